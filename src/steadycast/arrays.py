@@ -1,0 +1,36 @@
+"""Names for the array types, and index arithmetic on runs of rows stored end to end."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    """Return where each run starts, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """Return `start, start + 1, ...` for each run, end to end."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def run_sums(values: Floats | Bools, offsets: Ints) -> Floats:
+    """Sum each run along the first axis. An empty run sums to zero."""
+    sums = np.zeros((len(offsets) - 1, *values.shape[1:]))
+    filled = offsets[1:] > offsets[:-1]
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled], axis=0, dtype=np.float64)
+    return sums
+
+
+def run_means(values: Floats, offsets: Ints) -> Floats:
+    """Average each run along the first axis, skipping NaN. A run with no value gives NaN."""
+    known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return run_sums(np.where(known, values, 0.0), offsets) / run_sums(known, offsets)

@@ -1,0 +1,1 @@
+"""Files and frames in, the panel and its calendar, frames out."""

@@ -1,0 +1,9 @@
+"""The error and the warning that steadycast raises."""
+
+
+class InputError(ValueError):
+    """The data or a setting cannot be used. The message names the cause and the fix."""
+
+
+class SeriesWarning(UserWarning):
+    """Some series of a panel failed; the others were not affected."""

@@ -1,0 +1,1 @@
+"""The main jobs: fit, forecast, update, save and load."""

@@ -1,0 +1,1 @@
+"""Dask, Spark, statsforecast and sktime."""

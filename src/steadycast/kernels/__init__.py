@@ -1,0 +1,1 @@
+"""Compiled numerical code: arrays in, arrays out, failures as status codes."""

@@ -1,0 +1,1 @@
+"""The model pipeline, its stages, the model families and the replay."""

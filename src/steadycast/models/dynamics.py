@@ -1,0 +1,68 @@
+"""What every model family learns, and the few things it must be able to do with it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints
+from steadycast.models.batch import Batch
+from steadycast.models.rows import Rows
+
+
+class Projection(NamedTuple):
+    """Frozen dynamics run over a batch and on into the future."""
+
+    predicted: Floats  # (rows,): one-step predictions, NaN while the model is starting up
+    mean: Floats  # (windows, horizon)
+    sd: Floats  # (windows, horizon); NaN for a model that has no intervals
+
+
+class Part(NamedTuple):
+    """One additive component of a batch and of its forecasts; NaN for a window that lacks it."""
+
+    history: Floats  # (rows,)
+    future: Floats  # (windows, horizon)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dynamics(Rows, ABC):
+    """A family's estimates for each window of a batch.
+
+    They hold no data, so they apply to any batch with as many windows: the one they were
+    learned from, or longer, shorter or later stretches of the same series.
+    """
+
+    failure: np.ndarray  # of str objects: why a window has no fit, or ""
+    sigma2: Floats
+    loglik: Floats  # NaN for a family without a likelihood
+    n_used: Ints  # the observations in the likelihood
+    n_params: Ints  # estimated coefficients, without the variance
+
+    @abstractmethod
+    def project(self, batch: Batch, horizon: int) -> Projection:
+        """Filter each window and forecast from its end. Failed windows give NaN."""
+
+    @abstractmethod
+    def psi(self, lags: int) -> Floats:
+        """Return (windows, lags): the response to a unit innovation at lags 0, 1, ..."""
+
+    @abstractmethod
+    def coefficients(self) -> dict[str, Floats]:
+        """Return every coefficient that the family could choose, NaN where a window lacks it."""
+
+    @abstractmethod
+    def structure(self) -> list[str]:
+        """Name each window's form, such as "ARIMA(0,1,1)(0,1,1)[12]" or "ETS(M,Ad,N)"."""
+
+    def parts(self, batch: Batch, horizon: int) -> dict[str, Part] | None:
+        """Split a batch and its forecasts into "trend" and "seasonal", if the family's states do.
+
+        The parts sum to the forecast; what they leave of the history is irregular.
+        """
+        return None
+
+    def carry(self, batch: Batch) -> Floats:
+        """Return the columns of `batch.x` as they act on the series, with any carry-over."""
+        return batch.x
