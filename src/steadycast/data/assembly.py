@@ -1,0 +1,150 @@
+"""From sorted rows to a panel: find each calendar, and put every value in its place."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
+from steadycast.data import limits, units
+from steadycast.data.calendar import Calendar
+from steadycast.data.frequency import Frequency
+from steadycast.data.inference import IRREGULAR, NEAR, frequencies_of, infer_grids
+from steadycast.data.moments import in_zone, stamp_text
+from steadycast.data.panel import NO_VALUES, Panel
+from steadycast.data.rows import Rows
+from steadycast.data.units import DAY, DAYS, ELAPSED, MONTHS, NUMBERS, Moments
+from steadycast.errors import InputError
+
+
+def find_calendar(rows: Rows, given: Frequency | None) -> tuple[Calendar, Ints]:
+    """Return the calendar of rows without repeated times, and how each series sits on it."""
+    moments = rows.moments
+    if given and given.unit == NUMBERS and moments.kind != "number":
+        raise InputError(f"freq is {given.step}, but the times are dates; use Y, Q, M, W, D or h.")
+    # Whole numbers cannot step by months, but freq="M" still tells their season.
+    names_season = given is not None and given.unit != NUMBERS and moments.kind == "number"
+    grids, fit = infer_grids(rows.runs, None if names_season else given)
+    frequencies, places = frequencies_of(grids)
+    seasons = np.array([(given if given and names_season else f).seasons for f in frequencies])
+    kind = "datetime" if given and given.unit == ELAPSED and not names_season else moments.kind
+    return Calendar(grids=grids, seasons=seasons[places], kind=kind, zone=moments.zone), fit
+
+
+def snap_to_periods(rows: Rows, chosen: Bools, frequency: Frequency) -> Rows:
+    """Move the rows of the chosen series to the start (for "ME", the end) of their periods."""
+    unit, step, anchor = frequency
+    moments, anchors = rows.moments, np.array([anchor])
+    indexes = units.index_of(unit, moments.wall, anchors) // step * step
+    if unit == MONTHS and anchor == units.MONTH_END:
+        indexes += step - 1
+    wall = units.stamp_of(unit, indexes, anchors)
+    if unit in (MONTHS, DAYS):
+        instant = in_zone(Moments(wall, wall, moments.kind), moments.zone).instant
+    else:
+        instant = moments.instant - (moments.wall - wall)
+    moved = rows.runs.spread(chosen)
+    wall, instant = np.where(moved, wall, moments.wall), np.where(moved, instant, moments.instant)
+    return replace(rows, moments=moments._replace(wall=wall, instant=instant))
+
+
+def assemble(
+    rows: Rows, calendar: Calendar, fit: Ints, names: list[str], trim_ends: bool
+) -> tuple[Panel, Ints | None]:
+    """Return the panel, and the places in it that rows fill (None if they fill all).
+
+    `names` are those of the target and the regressors. With `trim_ends`, trailing blanks are
+    padding rather than periods without a value.
+    """
+    runs = rows.runs
+    firsts, lasts = runs.starts, rows.offsets[1:] - 1
+    blank = np.isnan(rows.columns[0])
+    problems = _problems(rows, fit, blank, names)
+    if blank.any():
+        known = np.append(np.flatnonzero(~blank), len(blank) - 1)
+        firsts = np.minimum(known[np.searchsorted(known, firsts)], lasts)
+        if trim_ends:
+            lasts = np.maximum(known[np.searchsorted(known[:-1], lasts, "right") - 1], firsts)
+    everyone = np.arange(len(firsts))
+    calendar = calendar.starting_at(calendar.nearest(everyone, rows.moments.take(firsts)))
+    spans = calendar.nearest(everyone, rows.moments.take(lasts)) + 1
+    counts = lasts - firsts + 1
+    for series in np.flatnonzero(spans > limits.MAX_SPAN).tolist():
+        problems.setdefault(series, _too_long(rows, firsts[series], lasts[series], spans[series]))
+    spans[list(problems)] = counts[list(problems)] = 0
+    limits.check_size(int(spans.sum() - counts.sum()), limits.MAX_GAPS, "absent periods")
+
+    offsets = offsets_of(spans)
+    kept = slice(None) if counts.sum() == len(blank) else ranges(firsts, counts)
+    places = None
+    if (spans != counts).any() or (fit == NEAR).any():
+        series, moments = np.repeat(everyone, counts), rows.moments.take(kept)
+        places = calendar.nearest(series, moments)
+        near = np.flatnonzero(np.repeat(fit == NEAR, counts))
+        stamps = calendar.own_stamps(series[near], moments.take(near))
+        calendar = calendar.with_moved(series[near], places[near], stamps)
+        places += offsets[series]
+    panel = Panel(
+        values=_place(rows.columns[:1], kept, places, offsets[-1]).reshape(-1),
+        offsets=offsets,
+        regressors=_place(rows.columns[1:], kept, places, offsets[-1]),
+        regressor_names=tuple(names[1:]),
+        calendar=calendar,
+        problems=dict(sorted(problems.items())),
+        ids=tuple(
+            key.to_numpy()
+            if key.dtype.is_numeric() or key.dtype.is_temporal()
+            else np.array(key.to_list())
+            for key in rows.keys
+        ),
+        id_names=tuple(key.name for key in rows.keys),
+        target_name=names[0],
+    )
+    return panel, places
+
+
+def _place(columns: list[Floats], kept: Ints | slice, places: Ints | None, size: int) -> Floats:
+    matrix = np.full((size, len(columns)), np.nan)
+    for index, column in enumerate(columns):
+        matrix[slice(None) if places is None else places, index] = column[kept]
+    return matrix
+
+
+def _problems(rows: Rows, fit: Ints, blank: Bools, names: list[str]) -> dict[int, str]:
+    runs = rows.runs
+    empty = runs.each(np.logical_and, blank)
+    problems = dict.fromkeys(np.flatnonzero(empty).tolist(), NO_VALUES)
+    for name, column in zip(names, rows.columns, strict=True):
+        infinite = np.flatnonzero(np.isinf(column))
+        owners = np.searchsorted(rows.offsets, infinite, side="right") - 1
+        for series, first in zip(*np.unique(owners, return_index=True), strict=True):
+            time = stamp_text(rows.moments.wall[infinite[first]], rows.moments.kind)
+            problems[int(series)] = f"{name!r} is infinite at {time}; correct it or leave it blank"
+    for series in np.flatnonzero((fit == IRREGULAR) & ~empty).tolist():
+        problems[series] = _irregular(rows.moments.take(slice(*rows.offsets[series : series + 2])))
+    return problems
+
+
+def _irregular(moments: Moments) -> str:
+    stamps, kind = moments.wall, moments.kind
+    if len(stamps) == 1:
+        return "one row does not show its frequency; give freq= (--freq), such as M or D"
+    gaps = np.diff(stamps)
+    # The gap least like the usual one is the best pointer to a mistyped date.
+    odd = int(np.argmin(gaps)) if gaps.min() < np.median(gaps) * 0.8 else int(np.argmax(gaps))
+    shown = ", ".join(stamp_text(stamp, kind) for stamp in stamps[max(odd - 1, 0) : odd + 3])
+    if kind == "number":
+        return f"its times are uneven ({shown}); correct them, or give the step as freq= (--freq)"
+    halves = len(gaps) > 3 and bool(((gaps >= 13 * DAY) & (gaps <= 18 * DAY)).all())
+    shape = "twice a month, which is not a regular frequency" if halves else "irregular"
+    return (
+        f"its dates are {shape} ({shown}); correct them, or group them into periods with "
+        "freq= and aggregate= (--freq M --aggregate sum)"
+    )
+
+
+def _too_long(rows: Rows, first: int, last: int, span: int) -> str:
+    start, end = (stamp_text(rows.moments.wall[row], rows.moments.kind) for row in (first, last))
+    return (
+        f"from {start} to {end} it spans {span:,} periods, past the limit of "
+        f"{limits.MAX_SPAN:,}; check those two times"
+    )

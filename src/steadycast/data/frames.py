@@ -1,0 +1,218 @@
+"""pandas, Polars and PyArrow frames in and out. Inside, every table is a Polars frame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steadycast.data.moments import zone_at_offset
+from steadycast.data.units import SECOND
+from steadycast.errors import InputError
+
+
+def library_of(data: Any) -> str:
+    """Name the library whose frames the caller gets back."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return next((name for name in ("pandas", "pyarrow") if name in packages), "polars")
+
+
+def import_frame(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Convert a frame or pandas Series. Also return each column's own type, for `describe_type`."""
+    library = library_of(data)
+    if library == "pandas":
+        return _from_pandas(data)
+    try:
+        if library == "pyarrow":
+            types = dict(zip(data.schema.names, data.schema.types, strict=True))
+            zones = {name: kind for name, kind in types.items() if getattr(kind, "tz", None)}
+            for name, kind in zones.items():
+                if kind.tz[0] in "+-":
+                    data = _rezone_arrow(data, name, kind)
+            return pl.DataFrame(data), types
+        if isinstance(data, pl.LazyFrame):
+            data = data.collect()
+        frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
+    except (AttributeError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            f"Cannot read this {type(data).__name__} as a table ({str(error).splitlines()[0]}); "
+            "give a path, a pandas, Polars or PyArrow frame, a pandas Series or a 1-D array."
+        ) from error
+    return frame, dict(zip(frame.columns, frame.dtypes, strict=True))
+
+
+def _rezone_arrow(table: Any, name: str, kind: Any) -> Any:
+    import pyarrow as pa
+
+    hours, minutes = kind.tz[1:].split(":")
+    offset = int(kind.tz[0] + "1") * (int(hours) * 60 + int(minutes)) * 60 * SECOND
+    column = table[name].cast(pa.timestamp(kind.unit, zone_at_offset(offset)))
+    return table.set_column(table.schema.get_field_index(name), name, column)
+
+
+def _from_pandas(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
+    import pandas as pd
+
+    is_series = isinstance(data, pd.Series)
+    if is_series:
+        columns = [("y" if data.name is None else str(data.name), data)]
+    elif isinstance(data, pd.DataFrame):
+        columns = [(str(name), column) for name, column in data.items()]
+    else:
+        raise InputError(f"Cannot read a pandas {type(data).__name__}; give a frame or a Series.")
+    names = [name for name, _ in columns]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(f"Two columns are named {repeated!r}; rename or drop one.")
+    index = data.index
+    for level, name in reversed(list(enumerate(index.names))):
+        values = index.get_level_values(level)
+        row_numbers = name is None and values.dtype.kind in "iu"
+        if row_numbers and not is_series:
+            continue
+        if name is None:
+            is_time = values.dtype.kind == "M" or isinstance(values.dtype, pd.PeriodDtype)
+            name = "ds" if is_time or level == index.nlevels - 1 else f"level_{level}"
+        if str(name) not in names:
+            columns.insert(0, (str(name), values))
+    frame = pl.DataFrame([_from_pandas_column(column).alias(name) for name, column in columns])
+    return frame, {name: column.dtype for name, column in columns}
+
+
+def _from_pandas_column(column: Any) -> pl.Series:
+    import pandas as pd
+
+    dtype, array = column.dtype, column.array
+    if isinstance(dtype, pd.PeriodDtype):
+        return pl.Series(np.asarray(array.to_timestamp(), dtype="M8[us]"))
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = pl.Series(array.codes)
+        return _from_pandas_column(dtype.categories).gather(codes.set(codes < 0, None))
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        zone = getattr(dtype.tz, "key", None) or getattr(dtype.tz, "zone", None)
+        if not zone:
+            last = array.max()
+            zone = zone_at_offset(
+                0 if last is pd.NaT else int(last.utcoffset().total_seconds()) * SECOND
+            )
+        instants = pl.Series(np.asarray(array.tz_convert(None), dtype="M8[us]"))
+        return instants.cast(pl.Datetime("us", zone))
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufM":
+        values = column.to_numpy()
+        return pl.Series(values.astype("M8[us]", copy=False) if dtype.kind == "M" else values)
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return pl.Series(array.__arrow_array__())
+    cells = array.to_numpy(dtype=object, na_value=None)
+    kind = pd.api.types.infer_dtype(cells)
+    if kind in ("string", "integer", "floating", "boolean", "date"):
+        return pl.Series(cells.tolist(), strict=False)
+    # Mixed cells, decimals and stamps with differing offsets are read as a file's text would be.
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def describe_type(dtype: Any, library: str) -> dict[str, Any]:
+    """Describe an id or time column's own type in JSON values, for `export_frame`."""
+    described: dict[str, Any] = {"name": str(dtype)}
+    if library == "polars":
+        described = {"name": dtype.base_type().__name__, "unit": getattr(dtype, "time_unit", None)}
+        if isinstance(dtype, pl.Enum):
+            described["categories"] = dtype.categories.to_list()
+    elif library == "pyarrow":
+        described |= {"unit": getattr(dtype, "unit", None), "zone": getattr(dtype, "tz", None)}
+    elif described["name"] == "category" and dtype.categories.dtype.kind in "OiuU":
+        categories = dtype.categories.tolist()
+        if all(isinstance(category, str | int) for category in categories):
+            described |= {"categories": categories, "ordered": bool(dtype.ordered)}
+    return described
+
+
+def export_frame(table: pl.DataFrame, library: str, types: Mapping[str, Any]) -> Any:
+    """Convert a table to a library's frame, restoring the described column types."""
+    if "cutoff" in table.columns and (time := next(reversed(types), None)):
+        is_time = types[time].get("is_time")
+        types = {"cutoff": types[time], **types} if is_time else types
+    if library == "pandas":
+        import pandas as pd
+
+        columns = {part.name: _to_pandas_column(part, types.get(part.name)) for part in table}
+        return pd.DataFrame(columns, copy=False)
+    if library == "pyarrow":
+        import pyarrow as pa
+
+        return pa.table({part.name: _to_arrow_column(part, types.get(part.name)) for part in table})
+    if not types:
+        return table
+    return pl.DataFrame([_to_polars_column(part, types.get(part.name)) for part in table])
+
+
+def _fits_integer_type(column: pl.Series, name: str) -> bool:
+    """Future times may outgrow a small integer type; they then stay as they are."""
+    if not column.dtype.is_integer() or column.null_count() == len(column):
+        return True
+    kind = name.lower().partition("[")[0]
+    return "int" not in kind or kind == "int128" or column.max() <= np.iinfo(kind).max
+
+
+def _to_polars_column(column: pl.Series, own: Mapping[str, Any] | None) -> pl.Series:
+    if own is None or not _fits_integer_type(column, own["name"]):
+        return column
+    if own["name"] == "Enum":
+        return column.cast(pl.Enum(own["categories"]))
+    if isinstance(column.dtype, pl.Datetime) and own["unit"]:
+        return column.dt.cast_time_unit(own["unit"])
+    if own["name"] == "Categorical" or (column.dtype.is_integer() and own["name"] != "Decimal"):
+        return column.cast(getattr(pl, own["name"]))
+    return column
+
+
+def _to_arrow_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
+    import pyarrow as pa
+
+    array = column.to_arrow(compat_level=pl.CompatLevel.oldest())
+    if own and own["name"].startswith("dictionary"):
+        return (array.cast(pa.string()) if column.dtype == pl.String else array).dictionary_encode()
+    if own is None or own["name"].startswith("decimal"):
+        return array
+    if own["unit"]:
+        return array.cast(pa.timestamp(own["unit"], own["zone"]))
+    return array.cast(own["name"]) if _fits_integer_type(column, own["name"]) else array
+
+
+def _to_pandas_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
+    import pandas as pd
+
+    name = own["name"] if own else ""
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        # Ids repeat, so only the distinct runs become Python objects.
+        runs = column.rle().struct
+        heads = pd.Series(runs.field("value").to_list(), dtype=_pandas_type(own)).array
+        return (
+            heads.repeat(runs.field("len").to_numpy())
+            if name != "object"
+            else pd.Series(
+                np.repeat(heads.to_numpy(), runs.field("len").to_numpy()), dtype=object, copy=False
+            )
+        )
+    if column.dtype == pl.Boolean and column.null_count():
+        return pd.array(column.to_list(), dtype="boolean")
+    if column.dtype == pl.Date and name == "object":
+        return pd.Series(column.to_list(), dtype=object)
+    values = column.to_numpy(writable=True)
+    if column.dtype.is_temporal():
+        times = pd.DatetimeIndex(values.astype("M8[us]", copy=False))
+        if zone := getattr(column.dtype, "time_zone", None):
+            times = times.tz_localize("UTC").tz_convert(zone)
+        if name.startswith("period"):
+            return times.to_period(name[7:-1]).array
+        restorable = name.startswith(("timestamp", "date")) and "tz" not in name
+        return times.array.astype(name, copy=False) if restorable else times.array
+    if own is None or name == str(values.dtype) or not _fits_integer_type(column, name):
+        return values
+    return pd.Series(values).astype(_pandas_type(own))
+
+
+def _pandas_type(own: Mapping[str, Any] | None) -> Any:
+    import pandas as pd
+
+    if own and "categories" in own:
+        return pd.CategoricalDtype(own["categories"], own["ordered"])
+    return own["name"] if own and not own["name"].startswith("dictionary") else None

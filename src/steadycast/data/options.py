@@ -1,0 +1,29 @@
+"""The options that say how to read data. Every job takes them."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+
+class DataOptions(TypedDict, total=False):
+    """An option that is absent or None is inferred; `steadycast.read` describes each."""
+
+    time: str | None
+    target: str | None
+    id: str | Sequence[str] | None
+    regressors: str | Sequence[str] | None
+    freq: str | int | None
+    sheet: str | int | None
+    encoding: str | None
+    date_format: str | None
+    aggregate: str | None
+
+
+AGGREGATES = ("sum", "mean", "median", "min", "max", "first", "last")
+
+
+def as_names(names: str | Sequence[str] | None) -> list[str]:
+    """Return one column name, several or none as a list without repeats."""
+    if names is None:
+        return []
+    several = [names] if isinstance(names, str | int) else names
+    return list(dict.fromkeys(str(name) for name in several))
