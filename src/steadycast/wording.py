@@ -1,0 +1,91 @@
+"""How numbers and lists are written in verdicts, notes and tables meant for people."""
+
+import math
+from collections.abc import Sequence
+
+UNDEFINED = "undefined"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """Write `digits` significant digits, keeping every digit before the point.
+
+    >>> number(0.50412), number(1234.5), number(2e-9), number(None)
+    ('0.504', '1,234', '2e-09', 'undefined')
+    """
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    if 10**digits - 0.5 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:,.{digits}g}"  # Adding zero drops the sign of -0.0.
+
+
+def p_value(p: float | None) -> str:
+    """Write a p-value with its label.
+
+    >>> p_value(0.0271), p_value(0.55), p_value(1e-9)
+    ('p = 0.027', 'p = 0.55', 'p < 0.001')
+    """
+    if p is None or math.isnan(p):
+        return f"p {UNDEFINED}"
+    if p < 0.001:
+        return "p < 0.001"
+    return f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    """Write a share as a percentage, never rounding a part to none or to all.
+
+    >>> percent(0.604), percent(0.028, 1), percent(0.001), percent(0.999)
+    ('60%', '2.8%', '<1%', '>99%')
+    """
+    if share is None or math.isnan(share):
+        return UNDEFINED
+    least = 10.0 ** -(decimals + 2)
+    if 0 < share < least / 2:
+        return f"<{least:.{decimals}%}"
+    if 1 - least / 2 <= share < 1:
+        return f">{1 - least:.{decimals}%}"
+    return f"{share:,.{decimals}%}"
+
+
+def count(n: int, noun: str, plural: str | None = None) -> str:
+    """Write a count with its noun.
+
+    >>> count(1, "row"), count(1200, "row"), count(2, "series")
+    ('1 row', '1,200 rows', '2 series')
+    """
+    if n != 1:
+        noun = plural or (noun if noun.endswith("series") else f"{noun}s")
+    return f"{n:,} {noun}"
+
+
+def listing(items: Sequence[object], most: int = 5, last: str = "and") -> str:
+    """Join items as a sentence would, naming at most `most` of them.
+
+    >>> listing(["a", "b", "c"]), listing([1, 2], last="or"), listing("abcd", most=2)
+    ('a, b and c', '1 or 2', 'a, b and 2 more')
+    """
+    words = [str(item) for item in items[:most]]
+    if len(items) > most:
+        words.append(f"{len(items) - most:,} more")
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {last} {words[-1]}"
+
+
+def column_cells(values: Sequence[object], null: str = "") -> list[str]:
+    """Write the values of a table's column, its floats all to the same decimal place.
+
+    >>> column_cells([445.6312, 21.5, None], null="?"), column_cells([True, 2020])
+    (['445.63', '21.50', '?'], ['yes', '2020'])
+    """
+    largest = max((abs(v) for v in values if isinstance(v, float) and math.isfinite(v)), default=0)
+    magnitude = math.floor(math.log10(largest)) if largest else 0
+    style = f"z,.{min(max(4 - magnitude, 0), 4)}f" if -3 < magnitude < 15 else ".3e"
+
+    def write(value: object) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return format(value, style) if isinstance(value, float) else str(value)
+
+    return [null if value is None else write(value) for value in values]
