@@ -1,0 +1,149 @@
+"""The options that choose and configure models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import steadycast as sc
+from steadycast.cli import specs
+from steadycast.cli.options import bundle, option
+from steadycast.cli.status import announcing_compilation
+from steadycast.errors import InputError
+from steadycast.wording import listing
+
+if TYPE_CHECKING:
+    from steadycast.models.model import Model
+
+_CLASSES = {
+    "steady-arima": "SteadyARIMA",
+    "auto-arima": "AutoARIMA",
+    "arima": "ARIMA",
+    "auto-ets": "AutoETS",
+    "theta": "Theta",
+    "blend": "Blend",
+    "naive": "Naive",
+    "seasonal-naive": "SeasonalNaive",
+    "drift": "Drift",
+    "coin": "Coin",
+    "signal:COLUMN": "Signal",
+    "forest": "Learner",
+}
+_LIMITS = {
+    "p": "AR order",
+    "q": "MA order",
+    "P": "seasonal AR order",
+    "Q": "seasonal MA order",
+    "order": "p+q+P+Q",
+}
+
+# Each key is the name of the models' field that the option sets.
+_SETTINGS = {
+    "order": option("--order", type=specs.order, metavar="p,d,q", help="Alone, implies arima."),
+    "seasonal_order": option(
+        "--seasonal-order", type=specs.order, metavar="P,D,Q", help="The seasonal part of arima."
+    ),
+    "season_length": option(
+        "--season-length",
+        type=specs.season_length,
+        metavar="M",
+        help="Such as 12, or 24,168, or auto. [default: from dates]",
+    ),
+    "terms": option(
+        "--term", type=specs.term, multiple=True, metavar="SPEC", help=f"{specs.TERMS}. Repeatable."
+    ),
+    "transform": option(
+        "--transform",
+        type=click.Choice(["none", "log", "boxcox", "auto"]),
+        help="The scale to fit.",
+    ),
+    "robust": option("--robust/--no-robust", help="Find shocks and fit around them."),
+    "lower": option("--lower", type=float, metavar="X", help="No forecast falls below this."),
+    "upper": option("--upper", type=float, metavar="X", help="No forecast rises above this."),
+    "regression": option(
+        "--regression", type=click.Choice(["errors", "equation"]), help="Where regressors enter."
+    ),
+    "constant": option("--constant/--no-constant", help="Include a mean or drift."),
+    "fixed": option(
+        "--fixed", type=specs.fixed, multiple=True, metavar="NAME=X", help="Hold a coefficient."
+    ),
+    "ic": option("--ic", type=click.Choice(["aicc", "aic", "bic"]), help="Ranks the candidates."),
+    "search": option("--search", type=click.Choice(["stepwise", "grid"]), help="The order search."),
+    "d": option("--d", type=specs.differences, metavar="N|search", help="Differences."),
+    "D": option("--D", type=int, metavar="N", help="Seasonal differences."),
+} | {
+    f"max_{name}": option(f"--max-{name}", type=int, metavar="N", help=f"Largest {what} to try.")
+    for name, what in _LIMITS.items()
+}
+
+
+def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
+    """Make the named models, giving each the settings that it has a field for."""
+    settings = dict(settings)
+    if settings.get("transform") == "none":
+        settings["transform"] = None
+    if "fixed" in settings:
+        settings["fixed"] = {name: x for group in settings["fixed"] for name, x in group.items()}
+    if not names:
+        names = ["arima" if settings.keys() & {"order", "seasonal_order"} else "steady-arima"]
+    for key in settings:
+        if not any(key in _fields(name) for name in names):
+            takers = [name for name in _CLASSES if key in _fields(name)]
+            raise InputError(
+                f"--{key.replace('_', '-')} does not apply to {listing(names, last='or')}. "
+                f"Leave it out, or use --model {listing(takers, last='or')}."
+            )
+    return [
+        _build(name, {key: value for key, value in settings.items() if key in _fields(name)})
+        for name in dict.fromkeys(names)
+    ]
+
+
+def _class(name: str) -> Any:
+    kind, _, column = name.partition(":")
+    key = f"{kind}:COLUMN" if column else name
+    if key not in _CLASSES:
+        raise InputError(f"There is no model {name!r}. Use one of: {', '.join(_CLASSES)}.")
+    return getattr(sc, _CLASSES[key])
+
+
+def _fields(name: str) -> set[str]:
+    return {field.name for field in fields(_class(name))}
+
+
+def _build(name: str, settings: dict[str, Any]) -> Model:
+    if name == "forest":
+        from steadycast.models.learner import forest
+
+        return replace(forest(), **settings)
+    return _class(name)(*name.split(":", 1)[1:], **settings)
+
+
+@contextmanager
+def _several(names: Sequence[str] = (), **settings: Any) -> Iterator[list[Model] | None]:
+    with announcing_compilation():
+        yield build_models(names, settings) if names or settings else None
+
+
+@contextmanager
+def _one(names: Sequence[str] = (), **settings: Any) -> Iterator[Model | None]:
+    if len(set(names)) > 1:
+        raise InputError("This job takes one --model. To compare several, use backtest.")
+    with _several(names, **settings) as models:
+        yield models[0] if models else None
+
+
+def _with_names(remark: str) -> dict[str, Any]:
+    text = f"{', '.join(_CLASSES)}.{remark} [default: steady-arima]"
+    return {"names": option("--model", multiple=True, metavar="NAME", help=text)} | _SETTINGS
+
+
+model_options = bundle("model", _with_names(""), _one)
+"""Add the options for one model; the command gets `model`, None if no such option was given."""
+
+models_options = bundle("models", _with_names(" Repeatable."), _several)
+"""Add the options for several models; the command gets `models`, a list or None."""

@@ -1,0 +1,151 @@
+"""The options that say which data to read, and the means of bundling options into one argument."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import click
+
+from steadycast.cli.status import say
+from steadycast.errors import InputError
+
+if TYPE_CHECKING:
+    from steadycast.data.options import DataOptions
+    from steadycast.data.panel import Panel
+    from steadycast.models.model import Model
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+# The type of every argument or option that names a file to read. No output may replace one.
+INPUT_FILE = click.Path(readable=False, allow_dash=True)
+
+
+def option(*flags: str, **settings: Any) -> Callable[[str], Decorator]:
+    """Describe an option of a bundle. It is None, or empty, unless the user gives it."""
+    return lambda name: click.option(*flags, name, default=None, **settings)
+
+
+def bundle(
+    argument: str,
+    options: Mapping[str, Callable[[str], Decorator]],
+    build: Callable[..., AbstractContextManager[Any]],
+) -> Decorator:
+    """Add options to a command, and pass it what `build` makes of those given as one argument."""
+    # Click keeps one namespace for a command's options, and folds its names to lower case.
+    names = {f"{argument}_{i}": key for i, key in enumerate(options)}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def bundled(**values: Any) -> Any:
+            taken = {key: values.pop(name) for name, key in names.items()}
+            given = {key: value for key, value in taken.items() if value not in (None, ())}
+            with build(**given) as built:
+                return command(**values, **{argument: built})
+
+        decorated: Command = bundled
+        for name, key in reversed(names.items()):
+            decorated = options[key](name)(decorated)
+        return decorated
+
+    return decorate
+
+
+@dataclass(frozen=True)
+class Source:
+    """The file named on the command line, and how to read it."""
+
+    file: str
+    options: DataOptions
+
+    def load(self, models: Model | Sequence[Model] | None = None) -> Panel:
+        """Read the panel, with any columns that the models need, and say what was read."""
+        if models is None:
+            from steadycast.data.reader import load_panel
+
+            return announce(load_panel(self.file, **self.options))
+        from steadycast.models.inputs import load_for
+
+        several = models if isinstance(models, Sequence) else [models]
+        return announce(load_for(several, self.file, **self.options))
+
+
+def announce(panel: Panel) -> Panel:
+    """Say what was read and how, and anything that was skipped."""
+    for line in (panel.description, *panel.notes):
+        say(line)
+    return panel
+
+
+@contextmanager
+def _source(file: str, **options: Any) -> Iterator[Source]:
+    listed = {key: list(v) if isinstance(v, tuple) else v for key, v in options.items()}
+    try:
+        yield Source(file, cast("DataOptions", listed))
+    except InputError as error:
+        name = "standard input" if file == "-" else Path(file).name
+        if name.lower() in str(error).lower():
+            raise
+        raise InputError(f"{name}: {error}") from error
+
+
+_DATA_OPTIONS = {
+    "file": lambda name: click.argument(name, metavar="FILE", type=INPUT_FILE),
+    "time": option("--time", metavar="COLUMN", help="The dates or whole-number times."),
+    "target": option("--target", metavar="COLUMN", help="The values to model."),
+    "id": option("--id", metavar="COLUMN", multiple=True, help="Tells series apart. Repeatable."),
+    "regressors": option(
+        "--regressor", metavar="COLUMN", multiple=True, help="A regressor to use. Repeatable."
+    ),
+    "freq": option("--freq", metavar="STEP", help="The step between rows. [default: from dates]"),
+    "sheet": option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
+    "encoding": option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
+    "date_format": option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
+    "aggregate": option("--aggregate", metavar="HOW", help="Combine repeated dates: sum, mean..."),
+}
+
+data_options = bundle("source", _DATA_OPTIONS, _source)
+"""Add FILE and the options for reading it; the command gets `source: Source`."""
+
+threads_option = click.option(
+    "--threads", type=click.IntRange(min=1), metavar="N", help="Threads. [default: every core]"
+)
+
+future_option = click.option(
+    "--future", type=INPUT_FILE, metavar="FILE", help="The regressors' values over the horizon."
+)
+
+
+def horizon_option(default: int | None = None) -> Decorator:
+    """Add --horizon, which is required unless it has a default."""
+    presence = {"required": True} if default is None else {"default": default, "show_default": True}
+    return click.option("--horizon", type=int, metavar="H", help="Periods ahead.", **presence)
+
+
+def _levels(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) -> tuple[float, ...]:
+    try:
+        return tuple(number for text in texts for number in numbers(text))
+    except ValueError:
+        raise click.BadParameter("give percentages, such as 80,95.") from None
+
+
+level_option = click.option(
+    "--level",
+    multiple=True,
+    default=["80,95"],
+    show_default=True,
+    metavar="PERCENT",
+    callback=_levels,
+    help="Levels of the intervals. Repeatable.",
+)
+
+
+def numbers(text: str) -> tuple[float, ...]:
+    """Read numbers with commas between them. Whole ones come back as `int`."""
+    values = map(float, text.split(","))
+    return tuple(int(value) if value.is_integer() else value for value in values)

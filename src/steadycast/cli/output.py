@@ -1,0 +1,211 @@
+"""Where a command's tables, verdict and chart go."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from steadycast.cli.options import INPUT_FILE, Decorator, bundle, option
+from steadycast.cli.status import Exit, say, showing_progress
+from steadycast.data.output import (
+    atomic_path,
+    check_destination,
+    csv_text,
+    json_text,
+    safe_text,
+    write_table,
+    write_text,
+)
+from steadycast.errors import InputError
+from steadycast.wording import count, listing
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.figure import Figure
+
+    from steadycast.result import Answer
+
+    Tables = Mapping[str, pl.DataFrame | Callable[[], pl.DataFrame]]
+
+_CHART_SUFFIXES = (".png", ".svg", ".pdf")
+_OTHER_SUFFIXES = (".parquet", ".xlsx", ".tsv", ".gz")
+_FAILURES_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Output:
+    """What the user asked to have written. It is checked before the work starts."""
+
+    inputs: tuple[str, ...]
+    format: str | None = None
+    path: str | None = None
+    table: str | None = None
+    plot: str | None = None
+    series: str | None = None
+
+    def __post_init__(self) -> None:
+        for path in filter(None, (self.path, self.plot)):
+            check_destination(path, self.inputs)
+        if self.format and _suffix(self.path) in _OTHER_SUFFIXES:
+            raise InputError(f"--format {self.format} does not fit {self.path}; leave it out.")
+        if self.series is not None and self.plot is None:
+            raise InputError("--series chooses the series to draw; add --plot FILE.")
+        if self.plot is not None and _suffix(self.plot) not in _CHART_SUFFIXES:
+            raise InputError(
+                f"--plot {self.plot} must end in {listing(_CHART_SUFFIXES, last='or')}."
+            )
+        if self.plot and self.path and os.path.realpath(self.plot) == os.path.realpath(self.path):
+            raise InputError(f"--plot and --output both name {self.path}; use two files.")
+
+    def show(self, result: Answer, *, save: Callable[[str], None] | None = None) -> Exit:
+        """Write the result of a check, as `write` does."""
+        from steadycast.result import Result
+
+        return self.write(
+            {name: partial(result.table, name) for name in result.tables},
+            verdict=result.verdict,
+            notes=result.notes,
+            failures=result.failed if isinstance(result, Result) else None,
+            plot=result.plot if isinstance(result, Result) else lambda _: result.plot(),
+            null=result.null,
+            save=save,
+        )
+
+    def write(
+        self,
+        tables: Tables,
+        *,
+        verdict: str = "",
+        notes: Sequence[str] = (),
+        failures: pl.DataFrame | None = None,
+        plot: Callable[[Any], Figure] | None = None,
+        null: str = "",
+        save: Callable[[str], None] | None = None,
+    ) -> Exit:
+        """Write everything that was asked for, and return the exit code.
+
+        Parameters
+        ----------
+        tables
+            Polars tables, or functions that make them, by name and with the main one first.
+        failures
+            The table from `Panel.report_failures`.
+        plot
+            Draws the series with a given id, or a series of its own choice for None.
+        null
+            How a terminal shows a null.
+        save
+            Writes the file named by --output, in place of the table, which is then printed.
+        """
+        if self.table is not None and self.table not in tables:
+            raise InputError(
+                f"There is no table {self.table!r}; use {listing([*tables], 20, 'or')}."
+            )
+        chart = plot(self.series) if plot and self.plot else None
+        failed = failures is not None and failures.height > 0
+        if failures is not None and failed:
+            _name_failures(failures)
+            tables = {**tables, "failures": failures}
+        for note in notes:
+            say(note)
+        if save and self.path:
+            save(self.path)
+        self._write_tables(tables, verdict, null, None if save else self.path)
+        if chart is not None and self.plot:
+            from steadycast.charts.figure import render
+
+            with atomic_path(self.plot, self.inputs) as draft:
+                draft.write_bytes(render(chart, _suffix(self.plot)[1:]))
+        if written := [path for path in (self.path, self.plot) if path]:
+            say(f"Wrote {listing(written)}.")
+        return Exit.SOME_FAILED if failed else Exit.DONE
+
+    def _write_tables(self, tables: Tables, verdict: str, null: str, path: str | None) -> None:
+        def made(name: str) -> pl.DataFrame:
+            table = tables[name]
+            return table() if callable(table) else table
+
+        main = self.table or next(iter(tables))
+        on_terminal = path is None and sys.stdout.isatty()
+        usual = "table" if on_terminal else "json" if _suffix(path) == ".json" else "csv"
+        format = self.format or usual
+        if format == "table":
+            from steadycast.cli.terminal import render
+
+            text = render(
+                made(main), verdict, null, on_terminal=on_terminal, whole=bool(self.format)
+            )
+            self._emit(text, path)
+            return
+        if format == "json":
+            names = [self.table] if self.table else list(tables)
+            self._emit(json_text({name: made(name) for name in names}), path)
+        elif path:
+            write_table(made(main), path, self.inputs, self.format)
+        else:
+            self._emit(csv_text(made(main)), None)
+        for paragraph in verdict.splitlines():
+            say(paragraph)
+
+    def _emit(self, text: str, path: str | None) -> None:
+        if path:
+            write_text(text, path, self.inputs)
+        elif sys.stdout.isatty():
+            # CSV keeps users' control codes, on which a terminal would act.
+            click.echo("\n".join(map(safe_text, text.split("\n"))), nl=False)
+        else:
+            with suppress(BrokenPipeError):  # A reader such as `head` has all that it wants.
+                click.echo(text.encode(), nl=False)
+
+
+def _suffix(path: str | None) -> str:
+    return Path(path or "").suffix.lower()
+
+
+def _name_failures(failures: pl.DataFrame) -> None:
+    say(f"{count(failures.height, 'series')} failed:")
+    for *key, error in failures.head(_FAILURES_NAMED).iter_rows():
+        say(f"  {'/'.join(map(str, key))}: {error}")
+    if failures.height > _FAILURES_NAMED:
+        say(f"  and {failures.height - _FAILURES_NAMED:,} more; --format json lists them all.")
+
+
+@contextmanager
+def _output(path: str | None = None, **asked: Any) -> Iterator[Output]:
+    context = click.get_current_context()
+    files = (context.params[p.name] for p in context.command.params if p.type is INPUT_FILE)
+    output = Output(tuple(filter(None, files)), path=None if path == "-" else path, **asked)
+    with showing_progress():
+        yield output
+
+
+_TABLE_OPTIONS = {
+    "format": option(
+        "--format",
+        type=click.Choice(["table", "csv", "json"]),
+        help="[default: table on a terminal, else csv]",
+    ),
+    "path": option(
+        "--output", "-o", metavar="PATH", help="Write a .csv, .tsv, .json, .parquet or .xlsx file."
+    ),
+    "table": option("--table", metavar="NAME", help="Write this table in place of the main one."),
+}
+_PLOT = {"plot": option("--plot", metavar="FILE", help="Draw a chart: .png, .svg or .pdf.")}
+_SERIES = {"series": option("--series", metavar="ID", help="The series to draw. [default: first]")}
+
+
+def output_options(*, plot: bool = True, series: bool = True) -> Decorator:
+    """Add --format, --output, --table, --plot and --series; the command gets `output: Output`.
+
+    The command returns the exit code that it gets from `Output.show` or `Output.write`.
+    """
+    options = _TABLE_OPTIONS | (_PLOT if plot else {}) | (_SERIES if plot and series else {})
+    return bundle("output", options, _output)
