@@ -34,6 +34,7 @@ class Panel:
     offsets: Ints
     regressors: Floats  # (rows, k), NaN where unknown
     regressor_names: tuple[str, ...] = ()
+    auxiliary: tuple[str, ...] = ()  # of those, the ones read only for a term or a signal
     calendar: Calendar
     problems: dict[int, str] = field(default_factory=dict)
     ids: tuple[np.ndarray, ...] = ()  # one array per id column, one entry per series
