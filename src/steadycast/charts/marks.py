@@ -48,7 +48,8 @@ def band(axes: Axes, x: Column, lo: Column, hi: Column, **look: Any) -> None:
     xs, los, his = as_array(x), as_array(lo).astype(float), as_array(hi).astype(float)
     look = {"color": BLUE, "alpha": 0.18, "linewidth": 0, **look}
     if len(xs) == 1:
-        axes.vlines(xs, los, his, **look | {"linewidth": 8})
+        look["linewidth"] = 8
+        axes.vlines(xs, los, his, **look)
         return
     if len(xs) > 2 * _STRETCHES:
         starts = np.linspace(0, len(xs) - 1, _STRETCHES).astype(int)

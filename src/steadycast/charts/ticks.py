@@ -32,7 +32,7 @@ class ShortNumbers(Formatter):
 
 def tidy_ticks(axes: Axes, columns: int) -> int:
     """Replace Matplotlib's default ticks; return the length of the longest label on the left."""
-    for axis, bins in ((axes.xaxis, 6 if columns == 1 else 3), (axes.yaxis, 4)):
+    for axis, bins in ((axes.xaxis, 6 if columns == 1 else 3), (axes.yaxis, 5)):
         if isinstance(axis.get_major_locator(), AutoDateLocator):
             dates = AutoDateLocator(minticks=3, maxticks=7)
             axis.set_major_locator(dates)

@@ -1,0 +1,244 @@
+"""Do a driver's rises and falls have equal effects?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Ints
+from steadycast.checks.asymmetry_measures import DEFAULT_LAGS, SIGNIFICANCE, TERMS, Measures, Study
+from steadycast.checks.asymmetry_static import ERROR_MODELS
+from steadycast.checks.asymmetry_verdict import caveats, panel_verdict, series_verdict
+from steadycast.checks.regression import inference, p_values
+from steadycast.data.options import DataOptions, as_names
+from steadycast.data.panel import Panel
+from steadycast.data.reader import load_panel
+from steadycast.errors import InputError
+from steadycast.result import Result, Table
+from steadycast.wording import count
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_LAGS = 100
+MAX_CONTROLS = 50
+# Fewer moves one way leave nothing from which to judge that hinge's error.
+_FEWEST_MOVES = 3
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Asymmetry(Result):
+    """The result of `asymmetry`.
+
+    Attributes
+    ----------
+    effects
+        The trend, the effects on impact of a unit rise and fall, their difference, and the one
+        effect that a symmetric model finds.
+    summary
+        The finding, the naive means of the changes in y, and the long-run effects.
+    response
+        The effect of a lasting unit move, period by period.
+    by_lags
+        The effects on impact, and their test, under other numbers of lags.
+    controls
+        The effect of each further regressor.
+    sample
+        The rows and moves behind the test, and the season and errors allowed for.
+    """
+
+    title = "Asymmetry"
+    effects = Table()
+    summary = Table()
+    response = Table()
+    by_lags = Table()
+    controls = Table()
+    sample = Table()
+
+    study: Study
+
+    @property
+    def driver(self) -> str:
+        """The driver's name."""
+        return self.panel.regressor_names[self.study.driver]
+
+    def describe(self) -> str:
+        if len(self.panel) == 1:
+            return self.describe_series(0)
+        return panel_verdict(self.table("effects"), self.panel.id_names, self.driver)
+
+    def describe_series(self, series: int) -> str:
+        """Give the verdict on the series at this index of the panel."""
+        return series_verdict(partial(self._own_rows, series), self.panel.target_name, self.driver)
+
+    def draw(self, series: int) -> Figure:
+        from steadycast.charts.asymmetry import asymmetry_chart
+
+        rows = partial(self._own_rows, series)
+        sample, effect = self.study.partial_effects(series, rows("sample")["season_length"].item())
+        points = pl.DataFrame(
+            {"y": sample.y, "dy": sample.dy, "dx": sample.up + sample.down, "effect": effect}
+        )
+        times = self.panel.calendar.times(np.full(len(effect), series), sample.positions)
+        names = self.panel.label(series), self.panel.target_name, self.driver
+        return asymmetry_chart(times, points, rows, *names)
+
+    def _own_rows(self, series: int, name: str) -> pl.DataFrame:
+        return self.rows(name, series).drop(self.panel.id_names)
+
+
+def asymmetry(
+    data: Any,
+    driver: str,
+    lags: int = DEFAULT_LAGS,
+    driver_is: str = "level",
+    *,
+    threads: int | None = None,
+    **options: Unpack[DataOptions],
+) -> Asymmetry:
+    """Test whether the rises and the falls of a driver move a series equally.
+
+    Parameters
+    ----------
+    data
+        A path, a long frame, or a panel that already holds the driver as a regressor.
+    driver
+        The column whose moves are studied. Any other `regressors` are held constant.
+    lags
+        Lags of the driver in the model whose effects on impact decide. With 0, the effects come
+        from the regression without lags.
+    driver_is
+        "level", or "change" if the column already holds the moves.
+    threads, **options
+        As for every job.
+
+    Notes
+    -----
+    The regressors are the two hinges max(Δx, 0) and min(Δx, 0), in the NARDL model of Shin, Yu
+    and Greenwood-Nimmo (2014), with HC3 standard errors.
+
+    Examples
+    --------
+    >>> import numpy as np, polars as pl, steadycast as sc
+    >>> moves, noise = np.random.default_rng(0).normal(size=(2, 500))
+    >>> y = 100 + 20 * np.maximum(moves, 0) + noise
+    >>> frame = pl.DataFrame({"ds": range(500), "y": y, "fx": moves.cumsum()})
+    >>> sc.asymmetry(frame, "fx").summary.select("asymmetric", "persistence").row(0)
+    (True, 'temporary')
+    """
+    if isinstance(lags, bool) or not isinstance(lags, Integral) or not 0 <= int(lags) <= MAX_LAGS:
+        raise InputError(f"lags is {lags!r}; it must be a whole number from 0 to {MAX_LAGS}.")
+    if driver_is not in ("level", "change"):
+        raise InputError(f"driver_is is {driver_is!r}; it must be 'level' or 'change'.")
+    if not isinstance(driver, str):
+        raise InputError("driver must be a column's name; put the driver in the frame with y.")
+    panel = load_panel(data, **with_driver(options, driver))
+    study = Study(panel, _place(panel, driver), driver_is == "level", int(lags))
+    seasons = study.seasons(threads)
+    measures = study.measure(seasons, threads)
+    reasons = _failures(study, measures)
+    failed = panel.report_failures(reasons)
+    series = np.setdiff1d(np.arange(len(panel)), [*reasons, *panel.problems]).astype(np.int64)
+    tables = _tables(study, series, seasons[series], Measures(*(part[series] for part in measures)))
+    notes = caveats(tables["sample"], _has_gaps(study))
+    return Asymmetry(tables={**tables}, notes=notes, panel=panel, failed=failed, study=study)
+
+
+def with_driver(options: DataOptions, driver: str) -> DataOptions:
+    """Return options that read the driver along with the controls."""
+    others = as_names(options.get("regressors"))
+    return options | {"regressors": [driver, *(name for name in others if name != driver)]}
+
+
+def _place(panel: Panel, driver: str) -> int:
+    names = panel.regressor_names
+    if len(names) > MAX_CONTROLS + 1:
+        raise InputError(f"There are {len(names) - 1} controls; the limit is {MAX_CONTROLS}.")
+    # The reader matches names in any letter case, and keeps the file's own.
+    for spelling in (str, lambda name: name.strip().casefold()):
+        if spelling(driver) in (spelled := [spelling(name) for name in names]):
+            return spelled.index(spelling(driver))
+    raise InputError(f"The data has no column {driver!r}; give a table with y and the driver.")
+
+
+def _has_gaps(study: Study) -> bool:
+    return bool(np.isnan(study.panel.values).any() or np.isnan(study.panel.regressors).any())
+
+
+def _failures(study: Study, measures: Measures) -> dict[int, str]:
+    driver = study.panel.regressor_names[study.driver]
+    counts = measures.moves[:, :, 0]
+    untested = np.isnan(p_values(measures.effects[:, TERMS.index("difference")]))
+    reasons = {}
+    for series in np.flatnonzero(untested | (counts < _FEWEST_MOVES).any(axis=1)).tolist():
+        rows, (rises, falls) = int(measures.rows[series]), counts[series].astype(int)
+        values = study.panel.values[slice(*study.panel.offsets[series : series + 2])]
+        if np.isnan(measures.freedom[series]):
+            reason = (
+                f"{count(rows, 'row')} with all values and their lags known, too few to test; "
+                "use a longer series, or fewer lags or regressors"
+            )
+        elif min(rises, falls) < _FEWEST_MOVES:
+            reason = (
+                f"{driver!r} has {count(rises, 'rise')} and {count(falls, 'fall')}; "
+                f"the test needs {_FEWEST_MOVES} of each"
+            )
+        elif np.nanmin(values) == np.nanmax(values):
+            reason = "its values never change, so there is no effect to measure"
+        else:
+            reason = (
+                f"the rises and falls of {driver!r} cannot be told apart from the trend and the "
+                "other regressors; use a driver whose moves vary, or fewer regressors"
+            )
+        reasons[series] = reason
+    return reasons
+
+
+def _tables(study: Study, series: Ints, seasons: Ints, found: Measures) -> dict[str, pl.DataFrame]:
+    panel = study.panel
+
+    def long(key: str, labels: pl.Series, columns: dict[str, Any]) -> pl.DataFrame:
+        keys = labels.gather(np.tile(np.arange(len(labels)), len(series)))
+        return panel.table(np.repeat(series, len(labels)), {key: keys, **columns})
+
+    def compared(key: str, labels: pl.Series, values: np.ndarray) -> pl.DataFrame:
+        test = inference(values[:, :, 2:])
+        effects = {"up": values[:, :, 0].ravel(), "down": values[:, :, 1].ravel()}
+        bounds = {name: test[name] for name in ("lo", "hi", "p")}
+        return long(key, labels, {**effects, "difference": test["estimate"], **bounds})
+
+    def named(names: tuple[str, ...], indexes: np.ndarray) -> pl.Series:
+        return pl.Series(names).gather(pl.Series(indexes, nan_to_null=True).cast(pl.Int64))
+
+    controls = [name for j, name in enumerate(panel.regressor_names) if j != study.driver]
+    rise, fall = found.moves[:, 0], found.moves[:, 1]
+    summary = {
+        "asymmetric": p_values(found.effects[:, TERMS.index("difference")]) < SIGNIFICANCE,
+        "persistence": named(("temporary", "permanent"), found.permanent),
+        "lags": np.full(len(series), study.lags),
+        "mean_after_rise": rise[:, 2],
+        "mean_after_fall": fall[:, 2],
+        **dict(zip(("long_run_up", "long_run_down", "long_run_p"), found.long_run.T, strict=True)),
+    }
+    sample = {
+        "n_rows": found.rows.astype(np.int64),
+        "n_rises": rise[:, 0].astype(np.int64),
+        "n_falls": fall[:, 0].astype(np.int64),
+        "mean_rise": rise[:, 1],
+        "mean_fall": fall[:, 1],
+        "season_length": seasons,
+        "errors": named(ERROR_MODELS, found.errors),
+    }
+    return {
+        "effects": long("term", pl.Series(TERMS), inference(found.effects)),
+        "summary": panel.table(series, summary),
+        "response": compared("lag", pl.Series(range(found.response.shape[1])), found.response),
+        "by_lags": compared("lags", pl.Series(study.lag_counts), found.by_lags),
+        "controls": long("term", pl.Series(controls, dtype=pl.String), inference(found.controls)),
+        "sample": panel.table(series, sample),
+    }

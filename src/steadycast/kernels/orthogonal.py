@@ -1,0 +1,83 @@
+"""Least squares by modified Gram-Schmidt, for many series stored end to end.
+
+Arrays hold one variable in each row, so that every inner loop runs over adjacent values.
+"""
+
+import math
+
+from steadycast.arrays import Bools, Floats, Ints
+from steadycast.kernels.compiler import kernel, leaf
+
+# A variable with less than this share of its length left after the earlier ones repeats them.
+_REPEATED = 1e-10
+# An observation this close to full leverage is fitted exactly, and says nothing about the errors.
+_FULL_LEVERAGE = 1 - 1e-9
+
+
+@leaf
+def _dot(a: Floats, b: Floats) -> float:
+    # Four running sums overlap their additions, and in a fixed order, so results are repeatable.
+    s0 = s1 = s2 = s3 = 0.0
+    for block in range(len(a) // 4):
+        t = 4 * block
+        s0 += a[t] * b[t]
+        s1 += a[t + 1] * b[t + 1]
+        s2 += a[t + 2] * b[t + 2]
+        s3 += a[t + 3] * b[t + 3]
+    for t in range(len(a) - len(a) % 4, len(a)):
+        s0 += a[t] * b[t]
+    return (s0 + s1) + (s2 + s3)
+
+
+@kernel
+def orthogonalise(variables: Floats, offsets: Ints, used: Bools, triangles: Floats) -> None:
+    """Factor each series' variables as QR: Q replaces them, and R fills the zeroed `triangles`.
+
+    Observations that are not `used` count as zero. A variable that repeats earlier ones gets
+    zeros in Q and in its row of R.
+    """
+    for s in range(len(offsets) - 1):
+        start, stop = offsets[s], offsets[s + 1]
+        wanted = used[start:stop]
+        for j in range(len(variables)):
+            v = variables[j, start:stop]
+            for t in range(len(v)):
+                v[t] = v[t] if wanted[t] else 0.0
+            before = math.sqrt(_dot(v, v))
+            for i in range(j):
+                q = variables[i, start:stop]
+                share = triangles[s, i, j] = _dot(q, v)
+                for t in range(len(v)):
+                    v[t] -= share * q[t]
+            length = math.sqrt(_dot(v, v))
+            scale = 0.0
+            if length > _REPEATED * before:
+                triangles[s, j, j] = length
+                scale = 1.0 / length
+            for t in range(len(v)):
+                v[t] *= scale
+
+
+@kernel
+def hc3_middle(q: Floats, offsets: Ints, weights: Floats, middles: Floats) -> None:
+    """Fill `middles` with Q' diag(e / (1 - h))^2 Q, where e is the last variable of `q`.
+
+    The other variables are the orthogonal regressors, and h is their leverage. This overwrites
+    `q`. `weights` is zeroed scratch space, with one entry for each observation.
+    """
+    k = len(q) - 1
+    for s in range(len(offsets) - 1):
+        start, stop = offsets[s], offsets[s + 1]
+        e, w = q[k, start:stop], weights[start:stop]
+        for j in range(k):
+            v = q[j, start:stop]
+            for t in range(len(v)):
+                w[t] += v[t] * v[t]
+        for t in range(len(w)):
+            w[t] = e[t] / (1.0 - w[t]) if w[t] < _FULL_LEVERAGE else 0.0
+        for j in range(k):
+            v = q[j, start:stop]
+            for t in range(len(v)):
+                v[t] *= w[t]
+            for i in range(j + 1):
+                middles[s, i, j] = middles[s, j, i] = _dot(q[i, start:stop], v)
