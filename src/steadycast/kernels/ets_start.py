@@ -3,10 +3,30 @@
 from math import isnan
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.kernels.compiler import kernel
+from steadycast.kernels.compiler import kernel, leaf
 
 # A gap unbalances the moving average until the season is taken out, so gaps need a few rounds.
 _ROUNDS_WITH_GAPS = 6
+
+
+@leaf
+def _mean(running: Floats, start: int, period: int) -> float:
+    stop = start + period
+    return (running[0, stop] - running[0, start]) / (running[1, stop] - running[1, start])
+
+
+@leaf
+def _moving_average(running: Floats, t: int, n: int, period: int) -> float:
+    """Average one period around `t`. At the ends, extend the line through the outer two periods."""
+    start, last = t - period // 2, n - period
+    if start < 0:
+        outer, inner, beyond = 0, period, 0.5 * (period - 1) - t
+    elif t + period // 2 >= n:
+        outer, inner, beyond = last, last - period, t - last - 0.5 * (period - 1)
+    else:  # An even period is centred between two spans.
+        outer, inner, beyond = start, start + 1 - period % 2, -0.5 * period
+    mean = _mean(running, outer, period)
+    return mean + (mean - _mean(running, inner, period)) * beyond / period
 
 
 @kernel
@@ -24,11 +44,11 @@ def seasonal_indices(
 
     Rows of `indices` come in neutral (1 or 0) and leave with that mean. A row of `scatter`
     receives the sum of squares within phases, and its degrees of freedom. `running` has two rows,
-    each longer than any stretch.
+    each longer than any stretch. A stretch spans at least two periods.
     """
     for w in range(len(begins)):
         begin, n, period = begins[w], ends[w] - begins[w], periods[w]
-        half, neutral = period // 2, indices[w, 0]
+        neutral = indices[w, 0]
         for _ in range(_ROUNDS_WITH_GAPS if period > 1 else 0):
             total = count = running[0, 0] = running[1, 0] = 0.0
             phase = 0
@@ -42,19 +62,16 @@ def seasonal_indices(
             mean = within = freedom = 0.0
             for phase in range(period):
                 total = squares = used = 0.0
-                for t in range(phase if phase >= half else phase + period, n - half, period):
-                    if isnan(y[begin + t]):
+                for t in range(phase, n, period):
+                    value, centre = y[begin + t], _moving_average(running, t, n, period)
+                    # Only an extended line can fall below one value's share of its average.
+                    if isnan(value + centre) or (ratios[w] and period * centre < value):
                         continue
-                    # Two spans of one period: they coincide when it is odd, and overlap when even.
-                    a, d = t - half, t + half + 1
-                    b, c = a + period, d - period
-                    centre = running[0, b] - running[0, a] + running[0, d] - running[0, c]
-                    centre /= running[1, b] - running[1, a] + running[1, d] - running[1, c]
-                    value = y[begin + t] / centre if ratios[w] else y[begin + t] - centre
-                    total += value
-                    squares += value * value
+                    effect = (value - centre) / centre if ratios[w] else value - centre
+                    total += effect
+                    squares += effect * effect
                     used += 1.0
-                indices[w, phase] = total / used if used > 0.0 else neutral
+                indices[w, phase] = neutral + total / used if used > 0.0 else neutral
                 mean += indices[w, phase] / period
                 if used > 0.0:
                     within += squares - total * total / used

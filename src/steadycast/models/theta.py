@@ -32,10 +32,8 @@ _CLASSICAL_THETA = 2.0
 _FEWEST_VALUES = 2
 # With fewer values, a line fits so well by chance that nothing is left to judge it by.
 _FEWEST_FOR_DRIFT = 5
-# The normal quantile for a 1% test of the season.
+# The normal quantile for 1%: strict, since taking out a moving average inflates the F ratio.
 _SEASON_QUANTILE = 2.326
-# Squared seasonal effects this small, in data of size 1, are rounding in the moving average.
-_ROUNDING = 1e-20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,7 +137,7 @@ def _find_seasons(sample: Sample, windows: Ints, earlier: Ints | None) -> tuple[
     between, within = np.maximum(seasons.periods - 1, 1), np.maximum(seasons.freedom, 1)
     # In order, so that the padding for other windows' periods cannot change the rounding.
     signal = np.cumsum(effects * effects, axis=1)[:, -1] * (within / seasons.periods + 1) / between
-    ratio = signal / (np.maximum(seasons.within, 0.0) / within + _ROUNDING)
+    ratio = signal / (np.maximum(seasons.within, 0.0) / within + EXACT)
     found = _is_significant(ratio, between, within) & (seasons.freedom > 0)
     if earlier is not None:
         found = np.where(earlier[:, 0] == NONE, found, earlier[:, 2] != NONE)
