@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from steadycast.arrays import Floats
 
@@ -28,6 +28,9 @@ LaneRows = Any  # an array of values
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INT32 = ir.IntType(32)
 _LANE_BYTES = 8 * LANES
+
+# Callers leave out an intrinsic's first argument, which Numba's type stubs do not know.
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
 def lane_array(rows: int) -> Floats:

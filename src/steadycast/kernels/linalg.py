@@ -29,3 +29,18 @@ def solve(matrix: Floats, vector: Floats, size: int) -> None:
         for j in range(i + 1, size):
             total -= matrix[j, i] * vector[j]
         vector[i] = total
+
+
+@leaf
+def dot(a: Floats, b: Floats) -> float:
+    """Return the sum of products, in four running sums so that they overlap in time."""
+    s0 = s1 = s2 = s3 = 0.0
+    for block in range(len(a) // 4):
+        t = 4 * block
+        s0 += a[t] * b[t]
+        s1 += a[t + 1] * b[t + 1]
+        s2 += a[t + 2] * b[t + 2]
+        s3 += a[t + 3] * b[t + 3]
+    for t in range(len(a) // 4 * 4, len(a)):
+        s0 += a[t] * b[t]
+    return (s0 + s1) + (s2 + s3)

@@ -1,0 +1,204 @@
+"""The exact likelihood of a regression with ARIMA errors, and its derivatives, in one pass.
+
+With the variance concentrated out, -2 log L is n log of a sum of squares: the standardised
+innovations, each scaled by the 2n-th root of the determinant. Lanes 1 to 7 give that sum's Jacobian
+by forward differences. Without gaps the innovations come from the Chandrasekhar recursions (Mélard
+1984), which cost O(r) a step; with gaps, from the Kalman filter.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints
+from steadycast.kernels.arma import (
+    AR_LAGS,
+    CONSTANT,
+    DIFFERENCE_LAGS,
+    MA_LAGS,
+    REGRESSORS,
+    Arma,
+    carry_over,
+    prepare,
+)
+from steadycast.kernels.compiler import leaf
+from steadycast.kernels.kalman import Kalman, run_kalman, state_size
+from steadycast.kernels.lanes import LANES, as_lanes, lane, splat, sqrt
+
+# Entries of `Problem.sizes`
+ROWS, FIRST, SEASON, GAPS, CARRY, FREE, USED = range(7)
+# Entries of `Problem.sums`
+SQUARES = 0
+
+PER_PASS = LANES - 1
+_STEP = 1e-7
+# An innovation variance this close to 1 means that the gains have stopped changing.
+_CONVERGED = 1e-10
+# A mean square below this, on data scaled to about 1, is an exact fit up to rounding.
+EXACT = 1e-18
+
+
+class Problem(NamedTuple):
+    """One window, scaled, and differenced unless it has gaps; and the working space to score it."""
+
+    data: Floats  # (2 + regressors, rows): the series, the constant's column, the regressors
+    sizes: Ints
+    blocks: Ints
+    order: Ints
+    free: Ints  # where in the coefficient vector each estimated coefficient is
+    sums: Floats
+    gradient: Floats  # of -log L
+    curvature: Floats  # its Gauss-Newton Hessian
+    series: Floats  # lanes: the series less the regression
+    residuals: Floats  # lanes: one run of rows for each pass
+    state: Floats  # lanes
+
+
+@leaf
+def _chandrasekhar(arma: Arma, series: Floats, out: Floats, state: Floats, sizes: Ints) -> float:
+    """Write the standardised innovations to `out`, and return lane 0's log determinant.
+
+    `state[0]` is left holding each lane's determinant, in units of some common factor.
+    """
+    u, e, s = as_lanes(series), as_lanes(out), as_lanes(state)
+    ar, ma, gamma = as_lanes(arma.ar), as_lanes(arma.ma), as_lanes(arma.gamma)
+    lags, ar_terms, ma_terms = arma.lags, arma.terms[AR_LAGS], arma.terms[MA_LAGS]
+    p, q, t = arma.degrees[AR_LAGS], arma.degrees[MA_LAGS], arma.degrees[DIFFERENCE_LAGS]
+    n, first, r = sizes[ROWS], sizes[FIRST], max(p, q, 1)
+
+    # Rows 3i, 3i + 1 and 3i + 2 hold element i of the state a, the gain K and its increment L.
+    for i in range(r):
+        s[3 * i] = splat(0.0)
+        s[3 * i + 1] = s[3 * i + 2] = gamma[i + 1]
+    variance, determinant, log_determinant = gamma[0], splat(1.0), 0.0
+    stop, earliest = n, t + p
+    while t < stop:
+        inverse = 1.0 / variance
+        error = u[t] - s[0]
+        e[t] = error * sqrt(inverse)
+        if t >= first:
+            determinant *= variance
+        if lane(determinant, 0) > 1e100:
+            determinant *= 1e-100
+            log_determinant += math.log(1e100)
+        if stop == n and lane(variance, 0) - 1.0 < _CONVERGED:
+            stop = min(n, max(earliest, t + q) + 1)
+        error *= inverse
+        c = s[2] * inverse
+        variance -= c * s[2]
+        last_a = last_l = splat(0.0)
+        for j in range(ar_terms):
+            row = 3 * (r - lags[AR_LAGS, j])
+            last_a += ar[j] * s[row]
+            last_l += ar[j] * s[row + 2]
+        s[3 * r], s[3 * r + 2] = last_a, last_l
+        for i in range(r):
+            gain, shifted = s[3 * i + 1], s[3 * i + 5]
+            s[3 * i] = s[3 * i + 3] + gain * error
+            s[3 * i + 1] = gain - c * shifted
+            s[3 * i + 2] = shifted - c * gain
+        t += 1
+
+    for t in range(stop, n):
+        error = u[t]
+        for j in range(ar_terms):
+            error -= ar[j] * u[t - lags[AR_LAGS, j]]
+        for j in range(ma_terms - 1, -1, -1):
+            error -= ma[j] * e[t - lags[MA_LAGS, j]]
+        e[t] = error
+    s[0] = determinant
+    return log_determinant + math.log(lane(determinant, 0))
+
+
+@leaf
+def evaluate(problem: Problem, arma: Arma, kalman: Kalman, coef: Floats) -> float:
+    """Return -2 log L up to a constant, or infinity, and set the gradient and the curvature."""
+    data, sizes, blocks, free = problem.data, problem.sizes, problem.blocks, problem.free
+    n, first, count = sizes[ROWS], sizes[FIRST], sizes[FREE]
+    points, u = as_lanes(arma.coef), as_lanes(problem.series)
+    state, e = as_lanes(problem.state), as_lanes(problem.residuals)
+    size = state_size(problem.order, sizes[SEASON], arma.degrees[DIFFERENCE_LAGS] * sizes[GAPS])
+    passes = max(1, (count + PER_PASS - 1) // PER_PASS)
+    log_determinant, used = 0.0, n - first
+    if used < 1:
+        return np.inf
+
+    for sweep in range(passes):
+        base, lanes = sweep * n, min(LANES, 1 + count - sweep * PER_PASS)
+        for i in range(len(coef)):
+            points[i] = splat(coef[i])
+        state[0] = splat(1.0)
+        for k in range(1, lanes):
+            i = free[sweep * PER_PASS + k - 1]
+            # The series is linear in the regression, so a whole step there is exact.
+            state[0, k] = _STEP if i < blocks[CONSTANT] else 1.0
+            points[i, k] += state[0, k]
+        per_step = 1.0 / state[0]
+        if not prepare(arma, blocks, problem.order, sizes[SEASON], size):
+            return np.inf
+
+        for t in range(n):
+            u[t] = splat(0.0)
+        for i in range(blocks[REGRESSORS], len(coef)):
+            weight, column = points[i], data[2 + i - blocks[REGRESSORS]]
+            for t in range(n):
+                u[t] += weight * column[t]
+        if sizes[CARRY]:
+            carry_over(arma, problem.series, n)
+        weight = points[blocks[CONSTANT]]
+        for t in range(n):
+            u[t] = data[0, t] - weight * data[1, t] - u[t]
+
+        if sizes[GAPS]:
+            state[0] = splat(1.0)
+            for t in range(n):
+                e[base + t] = splat(0.0)
+            for k in range(lanes):
+                for t in range(n):
+                    kalman.values[t] = u[t, k]
+                run_kalman(kalman, arma, k, size, n)
+                total, used = 0.0, 0
+                for t in range(first, n):
+                    error = kalman.values[t] - kalman.predicted[t]
+                    if error == error:
+                        e[base + t, k] = error / math.sqrt(kalman.variance[t])
+                        total += math.log(kalman.variance[t])
+                        used += 1
+                if k == 0:
+                    log_determinant = total
+                state[0, k] += total - log_determinant
+        else:
+            out = problem.residuals[base:]
+            log_determinant = _chandrasekhar(arma, problem.series, out, problem.state, sizes)
+
+        # Turn lanes 1 to 7 into derivatives. The 2n-th root is linearised about lane 0.
+        root = 1.0 + (state[0] / state[0, 0] - 1.0) * (0.5 / used)
+        state[0] = splat(1.0)
+        state[0, 0] = 0.0
+        others = state[0]
+        for t in range(base + first, base + n):
+            e[t] = (e[t] * root - others * e[t, 0]) * per_step
+
+        # Products with this pass and the earlier ones, four lanes at a time.
+        for earlier in range(sweep + 1):
+            for k in range(0, lanes, 4):
+                s0 = s1 = s2 = s3 = splat(0.0)
+                for t in range(first, n):
+                    row = e[earlier * n + t]
+                    s0 += row * e[base + t, k]
+                    s1 += row * e[base + t, k + 1]
+                    s2 += row * e[base + t, k + 2]
+                    s3 += row * e[base + t, k + 3]
+                state[k], state[k + 1], state[k + 2], state[k + 3] = s0, s1, s2, s3
+            problem.sums[SQUARES] = state[0, 0]
+            precision = used / max(state[0, 0], used * EXACT)
+            for k in range(1, lanes):
+                i = sweep * PER_PASS + k - 1
+                problem.gradient[i] = precision * state[k, 0]
+                for j in range(earlier * PER_PASS, min(i + 1, (earlier + 1) * PER_PASS)):
+                    problem.curvature[i, j] = precision * state[k, 1 + j - earlier * PER_PASS]
+
+    sizes[USED] = used
+    value = used * math.log(max(problem.sums[SQUARES], used * EXACT) / used) + log_determinant
+    return value if abs(value + problem.sums[SQUARES]) < np.inf else np.inf

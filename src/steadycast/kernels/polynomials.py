@@ -1,0 +1,16 @@
+"""Lag polynomials applied to runs of values."""
+
+from steadycast.arrays import Floats, Ints
+from steadycast.kernels.compiler import kernel
+
+
+@kernel
+def divide(values: Floats, offsets: Ints, polynomials: Floats) -> None:
+    """Filter run `i` in place by 1 / polynomials[i](B), from rest. Each polynomial starts at 1."""
+    for run in range(len(polynomials)):
+        start = offsets[run]
+        for t in range(start, offsets[run + 1]):
+            total = values[t]
+            for lag in range(min(polynomials.shape[1] - 1, t - start), 0, -1):
+                total -= polynomials[run, lag] * values[t - lag]
+            values[t] = total

@@ -1,0 +1,61 @@
+"""Apply ARIMA models with known coefficients to a batch of windows."""
+
+import math
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints
+from steadycast.kernels.arma import (
+    CONSTANT,
+    DIFFERENCE_LAGS,
+    Arma,
+    prepare,
+    set_differences,
+)
+from steadycast.kernels.compiler import kernel
+from steadycast.kernels.kalman import Kalman, run_kalman, state_size
+from steadycast.kernels.lanes import as_lanes, splat
+
+
+@kernel
+def project(
+    y: Floats,
+    offsets: Ints,
+    forms: Ints,
+    orders: Ints,
+    blocks: Ints,
+    coef: Floats,
+    arma: Arma,
+    kalman: Kalman,
+    predicted: Floats,
+    future: Floats,
+) -> None:
+    """Write each row's one-step prediction, and the forecasts to `future[:, window]`.
+
+    `future[0]` is the mean and `future[1]` the standard deviation for unit innovation variance.
+    `forms` holds d, D and the season; a window whose season is 0 is left alone.
+    """
+    horizon, points = future.shape[2], as_lanes(arma.coef)
+    for window in range(len(forms)):
+        start, season = offsets[window], forms[window, 2]
+        n = offsets[window + 1] - start
+        if season == 0:
+            continue
+        set_differences(arma, forms[window, 0], forms[window, 1], season)
+        lost = arma.degrees[DIFFERENCE_LAGS]
+        size = state_size(orders[window], season, lost)
+        for i in range(blocks[CONSTANT]):
+            points[i] = splat(coef[window, i])
+        if not prepare(arma, blocks, orders[window], season, size):
+            continue
+        level, slope = coef[window, blocks[CONSTANT]], 0.0
+        if lost:
+            level, slope = 0.0, level
+        for t in range(n + horizon):
+            kalman.values[t] = y[start + t] - level - slope * t if t < n else np.nan
+        run_kalman(kalman, arma, np.int64(0), size, n + horizon)
+        for t in range(n):
+            predicted[start + t] = kalman.predicted[t] + level + slope * t
+        for t in range(n, n + horizon):
+            future[0, window, t - n] = kalman.predicted[t] + level + slope * t
+            future[1, window, t - n] = math.sqrt(kalman.variance[t])
