@@ -76,3 +76,8 @@ def run_pieces(
         return outcomes
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def interruptibly(work: Callable[[], Outcome], rows: int) -> Outcome:
+    """Return `work()`, on another thread if it is long enough for Ctrl-C to matter."""
+    return work() if rows < _FEWEST_ROWS else run_pieces(lambda _: work(), [None], 1)[0]

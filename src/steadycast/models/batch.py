@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, offsets_of, ranges, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
+from steadycast.errors import InputError
 
 if TYPE_CHECKING:
     from steadycast.data.calendar import Calendar
@@ -26,6 +27,7 @@ class Batch:
     offsets: Ints
     x: Floats  # (rows, columns): the regressors, and further down the pipeline the terms too
     names: tuple[str, ...]  # of the columns of x
+    auxiliary: tuple[str, ...] = ()  # columns that only a term or a signal reads
     seasons: Floats  # (windows, cycles): season lengths, shortest first, 0 where there is none
     series: Ints
     starts: Ints
@@ -37,6 +39,11 @@ class Batch:
     @cached_property
     def lengths(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def regressors(self) -> tuple[str, ...]:
+        """The columns that the user named as regressors."""
+        return tuple(name for name in self.names if name not in self.auxiliary)
 
     @property
     def stops(self) -> Ints:
@@ -53,9 +60,22 @@ class Batch:
         return run_sums(~np.isnan(self.y), self.offsets).astype(np.int64)
 
     @property
+    def used_columns(self) -> Bools:
+        """(windows, columns): whether a column is ever other than zero."""
+        return run_sums(self.x != 0, self.offsets) > 0
+
+    @property
     def positions(self) -> Ints:
         """Each row's position in its series."""
         return ranges(self.starts, self.lengths)
+
+    def column(self, name: str) -> Floats:
+        """Return one column of `x`, in whatever letter case it is named."""
+        matches = [known for known in self.names if known.casefold() == name.casefold()]
+        if not matches:
+            known = ", ".join(self.names) or "none"
+            raise InputError(f"The model reads the column {name!r}; the regressors are: {known}.")
+        return self.x[:, self.names.index(name if name in matches else matches[0])]
 
     def spread(self, per_window: np.ndarray) -> np.ndarray:
         """Repeat each window's entry over its rows."""
@@ -76,3 +96,25 @@ class Batch:
             series=self.series[windows],
             starts=self.starts[windows],
         )
+
+    def head(self, lengths: Ints) -> Batch:
+        """Return the first rows of each window."""
+        rows = ranges(self.offsets[:-1], lengths)
+        return replace(self, y=self.y[rows], offsets=offsets_of(lengths), x=self.x[rows])
+
+    def with_columns(self, x: Floats, names: tuple[str, ...]) -> Batch:
+        return replace(self, x=x, names=names, auxiliary=())
+
+    def with_values(self, y: Floats) -> Batch:
+        """Return the same windows holding other values, and no columns."""
+        return replace(self, y=y, x=np.empty((len(y), 0)), names=(), auxiliary=())
+
+    def extended(self, future: Floats) -> tuple[Batch, Bools]:
+        """Add blank rows with these (windows, horizon, columns) regressors; mark the old rows."""
+        offsets = self.offsets + future.shape[1] * np.arange(len(self) + 1)
+        past = np.zeros(offsets[-1], dtype=bool)
+        past[ranges(offsets[:-1], self.lengths)] = True
+        y, x = np.full(len(past), np.nan), np.empty((len(past), self.x.shape[1]))
+        y[past], x[past] = self.y, self.x
+        x[~past] = future.reshape(len(past) - len(self.y), self.x.shape[1])
+        return replace(self, y=y, offsets=offsets, x=x), past

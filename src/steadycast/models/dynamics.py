@@ -66,3 +66,11 @@ class Dynamics(Rows, ABC):
     def carry(self, batch: Batch) -> Floats:
         """Return the columns of `batch.x` as they act on the series, with any carry-over."""
         return batch.x
+
+    def slopes(self) -> Floats:
+        """Return (windows, columns) slopes if the family fits a regression; NaN where unused."""
+        return np.empty((len(self.failure), 0))
+
+    def standard_errors(self, batch: Batch) -> dict[str, Floats]:
+        """Return those that the family has, by name, given the batch that it was fitted to."""
+        return {}

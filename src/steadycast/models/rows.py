@@ -21,6 +21,14 @@ class Rows:
         taken = {f.name: _take(getattr(self, f.name), windows) for f in fields(self)}
         return replace(self, **taken)
 
+    def put(self, windows: Ints, other: Self) -> Self:
+        """Return this record with the rows of `other` in place of these windows."""
+        merged = {
+            f.name: _put(getattr(self, f.name), windows, getattr(other, f.name))
+            for f in fields(self)
+        }
+        return replace(self, **merged)
+
 
 def _take(value: Any, windows: Ints) -> Any:
     if isinstance(value, np.ndarray):
@@ -29,4 +37,13 @@ def _take(value: Any, windows: Ints) -> Any:
         return value.take(windows)
     if isinstance(value, tuple):
         return tuple(_take(item, windows) for item in value)
+    return value
+
+
+def _put(value: Any, windows: Ints, other: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = value.copy()
+        value[windows] = other
+    elif isinstance(value, Rows):
+        value = value.put(windows, other)
     return value

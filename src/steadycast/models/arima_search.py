@@ -1,0 +1,246 @@
+"""Plan an order search for a batch, and run it in the kernel."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, offsets_of
+from steadycast.kernels.arma import CONSTANT, REGRESSORS
+from steadycast.kernels.lanes import LANES, lane_array
+from steadycast.kernels.likelihood import CARRY, PER_PASS, USED, Problem
+from steadycast.kernels.optimiser import solver_space
+from steadycast.kernels.search import (
+    LOGLIK,
+    N_PARAMS,
+    N_USED,
+    SCORE,
+    SUM_OF_SQUARES,
+    Record,
+    Task,
+    search,
+)
+from steadycast.models.arima_dynamics import ArimaDynamics, filter_space
+from steadycast.models.batch import Batch
+from steadycast.models.gaps import without_gaps
+from steadycast.models.rows import Rows
+
+NO_ORDERS = np.zeros((0, 5), dtype=np.int64)
+_MOST_STEPS = 94  # candidates in a stepwise walk, as in R
+
+# With more regressors than this, orders are ranked with the regression held at a first estimate.
+_MANY_REGRESSORS = 12
+# With gaps a step costs the state's size squared. Seasonal models are therefore ranked on filled
+# values if the gaps are this rare, or if a pass would take more operations than this.
+_FEW_GAPS = 0.05
+_COSTLY_PASS = 2e7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Rows):
+    """Which models to try on each window. `kernels.search.Task` explains the arrays."""
+
+    forms: Ints
+    bounds: Ints
+    penalties: Floats
+    radii: Floats
+    coef: Floats
+    free: Bools
+    fixed: Bools
+    blocks: tuple[int, ...]
+    equation: bool
+    small_sample: bool = False
+
+    def only(self, orders: Ints) -> "Plan":
+        """Return the plan that fits just these orders, whatever their roots."""
+        bounds = np.stack([orders, orders], axis=1)
+        return replace(self, bounds=bounds, radii=np.zeros_like(self.radii))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found(Rows):
+    """The winner of each window's search."""
+
+    dynamics: ArimaDynamics
+    score: Floats  # the criterion, up to a constant; infinite where nothing could be fitted
+    gradient: Floats  # of -log L
+    curvature: Floats  # its Gauss-Newton Hessian
+
+    def t_squares(self) -> Floats:
+        """Return (windows, columns) squared t statistics; NaN where there is no estimate."""
+        start = self.dynamics.blocks[CONSTANT]
+        estimated = self.dynamics.estimated[:, start:]
+        # The regression and the ARMA coefficients are asymptotically uncorrelated.
+        variances = covariance(self.curvature[:, start:, start:], estimated).diagonal(0, 1, 2)
+        return (self.dynamics.coef[:, start:] ** 2 / variances)[:, 1:]
+
+
+class Route(NamedTuple):
+    """The orders to try first, and the steps to try from the best so far."""
+
+    seeds: Ints
+    moves: Ints = NO_ORDERS
+
+
+ONE_ORDER = Route(np.zeros((1, 5), dtype=np.int64))
+
+
+def make_plan(
+    batch: Batch,
+    forms: Ints,
+    lowest: Ints,
+    highest: Ints,
+    widths: tuple[int, ...],
+    equation: bool = False,
+) -> Plan:
+    """Plan to fit orders between two bounds, with everything free, no penalty and any roots.
+
+    `forms` holds d, D and the season. `widths` is the room for each kind of ARMA coefficient.
+    """
+    n, blocks = len(batch), offsets_of(np.array([*widths, 1, batch.x.shape[1]]))
+    bounds = np.empty((n, 2, 5), dtype=np.int64)
+    bounds[:, 0], bounds[:, 1] = lowest, highest
+    padded = np.zeros((n, 4), dtype=np.int64)
+    padded[:, :3] = forms
+    return Plan(
+        forms=padded,
+        bounds=bounds,
+        penalties=np.zeros((n, 5)),
+        radii=np.zeros((n, 4)),
+        coef=np.zeros((n, blocks[-1])),
+        free=np.ones((n, blocks[-1]), dtype=bool),
+        fixed=np.zeros((n, blocks[-1]), dtype=bool),
+        blocks=tuple(blocks.tolist()),
+        equation=equation,
+    )
+
+
+def plan_like(batch: Batch, like: ArimaDynamics) -> Plan:
+    """Plan to fit the structure of `like` again, starting from its coefficients."""
+    widths = tuple(np.diff(like.blocks)[:CONSTANT].tolist())
+    plan = make_plan(batch, like.forms, like.orders, like.orders, widths, like.equation)
+    return replace(plan, coef=like.coef, free=like.estimated, fixed=like.fixed)
+
+
+def run_search(batch: Batch, plan: Plan, route: Route = ONE_ORDER, climb: bool = True) -> Found:
+    """Find each window's best model by exact maximum likelihood."""
+    n, width, rows = len(batch), plan.blocks[-1], max(int(batch.lengths.max()), 1)
+    arma, kalman = filter_space(plan.forms, plan.bounds[:, 1], width, rows)
+    sizes = np.zeros(USED + 1, dtype=np.int64)
+    sizes[CARRY] = plan.equation
+    problem = Problem(
+        data=np.empty((2 + batch.x.shape[1], rows)),
+        sizes=sizes,
+        blocks=np.array(plan.blocks),
+        order=np.zeros(5, dtype=np.int64),
+        free=np.zeros(width, dtype=np.int64),
+        sums=np.zeros(1),
+        gradient=np.zeros(width),
+        curvature=np.zeros((width, width)),
+        series=lane_array(rows),
+        residuals=lane_array(rows * -(-width // PER_PASS)),
+        state=lane_array(3 * len(arma.gamma) + LANES),
+    )
+    room = len(route.seeds) + (_MOST_STEPS if len(route.moves) else 0)
+    record = Record(
+        orders=np.empty((room + 1, 5), dtype=np.int64),
+        values=np.empty(room + 1),
+        coef=np.empty((room + 1, width)),
+        units=np.ones(width),
+        scratch=np.empty((4, width + 1)),
+    )
+    task = Task(
+        y=batch.y,
+        x=batch.x,
+        offsets=batch.offsets,
+        forms=plan.forms,
+        bounds=plan.bounds,
+        seeds=route.seeds,
+        moves=route.moves,
+        penalties=plan.penalties,
+        radii=plan.radii,
+        small_sample=plan.small_sample,
+        climb=climb,
+        coef=plan.coef.copy(),
+        free=plan.free.copy(),
+        orders=np.zeros((n, 5), dtype=np.int64),
+        totals=np.zeros((n, N_PARAMS + 1)),
+        gradient=np.zeros((n, width)),
+        curvature=np.zeros((n, width, width)),
+    )
+    search(task, problem, arma, kalman, solver_space(width), record)
+    return _read(task, plan)
+
+
+def _read(task: Task, plan: Plan) -> Found:
+    totals, failed = task.totals, task.totals[:, SCORE] == np.inf
+    failure = np.full(len(totals), "", dtype=object)
+    if failed.any():
+        failure[failed] = (
+            "it has too few values for this model, or the fixed coefficients are not stationary; "
+            "choose lower orders, fewer regressors or more data"
+        )
+        totals[failed, LOGLIK], task.coef[failed] = np.nan, 0.0
+    dynamics = ArimaDynamics(
+        failure=failure,
+        sigma2=totals[:, SUM_OF_SQUARES] / np.maximum(totals[:, N_USED] - totals[:, N_PARAMS], 1),
+        loglik=totals[:, LOGLIK].copy(),
+        n_used=totals[:, N_USED].astype(np.int64),
+        n_params=totals[:, N_PARAMS].astype(np.int64),
+        forms=plan.forms[:, :3].copy(),
+        orders=task.orders,
+        coef=task.coef,
+        estimated=task.free,
+        fixed=plan.fixed,
+        blocks=plan.blocks,
+        equation=plan.equation,
+    )
+    return Found(
+        dynamics=dynamics, score=totals[:, SCORE], gradient=task.gradient, curvature=task.curvature
+    )
+
+
+def search_orders(batch: Batch, plan: Plan, route: Route) -> Found:
+    """Search as `run_search` does, but rank costly windows on a stand-in. Winners are exact."""
+    gaps = batch.lengths - batch.observed
+    size = (plan.bounds[:, 1, 2:4].max(axis=1) + plan.forms[:, 1]) * plan.forms[:, 2]
+    rare = (gaps <= _FEW_GAPS * batch.lengths) | (batch.lengths * size**2 > _COSTLY_PASS)
+    fill = (gaps > 0) & (size > 0) & rare
+    start = plan.blocks[REGRESSORS]
+    used = plan.free[:, start:] & (batch.used_columns if batch.x.size else False)
+    hold = used.sum(axis=1) > _MANY_REGRESSORS
+    if not (fill | hold).any():
+        return run_search(batch, plan, route)
+
+    stand_in = replace(batch, y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
+    screening, held = plan, np.flatnonzero(hold)
+    if len(held):
+        screening = replace(plan, coef=plan.coef.copy(), free=plan.free.copy())
+        pilot = plan.take(held).only(np.minimum(plan.bounds[held, 1], 1))
+        first = run_search(stand_in.take(held), pilot).dynamics
+        screening.coef[held, start:] = first.block(REGRESSORS)
+        screening.free[held, start:] = False
+    found = run_search(stand_in, screening, route)
+    again = np.flatnonzero((fill | hold) & (found.score < np.inf))
+    if not len(again):
+        return found
+    winners = found.dynamics.take(again)
+    exact = replace(plan.take(again).only(winners.orders), coef=winners.coef)
+    return found.put(again, run_search(batch.take(again), exact))
+
+
+def better(first: Found, second: Found) -> Found:
+    """Return, window by window, the result with the lower score; the first on a tie."""
+    wins = np.flatnonzero(second.score < first.score)
+    return first.put(wins, second.take(wins))
+
+
+def covariance(information: Floats, estimated: Bools) -> Floats:
+    """Invert each window's information on its estimated coefficients; NaN unless definite."""
+    diagonal = np.diagonal(information, axis1=1, axis2=2)
+    scale = np.where(estimated & (diagonal > 0), diagonal, 1.0) ** -0.5
+    outer, both = scale[:, :, None] * scale[:, None], estimated[:, :, None] & estimated[:, None]
+    unit = np.where(both, np.nan_to_num(information * outer), np.eye(estimated.shape[1]))
+    definite = np.linalg.eigvalsh(unit)[:, 0] > 1e-13
+    unit[~definite] = np.eye(estimated.shape[1])
+    return np.where(both & definite[:, None, None], np.linalg.inv(unit) * outer, np.nan)

@@ -1,0 +1,205 @@
+"""One fitted series, seen as arrays and plain numbers."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from steadycast.arrays import Floats
+from steadycast.data.limits import MAX_ROWS, check_horizon, check_size
+from steadycast.data.panel import Panel
+from steadycast.errors import InputError
+from steadycast.models.arima_dynamics import ArimaDynamics
+from steadycast.models.batch import Batch
+from steadycast.models.fitted import Fitted, Run
+from steadycast.models.inputs import require_use, steps_needed
+from steadycast.models.model import Model
+from steadycast.models.pipeline import fit_batch
+from steadycast.models.replay import Windows
+from steadycast.models.simulation import simulate
+from steadycast.parallel import interruptibly
+from steadycast.settings import check_count, check_levels
+from steadycast.wording import listing, number
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Point forecasts, and the ends of the intervals by level: `forecast.lo[95]`."""
+
+    point: Floats
+    lo: dict[float, Floats]
+    hi: dict[float, Floats]
+
+
+def _criterion(name: str, description: str) -> Any:
+    return property(lambda fit: float(fit.fitted.criteria()[name][0]), doc=description)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit:
+    """A model fitted to one series: what `model.fit(y)` and `fits[id]` return."""
+
+    fitted: Fitted
+    batch: Batch
+
+    sigma2 = _criterion("sigma2", "The innovation variance, corrected for degrees of freedom.")
+    loglik = _criterion("loglik", "The log likelihood, on the transformed scale.")
+    aic = _criterion("aic", "Akaike's information criterion.")
+    aicc = _criterion("aicc", "AIC corrected for small samples.")
+    bic = _criterion("bic", "The Bayesian information criterion.")
+
+    @property
+    def model(self) -> Model:
+        return self.fitted.model
+
+    @property
+    def structure(self) -> str:
+        """The form that was fitted, such as "ARIMA(0,1,1)(0,1,1)[12]"."""
+        return self.fitted.structure()[0]
+
+    @property
+    def transform(self) -> str | None:
+        """The transform that was applied, such as "log"."""
+        return self.fitted.transform.labels()[0] or None
+
+    @property
+    def season_length(self) -> float | tuple[float, ...]:
+        """The season's length, or a tuple if there are several; 1 without one."""
+        cycles = [int(m) if m.is_integer() else m for m in self.fitted.cycles[0].tolist() if m]
+        return tuple(cycles) if len(cycles) > 1 else (*cycles, 1)[0]
+
+    @property
+    def order(self) -> tuple[int, int, int] | None:
+        """(p, d, q), or None for another family."""
+        return self._orders(0)
+
+    @property
+    def seasonal_order(self) -> tuple[int, int, int] | None:
+        """(P, D, Q), or None for another family."""
+        return self._orders(1)
+
+    def _orders(self, level: int) -> tuple[int, int, int] | None:
+        dynamics = self.fitted.dynamics
+        if not isinstance(dynamics, ArimaDynamics):
+            return None
+        p, q = dynamics.orders[0, 2 * level : 2 * level + 2].tolist()
+        return p, int(dynamics.forms[0, level]), q
+
+    @cached_property
+    def coef(self) -> dict[str, float]:
+        """The coefficients by name."""
+        values = {name: float(value[0]) for name, value in self.fitted.coefficients().items()}
+        return {name: value for name, value in values.items() if not math.isnan(value)}
+
+    @cached_property
+    def se(self) -> dict[str, float]:
+        """Their standard errors: NaN for one that is fixed, or that the family has none for."""
+        errors = self.fitted.standard_errors(self.batch)
+        return {name: float(errors[name][0]) if name in errors else math.nan for name in self.coef}
+
+    @property
+    def dropped(self) -> list[str]:
+        """The regressors and terms that were left out: constant, collinear or earning no place."""
+        return [name for name, dropped in self.fitted.dropped().items() if dropped[0]]
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The one-step errors on the transformed scale: NaN at gaps and while starting up."""
+        return self.fitted.run(self.batch).residuals
+
+    def forecast(self, horizon: int, X: Any = None, level: Any = (80, 95)) -> Forecast:
+        """Forecast `horizon` steps. `X` holds the regressors' future values, a row for each."""
+        run = self._run(horizon, X)
+        ends = {each: run.interval(each) for each in check_levels(level)}
+        return Forecast(
+            point=run.point[0],
+            lo={each: low[0] for each, (low, _) in ends.items()},
+            hi={each: high[0] for each, (_, high) in ends.items()},
+        )
+
+    def simulate(self, horizon: int, paths: int = 1000, seed: int = 0, X: Any = None) -> Floats:
+        """Return (paths, horizon) random futures, in the data's units."""
+        check_count("paths", paths, 1)
+        check_count("seed", seed, 0)
+        check_size(paths * check_horizon(horizon), MAX_ROWS, "simulated values")
+        return simulate(self._run(horizon, X), paths, np.random.default_rng(seed))[0]
+
+    def _run(self, horizon: int, X: Any) -> Run:
+        horizon = check_horizon(horizon)
+        future = _future(self.model, self.batch, horizon, X)
+        return self.fitted.run(self.batch, horizon, future[None])
+
+    def summary(self) -> str:
+        """Describe the fit: its form, its coefficients with standard errors, and its criteria."""
+        width = max(map(len, ["term", *self.coef]))
+        lines = [self.structure + (f" on the {self.transform} scale" if self.transform else "")]
+        if self.coef:
+            lines.append(f"{'term':<{width}} {'estimate':>12} {'se':>12}")
+        for name, value in self.coef.items():
+            error = "" if math.isnan(self.se[name]) else f"{self.se[name]:.4g}"
+            lines.append(f"{name:<{width}} {value:>12.5g} {error:>12}")
+        criteria = self.fitted.criteria()
+        lines.append(", ".join(f"{name} {number(x[0], 6)}" for name, x in criteria.items()))
+        if self.dropped:
+            lines.append(f"Left out: {listing(self.dropped, most=len(self.dropped))}")
+        if shocks := np.count_nonzero(self.fitted.shocks.kinds):
+            lines.append(f"Shocks fitted around: {shocks}")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Fit {self.structure}>"
+
+
+def fit_one(model: Model, y: Any, X: Any) -> Fit:
+    """Fit one series given as arrays, or as a pandas Series with dates."""
+    panel = Panel.from_arrays(y, X)
+    if hasattr(getattr(y, "index", None), "freq"):
+        panel = _on_its_dates(y, panel)
+    read = {name.casefold() for name in model.columns}
+    # Here X cannot tell regressors from the columns that are there for a term; terms come first.
+    auxiliary = tuple(name for name in panel.regressor_names if name.casefold() in read)
+    panel = replace(panel, auxiliary=auxiliary) if auxiliary else panel
+    require_use(model, panel)
+    batch = Windows.whole(panel).batch()
+    fitted = interruptibly(lambda: fit_batch(model, batch), len(batch.y))
+    if not fitted.ok[0]:
+        raise InputError(f"The series cannot be fitted: {fitted.failure[0]}.")
+    return Fit(fitted, batch)
+
+
+def _on_its_dates(y: Any, arrays: Panel) -> Panel:
+    """Read a pandas Series by its index, so that gaps and the season are found."""
+    from steadycast.data.reader import load_panel
+
+    frame = y.iloc[len(y) - len(arrays.values) :].to_frame("y")
+    frame[list(arrays.regressor_names)] = arrays.regressors
+    return load_panel(frame, target="y", regressors=arrays.regressor_names)
+
+
+def _future(model: Model, batch: Batch, horizon: int, X: Any) -> Floats:
+    """Return (horizon, columns) future values from `X`, matched by name where it has names."""
+    steps = steps_needed(model, batch.names, batch.auxiliary, horizon)
+    values = np.full((horizon, len(batch.names)), np.nan)
+    if X is None:
+        if steps:
+            raise InputError(f"The future values of {listing([*steps])} are needed; give X.")
+        return values
+    if not batch.names:
+        raise InputError("X was given, but the model was fitted without regressors.")
+    rows = len(next(iter(X.values()))) if isinstance(X, dict) else len(X)
+    given = Panel.from_arrays(np.zeros(rows), X)
+    names = given.regressor_names
+    if "x1" in names + batch.names and len(names) == len(batch.names):
+        names = names if set(names) == set(batch.names) else batch.names
+    for name, count in steps.items():
+        if name not in names:
+            raise InputError(f"X has no future values of {name!r}; it has {listing(names)}.")
+        column = given.regressors[:count, names.index(name)]
+        if len(column) < count or np.isnan(column).any():
+            raise InputError(f"X needs {count} rows with future values of {name!r}, and no gaps.")
+        values[:count, batch.names.index(name)] = column
+    return values

@@ -1,0 +1,231 @@
+"""A model fitted to a batch of windows, and a run of it over data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats
+from steadycast.models.batch import Batch
+from steadycast.models.design import Design
+from steadycast.models.dynamics import Dynamics
+from steadycast.models.model import Model
+from steadycast.models.regression import effect, pilot_regression
+from steadycast.models.rows import Rows
+from steadycast.models.seasons import divide_seasons
+from steadycast.models.shocks import PULSE, SHIFT, Shocks
+from steadycast.models.transforms import Transform
+from steadycast.models.widening import Widening
+
+# A model with this much of an innovation left after so many steps treats news as lasting.
+_LASTING_SHARE, _LASTING_LAG = 0.1, 23
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted(Rows):
+    """What each stage learned from each window. It holds no data, so it can be run on any."""
+
+    model: Model
+    failure: np.ndarray  # of str objects: why a window has no fit, or ""
+    cycles: Floats  # (windows, cycles): every season, as in `Batch.seasons`
+    transform: Transform
+    design: Design
+    shocks: Shocks
+    slopes: Floats  # (windows, design.names): NaN where a column is not used
+    dynamics: Dynamics
+    widening: Widening
+
+    def __len__(self) -> int:
+        return len(self.failure)
+
+    @property
+    def ok(self) -> Bools:
+        return self.failure == ""
+
+    @staticmethod
+    def core_of(model: Model, batch: Batch, values: Floats) -> Batch:
+        """Return the batch that the dynamics see, given what the other stages leave of it."""
+        featured = model.regressors_by == "features"
+        return replace(batch, y=values) if featured else batch.with_values(values)
+
+    def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> Run:
+        """Apply the frozen fit to one window of `batch` each, and forecast from their ends.
+
+        `future` is (windows, horizon, batch.names); a forecast that needs an unknown one is NaN.
+        """
+        seasoned, regressed, shocks = self._cleaned(batch)
+        columns, ahead = regressed.x, np.empty((len(batch), horizon, 0))
+        explained, explained_ahead = np.zeros(len(batch.y)), np.zeros((len(batch), horizon))
+        if self.design.names:
+            if future is None:
+                future = np.full((len(batch), horizon, batch.x.shape[1]), np.nan)
+            longer, past = seasoned.extended(future)
+            x = self.design.columns(longer)
+            x[past] = regressed.x
+            carried = self.dynamics.carry(longer.with_columns(x, self.design.names))
+            total = effect(longer, carried, self.slopes)
+            columns, ahead = carried[past], carried[~past].reshape(len(batch), horizon, x.shape[1])
+            explained, explained_ahead = total[past], total[~past].reshape(len(batch), horizon)
+        core = self.core_of(self.model, seasoned, regressed.y - explained)
+        predicted, mean, sd = self.dynamics.project(core, horizon)
+        news, below, above = self._last_jump(batch, horizon)
+        mean = mean + explained_ahead + news
+        predicted = predicted + explained + shocks
+        if not self.ok.all():
+            mean[~self.ok], predicted[batch.spread(~self.ok)] = np.nan, np.nan
+        return Run(
+            fitted=self,
+            batch=batch,
+            core=core,
+            columns=columns,
+            future_columns=ahead,
+            shocks=shocks,
+            one_step=predicted,
+            mean=mean,
+            sd=self.widening.apply(sd),
+            news=news,
+            below=below,
+            above=above,
+        )
+
+    def _cleaned(self, batch: Batch) -> tuple[Batch, Batch, Floats]:
+        """Return the batch with its own season; that transformed, cleaned and with its columns;
+        and the shocks that were taken out."""
+        seasoned = replace(batch, seasons=divide_seasons(self.model, self.cycles)[0])
+        shocks = self.shocks.effect(batch)
+        scaled = replace(seasoned, y=self.transform.forward(batch) - shocks)
+        return seasoned, self.design.apply(scaled), shocks
+
+    def _last_jump(self, batch: Batch, horizon: int) -> tuple[Floats, Floats, Floats]:
+        """Return how much of an undecided last jump the forecast keeps, and the room for doubt.
+
+        The jump is believed as far as the series' earlier ones lasted. With none to go by, it is
+        believed if the model treats any news as lasting. The intervals span both readings.
+        """
+        jump = self.shocks.last_jump(batch)[:, None]
+        if not jump.any():
+            nothing = np.zeros((len(batch), horizon))
+            return nothing, nothing, nothing
+        psi = np.nan_to_num(self.dynamics.psi(max(horizon, _LASTING_LAG) + 1))
+        lasted, passed = ((self.shocks.kinds == kind).sum(axis=1) for kind in (SHIFT, PULSE))
+        belief = (lasted + (psi[:, _LASTING_LAG] > _LASTING_SHARE)) / (lasted + passed + 1)
+        response = psi[:, 1 : horizon + 1]
+        news = jump * belief[:, None] * response.clip(0, 1)
+        ends = jump * np.minimum(response, 0).clip(min=-1), jump * np.ones_like(response)
+        return news, np.minimum(*ends) - news, np.maximum(*ends) - news
+
+    def coefficients(self) -> dict[str, Floats]:
+        """Return every coefficient by name, NaN where a window lacks it or has failed."""
+        slopes = dict(zip(self.design.names, self.slopes.T, strict=True))
+        named = self.dynamics.coefficients() | slopes
+        return {name: np.where(self.ok, values, np.nan) for name, values in named.items()}
+
+    def standard_errors(self, batch: Batch) -> dict[str, Floats]:
+        """Return the standard errors that exist, by name, given the batch that was fitted."""
+        _, regressed, _ = self._cleaned(batch)
+        errors = self.dynamics.standard_errors(regressed)
+        if self.design.names and self.model.regressors_by != "family":
+            pilot = pilot_regression(regressed, drift=not self.design.has_trend).dynamics
+            staged = pilot.standard_errors(regressed)
+            errors |= {name: staged[name] for name in self.design.names}
+        return errors
+
+    @property
+    def n_params(self) -> np.ndarray:
+        """The number of estimated coefficients, without the variance and the shocks."""
+        staged = self.model.regressors_by != "family"
+        return self.dynamics.n_params + staged * (~np.isnan(self.slopes)).sum(axis=1)
+
+    def criteria(self) -> dict[str, Floats]:
+        """Return sigma2, the log likelihood, AIC, AICc and BIC, all on the transformed scale."""
+        k, n, sigma2 = self.n_params + 1, self.dynamics.n_used, self.dynamics.sigma2
+        # An exact fit has no finite likelihood.
+        loglik = np.where(self.ok & (sigma2 > 0), self.dynamics.loglik, np.nan)
+        aic = 2 * k - 2 * loglik
+        return {
+            "sigma2": np.where(self.ok, sigma2, np.nan),
+            "loglik": loglik,
+            "aic": aic,
+            "aicc": aic + 2 * k * (k + 1) / np.where(n > k + 1, n - k - 1, np.nan),
+            "bic": aic + k * (np.log(np.maximum(n, 1)) - 2),
+        }
+
+    def structure(self) -> list[str]:
+        """Name each window's form: the dynamics, and the size of each basis."""
+        names = self.dynamics.structure()
+        for label, part, columns in self.design.groups:
+            if part != "regressors" and label != "trend":
+                sizes = (~np.isnan(self.slopes[:, columns])).sum(axis=1).tolist()
+                pairs = zip(names, sizes, strict=True)
+                names = [f"{name} + {label}[{size}]" if size else name for name, size in pairs]
+        return names
+
+    def dropped(self) -> dict[str, Bools]:
+        """Tell, for each regressor and each term that was asked for, where it is not used."""
+        asked = len(self.design.regressors) + len(self.model.terms)
+        return {
+            group.label: self.ok & np.isnan(self.slopes[:, group.columns]).all(axis=1)
+            for group in self.design.groups[:asked]
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A fit applied to data. Its fields are on the transformed scale, and add up:
+
+        transformed y = core.y + columns @ slopes + shocks
+        mean = the dynamics' forecast of core + future_columns @ slopes + news
+
+    Its properties and methods are in the data's own units.
+    """
+
+    fitted: Fitted
+    batch: Batch
+    core: Batch
+    columns: Floats  # (rows, design.names), with any carry-over
+    future_columns: Floats  # (windows, horizon, design.names)
+    shocks: Floats  # (rows,)
+    one_step: Floats  # (rows,): each row's prediction from the rows before, with its shock
+    mean: Floats  # (windows, horizon)
+    sd: Floats
+    news: Floats  # the share of an undecided last jump that is believed
+    below: Floats  # how far the other readings of that jump lie from the mean
+    above: Floats
+
+    def in_units(self, forecasts: Floats) -> Floats:
+        """Return (windows, ...) transformed values in the data's units, within the bounds."""
+        model, values = self.fitted.model, self.fitted.transform.inverse(forecasts)
+        bounded = model.lower is not None or model.upper is not None
+        return np.clip(values, model.lower, model.upper) if bounded else values
+
+    @cached_property
+    def point(self) -> Floats:
+        """(windows, horizon) forecasts."""
+        return self.in_units(self.mean)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        """Return the lower and upper ends of the central `level` percent."""
+        reach = NormalDist().inv_cdf(0.5 + level / 200) * self.sd
+        low, high = self.mean + self.below - reach, self.mean + self.above + reach
+        return self.in_units(low), self.in_units(high)
+
+    def forecast_columns(self, levels: tuple[float, ...]) -> dict[str, Floats]:
+        """Return the (windows, horizon) columns of a forecast table, by name."""
+        columns = {"forecast": self.point}
+        for level in levels:
+            columns[f"lo_{level}"], columns[f"hi_{level}"] = self.interval(level)
+        return columns
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """Each row's one-step prediction, allowing for any shock found there; NaN at start-up."""
+        return self.fitted.transform.inverse(self.one_step, self.batch)
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """Each row's one-step error on the transformed scale; NaN at gaps and at start-up."""
+        errors = self.fitted.transform.forward(self.batch) - self.one_step
+        return np.where(np.isnan(self.core.y), np.nan, errors)

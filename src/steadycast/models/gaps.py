@@ -1,0 +1,17 @@
+"""Stand-ins for missing values, for the steps that cannot work around them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from steadycast.kernels.gaps import fill_gaps
+from steadycast.models.batch import Batch
+
+
+def without_gaps(batch: Batch) -> Batch:
+    """Bridge each window's gaps by straight lines plus its mean seasonal pattern."""
+    if not np.isnan(batch.y).any():
+        return batch
+    filled = np.empty_like(batch.y)
+    fill_gaps(batch.y, batch.offsets, batch.season, np.empty((3, batch.season.max())), filled)
+    return replace(batch, y=filled)

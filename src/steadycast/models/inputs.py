@@ -1,0 +1,79 @@
+"""Read the data, and the future values, that given models need."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from steadycast.arrays import Floats
+from steadycast.data.options import DataOptions, as_names
+from steadycast.data.panel import Panel
+from steadycast.errors import InputError
+from steadycast.models.model import Model
+
+
+def chosen(model: Model | None) -> Model:
+    """Return the model, or the default of every job for None."""
+    if model is None:
+        from steadycast.models.steady_arima import SteadyARIMA
+
+        return SteadyARIMA()
+    if not isinstance(model, Model):
+        raise InputError(f"model is {model!r}; give a model such as sc.AutoARIMA().")
+    return model
+
+
+def load_for(models: Sequence[Model], data: Any, **options: Unpack[DataOptions]) -> Panel:
+    """Load a panel with the named regressors, and the columns that terms and signals read."""
+    from steadycast.data.reader import load_panel
+
+    if isinstance(data, Panel):
+        return data
+    named = as_names(options.get("regressors"))
+    folded = {name.casefold() for name in named}
+    read = {name.casefold(): name for model in models for name in model.columns}
+    if not (extra := [name for key, name in read.items() if key not in folded]):
+        return load_panel(data, **options)
+    options["regressors"] = named + extra
+    panel = load_panel(data, **options)
+    return replace(panel, auxiliary=panel.regressor_names[len(named) :])
+
+
+def require_use(model: Model, panel: Panel) -> None:
+    """Refuse named regressors that the model would ignore."""
+    if model.regressors_by == "none" and len(panel.regressor_names) > len(panel.auxiliary):
+        raise InputError(
+            f"{model.name} does not use regressors; leave them out, or choose another model."
+        )
+
+
+def steps_needed(
+    model: Model, names: Sequence[str], auxiliary: Sequence[str], horizon: int
+) -> dict[str, int]:
+    """Return how many future values a forecast needs of each column that needs any."""
+    regresses = model.regressors_by in ("stage", "family")
+    steps = {}
+    for name in names:
+        terms = [t for t in model.terms if name.casefold() in map(str.casefold, t.columns)]
+        own = horizon if regresses and name not in auxiliary else 0
+        steps[name] = max([own, *(term.steps_needed(horizon) for term in terms)])
+    return {name: count for name, count in steps.items() if count}
+
+
+def future_for(model: Model, panel: Panel, future: Any, horizon: int) -> Floats:
+    """Return (series, horizon, regressors) future values, NaN where the model needs none."""
+    from steadycast.data.reader import load_future
+
+    steps = steps_needed(model, panel.regressor_names, panel.auxiliary, horizon)
+    if future is not None and not panel.regressor_names:
+        raise InputError(
+            "Future values were given, but no regressor was named; name each with regressors= "
+            "(--regressor)."
+        )
+    values = np.full((len(panel), horizon, len(panel.regressor_names)), np.nan)
+    for count in sorted(set(steps.values())):
+        names = [name for name in steps if steps[name] == count]
+        places = [panel.regressor_names.index(name) for name in names]
+        values[:, :count, places] = load_future(panel, future, count, names)[:, :, places]
+    return values

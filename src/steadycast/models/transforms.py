@@ -1,0 +1,99 @@
+"""The transform stage: logs and Box-Cox powers, learned inside each window."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, offsets_of, ranges, run_means, run_sums
+from steadycast.models.batch import Batch
+from steadycast.models.rows import Rows
+
+# Negative powers are left out: their forecasts can be infinite.
+_POWERS = np.linspace(0.0, 1.0, 21)
+# Far above any real quantity, and low enough that its square is still a finite number.
+_LARGEST_LOG = 300.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transform(Rows):
+    """z = ((y / unit)^power - 1) / power, or log(y) at power 0, or y itself where power is NaN."""
+
+    power: Floats
+    unit: Floats
+
+    @property
+    def applied(self) -> Bools:
+        return ~np.isnan(self.power)
+
+    def forward(self, batch: Batch) -> Floats:
+        """Return the batch's values transformed. A value outside the domain becomes a gap."""
+        if not self.applied.any():
+            return batch.y
+        power = batch.spread(self.power)
+        logs = np.log(np.where(batch.y > 0, batch.y, np.nan) / batch.spread(self.unit))
+        bent = np.where(power > 0, np.expm1(power * logs) / np.where(power > 0, power, 1), logs)
+        return np.where(np.isnan(power), batch.y, bent)
+
+    def inverse(self, z: Floats, batch: Batch | None = None) -> Floats:
+        """Return to the data's units, from a value per row of `batch` or (windows, ...) values."""
+        if not self.applied.any():
+            return z
+        shape = (-1,) + (1,) * (z.ndim - 1)
+        power, unit = (
+            (batch.spread(a) if batch else a).reshape(shape) for a in (self.power, self.unit)
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs = np.where(power > 0, np.log1p(np.maximum(power * z, -1.0)) / power, z)
+        return np.where(np.isnan(power), z, unit * np.exp(np.minimum(logs, _LARGEST_LOG)))
+
+    def labels(self) -> list[str]:
+        """Name each window's transform, or return "" for none."""
+        return [
+            "log" if power == 0 else f"Box-Cox({power:.2g})" if power > 0 else ""
+            for power in self.power.tolist()
+        ]
+
+
+def is_positive(batch: Batch) -> Bools:
+    """Tell which windows hold no zero or negative value."""
+    return run_sums(batch.y <= 0, batch.offsets) == 0
+
+
+def learn_transform(batch: Batch, choice: str | None) -> Transform:
+    """Choose each window's transform. One that is not positive throughout gets none."""
+    power, unit = np.full(len(batch), np.nan), np.ones(len(batch))
+    if choice is None:
+        return Transform(power=power, unit=unit)
+    positive = is_positive(batch)
+    logs = np.log(np.where(batch.y > 0, batch.y, np.nan))
+    centre = np.nan_to_num(run_means(logs, batch.offsets))
+    centred = batch.with_values(logs - batch.spread(centre))
+    if choice == "log":
+        power[positive] = 0.0
+    elif choice == "boxcox":
+        power[positive] = _guerrero(centred)[positive]
+    else:
+        power[positive] = _likeliest(centred)[positive]
+    # Dividing by the geometric mean keeps the digits of very large and very small data.
+    return Transform(power=power, unit=np.where(power > 0, np.exp(centre), unit))
+
+
+def _guerrero(logs: Batch) -> Floats:
+    """Find the power that makes the spread of each cycle most nearly equal (Guerrero 1993)."""
+    size = np.maximum(logs.season, 2)
+    counts = logs.lengths // size
+    rows = ranges(logs.offsets[1:] - counts * size, counts * size)
+    sizes, values = np.repeat(size, counts), np.exp(logs.y[rows])
+    cycles, windows = offsets_of(sizes), offsets_of(counts)
+    mean = run_means(values, cycles)
+    spread = np.sqrt(run_means((values - np.repeat(mean, sizes)) ** 2, cycles))
+    ratio = spread[:, None] * mean[:, None] ** (_POWERS - 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        variation = run_means(ratio**2, windows) / run_means(ratio, windows) ** 2
+    # Rounded, so that a tie goes to the highest power whatever the data's units.
+    variation = np.nan_to_num(variation, nan=np.inf).round(10)
+    return _POWERS[::-1][variation[:, ::-1].argmin(axis=1)]
+
+
+def _likeliest(logs: Batch) -> Floats:
+    return np.full(len(logs), np.nan)
