@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from steadycast.checks.stress import stress as stress
     from steadycast.data.reader import read as read
     from steadycast.errors import InputError as InputError
+    from steadycast.errors import LeftOutWarning as LeftOutWarning
     from steadycast.errors import SeriesWarning as SeriesWarning
     from steadycast.explanation.explain import explain as explain
     from steadycast.forecasting.fits import Fits as Fits
@@ -51,7 +52,7 @@ _EXPORTS = {
     "checks.stability": ["stability"],
     "checks.stress": ["stress"],
     "data.reader": ["read"],
-    "errors": ["InputError", "SeriesWarning"],
+    "errors": ["InputError", "LeftOutWarning", "SeriesWarning"],
     "explanation.explain": ["explain"],
     "forecasting.fits": ["Fits"],
     "forecasting.jobs": ["fit", "forecast"],

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class SeriesWarning(UserWarning):
     """Some series of a panel failed; the others were not affected."""
+
+
+class LeftOutWarning(UserWarning):
+    """A regressor, or a row that lacks one, was given and not used."""

@@ -1,0 +1,120 @@
+"""`fit` and `forecast`."""
+
+from typing import Any, Unpack
+
+from steadycast.arrays import Ints
+from steadycast.data.options import DataOptions
+from steadycast.data.panel import Panel
+from steadycast.forecasting.fits import Fits, empty_forecasts
+from steadycast.forecasting.notes import Remarks, warn_left_out
+from steadycast.forecasting.tables import ForecastTable
+from steadycast.models.batch import Batch
+from steadycast.models.fitted import Fitted
+from steadycast.models.inputs import chosen, load_for, require_use
+from steadycast.models.model import Model
+from steadycast.models.replay import Windows, failures_of, replay
+
+
+def fit(
+    data: Any,
+    model: Model | None = None,
+    *,
+    threads: int | None = None,
+    **options: Unpack[DataOptions],
+) -> Fits:
+    """Fit a model to every series.
+
+    Parameters
+    ----------
+    data : path, long frame (pandas, Polars, PyArrow), pandas Series or 1-D array
+    model : optional
+        `SteadyARIMA()` by default.
+    threads : int, optional
+        By default every core. The result does not depend on it.
+    **options
+        `time`, `target`, `id`, `regressors`, `freq` and the others of `steadycast.read`.
+
+    Returns
+    -------
+    Fits
+        Series that fail are listed in its `failures`, and counted in one warning.
+
+    Examples
+    --------
+    >>> import steadycast as sc
+    >>> sc.fit([1.0, 2.0, 3.0, 5.0], sc.Drift()).coefficients["term"].to_list()
+    ['drift']
+    """
+    model = chosen(model)
+    panel = load_for([model], data, **options)
+    require_use(model, panel)
+    failures: dict[int, str] = {}
+    remarks = []
+
+    def keep(fitted: Fitted, batch: Batch, _: slice) -> tuple[Ints, Fitted]:
+        failures.update(failures_of(fitted, batch))
+        remarks.append(Remarks.of(fitted, batch))
+        return batch.series, fitted
+
+    pieces = tuple(replay(model, Windows.whole(panel), keep, threads))
+    failed = panel.report_failures(failures)
+    warn_left_out(remarks, len(panel))
+    return Fits(model=model, panel=panel, pieces=pieces, failed=failed, threads=threads)
+
+
+def forecast(
+    data: Any,
+    horizon: int,
+    model: Model | None = None,
+    level: Any = (80, 95),
+    future: Any = None,
+    *,
+    threads: int | None = None,
+    **options: Unpack[DataOptions],
+) -> Any:
+    """Fit a model to every series and forecast it.
+
+    Parameters
+    ----------
+    data, model, threads, **options
+        As for `fit`.
+    horizon : int
+        Periods ahead.
+    level : number, numbers or None
+        The intervals' levels in percent.
+    future : path or frame, optional
+        The regressors' values over the horizon, matched by id, date and name.
+
+    Returns
+    -------
+    frame
+        Id, time, `forecast`, and `lo_` and `hi_` for each level; of the same type as `data`, or
+        Polars. Series that fail are left out and named in one warning; `fit` lists them all.
+
+    Examples
+    --------
+    >>> import steadycast as sc
+    >>> sc.forecast([10.0, 12.0, 14.0, 16.0, 18.0], horizon=2)["forecast"].round(6).to_list()
+    [20.0, 22.0]
+    """
+    model = chosen(model)
+    panel = load_for([model], data, **options)
+    forecasts, remarks = forecast_panel(model, panel, horizon, level, future, threads)
+    if forecasts.failures or panel.problems:
+        panel.report_failures(forecasts.failures)
+    warn_left_out(remarks, len(panel))
+    return panel.export(forecasts.table())
+
+
+def forecast_panel(
+    model: Model, panel: Panel, horizon: int, level: Any, future: Any, threads: int | None
+) -> tuple[ForecastTable, list[Remarks]]:
+    """Forecast a panel, keeping no fit longer than its piece needs it."""
+    require_use(model, panel)
+    forecasts = empty_forecasts(model, panel, horizon, level, future)
+
+    def add(fitted: Fitted, batch: Batch, _: slice) -> Remarks:
+        forecasts.add(fitted, batch)
+        return Remarks.of(fitted, batch)
+
+    return forecasts, replay(model, Windows.whole(panel), add, threads, forecasts.horizon)
