@@ -47,10 +47,8 @@ def snap_to_periods(rows: Rows, chosen: Bools, frequency: Frequency) -> Rows:
     return replace(rows, moments=moments._replace(wall=wall, instant=instant))
 
 
-def assemble(
-    rows: Rows, calendar: Calendar, fit: Ints, names: list[str], trim_ends: bool
-) -> tuple[Panel, Ints | None]:
-    """Return the panel, and the places in it that rows fill (None if they fill all).
+def assemble(rows: Rows, calendar: Calendar, fit: Ints, names: list[str], trim_ends: bool) -> Panel:
+    """Put each row in its place on its series' calendar.
 
     `names` are those of the target and the regressors. With `trim_ends`, trailing blanks are
     padding rather than periods without a value.
@@ -68,14 +66,14 @@ def assemble(
     calendar = calendar.starting_at(calendar.nearest(everyone, rows.moments.take(firsts)))
     spans = calendar.nearest(everyone, rows.moments.take(lasts)) + 1
     counts = lasts - firsts + 1
-    for series in np.flatnonzero(spans > limits.MAX_SPAN).tolist():
-        problems.setdefault(series, _too_long(rows, firsts[series], lasts[series], spans[series]))
+    for long in np.flatnonzero(spans > limits.MAX_SPAN).tolist():
+        problems.setdefault(long, _too_long(rows, firsts[long], lasts[long], spans[long]))
     spans[list(problems)] = counts[list(problems)] = 0
     limits.check_size(int(spans.sum() - counts.sum()), limits.MAX_GAPS, "absent periods")
 
     offsets = offsets_of(spans)
     kept = slice(None) if counts.sum() == len(blank) else ranges(firsts, counts)
-    places = None
+    places = has_row = None
     if (spans != counts).any() or (fit == NEAR).any():
         series, moments = np.repeat(everyone, counts), rows.moments.take(kept)
         places = calendar.nearest(series, moments)
@@ -83,12 +81,15 @@ def assemble(
         stamps = calendar.own_stamps(series[near], moments.take(near))
         calendar = calendar.with_moved(series[near], places[near], stamps)
         places += offsets[series]
-    panel = Panel(
+        has_row = np.zeros(offsets[-1], dtype=bool)
+        has_row[places] = True
+    return Panel(
         values=_place(rows.columns[:1], kept, places, offsets[-1]).reshape(-1),
         offsets=offsets,
         regressors=_place(rows.columns[1:], kept, places, offsets[-1]),
         regressor_names=tuple(names[1:]),
         calendar=calendar,
+        has_row=has_row,
         problems=dict(sorted(problems.items())),
         ids=tuple(
             key.to_numpy()
@@ -99,7 +100,6 @@ def assemble(
         id_names=tuple(key.name for key in rows.keys),
         target_name=names[0],
     )
-    return panel, places
 
 
 def _place(columns: list[Floats], kept: Ints | slice, places: Ints | None, size: int) -> Floats:

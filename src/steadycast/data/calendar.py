@@ -8,9 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, ranges
+from steadycast.arrays import Bools, Floats, Ints, ranges
 from steadycast.data.frequency import Frequency
-from steadycast.data.units import DAY, DAYS, ELAPSED, MONTHS, Moments, index_of, stamp_of
+from steadycast.data.units import (
+    DAY,
+    DAYS,
+    ELAPSED,
+    MAX_DRIFT,
+    MONTHS,
+    Moments,
+    index_of,
+    month_of,
+    stamp_of,
+)
 from steadycast.errors import InputError
 
 if TYPE_CHECKING:
@@ -131,6 +141,24 @@ class Calendar:
             halves = 0 if unit == MONTHS else grid[STEP] // 2
             positions[rows] = (distances + halves) // grid[STEP]
         return positions
+
+    def match(self, series: Ints, moments: Moments) -> tuple[Ints, Bools]:
+        """Return each moment's nearest position, and whether it can stand for it.
+
+        Any day of a month stands for that month, and any time of a day for that day.
+        """
+        positions = self.nearest(series, moments)
+        given, due = self.own_stamps(series, moments), self.stamps(series, positions)
+        unit, step = self.grids[series, UNIT], self.grids[series, STEP]
+        same = np.where(unit == DAYS, given // DAY == due // DAY, given == due)
+        if (monthly := unit == MONTHS).any():
+            same[monthly] = month_of(given[monthly] // DAY) == month_of(due[monthly] // DAY)
+        if self.moved is not None:
+            drifts = np.isin(series, self.moved[:, 0] >> _POSITION_BITS) & ~monthly
+            same |= drifts & (
+                np.abs(given - due) <= MAX_DRIFT * step * np.where(unit == DAYS, DAY, 1)
+            )
+        return positions, same
 
     def with_moved(self, series: Ints, positions: Ints, stamps: Ints) -> Calendar:
         """Remember the stamps of those rows that are not exactly on their grid."""

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from steadycast.data.moments import zone_at_offset
+from steadycast.data.spellings import FIRST_YEAR, LAST_YEAR
+from steadycast.data.table import cause, unnamed
 from steadycast.data.units import SECOND
 from steadycast.errors import InputError
 
@@ -30,12 +32,14 @@ def import_frame(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
                 if kind.tz[0] in "+-":
                     data = _rezone_arrow(data, name, kind)
             return pl.DataFrame(data), types
+        if data is None:
+            raise TypeError("it is None")
         if isinstance(data, pl.LazyFrame):
             data = data.collect()
         frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
     except (AttributeError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(
-            f"Cannot read this {type(data).__name__} as a table ({str(error).splitlines()[0]}); "
+            f"Cannot read this {type(data).__name__} as a table ({cause(error)}); "
             "give a path, a pandas, Polars or PyArrow frame, a pandas Series or a 1-D array."
         ) from error
     return frame, dict(zip(frame.columns, frame.dtypes, strict=True))
@@ -66,16 +70,21 @@ def _from_pandas(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
     index = data.index
     for level, name in reversed(list(enumerate(index.names))):
         values = index.get_level_values(level)
-        row_numbers = name is None and values.dtype.kind in "iu"
-        if row_numbers and not is_series:
-            continue
-        if name is None:
-            is_time = values.dtype.kind == "M" or isinstance(values.dtype, pd.PeriodDtype)
-            name = "ds" if is_time or level == index.nlevels - 1 else f"level_{level}"
+        if name is None and index.nlevels == 1 and values.dtype.kind in "iu":
+            # Row numbers left over from sorting or filtering a frame are not times.
+            is_years = len(values) and values.min() >= FIRST_YEAR and values.max() <= LAST_YEAR
+            if not (is_series and (is_years or _counts_up(values))):
+                continue
+            name = "ds"
+        name = unnamed(level) if name is None else name
         if str(name) not in names:
             columns.insert(0, (str(name), values))
     frame = pl.DataFrame([_from_pandas_column(column).alias(name) for name, column in columns])
     return frame, {name: column.dtype for name, column in columns}
+
+
+def _counts_up(index: Any) -> bool:
+    return index.is_monotonic_increasing and index.is_unique
 
 
 def _from_pandas_column(column: Any) -> pl.Series:
@@ -125,11 +134,11 @@ def describe_type(dtype: Any, library: str) -> dict[str, Any]:
     return described
 
 
-def export_frame(table: pl.DataFrame, library: str, types: Mapping[str, Any]) -> Any:
+def export_frame(
+    table: pl.DataFrame, library: str, types: Mapping[str, Any], time_name: str
+) -> Any:
     """Convert a table to a library's frame, restoring the described column types."""
-    if "cutoff" in table.columns and (time := next(reversed(types), None)):
-        is_time = types[time].get("is_time")
-        types = {"cutoff": types[time], **types} if is_time else types
+    types = {"cutoff": types.get(time_name), **types}
     if library == "pandas":
         import pandas as pd
 
@@ -139,8 +148,6 @@ def export_frame(table: pl.DataFrame, library: str, types: Mapping[str, Any]) ->
         import pyarrow as pa
 
         return pa.table({part.name: _to_arrow_column(part, types.get(part.name)) for part in table})
-    if not types:
-        return table
     return pl.DataFrame([_to_polars_column(part, types.get(part.name)) for part in table])
 
 
@@ -149,7 +156,11 @@ def _fits_integer_type(column: pl.Series, name: str) -> bool:
     if not column.dtype.is_integer() or column.null_count() == len(column):
         return True
     kind = name.lower().partition("[")[0]
-    return "int" not in kind or kind == "int128" or column.max() <= np.iinfo(kind).max
+    return (
+        "int" not in kind
+        or "128" in kind
+        or bool((column.cast(pl.Int128) <= np.iinfo(kind).max).all())
+    )
 
 
 def _to_polars_column(column: pl.Series, own: Mapping[str, Any] | None) -> pl.Series:

@@ -17,6 +17,7 @@ from steadycast.data.units import (
     ELAPSED,
     EVERY_DAY,
     HOUR,
+    MAX_DRIFT,
     MINUTE,
     MONDAY_TO_FRIDAY,
     MONTHS,
@@ -33,8 +34,6 @@ IRREGULAR, EXACT, NEAR = range(3)
 MIN_ADJACENT_SHARE = 0.2
 # A week other than Monday to Friday needs three weeks of rows, with most open days present.
 MIN_WEEKS, MIN_OPEN_SHARE = 3, 0.8
-# A stamp may miss its place by two days in a week, which covers long holiday weekends.
-MAX_DRIFT = 0.3
 # Fewer rows than this come near some grid by chance.
 MIN_ROWS_NEAR = 6
 _ROUND_STEPS = np.array(

@@ -5,14 +5,16 @@ from numbers import Integral, Real
 from steadycast.errors import InputError
 
 MAX_FILE_BYTES = 2 * 2**30  # once unpacked
-MAX_ROWS = 200_000_000  # of a table, and of all calendars once their gaps are filled
+MAX_ROWS = 200_000_000
 MAX_COLUMNS = 200_000
+MAX_CELLS = 500_000_000
+MAX_SHEET_CELLS = 50_000_000  # from the first cell of an Excel sheet to its last
 MAX_SPAN = 10_000_000  # periods in one series once its gaps are filled
 MAX_GAPS = 50_000_000  # absent periods filled in, over all series
 MAX_HORIZON = 100_000
 MAX_SEASON_LENGTH = 100_000
 MAX_REGRESSORS = 500
-MAX_ID_LENGTH = 1_000  # characters
+MAX_ID_LENGTH = 1_000  # bytes
 
 
 def check_horizon(horizon: int) -> int:

@@ -26,6 +26,10 @@ def zone_at_offset(offset: int) -> str:
     return _ODD_OFFSETS.get(offset // MINUTE, "UTC")
 
 
+def _is_offset(zone: str) -> bool:
+    return zone in ("", "UTC", *_ODD_OFFSETS.values()) or zone.startswith("Etc/GMT")
+
+
 def moments_of(column: pl.Series) -> Moments:
     """Return the stamps of a date, date-time or integer column that has no nulls."""
     dtype = column.dtype
@@ -77,6 +81,8 @@ def in_zone(moments: Moments, zone: str | None) -> Moments:
         return Moments(moments.wall, moments.wall, moments.kind)
     if moments.zone is None:
         return Moments(moments.wall, instants_of(moments.wall, zone), "datetime", zone)
+    if _is_offset(zone) and _is_offset(moments.zone):  # one place's summer and winter, as written
+        return moments._replace(zone=zone)
     return moments_of(time_column(moments.instant, "datetime", zone, None))
 
 

@@ -8,13 +8,14 @@ class DataOptions(TypedDict, total=False):
     """An option that is absent or None is inferred; `steadycast.read` describes each."""
 
     time: str | None
-    target: str | None
+    target: str | Sequence[str] | None
     id: str | Sequence[str] | None
     regressors: str | Sequence[str] | None
     freq: str | int | None
     sheet: str | int | None
     encoding: str | None
     date_format: str | None
+    decimal: str | None
     aggregate: str | None
 
 

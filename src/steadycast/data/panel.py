@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, offsets_of, ranges
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.data import limits
 from steadycast.data.calendar import Calendar
 from steadycast.errors import InputError, SeriesWarning
@@ -36,6 +36,7 @@ class Panel:
     regressor_names: tuple[str, ...] = ()
     auxiliary: tuple[str, ...] = ()  # of those, the ones read only for a term or a signal
     calendar: Calendar
+    has_row: Bools | None = None  # as read: False at the gaps that had no row, if there are any
     problems: dict[int, str] = field(default_factory=dict)
     ids: tuple[np.ndarray, ...] = ()  # one array per id column, one entry per series
     id_names: tuple[str, ...] = ()
@@ -45,11 +46,12 @@ class Panel:
     notes: tuple[str, ...] = ()
     library: str = "polars"  # of the caller's frames; or "pandas", "pyarrow"
     column_types: dict[str, Any] = field(default_factory=dict)  # of the caller's id and time
+    options: dict[str, Any] = field(default_factory=dict)  # for reading rows that join it later
 
     @classmethod
     def from_arrays(cls, y: Any, x: Any = None, names: Sequence[str] | None = None) -> Panel:
         """Make a panel of one series whose times are 0, 1, 2, ..."""
-        values = _floats(y, "y")
+        values = as_floats(y, "y")
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
         if values.ndim != 1:
@@ -94,6 +96,7 @@ class Panel:
             offsets=offsets_of(lengths),
             regressors=self.regressors[rows],
             calendar=self.calendar.take(series),
+            has_row=None,
             problems={int(place): self.problems[int(series[place])] for place in failed},
             ids=tuple(column[series] for column in self.ids),
         )
@@ -159,7 +162,7 @@ class Panel:
         """Convert a table to the caller's frame type, with their id and time types."""
         from steadycast.data.frames import export_frame
 
-        return export_frame(table, self.library, self.column_types)
+        return export_frame(table, self.library, self.column_types, self.time_name)
 
     def report_failures(self, failures: Mapping[int, str]) -> pl.DataFrame:
         """Return the id and `error` of each series that failed or could not be read.
@@ -190,11 +193,11 @@ class Panel:
         return "Series " + " ".join(shown) + " ..." * (len(reasons) > len(shown))
 
 
-def _floats(values: Any, name: str) -> Floats:
+def as_floats(values: Any, name: str) -> Floats:
     """Copy to a contiguous float array, with NaN for anything missing."""
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         elif hasattr(values, "isna"):
             values = values.to_numpy(na_value=np.nan, dtype=np.float64)
         if np.asarray(values).dtype.kind in "cmM":
@@ -214,12 +217,12 @@ def _regressor_matrix(
     if x is None:
         return np.empty((n_rows, 0)), ()
     if isinstance(x, Mapping):
-        names, x = names or list(x), _floats(list(x.values()), "X").T
+        names, x = names or list(x), as_floats(list(x.values()), "X").T
     if names is None:
         names = getattr(x, "column_names", getattr(x, "columns", None))
     if names is None and getattr(x, "name", None):
         names = [x.name]
-    matrix = _floats(x, "X")
+    matrix = as_floats(x, "X")
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or len(matrix) != n_rows:
         raise InputError(f"X has shape {matrix.shape}; it needs {n_rows} rows, one per value of y.")

@@ -1,88 +1,195 @@
 """The one reader behind every job."""
 
-import os
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, ranges
-from steadycast.data.assembly import assemble, find_calendar
-from steadycast.data.frames import describe_type, import_frame, library_of
-from steadycast.data.frequency import parse_frequency
-from steadycast.data.moments import in_zone, moments_of
-from steadycast.data.options import DataOptions, as_names
-from steadycast.data.panel import TIME, Panel
-from steadycast.data.rows import sort_rows
+from steadycast.arrays import Ints
+from steadycast.data.appending import append_rows
+from steadycast.data.assembly import assemble, find_calendar, snap_to_periods
+from steadycast.data.calendar import Calendar
+from steadycast.data.dates import Reading, choose_reading, regularity
+from steadycast.data.description import describe, remarks
+from steadycast.data.frames import describe_type, library_of
+from steadycast.data.frequency import Frequency, parse_frequency
+from steadycast.data.future import load_future
+from steadycast.data.inference import IRREGULAR
+from steadycast.data.numbers import parse_numbers
+from steadycast.data.options import DataOptions
+from steadycast.data.panel import NO_VALUES, TIME, Panel
+from steadycast.data.roles import Roles, assign_roles
+from steadycast.data.rows import Rows, settle_repeats, sort_rows
+from steadycast.data.source import check_options, is_array, is_path, naming, open_table, read_ids
+from steadycast.data.table import Table, free_name, is_unnamed, listing
+from steadycast.data.times import drop_summaries, read_times
+from steadycast.data.units import NUMBERS, Moments
 from steadycast.errors import InputError
 
+__all__ = ["append_rows", "load_future", "load_panel", "read"]
 
-def _table(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
-    if not isinstance(data, str | os.PathLike):
-        return import_frame(data)
-    if str(data).endswith(".parquet"):
-        return pl.read_parquet(os.fspath(data)), {}
-    return pl.read_csv(os.fspath(data), try_parse_dates=True, infer_schema_length=None), {}
+# The options that later rows and future regressors are read with too.
+_REMEMBERED = ("encoding", "date_format", "decimal", "aggregate")
+
+
+def read(path: Any, **options: Unpack[DataOptions]) -> Any:
+    """Read data as every job does, and return it as a tidy table.
+
+    Parameters
+    ----------
+    path
+        A CSV, TSV, Excel or Parquet file (text may be gzipped, and "-" is standard input), a
+        pandas, Polars or PyArrow frame, a pandas Series or a 1-D array.
+    time, target, id
+        Column names, needed only where the choice is not plain. `id` may be several columns.
+        Several targets, or "*" for every column of numbers, each become a series.
+    regressors
+        Columns to keep beside the target.
+    freq
+        The frequency, such as "M", "W", "B" or "15min", if the dates do not show it. Dates that
+        are not on it move to the start of their period.
+    sheet
+        An Excel sheet's name, or its number counting from 1.
+    encoding
+        The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+    date_format
+        A `strptime` pattern such as "%d/%m/%Y", for dates that are ambiguous or unusual.
+    decimal
+        The decimal mark, "." or ",", for numbers such as 1.234 that are ambiguous.
+    aggregate
+        How to combine rows with the same time: "sum", "mean", "median", "min", "max", "first"
+        or "last". Without it they are refused.
+
+    Returns
+    -------
+    frame
+        `unique_id`, `ds`, `y` and the regressors, sorted by id and time. Several id columns are
+        joined with "/", and a lone series is named after its target.
+
+    Examples
+    --------
+    >>> import steadycast as sc
+    >>> sc.read("examples/stores.csv").row(0)
+    ('east', datetime.date(2017, 1, 1), 245.3)
+    """
+    panel = load_panel(path, **options)
+    if panel is not path:
+        panel.report_failures({})
+    series = np.repeat(np.arange(len(panel)), panel.lengths)
+    rows = np.arange(len(series)) if panel.has_row is None else np.flatnonzero(panel.has_row)
+    series = series[rows]
+    columns = {TIME: rows - panel.offsets[series], "y": panel.values[rows]}
+    for name, values in zip(panel.regressor_names, panel.regressors[rows].T, strict=True):
+        columns[free_name(name, ["unique_id", "ds", "y"])] = values
+    types = {"ds": panel.column_types.get(panel.time_name)}
+    if len(panel.ids) == 1:
+        ids, types["unique_id"] = panel.ids[0], panel.column_types.get(panel.id_names[0])
+    else:
+        ids = np.array([panel.label(series) for series in range(len(panel))])
+    tidy = replace(panel, ids=(ids,), id_names=("unique_id",), time_name="ds", column_types=types)
+    return tidy.export(tidy.table(series, columns))
 
 
 def load_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
-    """Read a path, a frame, a pandas Series or a 1-D array. A panel passes through."""
+    """Read whatever `read` does into a panel. A panel passes through."""
+    check_options(options)
     if isinstance(data, Panel):
         return data
-    if isinstance(data, np.ndarray | list | tuple | pl.Series):
-        return Panel.from_arrays(data)
-    frame, types = _table(data)
-    ids = as_names(options.get("id")) or [name for name in ["unique_id"] if name in frame]
-    time = options.get("time") or ("ds" if "ds" in frame else frame.columns[0])
-    regressors = as_names(options.get("regressors"))
-    others = [name for name in frame.columns if name not in [*ids, time, *regressors]]
-    names = [options.get("target") or ("y" if "y" in frame else others[0]), *regressors]
-    columns = [frame[name].cast(pl.Float64).to_numpy() for name in names]
-    rows = sort_rows([frame[name] for name in ids], moments_of(frame[time]), columns)
-    if len(repeats := rows.repeats()):
-        raise InputError(f"{rows.label(repeats[0])} appears more than once.")
     freq = options.get("freq")
-    calendar, fit = find_calendar(rows, parse_frequency(freq) if freq else None)
-    panel, _ = assemble(rows, calendar, fit, names, trim_ends=False)
-    panel.require_survivor(panel.problems)
-    library = library_of(data)
+    given = None if freq is None else parse_frequency(freq)
+    if is_array(data):
+        return _from_array(data, options, given)
+    with naming(data):
+        table, roles = assign_roles(open_table(data, options), options)
+        if given is None and (period := getattr(table.types.get(roles.time or ""), "freq", None)):
+            given = parse_frequency(period)  # a pandas Period knows its own
+        table, reading = _times(table, roles, options, given)
+        rows, notes = _parse(table, roles, reading, options)
+        rows, calendar, fit = _find_calendar(rows, given, options.get("aggregate"), notes)
+        # Statistics offices print "..." for periods not yet published.
+        padded = table.was_wide or (table.from_text and table.frame[roles.target][-1] == "...")
+        panel = assemble(rows, calendar, fit, [roles.target, *roles.regressors], padded)
+        panel.require_survivor(panel.problems)
+    notes += remarks(panel, table, roles, rows)
+    if table.was_wide:
+        panel = _without_empty_series(panel, notes)
+    library = "polars" if is_path(data) else library_of(data)
+    time_name = "ds" if roles.time is None or is_unnamed(roles.time) else roles.time
+    types = {n: describe_type(table.types[n], library) for n in roles.ids if n in table.types}
+    if roles.time in table.types:
+        dtype = table.frame[roles.time].dtype
+        if dtype.is_temporal() or (dtype.is_integer() and calendar.kind == "number"):
+            types[time_name] = describe_type(table.types[roles.time], library)
+    remembered = {key: value for key, value in options.items() if key in _REMEMBERED}
     return replace(
         panel,
-        time_name=time,
+        time_name=time_name,
         library=library,
-        column_types={n: describe_type(types[n], library) for n in [*ids, time] if n in types},
-        description=f"Read {len(panel):,} series from {frame.height:,} rows.",
+        column_types=types,
+        description=describe(panel, table, roles, reading.how),
+        notes=tuple(notes),
+        options=remembered
+        | {"freq": None if freq is None else str(getattr(freq, "freqstr", freq))},
     )
 
 
-def read(path: Any, **options: Unpack[DataOptions]) -> pl.DataFrame:
-    """Return the table that every job sees."""
-    panel = replace(load_panel(path, **options), time_name="ds")
-    series = np.repeat(np.arange(len(panel)), panel.lengths)
-    positions = ranges(np.zeros_like(panel.lengths), panel.lengths)
-    regressors = dict(zip(panel.regressor_names, panel.regressors.T, strict=True))
-    return panel.table(series, {TIME: positions, "y": panel.values, **regressors})
+def _without_empty_series(panel: Panel, notes: list[str]) -> Panel:
+    """In a wide layout an empty column is a placeholder, not a series that failed."""
+    empty = [series for series, reason in panel.problems.items() if reason == NO_VALUES]
+    if not empty:
+        return panel
+    notes.append(f"Skipped series without values: {listing(map(panel.label, empty))}.")
+    return replace(panel.take(np.delete(np.arange(len(panel)), empty)), has_row=panel.has_row)
 
 
-def load_future(panel: Panel, future: Any, horizon: int, columns: Any = None) -> Floats:
-    """Return the regressors' future values: (series, horizon, regressors)."""
-    names = panel.regressor_names
-    values = np.full((len(panel), horizon, len(names)), np.nan)
-    needed = list(names if columns is None else columns)
-    if not needed:
-        return values
-    if future is None:
-        raise InputError(f"The future values of {needed} are needed; give future= (--future).")
-    frame, _ = _table(future)
-    keys = frame.select(panel.id_names).rows() if panel.ids else []
-    series = np.array([panel.index(key) for key in keys] or [0] * frame.height)
-    moments = in_zone(moments_of(frame[panel.time_name]), panel.calendar.zone)
-    steps = panel.calendar.nearest(series, moments) - panel.lengths[series]
-    inside = (steps >= 0) & (steps < horizon)
-    for name in needed:
-        column = frame[name].cast(pl.Float64).to_numpy()
-        values[series[inside], steps[inside], names.index(name)] = column[inside]
-        if np.isnan(values[panel.lengths > 0, :, names.index(name)]).any():
-            raise InputError(f"The future values of {name!r} do not cover the horizon.")
-    return values
+def _from_array(data: Any, options: DataOptions, given: Frequency | None) -> Panel:
+    if named := [key for key in ("time", "target", "id", "regressors") if options.get(key)]:
+        raise InputError(f"An array has no columns for {listing(named)} to name; give a frame.")
+    panel = Panel.from_arrays(data)
+    if given is None:
+        return panel
+    return replace(panel, calendar=replace(panel.calendar, seasons=np.array([given.seasons])))
+
+
+def _times(
+    table: Table, roles: Roles, options: DataOptions, given: Frequency | None
+) -> tuple[Table, Reading]:
+    if roles.time is None:
+        count = pl.int_range(pl.len())
+        order = (
+            table.frame.select(count.over(roles.ids) if roles.ids else count).to_series().to_numpy()
+        )
+        return table, Reading(Moments(order, order, "number"))
+    dated = False if given and given.unit == NUMBERS else None
+    table, readings = read_times(
+        table, roles.time, [roles.target], options.get("date_format"), dated
+    )
+    reading = choose_reading(readings, lambda m: regularity(m, given), table.frame[roles.time])
+    return drop_summaries(table, reading, roles.ids)
+
+
+def _parse(
+    table: Table, roles: Roles, reading: Reading, options: DataOptions
+) -> tuple[Rows, list[str]]:
+    columns, notes = [], list(table.notes)
+    for name in [roles.target, *roles.regressors]:
+        values, remarks = parse_numbers(table, name, options.get("decimal"))
+        columns.append(values)
+        notes += remarks
+    return sort_rows(read_ids(table, roles.ids), reading.moments, columns), notes
+
+
+def _find_calendar(
+    rows: Rows, given: Frequency | None, aggregate: str | None, notes: list[str]
+) -> tuple[Rows, Calendar, Ints]:
+    rows = settle_repeats(rows, aggregate, notes)
+    calendar, fit = find_calendar(rows, given)
+    off_grid = fit == IRREGULAR
+    if given and off_grid.any() and (given.unit == NUMBERS) == (calendar.kind == "number"):
+        notes.append(
+            f"Moved the times of {off_grid.sum():,} series onto their periods ({given.name})."
+        )
+        rows = settle_repeats(snap_to_periods(rows, off_grid, given), aggregate, notes, given)
+        calendar, fit = find_calendar(rows, given)
+    return rows, calendar, fit

@@ -7,8 +7,10 @@ import polars as pl
 
 from steadycast.arrays import Floats, Ints, offsets_of, ranges
 from steadycast.data import limits
+from steadycast.data.frequency import Frequency
 from steadycast.data.inference import Runs
 from steadycast.data.moments import stamp_text
+from steadycast.data.table import option
 from steadycast.data.units import Moments
 from steadycast.errors import InputError
 
@@ -113,14 +115,38 @@ def _order(series: Ints, n_series: int, stamps: Ints) -> Ints:
     return packed
 
 
-def combine_repeats(rows: Rows, repeats: Ints, aggregate: str, n_targets: int = 1) -> Rows:
+def settle_repeats(
+    rows: Rows,
+    aggregate: str | None,
+    notes: list[str],
+    period: Frequency | None = None,
+    has_target: bool = True,
+) -> Rows:
+    """Combine rows that share a time and add a note, or refuse them if nothing says how."""
+    repeats = rows.repeats()
+    if not len(repeats):
+        return rows
+    if aggregate is not None:
+        notes.append(f"Combined {len(repeats):,} repeated times with the {aggregate}.")
+        return _combine(rows, repeats, aggregate, has_target)
+    what = f"The period ({period.name}) of" if period else "The time"
+    raise InputError(
+        f"{what} {rows.label(repeats[0])} appears more than once ({len(repeats):,} duplicate "
+        f"row{'s' * (len(repeats) > 1)} in all); say how to combine them with "
+        f"{option('aggregate')}, such as sum, mean or last, or name the column that tells series "
+        f"apart with {option('id')}."
+    )
+
+
+def _combine(rows: Rows, repeats: Ints, aggregate: str, has_target: bool) -> Rows:
     """Merge rows that share a time. Under "sum" regressors are averaged: prices do not add up."""
     first = np.ones(len(rows.moments.instant), dtype=bool)
     first[repeats] = False
     table = pl.DataFrame({str(n): column for n, column in enumerate(rows.columns)}).fill_nan(None)
     merges = []
     for place, name in enumerate(table.columns):
-        how = "mean" if aggregate == "sum" and place >= n_targets else aggregate
+        is_target = has_target and place == 0
+        how = "mean" if aggregate == "sum" and not is_target else aggregate
         known = pl.col(name).drop_nulls()
         # Sorted, so that rounding does not depend on the order of the rows.
         merged = getattr(known if how in ("first", "last") else known.sort(), how)()

@@ -15,6 +15,8 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 DAYS_IN_YEAR = 365.25
+# A stamp may miss its place by two days in a week, which covers long holiday weekends.
+MAX_DRIFT = 0.3
 
 # ELAPSED counts microseconds that pass. CLOCK counts them on the wall, across clock changes.
 NUMBERS, MONTHS, DAYS, ELAPSED, CLOCK = range(5)

@@ -1,0 +1,209 @@
+"""Time columns as people write them. A column may have several readings; one is chosen later."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Ints
+from steadycast.data import spellings
+from steadycast.data.calendar import Calendar
+from steadycast.data.frequency import Frequency
+from steadycast.data.inference import IRREGULAR, Runs, infer_grids
+from steadycast.data.moments import moments_of, zone_at_offset
+from steadycast.data.spellings import DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, Spelling
+from steadycast.data.table import Table, option, quoted
+from steadycast.data.units import DAY, HOUR, MINUTE, SECOND, Moments
+from steadycast.errors import InputError
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?")
+# A reading wins if it fills this many times more of its calendar than the next best.
+_CLEARLY_BETTER = 1.25
+
+
+class Reading(NamedTuple):
+    moments: Moments
+    how: str = ""  # for the description, when there was a choice
+    months_long: Ints | None = None  # of each row's period, when they differ
+
+
+def parse_dates(table: Table, column: pl.Series, date_format: str | None) -> list[Reading]:
+    """Return each way to read a column of text in which every cell is a date."""
+    if date_format is None and (moments := parse_iso(column)):
+        return [Reading(moments)]
+    cells = column.unique(maintain_order=True)
+    rows = column.cast(pl.Enum(cells)).to_physical().to_numpy()
+
+    def refuse(cell: int, reason: str) -> InputError:
+        place = table.where(int(np.argmax(rows == cell)))
+        return InputError(f"Column {quoted(column.name)}, {place}: {quoted(cells[cell])} {reason}.")
+
+    text = cells.str.strip_chars()
+    readings = _by_format(text, date_format, refuse) if date_format else _by_spelling(text, refuse)
+    return [
+        Reading(moments.take(rows), how, None if spans is None else spans[rows])
+        for moments, how, spans in readings
+    ]
+
+
+def parse_iso(column: pl.Series) -> Moments | None:
+    """Read text that is ISO 8601 throughout, in one layout, at Polars' speed."""
+    layout = _ISO.fullmatch(column[0] or "")
+    if not layout or column.null_count():
+        return None
+    between, seconds, zone = layout.groups()
+    pattern = "%Y-%m-%d" + f"{between}%H:%M" * bool(between) + ":%S%.f" * bool(seconds)
+    clock = column.str.head(-len(zone)) if zone else column
+    parsed = clock.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    # Polars takes "20" for a year.
+    if parsed.null_count() or (wall := moments_of(parsed).wall).min() < _YEAR_1000:
+        return None
+    if not zone:
+        return _stamped(wall, None)
+    tails = column.str.tail(len(zone))
+    distinct = tails.unique()
+    if not distinct.str.contains(r"^(Z|[+-][01]\d:\d\d)$").all():
+        return None
+    ahead = [0 if z == "Z" else int(z[0] + "1") * (int(z[1:3]) * 60 + int(z[4:])) for z in distinct]
+    return _stamped(wall, tails.replace_strict(distinct, ahead).to_numpy() * np.int64(MINUTE))
+
+
+_YEAR_1000 = np.datetime64("1000", "us").astype(np.int64)
+
+
+def _stamped(wall: Ints, offsets: Ints | None) -> Moments:
+    """Offsets name no zone, so the future keeps the last one."""
+    if offsets is None:
+        return Moments(wall, wall, "datetime" if (wall % DAY).any() else "date")
+    instant = wall - offsets
+    last = int(offsets[instant.argmax()])
+    zone = zone_at_offset(last)
+    return Moments(instant if zone == "UTC" and last else wall, instant, "datetime", zone)
+
+
+Refusal = Callable[[int, str], InputError]
+
+
+def _by_format(text: pl.Series, date_format: str, refuse: Refusal) -> list[Reading]:
+    parsed = []
+    for cell, value in enumerate(text):
+        try:
+            parsed.append(datetime.strptime(value, date_format))
+        except (ValueError, re.error):
+            raise refuse(cell, f"does not match {option('date_format')} {date_format!r}") from None
+    wall = np.array([moment.replace(tzinfo=None) for moment in parsed], "M8[us]").view(np.int64)
+    if parsed[0].tzinfo is None:
+        return [Reading(_stamped(wall, None))]
+    offsets = np.array([moment.utcoffset() for moment in parsed], "m8[us]").view(np.int64)
+    return [Reading(_stamped(wall, offsets))]
+
+
+def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
+    not_a_date = f"is not a date; correct it, or give {option('date_format')}"
+    parts = text.str.extract_groups(spellings.DATE_AND_CLOCK).struct.unnest()
+    clock, offsets = _clocks(parts, refuse)
+    written = parts["date"].fill_null("")
+    distinct = written.unique(maintain_order=True)
+    cells = written.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    spelt = []
+    for place, value in enumerate(distinct):
+        if (spelling := spellings.spell(value)) is None:
+            raise refuse(int(np.argmax(cells == place)), not_a_date)
+        spelt.append(spelling)
+    if len(spelt) > 2 and all(_is_split_year(spelling) for spelling in spelt):
+        spelt = [Spelling("Y", spelling.numbers[:1]) for spelling in spelt]
+
+    has_choice = any(s.fields(DAY_FIRST) != s.fields(YEAR_FIRST) for s in spelt)
+    options = {order: _days(spelt, order) for order in (ORDERS if has_choice else ORDERS[:1])}
+    valid = {order: days for order, days in options.items() if None not in days}
+    if not valid:
+        closest = min(options.values(), key=lambda days: days.count(None))
+        raise refuse(int(np.argmax(cells == closest.index(None))), not_a_date)
+    # Nobody writes 02.01.2020 for 1 February, and 20/02/01 for 2020 is a last resort.
+    if DAY_FIRST in valid and distinct.str.contains(r"^\d+\.\d+\.").all():
+        valid.pop(MONTH_FIRST, None)
+    if len(valid) > 1 and not distinct.str.contains(r"^\d\d-\d\d-\d\d$").all():
+        valid.pop(YEAR_FIRST, None)
+
+    spans = np.array([spelling.months_long for spelling in spelt])
+    readings: list[Reading] = []
+    for order, days in valid.items():
+        wall = np.array(days, "M8[D]").view(np.int64)[cells] * DAY + clock
+        if not any(np.array_equal(wall, other.moments.wall) for other in readings):
+            mixed = spans[cells] if spans.min() < spans.max() else None
+            readings.append(Reading(_stamped(wall, offsets), order * has_choice, mixed))
+    return readings
+
+
+def _is_split_year(spelling: Spelling) -> bool:
+    """Tell a financial year such as 2019/20."""
+    return spelling.shape == "Yn" and (spelling.numbers[0] + 1) % 100 == spelling.numbers[1]
+
+
+def _days(spelt: list[Spelling], order: str) -> list[date | None]:
+    every = [spelling.fields(order) for spelling in spelt]
+    short = [f for f, s in zip(every, spelt, strict=True) if f and "Y" not in s.shape]
+    years = spellings.full_years({fields["y"] for fields in short})
+    for fields in short:
+        fields["y"] = years[fields["y"]]
+    return [spellings.first_day(fields) if fields else None for fields in every]
+
+
+def _clocks(parts: pl.DataFrame, refuse: Refusal) -> tuple[Ints, Ints | None]:
+    """Return each cell's time of day, and its offset from UTC if the column has offsets."""
+
+    def number(digits: pl.Series) -> Ints:
+        return digits.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+
+    hour, minute, second = (number(parts[name]) for name in ("hour", "minute", "second"))
+    half = parts["half"].fill_null(parts["bare_half"]).str.head(1).str.to_lowercase()
+    twelve_hour = half.is_not_null().to_numpy()
+    wrong = (hour > np.where(twelve_hour, 12, 24)) | (minute > 59) | (second > 60)
+    if wrong.any():
+        raise refuse(int(wrong.argmax()), "has no such time of day; correct it")
+    hour = np.where(twelve_hour, hour % 12 + 12 * half.eq_missing("p").to_numpy(), hour)
+    fraction = number(parts["fraction"].str.pad_end(6, "0").str.head(6))
+    clock = hour * HOUR + minute * MINUTE + second * SECOND + fraction
+    zoned = (parts["zone"].is_not_null() | parts["sign"].is_not_null()).to_numpy()
+    if not zoned.any():
+        return clock, None
+    if not zoned.all():
+        raise refuse(int(zoned.argmin()), "has no UTC offset, but other times do; give all one")
+    signs = 1 - 2 * parts["sign"].eq_missing("-").to_numpy()
+    return clock, signs * (number(parts["hours"]) * HOUR + number(parts["minutes"]) * MINUTE)
+
+
+def regularity(moments: Moments, given: Frequency | None) -> float:
+    """Return the share of its calendar that the distinct times fill; 0 if they have none."""
+    distinct = moments.take(np.unique(moments.instant, return_index=True)[1])
+    count = len(distinct.instant)
+    grids, fit = infer_grids(Runs(distinct, np.array([0, count])), given)
+    if fit[0] == IRREGULAR:
+        return 0.0
+    calendar = Calendar(grids=grids, seasons=np.zeros((1, 2)), kind=moments.kind)
+    return count / (calendar.nearest(np.array([0]), distinct.take(slice(-1, None)))[0] + 1)
+
+
+def choose_reading(
+    readings: list[Reading], score: Callable[[Moments], float], column: pl.Series
+) -> Reading:
+    """Return the reading that scores clearly best, or ask for the format."""
+    if len(readings) == 1:
+        return readings[0]
+    scores = [score(reading.moments) for reading in readings]
+    second, best = np.argsort(scores)[-2:]
+    if scores[best] > _CLEARLY_BETTER * scores[second]:
+        return readings[best]
+    row = int(np.argmax(readings[0].moments.wall != readings[1].moments.wall))
+    example = str(column[row])
+    parts = re.match(r"\s*\d+(\D)\d+\D(\d+)", example)
+    mark, year = (parts[1], "%Y" if len(parts[2]) == 4 else "%y") if parts else ("/", "%Y")
+    clock = "".join([" %H:%M", ":%S"][: example.count(":")])
+    raise InputError(
+        f"Column {quoted(column.name)}: dates such as {quoted(example)} are ambiguous, "
+        f"{' or '.join(reading.how for reading in readings)}; give {option('date_format')}, "
+        f"such as '%d{mark}%m{mark}{year}{clock}' or '%m{mark}%d{mark}{year}{clock}'."
+    )

@@ -1,0 +1,128 @@
+"""Delimited text to a grid of cells."""
+
+import codecs
+import csv
+import io
+import re
+
+import polars as pl
+
+from steadycast.data import limits
+from steadycast.data.table import option
+from steadycast.errors import InputError
+
+_SEPARATORS = ",;\t|"
+_SAMPLE_BYTES = 16_000
+
+
+def to_utf8(raw: bytes, encoding: str | None) -> bytes:
+    """Return the text as UTF-8 with plain line ends and no byte-order mark."""
+    if encoding is not None:
+        try:
+            raw = raw.decode(encoding).encode()
+        except (LookupError, ValueError) as error:
+            raise InputError(
+                f"Cannot read it as {encoding!r} ({error}); check {option('encoding')}."
+            ) from None
+    elif not _is_utf8(raw):
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        if match is None:
+            raise InputError(
+                "It is not CSV text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet; if it "
+                f"is text, give {option('encoding')}."
+            )
+        raw = str(match).encode()
+    raw = raw.removeprefix(codecs.BOM_UTF8)
+    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
+
+
+def _is_utf8(raw: bytes) -> bool:
+    """Spare clean files the detector's import. UTF-16 is full of zero bytes."""
+    return b"\0" not in raw[:4] and (raw.isascii() or raw.decode(errors="ignore").encode() == raw)
+
+
+def read_grid(text: bytes) -> tuple[pl.DataFrame, str]:
+    """Return one row per line, with every cell as text, and the separator."""
+    end = text.find(b"\n", _SAMPLE_BYTES)
+    sample = text[: end if end > 0 else None].decode()
+    if hint := re.match(r'"?sep=([^\n"])"?\s*\n', sample):  # a line for Excel
+        separator, text = hint[1], text[text.index(b"\n") :]
+    else:
+        separator = _separator(sample)
+    mark = re.escape(separator)
+    # Polars needs quotes to hug the separators, and rows no wider than those it was told of.
+    if separator != " " and not re.search(rf'[^{mark}\n"]"[^{mark}\n"]', sample):
+        width = max(len(row) for row in _records(sample, separator, strict=False) or [[]])
+        limits.check_size(width, limits.MAX_COLUMNS, "columns")
+        limits.check_size(text.count(b"\n") * width, limits.MAX_CELLS, "cells")
+        try:
+            return pl.read_csv(
+                text,
+                has_header=False,
+                separator=separator,
+                schema={str(place): pl.String for place in range(max(width, 1))},
+                missing_columns="insert",
+            ), separator
+        except (pl.exceptions.PolarsError, OSError, ValueError):
+            pass
+    return _read_loosely(text.decode(), separator), separator
+
+
+def _separator(sample: str) -> str:
+    lines = [line for line in re.sub(r'"[^"]*"', "q", sample).split("\n") if line.strip()]
+    even = [
+        mark
+        for mark in _SEPARATORS
+        if len(counts := {line.count(mark) for line in lines}) == 1 and 0 not in counts
+    ]
+    if len(even) == 1:
+        return even[0]
+    # Titles and footers have marks of their own; a separator is on most lines that have digits.
+    lines = [line for line in lines if re.search(r"\d", line)]
+    common = [mark for mark in _SEPARATORS if sum(mark in line for line in lines) > len(lines) / 3]
+    if (
+        "," in common
+        and len(common) > 1
+        and not re.search(r",\D|\D,", "\n".join(lines[len(lines) // 3 : -len(lines) // 3]))
+    ):
+        common.remove(",")  # only ever inside numbers
+    if not common:
+        spaced = sum(bool(re.search(r"\d\s+[+-]?[\d.]+\s*$", line)) for line in lines)
+        return " " if spaced > len(lines) / 2 else ","
+    if len(common) == 1:
+        return common[0]
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect("\n".join(lines)[:_SAMPLE_BYTES], delimiters=common)
+    return dialect.delimiter if dialect and dialect.delimiter else common[0]
+
+
+def _records(text: str, separator: str, strict: bool) -> list[list[str]]:
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    records: list[list[str]] = []
+    try:
+        for record in reader:
+            records.append(record)
+    except csv.Error as error:
+        raise InputError(
+            f"Line {len(records) + 1} is not valid CSV ({error}); check its quotation marks."
+        ) from None
+    return records
+
+
+def _read_loosely(text: str, separator: str) -> pl.DataFrame:
+    """Read ragged rows, padded fields and stray quotation marks, at Python's speed."""
+    if separator != " ":
+        text = re.sub(rf'" +(?={re.escape(separator)}|\n|$)', '"', text)
+    records = _records(text, separator, strict=True)
+    width = max(map(len, records), default=0)
+    limits.check_size(width, limits.MAX_COLUMNS, "columns")
+    limits.check_size(len(records) * width, limits.MAX_CELLS, "cells")
+    rows = pl.Series(records, dtype=pl.List(pl.String))
+    return pl.DataFrame(
+        [rows.list.get(n, null_on_oob=True).replace("", None).alias(str(n)) for n in range(width)]
+    )

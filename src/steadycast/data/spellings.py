@@ -1,0 +1,158 @@
+"""The ways people spell a date, and what each spelling could mean."""
+
+import re
+import unicodedata
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = ORDERS = ("day first", "month first", "year first")
+# Bare numbers are years only in this range.
+FIRST_YEAR, LAST_YEAR = 1500, 2100
+CLOCK = (
+    r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"\s*(?P<half>[AaPp]\.?[Mm]\.?)?|\s*(?P<bare_half>[AaPp][Mm]))"
+    r"\s*(?P<zone>Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+)
+DATE_AND_CLOCK = rf"^(?P<date>.*?)(?:(?:,?\s+|T){CLOCK})?$"
+
+# English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
+_MONTH_NAMES = (
+    "january januar janner janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz maerz mrz mars marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+)
+_MONTHS = {
+    name[:length]: month
+    for month, names in enumerate(_MONTH_NAMES, start=1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"  # juin or juillet
+}
+_FILLERS = re.compile(
+    r"st|nd|rd|th|of|de|yr|年|月|日|년|월|일|mon(day)?|tue(s|sday)?|wed(nesday)?|thu(rs?|rsday)?"
+    r"|fri(day)?|sat(urday)?|sun(day)?"
+)
+_MARKERS = {
+    **dict.fromkeys(["q", "qtr", "quarter", "quartal", "t"], "Q"),
+    **dict.fromkeys(["w", "wk", "week", "kw"], "W"),
+    **dict.fromkeys(["h", "s"], "H"),
+    "m": "M",
+}
+# A shape has Y for four digits, n for one or two, and N for a month's name. Its fields are
+# y(ear), m(onth), d(ay), q(uarter), h(alf-year) and w(eek), for all orders or for each.
+_FIELDS: dict[str, str | tuple[str | None, ...]] = {
+    "Ynn": "ymd",
+    "nnY": ("dmy", "mdy", None),
+    "nnn": ("dmy", "mdy", "ymd"),
+    "nNY": "dmy",
+    "NnY": "mdy",
+    "YNn": "ymd",
+    "nNn": ("dmy", None, "ymd"),
+    "Nnn": "mdy",
+    "Yn": "ym",
+    "nY": "my",
+    "YMn": "ym",
+    "NY": "my",
+    "YN": "ym",
+    "Nn": "my",
+    "nN": "ym",
+    "YQn": "yq",
+    "YnQ": "yq",
+    "nQY": "qy",
+    "QnY": "qy",
+    "Qnn": "qy",
+    "YHn": "yh",
+    "HnY": "hy",
+    "YWn": "yw",
+    "WnY": "wy",
+    "Y": "y",
+}
+_LONGEST = 48  # characters
+
+
+class Spelling(NamedTuple):
+    shape: str
+    numbers: tuple[int, ...]
+
+    def fields(self, order: str) -> dict[str, int] | None:
+        names = _FIELDS[self.shape]
+        chosen = names if isinstance(names, str) else names[ORDERS.index(order)]
+        return dict(zip(chosen, self.numbers, strict=True)) if chosen else None
+
+    @property
+    def months_long(self) -> int:
+        """How many months the period lasts; 0 for days and weeks."""
+        names = self.fields(DAY_FIRST) or {}
+        if "d" in names or "w" in names:
+            return 0
+        return 1 if "m" in names else 3 if "q" in names else 6 if "h" in names else 12
+
+
+@lru_cache(maxsize=1024)
+def _words(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", text) if not "\u0300" <= c <= "\u036f")
+
+
+def month_number(name: str) -> int | None:
+    return _MONTHS.get(_words(name.strip(" .").lower()))
+
+
+def spell(text: str) -> Spelling | None:
+    """Split a date without a clock into its numbers, or return None if it is not like one."""
+    if len(text) > _LONGEST:
+        return None
+    text = unicodedata.normalize("NFKC", text).lower()
+    text = re.sub(r"^x(?=\d{4}$)| \[yr\d{4}\]$|\.0$", "", text)  # R, the World Bank, floats
+    if re.search(r"[^\w\s/.,'\-–]|^-", text):
+        return None
+    if packed := re.fullmatch(r"(1[89]\d\d|20\d\d)(\d\d)(\d\d)?", text):
+        text = "-".join(filter(None, packed.groups()))
+    shape, numbers = "", []
+    for token in re.findall(r"[0-9]+|[^\W0-9_]+", text):
+        if token.isascii() and token.isdigit():
+            shape += {1: "n", 2: "n", 4: "Y"}.get(len(token), "?")
+            numbers.append(int(token))
+        elif token in _MARKERS:
+            shape += _MARKERS[token]
+        elif month := month_number(token):
+            shape += "N"
+            numbers.append(month)
+        elif not _FILLERS.fullmatch(token):
+            return None
+    if shape == "nQn":  # 1Q20 or 20Q1
+        shape, numbers = "Qnn", numbers if len(text.partition("q")[0]) == 1 else numbers[::-1]
+    if shape not in _FIELDS or (shape == "Y" and not FIRST_YEAR <= numbers[0] <= LAST_YEAR):
+        return None
+    return Spelling(shape, tuple(numbers))
+
+
+def first_day(fields: dict[str, int]) -> date | None:
+    """Return the day that a period starts on, or None if there is no such period."""
+    month = fields.get("m", 3 * fields.get("q", 1) + 6 * fields.get("h", 1) - 8)
+    try:
+        if "w" in fields:
+            return date.fromisocalendar(fields["y"], fields["w"], 1)
+        return date(fields["y"], month, fields.get("d", 1))
+    except ValueError:
+        return None
+
+
+def full_years(short_years: set[int]) -> dict[int, int]:
+    """Give two-digit years the centuries that keep them together and start them in the past."""
+    years = sorted(short_years)
+    if not years:
+        return {}
+    _, first = max(((year - years[n - 1]) % 100, year) for n, year in enumerate(years))
+    latest_start = date.today().year + 10  # plans lie a little ahead
+    start = latest_start - (latest_start - first) % 100
+    return {year: start + (year - first) % 100 for year in years}

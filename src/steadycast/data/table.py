@@ -1,0 +1,114 @@
+"""A table as it arrived, with what is needed to point at a row or a column in a message."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Bools, Ints
+from steadycast.errors import InputError
+
+_LISTED, _QUOTED = 12, 60  # names in a message, and characters of each
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    frame: pl.DataFrame
+    lines: Ints | None = None  # each row's number in the source, if that is not its position
+    from_text: bool = False  # every cell is text, as in CSV and Excel
+    separator: str | None = None
+    types: dict[str, Any] = field(default_factory=dict)  # the caller's own column types
+    was_wide: bool = False
+    notes: tuple[str, ...] = ()
+
+    def numbers(self, rows: Ints) -> Ints:
+        return rows if self.lines is None else self.lines[rows]
+
+    def where(self, rows: Ints | int) -> str:
+        """Name rows as the user counts them: a file's lines from 1, a frame's rows from 0."""
+        return places("line" if self.from_text else "row", self.numbers(np.atleast_1d(rows)))
+
+    def keep(self, rows: Bools) -> "Table":
+        return replace(
+            self, frame=self.frame.filter(rows), lines=self.numbers(np.flatnonzero(rows))
+        )
+
+    def noting(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
+
+    def noting_unused(self, used: Iterable[str | None]) -> "Table":
+        used = set(used)
+        unused = [c.name for c in self.frame if c.name not in used and c.null_count() < len(c)]
+        return self.noting(f"Did not use {listing(unused)}.") if unused else self
+
+    def find(self, name: str) -> str | None:
+        """Return the column with this name, in any letter case or spacing."""
+        columns = self.frame.columns
+        if name in columns:
+            return name
+        key = name_key(name)
+        found = [column for column in columns if name_key(column) == key]
+        if len(found) > 1:
+            raise InputError(f"{name!r} could be any of {listing(found)}; give the exact name.")
+        return found[0] if found else None
+
+    def require(self, name: str, role: str) -> str:
+        if (found := self.find(name)) is None:
+            raise InputError(
+                f"There is no {role} column {quoted(name)}; the columns are "
+                f"{listing(self.frame.columns)}."
+            )
+        return found
+
+
+def name_key(name: str) -> str:
+    """Reduce a column name to what survives retyping."""
+    return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def unnamed(place: int) -> str:
+    """Name a column that has no name."""
+    return f"column {place}"
+
+
+def free_name(name: str, taken: list[str]) -> str:
+    return free_name(name + "_", taken) if name in taken else name
+
+
+def is_unnamed(name: str) -> bool:
+    return bool(re.fullmatch(r"column \d+|Unnamed: \d+|__index_level_\d+__|", name))
+
+
+def option(name: str) -> str:
+    """Name an option for both the library and the command line."""
+    return f"{name}= (--{name.replace('_', '-')})"
+
+
+def quoted(text: object) -> str:
+    shown = str(text)
+    return repr(shown if len(shown) <= _QUOTED else shown[:_QUOTED] + "...")
+
+
+def cause(error: BaseException) -> str:
+    """Return the first line of a library's message."""
+    return str(error).strip().partition("\n")[0][: 3 * _QUOTED]
+
+
+def listing(names: Iterable[object]) -> str:
+    names = list(names)
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(map(quoted, names[:_LISTED])) + more
+
+
+def places(noun: str, numbers: Ints) -> str:
+    """Return text such as "lines 1-4, 9"."""
+    numbers = np.unique(numbers)
+    breaks = np.flatnonzero(np.diff(numbers) > 1)
+    starts, ends = numbers[np.r_[0, breaks + 1]], numbers[np.r_[breaks, -1]]
+    spans = [f"{a}-{b}" if b > a else str(a) for a, b in zip(starts[:6], ends[:6], strict=True)]
+    more = f", ... ({len(numbers):,} in all)" if len(starts) > len(spans) else ""
+    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(spans)}{more}"

@@ -1,0 +1,140 @@
+"""Which column holds the time, or which columns do between them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from steadycast.data import cells
+from steadycast.data.cells import BLANK, DATE, NUMBER, TEXT, TIME_OF_DAY, column_kind
+from steadycast.data.spellings import FIRST_YEAR, LAST_YEAR, month_number
+from steadycast.data.table import Table, free_name, is_unnamed, listing, name_key, option
+from steadycast.errors import InputError
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_YEAR_NAMES = _words("year yr jahr annee année año ano anno jaar")
+_MONTH_NAMES = _words("month mon mo monat mois mes mese maand")
+_QUARTER_NAMES = _words("quarter qtr quartal trimestre")
+_OTHER_NAMES = _words("ds date datetime timestamp time period timeperiod day week hour datum fecha")
+DATE_NAMES = _YEAR_NAMES | _MONTH_NAMES | _QUARTER_NAMES | _OTHER_NAMES
+COUNTER_NAMES = _words("t step index idx n obs observation timestep tick")
+
+
+def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table, str | None]:
+    """Return the time column, or None if there is none. Parts of a time are joined first."""
+    frame = table.frame
+    time = table.find("ds") if asked is None else table.require(str(asked), "time")
+    others = [name for name in frame.columns if name not in taken and name != time]
+    if time is not None and not any(name_key(name) in DATE_NAMES for name in others):
+        return table, time
+    kinds = {name: column_kind(frame[name]) for name in others}
+    if time is None:
+        dates = [name for name, kind in kinds.items() if kind == DATE]
+        time = _only([n for n in dates if len(dates) == 1 or frame[n].n_unique() > 1] or dates)
+    if time is not None:
+        clocks = [name for name, kind in kinds.items() if kind == TIME_OF_DAY]
+        if len(clocks) == 1 and _needs_clock(frame, time, clocks[0]):
+            day = frame[time].cast(pl.String).str.replace(r" 00:00:00(\.0+)?$", "")
+            return _joined(
+                table, day + " " + frame[clocks[0]].cast(pl.String), [time, *clocks], time
+            )
+        return table, time
+    if split := _join_year_and_month(table, kinds):
+        return split
+    if not taken and len(kinds) == 1:
+        return table, None
+    for names in (DATE_NAMES, COUNTER_NAMES):
+        if time := _only(
+            [n for n, kind in kinds.items() if name_key(n) in names and kind != BLANK]
+        ):
+            return table, time
+    counts = [name for name, kind in kinds.items() if kind == NUMBER and counts_time(frame[name])]
+    return table, _only(counts[:1] if frame.columns[0] in counts else counts)
+
+
+def _only(candidates: list[str]) -> str | None:
+    if len(candidates) > 1:
+        raise InputError(
+            f"The time could be {listing(candidates)}; choose one with {option('time')}."
+        )
+    return candidates[0] if candidates else None
+
+
+def _needs_clock(frame: pl.DataFrame, date: str, clock: str) -> bool:
+    return (
+        column_kind(frame[date]) == DATE and frame.n_unique([date, clock]) > frame[date].n_unique()
+    )
+
+
+def whole_numbers(column: pl.Series) -> np.ndarray | None:
+    """Return a column's numbers if all are whole, leaving out any words."""
+    text = column.str.strip_chars() if column.dtype == pl.String else column
+    numbers = text.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    whole = (
+        len(numbers) > len(column) / 2
+        and (np.isfinite(numbers) & (numbers == np.floor(numbers))).all()
+    )
+    return numbers if whole else None
+
+
+def counts_time(column: pl.Series) -> bool:
+    """Tell whether numbers without a telling name run like years, or like 1, 2, 3."""
+    numbers = whole_numbers(column)
+    if numbers is None or len(distinct := np.unique(numbers)) < 3:
+        return False
+    steps = np.diff(distinct)
+    is_years = distinct[0] >= FIRST_YEAR and distinct[-1] <= LAST_YEAR
+    step = steps.min() if is_years or is_unnamed(column.name) else 1
+    mostly_in_order = abs(np.sign(np.diff(numbers)).mean()) > 0.5
+    return bool(mostly_in_order and np.mean(steps == step) > 0.7)
+
+
+def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, str] | None:
+    def named(names: frozenset[str] | set[str]) -> str | None:
+        return next((name for name in kinds if name_key(name) in names), None)
+
+    def text(name: str) -> pl.Series:
+        return table.frame[name].cast(pl.String).str.strip_chars().str.strip_suffix(".0")
+
+    def mostly(name: str, test: Callable[[str], object]) -> bool:
+        found = [bool(test(cell)) for cell in cells.sample(text(name))]
+        return sum(found) > len(found) / 2
+
+    worded = [name for name, kind in kinds.items() if kind == TEXT]
+    month = named(_MONTH_NAMES) or next((n for n in worded if mostly(n, _is_part_of_year)), None)
+    part = month or named(_QUARTER_NAMES) or named({"week"})
+    nameless = [name for name in kinds if is_unnamed(name) and kinds[name] == NUMBER]
+    year = named(_YEAR_NAMES) or next(
+        (n for n in nameless if mostly(n, re.compile(r"\d{4}").fullmatch)), None
+    )
+    if not (year and part):
+        return None
+    # Reports print the year only where it changes.
+    joined = text(year).forward_fill() + "-"
+    if month:
+        joined += text(part)
+    else:
+        joined += ("W" if name_key(part) == "week" else "Q") + text(part).str.extract(r"(\d+)")
+    used = [year, part]
+    if month and (day := named({"day"})):
+        joined, used = joined + "-" + text(day), [*used, day]
+        if hour := named({"hour"}):
+            joined, used = joined + " " + text(hour) + ":00", [*used, hour]
+    return _joined(table, joined, used, free_name("ds", table.frame.columns))
+
+
+def _is_part_of_year(cell: str) -> bool:
+    return bool(month_number(cell) or re.fullmatch(r"[MQ]\d\d?", cell))
+
+
+def _joined(table: Table, time: pl.Series, parts: list[str], name: str) -> tuple[Table, str]:
+    frame = table.frame.drop(parts).with_columns(time.alias(name))
+    types = {column: kind for column, kind in table.types.items() if column not in parts}
+    table = replace(table, frame=frame, types=types)
+    return table.noting(f"Made the time from {listing(parts)}."), name
