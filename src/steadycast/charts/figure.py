@@ -19,7 +19,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 from steadycast.charts import style
-from steadycast.charts.ticks import tidy_ticks
+from steadycast.charts.ticks import has_date_note, tidy_ticks
 
 # Lengths are in inches. The narrow width keeps text legible when a phone scales the chart down.
 _WIDTH = 6.6
@@ -107,7 +107,7 @@ def _lay_out(chart: Chart, columns: int, height: float) -> None:
         depth += _EDGE + max(_add_heading(axes, left - _EDGE, width, height) for axes in row)
         depth += height
         bottoms += [depth] * len(row)
-        depth += _EDGE + _LINE * (1 + any(axes.get_xlabel() for axes in row))
+        depth += _EDGE + _LINE * (1 + any(axes.get_xlabel() or has_date_note(axes) for axes in row))
     chart.set_size_inches(_WIDTH, depth)
     for i, (axes, bottom) in enumerate(zip(panels, bottoms, strict=True)):
         x = i % columns * cell + left

@@ -44,3 +44,10 @@ def tidy_ticks(axes: Axes, columns: int) -> int:
             axis.set_major_formatter(ShortNumbers())
     labels = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
     return max(map(len, labels), default=0)
+
+
+def has_date_note(axes: Axes) -> bool:
+    """Tell whether the year or day that the date labels share is written below them."""
+    formatter = axes.xaxis.get_major_formatter()
+    formatter.format_ticks(list(axes.xaxis.get_majorticklocs()))
+    return bool(formatter.get_offset())

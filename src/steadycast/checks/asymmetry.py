@@ -15,6 +15,7 @@ from steadycast.checks.asymmetry_measures import DEFAULT_LAGS, SIGNIFICANCE, TER
 from steadycast.checks.asymmetry_static import ERROR_MODELS
 from steadycast.checks.asymmetry_verdict import caveats, panel_verdict, series_verdict
 from steadycast.checks.regression import inference, p_values
+from steadycast.data.limits import check_size
 from steadycast.data.options import DataOptions, as_names
 from steadycast.data.panel import Panel
 from steadycast.data.reader import load_panel
@@ -62,19 +63,16 @@ class Asymmetry(Result):
 
     study: Study
 
-    @property
-    def driver(self) -> str:
-        """The driver's name."""
-        return self.panel.regressor_names[self.study.driver]
-
     def describe(self) -> str:
         if len(self.panel) == 1:
             return self.describe_series(0)
-        return panel_verdict(self.table("effects"), self.panel.id_names, self.driver)
+        return panel_verdict(self.table("effects"), self.panel.id_names, self.study.driver)
 
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
-        return series_verdict(partial(self._own_rows, series), self.panel.target_name, self.driver)
+        return series_verdict(
+            partial(self._own_rows, series), self.panel.target_name, self.study.driver
+        )
 
     def draw(self, series: int) -> Figure:
         from steadycast.charts.asymmetry import asymmetry_chart
@@ -85,7 +83,7 @@ class Asymmetry(Result):
             {"y": sample.y, "dy": sample.dy, "dx": sample.up + sample.down, "effect": effect}
         )
         times = self.panel.calendar.times(np.full(len(effect), series), sample.positions)
-        names = self.panel.label(series), self.panel.target_name, self.driver
+        names = self.panel.label(series), self.panel.target_name, self.study.driver
         return asymmetry_chart(times, points, rows, *names)
 
     def _own_rows(self, series: int, name: str) -> pl.DataFrame:
@@ -106,7 +104,7 @@ def asymmetry(
     Parameters
     ----------
     data
-        A path, a long frame, or a panel that already holds the driver as a regressor.
+        A path or a long frame; or a loaded `Panel` that holds the driver as a regressor.
     driver
         The column whose moves are studied. Any other `regressors` are held constant.
     lags
@@ -138,7 +136,8 @@ def asymmetry(
     if not isinstance(driver, str):
         raise InputError("driver must be a column's name; put the driver in the frame with y.")
     panel = load_panel(data, **with_driver(options, driver))
-    study = Study(panel, _place(panel, driver), driver_is == "level", int(lags))
+    study = Study(panel, _as_spelled(panel, driver), driver_is == "level", int(lags))
+    check_size(len(study.controls), MAX_CONTROLS, "controls")
     seasons = study.seasons(threads)
     measures = study.measure(seasons, threads)
     reasons = _failures(study, measures)
@@ -155,23 +154,24 @@ def with_driver(options: DataOptions, driver: str) -> DataOptions:
     return options | {"regressors": [driver, *(name for name in others if name != driver)]}
 
 
-def _place(panel: Panel, driver: str) -> int:
-    names = panel.regressor_names
-    if len(names) > MAX_CONTROLS + 1:
-        raise InputError(f"There are {len(names) - 1} controls; the limit is {MAX_CONTROLS}.")
-    # The reader matches names in any letter case, and keeps the file's own.
-    for spelling in (str, lambda name: name.strip().casefold()):
-        if spelling(driver) in (spelled := [spelling(name) for name in names]):
-            return spelled.index(spelling(driver))
+def _as_spelled(panel: Panel, driver: str) -> str:
+    """Return the driver's name as the data has it. The reader matches names in any letter case."""
+    if driver in panel.regressor_names:
+        return driver
+    for name in panel.regressor_names:
+        if name.strip().casefold() == driver.strip().casefold():
+            return name
     raise InputError(f"The data has no column {driver!r}; give a table with y and the driver.")
 
 
 def _has_gaps(study: Study) -> bool:
-    return bool(np.isnan(study.panel.values).any() or np.isnan(study.panel.regressors).any())
+    panel = study.panel
+    read = np.isin(panel.regressor_names, [study.driver, *study.controls])
+    return bool(np.isnan(panel.values).any() or np.isnan(panel.regressors[:, read]).any())
 
 
 def _failures(study: Study, measures: Measures) -> dict[int, str]:
-    driver = study.panel.regressor_names[study.driver]
+    driver = study.driver
     counts = measures.moves[:, :, 0]
     untested = np.isnan(p_values(measures.effects[:, TERMS.index("difference")]))
     reasons = {}
@@ -215,7 +215,7 @@ def _tables(study: Study, series: Ints, seasons: Ints, found: Measures) -> dict[
     def named(names: tuple[str, ...], indexes: np.ndarray) -> pl.Series:
         return pl.Series(names).gather(pl.Series(indexes, nan_to_null=True).cast(pl.Int64))
 
-    controls = [name for j, name in enumerate(panel.regressor_names) if j != study.driver]
+    controls = pl.Series(study.controls, dtype=pl.String)
     rise, fall = found.moves[:, 0], found.moves[:, 1]
     summary = {
         "asymmetric": p_values(found.effects[:, TERMS.index("difference")]) < SIGNIFICANCE,
@@ -239,6 +239,6 @@ def _tables(study: Study, series: Ints, seasons: Ints, found: Measures) -> dict[
         "summary": panel.table(series, summary),
         "response": compared("lag", pl.Series(range(found.response.shape[1])), found.response),
         "by_lags": compared("lags", pl.Series(study.lag_counts), found.by_lags),
-        "controls": long("term", pl.Series(controls, dtype=pl.String), inference(found.controls)),
+        "controls": long("term", controls, inference(found.controls)),
         "sample": panel.table(series, sample),
     }

@@ -44,12 +44,18 @@ class Measures(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """A panel and the question asked of it. `driver` is an index among the panel's regressors."""
+    """A panel and the question asked of it."""
 
     panel: Panel
-    driver: int
+    driver: str
     is_level: bool
     lags: int
+
+    @property
+    def controls(self) -> list[str]:
+        """The other regressors, but for those read only for a model's terms."""
+        others = (self.driver, *self.panel.auxiliary)
+        return [name for name in self.panel.regressor_names if name not in others]
 
     @property
     def lag_counts(self) -> list[int]:
@@ -86,14 +92,14 @@ class Study:
         return sample, fit.residuals + fit.coef[0, UP] * sample.up + fit.coef[0, DOWN] * sample.down
 
     def _sample(self, series: Ints, season: int) -> Sample:
-        return Sample.of(self.panel, series, self.driver, self.is_level, season)
+        return Sample.of(self.panel, series, [self.driver, *self.controls], self.is_level, season)
 
     def _each(
         self, work: Callable[[Sample], Sequence[np.ndarray]], seasons: Ints, threads: int | None
     ) -> list[np.ndarray]:
         """Run `work` on batches that share a season; join its arrays in the panel's order."""
         # However short a series is, it takes a square array with a row for each variable.
-        costs = self.panel.lengths + 5 * len(self.panel.regressor_names) + 2 * self.lags
+        costs = self.panel.lengths + 5 * len(self.controls) + 2 * self.lags
         groups = (np.flatnonzero(seasons == season) for season in np.unique(seasons))
         batches = [group[piece] for group in groups for piece in split(costs[group], threads)]
 

@@ -43,13 +43,15 @@ class Sample:
     season_length: int
 
     @classmethod
-    def of(cls, panel: Panel, series: Ints, driver: int, is_level: bool, season: int) -> Sample:
-        """Gather these series. `driver` is a regressor's index; the others are the controls."""
+    def of(
+        cls, panel: Panel, series: Ints, names: Sequence[str], is_level: bool, season: int
+    ) -> Sample:
+        """Gather these series. `names` are the driver's, then those of the controls."""
         lengths = panel.lengths[series]
         rows, offsets = ranges(panel.offsets[series], lengths), offsets_of(lengths)
-        columns = [panel.regressors[rows, j] for j in range(len(panel.regressor_names))]
+        driver, *controls = (panel.regressors[rows, panel.regressor_names.index(n)] for n in names)
         hinges = np.full((4, len(rows)), np.nan)
-        split_moves(columns.pop(driver), offsets, is_level, hinges)
+        split_moves(driver, offsets, is_level, hinges)
         return cls(
             offsets=offsets,
             positions=ranges(np.zeros_like(lengths), lengths),
@@ -58,7 +60,7 @@ class Sample:
             down=hinges[1],
             rises=hinges[2],
             falls=hinges[3],
-            controls=columns,
+            controls=controls,
             season_length=season,
         )
 

@@ -54,6 +54,10 @@ def orthogonalise(variables: Floats, offsets: Ints, used: Bools, triangles: Floa
             if length > _REPEATED * before:
                 triangles[s, j, j] = length
                 scale = 1.0 / length
+            else:  # Left in R, rounding would pass for a variable in any later fit on its rows.
+                for i in range(j):
+                    if abs(triangles[s, i, j]) <= _REPEATED * before:
+                        triangles[s, i, j] = 0.0
             for t in range(len(v)):
                 v[t] *= scale
 
