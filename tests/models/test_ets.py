@@ -172,5 +172,5 @@ def test_a_pinned_form_that_cannot_be_fitted_says_why(model, y, period, words):
 
 
 def test_an_unknown_letter_is_refused():
-    with pytest.raises(InputError, match="trend is 'M'; it must be one of 'N', 'A', 'Ad'"):
+    with pytest.raises(InputError, match="trend is 'M'; choose from None, 'N', 'A', 'Ad'"):
         AutoETS(trend="M")

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from smoothing import batch_of, forecast, simulate
 
+import steadycast as sc
 from steadycast.models.ets import AutoETS
 from steadycast.models.theta import Theta
 
@@ -157,3 +159,21 @@ def test_parts_sum_to_the_forecast_and_track_the_history(model):
     assert_allclose(trend.future + np.nan_to_num(seasonal.future), ours.mean)
     irregular = batch.y - trend.history - np.nan_to_num(seasonal.history)
     assert irregular.std() < (batch.y - ours.predicted).std()
+
+
+def test_a_regressor_and_a_long_season_reach_the_forecast(model):
+    rng, t = np.random.default_rng(0), np.arange(270)
+    x = rng.normal(size=270)
+    truth = 100 + 10 * np.sin(2 * np.pi * t / 52) + 5 * x
+    y = truth + rng.normal(scale=0.5, size=270)
+
+    fit = replace(model, season_length=52).fit(y[:260], x[:260, None])
+
+    assert_allclose(fit.forecast(10, x[260:, None]).point, truth[260:], atol=1.0)
+
+
+def test_a_panel_is_forecast_alike_on_any_number_of_threads(model, examples):
+    one, two = (sc.forecast(examples / "stores.csv", 12, model, threads=n) for n in (1, 2))
+
+    assert one.equals(two) and one.height == 48
+    assert (one["lo_95"] < one["forecast"]).all() and (one["forecast"] < one["hi_95"]).all()

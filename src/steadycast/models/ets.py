@@ -1,12 +1,11 @@
 """Exponential smoothing with the form chosen by AICc."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Bools, Ints
-from steadycast.errors import InputError
 from steadycast.kernels.ets_filter import ALPHA, BETA, GAMMA, PHI
 from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics
@@ -24,6 +23,7 @@ from steadycast.models.ets_fitting import (
     fit_forms,
 )
 from steadycast.models.model import Model
+from steadycast.settings import check_choice
 
 _CHOICES = {
     "error": (ADDITIVE, MULTIPLICATIVE),
@@ -64,7 +64,7 @@ class AutoETS(Model):
     """
 
     name: ClassVar[str] = "auto-ets"
-    longest_season: ClassVar[int] = 24
+    longest_season: ClassVar[float] = 24
 
     error: str | None = None
     trend: str | None = None
@@ -73,12 +73,7 @@ class AutoETS(Model):
     def __post_init__(self) -> None:
         super().__post_init__()
         for part, codes in _CHOICES.items():
-            value, letters = getattr(self, part), [LETTERS[code] for code in codes]
-            if value is not None and value not in letters:
-                raise InputError(
-                    f"{part} is {value!r}; it must be one of {', '.join(map(repr, letters))}, "
-                    "or left out to be chosen from the data."
-                )
+            check_choice(part, getattr(self, part), [None, *(LETTERS[code] for code in codes)])
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> ETSDynamics:
         sample, forms = Sample.of(batch), self._forms()
@@ -158,6 +153,5 @@ def _fit(sample: Sample, windows: Ints, forms: Ints) -> Candidates:
         points = first_points(neutral, level, np.zeros(len(again)))
         points[:, ALPHA], points[damped[again], PHI] = 0.1, 0.95
         refits = fit_forms(sample, windows[again], forms[again], points, is_free[again])
-        for field in fields(fits):
-            getattr(fits, field.name)[again] = getattr(refits, field.name)
+        fits = fits.put(again, refits)
     return fits

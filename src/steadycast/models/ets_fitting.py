@@ -163,7 +163,7 @@ def fit_forms(
         periods=periods,
         coefficients=points,
         deviance=scores[:, 0],
-        mse=scores[:, 1] - EXACT,
+        mse=np.where(scores[:, 1] > 2 * EXACT, scores[:, 1] - EXACT, 0.0),
     )
 
 

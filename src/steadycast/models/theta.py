@@ -75,7 +75,7 @@ class Theta(Model):
     """
 
     name: ClassVar[str] = "theta"
-    longest_season: ClassVar[int] = 24
+    longest_season: ClassVar[float] = 24
 
     theta: float | None = None
 
