@@ -68,10 +68,10 @@ class Design(Rows):
             return batch.with_values(batch.y) if batch.names else batch
         x = self.columns(batch)
         y = np.where(np.isnan(x).any(axis=1), np.nan, batch.y)
-        return batch.with_values(y).with_columns(_hold_known(batch, x), self.names)
+        return batch.with_values(y).with_columns(hold_known(batch, x), self.names)
 
 
-def _hold_known(batch: Batch, x: Floats) -> Floats:
+def hold_known(batch: Batch, x: Floats) -> Floats:
     """Fill unknown entries with the window's last known one, or else its first, or else zero."""
     unknown = np.isnan(x)
     if not unknown.any():
