@@ -1,0 +1,224 @@
+"""Any scikit-learn estimator as a forecaster of the next change."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from itertools import pairwise
+from types import ModuleType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from steadycast.arrays import Floats, run_means
+from steadycast.errors import InputError
+from steadycast.models.batch import Batch
+from steadycast.models.design import hold_known
+from steadycast.models.direction import Calls, Opaque
+from steadycast.models.dynamics import Dynamics, Projection
+from steadycast.models.model import Model
+from steadycast.settings import check_count
+
+MAX_LAGS = 1_000
+_FEWEST_EXAMPLES = 3
+# A change this many times the usual one has run away, and would soon overflow the estimator.
+_RUNAWAY = 1e30
+
+
+def _sklearn(module: str) -> ModuleType:
+    try:
+        return import_module(f"sklearn.{module}")
+    except ImportError:
+        raise InputError(
+            "Learner and forest need scikit-learn; run: pip install 'steadycast[learn]'"
+        ) from None
+
+
+def _history(batch: Batch, regressors: tuple[str, ...]) -> tuple[Floats, Floats]:
+    """Return (rows, 1 + regressors) levels, held over gaps, and their changes."""
+    levels = hold_known(batch, np.column_stack([batch.y, *map(batch.column, regressors)]))
+    changes = np.diff(levels, axis=0, prepend=0.0)
+    changes[batch.offsets[:-1]] = 0.0
+    return levels, changes
+
+
+def _features(levels: Floats, changes: Floats, age: np.ndarray, lags: int) -> Floats:
+    """Return what is known at each row: the latest changes, newest first, then regressors' levels.
+
+    `age` counts the rows before each row in its window.
+    """
+    back = np.arange(lags)
+    rows = np.arange(len(age))[:, None] - np.minimum(back, age[:, None])
+    return np.column_stack([changes[rows].reshape(len(age), -1), levels[:, 1:]])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained(Opaque):
+    """One estimator for each window, and the scales of the columns that it was trained on."""
+
+    estimators: np.ndarray  # of objects; None where training failed
+    regressors: tuple[str, ...]
+    lags: int
+    units: Floats  # (windows, 1 + regressors): the root mean square of each column's changes
+    centres: Floats  # (windows, regressors): the mean of each regressor
+    spreads: Floats  # and its standard deviation
+
+    def scaled(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Return the series held over gaps, and each row's features on the training scale."""
+        levels, changes = _history(batch, self.regressors)
+        levels[:, 1:] = (levels[:, 1:] - batch.spread(self.centres)) / batch.spread(self.spreads)
+        age = batch.positions - batch.spread(batch.starts)
+        return levels[:, 0], _features(levels, changes / batch.spread(self.units), age, self.lags)
+
+    def groups(self) -> Iterator[tuple[Any, slice]]:
+        """Yield each estimator with its windows. A frozen one serves many, in one call."""
+        identities = np.array([id(estimator) for estimator in self.estimators])
+        edges = [0, *(np.flatnonzero(np.diff(identities)) + 1).tolist(), len(identities)]
+        for first, stop in pairwise(edges):
+            if self.estimators[first] is not None:
+                yield self.estimators[first], slice(first, stop)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainedRegressors(Trained):
+    def project(self, batch: Batch, horizon: int) -> Projection:
+        y, features = self.scaled(batch)
+        ends, width = batch.offsets[1:] - 1, self.units.shape[1]
+        next_change, ahead = np.full(len(y), np.nan), np.full((len(batch), horizon), np.nan)
+        for estimator, windows in self.groups():
+            rows = slice(batch.offsets[windows.start], batch.offsets[windows.stop])
+            next_change[rows] = np.ravel(estimator.predict(features[rows]))
+            ahead[windows, :1] = next_change[ends[windows], None]
+            latest = features[ends[windows]]
+            for step in range(1, horizon):
+                # The forecast becomes the newest change; regressors stay where they were.
+                latest[:, width : self.lags * width] = latest[:, : (self.lags - 1) * width]
+                latest[:, 0], latest[:, 1:width] = ahead[windows, step - 1], 0.0
+                if not (calm := np.abs(latest[:, 0]) < _RUNAWAY).any():
+                    break
+                ahead[windows, step][calm] = np.ravel(estimator.predict(latest[calm]))
+        predicted = np.roll(y + next_change * batch.spread(self.units[:, 0]), 1)
+        predicted[batch.positions - batch.spread(batch.starts) <= self.lags] = np.nan
+        mean = y[ends, None] + ahead.cumsum(axis=1) * self.units[:, :1]
+        return Projection(predicted, mean, np.full_like(mean, np.nan))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainedClassifiers(Trained, Calls):
+    def calls(self, batch: Batch, horizon: int) -> Floats:
+        latest = self.scaled(batch)[1][batch.offsets[1:] - 1]
+        calls = np.full((len(batch), horizon), np.nan)
+        for estimator, windows in self.groups():
+            calls[windows] = 2.0 * np.reshape(estimator.predict(latest[windows]), (-1, 1)) - 1
+        return calls
+
+
+@dataclass(frozen=True)
+class Learner(Model):
+    """Learn the next change from the latest changes of the series and of its named regressors.
+
+    Features are scaled inside each window, and no future regressor is read. Later steps feed on
+    the forecasts before them. There are no intervals. See `Model` for the shared settings.
+
+    Parameters
+    ----------
+    estimator
+        A scikit-learn regressor, or a classifier, which calls only the direction. It is cloned
+        for each window, and any `random_state` left at None is set to 0.
+    lags : int
+        How many of the latest changes of each column it sees.
+
+    Examples
+    --------
+    >>> import steadycast as sc
+    >>> from sklearn.linear_model import LinearRegression
+    >>> y = [0.0, 3.0, 1.0, 4.0, 2.0, 5.0, 3.0, 6.0]
+    >>> sc.Learner(LinearRegression(), lags=1).fit(y).forecast(2).point.round(6)
+    array([4., 7.])
+    """
+
+    every_cycle: ClassVar = False
+    regressors_by: ClassVar = "features"
+
+    estimator: Any
+    lags: int = 7
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count("lags", self.lags, 1, MAX_LAGS)
+        is_estimator = isinstance(self.estimator, _sklearn("base").BaseEstimator)
+        if not is_estimator or not hasattr(self.estimator, "predict"):
+            raise InputError(
+                f"estimator is {self.estimator!r}; give a scikit-learn regressor or classifier, "
+                "such as RandomForestRegressor()."
+            )
+        if self.classifies and (self.transform or self.robust or self.terms):
+            raise InputError("A classifier takes no transform, robust or terms; leave them out.")
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return "forest" if type(self.estimator).__name__.startswith("RandomForest") else "learner"
+
+    @property
+    def classifies(self) -> bool:
+        """Whether the estimator calls only the direction."""
+        return bool(_sklearn("base").is_classifier(self.estimator))
+
+    def estimate(self, batch: Batch, like: Dynamics | None = None) -> Trained:
+        levels, changes = _history(batch, batch.regressors)
+        centres = run_means(levels[:, 1:], batch.offsets)
+        kind: type[Trained] = TrainedClassifiers if self.classifies else TrainedRegressors
+        trained = kind(
+            **Opaque.blanks(batch),
+            label=self.name,
+            estimators=np.full(len(batch), None),
+            regressors=batch.regressors,
+            lags=self.lags,
+            units=_size(changes, batch),
+            centres=centres,
+            spreads=_size(levels[:, 1:] - batch.spread(centres), batch),
+        )
+        features, template = trained.scaled(batch)[1], self._seeded()
+        for window, (first, stop) in enumerate(pairwise(batch.offsets.tolist())):
+            target = np.diff(batch.y[first + self.lags : stop]) / trained.units[window, 0]
+            known = features[first + self.lags : stop - 1][: len(target)]
+            try:
+                trained.estimators[window] = self._train(template, known, target)
+            except ValueError as error:
+                trained.failure[window] = str(error).strip().partition("\n")[0]
+        return trained
+
+    def _seeded(self) -> Any:
+        template = _sklearn("base").clone(self.estimator)
+        unset = [key for key, value in template.get_params().items() if value is None]
+        return template.set_params(**{key: 0 for key in unset if key.endswith("random_state")})
+
+    def _train(self, template: Any, features: Floats, target: np.ndarray) -> Any:
+        """Return a trained copy of the estimator, or raise `ValueError` with the reason."""
+        usable = ~np.isnan(target)
+        if usable.sum() < _FEWEST_EXAMPLES:
+            raise ValueError(
+                f"it needs {self.lags + 1 + _FEWEST_EXAMPLES} rows to learn from {self.lags} lags; "
+                "use more rows or fewer lags"
+            )
+        if self.classifies:
+            usable &= (target != 0) | ~target[usable].any()
+            target = (target > 0).astype(int)
+            if np.ptp(target[usable]) == 0:  # Many classifiers refuse to learn a single class.
+                template = _sklearn("dummy").DummyClassifier()
+        estimator = _sklearn("base").clone(template).fit(features[usable], target[usable])
+        estimator.predict(features[-1:])  # Some, like nearest neighbours, only now miss their rows.
+        return estimator
+
+
+def _size(values: Floats, batch: Batch) -> Floats:
+    """Return each window's root mean square of each column, or 1 in place of zero."""
+    size = np.sqrt(run_means(values**2, batch.offsets))
+    return np.where(size > 0, size, 1.0)
+
+
+def forest() -> Learner:
+    """Return the command line's `forest`: small enough to be trained at every origin."""
+    trees = _sklearn("ensemble").RandomForestRegressor(
+        n_estimators=30, max_depth=6, min_samples_leaf=3, max_features=0.5, random_state=0
+    )
+    return Learner(trees)
