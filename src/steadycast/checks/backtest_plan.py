@@ -1,0 +1,110 @@
+"""Which models a backtest runs, and from which origins."""
+
+from collections import Counter
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Ints, run_sums
+from steadycast.data.panel import Panel
+from steadycast.errors import InputError
+from steadycast.models.baselines import Naive
+from steadycast.models.inputs import chosen
+from steadycast.models.model import Model
+from steadycast.models.origins import first_origins, rolling
+from steadycast.models.replay import Windows
+from steadycast.settings import check_count
+from steadycast.wording import count
+
+NAIVE = Naive.name
+
+_FEWEST_ROWS = 8  # behind a default first origin
+# Expanding windows cost the square of a series' length, so by default a long series gets only as
+# many origins as add up to this many rows, but never fewer than a test needs.
+_ROWS_REPLAYED = 1_000_000
+_FEWEST_DEFAULT_ORIGINS = 20
+
+
+def line_up(models: Model | Sequence[Model] | None) -> dict[str, Model]:
+    """Return the models under distinct names, with a plain `Naive` among them as "naive"."""
+    several = models if isinstance(models, list | tuple) else [models]
+    entrants = [chosen(model) for model in several]  # type: ignore[arg-type]
+    if not any(map(_repeats_last_value, entrants)):
+        entrants.append(Naive())
+    reference = list(map(_repeats_last_value, entrants)).index(True)
+    named, seen = {}, Counter([NAIVE])
+    for place, model in enumerate(entrants):
+        if place == reference:
+            named[NAIVE] = model
+        else:
+            seen[model.name] += 1
+            named[model.name + f"-{seen[model.name]}" * (seen[model.name] > 1)] = model
+    return named
+
+
+def _repeats_last_value(model: Model) -> bool:
+    return model == Naive(season_length=model.season_length, transform=model.transform)
+
+
+def seasons_of(models: Sequence[Model], panel: Panel) -> Ints:
+    """Return each series' season: the first that a model states, or else that of its dates."""
+    stated = [m.season_length for m in models if m.season_length not in (None, "auto")]
+    lengths = panel.calendar.seasons[:, 0]
+    if stated:
+        lengths = np.full(len(panel), np.min(np.asarray(stated[0], dtype=float)))
+    return np.maximum(np.rint(lengths), 1).astype(np.int64)
+
+
+class Schedule(NamedTuple):
+    windows: Windows
+    too_short: dict[int, str]  # why a series has no origin
+    shortened: int  # series whose default start was put later to bound the work
+
+
+def schedule(
+    panel: Panel, seasons: Ints, horizon: int, window: int | None, start: Any, step: int
+) -> Schedule:
+    """Lay out the origins. The last one leaves a whole horizon before the series' last value."""
+    check_count("step", step, 1)
+    step = min(int(step), len(panel.values))
+    ends = _ends(panel)
+    last = ends - horizon
+    # Half the series, but two full seasons if that still leaves some origins.
+    usual = np.maximum(ends // 2, _FEWEST_ROWS)
+    usual = np.where(2 * seasons + 2 <= last, np.maximum(usual, 2 * seasons + 2), usual)
+    most = np.maximum(_ROWS_REPLAYED // np.maximum(ends, 1), _FEWEST_DEFAULT_ORIGINS)
+    default = np.maximum(usual, last - (most - 1) * step)
+    first = first_origins(panel, _year_or_count(panel, start), window, default)
+
+    setting = "window" if start is None and window else "start"
+    too_short = {
+        series: (
+            f"it has {count(int(ends[series]), 'row')}, and a first origin after row "
+            f"{first[series]:,} with a horizon of {horizon:,} needs {first[series] + horizon:,}; "
+            f"use a smaller {setting} or horizon"
+        )
+        for series in np.flatnonzero(first > last).tolist()
+    }
+    shortened = int((default > usual).sum()) if start is None and window is None else 0
+    return Schedule(rolling(panel, first, last, step, window), too_short, shortened)
+
+
+def _ends(panel: Panel) -> Ints:
+    """Return each series' length without its trailing blanks."""
+    known = ~np.isnan(panel.values)
+    counts = run_sums(known, panel.offsets).astype(np.int64)
+    after = np.concatenate([[0], np.flatnonzero(known) + 1])[counts.cumsum()]
+    return np.where(counts > 0, after - panel.offsets[:-1], 0)
+
+
+def _year_or_count(panel: Panel, start: Any) -> Any:
+    """Read a number such as 1950 as a time, if it is among the data's and is too large a count."""
+    if not isinstance(start, Integral) or int(start) <= panel.lengths.max():
+        return start
+    try:
+        rows = panel.calendar.locate(np.arange(len(panel)), str(start), side="right")
+    except InputError:
+        return start
+    return str(start) if ((rows > 0) & (rows <= panel.lengths)).any() else start

@@ -1,0 +1,96 @@
+"""The tables of a backtest."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Ints
+from steadycast.checks.backtest_plan import NAIVE
+from steadycast.checks.backtest_replay import Trial
+from steadycast.checks.backtest_scores import Scores, calls_of, pool, score
+from steadycast.checks.backtest_variants import fitted_once, on_scale
+from steadycast.data.panel import TIME
+
+_ONCE = "fitted once"
+_TASKS = {"raw": "rolling", "log": "rolling", _ONCE: "different: long horizon"}
+
+
+def scores_table(trial: Trial, scores: Mapping[str, Scores]) -> pl.DataFrame:
+    """One row for each series and model."""
+    return _stacked(trial, {"model": list(scores)}, list(scores.values()))
+
+
+def by_step_table(trial: Trial) -> pl.DataFrame:
+    """One row for each series, model and step ahead."""
+    pairs = [(name, step) for name in trial.models for step in range(1, trial.horizon + 1)]
+    keys = dict(zip(("model", "step"), zip(*pairs, strict=True), strict=True))
+    return _stacked(trial, keys, [score(trial, name, slice(h - 1, h)) for name, h in pairs])
+
+
+def variants_table(trial: Trial, threads: int | None) -> pl.DataFrame:
+    """One row for each series, model and variant. It replays the models again."""
+
+    def scored(variant: Trial) -> dict[str, Scores]:
+        return {name: score(variant, name) for name in trial.models}
+
+    variants = {
+        "raw": scored(on_scale(trial, None, threads)),
+        "log": scored(on_scale(trial, "log", threads)),
+        _ONCE: fitted_once(trial, trial.models, threads),
+    }
+    pairs = [(name, variant) for name in trial.models for variant in variants]
+    keys = dict(zip(("model", "variant"), zip(*pairs, strict=True), strict=True))
+    table = _stacked(trial, keys, [variants[variant][name] for name, variant in pairs])
+    return table.with_columns(task=pl.col("variant").replace_strict(_TASKS))
+
+
+def pooled_table(scores: Mapping[str, Scores]) -> pl.DataFrame:
+    """One row for each model."""
+    rows = [{"model": name} | pool(each, scores[NAIVE]) for name, each in scores.items()]
+    return pl.DataFrame(rows).fill_nan(None).with_columns(pl.col("^n_.*$").cast(pl.Int64))
+
+
+def forecasts_table(trial: Trial) -> pl.DataFrame:
+    """One row for each series, model, origin and step ahead at which every model has a forecast."""
+    panel, names = trial.panel, list(trial.models)
+    origins, ahead = np.nonzero(trial.made)
+    # The models' rows are made one after another, and then put series by series.
+    order = np.argsort(np.tile(trial.windows.series[origins], len(names)), kind="stable")
+    models, cells = np.divmod(order, len(origins))
+    series, stops = trial.windows.series[origins[cells]], trial.windows.stops[origins[cells]]
+
+    def column(matrices: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate([matrix[trial.made] for matrix in matrices])[order]
+
+    every = trial.forecasts.values()
+    columns = {
+        "model": _labels(names, models),
+        "cutoff": panel.calendar.times(series, stops - 1),
+        "step": ahead[cells] + 1,
+        TIME: stops + ahead[cells],
+        "actual": trial.actual[trial.made][cells],
+        "forecast": column([f.point * np.nan if f.direction_only else f.point for f in every]),
+    }
+    for place, level in enumerate(trial.levels):
+        for side, end in enumerate(("lo", "hi")):
+            columns[f"{end}_{level}"] = column([f.bounds[:, place, side] for f in every])
+    if any(f.direction_only for f in every):
+        columns["call"] = column([calls_of(trial, name) for name in names]).astype(np.int64)
+    return panel.table(series, columns)
+
+
+def _stacked(trial: Trial, keys: Mapping[str, Sequence[Any]], rows: list[Scores]) -> pl.DataFrame:
+    """Give each series one row for each of these scores, under its entry of the `keys`."""
+    which = np.tile(np.arange(len(rows)), len(trial.series))
+    columns: dict[str, Any] = {name: _labels(labels, which) for name, labels in keys.items()}
+    for name in rows[0]:
+        if name != "n_tested":
+            values = np.stack([row[name] for row in rows], axis=1).ravel()
+            columns[name] = values.astype(np.int64) if name.startswith("n_") else values
+    return trial.panel.table(np.repeat(trial.series, len(rows)), columns)
+
+
+def _labels(labels: Sequence[Any], which: Ints) -> pl.Series:
+    return pl.Series(labels).gather(which)

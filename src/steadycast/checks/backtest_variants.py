@@ -1,0 +1,87 @@
+"""The same models run another way: on the raw scale, on logs, and fitted only once."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from steadycast.arrays import Ints, offsets_of, ranges, run_sums
+from steadycast.checks.backtest_replay import Forecasts, Trial, play
+from steadycast.checks.backtest_scores import Scores, score
+from steadycast.models.replay import Windows
+
+
+def on_scale(trial: Trial, transform: Literal["log"] | None, threads: int | None) -> Trial:
+    """Replay the trial with every model on one scale, scoring no forecast that it did not.
+
+    On logs, a series with a zero or a negative value is not scored at all: only its easier
+    origins would be left.
+    """
+    panel, actual = trial.panel, np.where(trial.scored, trial.actual, np.nan)
+    if transform:
+        actual[(run_sums(panel.values <= 0, panel.offsets) > 0)[trial.windows.series]] = np.nan
+    forecasts = dict(trial.forecasts)
+    for name, model in trial.models.items():
+        if model.transform != transform and not forecasts[name].direction_only:
+            model = replace(model, transform=transform)
+            forecasts[name] = play(
+                model, trial.windows, trial.horizon, trial.levels, trial.refit, threads
+            )
+    return replace(trial, forecasts=forecasts, actual=actual)
+
+
+def spans(trial: Trial) -> Ints:
+    """Return how many rows each series has from its first origin to its last forecast."""
+    stops = trial.windows.stops
+    return stops[trial.offsets[1:] - 1] + trial.horizon - stops[trial.offsets[:-1]]
+
+
+def fitted_once(trial: Trial, names: Iterable[str], threads: int | None) -> dict[str, Scores]:
+    """Score one long forecast by each of these models, from the first origin to the end.
+
+    "naive" must be among them. All the errors of a forecast hang together, so there are no tests.
+    """
+    lengths = spans(trial)
+    firsts = trial.offsets[:-1]
+    # Each step ahead is laid out as an origin of its own, so that series may differ in length.
+    origins = np.repeat(firsts, lengths)
+    windows = trial.windows[origins]
+    ahead = ranges(np.zeros_like(lengths), lengths)
+    rows = trial.panel.offsets[windows.series] + windows.stops + ahead
+    once = replace(
+        trial,
+        windows=windows,
+        forecasts={
+            name: _long_forecasts(trial, name, trial.windows[firsts], lengths, threads)
+            for name in names
+        },
+        actual=trial.panel.values[rows, None],
+        scale=trial.scale[origins],
+    )
+    untested = dict.fromkeys(["direction_p", "vs_naive_p"], np.full(len(firsts), np.nan))
+    return {name: score(once, name) | untested for name in once.forecasts}
+
+
+def _long_forecasts(
+    trial: Trial, name: str, firsts: Windows, lengths: Ints, threads: int | None
+) -> Forecasts:
+    """Forecast each series as far as its length, and return one row for each step."""
+    # Series of like length share a horizon, so that one long series does not set it for all.
+    sizes, offsets = np.log2(lengths).astype(int), offsets_of(lengths)
+    pieces, places = [], []
+    for size in np.unique(sizes):
+        group = np.flatnonzero(sizes == size)
+        horizon = int(lengths[group].max())
+        made = play(trial.models[name], firsts[group], horizon, trial.levels, True, threads)
+        series, ahead = np.nonzero(np.arange(horizon) < lengths[group, None])
+        pieces.append(
+            replace(
+                made,
+                point=made.point[series, ahead, None],
+                bounds=made.bounds[series, :, :, ahead, None],
+                failure=made.failure[series],
+            )
+        )
+        places.append(offsets[group[series]] + ahead)
+    return Forecasts.joined(pieces).take(np.argsort(np.concatenate(places), kind="stable"))

@@ -1,0 +1,62 @@
+"""`steadycast backtest`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from steadycast.cli.models import models_options
+from steadycast.cli.options import (
+    Source,
+    data_options,
+    horizon_option,
+    level_option,
+    threads_option,
+)
+from steadycast.cli.output import Output, output_options
+from steadycast.cli.status import Exit
+
+if TYPE_CHECKING:
+    from steadycast.models.model import Model
+
+
+@click.command("backtest")
+@horizon_option(default=1)
+@click.option("--window", type=int, metavar="N", help="Fit on the last N rows. [default: all]")
+@click.option(
+    "--start",
+    metavar="N|DATE",
+    help="The first origin. [default: the first full window, or half of the series]",
+)
+@click.option("--step", default=1, show_default=True, metavar="N", help="Rows between origins.")
+@click.option(
+    "--refit/--no-refit", default=True, show_default=True, help="Or freeze the first origin's fit."
+)
+@level_option
+@data_options
+@models_options
+@output_options()
+@threads_option
+def command(
+    source: Source,
+    output: Output,
+    models: list[Model] | None,
+    horizon: int,
+    window: int | None,
+    start: str | None,
+    step: int,
+    refit: bool,
+    level: tuple[float, ...],
+    threads: int | None,
+) -> Exit:
+    """Forecast FILE from many past origins, and score each model against naive.
+
+    Tables: scores, by_step, variants, forecasts and pooled.
+    """
+    from steadycast.checks.backtest import backtest
+
+    first = int(start) if start and start.removeprefix("-").isdecimal() else start
+    panel = source.load(models)
+    result = backtest(panel, horizon, models, window, first, step, refit, level, threads=threads)
+    return output.show(result)
