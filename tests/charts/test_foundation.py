@@ -5,7 +5,7 @@ import matplotlib
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from steadycast.charts.figure import new_chart, render
@@ -78,7 +78,7 @@ def test_a_forecast_of_one_step_is_visible():
     assert np.ptp(axes.collections[0].get_segments()[0][:, 1]) == pytest.approx(2)
 
 
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])
 @given(
     step=st.sampled_from([1, 60, 3600, 86400, 7 * 86400, 30 * 86400, 365 * 86400]),
     n=st.integers(5, 70),

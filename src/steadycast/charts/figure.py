@@ -1,7 +1,7 @@
 """Make a chart, lay it out and render it.
 
-Margins come from counting characters. Matplotlib's layout engines measure every label instead,
-which takes longer than drawing the chart.
+Margins come from a table of character widths. Matplotlib's layout engines render every label to
+measure it, which takes longer than drawing the chart.
 """
 
 import io
@@ -10,6 +10,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from math import ceil
 from typing import Any
 
@@ -17,6 +18,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from steadycast.charts import style
 from steadycast.charts.ticks import has_date_note, tidy_ticks
@@ -24,7 +27,7 @@ from steadycast.charts.ticks import has_date_note, tidy_ticks
 # Lengths are in inches. The narrow width keeps text legible when a phone scales the chart down.
 _WIDTH = 6.6
 _EDGE = 0.14
-_CHARACTER = 0.088
+_BOLD = 1.22  # how much wider a title is than the same text as a label
 _LINE = 0.22
 _LEGEND_KEY = 0.45
 _UNLABELLED = re.compile(r"_(child\d+|container\d+|nolegend_)|")
@@ -95,10 +98,29 @@ def shorten(text: object, most: int = 24) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
+@cache
+def _advance(character: str) -> float:
+    """Return the width of one character of a label, in inches."""
+    font = FontProperties(size=style.FONT_POINTS - 0.5)
+    # Between two bars, so that a space and a character's own margins count too.
+    framed, bars = (
+        text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+        for text in (f"|{character if character.isprintable() else ' '}|", "||")
+    )
+    return (framed - bars) / 72
+
+
+def _width(text: str) -> float:
+    return sum(map(_advance, text))
+
+
 def _lay_out(chart: Chart, columns: int, height: float) -> None:
     panels = chart.axes
     cell = _WIDTH / columns
-    margins = [_CHARACTER * tidy_ticks(a, columns) + _LINE * bool(a.get_ylabel()) for a in panels]
+    margins = [
+        max(map(_width, tidy_ticks(axes, columns)), default=0) + _LINE * bool(axes.get_ylabel())
+        for axes in panels
+    ]
     left = 2 * _EDGE + max(margins)
     width = cell - left - 2 * _EDGE
     bottoms, depth = [], 0.0
@@ -128,15 +150,15 @@ def _add_heading(axes: Axes, outdent: float, width: float, height: float) -> flo
     }
     used = 0.08
     if entries:
-        widths = [_LEGEND_KEY + 0.9 * _CHARACTER * len(label) for label in entries]
+        widths = [_LEGEND_KEY + _width(label) for label in entries]
         across = len(widths) if sum(widths) <= room else max(1, int(room / max(widths)))
         anchor = (x, 1 + used / height)
         axes.legend(
             entries.values(), entries, loc="lower left", bbox_to_anchor=anchor, ncols=across
         )
         used += _LINE * ceil(len(entries) / across)
-    if title := axes.get_title("left"):
-        most = int(room / (1.1 * _CHARACTER))
+    if _width(title := axes.get_title("left")):
+        most = min(len(title), int(len(title) * room / (_BOLD * _width(title))))
         axes.set_title(shorten(title, most), x=x, y=1 + used / height, pad=3)
         used += _LINE
     return used

@@ -30,8 +30,8 @@ class ShortNumbers(Formatter):
         ]
 
 
-def tidy_ticks(axes: Axes, columns: int) -> int:
-    """Replace Matplotlib's default ticks; return the length of the longest label on the left."""
+def tidy_ticks(axes: Axes, columns: int) -> list[str]:
+    """Replace Matplotlib's default ticks; return the labels on the left."""
     for axis, bins in ((axes.xaxis, 6 if columns == 1 else 3), (axes.yaxis, 5)):
         if isinstance(axis.get_major_locator(), AutoDateLocator):
             dates = AutoDateLocator(minticks=3, maxticks=7)
@@ -42,8 +42,7 @@ def tidy_ticks(axes: Axes, columns: int) -> int:
             axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], integer=whole))
         if isinstance(axis.get_major_formatter(), ScalarFormatter):
             axis.set_major_formatter(ShortNumbers())
-    labels = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
-    return max(map(len, labels), default=0)
+    return axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
 
 
 def has_date_note(axes: Axes) -> bool:

@@ -38,6 +38,8 @@ _LIMITS = {
     "q": "MA order",
     "P": "seasonal AR order",
     "Q": "seasonal MA order",
+    "d": "number of differences",
+    "D": "number of seasonal differences",
     "order": "p+q+P+Q",
 }
 
@@ -92,7 +94,8 @@ def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
         names = ["arima" if settings.keys() & {"order", "seasonal_order"} else "steady-arima"]
     for key in settings:
         if not any(key in _fields(name) for name in names):
-            takers = [name for name in _CLASSES if key in _fields(name)]
+            # Only the ARIMA families have options of their own.
+            takers = [name for name in _CLASSES if "arima" in name and key in _fields(name)]
             raise InputError(
                 f"--{key.replace('_', '-')} does not apply to {listing(names, last='or')}. "
                 f"Leave it out, or use --model {listing(takers, last='or')}."

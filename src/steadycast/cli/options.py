@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -45,7 +45,11 @@ def bundle(
         def bundled(**values: Any) -> Any:
             taken = {key: values.pop(name) for name, key in names.items()}
             given = {key: value for key, value in taken.items() if value not in (None, ())}
-            with build(**given) as built:
+            with ExitStack() as stack:
+                try:
+                    built = stack.enter_context(build(**given))
+                except InputError as error:  # The options are at fault, not the file.
+                    raise click.UsageError(str(error)) from error
                 return command(**values, **{argument: built})
 
         decorated: Command = bundled
@@ -84,9 +88,11 @@ def announce(panel: Panel) -> Panel:
 
 @contextmanager
 def _source(file: str, **options: Any) -> Iterator[Source]:
-    listed = {key: list(v) if isinstance(v, tuple) else v for key, v in options.items()}
+    for key, values in options.items():
+        if isinstance(values, tuple):
+            options[key] = list(values) if len(values) > 1 else values[0]
     try:
-        yield Source(file, cast("DataOptions", listed))
+        yield Source(file, cast("DataOptions", options))
     except InputError as error:
         name = "standard input" if file == "-" else Path(file).name
         if name.lower() in str(error).lower():
@@ -97,7 +103,12 @@ def _source(file: str, **options: Any) -> Iterator[Source]:
 _DATA_OPTIONS = {
     "file": lambda name: click.argument(name, metavar="FILE", type=INPUT_FILE),
     "time": option("--time", metavar="COLUMN", help="The dates or whole-number times."),
-    "target": option("--target", metavar="COLUMN", help="The values to model."),
+    "target": option(
+        "--target",
+        metavar="COLUMN",
+        multiple=True,
+        help="The values. Several, or '*', each become a series.",
+    ),
     "id": option("--id", metavar="COLUMN", multiple=True, help="Tells series apart. Repeatable."),
     "regressors": option(
         "--regressor", metavar="COLUMN", multiple=True, help="A regressor to use. Repeatable."
@@ -106,6 +117,7 @@ _DATA_OPTIONS = {
     "sheet": option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
     "encoding": option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
     "date_format": option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
+    "decimal": option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     "aggregate": option("--aggregate", metavar="HOW", help="Combine repeated dates: sum, mean..."),
 }
 
