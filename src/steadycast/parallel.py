@@ -53,7 +53,7 @@ def split(costs: Ints | Floats, threads: int | None) -> list[slice]:
     workers = thread_count(threads)
     size = PIECE_ROWS
     if workers > 1:
-        size = min(size, max(_FEWEST_ROWS, total[-1] // (workers * _PIECES_PER_THREAD)))
+        size = min(size, max(_FEWEST_ROWS, int(total[-1]) // (workers * _PIECES_PER_THREAD)))
     cuts = (np.flatnonzero(np.diff((total - costs) // size)) + 1).tolist()
     return [slice(a, b) for a, b in zip([0, *cuts], [*cuts, len(total)], strict=True)]
 

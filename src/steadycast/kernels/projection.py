@@ -12,7 +12,7 @@ from steadycast.kernels.arma import (
     prepare,
     set_differences,
 )
-from steadycast.kernels.compiler import kernel
+from steadycast.kernels.compiler import int64, kernel
 from steadycast.kernels.kalman import Kalman, run_kalman, state_size
 from steadycast.kernels.lanes import as_lanes, splat
 
@@ -53,7 +53,7 @@ def project(
             level, slope = 0.0, level
         for t in range(n + horizon):
             kalman.values[t] = y[start + t] - level - slope * t if t < n else np.nan
-        run_kalman(kalman, arma, np.int64(0), size, n + horizon)
+        run_kalman(kalman, arma, int64(0), size, n + horizon)
         for t in range(n):
             predicted[start + t] = kalman.predicted[t] + level + slope * t
         for t in range(n, n + horizon):

@@ -11,6 +11,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.kernels.arma import (
+    AR,
     CONSTANT,
     DIFFERENCE_LAGS,
     MA,
@@ -40,6 +41,7 @@ from steadycast.kernels.roots import make_invertible, roots_beyond
 
 # Columns of `Task.forms`
 D, SEASONAL_D, PERIOD, SKIP = range(4)
+MIXED = CONSTANT + 1  # the last column of `Task.penalties`
 # Columns of `Task.totals`
 SCORE, LOGLIK, SUM_OF_SQUARES, N_USED, N_PARAMS = range(5)
 
@@ -47,6 +49,7 @@ SCORE, LOGLIK, SUM_OF_SQUARES, N_USED, N_PARAMS = range(5)
 _RANKING = 1e-3
 _POLISHING = 1e-7
 _MOST_PASSES = 200
+_CONTENDER = 8.0  # a candidate this close to the best is worth a second start
 # Scaled data are rounded to this grid, so that a change of units leaves the search bit for bit.
 _GRID = 2.0**36
 
@@ -61,9 +64,12 @@ class Task(NamedTuple):
     bounds: Ints  # (windows, 2, 5): the lowest and the highest order
     seeds: Ints  # (candidates, 5), each clipped to the bounds
     moves: Ints  # (moves, 5)
-    penalties: Floats  # (windows, 5): the price of one more coefficient of each kind
+    penalties: Floats  # (windows, 6): the price of a coefficient of each kind, and of p times q
     radii: Floats  # (windows, 4): a candidate is dropped unless its roots lie beyond these
     small_sample: bool  # add the correction that turns AIC into AICc
+    # As R does: also start a mixed model from zero, where it may climb another peak, and keep the
+    # constant in the neighbours of the first seed, the empty model.
+    like_r: bool
     climb: bool  # False only scores the starting values
     # Read and written: a free coefficient's value is only a start. Those left out lose their flag.
     coef: Floats
@@ -217,6 +223,8 @@ def search(
             elif best >= 0 and move < len(task.moves):
                 for i in range(CONSTANT + 1):
                     order[i] = record.orders[best, i] + task.moves[move, i]
+                    if i == CONSTANT and best == 0 and task.like_r:
+                        order[i] = highest[i]
                     new &= lowest[i] <= order[i] <= highest[i]
                 move += 1
             else:
@@ -238,15 +246,24 @@ def search(
                 coef[i] = origin[i]
             _select(problem, order, free, coef)
             value = minimise(problem, arma, kalman, solver, coef, _RANKING, passes)
-            record.values[tried] = score = value
-            tried += 1
-
             k, n = problem.sizes[FREE] + 1, problem.sizes[USED]
+            penalty = task.penalties[window, MIXED] * order[AR] * order[MA]
             for i in range(CONSTANT + 1):
-                score += task.penalties[window, i] * order[i]
+                penalty += task.penalties[window, i] * order[i]
             if task.small_sample and n > 3:
                 # With too few rows the correction is undefined: such a model is the last resort.
-                score += 2 * k * (k + 1) / (n - k - 1) if n > k + 1 else 1e9 * k
+                penalty += 2 * k * (k + 1) / (n - k - 1) if n > k + 1 else 1e9 * k
+            if task.like_r and order[AR] * order[MA] and value + penalty < best_score + _CONTENDER:
+                again = record.coef[tried + 1]
+                for i in range(width):
+                    again[i] = start[i] if i < problem.blocks[SAR] else coef[i]
+                second = minimise(problem, arma, kalman, solver, again, _RANKING, passes)
+                if second < value - _RANKING:
+                    value = second
+                    for i in range(width):
+                        coef[i] = again[i]
+            record.values[tried], score = value, value + penalty
+            tried += 1
             if value < np.inf and n >= k:
                 clear = _tidy_roots(problem, coef, free, task.radii[window], record.scratch)
                 if clear and score < best_score:

@@ -3,7 +3,7 @@
 import math
 
 from steadycast.arrays import Floats, Ints
-from steadycast.kernels.compiler import kernel, leaf
+from steadycast.kernels.compiler import int64, kernel, leaf
 
 # Cycles spanned by the seasonal smoother, as in the test that R's auto.arima applies.
 _SEASONAL_SPAN = 11
@@ -53,7 +53,6 @@ def seasonal_strength(y: Floats, offsets: Ints, seasons: Ints, work: Floats, out
     """
     trend, seasonal, cycle, low = work[0], work[1], work[2], work[3]
     rest, part, smooth = work[4], work[5], work[6]
-    zero = offsets[0] * 0  # Not a literal, for each of which Numba would compile `_loess` again.
     for window in range(len(out)):
         values, m = y[offsets[window] : offsets[window + 1]], seasons[window]
         n = len(values)
@@ -66,7 +65,7 @@ def seasonal_strength(y: Floats, offsets: Ints, seasons: Ints, work: Floats, out
                 cycles = (n - j + m - 1) // m
                 for i in range(cycles):
                     part[i] = values[j + i * m] - values[0] - trend[j + i * m]
-                _loess(part, cycles, zero + _SEASONAL_SPAN, m < 0, zero + 1, smooth)
+                _loess(part, cycles, int64(_SEASONAL_SPAN), m < 0, int64(1), smooth)
                 for i in range(cycles + 2):
                     cycle[j + i * m] = rest[j + i * m] = smooth[i]
             length = n + 2 * m
@@ -79,12 +78,12 @@ def seasonal_strength(y: Floats, offsets: Ints, seasons: Ints, work: Floats, out
                         rest[t - width + 1] = total / width
                         total -= first
                 length -= width - 1
-            _loess(rest, n, m | 1, m > 0, zero, low)
+            _loess(rest, n, m | 1, m > 0, int64(0), low)
             for t in range(n):
                 seasonal[t] = cycle[m + t] - low[t]
                 rest[t] = values[t] - values[0] - seasonal[t]
             span = math.ceil(1.5 * m / (1.0 - 1.5 / _SEASONAL_SPAN)) | 1
-            _loess(rest, n, span, m > 0, zero, trend)
+            _loess(rest, n, span, m > 0, int64(0), trend)
 
         noise = noise_squares = both = both_squares = level = 0.0
         for t in range(n):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.kernels.compiler import kernel, leaf
+from steadycast.kernels.compiler import int64, kernel, leaf
 from steadycast.kernels.linalg import dot, solve
 
 PULSE, STEP = range(2)
@@ -147,7 +147,7 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, exc
     more pulse would have at each time.
     """
     times, kinds, gram, scratch = scan.events[0], scan.events[1], scan.gram, scan.series[3]
-    first, count, growing = scan.lags[terms - 1], 0, True
+    first, count, growing = scan.lags[terms - 1], int64(0), True
     rows = n - first
     while True:
         for _ in range(2 if count else 0):

@@ -12,6 +12,7 @@ from steadycast.kernels.likelihood import CARRY, PER_PASS, USED, Problem
 from steadycast.kernels.optimiser import solver_space
 from steadycast.kernels.search import (
     LOGLIK,
+    MIXED,
     N_PARAMS,
     N_USED,
     SCORE,
@@ -80,6 +81,7 @@ class Route(NamedTuple):
 
     seeds: Ints
     moves: Ints = NO_ORDERS
+    like_r: bool = False
 
 
 ONE_ORDER = Route(np.zeros((1, 5), dtype=np.int64))
@@ -105,7 +107,7 @@ def make_plan(
     return Plan(
         forms=padded,
         bounds=bounds,
-        penalties=np.zeros((n, 5)),
+        penalties=np.zeros((n, MIXED + 1)),
         radii=np.zeros((n, 4)),
         coef=np.zeros((n, blocks[-1])),
         free=np.ones((n, blocks[-1]), dtype=bool),
@@ -161,6 +163,7 @@ def run_search(batch: Batch, plan: Plan, route: Route = ONE_ORDER, climb: bool =
         radii=plan.radii,
         small_sample=plan.small_sample,
         climb=climb,
+        like_r=route.like_r,
         coef=plan.coef.copy(),
         free=plan.free.copy(),
         orders=np.zeros((n, 5), dtype=np.int64),

@@ -9,7 +9,7 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.kernels.arma import CONSTANT
-from steadycast.kernels.search import SKIP
+from steadycast.kernels.search import MIXED, SKIP
 from steadycast.models import differencing
 from steadycast.models.arima import MAX_DIFFERENCES, MAX_ORDER, ArimaFamily
 from steadycast.models.arima_search import (
@@ -36,6 +36,7 @@ MOVES = np.array(
 _STEPWISE = Route(
     np.array([(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (1, 0, 1, 0, 1), (0, 1, 0, 1, 1), (2, 2, 1, 1, 1)]),
     MOVES,
+    like_r=True,
 )
 ROOT_MARGIN = 1.01
 # With this few values, the criterion would rather forecast zero than pay for a mean.
@@ -145,7 +146,7 @@ class AutoARIMA(ArimaFamily):
             forced = (batch.observed <= _ALWAYS_MEAN) | (self.transform is not None)
             constant[:, 0] = forced & (d + seasonal_d == 0)
         used = np.maximum(batch.observed - d - seasonal_d * batch.season, 2)
-        plan.penalties[:] = np.log(used)[:, None] if self.ic == "bic" else 2.0
+        plan.penalties[:, :MIXED] = np.log(used)[:, None] if self.ic == "bic" else 2.0
         plan.radii[:, :2], plan.radii[:, 2:] = ROOT_MARGIN, ROOT_MARGIN ** batch.season[:, None]
         return replace(plan, small_sample=self.ic == "aicc")
 
