@@ -137,8 +137,8 @@ def _irregular(moments: Moments) -> str:
     halves = len(gaps) > 3 and bool(((gaps >= 13 * DAY) & (gaps <= 18 * DAY)).all())
     shape = "twice a month, which is not a regular frequency" if halves else "irregular"
     return (
-        f"its dates are {shape} ({shown}); correct them, or group them into periods with "
-        "freq= and aggregate= (--freq M --aggregate sum)"
+        f"its dates are {shape} ({shown}); correct them, or give freq= and, to group rows "
+        "into longer periods, aggregate= (--freq M --aggregate sum)"
     )
 
 

@@ -64,5 +64,5 @@ def column_kind(column: pl.Series) -> str:
     del kinds[BLANK]
     if not kinds:
         return BLANK
-    kind = max((DATE, NUMBER, TIME_OF_DAY), key=lambda kind: kinds[kind])
+    kind = max((NUMBER, DATE, TIME_OF_DAY), key=lambda kind: kinds[kind])
     return kind if kinds[kind] >= kinds.total() / 4 else TEXT

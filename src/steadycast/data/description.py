@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from steadycast.data.inference import frequencies_of
 from steadycast.data.moments import stamp_text
@@ -54,4 +55,16 @@ def remarks(panel: Panel, table: Table, roles: Roles, rows: Rows) -> list[str]:
         notes.append(
             f"Times slightly off the calendar ({len(moved):,}) count as the nearest period."
         )
+    if table.from_text and (twins := _look_alike(rows.keys)):
+        notes.append(f"The ids {listing(twins)} look alike, but are kept as separate series.")
     return notes
+
+
+def _look_alike(keys: list[pl.Series]) -> list[str]:
+    """Return ids that differ only in letter case, spacing or a final full stop."""
+    for key in keys:
+        ids = key.unique().sort()
+        plain = ids.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.$", "")
+        if plain.n_unique() < len(ids):
+            return ids.filter(plain.is_duplicated()).to_list()
+    return []

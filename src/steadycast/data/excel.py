@@ -14,6 +14,7 @@ from steadycast.errors import InputError
 
 # A sheet is plainly the data if it has this many times more numbers than any other.
 _DOMINANCE = 10
+_NO_DAY = r"^1899-12-3[01] "  # what precedes a time of day in a cell without a date
 
 
 def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[pl.DataFrame, list[str]]:
@@ -94,7 +95,7 @@ def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
     ]
     return pl.DataFrame(
         [
-            exact.cast(pl.String).zip_with(lost.fill_null(False), text)
+            exact.cast(pl.String).zip_with(lost.fill_null(False), text).str.replace(_NO_DAY, "")
             for text, exact, lost in zip(texts, floats, rounded, strict=True)
         ]
     )

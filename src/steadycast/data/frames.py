@@ -1,6 +1,6 @@
-"""pandas, Polars and PyArrow frames in and out. Inside, every table is a Polars frame."""
+"""pandas, Polars and PyArrow frames on the way in. Inside, every table is a Polars frame."""
 
-from collections.abc import Mapping
+import re
 from typing import Any
 
 import numpy as np
@@ -97,7 +97,8 @@ def _from_pandas_column(column: Any) -> pl.Series:
         codes = pl.Series(array.codes)
         return _from_pandas_column(dtype.categories).gather(codes.set(codes < 0, None))
     if isinstance(dtype, pd.DatetimeTZDtype):
-        zone = getattr(dtype.tz, "key", None) or getattr(dtype.tz, "zone", None)
+        file = re.search(r"zoneinfo/(.+)'", repr(dtype.tz))  # dateutil tells no more than this
+        zone = getattr(dtype.tz, "key", None) or getattr(dtype.tz, "zone", file and file[1])
         if not zone:
             last = array.max()
             zone = zone_at_offset(
@@ -116,114 +117,3 @@ def _from_pandas_column(column: Any) -> pl.Series:
         return pl.Series(cells.tolist(), strict=False)
     # Mixed cells, decimals and stamps with differing offsets are read as a file's text would be.
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
-
-
-def describe_type(dtype: Any, library: str) -> dict[str, Any]:
-    """Describe an id or time column's own type in JSON values, for `export_frame`."""
-    described: dict[str, Any] = {"name": str(dtype)}
-    if library == "polars":
-        described = {"name": dtype.base_type().__name__, "unit": getattr(dtype, "time_unit", None)}
-        if isinstance(dtype, pl.Enum):
-            described["categories"] = dtype.categories.to_list()
-    elif library == "pyarrow":
-        described |= {"unit": getattr(dtype, "unit", None), "zone": getattr(dtype, "tz", None)}
-    elif described["name"] == "category" and dtype.categories.dtype.kind in "OiuU":
-        categories = dtype.categories.tolist()
-        if all(isinstance(category, str | int) for category in categories):
-            described |= {"categories": categories, "ordered": bool(dtype.ordered)}
-    return described
-
-
-def export_frame(
-    table: pl.DataFrame, library: str, types: Mapping[str, Any], time_name: str
-) -> Any:
-    """Convert a table to a library's frame, restoring the described column types."""
-    types = {"cutoff": types.get(time_name), **types}
-    if library == "pandas":
-        import pandas as pd
-
-        columns = {part.name: _to_pandas_column(part, types.get(part.name)) for part in table}
-        return pd.DataFrame(columns, copy=False)
-    if library == "pyarrow":
-        import pyarrow as pa
-
-        return pa.table({part.name: _to_arrow_column(part, types.get(part.name)) for part in table})
-    return pl.DataFrame([_to_polars_column(part, types.get(part.name)) for part in table])
-
-
-def _fits_integer_type(column: pl.Series, name: str) -> bool:
-    """Future times may outgrow a small integer type; they then stay as they are."""
-    if not column.dtype.is_integer() or column.null_count() == len(column):
-        return True
-    kind = name.lower().partition("[")[0]
-    return (
-        "int" not in kind
-        or "128" in kind
-        or bool((column.cast(pl.Int128) <= np.iinfo(kind).max).all())
-    )
-
-
-def _to_polars_column(column: pl.Series, own: Mapping[str, Any] | None) -> pl.Series:
-    if own is None or not _fits_integer_type(column, own["name"]):
-        return column
-    if own["name"] == "Enum":
-        return column.cast(pl.Enum(own["categories"]))
-    if isinstance(column.dtype, pl.Datetime) and own["unit"]:
-        return column.dt.cast_time_unit(own["unit"])
-    if own["name"] == "Categorical" or (column.dtype.is_integer() and own["name"] != "Decimal"):
-        return column.cast(getattr(pl, own["name"]))
-    return column
-
-
-def _to_arrow_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
-    import pyarrow as pa
-
-    array = column.to_arrow(compat_level=pl.CompatLevel.oldest())
-    if own and own["name"].startswith("dictionary"):
-        return (array.cast(pa.string()) if column.dtype == pl.String else array).dictionary_encode()
-    if own is None or own["name"].startswith("decimal"):
-        return array
-    if own["unit"]:
-        return array.cast(pa.timestamp(own["unit"], own["zone"]))
-    return array.cast(own["name"]) if _fits_integer_type(column, own["name"]) else array
-
-
-def _to_pandas_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
-    import pandas as pd
-
-    name = own["name"] if own else ""
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        # Ids repeat, so only the distinct runs become Python objects.
-        runs = column.rle().struct
-        heads = pd.Series(runs.field("value").to_list(), dtype=_pandas_type(own)).array
-        return (
-            heads.repeat(runs.field("len").to_numpy())
-            if name != "object"
-            else pd.Series(
-                np.repeat(heads.to_numpy(), runs.field("len").to_numpy()), dtype=object, copy=False
-            )
-        )
-    if column.dtype == pl.Boolean and column.null_count():
-        return pd.array(column.to_list(), dtype="boolean")
-    if column.dtype == pl.Date and name == "object":
-        return pd.Series(column.to_list(), dtype=object)
-    values = column.to_numpy(writable=True)
-    if column.dtype.is_temporal():
-        times = pd.DatetimeIndex(values.astype("M8[us]", copy=False))
-        if zone := getattr(column.dtype, "time_zone", None):
-            times = times.tz_localize("UTC").tz_convert(zone)
-        if name.startswith("period"):
-            return times.to_period(name[7:-1]).array
-        restorable = name.startswith(("timestamp", "date")) and "tz" not in name
-        return times.array.astype(name, copy=False) if restorable else times.array
-    if own is None or name == str(values.dtype) or not _fits_integer_type(column, name):
-        return values
-    return pd.Series(values).astype(_pandas_type(own))
-
-
-def _pandas_type(own: Mapping[str, Any] | None) -> Any:
-    import pandas as pd
-
-    if own and "categories" in own:
-        return pd.CategoricalDtype(own["categories"], own["ordered"])
-    return own["name"] if own and not own["name"].startswith("dictionary") else None

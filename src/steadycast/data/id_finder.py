@@ -3,8 +3,8 @@
 import polars as pl
 
 from steadycast.data.cells import NUMBER, TEXT
-from steadycast.data.table import Table, listing, option
-from steadycast.data.time_finder import whole_numbers
+from steadycast.data.table import Table, listing, name_key, option
+from steadycast.data.time_finder import DATE_NAMES, whole_numbers
 from steadycast.errors import InputError
 
 # A few repeated times are slips. If this share of rows repeat one, there are several series.
@@ -20,7 +20,8 @@ def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
     labels, codes = [], []
     for name, kind in kinds.items():
         column = frame[name]
-        if kind not in (TEXT, NUMBER) or column.dtype.is_nested() or column.dtype == pl.Object:
+        is_plain = not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary)
+        if kind not in (TEXT, NUMBER) or not is_plain or name_key(name) in DATE_NAMES:
             continue
         n_distinct = column.n_unique()
         if (

@@ -81,9 +81,13 @@ def in_zone(moments: Moments, zone: str | None) -> Moments:
         return Moments(moments.wall, moments.wall, moments.kind)
     if moments.zone is None:
         return Moments(moments.wall, instants_of(moments.wall, zone), "datetime", zone)
-    if _is_offset(zone) and _is_offset(moments.zone):  # one place's summer and winter, as written
-        return moments._replace(zone=zone)
-    return moments_of(time_column(moments.instant, "datetime", zone, None))
+    seen = moments_of(time_column(moments.instant, "datetime", zone, None))
+    if _is_offset(zone) and _is_offset(moments.zone):
+        # Offsets an hour apart are one place's summer and winter: midnight stays midnight.
+        return seen._replace(
+            wall=np.where(abs(seen.wall - moments.wall) <= HOUR, moments.wall, seen.wall)
+        )
+    return seen
 
 
 def stamp_text(stamp: int, kind: str) -> str:

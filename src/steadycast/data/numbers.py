@@ -26,6 +26,7 @@ _WELL_FORMED = {
     ",": r"^(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?$",
 }
 _MAYBE_THOUSANDS = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d{1,3})$"
+_MONTH = r"^(\d\d?\.(19|20)\d\d|(19|20)\d\d\.\d\d?)$"  # 01.2020 says nothing of decimals
 _GLANCE = 500  # cells
 
 
@@ -128,27 +129,34 @@ def _decimal_mark(table: Table, name: str, digits: pl.Series) -> tuple[str, list
     marked = digits.filter(digits.str.contains("[.,]"))
     if point or comma or not len(marked):
         return "," if comma > point else ".", []
-    others = table.frame.select(pl.selectors.string()).drop(name, strict=False).head(_GLANCE)
-    cells = pl.concat([pl.Series(dtype=pl.String), *others.get_columns()[:50]]).str.strip_chars()
-    point, comma = _votes(cells.filter(cells.str.contains(r"\d[.,]\d")))
-    if bool(point) != bool(comma):
-        return "." if point else ",", []
     example = marked[0]
     mark = "," if "," in example else "."
-    beside_hundreds = digits.str.contains(r"^\d{3}$").any()
-    if mark == ".":
-        continental = table.separator == ";" and cells.str.contains(r"^\d\d?\.\d\d?\.\d\d").any()
-        decimal = None if beside_hundreds or continental else "."
-    elif table.separator == ";":
-        decimal = None if beside_hundreds else ","
-    else:
-        decimal = "." if beside_hundreds or table.separator == "," else None
+    if mark == "." and table.separator == ",":
+        return ".", []
+    others = table.frame.select(pl.selectors.string()).drop(name, strict=False).head(_GLANCE)
+    cells = pl.concat([pl.Series(dtype=pl.String), *others.get_columns()[:50]]).str.strip_chars()
+    point, comma = _votes(
+        cells.filter(cells.str.contains(r"\d[.,]\d") & ~cells.str.contains(_MONTH))
+    )
+    if bool(point) != bool(comma):
+        return "." if point else ",", []
+    decimal: str | None = None
+    if digits.str.contains(r"^\d{3}$").any():
+        # Beside 987, a fixed format would not write 1.020 and a free one would drop its zero.
+        if marked.str.ends_with("0").any():
+            decimal = "," if mark == "." else "."
+        elif table.separator != ";":
+            decimal = "."
+    elif mark == ",":
+        decimal = {";": ",", ",": "."}.get(table.separator or "")
+    elif table.separator != ";" or not cells.str.contains(r"^\d\d?\.\d\d?\.\d\d").any():
+        decimal = "."
     if decimal is None:
         raise InputError(
             f"Column {quoted(name)}: {quoted(example)} could have a decimal or a thousands mark; "
             f"set {option('decimal')} to the decimal mark, '.' or ','."
         )
-    if mark == "." and table.separator != ";":
+    if mark == decimal == "." and table.separator != ";":
         return decimal, []
     meaning = "decimal" if decimal == mark else "thousands"
     return decimal, [

@@ -160,7 +160,7 @@ class Panel:
 
     def export(self, table: pl.DataFrame) -> Any:
         """Convert a table to the caller's frame type, with their id and time types."""
-        from steadycast.data.frames import export_frame
+        from steadycast.data.export import export_frame
 
         return export_frame(table, self.library, self.column_types, self.time_name)
 

@@ -12,7 +12,8 @@ from steadycast.data.assembly import assemble, find_calendar, snap_to_periods
 from steadycast.data.calendar import Calendar
 from steadycast.data.dates import Reading, choose_reading, regularity
 from steadycast.data.description import describe, remarks
-from steadycast.data.frames import describe_type, library_of
+from steadycast.data.export import describe_type
+from steadycast.data.frames import library_of
 from steadycast.data.frequency import Frequency, parse_frequency
 from steadycast.data.future import load_future
 from steadycast.data.inference import IRREGULAR
@@ -119,7 +120,8 @@ def load_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
     types = {n: describe_type(table.types[n], library) for n in roles.ids if n in table.types}
     if roles.time in table.types:
         dtype = table.frame[roles.time].dtype
-        if dtype.is_temporal() or (dtype.is_integer() and calendar.kind == "number"):
+        kind = "number" if dtype.is_integer() else dtype.base_type().__name__.lower()
+        if kind == calendar.kind:
             types[time_name] = describe_type(table.types[roles.time], library)
     remembered = {key: value for key, value in options.items() if key in _REMEMBERED}
     return replace(
@@ -188,7 +190,8 @@ def _find_calendar(
     off_grid = fit == IRREGULAR
     if given and off_grid.any() and (given.unit == NUMBERS) == (calendar.kind == "number"):
         notes.append(
-            f"Moved the times of {off_grid.sum():,} series onto their periods ({given.name})."
+            f"Moved the times of {off_grid.sum():,} series onto their periods ({given.name}); "
+            "check that the first and last periods are complete."
         )
         rows = settle_repeats(snap_to_periods(rows, off_grid, given), aggregate, notes, given)
         calendar, fit = find_calendar(rows, given)

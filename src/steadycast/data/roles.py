@@ -111,15 +111,23 @@ def _stack_periods(
     return wide.stack(table, list(periods), ids, key, target), Roles(key.name, target, ids, [])
 
 
-def _is_row_number(column: pl.Series) -> bool:
-    is_index = is_unnamed(column.name) or name_key(column.name) in {"id", *COUNTER_NAMES}
+def _is_label(column: pl.Series) -> bool:
+    """Tell digits that measure nothing: codes such as 007, and row numbers."""
+    if column.dtype == pl.String and column.str.contains(r"^0\d+$").any():
+        return True
+    is_index = is_unnamed(column.name) or name_key(column.name) in {
+        "id",
+        "index",
+        "row",
+        *COUNTER_NAMES,
+    }
     return is_index and counts_time(column)
 
 
 def _find_targets(table: Table, numeric: list[str], every: bool) -> list[str]:
     frame = table.frame
     if len(numeric) > 1:
-        numeric = [name for name in numeric if not _is_row_number(frame[name])] or numeric
+        numeric = [name for name in numeric if not _is_label(frame[name])] or numeric
     if not numeric:
         raise InputError(
             f"No column of {listing(frame.columns)} is left that holds numbers to forecast; name "

@@ -15,6 +15,8 @@ from steadycast.data.output import safe_text
 from steadycast.data.table import Table, listing, quoted
 from steadycast.errors import InputError
 
+_PADDING = " \t\n\0\u00a0\u200b\u3000\ufeff"
+
 
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
@@ -68,7 +70,7 @@ def read_ids(table: Table, names: list[str]) -> list[pl.Series]:
     for name in names:
         column = table.frame[name]
         if table.from_text:
-            column = column.str.strip_chars()
+            column = column.str.strip_chars(_PADDING)
             if column.str.len_bytes().sum() != column.str.len_chars().sum():
                 column = column.str.normalize("NFC")
         elif column.dtype.is_float():

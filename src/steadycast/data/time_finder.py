@@ -21,9 +21,10 @@ def _words(text: str) -> frozenset[str]:
 _YEAR_NAMES = _words("year yr jahr annee année año ano anno jaar")
 _MONTH_NAMES = _words("month mon mo monat mois mes mese maand")
 _QUARTER_NAMES = _words("quarter qtr quartal trimestre")
-_OTHER_NAMES = _words("ds date datetime timestamp time period timeperiod day week hour datum fecha")
-DATE_NAMES = _YEAR_NAMES | _MONTH_NAMES | _QUARTER_NAMES | _OTHER_NAMES
-COUNTER_NAMES = _words("t step index idx n obs observation timestep tick")
+_OTHER_NAMES = _words("ds date datetime timestamp time period timeperiod day week datum fecha")
+_HOUR_NAMES = _words("hour hr hourending stunde heure hora uhrzeit zeit")
+DATE_NAMES = _YEAR_NAMES | _MONTH_NAMES | _QUARTER_NAMES | _HOUR_NAMES | _OTHER_NAMES
+COUNTER_NAMES = _words("t step timestep tick")
 
 
 def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table, str | None]:
@@ -38,13 +39,7 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
         dates = [name for name, kind in kinds.items() if kind == DATE]
         time = _only([n for n in dates if len(dates) == 1 or frame[n].n_unique() > 1] or dates)
     if time is not None:
-        clocks = [name for name, kind in kinds.items() if kind == TIME_OF_DAY]
-        if len(clocks) == 1 and _needs_clock(frame, time, clocks[0]):
-            day = frame[time].cast(pl.String).str.replace(r" 00:00:00(\.0+)?$", "")
-            return _joined(
-                table, day + " " + frame[clocks[0]].cast(pl.String), [time, *clocks], time
-            )
-        return table, time
+        return _join_date_and_clock(table, time, kinds) or (table, time)
     if split := _join_year_and_month(table, kinds):
         return split
     if not taken and len(kinds) == 1:
@@ -66,10 +61,25 @@ def _only(candidates: list[str]) -> str | None:
     return candidates[0] if candidates else None
 
 
-def _needs_clock(frame: pl.DataFrame, date: str, clock: str) -> bool:
-    return (
-        column_kind(frame[date]) == DATE and frame.n_unique([date, clock]) > frame[date].n_unique()
+def _join_date_and_clock(
+    table: Table, date: str, kinds: dict[str, str]
+) -> tuple[Table, str] | None:
+    """Add the time of day from a column of its own, if dates repeat without it."""
+    frame = table.frame
+    clocks = [
+        name
+        for name, kind in kinds.items()
+        if kind == TIME_OF_DAY or (kind == NUMBER and name_key(name) in _HOUR_NAMES)
+    ]
+    if len(clocks) != 1 or column_kind(frame[date]) != DATE:
+        return None
+    if frame.n_unique([date, *clocks]) <= frame[date].n_unique():
+        return None
+    day = frame[date].cast(pl.String).str.replace(r"[ T]00:00:00(\.0+)?$", "")
+    clock = (
+        frame[clocks[0]].cast(pl.String).str.strip_chars().str.replace(r"^(\d+)(\.0)?$", "${1}:00")
     )
+    return _joined(table, day + " " + clock, [date, *clocks], date)
 
 
 def whole_numbers(column: pl.Series) -> np.ndarray | None:
@@ -124,7 +134,7 @@ def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, st
     used = [year, part]
     if month and (day := named({"day"})):
         joined, used = joined + "-" + text(day), [*used, day]
-        if hour := named({"hour"}):
+        if hour := named(_HOUR_NAMES):
             joined, used = joined + " " + text(hour) + ":00", [*used, hour]
     return _joined(table, joined, used, free_name("ds", table.frame.columns))
 

@@ -1,0 +1,119 @@
+"""Tables on the way out: in the caller's frame type, with their id and time types."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+
+def describe_type(dtype: Any, library: str) -> dict[str, Any]:
+    """Describe an id or time column's own type in JSON values, for `export_frame`."""
+    described: dict[str, Any] = {"name": str(dtype)}
+    if library == "polars":
+        described = {"name": dtype.base_type().__name__, "unit": getattr(dtype, "time_unit", None)}
+        if isinstance(dtype, pl.Enum):
+            described["categories"] = dtype.categories.to_list()
+    elif library == "pyarrow":
+        described |= {"unit": getattr(dtype, "unit", None), "zone": getattr(dtype, "tz", None)}
+    elif described["name"] == "category" and dtype.categories.dtype.kind in "OiuU":
+        categories = dtype.categories.tolist()
+        if all(isinstance(category, str | int) for category in categories):
+            described |= {"categories": categories, "ordered": bool(dtype.ordered)}
+    return described
+
+
+def export_frame(
+    table: pl.DataFrame, library: str, types: Mapping[str, Any], time_name: str
+) -> Any:
+    """Convert a table to a library's frame, restoring the described column types."""
+    types = {"cutoff": types.get(time_name), **types}
+    parts = [(part, _restorable(part, types.get(part.name))) for part in table]
+    if library == "pandas":
+        import pandas as pd
+
+        columns = {part.name: _to_pandas_column(part, own) for part, own in parts}
+        return pd.DataFrame(columns, copy=False)
+    if library == "pyarrow":
+        import pyarrow as pa
+
+        return pa.table({part.name: _to_arrow_column(part, own) for part, own in parts})
+    return pl.DataFrame([_to_polars_column(part, own) for part, own in parts])
+
+
+def _restorable(column: pl.Series, own: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    """Return `own`, unless future times have outgrown it: small integers, or nanoseconds."""
+    if own is None or column.null_count() == len(column):
+        return own
+    name = own["name"].lower()
+    if isinstance(column.dtype, pl.Datetime) and (own.get("unit") == "ns" or "[ns" in name):
+        largest = np.iinfo(np.int64).max // 1000
+    elif column.dtype.is_integer() and (small := re.match(r"u?int(8|16|32)", name)):
+        largest = np.iinfo(small[0]).max
+    else:
+        return own
+    return own if column.to_physical().drop_nulls().to_numpy().max() <= largest else None
+
+
+def _to_polars_column(column: pl.Series, own: Mapping[str, Any] | None) -> pl.Series:
+    if own is None:
+        return column
+    if own["name"] == "Enum":
+        return column.cast(pl.Enum(own["categories"]))
+    if isinstance(column.dtype, pl.Datetime) and own["unit"]:
+        return column.dt.cast_time_unit(own["unit"])
+    if own["name"] == "Categorical" or (column.dtype.is_integer() and own["name"] != "Decimal"):
+        return column.cast(getattr(pl, own["name"]))
+    return column
+
+
+def _to_arrow_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
+    import pyarrow as pa
+
+    array = column.to_arrow(compat_level=pl.CompatLevel.oldest())
+    if own and own["name"].startswith("dictionary"):
+        return (array.cast(pa.string()) if column.dtype == pl.String else array).dictionary_encode()
+    if own is None or own["name"].startswith("decimal"):
+        return array
+    if own["unit"]:
+        return array.cast(pa.timestamp(own["unit"], own["zone"]))
+    return array.cast(own["name"])
+
+
+def _to_pandas_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
+    import pandas as pd
+
+    name = own["name"] if own else ""
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        # Ids repeat, so only the distinct runs become Python objects.
+        runs = column.rle().struct
+        heads = pd.Series(
+            runs.field("value").to_list(), dtype=_pandas_type(own) or (None if len(column) else str)
+        )
+        texts = heads.array.repeat(runs.field("len").to_numpy())
+        return pd.Series(texts, dtype=object) if name == "object" else texts
+    if column.dtype == pl.Boolean and column.null_count():
+        return pd.array(column.to_list(), dtype="boolean")
+    if column.dtype == pl.Date and name == "object":
+        return pd.Series(column.to_list(), dtype=object)
+    values = column.to_numpy(writable=True)
+    if column.dtype.is_temporal():
+        times = pd.DatetimeIndex(values.astype("M8[us]", copy=False))
+        if zone := getattr(column.dtype, "time_zone", None):
+            times = times.tz_localize("UTC").tz_convert(zone)
+        if name.startswith("period"):
+            return times.to_period(name[7:-1]).array
+        restorable = name.startswith(("timestamp", "date")) and "tz" not in name
+        return times.array.astype(name, copy=False) if restorable else times.array
+    if own is None or name == str(values.dtype):
+        return values
+    return pd.Series(values).astype(_pandas_type(own))
+
+
+def _pandas_type(own: Mapping[str, Any] | None) -> Any:
+    import pandas as pd
+
+    if own and "categories" in own:
+        return pd.CategoricalDtype(own["categories"], own["ordered"])
+    return own["name"] if own and not own["name"].startswith("dictionary") else None
