@@ -23,7 +23,7 @@ def test_a_written_number_reads_back_to_three_digits(value):
         (count(2, "analysis", "analyses"), "2 analyses"),
         (listing([]), ""),
         (column_cells([1e-9, None], "?"), ["1.000e-09", "?"]),
-        (column_cells([1234567.8, -0.2]), ["1,234,568", "0"]),
+        (column_cells([1234567.8, -0.21, -1e-9]), ["1,234,568", "-0.21", "0"]),
     ],
 )
 def test_edge_cases_are_written_as_a_reader_expects(written, expected):

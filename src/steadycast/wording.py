@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 UNDEFINED = "undefined"
+_ROUNDING = 1e-12
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -74,18 +75,23 @@ def listing(items: Sequence[object], most: int = 5, last: str = "and") -> str:
 
 
 def column_cells(values: Sequence[object], null: str = "") -> list[str]:
-    """Write the values of a table's column, its floats all to the same decimal place.
+    """Write the values of a table's column, its floats to a common decimal place.
 
     >>> column_cells([445.6312, 21.5, None], null="?"), column_cells([True, 2020])
     (['445.63', '21.50', '?'], ['yes', '2020'])
     """
     largest = max((abs(v) for v in values if isinstance(v, float) and math.isfinite(v)), default=0)
     magnitude = math.floor(math.log10(largest)) if largest else 0
-    style = f"z,.{min(max(4 - magnitude, 0), 4)}f" if -3 < magnitude < 15 else ".3e"
+    decimals = min(max(4 - magnitude, 0), 4)
+    style = f"z,.{decimals}f" if -3 < magnitude < 15 else ".3e"
 
     def write(value: object) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
-        return format(value, style) if isinstance(value, float) else str(value)
+        if not isinstance(value, float):
+            return str(value)
+        # A value far smaller than its neighbours keeps two digits, unless it is only rounding.
+        dwarfed = style != ".3e" and _ROUNDING * largest < abs(value) < 10.0 ** (1 - decimals)
+        return format(value, ".2g" if dwarfed else style)
 
     return [null if value is None else write(value) for value in values]

@@ -24,10 +24,11 @@ def asymmetry_chart(
     `points` holds `y`, `dy`, `dx` and the partial `effect` at each of the `times`; `rows` returns
     the series' rows of a table of the result.
     """
+    prefix = "" if label == target else f"{shorten(label)}: "
     target, driver = shorten(target, 18), shorten(driver, 18)
     with new_chart(4, height=1.7) as chart:
         history, naive, fit, response = chart.axes
-        history.set_title(f"{shorten(label)} and its trend")
+        history.set_title(f"{prefix}{target} and its trend")
         _draw_history(history, times, points["y"].to_numpy())
         naive.set_title(f"Raw changes in {target}")
         _draw_changes(naive, points, rows("summary").row(0, named=True))

@@ -17,7 +17,7 @@ Column = pl.Series | NDArray[Any]
 
 # About one stretch for each pixel of a panel's width: more detail than that cannot be seen.
 _STRETCHES = 500
-_MOST_DOTS = 600
+_MOST_DOTS = 400
 
 
 def as_array(column: Column) -> NDArray[Any]:

@@ -6,27 +6,13 @@ Arrays hold one variable in each row, so that every inner loop runs over adjacen
 import math
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.kernels.compiler import kernel, leaf
+from steadycast.kernels.compiler import kernel
+from steadycast.kernels.linalg import dot
 
 # A variable with less than this share of its length left after the earlier ones repeats them.
 _REPEATED = 1e-10
 # An observation this close to full leverage is fitted exactly, and says nothing about the errors.
 _FULL_LEVERAGE = 1 - 1e-9
-
-
-@leaf
-def _dot(a: Floats, b: Floats) -> float:
-    # Four running sums overlap their additions, and in a fixed order, so results are repeatable.
-    s0 = s1 = s2 = s3 = 0.0
-    for block in range(len(a) // 4):
-        t = 4 * block
-        s0 += a[t] * b[t]
-        s1 += a[t + 1] * b[t + 1]
-        s2 += a[t + 2] * b[t + 2]
-        s3 += a[t + 3] * b[t + 3]
-    for t in range(len(a) - len(a) % 4, len(a)):
-        s0 += a[t] * b[t]
-    return (s0 + s1) + (s2 + s3)
 
 
 @kernel
@@ -43,13 +29,13 @@ def orthogonalise(variables: Floats, offsets: Ints, used: Bools, triangles: Floa
             v = variables[j, start:stop]
             for t in range(len(v)):
                 v[t] = v[t] if wanted[t] else 0.0
-            before = math.sqrt(_dot(v, v))
+            before = math.sqrt(dot(v, v))
             for i in range(j):
                 q = variables[i, start:stop]
-                share = triangles[s, i, j] = _dot(q, v)
+                share = triangles[s, i, j] = dot(q, v)
                 for t in range(len(v)):
                     v[t] -= share * q[t]
-            length = math.sqrt(_dot(v, v))
+            length = math.sqrt(dot(v, v))
             scale = 0.0
             if length > _REPEATED * before:
                 triangles[s, j, j] = length
@@ -84,4 +70,4 @@ def hc3_middle(q: Floats, offsets: Ints, weights: Floats, middles: Floats) -> No
             for t in range(len(v)):
                 v[t] *= w[t]
             for i in range(j + 1):
-                middles[s, i, j] = middles[s, j, i] = _dot(q[i, start:stop], v)
+                middles[s, i, j] = middles[s, j, i] = dot(q[i, start:stop], v)
