@@ -1,6 +1,7 @@
 """Run work in pieces on a pool of threads, and tell a listener how far it has come."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ PIECE_ROWS = 32_000
 # Below this many rows, a piece is not worth handing to another thread.
 _FEWEST_ROWS = 1_500
 _PIECES_PER_THREAD = 6
+_LONGEST_WAIT = min(365 * 86_400, threading.TIMEOUT_MAX)  # seconds
 
 
 @contextmanager
@@ -69,7 +71,8 @@ def run_pieces(
     pool = ThreadPoolExecutor(thread_count(threads), thread_name_prefix="steadycast")
     try:
         outcomes = []
-        for outcome in pool.map(work, pieces):
+        # Polars' handler of Ctrl-C resumes any wait that has no time limit.
+        for outcome in pool.map(work, pieces, timeout=_LONGEST_WAIT):
             outcomes.append(outcome)
             if listener:
                 listener(len(outcomes), len(pieces))

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 
 import polars as pl
 import pytest
@@ -217,6 +218,7 @@ def test_a_terminal_hears_of_compiling_and_progress_and_ctrl_c_ends_running_work
         shown = b""
         while b"50%" not in shown:
             shown += os.read(screen, 1000)
+        time.sleep(0.3)  # Let it settle into waiting.
         process.send_signal(signal.SIGINT)
 
         assert process.wait(timeout=30) == 130
@@ -224,3 +226,14 @@ def test_a_terminal_hears_of_compiling_and_progress_and_ctrl_c_ends_running_work
     finally:
         process.kill()
         os.close(screen)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_ends_a_wait_for_standard_input():
+    with subprocess.Popen([*COMMAND, "read", "-"], stdin=subprocess.PIPE) as process:
+        process.stdin.write(b"1\n" * 200_000)  # More than a pipe holds, so reading has begun.
+        process.stdin.flush()
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)
+
+        assert process.wait(timeout=30) == 130

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import signal
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -69,9 +71,12 @@ class Source:
 
     def load(self, models: Model | Sequence[Model] | None = None) -> Panel:
         """Read the panel, with any columns that the models need, and say what was read."""
-        if models is None:
-            from steadycast.data.reader import load_panel
+        from steadycast.data.reader import load_panel
 
+        if sys.platform != "win32":
+            # Polars, now imported, has asked that Ctrl-C not end a wait on a pipe.
+            signal.siginterrupt(signal.SIGINT, True)
+        if models is None:
             return announce(load_panel(self.file, **self.options))
         from steadycast.models.inputs import load_for
 
