@@ -340,7 +340,7 @@ def test_tables_have_the_documented_columns_in_the_callers_frame_type():
 
 @pytest.mark.parametrize("lags", [0, 3])
 def test_the_chart_draws_the_fitted_slopes_through_the_points(lags):
-    found = sc.asymmetry(world(19, n=500, up=20, down=0), "x", lags)
+    found = sc.asymmetry(world(19, n=400, up=20, down=0), "x", lags)
 
     points, hinge = found.plot().axes[2].lines[:2]
 
