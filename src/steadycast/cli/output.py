@@ -65,8 +65,10 @@ class Output:
         if self.plot and self.path and os.path.realpath(self.plot) == os.path.realpath(self.path):
             raise InputError(f"--plot and --output both name {self.path}; use two files.")
 
-    def show(self, result: Answer, *, save: Callable[[str], None] | None = None) -> Exit:
-        """Write the result of a check, as `write` does."""
+    def show(
+        self, result: Answer, *, save: Callable[[str], None] | None = None, **chart: Any
+    ) -> Exit:
+        """Write the result of a check, as `write` does. Other keywords go to its `plot`."""
         from steadycast.result import Result
 
         return self.write(
@@ -74,7 +76,9 @@ class Output:
             verdict=result.verdict,
             notes=result.notes,
             failures=result.failed if isinstance(result, Result) else None,
-            plot=result.plot if isinstance(result, Result) else lambda _: result.plot(),
+            plot=partial(result.plot, **chart)
+            if isinstance(result, Result)
+            else lambda _: result.plot(),
             null=result.null,
             save=save,
         )

@@ -63,7 +63,7 @@ def parse_rows(
 
     def landings(moments: Moments) -> float:
         series = (
-            _series_of(panel, keys) if keys else np.full(table.frame.height, panel.lengths.argmax())
+            series_of(panel, keys) if keys else np.full(table.frame.height, panel.lengths.argmax())
         )
         known = series >= 0
         positions, on_grid = calendar.match(
@@ -80,7 +80,7 @@ def parse_rows(
         columns.append(values)
         notes += remarks
     rows = sort_rows(keys, moments, columns)
-    owners = _series_of(panel, rows.keys) if keys else np.zeros(1, dtype=np.int64)
+    owners = series_of(panel, rows.keys) if keys else np.zeros(1, dtype=np.int64)
     aggregate, freq = options.get("aggregate"), options.get("freq")
     if aggregate and freq and moments.kind != "number":
         series = rows.runs.spread(np.maximum(owners, 0))
@@ -91,7 +91,7 @@ def parse_rows(
     return settle_repeats(rows, aggregate, notes, has_target=has_target), owners
 
 
-def _series_of(panel: Panel, keys: list[pl.Series]) -> Ints:
+def series_of(panel: Panel, keys: list[pl.Series]) -> Ints:
     """Match ids across types, such as a frame's 7 and a file's "7"."""
     ours, theirs = {}, {}
     for place, (own, key) in enumerate(zip(panel.id_columns, keys, strict=True)):

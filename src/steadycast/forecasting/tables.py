@@ -13,7 +13,7 @@ from steadycast.data.limits import MAX_ROWS, check_size
 from steadycast.data.panel import TIME, Panel
 from steadycast.models.arima_dynamics import ArimaDynamics
 from steadycast.models.batch import Batch
-from steadycast.models.fitted import Fitted
+from steadycast.models.fitted import Fitted, Run
 from steadycast.models.replay import failures_of
 from steadycast.models.shocks import KIND_NAMES
 
@@ -56,8 +56,7 @@ class ForecastTable:
         self.names = list(columns)
         for column, values in zip(self.columns, columns.values(), strict=True):
             column[batch.series] = values
-        broken = batch.series[~np.isfinite(run.point).all(axis=1)].tolist()
-        self.failures.update(dict.fromkeys(broken, _NO_FORECAST) | failures_of(fitted, batch))
+        self.failures.update(forecast_failures(run))
 
     def table(self) -> pl.DataFrame:
         """Return the forecasts of the series that did not fail."""
@@ -68,6 +67,12 @@ class ForecastTable:
         positions = ranges(panel.lengths[series], np.full(len(series), self.horizon))
         named = {name: column.ravel() for name, column in zip(self.names, columns, strict=True)}
         return panel.table(np.repeat(series, self.horizon), {TIME: positions, **named})
+
+
+def forecast_failures(run: Run) -> dict[int, str]:
+    """Return the reason for each series that has no fit, or no finite forecast."""
+    broken = run.batch.series[~np.isfinite(run.point).all(axis=1)].tolist()
+    return dict.fromkeys(broken, _NO_FORECAST) | failures_of(run.fitted, run.batch)
 
 
 def check_forecast_size(panel: Panel, horizon: int) -> None:
