@@ -1,0 +1,80 @@
+"""Check explanations on all of M3 and on long seasons, and the equation form on simulations."""
+
+import warnings
+
+import numpy as np
+import polars as pl
+from harness import SEASONS, long_columns, m3
+from scipy.signal import lfilter
+
+import steadycast as sc
+from steadycast.models.model import Model
+
+PARTS = ["trend", "seasonal", "transitory", "irregular", "base", "regressors", "shocks"]
+
+
+def errors(table: pl.DataFrame, whole: str) -> pl.DataFrame:
+    """Return each series' worst miss of the sum and its largest part, relative to its size."""
+    parts = [pl.col(name) for name in PARTS if name in table.columns]
+    size = pl.col(whole).abs().max()
+    return table.group_by("unique_id").agg(
+        miss=(pl.sum_horizontal(parts) - pl.col(whole)).abs().max() / size,
+        largest=pl.max_horizontal(part.abs() for part in parts).max(),
+        size=size,
+    )
+
+
+def check(name: str, panels: list[tuple[list[np.ndarray], Model, int]]) -> None:
+    count = failed = missing = regrouped = 0
+    miss = largest = 0.0
+    for series, model, horizon in panels:
+        result = sc.explain(pl.DataFrame(long_columns(series)), horizon, model)
+        both = pl.concat([errors(result.components, "forecast"), errors(result.history, "actual")])
+        sizes = np.array([np.abs(y).max() for y in series])[both["unique_id"]]
+        miss = max(miss, both["miss"].max())
+        largest = max(largest, (both["largest"] / np.maximum(sizes, both["size"])).max())
+        count, failed = count + len(series), failed + result.failures.height
+        missing += result.missing_history.height
+        regrouped += result.summary["regrouped"].sum()
+    counts = f"{count:,} | {failed} | {missing} | {regrouped}"
+    print(f"| {name} | {counts} | {miss:.0e} | {largest:.2f} |", flush=True)
+
+
+def long_seasons(season: int, count: int = 10) -> list[np.ndarray]:
+    generator, t = np.random.default_rng(season), np.arange(8 * season)
+    waves = np.sin(2 * np.pi * t / season + generator.uniform(0, 6, size=(count, 1)))
+    noise = lfilter([1], [1, -0.7], generator.normal(size=(count, len(t))))
+    return list(100 + 10 * waves + noise + 0.2 * generator.normal(size=noise.shape).cumsum(axis=1))
+
+
+def equation_form(draws: int = 500, n: int = 300) -> None:
+    """Fit y = 0.6 y[-1] + 2 x + e + 0.3 e[-1], in levels and summed once."""
+    generator = np.random.default_rng(0)
+    x = lfilter([1], [1, -0.5], generator.normal(size=(draws, n + 100)))
+    e = lfilter([1, 0.3], [1], generator.normal(size=x.shape))
+    x, y = x[:, 100:], lfilter([1], [1, -0.6], 2 * x + e)[:, 100:]
+    for d in (0, 1):
+        frame = pl.DataFrame(long_columns(list(y)) | {"x": x.ravel()})
+        fits = sc.fit(frame, sc.ARIMA((1, d, 1), regression="equation"), regressors="x")
+        for term, truth in (("x", 2.0), ("ar1", 0.6)):
+            estimate, se = fits.coefficients.filter(term=term).select("estimate", "se")
+            covered = ((estimate - truth).abs() < 1.96 * se).mean()
+            print(
+                f"d={d} {term}: mean {estimate.mean():.3f}, sd {estimate.std():.3f}, "
+                f"95% intervals cover {covered:.1%}"
+            )
+        x, y = x.cumsum(axis=1), y.cumsum(axis=1)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", sc.LeftOutWarning)
+    print("| Data, model | Series | Failed | No history | Regrouped | Worst sum | Largest part |")
+    print("|---|---|---|---|---|---|---|")
+    trains = {kind: [series.train for series in m3(kind)] for kind in SEASONS}
+    for family in (sc.AutoARIMA, sc.SteadyARIMA, sc.AutoETS, sc.Theta):
+        panels = [(trains[kind], family(season_length=m), 18) for kind, m in SEASONS.items()]
+        check(f"M3, {family.__name__}", panels)
+    for family in (sc.AutoARIMA, sc.SteadyARIMA):
+        panels = [(long_seasons(m), family(season_length=m), 2 * m) for m in (24, 52, 168)]
+        check(f"Seasons of 24, 52 and 168, {family.__name__}", panels)
+    equation_form()

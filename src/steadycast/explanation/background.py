@@ -1,0 +1,104 @@
+"""The regressors' ordinary values, against which their contributions are measured."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, offsets_of, ranges, run_means
+from steadycast.data.matching import in_series, series_of
+from steadycast.data.numbers import parse_numbers
+from steadycast.data.panel import Panel, as_floats
+from steadycast.data.source import is_array, is_path, naming, open_table, read_ids
+from steadycast.errors import InputError
+from steadycast.models.batch import Batch
+from steadycast.models.design import Design
+from steadycast.models.terms import Lag
+
+
+@dataclass(frozen=True)
+class Background:
+    """Rows of the panel's regressors: one run of them for each series, or one run for all."""
+
+    values: Floats
+    offsets: Ints
+
+    def moments(self, design: Design, batch: Batch, correlated: bool) -> tuple[Floats, Floats]:
+        """Return `moments` of the design's columns for each window.
+
+        Terms take the rows as consecutive periods, after a stretch at the first row's values.
+        """
+        shared = len(self.offsets) == 2
+        windows = np.arange(1 if shared else len(batch))
+        runs = windows if shared else batch.series
+        lead = max([1, *(term.lag for term in design.terms if isinstance(term, Lag))])
+        starts, lengths = self.offsets[runs], np.diff(self.offsets)[runs] + lead
+        steps = ranges(np.full(len(runs), -lead), lengths)
+        x = self.values[np.repeat(starts, lengths) + steps.clip(0)]
+        rows = replace(batch.take(windows), y=np.zeros(len(x)), x=x, offsets=offsets_of(lengths))
+        columns = design.take(windows).columns(rows)
+        columns[steps < 0] = np.nan
+        mean, covariance = moments(columns, rows.offsets, correlated)
+        every = np.zeros(len(batch), dtype=np.int64) if shared else windows
+        return mean[every], covariance[every]
+
+
+def moments(columns: Floats, offsets: Ints, correlated: bool) -> tuple[Floats, Floats]:
+    """Return each run's means and, if `correlated`, covariances, over its complete rows."""
+    lengths, width = np.diff(offsets), columns.shape[1]
+    columns = np.where(np.isnan(columns).any(axis=1, keepdims=True), np.nan, columns)
+    # Measured from a value of its own, a constant column has exactly that mean and no variance.
+    anchor = np.fmax.reduceat(columns, offsets[:-1])
+    mean = anchor + run_means(columns - np.repeat(anchor, lengths, axis=0), offsets)
+    covariance = np.zeros((len(lengths), width * correlated, width * correlated))
+    if correlated:
+        centred = columns - np.repeat(mean, lengths, axis=0)
+        for column in range(width):
+            covariance[:, column] = run_means(centred * centred[:, column, None], offsets)
+    return mean, np.nan_to_num(covariance)
+
+
+def load_background(panel: Panel, data: Any) -> Background:
+    """Read a background: a path or frame, matched by name and any ids, or an array."""
+    if not panel.regressor_names:
+        raise InputError(
+            "A background was given, but no regressor was named; name each with regressors= "
+            "(--regressor)."
+        )
+    with naming(data, "background"):
+        values, owners = _from_array(panel, data) if is_array(data) else _from_table(panel, data)
+        complete = np.isfinite(values).all(axis=1)
+        if not complete.any():
+            raise InputError("No row holds a finite value of every regressor.")
+        if owners is None:
+            return Background(values[complete], np.array([0, complete.sum()]))
+        rows = np.flatnonzero(complete & (owners >= 0))
+        counts = np.bincount(owners[rows], minlength=len(panel))
+        if len(lacking := np.flatnonzero((counts == 0) & (panel.lengths > 0))):
+            raise InputError(
+                f"No row holds every regressor{in_series(panel, int(lacking[0]))}; give rows for "
+                "each series, or leave out the id to use the same rows for all."
+            )
+    return Background(values[rows[np.argsort(owners[rows], kind="stable")]], offsets_of(counts))
+
+
+def _from_array(panel: Panel, data: Any) -> tuple[Floats, None]:
+    values, width = as_floats(data, "It"), len(panel.regressor_names)
+    if values.ndim == 1:
+        values = values[:, None] if width == 1 else values[None]
+    if values.ndim != 2 or values.shape[1] != width:
+        raise InputError(f"An array needs one column for each of the {width} regressors.")
+    return values, None
+
+
+def _from_table(panel: Panel, data: Any) -> tuple[Floats, Ints | None]:
+    if not is_path(data) and np.isscalar(data):
+        raise InputError(f"It is {data!r}; give a table with rows of the regressors' values.")
+    options: Any = panel.options
+    table = open_table(data, options)
+    names = [table.require(name, "regressor") for name in panel.regressor_names]
+    values = np.column_stack([parse_numbers(table, n, options.get("decimal"))[0] for n in names])
+    if not any(table.find(name) for name in panel.id_names):
+        return values, None
+    ids = [table.require(name, "id") for name in panel.id_names]
+    return values, series_of(panel, read_ids(table, ids))

@@ -1,0 +1,103 @@
+"""Explain forecasts: trend, season, transitory part and each regressor."""
+
+from typing import Any, Unpack
+
+from steadycast.data.limits import check_horizon
+from steadycast.data.options import DataOptions
+from steadycast.data.panel import Panel
+from steadycast.explanation.background import load_background
+from steadycast.explanation.pipeline import Settings
+from steadycast.explanation.result import Explanation, gather
+from steadycast.explanation.roots import Thresholds
+from steadycast.explanation.tables import Piece
+from steadycast.forecasting.notes import Remarks, left_out_notes
+from steadycast.forecasting.tables import check_forecast_size, forecast_failures
+from steadycast.models.batch import Batch
+from steadycast.models.fitted import Fitted, Run
+from steadycast.models.inputs import chosen, future_for, load_for, require_use
+from steadycast.models.model import Model
+from steadycast.models.replay import Windows, replay
+from steadycast.settings import check_choice, check_count
+
+_TOP_K = 10
+
+
+def explain(
+    data: Any,
+    horizon: int,
+    model: Model | None = None,
+    future: Any = None,
+    background: Any = None,
+    correlated: bool = False,
+    top_k: int = _TOP_K,
+    trend_mod: float = Thresholds.trend_mod,
+    trend_width: float = Thresholds.trend_width,
+    seasonal_width: float = Thresholds.seasonal_width,
+    *,
+    threads: int | None = None,
+    **options: Unpack[DataOptions],
+) -> Explanation:
+    """Split each forecast, and the history, into parts that come from the fitted model.
+
+    Parameters
+    ----------
+    data, horizon, model, future, threads, **options
+        As for `forecast`.
+    background : path, frame or array, optional
+        Rows of the regressors' values, whose mean is the point of comparison. A table with the id
+        columns gives each series its own. By default, each series' history.
+    correlated : bool
+        Share credit among correlated regressors, even with one whose coefficient is zero.
+    top_k : int
+        The most regressors listed for a date; the rest are summed as "other".
+    trend_mod : float
+        The least modulus of an inverse AR root that can count as trend or season.
+    trend_width, seasonal_width : float
+        How far, in radians, such a root's angle may lie from zero or from a seasonal frequency.
+
+    Returns
+    -------
+    Explanation
+        With the tables `components`, `contributions` and `history`, among others.
+
+    Notes
+    -----
+    ARIMA models are split by their roots, as in SEATS: the history is the canonical decomposition
+    of Hillmer and Tiao (1982). Contributions are the linear SHAP values of Lundberg and Lee (2017).
+
+    Examples
+    --------
+    >>> import steadycast as sc
+    >>> model = sc.SeasonalNaive(season_length=2)
+    >>> parts = sc.explain([9.0, 11.0, 8.0, 12.0], horizon=2, model=model).components
+    >>> parts.select("forecast", "trend", "seasonal", "transitory").rows()
+    [(8.0, 10.0, -2.0, None), (12.0, 10.0, 2.0, None)]
+    """
+    model, horizon = chosen(model), check_horizon(horizon)
+    thresholds = Thresholds(trend_mod, trend_width, seasonal_width)
+    check_choice("correlated", correlated, (False, True))
+    check_count("top_k", top_k, 1)
+    panel = load_for([model], data, **options)
+    require_use(model, panel)
+    check_forecast_size(panel, horizon)
+    ahead = future_for(model, panel, future, horizon)
+    rows = None if background is None else load_background(panel, background)
+    settings = Settings(thresholds, rows, bool(correlated))
+    failures: dict[int, str] = {}
+
+    def split(fitted: Fitted, batch: Batch, _: slice) -> tuple[Piece, Remarks]:
+        run = fitted.run(batch, horizon, ahead[batch.series])
+        failures.update(forecast_failures(run))
+        return Piece.of(panel, run, settings), Remarks.of(fitted, batch)
+
+    outcomes = replay(model, Windows.whole(panel), split, threads, horizon)
+    failed = panel.report_failures(failures)
+    pieces, remarks = zip(*outcomes, strict=True)
+    notes = left_out_notes(list(remarks), len(panel))
+    return gather(panel, pieces, failed, settings, top_k, threads, notes)
+
+
+def explain_run(panel: Panel, run: Run) -> Explanation:
+    """Explain forecasts that are made already, from whole series of `panel`, with the defaults."""
+    settings, failed = Settings(Thresholds()), panel.report_failures(forecast_failures(run))
+    return gather(panel, [Piece.of(panel, run, settings)], failed, settings, _TOP_K, threads=1)

@@ -1,0 +1,164 @@
+"""The rows of an explanation's tables, for one piece of a panel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, ranges
+from steadycast.data.panel import TIME, Panel
+from steadycast.data.table import free_name
+from steadycast.explanation.forecast import Remarks, forecast_parts
+from steadycast.explanation.history import Missing, history_parts
+from steadycast.explanation.parts import COMPONENTS, Parts
+from steadycast.explanation.pipeline import Settings
+from steadycast.forecasting.tables import TableRows
+from steadycast.models.fitted import Fitted, Run
+from steadycast.models.replay import Windows
+
+# A part that moves a forecast by less than this share of it is rounding error.
+_STILL = 1e-9
+
+
+class HistoryRows(NamedTuple):
+    """Some rows of `history`, and of the table that says why other series have none."""
+
+    found: TableRows
+    missing: TableRows
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some explained series: their fits, and the parts of their forecasts."""
+
+    windows: Windows
+    fitted: Fitted
+    point: Floats  # (windows, horizon)
+    parts: Parts
+    remarks: Remarks
+
+    @classmethod
+    def of(cls, panel: Panel, run: Run, settings: Settings) -> Piece:
+        """Explain the forecasts of a run, leaving out the windows that have none."""
+        batch = run.batch
+        windows = Windows(panel, batch.series, batch.starts, batch.stops)
+        piece = cls(windows, run.fitted, run.point, *forecast_parts(run, settings))
+        return piece.only(np.isfinite(run.point.sum(axis=1)))
+
+    def only(self, kept: Bools) -> Piece:
+        """Return the piece of these windows."""
+        if kept.all():
+            return self
+        return Piece(
+            self.windows[kept],
+            self.fitted.take(np.flatnonzero(kept)),
+            self.point[kept],
+            self.parts.only(kept),
+            {kind: where[kept] for kind, where in self.remarks.items()},
+        )
+
+    def run(self) -> Run:
+        """Apply the fits to their data again, which is cheaper than keeping a copy of it."""
+        return self.fitted.run(self.windows.batch())
+
+    def _dates(self) -> tuple[Ints, Ints]:
+        """Return the series and the position of each forecast."""
+        horizon, windows = self.point.shape[1], self.windows
+        positions = ranges(windows.stops, np.full(len(windows), horizon))
+        return np.repeat(windows.series, horizon), positions
+
+    def component_rows(self) -> TableRows:
+        series, positions = self._dates()
+        columns = {name: self.parts[name] for name in COMPONENTS}
+        return TableRows(series, {TIME: positions, "forecast": self.point.ravel(), **columns})
+
+    def _contributions(self) -> tuple[list[str], Floats]:
+        """Return the regressors' names, and their (forecasts, regressors) contributions."""
+        named = self.parts.contributions
+        values = np.reshape(list(named.values()), (len(named), self.point.size))
+        return list(named), np.nan_to_num(np.ascontiguousarray(values.T))
+
+    def contribution_rows(self, top_k: int) -> TableRows:
+        """The largest contributions to each forecast, then the sum of the rest. No zeros."""
+        names, values = self._contributions()
+        order = np.argsort(-np.abs(values), axis=1, kind="stable")
+        values = np.take_along_axis(values, order, axis=1)
+        shares = _shares(np.abs(values))
+        if len(names) > top_k:
+            values, shares = (
+                np.column_stack([each[:, :top_k], each[:, top_k:].sum(axis=1)])
+                for each in (values, shares)
+            )
+            order[:, top_k] = len(names)
+        rows, _ = listed = np.nonzero(shares > 0)
+        series, positions = self._dates()
+        labels = np.array([*names, free_name("other", names)], dtype=object)
+        columns = {"regressor": labels[order[listed]], "value": values[listed]}
+        return TableRows(series[rows], {TIME: positions[rows], **columns, "share": shares[listed]})
+
+    def ranking_rows(self) -> TableRows:
+        """Each series' regressors, by their mean absolute contribution over the horizon."""
+        names, values = self._contributions()
+        sizes = np.abs(values).reshape(*self.point.shape, len(names)).mean(axis=1)
+        order = np.argsort(-sizes, axis=1, kind="stable")
+        sizes = np.take_along_axis(sizes, order, axis=1)
+        columns = {
+            "rank": np.tile(np.arange(1, len(names) + 1), len(sizes)),
+            "regressor": np.array(names, dtype=object)[order.ravel()],
+            "importance": sizes.ravel(),
+            "share": _shares(sizes).ravel(),
+        }
+        return TableRows(np.repeat(self.windows.series, len(names)), columns)
+
+    def summary_rows(self) -> TableRows:
+        """Each series' model, and how far each part moves its forecast from its first level."""
+        shape = self.point.shape
+        trend = self.parts["trend"].reshape(shape)
+        # Regressors that pull against each other drive a forecast no less for that.
+        pulls = {name: np.abs(values) for name, values in self.parts.contributions.items()}
+        moves = {
+            "trend": trend - trend[:, :1],
+            "seasonal": self.parts["seasonal"],
+            "transitory": self.parts["transitory"],
+            "regressors": replace(self.parts, contributions=pulls)["regressors"],
+        }
+        sizes = {name: np.abs(each).reshape(shape).mean(axis=1) for name, each in moves.items()}
+        floor = _STILL * np.abs(self.point).max(axis=1)
+        largest = np.nan_to_num([floor, *sizes.values()]).argmax(axis=0)
+        columns = {
+            "structure": np.array(self.fitted.structure(), dtype=object),
+            "transform": np.array(self.fitted.transform.labels(), dtype=object),
+            "driver": np.array(["level", *sizes], dtype=object)[largest],
+            **sizes,
+            "regrouped": self.remarked("regrouped"),
+        }
+        return TableRows(self.windows.series, columns)
+
+    def remarked(self, kind: str) -> Bools:
+        """Tell which windows have this kind of remark."""
+        return self.remarks.get(kind, np.zeros(len(self.windows), dtype=bool))
+
+    def history_rows(self, settings: Settings, more: tuple[str, ...] = ()) -> HistoryRows:
+        """The rows of `history`, with columns for any `more` parts."""
+        run = self.run()
+        batch, (parts, missing) = run.batch, history_parts(run, settings)
+        columns = {TIME: batch.positions, "actual": batch.y}
+        columns |= {name: parts[name] for name in (*COMPONENTS, "shocks", *more)}
+        kept = ~np.isin(parts.windows, list(missing))
+        found = {name: values[kept] for name, values in columns.items()}
+        return HistoryRows(
+            TableRows(batch.series[parts.windows[kept]], found), self._missing_rows(missing)
+        )
+
+    def _missing_rows(self, missing: Missing) -> TableRows:
+        windows = np.array(sorted(missing), dtype=np.int64)
+        reasons = np.array([missing[window] for window in sorted(missing)], dtype=object)
+        return TableRows(self.windows.series[windows], {"reason": reasons})
+
+
+def _shares(sizes: Floats) -> Floats:
+    """Divide each row by its sum; NaN if that is zero."""
+    totals = sizes.sum(axis=1, keepdims=True)
+    return sizes / np.where(totals > 0, totals, np.nan)

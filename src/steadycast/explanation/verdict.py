@@ -1,0 +1,97 @@
+"""An explanation in words."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from steadycast.wording import count, listing, number, percent
+
+NAMES = {
+    "level": "its level alone",
+    "trend": "the trend",
+    "seasonal": "the season",
+    "transitory": "the transitory part",
+    "regressors": "the regressors",
+}
+_REGRESSORS_NAMED = 3
+_DIGITS = 4
+
+_NOTES = {
+    "regrouped": (
+        "In {}, some AR roots were moved from the components that the thresholds gave them, "
+        "where they would have cancelled each other at large sizes."
+    ),
+    "unsplit": (
+        "In {}, the model's own forecast cannot be split, so all of it is shown as trend: the "
+        "model has no components, or a point of the season was never observed."
+    ),
+    "news": "In {}, the last value is a jump; the trend holds as much of it as should last.",
+    "shifts": (
+        "In {}, the history has level shifts. Its trend is at today's level throughout, so that "
+        "it runs on into the forecast; before a shift, `shocks` holds the distance from that level."
+    ),
+}
+
+
+def remark_notes(counts: Mapping[str, int], n_series: int) -> list[str]:
+    """Word each kind of remark, given how many series it applies to."""
+    return [
+        text.format(count(counts[kind], "series") if n_series > 1 else "this series")
+        for kind, text in _NOTES.items()
+        if counts.get(kind)
+    ]
+
+
+def series_verdict(
+    summary: pl.DataFrame, components: pl.DataFrame, ranking: pl.DataFrame, missing: str | None
+) -> str:
+    """Say what drives one series' forecast, given its rows of the tables."""
+    facts = summary.row(0, named=True)
+    level = components["trend"].fill_null(0.0) + components["base"].fill_null(0.0)
+    first, last = (number(level[end], _DIGITS) for end in (0, -1))
+    direction = "rises" if level[-1] > level[0] else "falls"
+    course = f"stays at {first}" if first == last else f"{direction} from {first} to {last}"
+    name = "trend" if components["base"].is_null().all() else "trend, with the regressors' base,"
+    sentences = [_opening(facts["driver"], ranking), f"The {name} {course}."]
+
+    moving = [part for part in ("seasonal", "transitory", "regressors") if facts[part]]
+    moving.sort(key=lambda part: -facts[part])
+    if moving:
+        spans = [f"{_span(components[part])} from {NAMES[part]}" for part in moving]
+        sentences.append(f"On top of that come {listing(spans)}.")
+    leading = ranking.filter(pl.col("importance") > 0).select("regressor", "share").rows()
+    if len(leading) > 1:
+        shares = [f"{regressor} ({percent(share)})" for regressor, share in leading]
+        sentences.append(f"By size, the regressors are {listing(shares, _REGRESSORS_NAMED)}.")
+    scale = f" on the {facts['transform']} scale" if facts["transform"] else ""
+    sentences.append(f"The model is {facts['structure']}{scale}.")
+    return " ".join(sentences) + (f"\nThere is no history: {missing}." if missing else "")
+
+
+def _opening(driver: str, ranking: pl.DataFrame) -> str:
+    if driver == "level":
+        return "The forecast is flat: its level is all that drives it."
+    if driver != "regressors":
+        return f"The forecast is driven most by {NAMES[driver]}."
+    leader = ranking["regressor"][0]
+    who = f"the regressor {leader}" if ranking.height == 1 else f"the regressors, led by {leader}"
+    return f"The forecast is driven most by {who}."
+
+
+def _span(values: pl.Series) -> str:
+    ends = values.sort().gather([0, -1]).to_list()
+    low, high = (f"{'+' * (end > 0)}{number(end)}" for end in ends)
+    return low if low == high else f"{low} to {high}"
+
+
+def panel_verdict(drivers: pl.Series, leaders: pl.Series) -> str:
+    """Say what drives a panel's forecasts, given each series' driver and first regressor."""
+    tallies = [f"{NAMES[driver]} in {n:,}" for driver, n in _tally(drivers)]
+    text = f"Of {count(len(drivers), 'series')}, the forecast is driven most by {listing(tallies)}."
+    if tallies := [f"{regressor} in {n:,}" for regressor, n in _tally(leaders)]:
+        text += f" The regressor that matters most is {listing(tallies, _REGRESSORS_NAMED)}."
+    return text
+
+
+def _tally(names: pl.Series) -> list[tuple[str, int]]:
+    return sorted(names.value_counts().rows(), key=lambda row: (-row[1], row[0]))

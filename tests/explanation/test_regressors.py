@@ -1,0 +1,217 @@
+import numpy as np
+import polars as pl
+import pytest
+from explaining import arma_series, assert_adds_up, values
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import steadycast as sc
+from steadycast.explanation import shapley
+from steadycast.explanation.shapley import shapley_weights
+
+NAMES = ["a", "b", "c"]
+AR1 = sc.ARIMA((1, 0, 0))
+
+
+def players(count):
+    return [slice(i, i + 1) for i in range(count)]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(206, 3)) @ [[1, 0.8, 0.3], [0, 0.6, 0], [0, 0, 2]] + [5, -1, 20]
+    y = 50 + x @ [2, 0, -1] + arma_series([1, -0.6], n=206, seed=1)
+    return pl.DataFrame({"ds": range(206), "y": y, **dict(zip(NAMES, x.T, strict=True))})
+
+
+def explained(frame, model=AR1, **settings):
+    settings.setdefault("regressors", NAMES)
+    return sc.explain(frame[:-6], 6, model, frame[-6:], **settings)
+
+
+def credited(result, names=NAMES):
+    wide = result.contributions.pivot("regressor", index="ds", values="value")
+    return wide.select(names).to_numpy()
+
+
+def test_a_worked_example_credits_a_correlated_regressor_without_a_coefficient():
+    covariance = np.array([[[1, 0.8, 0.3], [0.8, 1, 0.2], [0.3, 0.2, 1]]])
+
+    weights = shapley_weights(np.array([[2.0, 0, -1]]), covariance, players(3))
+
+    assert_allclose(weights[0] @ [1, 0.5, -1], [1.66806, 0.40764, 0.92431], atol=1e-5)
+
+
+@pytest.mark.parametrize("own_background", [False, True])
+@pytest.mark.parametrize("correlated", [False, True])
+def test_contributions_agree_with_the_shap_package(frame, correlated, own_background):
+    shap = pytest.importorskip("shap")
+    rows = frame[150:190] if own_background else frame[:-6]
+    coef = AR1.fit(frame["y"][:-6], frame[:-6].select(NAMES)).coef
+    x = rows.select(NAMES).to_numpy()
+    masker, sampling = shap.maskers.Independent(x, max_samples=len(x)), {}
+    if correlated:
+        masker = shap.maskers.Impute({"mean": x.mean(axis=0), "cov": np.cov(x.T)})
+        sampling = {"nsamples": 6000}
+    np.random.seed(0)  # noqa: NPY002  (shap draws its orderings from the global generator)
+    oracle = shap.LinearExplainer((np.array([coef[n] for n in NAMES]), 0.0), masker, **sampling)
+
+    result = explained(frame, correlated=correlated, background=rows if own_background else None)
+
+    expected = oracle.shap_values(frame[-6:].select(NAMES).to_numpy())
+    assert_allclose(credited(result), expected, atol=0.04 if correlated else 1e-9)
+    assert_allclose(result.components["base"], oracle.expected_value)
+    assert_allclose(result.components["regressors"], expected.sum(axis=1), atol=1e-6)
+
+
+def test_sampled_orderings_come_close_to_all_coalitions(monkeypatch):
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(300, 13)) + generator.normal(size=(300, 1))
+    arguments = generator.normal(size=(1, 13)), np.cov(x.T)[None], players(13)
+
+    sampled = shapley_weights(*arguments)[0] @ x[0]
+    monkeypatch.setattr(shapley, "MOST_ENUMERATED", 13)
+    exact = shapley_weights(*arguments)[0] @ x[0]
+
+    assert 0 < np.abs(sampled - exact).max() < 0.03 * np.abs(exact).max()
+
+
+@given(st.integers(1, 6), st.integers(1, 8), st.integers(0, 1000))
+def test_shapley_values_sum_to_the_regression_whatever_the_background(columns, rows, seed):
+    generator = np.random.default_rng(seed)
+    x = generator.normal(size=(rows, columns)) * 10.0 ** generator.integers(-3, 4, columns)
+    slopes = generator.normal(size=(1, columns)) / np.abs(x).max(axis=0)
+    covariance = np.cov(x.T, bias=True).reshape(1, columns, columns)
+
+    weights = shapley_weights(slopes, covariance, players(columns))
+
+    assert_allclose(weights.sum(axis=1), slopes, rtol=1e-6)
+
+
+def test_top_k_keeps_the_sum_and_the_ranking_keeps_every_regressor(frame):
+    whole, cut = explained(frame), explained(frame, top_k=1)
+
+    by_date = cut.contributions.group_by("ds", maintain_order=True)
+    sums = by_date.agg(pl.col("value", "share").sum())
+    assert by_date.last()["regressor"].to_list() == ["other"] * 6
+    assert_allclose(by_date.first()["value"].abs(), np.abs(credited(whole)).max(axis=1))
+    assert_allclose(sums["value"], cut.components["regressors"])
+    assert_allclose(sums["share"], 1)
+    assert_allclose(cut.ranking.sort("regressor")["importance"], np.abs(credited(whole)).mean(0))
+    assert cut.ranking["regressor"][-1] == "b"
+    assert f"led by {cut.ranking['regressor'][0]}" in cut.verdict
+
+
+def test_a_regressor_that_was_left_out_is_named_and_contributes_nothing(frame):
+    result = explained(frame.with_columns(b=pl.lit(0.1)), correlated=True)
+
+    assert set(result.contributions["regressor"]) == {"a", "c"}
+    assert result.notes[0].endswith(": b.")
+
+
+def test_the_columns_of_a_term_count_as_one_and_fourier_terms_as_season():
+    generator, t = np.random.default_rng(0), np.arange(306)
+    fx = generator.normal(size=306).cumsum()
+    rise, wave = np.diff(fx, prepend=fx[0]).clip(0), 4 * np.sin(2 * np.pi * t / 30.5)
+    y = 0.1 * t + 3 * rise + wave + 5 * (t >= 200) + 0.05 * generator.normal(size=306)
+    terms = [sc.Hinge("fx"), sc.Fourier(30.5, 2), sc.Trend(), sc.Event(200)]
+    frame = pl.DataFrame({"ds": t, "y": y, "fx": fx})
+
+    for correlated in (True, False):
+        result = explained(frame, sc.ARIMA(terms=terms), regressors=None, correlated=correlated)
+        assert set(result.contributions["regressor"]) == {"fx_hinge", "event_200"}
+
+    hinge, event = credited(result, ["fx_hinge", "event_200"]).T
+    assert_allclose(hinge, 3 * (rise[-6:] - rise[1:-6].mean()), atol=0.05)
+    assert_allclose(event, 5 * 2 / 3, atol=0.05)
+    assert_allclose(result.components["seasonal"], wave[-6:], atol=0.05)
+    assert_allclose(result.components["trend"], 0.1 * t[-6:], atol=0.05)
+    assert_adds_up(result.history)
+
+
+def test_one_row_of_background_is_a_point_of_comparison_for_terms_too(frame):
+    model = sc.ARIMA(terms=[sc.Lag("a", 2), sc.Event(100)])
+    coef = sc.fit(frame[:-6], model, regressors=["c"]).coefficients
+    slope = dict(coef.select("term", "estimate").rows())
+
+    background = pl.DataFrame({"A": [1.0], "c": [2.0]})
+    result = explained(frame, model, regressors=["c"], background=background, correlated=True)
+
+    c, lag, event = credited(result, ["c", "a_lag2", "event_100"]).T
+    assert_allclose(c, slope["c"] * (frame["c"][-6:] - 2))
+    assert_allclose(lag, slope["a_lag2"] * (frame["a"][-8:-2] - 1))
+    assert_allclose(event, slope["event_100"] * 98 / 198)
+
+
+def test_a_background_is_matched_by_id_or_serves_every_series(frame):
+    panel = pl.concat([frame.with_columns(unique_id=pl.lit(name)) for name in "pq"]).sort("ds")
+    background = pl.DataFrame({"unique_id": ["q", "p", "z", "q"], "a": [1.0, 7.0, 9.0, 3.0]})
+
+    def bases(rows):
+        result = sc.explain(panel[:-12], 1, AR1, panel[-12:], rows, regressors=["a"])
+        return result.components["base"].to_numpy()
+
+    assert_allclose(bases(background), bases(np.ones(1)) * [7, 2])
+    assert_allclose(bases(background.drop("unique_id")), bases(np.ones(1)) * 5)
+    with pytest.raises(sc.InputError, match="in series 'p'"):
+        bases(background[:1])
+
+
+@pytest.mark.parametrize(
+    ("background", "message"),
+    [
+        (pl.DataFrame({"a": [1.0]}), "no regressor column 'b'"),
+        (np.ones((4, 2)), "one column for each of the 3"),
+        (np.full((4, 3), np.nan), "No row holds"),
+        (50, "give a table"),
+    ],
+)
+def test_a_bad_background_is_refused(frame, background, message):
+    with pytest.raises(sc.InputError, match=message):
+        explained(frame, background=background)
+
+
+def equation_frame(n, d, sar1, seed=0):
+    """Simulate (1 - 0.6 B)(1 - sar1 B^4) y = (1 + 0.3 B) e + 2 x, with both differenced d times."""
+    generator = np.random.default_rng(seed)
+    e, y = generator.normal(size=n + 100), np.zeros(n + 100)
+    x = arma_series([1, -0.5], n=n + 100, seed=seed + 1) + 3 * (d == 0)
+    for t in range(5, n + 100):
+        carried = 0.6 * y[t - 1] + sar1 * y[t - 4] - 0.6 * sar1 * y[t - 5]
+        y[t] = carried + 2 * x[t] + e[t] + 0.3 * e[t - 1]
+    if d:
+        x, y = x.cumsum(), y.cumsum()
+    return pl.DataFrame({"ds": range(n), "y": y[100:], "x": x[100:]})
+
+
+@pytest.mark.parametrize(("d", "sar1"), [(0, 0.0), (1, 0.0), (0, 0.4), (1, 0.4)])
+def test_the_equation_form_recovers_beta_and_its_carry_over(d, sar1):
+    frame = equation_frame(3000, d, sar1)
+    model = sc.ARIMA((1, d, 1), (int(sar1 > 0), 0, 0), season_length=4, regression="equation")
+    plan = pl.DataFrame({"ds": range(3000, 3010), "x": [frame["x"][-1]] * 10})
+    bumped = plan.with_columns(pl.col("x") + (pl.col("ds") == 3001))
+
+    coef = model.fit(frame["y"], frame.select("x")).coef
+    calm, moved = (sc.explain(frame, 10, model, each, regressors="x") for each in (plan, bumped))
+
+    assert_allclose([coef["x"], coef["ar1"], coef["ma1"]], [2, 0.6, 0.3], atol=0.06)
+    response = [0.0] + [
+        2 * sum(sar1**k * 0.6 ** (lag - 4 * k) for k in range(lag // 4 + 1)) for lag in range(9)
+    ]
+    change = moved.contributions["value"] - calm.contributions["value"]
+    assert_allclose(change, response, atol=0.08)
+    assert_allclose(moved.components["forecast"] - calm.components["forecast"], change, atol=1e-8)
+    assert_adds_up(moved.components)
+    assert_adds_up(moved.history)
+
+
+def test_a_regressor_held_at_its_background_contributes_nothing_once_the_past_has_faded():
+    model = sc.ARIMA((1, 0, 1), regression="equation")
+    plan = pl.DataFrame({"ds": range(500, 560), "x": [4.0] * 60})
+
+    parts = sc.explain(equation_frame(500, 0, 0), 60, model, plan, [4.0], regressors="x").components
+
+    assert abs(values(parts, "regressors")[-1]) < 1e-9
+    assert parts["base"][0] == pytest.approx(2 * 4 / (1 - 0.6), rel=0.05)
