@@ -34,3 +34,17 @@ def run_means(values: Floats, offsets: Ints) -> Floats:
     known = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return run_sums(np.where(known, values, 0.0), offsets) / run_sums(known, offsets)
+
+
+def run_rms(values: Floats, offsets: Ints) -> Floats:
+    """Return the root mean square of each run along the first axis, skipping NaN."""
+    with np.errstate(over="ignore"):
+        return np.sqrt(run_means(values**2, offsets))
+
+
+def scramble(state: np.ndarray) -> np.ndarray:
+    """Mix 64-bit words as SplitMix64 does (Steele, Lea and Flood 2014)."""
+    state = state + np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))

@@ -1,19 +1,16 @@
 """Which models a backtest runs, and from which origins."""
 
-from collections import Counter
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Ints, run_sums
+from steadycast.arrays import Ints
 from steadycast.data.panel import Panel
-from steadycast.errors import InputError
 from steadycast.models.baselines import Naive
-from steadycast.models.inputs import chosen
+from steadycast.models.inputs import named
 from steadycast.models.model import Model
-from steadycast.models.origins import first_origins, rolling
+from steadycast.models.origins import ends_of, first_origins, rolling
 from steadycast.models.replay import Windows
 from steadycast.settings import check_count
 from steadycast.wording import count
@@ -29,19 +26,12 @@ _FEWEST_DEFAULT_ORIGINS = 20
 
 def line_up(models: Model | Sequence[Model] | None) -> dict[str, Model]:
     """Return the models under distinct names, with a plain `Naive` among them as "naive"."""
-    several = models if isinstance(models, list | tuple) else [models]
-    entrants = [chosen(model) for model in several]  # type: ignore[arg-type]
+    entrants = list(named(models).values())
     if not any(map(_repeats_last_value, entrants)):
         entrants.append(Naive())
     reference = list(map(_repeats_last_value, entrants)).index(True)
-    named, seen = {}, Counter([NAIVE])
-    for place, model in enumerate(entrants):
-        if place == reference:
-            named[NAIVE] = model
-        else:
-            seen[model.name] += 1
-            named[model.name + f"-{seen[model.name]}" * (seen[model.name] > 1)] = model
-    return named
+    others = list(named(entrants[:reference] + entrants[reference + 1 :], taken=[NAIVE]).items())
+    return dict([*others[:reference], (NAIVE, entrants[reference]), *others[reference:]])
 
 
 def _repeats_last_value(model: Model) -> bool:
@@ -69,14 +59,14 @@ def schedule(
     """Lay out the origins. The last one leaves a whole horizon before the series' last value."""
     check_count("step", step, 1)
     step = min(int(step), len(panel.values))
-    ends = _ends(panel)
+    ends = ends_of(panel)
     last = ends - horizon
     # Half the series, but two full seasons if that still leaves some origins.
     usual = np.maximum(ends // 2, _FEWEST_ROWS)
     usual = np.where(2 * seasons + 2 <= last, np.maximum(usual, 2 * seasons + 2), usual)
     most = np.maximum(_ROWS_REPLAYED // np.maximum(ends, 1), _FEWEST_DEFAULT_ORIGINS)
     default = np.maximum(usual, last - (most - 1) * step)
-    first = first_origins(panel, _year_or_count(panel, start), window, default)
+    first = first_origins(panel, start, window, default)
 
     setting = "window" if start is None and window else "start"
     too_short = {
@@ -89,22 +79,3 @@ def schedule(
     }
     shortened = int((default > usual).sum()) if start is None and window is None else 0
     return Schedule(rolling(panel, first, last, step, window), too_short, shortened)
-
-
-def _ends(panel: Panel) -> Ints:
-    """Return each series' length without its trailing blanks."""
-    known = ~np.isnan(panel.values)
-    counts = run_sums(known, panel.offsets).astype(np.int64)
-    after = np.concatenate([[0], np.flatnonzero(known) + 1])[counts.cumsum()]
-    return np.where(counts > 0, after - panel.offsets[:-1], 0)
-
-
-def _year_or_count(panel: Panel, start: Any) -> Any:
-    """Read a number such as 1950 as a time, if it is among the data's and is too large a count."""
-    if not isinstance(start, Integral) or int(start) <= panel.lengths.max():
-        return start
-    try:
-        rows = panel.calendar.locate(np.arange(len(panel)), str(start), side="right")
-    except InputError:
-        return start
-    return str(start) if ((rows > 0) & (rows <= panel.lengths)).any() else start

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, scramble
 from steadycast.errors import InputError
 from steadycast.models.baselines import Baseline
 from steadycast.models.batch import Batch
@@ -66,18 +66,10 @@ class Tosses(Calls):
         # A toss is a hash of where the window ends and on what value, because a generator's
         # stream would tie it to the other windows of the batch.
         last = np.nan_to_num(batch.y[batch.offsets[1:] - 1]).view(np.uint64)
-        state = _scramble(np.full(len(batch), self.seed, dtype=np.uint64))
-        state = _scramble(_scramble(state + batch.stops.astype(np.uint64)) ^ last)
-        bits = _scramble(state[:, None] + np.arange(horizon, dtype=np.uint64))
+        state = scramble(np.full(len(batch), self.seed, dtype=np.uint64))
+        state = scramble(scramble(state + batch.stops.astype(np.uint64)) ^ last)
+        bits = scramble(state[:, None] + np.arange(horizon, dtype=np.uint64))
         return np.where(bits >> np.uint64(63), 1.0, -1.0)
-
-
-def _scramble(state: np.ndarray) -> np.ndarray:
-    """Mix 64-bit words as SplitMix64 does (Steele, Lea and Flood 2014)."""
-    state = state + np.uint64(0x9E3779B97F4A7C15)
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> np.uint64(31))
 
 
 @dataclass(frozen=True, kw_only=True)

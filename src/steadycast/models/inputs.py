@@ -1,5 +1,6 @@
 """Read the data, and the future values, that given models need."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -24,20 +25,30 @@ def chosen(model: Model | None) -> Model:
     return model
 
 
+def named(models: Model | Sequence[Model] | None, taken: Sequence[str] = ()) -> dict[str, Model]:
+    """Return one model or several by name. A name met before, or `taken`, gets a number."""
+    several: Sequence[Any] = models if isinstance(models, list | tuple) else [models]
+    distinct, seen = {}, Counter(taken)
+    for model in map(chosen, several):
+        seen[model.name] += 1
+        distinct[model.name + f"-{seen[model.name]}" * (seen[model.name] > 1)] = model
+    return distinct
+
+
 def load_for(models: Sequence[Model], data: Any, **options: Unpack[DataOptions]) -> Panel:
     """Load a panel with the named regressors, and the columns that terms and signals read."""
     from steadycast.data.reader import load_panel
 
     if isinstance(data, Panel):
         return data
-    named = as_names(options.get("regressors"))
-    folded = {name.casefold() for name in named}
+    given = as_names(options.get("regressors"))
+    folded = {name.casefold() for name in given}
     read = {name.casefold(): name for model in models for name in model.columns}
     if not (extra := [name for key, name in read.items() if key not in folded]):
         return load_panel(data, **options)
-    options["regressors"] = named + extra
+    options["regressors"] = given + extra
     panel = load_panel(data, **options)
-    return replace(panel, auxiliary=panel.regressor_names[len(named) :])
+    return replace(panel, auxiliary=panel.regressor_names[len(given) :])
 
 
 def require_use(model: Model, panel: Panel) -> None:

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from steadycast.arrays import Ints, ranges
+from steadycast.arrays import Ints, ranges, run_sums
 from steadycast.data.limits import MAX_ROWS, check_size
 from steadycast.data.panel import Panel
+from steadycast.errors import InputError
 from steadycast.models.replay import Windows
 from steadycast.settings import check_count
+from steadycast.wording import count
 
 
 def first_origins(panel: Panel, start: Any, window: int | None, default: Ints) -> Ints:
@@ -22,6 +24,7 @@ def first_origins(panel: Panel, start: Any, window: int | None, default: Ints) -
         check_count("window", window, 2)
     if start is None:
         return default if window is None else np.full(len(panel), window)
+    start = _year_or_count(panel, start)
     if isinstance(start, Integral):
         check_count("start", start, 2)
         return np.full(len(panel), int(start))
@@ -43,3 +46,34 @@ def rolling(
     stops = first[series] + ranges(np.zeros_like(counts), counts) * steps[series]
     starts = np.zeros_like(stops) if window is None else np.maximum(stops - window, 0)
     return Windows(panel, series, starts, stops)
+
+
+def long_enough(panel: Panel, fewest: int, job: str) -> tuple[Windows, dict[int, str]]:
+    """Return each series up to its last value, and the reason for those with too few values."""
+    values = run_sums(~np.isnan(panel.values), panel.offsets).astype(np.int64)
+    reasons = {
+        series: f"it has {count(int(values[series]), 'value')}, and {job} needs {fewest}"
+        for series in np.flatnonzero(values < fewest).tolist()
+    }
+    panel.require_survivor(reasons | panel.problems)
+    kept = np.flatnonzero(values >= fewest)
+    return Windows(panel, kept, np.zeros_like(kept), ends_of(panel)[kept]), reasons
+
+
+def ends_of(panel: Panel) -> Ints:
+    """Return each series' length without its trailing blanks."""
+    known = ~np.isnan(panel.values)
+    counts = run_sums(known, panel.offsets).astype(np.int64)
+    after = np.concatenate([[0], np.flatnonzero(known) + 1])[counts.cumsum()]
+    return np.where(counts > 0, after - panel.offsets[:-1], 0)
+
+
+def _year_or_count(panel: Panel, start: Any) -> Any:
+    """Read a number such as 1950 as a time, if it is among the data's and is too large a count."""
+    if not isinstance(start, Integral) or int(start) <= panel.lengths.max():
+        return start
+    try:
+        rows = panel.calendar.locate(np.arange(len(panel)), str(start), side="right")
+    except InputError:
+        return start
+    return str(start) if ((rows > 0) & (rows <= panel.lengths)).any() else start
