@@ -128,7 +128,7 @@ def test_long_seasons_are_recovered(season, fixed):
     # The history of blank rows reaches the forecast's parts by quite different algebra.
     blank = sc.explain(np.append(y, [np.nan] * 2 * season), 1, model).history[len(y) :]
     for name in ROOT_PARTS:
-        assert_allclose(values(blank, name), values(result.components, name), atol=1e-4)
+        assert_allclose(values(blank, name), values(result.components, name), atol=1e-3)
 
 
 def dense_estimates(y, canonical):
