@@ -10,6 +10,7 @@ import random
 import warnings
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -136,7 +137,8 @@ def test_damaged_input_never_crashes(file, seed):
                 data = pl.read_csv(text.encode(), try_parse_dates=rng.random() < 0.5)
             except pl.exceptions.PolarsError:
                 continue
-            data = data.to_pandas() if rng.random() < 0.5 else data
+            if rng.random() < 0.5:
+                data = pd.DataFrame(data.to_dict(as_series=False))
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             try:

@@ -114,11 +114,11 @@ def _problems(rows: Rows, fit: Ints, blank: Bools, names: list[str]) -> dict[int
     empty = runs.each(np.logical_and, blank)
     problems = dict.fromkeys(np.flatnonzero(empty).tolist(), NO_VALUES)
     for name, column in zip(names, rows.columns, strict=True):
-        infinite = np.flatnonzero(np.isinf(column))
-        owners = np.searchsorted(rows.offsets, infinite, side="right") - 1
-        for series, first in zip(*np.unique(owners, return_index=True), strict=True):
-            time = stamp_text(rows.moments.wall[infinite[first]], rows.moments.kind)
-            problems[int(series)] = f"{name!r} is infinite at {time}; correct it or leave it blank"
+        infinite = np.isinf(column)
+        for series in np.flatnonzero(runs.each(np.logical_or, infinite)).tolist():
+            own = slice(*rows.offsets[series : series + 2])
+            time = stamp_text(rows.moments.wall[own][infinite[own].argmax()], rows.moments.kind)
+            problems[series] = f"{name!r} is infinite at {time}; correct it or leave it blank"
     for series in np.flatnonzero((fit == IRREGULAR) & ~empty).tolist():
         problems[series] = _irregular(rows.moments.take(slice(*rows.offsets[series : series + 2])))
     return problems

@@ -13,15 +13,18 @@ from steadycast.data import spellings
 from steadycast.data.calendar import Calendar
 from steadycast.data.frequency import Frequency
 from steadycast.data.inference import IRREGULAR, Runs, infer_grids
-from steadycast.data.moments import moments_of, zone_at_offset
+from steadycast.data.moments import moments_of, offset_of, zone_at_offset
 from steadycast.data.spellings import DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, Spelling
 from steadycast.data.table import Table, option, quoted
 from steadycast.data.units import DAY, HOUR, MINUTE, SECOND, Moments
 from steadycast.errors import InputError
 
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d(?::?\d\d)?)?)?")
+_YEAR_1000 = np.datetime64("1000", "us").astype(np.int64)
 # A reading wins if it fills this many times more of its calendar than the next best.
 _CLEARLY_BETTER = 1.25
+
+Refusal = Callable[[int, str], InputError]  # from a distinct cell's number and the reason
 
 
 class Reading(NamedTuple):
@@ -65,13 +68,9 @@ def parse_iso(column: pl.Series) -> Moments | None:
         return _stamped(wall, None)
     tails = column.str.tail(len(zone))
     distinct = tails.unique()
-    if not distinct.str.contains(r"^(Z|[+-][01]\d:\d\d)$").all():
+    if not distinct.str.contains(r"^(Z|[+-][01]\d(:?\d\d)?)$").all():
         return None
-    ahead = [0 if z == "Z" else int(z[0] + "1") * (int(z[1:3]) * 60 + int(z[4:])) for z in distinct]
-    return _stamped(wall, tails.replace_strict(distinct, ahead).to_numpy() * np.int64(MINUTE))
-
-
-_YEAR_1000 = np.datetime64("1000", "us").astype(np.int64)
+    return _stamped(wall, tails.replace_strict(distinct, list(map(offset_of, distinct))).to_numpy())
 
 
 def _stamped(wall: Ints, offsets: Ints | None) -> Moments:
@@ -82,9 +81,6 @@ def _stamped(wall: Ints, offsets: Ints | None) -> Moments:
     last = int(offsets[instant.argmax()])
     zone = zone_at_offset(last)
     return Moments(instant if zone == "UTC" and last else wall, instant, "datetime", zone)
-
-
-Refusal = Callable[[int, str], InputError]
 
 
 def _by_format(text: pl.Series, date_format: str, refuse: Refusal) -> list[Reading]:

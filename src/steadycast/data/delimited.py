@@ -95,7 +95,9 @@ def _separator(sample: str) -> str:
         return common[0]
     import clevercsv
 
-    dialect = clevercsv.Detector().detect("\n".join(lines)[:_SAMPLE_BYTES], delimiters=common)
+    dialect = clevercsv.Detector().detect(
+        "\n".join(lines)[:_SAMPLE_BYTES].replace("\0", ""), delimiters=common
+    )
     return dialect.delimiter if dialect and dialect.delimiter else common[0]
 
 

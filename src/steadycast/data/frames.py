@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.data.moments import zone_at_offset
+from steadycast.data.moments import offset_of, zone_at_offset
 from steadycast.data.spellings import FIRST_YEAR, LAST_YEAR
 from steadycast.data.table import cause, unnamed
 from steadycast.data.units import SECOND
@@ -48,9 +48,7 @@ def import_frame(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
 def _rezone_arrow(table: Any, name: str, kind: Any) -> Any:
     import pyarrow as pa
 
-    hours, minutes = kind.tz[1:].split(":")
-    offset = int(kind.tz[0] + "1") * (int(hours) * 60 + int(minutes)) * 60 * SECOND
-    column = table[name].cast(pa.timestamp(kind.unit, zone_at_offset(offset)))
+    column = table[name].cast(pa.timestamp(kind.unit, zone_at_offset(offset_of(kind.tz))))
     return table.set_column(table.schema.get_field_index(name), name, column)
 
 

@@ -1,5 +1,8 @@
 """Which columns tell series apart."""
 
+from functools import cache
+
+import numpy as np
 import polars as pl
 
 from steadycast.data.cells import NUMBER, TEXT
@@ -13,51 +16,59 @@ _PANEL_SHARE = 0.1
 
 def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
     """Return the columns, among those in `kinds`, that account for repeated times."""
-    frame = table.frame.filter(table.frame[time].cast(pl.String).str.contains(r"\d"))
-    if frame[time].n_unique() >= frame.height * (1 - _PANEL_SHARE):
+    frame = table.frame
+    counts = frame[time].drop_nulls().unique_counts()
+    nearly_all = counts.sum() * (1 - _PANEL_SHARE)
+    if len(counts) >= nearly_all:
         return []
-    busiest = int(frame[time].unique_counts().to_numpy().max())
+    if frame[time].null_count() or frame[time].dtype == pl.String:
+        times = frame[time].unique()
+        dated = times.filter(times.cast(pl.String).str.contains(r"\d"))
+        if len(dated) < len(times):
+            frame = frame.filter(frame[time].is_in(dated.implode()))
+    most_series = 2 * int(counts.to_numpy().max())
     labels, codes = [], []
     for name, kind in kinds.items():
         column = frame[name]
         is_plain = not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary)
-        if kind not in (TEXT, NUMBER) or not is_plain or name_key(name) in DATE_NAMES:
+        if not is_plain or name_key(name) in DATE_NAMES:
             continue
-        n_distinct = column.n_unique()
-        if (
-            column.null_count() > frame.height * _PANEL_SHARE
-            or not 1 < n_distinct <= frame.height / 2
-        ):
+        if column.null_count() > frame.height * _PANEL_SHARE:
             continue
-        if kind == TEXT:
+        if kind == TEXT and 1 < column.n_unique() <= frame.height / 2:
             labels.append(name)
-        elif n_distinct <= 2 * busiest and whole_numbers(column) is not None:
+        elif kind == NUMBER:
             codes.append(name)
-    return (
-        sole_key(frame, labels, [time])
-        or sole_key(frame, labels + codes, [time])
-        or _near_key(frame, labels, time)
-    )
+    if found := sole_key(frame, labels, [time]):
+        return found
+    most_series = min(most_series, frame.height // 2)
+    codes = [name for name in codes if 1 < frame[name].n_unique() <= most_series]
+    codes = [name for name in codes if whole_numbers(frame[name]) is not None]
+    if found := sole_key(frame, labels + codes, [time]):
+        return found
+    # A panel with a few repeated rows: with its ids known, the refusal can point at them.
+    return labels if labels and _count_distinct(frame, [*labels, time]) >= nearly_all else []
 
 
 def sole_key(frame: pl.DataFrame, names: list[str], beside: list[str]) -> list[str]:
     """Return the one column that tells rows apart, or the one set in which each is needed."""
 
-    def tells_apart(columns: list[str]) -> bool:
-        return bool(columns) and frame.n_unique(columns + beside) == frame.height
+    @cache
+    def tells_apart(*columns: str) -> bool:
+        return bool(columns) and _count_distinct(frame, [*columns, *beside]) == frame.height
 
-    if not tells_apart(names):
+    if not tells_apart(*names):
         return []
-    needed = [name for name in names if not tells_apart([n for n in names if n != name])]
-    if tells_apart(needed):
+    needed = [name for name in names if not tells_apart(*(n for n in names if n != name))]
+    if tells_apart(*needed):
         return needed
-    rivals = [name for name in names if tells_apart([name])] or names
+    rivals = [name for name in names if tells_apart(name)] or names
     if len(rivals) == 1:
         return rivals
     raise InputError(f"The series could be named by {listing(rivals)}; choose with {option('id')}.")
 
 
-def _near_key(frame: pl.DataFrame, labels: list[str], time: str) -> list[str]:
-    """Return the ids of a panel with a few repeated rows, so that the message can point at them."""
-    is_near = labels and frame.n_unique([*labels, time]) >= frame.height * (1 - _PANEL_SHARE)
-    return labels if is_near else []
+def _count_distinct(frame: pl.DataFrame, names: list[str]) -> int:
+    """Count by 64-bit hashes, several times faster than by values. It only guides a choice."""
+    hashes = np.sort(pl.DataFrame([frame[name] for name in names]).hash_rows().to_numpy())
+    return int(np.count_nonzero(np.diff(hashes))) + 1

@@ -10,7 +10,7 @@ import polars as pl
 from steadycast.arrays import Ints
 from steadycast.data.cells import DATE, NUMBER, TEXT, cell_kind, column_kind
 from steadycast.data.options import DataOptions, as_names
-from steadycast.data.table import Table, name_key, places, quoted, unnamed
+from steadycast.data.table import Table, literal_name, name_key, places, quoted, unnamed
 from steadycast.data.time_finder import COUNTER_NAMES, DATE_NAMES
 from steadycast.data.wide import period_columns
 from steadycast.errors import InputError
@@ -51,8 +51,9 @@ def find_table(grid: pl.DataFrame, options: DataOptions) -> Table:
 
 
 def _blank_to_null(cells: pl.Series) -> pl.Series:
-    blank = cells.str.strip_chars_start(" \t\u00a0") == ""
-    return cells.set(blank.fill_null(False), None) if blank.any() else cells
+    if str(cells.min())[:1].strip():  # blank cells would sort first
+        return cells
+    return cells.set((cells.str.strip_chars() == "").fill_null(False), None)
 
 
 def _find_header(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> tuple[int | None, int]:
@@ -143,6 +144,7 @@ def _names(written: list[str | None]) -> list[str]:
     unique: dict[str, None] = {}
     for place, name in enumerate(names, start=1):
         name = unnamed(place) if not name else name if counts[name] == 1 else f"{name} ({place})"
+        name = literal_name(name)
         while name in unique:
             name += "'"
         unique[name] = None

@@ -18,6 +18,12 @@ _ODD_OFFSETS = {
 }
 
 
+def offset_of(text: str) -> int:
+    """Return the microseconds in Z, +01, +0530 or -03:30."""
+    digits = text[1:].replace(":", "").ljust(4, "0")
+    return (-1 if text[0] == "-" else 1) * (int(digits[:2]) * HOUR + int(digits[2:]) * MINUTE)
+
+
 def zone_at_offset(offset: int) -> str:
     """Name a zone that stays at this many microseconds from UTC, or UTC if there is none."""
     hours, rest = divmod(offset, HOUR)

@@ -75,6 +75,11 @@ def unnamed(place: int) -> str:
     return f"column {place}"
 
 
+def literal_name(name: str) -> str:
+    """Pad a name that Polars would take for a pattern."""
+    return name + " " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
 def free_name(name: str, taken: list[str]) -> str:
     return free_name(name + "_", taken) if name in taken else name
 

@@ -36,6 +36,10 @@ def read_times(
         return table, [Reading(moments)]
     if not (is_text or column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime)):
         raise InputError(f"Column {quoted(name)} holds {column.dtype}, not dates or whole numbers.")
+    if is_text and date_format is None:
+        numbers = column.cast(pl.String).cast(pl.Int64, strict=False)
+        if not numbers.null_count() and (reading := _from_numbers(table, numbers, True, dated)):
+            return table, [reading]
     table = drop_untimed(table, name, values)
     column = table.frame[name].cast(pl.String) if is_text else table.frame[name]
     if column.dtype.is_temporal():
@@ -44,9 +48,7 @@ def read_times(
             raise InputError(f"Column {quoted(name)} has dates outside the years 1 to 9999.")
         return table, [Reading(moments)]
     if date_format is None:
-        numbers = column.cast(pl.Int64, strict=False) if is_text else column
-        if numbers.null_count():
-            numbers = column.str.strip_chars().cast(pl.Float64, strict=False)
+        numbers = column.str.strip_chars().cast(pl.Float64, strict=False) if is_text else column
         if not numbers.null_count() and (reading := _from_numbers(table, numbers, is_text, dated)):
             return table, [reading]
     return table, parse_dates(table, column.cast(pl.String), date_format)
