@@ -1,0 +1,178 @@
+"""How many parameters did a model really use?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from steadycast.checks.complexity_measures import judge, may_be_crowded, too_many
+from steadycast.checks.complexity_replay import (
+    Split,
+    effective_count,
+    regressor_gain,
+    split_errors,
+    training,
+)
+from steadycast.checks.complexity_verdict import caveats, panel_verdict, series_verdict
+from steadycast.checks.records import texts
+from steadycast.data.options import DataOptions
+from steadycast.models.copies import MAX_REPEATS, MAX_SEED
+from steadycast.models.inputs import chosen, load_for, require_use
+from steadycast.models.model import Model
+from steadycast.models.origins import long_enough
+from steadycast.models.pipeline import fit_batch
+from steadycast.models.replay import Windows
+from steadycast.result import Result, Table
+from steadycast.settings import check_count
+from steadycast.wording import count
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FEWEST_VALUES = 6
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Complexity(Result):
+    """The result of `complexity`.
+
+    Attributes
+    ----------
+    summary
+        The errors in and out of sample; the parameters reported, implied and in effect; the test.
+    details
+        The fit, why its errors may have grown, and whether it has too many regressors.
+    """
+
+    title = "Complexity"
+    summary = Table()
+    details = Table()
+
+    model: Model
+
+    def describe(self) -> str:
+        if len(self.panel) == 1:
+            return self.describe_series(0)
+        return panel_verdict(self.table("summary"), self.table("details"))
+
+    def describe_series(self, series: int) -> str:
+        """Give the verdict on the series at this index of the panel."""
+        summary, details = (self.rows(name, series).row(0, named=True) for name in self.tables)
+        return series_verdict(summary | details)
+
+    def draw(self, series: int) -> Figure:
+        from steadycast.charts.complexity import complexity_chart
+
+        windows = long_enough(self.panel, FEWEST_VALUES, "this check")[0]
+        own = windows[windows.series == series]
+        whole, first = own.batch(), training(own).batch()
+        errors = fit_batch(self.model, first).run(whole).residuals
+        times = self.panel.calendar.times(whole.spread(whole.series), whole.positions)
+        label, summary = self.panel.label(series), self.rows("summary", series)
+        return complexity_chart(label, times, errors, len(first.y), summary)
+
+
+def complexity(
+    data: Any,
+    model: Model | None = None,
+    *,
+    repeats: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    **options: Unpack[DataOptions],
+) -> Complexity:
+    """Count the parameters that a model really used, from its errors and from its search.
+
+    The model is fitted to two thirds of each series and, frozen, forecasts the rest step by step.
+
+    Parameters
+    ----------
+    data
+        A path, a long frame, a pandas Series or a 1-D array.
+    model
+        `SteadyARIMA()` by default. Plain regression is `ARIMA()` with `regressors`.
+    repeats, seed
+        How many series to simulate for `k_effective`, and which. By default 200, and fewer for a
+        series beyond 3,000 rows. They take nearly all of the time; 0 leaves them out.
+    threads, **options
+        As for every job.
+
+    Notes
+    -----
+    `k_implied` solves Akaike's final prediction error for the number of parameters.
+    `k_effective` is the generalised degrees of freedom of Ye (1998).
+
+    Examples
+    --------
+    >>> import numpy as np, steadycast as sc
+    >>> noise = np.random.default_rng(0).normal(size=300)
+    >>> result = sc.complexity(noise, sc.ARIMA((2, 0, 0)))
+    >>> result.summary.select("n_train", "n_out", "k_reported", "dredged").row(0)
+    (200, 100, 3, 'no')
+    """
+    model = chosen(model)
+    if repeats is not None:
+        check_count("repeats", repeats, 0, MAX_REPEATS)
+    check_count("seed", seed, 0, MAX_SEED)
+    panel = load_for([model], data, **options)
+    require_use(model, panel)
+    windows, reasons = long_enough(panel, FEWEST_VALUES, "this check")
+    split = split_errors(model, windows, threads)
+    reasons |= _failures(windows, split)
+    failed = panel.report_failures(reasons)
+    kept = np.flatnonzero(~np.isin(windows.series, list(reasons)))
+    windows, split = windows[kept], split.take(kept)
+
+    # Where nothing is searched, the degrees of freedom are the parameters.
+    effective = np.where(split.searched, np.nan, split.k_reported)
+    error, simulated = np.full(len(kept), np.nan), split.searched & ~split.exact
+    effective[simulated], error[simulated] = effective_count(
+        model, training(windows)[simulated], repeats, seed, threads
+    )
+    regressors = len(panel.regressor_names) - len(panel.auxiliary)
+    gain, crowded = np.full(len(kept), np.nan), may_be_crowded(split, regressors)
+    if crowded.any():
+        gain[crowded] = regressor_gain(model, windows[crowded], threads)
+    found = judge(split, bool(panel.regressor_names))
+    summary = {
+        "n_train": split.n_train,
+        "n_out": split.errors.n_out.astype(np.int64),
+        "k_reported": pl.Series(split.k_reported, nan_to_null=True).cast(pl.Int64),
+        "mse_in": split.errors.mse_in,
+        "mse_out": split.errors.mse_out,
+        "k_implied": found.k_implied,
+        "k_lo": found.k_lo,
+        "k_hi": found.k_hi,
+        "k_effective": effective,
+        "p": found.p,
+        "dredged": texts(found.dredged.tolist()),
+    }
+    details = {
+        "structure": texts(split.structure),
+        "transform": texts(split.transform).replace("", None),
+        "searched": split.searched,
+        "k_effective_se": error,
+        "errors_grew": found.errors_grew,
+        "naive_errors_grew": found.harder,
+        "n_regressors": np.full(len(kept), regressors),
+        "regressor_gain": gain,
+        "too_many_regressors": too_many(split, regressors, gain),
+    }
+    named = {"summary": summary, "details": details}
+    tables = {name: panel.table(windows.series, columns) for name, columns in named.items()}
+    notes = caveats(tables["details"])
+    return Complexity(tables={**tables}, notes=notes, panel=panel, failed=failed, model=model)
+
+
+def _failures(windows: Windows, split: Split) -> dict[int, str]:
+    reasons, errors = {}, split.errors
+    for place in np.flatnonzero((split.failure != "") | (errors.n_in * errors.n_out == 0)).tolist():
+        rows = count(int(split.n_train[place]), "value")
+        reason = "it has no one-step errors in its first two thirds or in the rest; fill the gaps"
+        if split.failure[place]:
+            reason = f"its first two thirds ({rows}) could not be fitted: {split.failure[place]}"
+        reasons[int(windows.series[place])] = reason
+    return reasons

@@ -1,0 +1,59 @@
+"""What the growth of a fit's errors says about it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats
+from steadycast.checks.complexity_replay import Split
+from steadycast.checks.implied_count import SIGNIFICANCE, implied_count
+
+_FEWEST_REGRESSORS = 3  # below which there are never too many
+# Rows for each regressor. With 5, estimating them makes errors half as large again in square.
+_FEWEST_ROWS, _AMPLE_ROWS = 5, 10
+
+
+class Judgement(NamedTuple):
+    """One entry for each series."""
+
+    k_implied: Floats
+    k_lo: Floats
+    k_hi: Floats
+    p: Floats
+    dredged: np.ndarray  # of str
+    errors_grew: Bools  # more than the reported parameters explain, for whatever reason
+    harder: Bools  # naive's errors grew too
+
+
+def judge(split: Split, has_regressors: bool) -> Judgement:
+    """Count the implied parameters, and tell whether a search is to blame for any excess.
+
+    Real series often get harder to forecast. Where naive's errors grew beyond chance, the test
+    divides that growth out. Doing so everywhere would double the noise of the ratio.
+    """
+    errors, naive, reported = split.errors, split.naive, split.k_reported
+    ratio = np.where(split.exact, np.nan, errors.ratio)
+    count = implied_count(split.n_train, ratio, errors.n_out, reported, errors.tails)
+    harder = implied_count(naive.n_in, naive.ratio, naive.n_out, 0, naive.tails).p < SIGNIFICANCE
+    raw, p = (
+        implied_count(errors.n_in, each, errors.n_out, reported, errors.tails).p
+        for each in (ratio, ratio / np.where(harder, naive.ratio, 1.0))
+    )
+    grew = raw < SIGNIFICANCE
+    p = np.where(grew, p, raw)
+    # Regressors may have been picked from many before the model ever saw them.
+    blamed = (p < SIGNIFICANCE) & (split.searched | has_regressors)
+    unclear = grew | np.isnan(p) | (count.hi >= split.n_train / 2)
+    dredged = np.select([blamed, unclear], ["yes", "inconclusive"], "no")
+    return Judgement(count.k, count.lo, count.hi, p, dredged, grew, grew & harder)
+
+
+def may_be_crowded(split: Split, regressors: int) -> Bools:
+    """Tell where the regressors are many enough to be worth a fit without them."""
+    return (regressors >= _FEWEST_REGRESSORS) & (split.n_train < _AMPLE_ROWS * regressors)
+
+
+def too_many(split: Split, regressors: int, gain: Floats) -> Bools:
+    """Tell where there are under 5 rows for each regressor, or under 10 and no `gain` from them."""
+    few = split.n_train < _FEWEST_ROWS * regressors
+    return may_be_crowded(split, regressors) & (few | (gain <= 0))

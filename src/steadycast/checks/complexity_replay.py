@@ -1,0 +1,168 @@
+"""The errors of a fit in and out of its sample, and the degrees of freedom of its search."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, run_means, run_rms, run_sums
+from steadycast.checks.implied_count import tail_factor
+from steadycast.checks.records import join_records
+from steadycast.checks.stability_distance import on_scale_of, rounding
+from steadycast.models.arima import ARIMA
+from steadycast.models.baselines import Baseline, Naive
+from steadycast.models.batch import Batch
+from steadycast.models.copies import fit_repeated, over_copies, simulate_copies
+from steadycast.models.direction import Opaque
+from steadycast.models.fitted import Fitted
+from steadycast.models.model import Model
+from steadycast.models.pipeline import fit_batch
+from steadycast.models.replay import Windows, replay
+from steadycast.models.rows import Rows
+from steadycast.models.seasons import divide_seasons
+from steadycast.models.shocks import no_shocks
+from steadycast.models.terms import Fourier
+
+TRAINING_SHARE = 2 / 3
+# By default, 200 copies; of a long series, only as many as hold this many rows.
+_USUAL_REPEATS, _FEWEST_REPEATS, _ROWS_SIMULATED = 200, 20, 400_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Errors(Rows):
+    """One entry for each window: one-step errors before its origin and after it."""
+
+    n_in: Floats
+    n_out: Floats
+    mse_in: Floats
+    mse_out: Floats
+    tails: Floats
+
+    @classmethod
+    def of(cls, whole: Batch, errors: Floats, later: Bools) -> Errors:
+        inside, outside = np.where(later, np.nan, errors), np.where(later, errors, np.nan)
+        with np.errstate(over="ignore"):
+            return cls(
+                n_in=run_sums(~np.isnan(inside), whole.offsets),
+                n_out=run_sums(~np.isnan(outside), whole.offsets),
+                mse_in=run_means(inside**2, whole.offsets),
+                mse_out=run_means(outside**2, whole.offsets),
+                tails=tail_factor(inside, whole.offsets, outside, whole.offsets),
+            )
+
+    @property
+    def ratio(self) -> Floats:
+        return self.mse_out / np.where(self.mse_in > 0, self.mse_in, np.nan)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Split(Rows):
+    """A fit to the first two thirds of each window, run over all of it."""
+
+    failure: np.ndarray  # of str objects: why a window has no fit, or ""
+    structure: np.ndarray  # of str objects
+    transform: np.ndarray  # of str objects
+    n_train: Ints
+    k_reported: Floats  # NaN for a model that does not count its parameters
+    searched: Bools  # whether anything was chosen from the data
+    exact: Bools
+    errors: Errors
+    naive: Errors  # of repeating the last value, on the same scale
+
+
+def training(windows: Windows) -> Windows:
+    """Return the first two thirds of each window."""
+    rows = np.rint(TRAINING_SHARE * (windows.stops - windows.starts)).astype(np.int64)
+    return replace(windows, stops=windows.starts + rows)
+
+
+def split_errors(model: Model, windows: Windows, threads: int | None) -> Split:
+    """Fit two thirds of each window, freeze the fit, and forecast each later row one step ahead."""
+
+    def observe(fitted: Fitted, batch: Batch, piece: slice) -> Split:
+        whole = windows[piece].batch()
+        run, later = fitted.run(whole), whole.positions >= whole.spread(batch.stops)
+        errors = Errors.of(whole, run.residuals, later)
+        values = fitted.transform.forward(whole)
+        counted = np.nan if isinstance(fitted.dynamics, Opaque) else 1.0
+        return Split(
+            failure=fitted.failure,
+            structure=np.array(fitted.structure(), dtype=object),
+            transform=np.array(fitted.transform.labels(), dtype=object),
+            n_train=run_sums(~np.isnan(run.core.y) & ~later, whole.offsets).astype(np.int64),
+            k_reported=counted * (fitted.n_params + np.count_nonzero(fitted.shocks.kinds, axis=1)),
+            searched=_searches(model) | (divide_seasons(model, fitted.cycles)[1].sum(axis=1) > 0),
+            exact=errors.mse_in <= rounding(whole, values) ** 2,
+            errors=errors,
+            naive=Errors.of(whole, _changes(whole, values - run.shocks), later),
+        )
+
+    return join_records(replay(model, training(windows), observe, threads))
+
+
+def regressor_gain(model: Model, windows: Windows, threads: int | None) -> Floats:
+    """Return the share of the later mean squared error that the named regressors take away."""
+    first = training(windows)
+
+    def gain(whole: Batch, piece: slice) -> Floats:
+        batch, errors = first[piece].batch(), []
+        for hidden in (batch.auxiliary, batch.names):
+            fitted = fit_batch(model, replace(batch, auxiliary=hidden))
+            errors.append(whole.y - fitted.run(replace(whole, auxiliary=hidden)).predicted)
+        scored = (whole.positions >= whole.spread(batch.stops)) & ~np.isnan(sum(errors))
+        full, bare = (run_rms(np.where(scored, each, np.nan), whole.offsets) for each in errors)
+        return 1 - (full / np.where(bare > 0, bare, np.nan)) ** 2
+
+    return np.concatenate(windows.map(gain, threads))
+
+
+def _changes(batch: Batch, values: Floats) -> Floats:
+    plain = batch.with_values(values)
+    return values - Naive().estimate(plain).project(plain, 0).predicted
+
+
+def _searches(model: Model) -> bool:
+    """Tell whether the model chooses anything from the data besides its coefficients."""
+    return (
+        not isinstance(model, ARIMA | Baseline)
+        or model.robust
+        or model.transform in ("auto", "boxcox")
+        or model.season_length == "auto"
+        or any(isinstance(term, Fourier) and not term.harmonics for term in model.terms)
+    )
+
+
+def effective_count(
+    model: Model, windows: Windows, repeats: int | None, seed: int, threads: int | None
+) -> tuple[Floats, Floats]:
+    """Return each window's generalised degrees of freedom, and their standard error.
+
+    The whole search is run again on series simulated from the fit. Each scores the covariance of
+    its predictions with its own innovations, which no honest prediction could have seen.
+
+    Ye (1998), in the covariance form of Efron (2004).
+    """
+
+    def covariance(own: Windows, numbers: Ints) -> Floats:
+        truth = fit_repeated(model, own)
+        batch, innovations = simulate_copies(truth, own.batch(), numbers, seed)
+        refit = fit_batch(model, batch)
+        found = refit.run(batch)
+        shockless = replace(truth, shocks=no_shocks(len(batch)))
+        # The true model's predictions have no such covariance, and take most of the noise away.
+        gained = on_scale_of(truth, batch, found.predicted) - shockless.run(batch).one_step
+        sigma2 = np.where(refit.ok & (truth.dynamics.sigma2 > 0), truth.dynamics.sigma2, np.nan)
+        return run_sums(np.nan_to_num(gained * innovations), batch.offsets) / sigma2
+
+    if repeats == 0 or not len(windows):
+        return np.full(len(windows), np.nan), np.full(len(windows), np.nan)
+    affordable = _ROWS_SIMULATED // (windows.stops - windows.starts)
+    counts = affordable.clip(_FEWEST_REPEATS, _USUAL_REPEATS)
+    if repeats is not None:
+        counts[:] = repeats
+    scores = np.concatenate(over_copies(windows, 0, counts, covariance, threads))
+    offsets = offsets_of(counts)
+    mean, drawn = run_means(scores, offsets), run_sums(~np.isnan(scores), offsets)
+    variance = run_means((scores - np.repeat(mean, counts)) ** 2, offsets)
+    return np.maximum(mean, 0), np.sqrt(variance / np.where(drawn > 1, drawn - 1, np.nan))

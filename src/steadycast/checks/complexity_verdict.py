@@ -1,0 +1,96 @@
+"""The complexity check in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from steadycast.wording import count, number, p_value, percent
+
+Row = Mapping[str, Any]
+
+# With fewer rows than this behind the origin, the verdict says how little they can show.
+_FEW_ROWS = 30
+
+
+def series_verdict(row: Row) -> str:
+    """Word the result for one series, given its row of the summary and of the details."""
+    fit = f"{row['structure']}, fitted to the first {count(row['n_train'], 'row')},"
+    if row["k_implied"] is None:
+        return f"{fit} leaves no error there, so the growth of its errors implies no count."
+    sentences = [
+        f"{fit} has {number(row['mse_out'] / row['mse_in'])} times the mean squared error on the "
+        f"next {row['n_out']:,}. That implies about {row['k_implied']:,.0f} parameters "
+        f"(95% interval {row['k_lo']:,.0f} to {row['k_hi']:,.0f}).",
+        _judgement(row),
+    ]
+    if row["k_effective_se"] is not None:
+        sentences.append(
+            f"With its search counted, the model uses {row['k_effective']:.1f} degrees of freedom "
+            f"(standard error {row['k_effective_se']:.1f})."
+        )
+    if row["too_many_regressors"]:
+        sentences.append(crowding(row))
+    if row["n_train"] < _FEW_ROWS:
+        sentences.append("So few rows can show very little: read the interval, not its centre.")
+    return " ".join(sentences)
+
+
+def _judgement(row: Row) -> str:
+    if row["k_reported"] is None:
+        return "The model reports no count to hold that against."
+    reported, p = f"the {row['k_reported']:,} reported", p_value(row["p"])
+    if row["dredged"] == "yes":
+        return (
+            f"That is more than {reported} can explain ({p}): the fit looks dredged, unless the "
+            "series changed after those rows. Try a smaller model."
+        )
+    if row["errors_grew"]:
+        cause = "nothing was searched, so the series itself changed"
+        if row["naive_errors_grew"]:
+            cause = "so did a naive forecast's: the series became harder to forecast"
+        return f"The errors grew more than {reported} can explain, but {cause}."
+    if row["dredged"] == "no":
+        return f"That is consistent with {reported} ({p}): there is no sign of a hidden search."
+    return (
+        f"The result is inconclusive: {reported} could explain it ({p}), but so could half as "
+        "many parameters as there are rows."
+    )
+
+
+def crowding(row: Row) -> str:
+    """Word a finding of too many regressors."""
+    sentence = f"{count(row['n_regressors'], 'regressor')} are too many for {row['n_train']:,} rows"
+    if row["regressor_gain"] is not None and row["regressor_gain"] <= 0:
+        sentence += ", and the model forecasts the later rows no worse without them"
+    return f"{sentence}; keep the few that you have a reason to expect."
+
+
+def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
+    """Word the result for many series."""
+    yes, no = (int((summary["dredged"] == call).sum()) for call in ("yes", "no"))
+    total = summary.height
+    sentences = [
+        f"The fit looks dredged in {yes:,} of {count(total, 'series')} ({percent(yes / total)}), "
+        f"where chance alone gives up to 5%. There is no sign of it in {no:,}, and "
+        f"{total - yes - no:,} cannot tell."
+    ]
+    if grew := int((details["errors_grew"] & (summary["dredged"] != "yes")).sum()):
+        sentences.append(f"In {grew:,} of those, errors grew for a reason other than a search.")
+    reported, effective = summary.select("k_reported", "k_effective").mean().row(0)
+    if effective is not None and details["searched"].any():
+        sentences.append(
+            f"On average the model reports {reported:.1f} parameters, and with its search counted "
+            f"uses {effective:.1f}."
+        )
+    if crowded := int(details["too_many_regressors"].sum()):
+        sentences.append(f"There are too many regressors for the rows of {crowded:,} series.")
+    return " ".join(sentences)
+
+
+def caveats(details: pl.DataFrame) -> tuple[str, ...]:
+    """Say what a reader of the figures should know."""
+    if transformed := details["transform"].count():
+        where = "" if details.height == 1 else f" for {count(transformed, 'series')}"
+        return (f"Errors are measured on the model's log or Box-Cox scale{where}.",)
+    return ()

@@ -1,0 +1,187 @@
+"""Does a model hold as data arrives?"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from steadycast.checks import stability_tables as tables
+from steadycast.checks.backtest_plan import seasons_of
+from steadycast.checks.backtest_replay import realised_columns
+from steadycast.checks.stability_drift import COPIES, drift_test
+from steadycast.checks.stability_measures import SETTLED, measure
+from steadycast.checks.stability_plan import Schedule, schedule
+from steadycast.checks.stability_replay import Path, comparable, trace
+from steadycast.checks.stability_verdict import caveats, panel_verdict, series_verdict
+from steadycast.data.options import DataOptions
+from steadycast.data.panel import Panel
+from steadycast.errors import InputError
+from steadycast.models.inputs import load_for, named, require_use
+from steadycast.models.model import Model
+from steadycast.models.pipeline import fit_batch
+from steadycast.models.replay import Windows
+from steadycast.result import Result, Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Stability(Result):
+    """The result of `stability`.
+
+    Attributes
+    ----------
+    summary
+        When each model settles, how consistently it chooses and ranks its terms, how far its
+        forecasts get revised, and its accuracy.
+    path
+        The structure and coefficients at each origin.
+    origins
+        Each origin's distance from the final fit, forecast, revision and error.
+    terms
+        How often each term was chosen, and its importance in the final fit.
+    ranking
+        Which models are as accurate as the best, and the steadiest of those.
+    across
+        How alike the final fits of a panel's series are.
+    drift
+        Whether a series changes more than series simulated from its fit do. The simulation runs
+        when this table is first asked for.
+    """
+
+    title = "Stability"
+    summary = Table()
+    path = Table()
+    origins = Table()
+    terms = Table()
+    ranking = Table()
+    across = Table()
+    drift = Table()
+
+    models: Mapping[str, Model]
+
+    @classmethod
+    def of(
+        cls, models: Mapping[str, Model], plan: Schedule, threads: int | None, copies: int = COPIES
+    ) -> Stability:
+        """Replay the models over a schedule. The drift test draws up to `copies` series."""
+        panel = plan.windows.panel
+        panel.require_survivor(plan.too_short | panel.problems)
+        traced = {name: trace(model, plan.windows, threads) for name, model in models.items()}
+        paths, reasons = comparable(traced)
+        failed = panel.report_failures(plan.too_short | reasons)
+        measures = [measure(path) for path in paths.values()]
+        attempted = np.isin(plan.windows.series, list(reasons), invert=True).sum()
+        skipped = int(attempted) - len(next(iter(paths.values())).series)
+        conditional = any(realised_columns(model, panel, 1) for model in models.values())
+        return cls(
+            tables={
+                "summary": tables.summary_table(panel, paths, measures),
+                "path": partial(tables.path_table, panel, paths),
+                "origins": partial(tables.origins_table, panel, paths),
+                "terms": partial(tables.terms_table, panel, paths),
+                "ranking": partial(tables.ranking_table, panel, paths, measures),
+                "across": partial(tables.across_table, paths),
+                "drift": partial(_drift_table, panel, models, paths, threads, copies),
+            },
+            notes=caveats(plan, skipped, conditional),
+            panel=panel,
+            failed=failed,
+            models=models,
+        )
+
+    def describe(self) -> str:
+        return self.describe_series(0) if len(self.panel) == 1 else panel_verdict(self.table)
+
+    def describe_series(self, series: int) -> str:
+        """Give the verdict on the series at this index of the panel."""
+        return series_verdict(lambda name: self.rows(name, series), self.panel.time_name)
+
+    def draw(self, series: int) -> Figure:
+        from steadycast.charts.stability import stability_chart
+
+        def rows(name: str) -> pl.DataFrame:
+            own = self.rows(name, series).drop(self.panel.id_names)
+            return own.rename({self.panel.time_name: "<time>"})
+
+        # A plain model finds no shocks itself, and it is the one whose path they explain.
+        finder = replace(next(iter(self.models.values())), robust=True)
+        whole = Windows.whole(self.panel)
+        shocks = fit_batch(finder, whole[whole.series == series].batch()).shocks
+        positions = shocks.positions[shocks.kinds != 0]
+        times = self.panel.calendar.times(np.full(len(positions), series), positions)
+        label = self.panel.label(series)
+        return stability_chart(label, rows("path"), rows("origins"), times, SETTLED)
+
+
+def _drift_table(
+    panel: Panel,
+    models: Mapping[str, Model],
+    paths: Mapping[str, Path],
+    threads: int | None,
+    copies: int,
+) -> pl.DataFrame:
+    path = next(iter(paths.values()))
+    series, stops = path.series[path.finals], path.stops[path.finals]
+    whole = Windows(panel, series, np.zeros_like(series), stops)
+    drifts = [drift_test(model, whole, threads, copies) for model in models.values()]
+    return tables.drift_table(panel, paths, drifts)
+
+
+def stability(
+    data: Any,
+    models: Model | Sequence[Model] | None = None,
+    start: Any = None,
+    window: int | None = None,
+    step: int | None = None,
+    *,
+    threads: int | None = None,
+    **options: Unpack[DataOptions],
+) -> Stability:
+    """Refit models as the data arrive, and measure how much they change their minds.
+
+    Parameters
+    ----------
+    data
+        A path, a long frame, a pandas Series or a 1-D array.
+    models
+        One model or several, of any family. `SteadyARIMA()` by default.
+    start
+        The number of rows behind the first origin, or the date of the last of them. By default it
+        is the first full window, or else 20 rows or three seasons, but at most half of the series.
+    window
+        Fit on only this many of the latest rows. By default the window expands.
+    step
+        Rows from one origin to the next. By default 1, and more beyond about 3,000 rows. The last
+        origin is always the whole series.
+    threads, **options
+        As for every job.
+
+    Notes
+    -----
+    `selection_consistency` is the index of Nogueira, Sechidis and Brown (2018). Accuracy is
+    compared by the test of Diebold and Mariano (1995).
+
+    Examples
+    --------
+    >>> import numpy as np, steadycast as sc
+    >>> walk = np.random.default_rng(0).normal(size=200).cumsum()
+    >>> result = sc.stability(walk, models=[sc.Naive()], start=50)
+    >>> result.summary.select("settled_at", "structure_changes", "revision").row(0)
+    (50, 0, 0.0)
+    """
+    entrants = named(models)
+    listed = list(entrants.values())
+    if not listed:
+        raise InputError("models is empty; give at least one, such as [sc.AutoARIMA()].")
+    panel = load_for(listed, data, **options)
+    if all(model.regressors_by == "none" for model in listed):
+        require_use(listed[0], panel)
+    plan = schedule(panel, seasons_of(listed, panel), start, window, step)
+    return Stability.of(entrants, plan, threads)

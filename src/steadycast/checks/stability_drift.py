@@ -1,0 +1,144 @@
+"""Does a series change along the way more than series simulated from its fit do?
+
+Drift is what is gained by fitting two stretches apart, in twice the log likelihood, at the best of
+a few splits. It is a Chow statistic; the split is chosen from the data and the model may be of any
+family, so its null distribution comes from copies of the series that are treated in the same way.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, ranges, run_means, run_sums
+from steadycast.checks.stability_distance import on_scale_of, pulses_of, residual_sd, rounding
+from steadycast.checks.stability_measures import SIGNIFICANCE
+from steadycast.models.arima import ArimaFamily
+from steadycast.models.batch import Batch
+from steadycast.models.copies import fit_repeated, over_copies, simulate_copies
+from steadycast.models.fitted import Fitted
+from steadycast.models.model import Model
+from steadycast.models.pipeline import fit_batch
+from steadycast.models.replay import Windows, replay
+from steadycast.models.shocks import SHIFT
+
+FEWEST_VALUES = 20
+COPIES = 99
+# The fewest with which a p-value can reach 5%.
+_FIRST_COPIES = 19
+_LONG = 5_000  # rows, beyond which a series gets no more copies than those
+_SPLITS = (0.3, 0.5, 0.7)
+_MARGIN = 0.15  # of the series, at each end, in which no split is sought
+# In squared standard deviations. Were pulses free, a changed season could hide as a run of them.
+_PULSE_PRICE = 9.0
+
+
+class Drift(NamedTuple):
+    """One entry for each window; NaN where it cannot be tested."""
+
+    drift: Floats
+    usual: Floats  # the 95th percentile among the copies
+    p: Floats
+    n_copies: Ints
+    split: Ints  # the position in the series at which the second stretch starts
+
+
+def drift_test(
+    model: Model, windows: Windows, threads: int | None, copies: int = COPIES, seed: int = 0
+) -> Drift:
+    """Test each window, which is of a series of its own. It drifts if `p` is at most 5%.
+
+    A window whose first 19 copies already rule that out gets no more.
+    """
+
+    def simulated(own: Windows, numbers: Ints) -> Floats:
+        batch = simulate_copies(fit_repeated(model, own), own.batch(), numbers, seed).batch
+        return _drift(fit_batch(model, batch), batch)[0]
+
+    pieces = replay(model, windows, lambda fitted, batch, _: _drift(fitted, batch), threads)
+    drift, split = map(np.concatenate, zip(*pieces, strict=True))
+    null, tested = np.full((len(windows), copies), np.nan), ~np.isnan(drift)
+    for first, stop in ((0, min(_FIRST_COPIES, copies)), (_FIRST_COPIES, copies)):
+        if stop > first and tested.any():
+            found = over_copies(windows[tested], first, stop - first, simulated, threads)
+            null[tested, first:stop] = np.concatenate(found).reshape(-1, stop - first)
+        exceeded = 1 + (null >= drift[:, None]).sum(axis=1)
+        tested &= (exceeded <= SIGNIFICANCE * (copies + 1)) & (windows.stops <= _LONG)
+
+    counts = (~np.isnan(null)).sum(axis=1)
+    enough = np.where(counts >= _FIRST_COPIES // 2, 1.0, np.nan)
+    rank = np.minimum(np.ceil((1 - SIGNIFICANCE) * (counts + 1) - 1e-9).astype(np.int64), counts)
+    usual = np.sort(null, axis=1)[np.arange(len(null)), rank - 1]
+    return Drift(drift, usual * enough, exceeded / (counts + 1) * enough, counts, split)
+
+
+def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
+    """Return each window's drift and the position of its best split."""
+    values = final.transform.forward(batch)
+    sd = residual_sd(batch, values, final.run(batch).one_step)
+
+    def losses(fitted: Fitted, stretches: Batch) -> Floats:
+        errors = values - on_scale_of(final, batch, fitted.run(stretches).predicted)
+        squares = np.minimum(np.abs(errors) / batch.spread(sd), 1e100) ** 2
+        return np.where(pulses_of(fitted, stretches) != 0, _PULSE_PRICE, squares)
+
+    # A level shift is a change, so the single fit is not allowed the ones that it found.
+    shocks = replace(final.shocks, sizes=final.shocks.sizes * (final.shocks.kinds != SHIFT))
+    single = losses(replace(final, shocks=shocks), batch)
+    splits = [(share * batch.lengths).astype(np.int64) for share in _SPLITS]
+    seasons = np.maximum(np.rint(final.cycles[:, 0]).astype(np.int64), 1)
+    splits += [_worst_stretch(batch, single, span) for span in (np.ones_like(seasons), seasons)]
+
+    # Searching ARIMA orders again adds more noise than it finds change. Smoothing, though, drops a
+    # season that has changed, and only a new choice of form brings it back.
+    twice = np.repeat(np.arange(len(batch)), 2)
+    like = final.take(twice) if isinstance(final.model, ArimaFamily) else None
+    gains = np.zeros((len(splits), len(batch)))
+    for place, split in enumerate(splits):
+        if place and np.array_equal(split, splits[place - 1]):
+            continue
+        halves = _cut(batch, split)
+        apart = losses(fit_batch(final.model, halves, like), halves)
+        gains[place] = _gain(single, np.where(np.isnan(single), np.nan, apart), halves.offsets)
+    best = gains.argmax(axis=0), np.arange(len(batch))
+    testable = final.ok & (batch.observed >= FEWEST_VALUES) & ~np.isnan(final.dynamics.sigma2)
+    drift = np.where(run_means(single, batch.offsets) * sd**2 > rounding(batch, values) ** 2, 1, 0)
+    return np.where(testable, drift * gains[best], np.nan), batch.starts + np.array(splits)[best]
+
+
+def _worst_stretch(batch: Batch, losses: Floats, span: Ints) -> Ints:
+    """Return the row of each window at which the `span` rows with the largest loss start."""
+    margin = np.ceil(_MARGIN * batch.lengths).astype(np.int64).clip(max=batch.lengths // 2)
+    counts = np.maximum(batch.lengths - 2 * margin, 1)
+    rows, windows = ranges(batch.offsets[:-1] + margin, counts), np.arange(len(batch))
+    # Whole numbers sum exactly, so the rows of other windows cannot tip a close call.
+    totals = np.cumsum(np.append(0, 1e3 * np.nan_to_num(losses).clip(max=1e6)).astype(np.int64))
+    windows = np.repeat(windows, counts)
+    sums = totals[np.minimum(rows + span[windows], batch.offsets[windows + 1])] - totals[rows]
+    order = np.lexsort((-sums, windows))
+    return rows[order[np.cumsum(counts) - counts]] - batch.offsets[:-1]
+
+
+def _cut(batch: Batch, split: Ints) -> Batch:
+    """Make two windows of each, the second from its row `split` on."""
+    twice = np.repeat(np.arange(len(batch)), 2)
+    skipped = np.column_stack([np.zeros_like(split), split]).ravel()
+    return replace(
+        batch,
+        offsets=np.append(batch.offsets[twice] + skipped, len(batch.y)),
+        seasons=batch.seasons[twice],
+        series=batch.series[twice],
+        starts=batch.starts[twice] + skipped,
+    )
+
+
+def _gain(single: Floats, apart: Floats, offsets: Ints) -> Floats:
+    """Return n log(loss of one fit / loss of two). A stretch that gains nothing keeps the one fit.
+
+    Rows lost to the start-up of the second fit count at its mean loss.
+    """
+    rows, before = run_sums(~np.isnan(single), offsets), run_sums(np.nan_to_num(single), offsets)
+    after = np.fmin(before, run_means(apart, offsets) * rows)
+    scored = run_sums(~np.isnan(apart), offsets)
+    scored, before, after = (each[::2] + each[1::2] for each in (scored, before, after))
+    return scored * np.log((before + 1e-9) / (after + 1e-9))

@@ -1,0 +1,64 @@
+"""The origins of a stability replay."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Ints
+from steadycast.data.panel import Panel
+from steadycast.models.origins import ends_of, first_origins, rolling
+from steadycast.models.replay import Windows
+from steadycast.settings import check_count
+from steadycast.wording import count
+
+FEWEST_ROWS = 8
+_USUAL_START = 20
+_SPARE_ROWS = 10  # beyond the regressors, behind a default first origin
+# Refitting at every row costs the square of the length. This many rows is a series of 3,000.
+_ROWS_REPLAYED = 4_500_000
+_FEWEST_THINNED_ORIGINS = 40
+
+
+class Schedule(NamedTuple):
+    windows: Windows
+    too_short: dict[int, str]  # why a series has no origins
+    thinned: Ints  # the steps above 1 that were chosen to bound the work
+
+
+def schedule(
+    panel: Panel,
+    seasons: Ints,
+    start: Any = None,
+    window: int | None = None,
+    step: int | None = None,
+    most: int | None = None,
+) -> Schedule:
+    """Lay out each series' origins, the last of them at its last value.
+
+    Without a `step`, origins are thinned to bound the work, or to `most` of them if that is given.
+    """
+    ends = ends_of(panel)
+    usual = np.maximum(3 * seasons, max(_USUAL_START, len(panel.regressor_names) + _SPARE_ROWS))
+    first = first_origins(panel, start, window, np.minimum(usual, ends // 2))
+    span = np.maximum(ends - first, 1)
+    if step is None:
+        rows = np.maximum(np.minimum((first + ends) // 2, window or ends), 1)
+        allowed = most or np.maximum(_ROWS_REPLAYED // rows, _FEWEST_THINNED_ORIGINS)
+        steps = -(-span // allowed)
+    else:
+        check_count("step", step, 1)
+        steps = np.minimum(span, min(int(step), len(panel.values)))
+
+    needed = np.maximum(first + 1, FEWEST_ROWS)
+    setting = "window" if start is None else "start"
+    too_short = {
+        series: f"it has {count(int(ends[series]), 'row')}, and a replay needs {needed[series]:,}; "
+        + ("use a longer series" if ends[series] < FEWEST_ROWS else f"use a smaller {setting}")
+        for series in np.flatnonzero(ends < needed).tolist()
+    }
+    # One origin more than the steps reach, which is then pulled back to the last value.
+    beyond = rolling(panel, first, np.where(ends < needed, -1, ends + steps - 1), steps)
+    stops = np.minimum(beyond.stops, ends[beyond.series])
+    starts = beyond.starts if window is None else np.maximum(stops - window, 0)
+    thinned = steps[(steps > 1) & (ends >= needed) & (step is None)]
+    return Schedule(Windows(panel, beyond.series, starts, stops), too_short, thinned)

@@ -1,0 +1,147 @@
+"""Refit a model at each origin, and keep what it chose, estimated and forecast there."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, run_rms
+from steadycast.checks.backtest_replay import realised_columns
+from steadycast.checks.records import Named, join_records
+from steadycast.checks.stability_distance import forget_pulses, residual_sd, without_pulses
+from steadycast.checks.stability_terms import importances, selectable
+from steadycast.models.batch import Batch
+from steadycast.models.fitted import Fitted, Run
+from steadycast.models.model import Model
+from steadycast.models.pipeline import fit_batch
+from steadycast.models.replay import Windows, replay
+from steadycast.models.rows import Rows
+from steadycast.parallel import run_pieces
+
+
+@dataclass(frozen=True, kw_only=True)
+class Path(Rows):
+    """One model's fits, series by series and oldest first. A series' last is its final fit."""
+
+    series: Ints
+    starts: Ints
+    stops: Ints
+    failure: np.ndarray  # of str objects: why an origin has no fit, or ""
+    structure: np.ndarray  # of str objects
+    coefficients: Named
+    importances: Named
+    selectable: Ints
+    distance: Floats  # from the final fit's predictions, in its residual standard deviations
+    forecast: Floats  # one step ahead
+    revision: Floats  # that less the forecast of the fit before, from the same data
+    actual: Floats
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each series' origins start, and where the last ones end."""
+        return np.flatnonzero(np.diff(self.series, prepend=-1, append=-1))
+
+    @property
+    def finals(self) -> Ints:
+        """The place of each series' final fit."""
+        return self.offsets[1:] - 1
+
+    def spread(self, per_series: np.ndarray) -> np.ndarray:
+        """Repeat each series' entry over its origins."""
+        return np.repeat(per_series, np.diff(self.offsets), axis=0)
+
+
+class _Piece(NamedTuple):
+    """Part of a path, with the fits at its ends, which its neighbours' revisions need."""
+
+    path: Path
+    start: int
+    first: Fitted
+    last: Fitted
+
+
+def trace(model: Model, windows: Windows, threads: int | None) -> Path:
+    """Fit the model to every window. They come series by series, oldest first."""
+    finals = np.searchsorted(windows.series, windows.series, side="right") - 1
+    opening = np.diff(windows.series, prepend=-1) != 0
+    conditional = bool(realised_columns(model, windows.panel, 1))
+
+    def future(own: Windows) -> Floats | None:
+        return own.after(1)[1] if conditional else None
+
+    @lru_cache(maxsize=2)  # A long series spans many pieces.
+    def final_fits(places: tuple[int, ...]) -> tuple[Fitted, Floats]:
+        whole = windows[np.array(places)].batch()
+        final = fit_batch(model, whole)
+        return final, residual_sd(whole, whole.y, final.run(whole).predicted)
+
+    def observe(fitted: Fitted, batch: Batch, piece: slice) -> _Piece:
+        ahead, places = future(windows[piece]), np.arange(len(batch))
+        run = fitted.run(batch, 1, ahead)
+        distinct, which = np.unique(finals[piece], return_inverse=True)
+        final, noise = final_fits(tuple(distinct.tolist()))
+        apart = run.predicted - final.take(which).run(batch).predicted
+        path = Path(
+            series=batch.series,
+            starts=batch.starts,
+            stops=batch.stops,
+            failure=fitted.failure,
+            structure=np.array(fitted.structure(), dtype=object),
+            coefficients=Named.of(fitted.coefficients(), len(batch)),
+            importances=Named.of(importances(run), len(batch)),
+            selectable=selectable(run),
+            distance=run_rms(apart, batch.offsets) / noise[which],
+            forecast=run.point[:, 0],
+            revision=_revision(run, fitted.take(np.maximum(places - 1, 0)), ahead),
+            actual=windows[piece].after(1)[0][:, 0],
+        )
+        return _Piece(path, piece.start, fitted.take(places[:1]), fitted.take(places[-1:]))
+
+    def mend(pair: tuple[_Piece, _Piece]) -> None:
+        before, piece = pair
+        own = windows[piece.start : piece.start + 1]
+        run = piece.first.run(own.batch(), 1, future(own))
+        piece.path.revision[:1] = _revision(run, before.last, future(own))
+
+    pieces = replay(model, windows, observe, threads, 1)
+    run_pieces(mend, [pair for pair in pairwise(pieces) if not opening[pair[1].start]], threads)
+    path = join_records([piece.path for piece in pieces])
+    path.revision[opening] = np.nan
+    return path
+
+
+def _revision(run: Run, previous: Fitted, future: Floats | None) -> Floats:
+    """Return a run's one-step forecast less that of the previous fits from the same data.
+
+    Both see the data without the pulses now known. Otherwise a robust model would be called
+    unsteady for not following a shock that its previous fit had not met.
+    """
+    stale = forget_pulses(previous).run(without_pulses(run.fitted, run.batch), 1, future)
+    return (run.in_units(run.mean - run.news) - stale.point)[:, 0]
+
+
+def comparable(paths: dict[str, Path]) -> tuple[dict[str, Path], dict[int, str]]:
+    """Keep the origins at which every model has a fit, and say why a series is left with none.
+
+    A series needs its final fit and one before it.
+    """
+    first = next(iter(paths.values()))
+    fitted = np.logical_and.reduce([path.failure == "" for path in paths.values()])
+    counts = np.add.reduceat(fitted, first.offsets[:-1], dtype=np.int64)
+    usable = fitted[first.finals] & (counts > 1)
+    reasons = {}
+    for final in first.finals[~usable].tolist():
+        origin = final - int(fitted[final])
+        name = next(name for name, path in paths.items() if path.failure[origin])
+        reasons[int(first.series[final])] = (
+            f"{name} could not be fitted to {first.stops[origin] - first.starts[origin]:,} rows: "
+            f"{paths[name].failure[origin]}"
+        )
+    kept = np.flatnonzero(fitted & first.spread(usable))
+    if len(kept) < len(fitted):
+        paths = {name: path.take(kept) for name, path in paths.items()}
+    return paths, reasons

@@ -1,0 +1,68 @@
+"""Which terms a fit chose, how much each matters, and how many it could have chosen."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints
+from steadycast.checks.stability_distance import own_season
+from steadycast.models.copies import spread_of
+from steadycast.models.fitted import Fitted, Run
+from steadycast.models.seasons import divide_seasons
+from steadycast.models.terms import Fourier
+
+# A blend puts the name of each member in front of that member's coefficients.
+_SEASONAL = re.compile(r"(^|[\W_])(sar\d+|sma\d+|gamma)$")
+_CONSTANT = re.compile(r"(^|[\W_])(intercept|drift)$")
+
+
+def importances(run: Run) -> dict[str, Floats]:
+    """Return each term's importance in each window, or NaN where it is absent.
+
+    That is the size of its coefficient, times sd(column) / sd(y) if it has a column: an intercept's
+    is constant, and a drift's is time. A sine and its cosine count as one term.
+    """
+    fitted, batch = run.fitted, run.batch
+    spread = spread_of(batch, fitted.transform.forward(batch))
+    spread = np.where(spread > 0, spread, np.inf)
+    columns = {"intercept": np.zeros(len(batch)), "drift": np.sqrt((batch.lengths**2 - 1) / 12)}
+    found = {}
+    for name, values in fitted.dynamics.coefficients().items():
+        constant = _CONSTANT.search(name)
+        found[name] = np.abs(values) * (columns[constant[2]] / spread if constant else 1.0)
+    design = fitted.design
+    sizes = np.abs(fitted.slopes) * spread_of(batch, run.columns) / spread[:, None]
+    found |= dict(zip(design.names, sizes.T, strict=True))
+    for term, names in zip(design.terms, design.term_names, strict=True):
+        for k in range(len(names) // 2 if isinstance(term, Fourier) else 0):
+            pair = np.array([found.pop(name) for name in names[2 * k : 2 * k + 2]])
+            both = np.hypot(*np.nan_to_num(pair))
+            found[f"{term.label}_{k + 1}"] = np.where(np.isnan(pair).all(axis=0), np.nan, both)
+    return {name: np.where(fitted.ok, values, np.nan) for name, values in found.items()}
+
+
+def selectable(run: Run) -> Ints:
+    """Count the terms that each window could have chosen, whatever others share its batch."""
+    fitted, design = run.fitted, run.fitted.design
+    names = fitted.dynamics.coefficients()
+    seasonal = sum(bool(_SEASONAL.search(name)) for name in names)
+    total = len(names) - seasonal * (own_season(fitted) < 2) + len(design.regressors)
+    for term, columns in zip(design.terms, design.term_names, strict=True):
+        if isinstance(term, Fourier):
+            left = replace(run.batch, seasons=divide_seasons(fitted.model, fitted.cycles)[1])
+            total += np.count_nonzero(term.learn(left)[:, 1:], axis=1)
+        else:
+            total += len(columns)
+    return total
+
+
+def is_constant(name: str) -> bool:
+    """Tell whether a coefficient is a mean or a drift."""
+    return bool(_CONSTANT.search(name))
+
+
+def terms_of(fitted: Fitted) -> dict[str, np.ndarray]:
+    """Tell which windows hold each coefficient other than the constant."""
+    coefficients = fitted.coefficients()
+    return {name: ~np.isnan(v) for name, v in coefficients.items() if not is_constant(name)}

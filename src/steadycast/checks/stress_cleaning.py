@@ -1,0 +1,50 @@
+"""Is it worth fitting around the shocks that a series really has?"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Ints, run_means
+from steadycast.checks.backtest_plan import seasons_of
+from steadycast.checks.backtest_tests import diebold_mariano
+from steadycast.checks.records import stacked, texts
+from steadycast.checks.stability_measures import SIGNIFICANCE, measure
+from steadycast.checks.stability_plan import schedule
+from steadycast.checks.stability_replay import comparable, trace
+from steadycast.data.panel import Panel
+from steadycast.models.model import Model
+
+_ORIGINS = 100
+
+
+def both_ways(model: Model) -> Mapping[str, Model]:
+    """Return the model fitted to the raw data, and to the data cleaned of its shocks."""
+    return {"raw": replace(model, robust=False), "cleaned": replace(model, robust=True)}
+
+
+def cleaning_table(
+    model: Model, panel: Panel, series: Ints, n_shocks: Ints, threads: int | None
+) -> pl.DataFrame:
+    """Replay these series, in which so many shocks were found, raw and cleaned."""
+    windows = schedule(panel, seasons_of([model], panel), most=_ORIGINS).windows
+    windows = windows[np.isin(windows.series, series)]
+    ways = both_ways(model)
+    paths = comparable({name: trace(way, windows, threads) for name, way in ways.items()})[0]
+    raw = paths["raw"]
+    kept = raw.series[raw.finals]
+    found = n_shocks[np.searchsorted(series, kept)]
+    # Absolute errors: squared ones would be decided by the shocks, which neither fit foresees.
+    losses = [np.abs(path.actual - path.forecast) for path in paths.values()]
+    p = diebold_mariano(losses[1] - losses[0], raw.offsets, np.ones_like(kept))
+    worth = np.select(
+        [(found == 0) | (p > 1 - SIGNIFICANCE), p < SIGNIFICANCE], ["no", "yes"], "unclear"
+    )
+    shared = {"n_shocks": found, "p": p, "worth_cleaning": texts(worth.tolist())}
+    parts = [
+        {**measure(path), "mae": run_means(loss, raw.offsets), **shared}
+        for path, loss in zip(paths.values(), losses, strict=True)
+    ]
+    labels = {"model": [model.name] * 2, "data": list(ways)}
+    return stacked(panel, [kept] * 2, labels, parts).cast({"settled_at": pl.Int64})

@@ -1,0 +1,96 @@
+"""The stress test in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from steadycast.checks.stress_replay import Shocking
+from steadycast.wording import count, listing, number, p_value, percent
+
+Row = Mapping[str, Any]
+
+MEASURES = ("coef_shift", "structure_kept", "spurious_terms", "error_ratio")
+# Beyond these, a fit counts as thrown: a fifth of its response, a tenth of its error, or its
+# structure half of the time.
+_MOST_SHIFT, _MOST_ERROR_RATIO, _LEAST_KEPT = 0.2, 1.1, 0.5
+
+THROWN = (
+    (pl.col("coef_shift") > _MOST_SHIFT)
+    | (pl.col("error_ratio") > _MOST_ERROR_RATIO)
+    | (pl.col("structure_kept") < _LEAST_KEPT)
+).fill_null(False)
+
+
+def opening(shocking: Shocking) -> str:
+    return (
+        f"Shocks of {number(shocking.sd)} standard deviations were added to "
+        f"{number(100 * shocking.share)}% of the values, {count(shocking.repeats, 'time')}."
+    )
+
+
+def series_verdict(summary: pl.DataFrame, terms: pl.DataFrame, cleaning: pl.DataFrame) -> list[str]:
+    """Word the result for one series, given its rows of those tables."""
+    lines = []
+    for row in summary.with_columns(THROWN.alias("<thrown>")).to_dicts():
+        if row["structure_kept"] is None:
+            lines.append(f"{_way(row)} could not be fitted to any shocked copy.")
+            continue
+        added = terms.filter(pl.col("robust") == row["robust"], "spurious")
+        common = added.sort("share_chosen", descending=True, maintain_order=True)["term"][:3]
+        which = f" Terms that appear most often: {listing(list(common))}." if len(common) else ""
+        outcome = "is thrown off" if row["<thrown>"] else "holds"
+        lines.append(f"{_way(row)} {outcome}: {_effects(row)}.{which * row['<thrown>']}")
+    return [*lines, _cleaning(cleaning)]
+
+
+def panel_verdict(summary: pl.DataFrame, cleaning: pl.DataFrame) -> list[str]:
+    """Word the result for many series."""
+    lines = []
+    for own in summary.partition_by("robust", maintain_order=True):
+        median = own.select(MEASURES).median().row(0, named=True)
+        lines.append(
+            f"{_way(own.row(0, named=True))} is thrown off in {own.filter(THROWN).height:,} of "
+            f"{count(own.height, 'series')}. At the median, {_effects(median)}."
+        )
+    answers = cleaning.filter(pl.col("data") == "raw")["worth_cleaning"]
+    yes, no, unclear = ((answers == answer).sum() for answer in ("yes", "no", "unclear"))
+    return [
+        *lines,
+        f"Cleaning the data's own shocks is worth it in {count(int(yes), 'series')} and not in "
+        f"{no:,}; in {unclear:,} the replay cannot tell.",
+    ]
+
+
+def _way(row: Row) -> str:
+    return f"{'Robust' if row['robust'] else 'Plain'} {row['model']}"
+
+
+def _effects(row: Row) -> str:
+    effects = [
+        f"its coefficients shift by {number(row['coef_shift'], 2)}",
+        f"it keeps its structure {percent(row['structure_kept'])} of the time",
+        f"it gains {number(row['spurious_terms'], 2)} spurious terms",
+    ]
+    if row["error_ratio"] is not None:
+        effects.append(f"its errors are {row['error_ratio']:,.2f} times as large")
+    return listing(effects)
+
+
+def _cleaning(cleaning: pl.DataFrame) -> str:
+    if cleaning.is_empty():
+        return "The series is too short to tell whether cleaning it is worth it."
+    raw, cleaned = cleaning.to_dicts()
+    if not raw["n_shocks"]:
+        return "Cleaning this series is not worth it: no shock was found in the data itself."
+    answer = {
+        "yes": "Cleaning this series is worth it",
+        "no": "Cleaning this series is not worth it",
+        "unclear": "It is unclear whether cleaning this series is worth it",
+    }[raw["worth_cleaning"]]
+    return (
+        f"{answer}: it has {count(raw['n_shocks'], 'shock')} of its own, and in a replay robust "
+        f"fitting takes the mean absolute error from {number(raw['mae'])} to "
+        f"{number(cleaned['mae'])} ({p_value(raw['p'])} for a gain) and the changes of structure "
+        f"from {raw['structure_changes']:,} to {cleaned['structure_changes']:,}."
+    )

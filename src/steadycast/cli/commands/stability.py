@@ -1,0 +1,46 @@
+"""`steadycast stability`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from steadycast.cli.models import models_options
+from steadycast.cli.options import Source, data_options, threads_option
+from steadycast.cli.output import Output, output_options
+from steadycast.cli.status import Exit
+
+if TYPE_CHECKING:
+    from steadycast.models.model import Model
+
+
+@click.command("stability")
+@click.option(
+    "--start", metavar="N|DATE", help="The first origin. [default: 20 rows, or three seasons]"
+)
+@click.option("--window", type=int, metavar="N", help="Fit on the last N rows. [default: all]")
+@click.option(
+    "--step", type=int, metavar="N", help="Rows between origins. [default: 1 up to 3,000 rows]"
+)
+@data_options
+@models_options
+@output_options()
+@threads_option
+def command(
+    source: Source,
+    output: Output,
+    models: list[Model] | None,
+    start: str | None,
+    window: int | None,
+    step: int | None,
+    threads: int | None,
+) -> Exit:
+    """Refit as the rows of FILE arrive, and measure how much each model changes.
+
+    Tables: summary, path, origins, terms, ranking, across and drift.
+    """
+    from steadycast.checks.stability import stability
+
+    first = int(start) if start and start.removeprefix("-").isdecimal() else start
+    return output.show(stability(source.load(models), models, first, window, step, threads=threads))

@@ -1,0 +1,48 @@
+"""`steadycast stress`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from steadycast.cli.models import model_options
+from steadycast.cli.options import Source, data_options, threads_option
+from steadycast.cli.output import Output, output_options
+from steadycast.cli.status import Exit
+
+if TYPE_CHECKING:
+    from steadycast.models.model import Model
+
+
+@click.command("stress")
+@click.option(
+    "--shock-share", default=0.01, show_default=True, metavar="X", help="Share of values to shock."
+)
+@click.option(
+    "--shock-sd", default=8.0, show_default=True, metavar="X", help="Size, in sd of the series."
+)
+@click.option("--repeats", default=20, show_default=True, metavar="N", help="Shocked copies.")
+@click.option("--seed", default=0, show_default=True, metavar="N", help="Decides the shocks.")
+@data_options
+@model_options
+@output_options()
+@threads_option
+def command(
+    source: Source,
+    output: Output,
+    model: Model | None,
+    shock_share: float,
+    shock_sd: float,
+    repeats: int,
+    seed: int,
+    threads: int | None,
+) -> Exit:
+    """Add shocks to copies of FILE's series, and compare plain and robust fitting.
+
+    Tables: summary, repeats, terms and cleaning.
+    """
+    from steadycast.checks.stress import stress
+
+    panel = source.load(model)
+    return output.show(stress(panel, model, shock_share, shock_sd, repeats, seed, threads=threads))

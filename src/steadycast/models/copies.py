@@ -1,0 +1,125 @@
+"""Random copies of series: simulated from their own fit, or with shocks added.
+
+Copies are made piece by piece inside a replay, so memory does not grow with their number. Each
+random number is a hash of the seed, the series' own ups and downs, the copy's number and the row.
+A copy thus depends on no other series, nor on the series' id or units.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, ranges, run_means, run_rms, scramble
+from steadycast.models.batch import Batch
+from steadycast.models.fitted import Fitted
+from steadycast.models.model import Model
+from steadycast.models.pipeline import fit_batch
+from steadycast.models.regression import effect
+from steadycast.models.replay import Windows
+from steadycast.models.simulation import respond
+
+Outcome = TypeVar("Outcome")
+
+MAX_REPEATS = 10_000
+MAX_SEED = 2**63 - 1
+
+
+class Simulated(NamedTuple):
+    """Series drawn from a fit, in the data's units."""
+
+    batch: Batch
+    innovations: Floats  # (rows,): on the fit's transformed scale
+
+
+def fit_repeated(model: Model, windows: Windows) -> Fitted:
+    """Return a fit for each window, fitting only once those in a row that share a series."""
+    new = np.diff(windows.series, prepend=-1) != 0
+    return fit_batch(model, windows[new].batch()).take(np.cumsum(new) - 1)
+
+
+def over_copies(
+    windows: Windows,
+    first: int,
+    counts: Ints | int,
+    use: Callable[[Windows, Ints], Outcome],
+    threads: int | None,
+) -> list[Outcome]:
+    """Repeat each window `counts` times, and return `use(windows, numbers)` for each piece.
+
+    The windows belong to different series. The copies of each are numbered from `first`.
+    """
+    counts = np.broadcast_to(counts, len(windows))
+    repeated = windows[np.repeat(np.arange(len(windows)), counts)]
+    numbers = ranges(np.full(len(windows), first), counts)
+    return repeated.map(lambda _, piece: use(repeated[piece], numbers[piece]), threads)
+
+
+def simulate_copies(fitted: Fitted, batch: Batch, numbers: Ints, seed: int) -> Simulated:
+    """Draw a series from each window's fit, with Gaussian innovations and without its shocks.
+
+    A copy has the window's gaps and regressors, and sets out from its first values. Innovations
+    act through the psi weights, so a multiplicative model is copied in its additive form.
+    """
+    run = fitted.run(batch)
+    core = run.core
+    known, starting = ~np.isnan(core.y), np.isnan(run.one_step)
+    before = np.cumsum(known) - known
+    first = known & (before == batch.spread(before[batch.offsets[:-1]]))
+    given = known & (starting | first)
+    blanked = replace(core, y=np.where(given, core.y, np.nan))
+    course = np.where(given, core.y, fitted.dynamics.project(blanked, 0).predicted)
+
+    radius, angle = _uniforms(batch, numbers, seed)
+    innovations = np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
+    innovations *= batch.spread(np.sqrt(fitted.dynamics.sigma2)) * (starting | ~first)
+    values = course + _response(fitted, batch, innovations)
+    values += effect(batch, run.columns, fitted.slopes)
+    y = np.where(known & batch.spread(fitted.ok), fitted.transform.inverse(values, batch), np.nan)
+    return Simulated(replace(batch, y=y), innovations)
+
+
+def draw_shocks(batch: Batch, numbers: Ints, seed: int, share: float, size: float) -> Floats:
+    """Return what to add to each row: on `share` of a window's values, and on one at least,
+    `size` standard deviations of the window, of either sign."""
+    lots, sides = _uniforms(batch, numbers, seed)
+    order = np.lexsort(
+        (np.where(np.isnan(batch.y), 2.0, lots), batch.spread(np.arange(len(batch))))
+    )
+    counts = np.maximum(np.rint(share * batch.observed).astype(np.int64), int(share > 0))
+    rows = order[ranges(batch.offsets[:-1], counts)]
+    shocks = np.zeros(len(batch.y))
+    shocks[rows] = np.where(sides[rows] < 0.5, -size, size)
+    return shocks * batch.spread(spread_of(batch, batch.y))
+
+
+def spread_of(batch: Batch, values: Floats) -> Floats:
+    """Return the standard deviation of each window's rows of `values`, skipping NaN."""
+    centred = values - batch.spread(run_means(values, batch.offsets))
+    return run_rms(centred, batch.offsets)
+
+
+def _response(fitted: Fitted, batch: Batch, innovations: Floats) -> Floats:
+    """Pass innovations through each window's psi weights, padded by its own length alone."""
+    response = np.empty(len(innovations))
+    sizes = 2 ** np.ceil(np.log2(batch.lengths + 1)).astype(np.int64) - 1
+    for size in np.unique(sizes).tolist():
+        windows = np.flatnonzero(sizes == size)
+        rows, inside = batch.rows(windows), np.arange(size) < batch.lengths[windows, None]
+        padded = np.zeros(inside.shape)
+        padded[inside] = innovations[rows]
+        response[rows] = respond(fitted.dynamics.take(windows).psi(size), padded)[inside]
+    return response
+
+
+def _uniforms(batch: Batch, numbers: Ints, seed: int) -> tuple[Floats, Floats]:
+    """Return two independent numbers between 0 and 1 for each row."""
+    rows = ranges(np.zeros(len(batch), dtype=np.int64), batch.lengths)
+    rises = (rows > 0) & (batch.y > np.roll(batch.y, 1))
+    places = scramble(rows.astype(np.uint64))
+    keys = np.add.reduceat(places * rises, batch.offsets[:-1])
+    keys = scramble(scramble(scramble(keys) + np.uint64(seed)) + numbers.astype(np.uint64))
+    bits = scramble(batch.spread(keys) + places)
+    high, low = bits >> np.uint64(32), bits & np.uint64(2**32 - 1)
+    return (high + 0.5) / 2**32, (low + 0.5) / 2**32
