@@ -99,7 +99,7 @@ def estimate_walk(batch: Batch, lags: Ints, drifts: bool, label: str) -> WalkDyn
             n_params=np.full(len(batch), int(drifts)),
             lags=lags,
             drift=drift,
-            drift_variance=drifts / span,
+            drift_variance=drifts / np.maximum(span, 1),
             label=label,
         )
 
