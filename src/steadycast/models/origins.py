@@ -45,6 +45,11 @@ def rolling(
     series = np.repeat(np.arange(len(panel)), counts)
     stops = first[series] + ranges(np.zeros_like(counts), counts) * steps[series]
     starts = np.zeros_like(stops) if window is None else np.maximum(stops - window, 0)
+    if window is not None and np.isnan(panel.values).any():
+        # Leading blanks are trimmed as they are from a series, so that the two give the same fit.
+        known = np.append(np.flatnonzero(~np.isnan(panel.values)), len(panel.values))
+        offsets = panel.offsets[series]
+        starts = np.minimum(known[np.searchsorted(known, offsets + starts)] - offsets, stops - 1)
     return Windows(panel, series, starts, stops)
 
 
