@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 
 from steadycast.checks import backtest_tables as tables
+from steadycast.checks.backtest_notes import caveats
 from steadycast.checks.backtest_plan import NAIVE, line_up, schedule, seasons_of
 from steadycast.checks.backtest_replay import Trial, run_trial
 from steadycast.checks.backtest_scores import Scores, calls_of, score
 from steadycast.checks.backtest_variants import fitted_once
-from steadycast.checks.backtest_verdict import caveats, other_task, verdict
+from steadycast.checks.backtest_verdict import other_task, verdict
 from steadycast.data.limits import check_horizon
 from steadycast.data.options import DataOptions
 from steadycast.models.inputs import load_for
@@ -106,9 +107,10 @@ class Backtest(Result):
 
 
 def _shown(trial: Trial) -> tuple[np.ndarray, np.ndarray]:
-    """Return the origin and step of one forecast for each time: the one made longest before."""
+    """Return the origin and step of one forecast for each time: whole horizons, end to end."""
     stops = trial.windows.stops
-    origins, ahead = np.indices(trial.actual.shape).reshape(2, -1)
+    apart = np.append(np.arange(0, len(stops), trial.overlap(trial.horizon)[0]), len(stops) - 1)
+    origins, ahead = np.repeat(apart, trial.horizon), np.tile(np.arange(trial.horizon), len(apart))
     firsts = np.unique(stops[origins] + ahead, return_index=True)[1]
     return origins[firsts], ahead[firsts]
 

@@ -5,7 +5,7 @@ from math import isnan
 
 import numpy as np
 
-from steadycast.checks.backtest_plan import NAIVE, seasons_of
+from steadycast.checks.backtest_plan import NAIVE
 from steadycast.checks.backtest_replay import Trial, realised_columns
 from steadycast.checks.backtest_scores import SIGNIFICANCE, Scores, pool, versus
 from steadycast.checks.backtest_tests import FEWEST_ORIGINS
@@ -162,6 +162,8 @@ def _setting(trial: Trial) -> str:
             for stop in windows.stops[used[[0, -1]]]
         )
         where = f"({first} to {last})"
+        if trial.panel.ids:
+            where += f" in the series {trial.panel.label(trial.series[0])}"
     rows = "all earlier rows"
     if windows.starts.any():
         rows = f"the last {(windows.stops - windows.starts).max():,} rows"
@@ -191,56 +193,7 @@ def other_task(
         number(row[key]) + "%" * (key == "mape") for row in rows
     )
     return [
-        f"Fitted once and run up to {reach:,} steps ahead, {name} has a {key.upper()} of {long} "
+        f"Fitted once and run up to {reach:,} steps ahead, the {key.upper()} of {name} is {long}, "
         f"against {short} when rolling. That is a different task, and no measure of skill: naive "
         f"goes from {naive_long} to {naive_short}."
     ]
-
-
-def caveats(trial: Trial, shortened: int) -> tuple[str, ...]:
-    """Word what was left out of the scores, and anything else that bears on reading them."""
-    notes = [f"{n} is {m!r}." for n, m in trial.models.items() if _has_namesake(trial, m.name)]
-    if shortened:
-        notes.append(
-            f"To bound the time, the default start keeps only the latest origins of "
-            f"{count(shortened, 'long series')}. For more, give start and step, or a window."
-        )
-    lost = np.zeros(len(trial.windows), dtype=bool)
-    for name, forecasts in trial.forecasts.items():
-        if (failed := (forecasts.failure != "") & ~lost).any():
-            lost |= failed
-            notes.append(
-                f"{failed.sum():,} of {count(len(lost), 'origin')} left out for every model, as "
-                f"{name} could not be fitted there: {forecasts.failure[failed][0].rstrip('.')}."
-            )
-    if unmade := int((~trial.made[~lost]).sum()):
-        notes.append(
-            f"{count(unmade, 'forecast')} left out for every model, as one lacked a regressor's "
-            "value or gave no finite number."
-        )
-    if blank := int((trial.made & ~trial.scored).sum()):
-        notes.append(f"{count(blank, 'forecast')} of each model had no actual value to score.")
-    if (trial.scored & (trial.actual == 0)).any():
-        notes.append("MAPE is null where an actual value is zero; use MASE or sMAPE.")
-    if (trial.scored.any(axis=1) & ~(trial.scale > 0)).any():
-        notes.append("MASE is null where a training window shows no change to scale errors by.")
-    return tuple(notes + _easy_baseline(trial))
-
-
-def _has_namesake(trial: Trial, name: str) -> bool:
-    return sum(model.name == name for model in trial.models.values()) > 1
-
-
-def _easy_baseline(trial: Trial) -> list[str]:
-    """Point to seasonal naive if it was not run and would have been the harder baseline."""
-    models = list(trial.models.values())
-    seasons = seasons_of(models, trial.panel)[trial.windows.series, None]
-    if seasons.max() == 1 or any(isinstance(model, SeasonalNaive) for model in models):
-        return []
-    windows = trial.windows
-    earlier = windows.stops[:, None] - seasons + np.arange(trial.horizon) % seasons
-    rows = trial.panel.offsets[windows.series, None] + np.maximum(earlier, 0)
-    errors = (np.abs(trial.actual - each) for each in (trial.panel.values[rows], trial.last))
-    if np.mean(np.less(*errors)[trial.scored]) <= 0.5:
-        return []
-    return ["Naive is easy to beat on data this seasonal; add the model seasonal-naive."]

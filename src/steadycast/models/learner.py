@@ -180,7 +180,7 @@ class Learner(Model):
         features, template = trained.scaled(batch)[1], self._seeded()
         for window, (first, stop) in enumerate(pairwise(batch.offsets.tolist())):
             target = np.diff(batch.y[first + self.lags : stop]) / trained.units[window, 0]
-            known = features[first + self.lags : stop - 1][: len(target)]
+            known = features[first + self.lags : stop - 1]
             try:
                 trained.estimators[window] = self._train(template, known, target)
             except ValueError as error:
