@@ -205,6 +205,14 @@ def test_an_inadmissible_model_has_a_forecast_split_and_says_why_it_has_no_histo
     assert result.plot().axes
 
 
+def test_a_history_that_rounding_would_spoil_is_left_out():
+    model = arima((1, 2, 1), (1, 1, 1), 168, ar1=0.5, ma1=-0.95, sar1=0.2, sma1=-0.8)
+
+    result = sc.explain(seasonal_series(1000, 168)[0], 1, model)
+
+    assert "rounding" in result.missing_history["reason"].item()
+
+
 def test_a_season_with_an_unseen_point_is_not_split_and_says_so():
     y = seasonal_series(40, 4)[0]
     y[2::4] = np.nan

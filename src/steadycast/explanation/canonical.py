@@ -11,7 +11,7 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.explanation.arima_forecast import Split
-from steadycast.explanation.roots import ROOT_PARTS, TRANSITORY, polynomials
+from steadycast.explanation.roots import ROOT_PARTS, TRANSITORY, Complexes, polynomials
 
 # Grid points for each degree of a spectrum, in the search for its minimum.
 _POINTS_PER_DEGREE = 64
@@ -20,6 +20,9 @@ _FEWEST_POINTS = 2048
 _ROUNDING = 1e-7
 # A denominator below this leaves too few digits in a numerator that vanishes with it.
 _AT_A_ROOT = 1e-9
+# The components then err by about this share of an innovation. It takes several trend roots
+# beside a season of hundreds to lose so many digits.
+_MOST_MISMATCH = 1e-2
 
 
 class Component(NamedTuple):
@@ -36,6 +39,7 @@ class Canonical:
 
     components: tuple[Component, ...]  # in the order of `ROOT_PARTS`
     irregular: float  # the variance of the white noise that they leave
+    precise: bool  # whether rounding has left the parts' spectra adding up to the model's
 
     @property
     def admissible(self) -> bool:
@@ -72,7 +76,22 @@ def decompose(split: Split, index: int, ma: Floats) -> Canonical:
         covariances[: len(factor)] -= floor * autocovariances(factor)
         components.append(Component(differences[part], ars[part], covariances))
         irregular += floor
-    return Canonical(tuple(components), irregular)
+    error = _mismatch(components, irregular, ma, shape.season)
+    return Canonical(tuple(components), irregular, error <= _MOST_MISMATCH)
+
+
+def _mismatch(components: list[Component], irregular: float, ma: Floats, season: int) -> float:
+    """Return the largest relative error of the summed spectra, between seasonal frequencies."""
+
+    def between(coefficients: Floats) -> Complexes:
+        angles = np.pi * np.arange(1, max(season, 2), 2) / season
+        return np.exp(1j * np.outer(angles, np.arange(len(coefficients)))) @ coefficients
+
+    bottoms = np.array([np.abs(between(d) * between(ar)) ** 2 for d, ar, _ in components])
+    tops = np.array([2 * between(moving).real - moving[0] for *_, moving in components])
+    total = (irregular + (tops / bottoms).sum(axis=0)) * bottoms.prod(axis=0)
+    wanted = np.abs(between(ma)) ** 2
+    return float((np.abs(total - wanted) / (wanted + _AT_A_ROOT**0.5)).max())
 
 
 def _fractions(ma: Floats, factors: list[Floats]) -> list[Floats]:

@@ -37,7 +37,9 @@ def extract(y: Floats, gaps: Ints, ar: Floats, ma: Floats, model: Canonical) -> 
     if len(seasonal.differences) > 1:
         # The trend is what the season leaves, so its differences say more about the season.
         implied = _filtered(trend.differences, signal) - estimate(trend, seasonal.differences)
-        season = _integrate([(seasonal.differences, season), (trend.differences, implied)], len(y))
+        gain = seasonal.differences.sum()  # Averages, not sums, keep the two in balance.
+        knowns = [(seasonal.differences / gain, season / gain), (trend.differences, implied)]
+        season = _integrate(knowns, len(y))
     return np.array([signal - season, season, passing])
 
 

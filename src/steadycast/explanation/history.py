@@ -26,7 +26,10 @@ _INADMISSIBLE = (
     "try other thresholds, or another model such as AutoETS"
 )
 _UNSEEN = "some point of its season was never observed"
-_SINGULAR = "its model's MA roots lie too near the unit circle for a series this long"
+_IMPRECISE = (
+    "rounding would swamp its decomposition, as its model has too many roots near the unit "
+    "circle; try a smaller model, or a Fourier term for a long season"
+)
 _NO_PARTS = "its model has no trend or season of its own"
 
 
@@ -104,7 +107,9 @@ def _decompositions(
             ar, ma = (each[: np.flatnonzero(each)[-1] + 1] for each in (ars[window], mas[window]))
             if not defined[i]:
                 missing[window] = _UNSEEN
-            elif (model := decompose(split, i, ma)).admissible:
+            elif not (model := decompose(split, i, ma)).precise:
+                missing[window] = _IMPRECISE
+            elif model.admissible:
                 yield _Decomposed(window, model, ar, ma, present[i])
             else:
                 missing[window] = _INADMISSIBLE.format(names[window])
@@ -126,6 +131,6 @@ def _arima_parts(
         try:
             paths[present, rows] = extract(guessed[rows], gaps, ar, ma, model)[present]
         except np.linalg.LinAlgError:
-            missing[window] = _SINGULAR
+            missing[window] = _IMPRECISE
     parts = parts.plus(**dict(zip(ROOT_PARTS, paths, strict=True)))
     return parts.plus(trend=np.where(dynamics.orders[windows, CONSTANT], line, np.nan)), missing
