@@ -181,6 +181,12 @@ def test_the_verdict_points_to_a_harder_baseline():
     assert not sc.backtest(MONTHLY, models=[sc.Drift()]).notes
 
 
+def test_a_coin_that_passes_the_test_is_called_lucky():
+    result = sc.backtest(WALK, models=[sc.Coin(seed) for seed in range(100)], start=2)
+
+    assert result.verdict.count("that is luck") == (result.scores["direction_p"] < 0.05).sum() > 0
+
+
 def test_a_gain_without_enough_origins_is_not_called_a_win():
     verdict = sc.backtest(WALK + 3 * np.arange(60), 12, [sc.Drift()]).verdict
 

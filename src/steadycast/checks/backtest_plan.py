@@ -20,7 +20,7 @@ NAIVE = Naive.name
 _FEWEST_ROWS = 8  # behind a default first origin
 # Expanding windows cost the square of a series' length, so by default a long series gets only as
 # many origins as add up to this many rows, but never fewer than a test needs.
-_ROWS_REPLAYED = 2_000_000
+_ROWS_REPLAYED = 500_000
 _FEWEST_DEFAULT_ORIGINS = 30
 
 

@@ -11,6 +11,7 @@ from steadycast.checks.backtest_scores import SIGNIFICANCE, Scores, pool, versus
 from steadycast.checks.backtest_tests import FEWEST_ORIGINS
 from steadycast.checks.backtest_variants import spans
 from steadycast.models.baselines import Drift, SeasonalNaive
+from steadycast.models.direction import Coin
 from steadycast.wording import count, listing, number, p_value, percent
 
 # Below this many calls, the large-sample test of direction is no ground for a verdict.
@@ -35,7 +36,9 @@ def _on_series(trial: Trial, scores: Mapping[str, Scores], name: str) -> str:
     row, naive = (pool(scores[each], scores[NAIVE]) for each in (name, NAIVE))
     own = {key: float(values[0]) for key, values in scores[name].items()}
     if trial.forecasts[name].direction_only:
-        return f"{name} calls only up or down. {_direction(trial, own)}"
+        text = f"{name} calls only up or down. {_direction(trial, own)}"
+        lucky = isinstance(trial.models[name], Coin) and own["direction_p"] < SIGNIFICANCE
+        return text + " For a coin that is luck, as one test in twenty is." * lucky
     sentences = [_accuracy(trial, name, own, naive["rmse"]), _rivals(trial, scores, name)]
     return " ".join(filter(None, [*sentences, _direction(trial, own), _coverage(trial, row)]))
 
