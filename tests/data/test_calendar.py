@@ -114,6 +114,12 @@ def test_weeks_moved_by_holidays_keep_their_dates():
     assert times_of(panel.take(np.array([0, 0])), 2, series=1) == times
 
 
+def test_local_business_days_written_in_utc_still_skip_weekends():
+    times = pd.bdate_range("2023-10-02", periods=50, tz="America/New_York").tz_convert("UTC")
+
+    assert times_of(panel_of(times[:40]), 10) == list(times)
+
+
 def test_a_loggers_jitter_is_not_a_gap():
     exact = pd.date_range("2024-01-01", periods=50, freq="10min")
     jitter = pd.to_timedelta(np.random.default_rng(0).integers(-2, 3, 50), "s")

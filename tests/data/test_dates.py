@@ -95,6 +95,9 @@ def test_times_of_day(read_times, pattern):
         (["1577836800", "1577840400"], datetime(2020, 1, 1), datetime(2020, 1, 1, 1)),
         (["2020-01-01 23:00", "2020-01-01 24:00"], datetime(2020, 1, 1, 23), datetime(2020, 1, 2)),
         (["1", "2", "3"], 1, 3),
+        (["Week 9", "Week 10", "Week 11"], 9, 11),
+        (["FY2019", "FY2020"], date(2019, 1, 1), date(2020, 1, 1)),
+        (["201951", "201952", "202001"], date(2019, 12, 16), date(2019, 12, 30)),
     ],
 )
 def test_other_spellings(read_times, texts, first, last):
@@ -116,6 +119,19 @@ def test_dates_that_are_regular_either_way_need_an_option(read_times):
 def test_a_mistyped_date_is_named_with_its_line(read_times, slip):
     with pytest.raises(sc.InputError, match=f"data.csv: Column 'date', line 4: .*{slip}"):
         read_times(["2020-01-01", "2020-02-01", slip, "2020-04-01"])
+
+
+@pytest.mark.parametrize("pattern", ["%d-%b", "%b %d"])
+def test_days_without_a_year_are_not_taken_for_months(read_times, pattern):
+    with pytest.raises(sc.InputError, match="no year"):
+        read_times(DAYS.strftime(pattern))
+
+
+def test_dates_that_a_spreadsheet_half_swapped_are_refused(read_times):
+    days = pd.date_range("2020-01-01", periods=366)
+
+    with pytest.raises(sc.InputError, match=r"line 3: .*other way round"):
+        read_times([f"{day:%m/%d/%Y}" if day.day <= 12 else f"{day:%d/%m/%Y}" for day in days])
 
 
 def test_years_stacked_on_months_are_skipped(read_times):

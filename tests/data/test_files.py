@@ -129,6 +129,19 @@ def test_a_column_per_period(file, text):
     assert sc.read(file(text)).rows() == list(zip("aaab", years, [1, 2, 3, 5], strict=True))
 
 
+def test_a_row_per_year_and_a_column_per_quarter(file):
+    table = sc.read(file("Year,Q1,Q2,Q3,Q4,Annual\n2019,1,2,3,4,10\n2020,5,6,,,11"))
+
+    assert table["y"].to_list() == [1, 2, 3, 4, 5, 6]
+    assert table["ds"][-1] == date(2020, 4, 1)
+
+
+def test_series_that_do_not_overlap_stay_apart(file):
+    path = file("store,month,n\na,2020-01,5\na,2020-02,6\nb,2020-03,50\nb,2020-04,60")
+
+    assert sc.read(path)["unique_id"].to_list() == list("aabb")
+
+
 def test_a_column_per_series(file):
     rows = "\n2020-01,1,,5\n2020-02,2,3,6\n2020-03,4,7,8\nTotal,7,10,19"
     named = file("month,north,south,west" + rows)
@@ -145,6 +158,9 @@ def test_a_column_per_series(file):
     [
         "2020-01,5\n2020-02,7\n2020-03,6",
         "5\n7\n6",
+        "x,y\n30,6\n20,7\n10,5",
+        "updated,year,v\n2024-01-05,2001,5\n2024-01-05,2002,7\n2024-01-05,2003,6",
+        "year,label,v\n2020,2020 Jan,5\n2020,2020 Feb,7\n2020,2020 Mar,6",
         "*,^sales$\n2020-01,5\n2020-02,7\n2020-03,6",
         "sales\n5\n7\n6\n",
         ",date,sales\n0,2020-01,5\n1,2020-02,7\n2,2020-03,6",

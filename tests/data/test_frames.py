@@ -144,6 +144,12 @@ def test_text_in_frames_gets_the_care_of_a_file():
     assert_array_equal(table["y"][:6], [1200.5, 3, 4, np.nan, np.nan, 1])
 
 
+def test_columns_of_other_types_are_left_alone():
+    frame = pl.DataFrame({"t": [1, 2, 3], "v": [5.0, 7, 6], "tags": [[1], [2], []], "ok": True})
+
+    assert_array_equal(load_panel(frame).values, [5, 7, 6])
+
+
 def test_packed_months_are_not_counts():
     table = sc.read(pl.DataFrame({"ds": [201911, 201912, 202001], "y": [1, 2, 3]}))
 

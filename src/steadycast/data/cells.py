@@ -10,6 +10,7 @@ from steadycast.data.numbers import MISSING_WORDS
 from steadycast.data.spellings import CLOCK, DATE_AND_CLOCK, spell
 
 BLANK, NUMBER, DATE, TIME_OF_DAY, TEXT = "blank", "number", "date", "time of day", "text"
+OTHER = "other"  # flags, lists and the like, which play no role unless named
 TOTAL = r"(?i)\b(sub-?)?(totals?|totale|sum|summe|suma|gesamt|insgesamt|average|mean)\b"
 _SAMPLE = 60  # cells, spread over the column
 _NUMBER = re.compile(
@@ -57,7 +58,7 @@ def column_kind(column: pl.Series) -> str:
     if dtype in (pl.Date, pl.Datetime, pl.Time):
         return TIME_OF_DAY if dtype == pl.Time else DATE
     if dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return TEXT
+        return OTHER
     kinds = Counter(map(cell_kind, sample(column)))
     if set(kinds) == {BLANK}:  # a sparse column
         kinds = Counter(map(cell_kind, sample(column.unique().sort())))

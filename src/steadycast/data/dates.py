@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 from datetime import date, datetime
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,8 +13,9 @@ from steadycast.arrays import Ints
 from steadycast.data import spellings
 from steadycast.data.calendar import Calendar
 from steadycast.data.frequency import Frequency
-from steadycast.data.inference import IRREGULAR, Runs, infer_grids
+from steadycast.data.inference import IRREGULAR, infer_grids
 from steadycast.data.moments import moments_of, offset_of, zone_at_offset
+from steadycast.data.runs import Runs
 from steadycast.data.spellings import DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, Spelling
 from steadycast.data.table import Table, option, quoted
 from steadycast.data.units import DAY, HOUR, MINUTE, SECOND, Moments
@@ -109,8 +111,9 @@ def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
         if (spelling := spellings.spell(value)) is None:
             raise refuse(int(np.argmax(cells == place)), not_a_date)
         spelt.append(spelling)
-    if len(spelt) > 2 and all(_is_split_year(spelling) for spelling in spelt):
-        spelt = [Spelling("Y", spelling.numbers[:1]) for spelling in spelt]
+    if spellings.lack_years(spelt):
+        raise refuse(0, f"seems to have no year; add it, or give {option('date_format')}")
+    spelt = spellings.in_context(spelt)
 
     has_choice = any(s.fields(DAY_FIRST) != s.fields(YEAR_FIRST) for s in spelt)
     options = {order: _days(spelt, order) for order in (ORDERS if has_choice else ORDERS[:1])}
@@ -118,6 +121,9 @@ def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
     if not valid:
         closest = min(options.values(), key=lambda days: days.count(None))
         raise refuse(int(np.argmax(cells == closest.index(None))), not_a_date)
+    if has_choice and len(valid) == 1 and (swapped := _first_swapped(*valid.values())) is not None:
+        reason = "has its day and month the other way round from other rows; write all alike"
+        raise refuse(int(np.argmax(cells == swapped)), reason)
     # Nobody writes 02.01.2020 for 1 February, and 20/02/01 for 2020 is a last resort.
     if DAY_FIRST in valid and distinct.str.contains(r"^\d+\.\d+\.").all():
         valid.pop(MONTH_FIRST, None)
@@ -134,9 +140,17 @@ def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
     return readings
 
 
-def _is_split_year(spelling: Spelling) -> bool:
-    """Tell a financial year such as 2019/20."""
-    return spelling.shape == "Yn" and (spelling.numbers[0] + 1) % 100 == spelling.numbers[1]
+def _first_swapped(days: list[Any]) -> int | None:
+    """Spot what a spreadsheet does to foreign dates: swap day and month wherever it can."""
+    swapped = [date(d.year, d.day, d.month) if d.day <= 12 else d for d in days]
+
+    def turns(dates: list[date]) -> int:
+        later = sum(b > a for a, b in pairwise(dates))
+        return min(later, len(dates) - 1 - later)
+
+    if turns(swapped) or not turns(days):
+        return None
+    return next(place for place, day in enumerate(days) if day != swapped[place])
 
 
 def _days(spelt: list[Spelling], order: str) -> list[date | None]:

@@ -10,7 +10,7 @@ from steadycast.data.moments import stamp_text
 from steadycast.data.panel import Panel
 from steadycast.data.roles import Roles
 from steadycast.data.rows import Rows
-from steadycast.data.table import Table, listing, quoted
+from steadycast.data.table import Table, is_unnamed, listing, quoted
 
 
 def describe(panel: Panel, table: Table, roles: Roles, how: str) -> str:
@@ -28,13 +28,14 @@ def describe(panel: Panel, table: Table, roles: Roles, how: str) -> str:
         start, end = (
             stamp_text(stamp, panel.calendar.kind) for stamp in (firsts.min(), lasts.max())
         )
+    source = [quoted(roles.time)] if roles.time and not is_unnamed(roles.time) else []
+    source += [how] if how else [] if roles.time else ["in row order"]
     parts = [
         f"Read {len(panel.values) - gaps:,} values"
         + (" from a wide layout" if table.was_wide else f" of {quoted(roles.target)}")
         + (f" in {len(panel):,} series by {listing(roles.ids)}" if roles.ids else ""),
         " or ".join(frequencies[:4]) + " or other" * (len(frequencies) > 4),
-        f"{start} to {end} "
-        + (f"({quoted(roles.time)}{', ' * bool(how)}{how})" if roles.time else "(in row order)"),
+        f"{start} to {end}" + (f" ({', '.join(source)})" if source else ""),
     ]
     if gaps:
         parts.append(f"{gaps:,} missing")

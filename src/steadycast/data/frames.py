@@ -71,7 +71,7 @@ def _from_pandas(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
         if name is None and index.nlevels == 1 and values.dtype.kind in "iu":
             # Row numbers left over from sorting or filtering a frame are not times.
             is_years = len(values) and values.min() >= FIRST_YEAR and values.max() <= LAST_YEAR
-            if not (is_series and (is_years or _counts_up(values))):
+            if not ((is_years and len(names) == 1) or (is_series and _counts_up(values))):
                 continue
             name = "ds"
         name = unnamed(level) if name is None else name
@@ -109,6 +109,8 @@ def _from_pandas_column(column: Any) -> pl.Series:
         return pl.Series(values.astype("M8[us]", copy=False) if dtype.kind == "M" else values)
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(array.__arrow_array__())
+    if dtype.kind == "c":  # refused as a target, where its text would pass for a number and a unit
+        return pl.Series(column.to_numpy().tolist(), dtype=pl.Object)
     cells = array.to_numpy(dtype=object, na_value=None)
     kind = pd.api.types.infer_dtype(cells)
     if kind in ("string", "integer", "floating", "boolean", "date"):

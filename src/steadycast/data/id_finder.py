@@ -1,5 +1,6 @@
 """Which columns tell series apart."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -12,15 +13,18 @@ from steadycast.errors import InputError
 
 # A few repeated times are slips. If this share of rows repeat one, there are several series.
 _PANEL_SHARE = 0.1
+_ID_NAME = re.compile(r"id|(series|store|shop|item|sku|product|station|ticker|symbol)(id|name)?")
 
 
 def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
     """Return the columns, among those in `kinds`, that account for repeated times."""
     frame = table.frame
     counts = frame[time].drop_nulls().unique_counts()
-    nearly_all = counts.sum() * (1 - _PANEL_SHARE)
+    nearly_all = frame[time].count() * (1 - _PANEL_SHARE)
     if len(counts) >= nearly_all:
-        return []
+        return [
+            name for name, kind in kinds.items() if kind == TEXT and _names_series(frame[name])
+        ][:1]
     if frame[time].null_count() or frame[time].dtype == pl.String:
         times = frame[time].unique()
         dated = times.filter(times.cast(pl.String).str.contains(r"\d"))
@@ -30,10 +34,7 @@ def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
     labels, codes = [], []
     for name, kind in kinds.items():
         column = frame[name]
-        is_plain = not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary)
-        if not is_plain or name_key(name) in DATE_NAMES:
-            continue
-        if column.null_count() > frame.height * _PANEL_SHARE:
+        if name_key(name) in DATE_NAMES or column.null_count() > frame.height * _PANEL_SHARE:
             continue
         if kind == TEXT and 1 < column.n_unique() <= frame.height / 2:
             labels.append(name)
@@ -48,6 +49,13 @@ def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
         return found
     # A panel with a few repeated rows: with its ids known, the refusal can point at them.
     return labels if labels and _count_distinct(frame, [*labels, time]) >= nearly_all else []
+
+
+def _names_series(column: pl.Series) -> bool:
+    """Tell an id whose series do not overlap in time: named like one, and in unbroken blocks."""
+    if not _ID_NAME.fullmatch(name_key(column.name)) or column.null_count():
+        return False
+    return len(column.rle()) == column.n_unique() <= len(column) / 2
 
 
 def sole_key(frame: pl.DataFrame, names: list[str], beside: list[str]) -> list[str]:

@@ -1,15 +1,14 @@
 """Find each series' regular grid of times from its own stamps, for many series at once."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 
 import numpy as np
 
-from steadycast.arrays import Bools, Ints, offsets_of, ranges
+from steadycast.arrays import Bools, Ints
 from steadycast.data import units
 from steadycast.data.calendar import ANCHOR, ORIGIN, STEP, UNIT
 from steadycast.data.frequency import Frequency
+from steadycast.data.runs import Runs
 from steadycast.data.units import (
     CLOCK,
     DAY,
@@ -30,8 +29,6 @@ from steadycast.data.units import (
 # How a series' stamps sit on its grid.
 IRREGULAR, EXACT, NEAR = range(3)
 
-# Any dates lie on a daily grid. It is believed only if this share of neighbours is one step apart.
-MIN_ADJACENT_SHARE = 0.2
 # A week other than Monday to Friday needs three weeks of rows, with most open days present.
 MIN_WEEKS, MIN_OPEN_SHARE = 3, 0.8
 # Fewer rows than this come near some grid by chance.
@@ -41,73 +38,6 @@ _ROUND_STEPS = np.array(
     + [n * HOUR for n in (1, 2, 3, 4, 6, 8, 12)]
     + [DAY, WEEK, 2 * WEEK]
 )
-# Work goes in blocks of about this many rows, so that temporaries stay in the processor's cache.
-BLOCK_ROWS = 1 << 16
-
-
-@dataclass(frozen=True)
-class Runs:
-    """The strictly increasing moments of some series, end to end. None is empty."""
-
-    moments: Moments
-    offsets: Ints
-
-    @cached_property
-    def starts(self) -> Ints:
-        return self.offsets[:-1]
-
-    @cached_property
-    def lengths(self) -> Ints:
-        return self.offsets[1:] - self.starts
-
-    def take(self, series: Ints) -> "Runs":
-        if len(series) == len(self.starts):
-            return self
-        lengths = self.lengths[series]
-        return Runs(self.moments.take(ranges(self.starts[series], lengths)), offsets_of(lengths))
-
-    def blocks(self) -> Iterator[tuple[slice, "Runs"]]:
-        """Yield consecutive groups of whole series."""
-        first = 0
-        while first < len(self.starts):
-            stop = int(np.searchsorted(self.starts, self.starts[first] + BLOCK_ROWS))
-            offsets = self.offsets[first : stop + 1]
-            moments = self.moments.take(slice(offsets[0], offsets[-1]))
-            yield slice(first, stop), Runs(moments, offsets - offsets[0])
-            first = stop
-
-    def each(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
-        return reduction.reduceat(values, self.starts)
-
-    def count(self, flags: Bools) -> Ints:
-        return np.add.reduceat(flags, self.starts, dtype=np.int64)
-
-    def spread(self, per_series: np.ndarray) -> np.ndarray:
-        return np.repeat(per_series, self.lengths)
-
-    def gaps(self, values: Ints) -> Ints:
-        """Return each row's distance from the row before, and 0 for first rows."""
-        gaps = np.empty_like(values)
-        np.subtract(values[1:], values[:-1], out=gaps[1:])
-        gaps[self.starts] = 0
-        return gaps
-
-    def median(self, values: Ints) -> Ints:
-        order = np.lexsort((values, self.spread(self.starts)))
-        return values[order[self.starts + self.lengths // 2]]
-
-    def steps(self, indexes: Ints, given: Frequency | None) -> tuple[Ints, Bools, Bools]:
-        """Return each series' step, whether its rows are whole steps apart, and often one."""
-        gaps = self.gaps(indexes)
-        steps = self.each(np.gcd, gaps)
-        whole = self.count(gaps > 0) == self.lengths - 1
-        if given:
-            whole &= steps % given.step == 0
-            return np.full_like(steps, given.step), whole, whole
-        steps = np.maximum(steps, 1)
-        adjacent = self.count(gaps == self.spread(steps))
-        return steps, whole, whole & (adjacent >= MIN_ADJACENT_SHARE * (self.lengths - 1))
-
 
 Guess = tuple[Bools, tuple[Ints | int, ...]]  # which series fit, and the five columns of grids
 
@@ -122,10 +52,11 @@ def _evenly(unit: int) -> Callable[[Runs, Frequency | None], Guess]:
 
 
 def _split_days(runs: Runs) -> tuple[Ints, Ints, Bools]:
-    """Return each row's day, each series' first time of day, and whether that never changes."""
+    """Return each row's day, each series' last time of day, and whether that never changes."""
     days = runs.moments.wall // DAY
     clock = runs.moments.wall - days * DAY
-    return days, clock[runs.starts], runs.each(np.minimum, clock) == runs.each(np.maximum, clock)
+    steady = runs.each(np.minimum, clock) == runs.each(np.maximum, clock)
+    return days, clock[runs.offsets[1:] - 1], steady
 
 
 def _months(runs: Runs, given: Frequency | None) -> Guess:
@@ -187,6 +118,16 @@ def _near_months(runs: Runs, given: Frequency | None) -> Guess:
     return fits, (MONTHS, steps, anchors, months[runs.starts], clock)
 
 
+def _near_days(runs: Runs, given: Frequency | None) -> Guess:
+    """One row a day at about the same time, such as local midnights written in UTC."""
+    wall = runs.moments.wall
+    clock = runs.spread(_split_days(runs)[1])
+    rounded = (wall - clock + DAY // 2) // DAY * DAY + clock
+    fits, columns = _days(Runs(Moments(rounded, rounded, "datetime"), runs.offsets), given)
+    close = runs.each(np.maximum, np.abs(wall - rounded)) <= MAX_DRIFT * DAY
+    return fits & close & (runs.lengths >= MIN_ROWS_NEAR), columns
+
+
 def _near_steps(runs: Runs, given: Frequency | None) -> Guess:
     """Rows close to a round step: weeks moved by holidays, or a logger's jitter."""
     stamps = runs.moments.instant
@@ -220,6 +161,7 @@ _DATE_GUESSES = (
     (_evenly(ELAPSED), (ELAPSED, CLOCK), EXACT),
     (_evenly(CLOCK), (ELAPSED, CLOCK), EXACT),
     (_near_months, (MONTHS,), NEAR),
+    (_near_days, (DAYS,), NEAR),
     (_near_steps, (DAYS, ELAPSED, CLOCK), NEAR),
 )
 _NUMBER_GUESSES = ((_evenly(NUMBERS), (NUMBERS,), EXACT),)

@@ -1,16 +1,25 @@
 """Which column is the time, which the target and which the id, where that is plain."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from steadycast.data import limits, wide
-from steadycast.data.cells import BLANK, DATE, NUMBER, TEXT, column_kind
+from steadycast.data.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, column_kind
 from steadycast.data.id_finder import find_ids, sole_key
 from steadycast.data.options import DataOptions, as_names
+from steadycast.data.spellings import month_number
 from steadycast.data.table import Table, free_name, is_unnamed, listing, name_key, option, quoted
-from steadycast.data.time_finder import COUNTER_NAMES, DATE_NAMES, counts_time, find_time
+from steadycast.data.time_finder import (
+    COUNTER_NAMES,
+    DATE_NAMES,
+    YEAR_NAMES,
+    counts_time,
+    find_time,
+    whole_numbers,
+)
 from steadycast.data.times import drop_untimed, has_number
 from steadycast.errors import InputError
 
@@ -39,19 +48,23 @@ def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
 
     if not targets and options.get("time") is None and (periods := _periods(table)):
         return _stack_periods(table, periods, ids, regressors)
+    if not targets and (by_month := _stack_months(table, ids + regressors)):
+        return assign_roles(by_month, {**options, "time": None, "target": None})
     table, time = find_time(table, options.get("time"), ids + regressors + targets)
     taken = [*ids, *regressors, *targets, *filter(None, [time])]
     if twice := next((name for name in taken if taken.count(name) > 1), None):
         raise InputError(f"Column {quoted(twice)} is given two roles; it can have only one.")
     kinds = {n: column_kind(table.frame[n]) for n in table.frame.columns if n not in taken}
-    unread = [name for name, kind in kinds.items() if kind not in (NUMBER, BLANK)]
+    unread = [name for name, kind in kinds.items() if kind in (TEXT, DATE, TIME_OF_DAY)]
     if time is None and unread:
         raise InputError(
             f"No column holds dates that can be read. If one of {listing(unread)} does, give "
             f"{option('time')} and {option('date_format')}; for an id, give {option('id')}."
         )
     if time and not ids and kinds and options.get("aggregate") is None:
-        ids = find_ids(table, time, kinds)
+        numeric = [name for name, kind in kinds.items() if kind == NUMBER]
+        spared = numeric if not targets and len(numeric) == 1 else []  # it must be the target
+        ids = find_ids(table, time, {n: kind for n, kind in kinds.items() if n not in spared})
     if not targets:
         numeric = [name for name, kind in kinds.items() if kind == NUMBER and name not in ids]
         targets = _find_targets(table, numeric, every=asked == [EVERY_COLUMN])
@@ -76,6 +89,29 @@ def _periods(table: Table) -> dict[str, str] | dict[str, int]:
     kinds = {column_kind(table.frame[name]) for name in others}
     # Numbered columns beside dates are series; beside names they are periods.
     return found if periods or (TEXT in kinds and DATE not in kinds) else {}
+
+
+def _stack_months(table: Table, taken: list[str]) -> Table | None:
+    """Stack a table with a row per year and a column per month or quarter."""
+    names = table.frame.columns
+    months = [name for name in names if month_number(name)]
+    quarters = [name for name in names if re.fullmatch(r"(?i)q(tr)? ?[1-4]", name)]
+    parts = months if len(months) == 12 else quarters if len(quarters) == 4 else []
+    if not parts:
+        return None
+    others = [name for name in names if name not in parts and name not in taken]
+    years = [n for n in others if name_key(n) in YEAR_NAMES or counts_time(table.frame[n])]
+    if not years:
+        return None
+    labels = [n for n in others if n != years[0] and column_kind(table.frame[n]) == TEXT]
+    table = drop_untimed(table, years[0], parts)
+    kept = [*taken, *labels, years[0]]
+    if {"ds", "y"} & set(kept):
+        return None
+    stacked = wide.stack(table, parts, kept, pl.Series("ds", parts), "y")
+    year = stacked.frame[years[0]].cast(pl.String).str.strip_chars().str.strip_suffix(".0")
+    frame = stacked.frame.with_columns((year + "-" + stacked.frame["ds"]).alias("ds"))
+    return replace(stacked, frame=frame.drop(years[0]))
 
 
 def _stack_periods(
@@ -112,7 +148,9 @@ def _stack_periods(
 
 
 def _is_label(column: pl.Series) -> bool:
-    """Tell digits that measure nothing: codes such as 007, and row numbers."""
+    """Tell digits that measure nothing: codes such as 007, parts of the date, row numbers."""
+    if name_key(column.name) in DATE_NAMES:
+        return whole_numbers(column) is not None
     if column.dtype == pl.String and column.str.contains(r"^0\d+$").any():
         return True
     is_index = is_unnamed(column.name) or name_key(column.name) in {

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from datetime import date
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = ORDERS = ("day first", "month first", "year first")
@@ -39,7 +40,7 @@ _MONTHS = {
     if name[:length] != "jui"  # juin or juillet
 }
 _FILLERS = re.compile(
-    r"st|nd|rd|th|of|de|yr|年|月|日|년|월|일|mon(day)?|tue(s|sday)?|wed(nesday)?|thu(rs?|rsday)?"
+    r"st|nd|rd|th|of|de|yr|fy|年|月|日|년|월|일|mon(day)?|tue(s|sday)?|wed(nesday)?|thu(rs?|rsday)?"
     r"|fri(day)?|sat(urday)?|sun(day)?"
 )
 _MARKERS = {
@@ -134,6 +135,27 @@ def spell(text: str) -> Spelling | None:
     if shape not in _FIELDS or (shape == "Y" and not FIRST_YEAR <= numbers[0] <= LAST_YEAR):
         return None
     return Spelling(shape, tuple(numbers))
+
+
+def in_context(spelt: list[Spelling]) -> list[Spelling]:
+    """Reread 2019-20 as a financial year, or 2019-37 as a week, where the whole column says so."""
+    if len(spelt) < 3 or any(spelling.shape != "Yn" for spelling in spelt):
+        return spelt
+    pairs = [spelling.numbers for spelling in spelt]
+    if all((year + 1) % 100 == part for year, part in pairs):
+        return [Spelling("Y", pair[:1]) for pair in pairs]
+    if sum(part > 12 for _, part in pairs) > len(pairs) / 3:
+        return [Spelling("YWn", pair) for pair in pairs]
+    return spelt
+
+
+def lack_years(spelt: list[Spelling]) -> bool:
+    """Tell 05-Jan, 06-Jan (days) from Jan-05, Feb-05 (months): which part changes faster."""
+    if any(spelling.shape not in ("Nn", "nN") for spelling in spelt):
+        return False
+    every = [spelling.fields(DAY_FIRST) or {} for spelling in spelt]
+    same_month = sum(a["m"] == b["m"] for a, b in pairwise(every))
+    return all(1 <= fields["y"] <= 31 for fields in every) and same_month > len(every) / 3
 
 
 def first_day(fields: dict[str, int]) -> date | None:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from steadycast.data import cells
-from steadycast.data.cells import BLANK, DATE, NUMBER, TEXT, TIME_OF_DAY, column_kind
+from steadycast.data.cells import BLANK, DATE, NUMBER, OTHER, TEXT, TIME_OF_DAY, column_kind
 from steadycast.data.spellings import FIRST_YEAR, LAST_YEAR, month_number
 from steadycast.data.table import Table, free_name, is_unnamed, listing, name_key, option
 from steadycast.errors import InputError
@@ -18,12 +18,12 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_YEAR_NAMES = _words("year yr jahr annee année año ano anno jaar")
+YEAR_NAMES = _words("year yr jahr annee année año ano anno jaar")
 _MONTH_NAMES = _words("month mon mo monat mois mes mese maand")
 _QUARTER_NAMES = _words("quarter qtr quartal trimestre")
 _OTHER_NAMES = _words("ds date datetime timestamp time period timeperiod day week datum fecha")
 _HOUR_NAMES = _words("hour hr hourending stunde heure hora uhrzeit zeit")
-DATE_NAMES = _YEAR_NAMES | _MONTH_NAMES | _QUARTER_NAMES | _HOUR_NAMES | _OTHER_NAMES
+DATE_NAMES = YEAR_NAMES | _MONTH_NAMES | _QUARTER_NAMES | _HOUR_NAMES | _OTHER_NAMES
 COUNTER_NAMES = _words("t step timestep tick")
 
 
@@ -34,10 +34,13 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
     others = [name for name in frame.columns if name not in taken and name != time]
     if time is not None and not any(name_key(name) in DATE_NAMES for name in others):
         return table, time
-    kinds = {name: column_kind(frame[name]) for name in others}
+    kinds = {n: kind for n in others if (kind := column_kind(frame[n])) != OTHER}
     if time is None:
         dates = [name for name, kind in kinds.items() if kind == DATE]
-        time = _only([n for n in dates if len(dates) == 1 or frame[n].n_unique() > 1] or dates)
+        # A date that never changes is the export's own, if anything else could be the time.
+        if len(dates) > 1 or any(name_key(n) in DATE_NAMES for n in others if n not in dates):
+            dates = [n for n in dates if frame[n].n_unique() > 1 or name_key(n) in DATE_NAMES]
+        time = _only([name for name in dates if not is_unnamed(name)] or dates)
     if time is not None:
         return _join_date_and_clock(table, time, kinds) or (table, time)
     if split := _join_year_and_month(table, kinds):
@@ -50,7 +53,12 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
         ):
             return table, time
     counts = [name for name, kind in kinds.items() if kind == NUMBER and counts_time(frame[name])]
-    return table, _only(counts[:1] if frame.columns[0] in counts else counts)
+    first = frame.columns[0]
+    if first in counts or (
+        taken and kinds.get(first) == NUMBER and counts_time(frame[first], any_step=True)
+    ):
+        return table, first
+    return table, _only(counts)
 
 
 def _only(candidates: list[str]) -> str | None:
@@ -84,6 +92,8 @@ def _join_date_and_clock(
 
 def whole_numbers(column: pl.Series) -> np.ndarray | None:
     """Return a column's numbers if all are whole, leaving out any words."""
+    if column.dtype != pl.String and not column.dtype.is_numeric():
+        return None
     text = column.str.strip_chars() if column.dtype == pl.String else column
     numbers = text.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
     whole = (
@@ -93,14 +103,14 @@ def whole_numbers(column: pl.Series) -> np.ndarray | None:
     return numbers if whole else None
 
 
-def counts_time(column: pl.Series) -> bool:
+def counts_time(column: pl.Series, any_step: bool = False) -> bool:
     """Tell whether numbers without a telling name run like years, or like 1, 2, 3."""
     numbers = whole_numbers(column)
     if numbers is None or len(distinct := np.unique(numbers)) < 3:
         return False
     steps = np.diff(distinct)
     is_years = distinct[0] >= FIRST_YEAR and distinct[-1] <= LAST_YEAR
-    step = steps.min() if is_years or is_unnamed(column.name) else 1
+    step = steps.min() if any_step or is_years or is_unnamed(column.name) else 1
     mostly_in_order = abs(np.sign(np.diff(numbers)).mean()) > 0.5
     return bool(mostly_in_order and np.mean(steps == step) > 0.7)
 
@@ -120,7 +130,7 @@ def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, st
     month = named(_MONTH_NAMES) or next((n for n in worded if mostly(n, _is_part_of_year)), None)
     part = month or named(_QUARTER_NAMES) or named({"week"})
     nameless = [name for name in kinds if is_unnamed(name) and kinds[name] == NUMBER]
-    year = named(_YEAR_NAMES) or next(
+    year = named(YEAR_NAMES) or next(
         (n for n in nameless if mostly(n, re.compile(r"\d{4}").fullmatch)), None
     )
     if not (year and part):

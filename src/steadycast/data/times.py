@@ -16,6 +16,7 @@ from steadycast.errors import InputError
 
 _MOST_WORDED_DATES = 200_000  # such as "Monday January 6, 2020"; five centuries of days
 _LONGEST_FOOTER = 100  # rows
+_LABEL = r"(?i)^(week|day|month|period|step|[wdpt])[ _]?"  # as in "Week 12"
 _LARGEST_TIME = 2**61  # so that differences fit in 64 bits
 _DATE_RANGE = np.array(["0001-01-01", "9999-12-31"], "M8[us]").view(np.int64)
 # Spreadsheets count days from 30 December 1899; these are the years 1927 to 2091.
@@ -48,7 +49,11 @@ def read_times(
             raise InputError(f"Column {quoted(name)} has dates outside the years 1 to 9999.")
         return table, [Reading(moments)]
     if date_format is None:
-        numbers = column.str.strip_chars().cast(pl.Float64, strict=False) if is_text else column
+        numbers = column
+        if is_text:
+            numbers = (
+                column.str.strip_chars().str.replace(_LABEL, "").cast(pl.Float64, strict=False)
+            )
         if not numbers.null_count() and (reading := _from_numbers(table, numbers, is_text, dated)):
             return table, [reading]
     return table, parse_dates(table, column.cast(pl.String), date_format)
