@@ -1,3 +1,5 @@
+from itertools import pairwise, permutations
+
 import numpy as np
 import polars as pl
 import pytest
@@ -78,16 +80,28 @@ def test_sampled_orderings_come_close_to_all_coalitions(monkeypatch):
     assert 0 < np.abs(sampled - exact).max() < 0.03 * np.abs(exact).max()
 
 
-@given(st.integers(1, 6), st.integers(1, 8), st.integers(0, 1000))
-def test_shapley_values_sum_to_the_regression_whatever_the_background(columns, rows, seed):
-    generator = np.random.default_rng(seed)
-    x = generator.normal(size=(rows, columns)) * 10.0 ** generator.integers(-3, 4, columns)
-    slopes = generator.normal(size=(1, columns)) / np.abs(x).max(axis=0)
-    covariance = np.cov(x.T, bias=True).reshape(1, columns, columns)
+@given(st.lists(st.integers(1, 2), min_size=1, max_size=4), st.integers(1, 12), st.integers(0, 999))
+def test_shapley_values_equal_their_definition_even_for_a_singular_background(widths, rows, seed):
+    generator, edges = np.random.default_rng(seed), np.cumsum([0, *widths])
+    groups = [slice(*pair) for pair in pairwise(edges)]
+    x = generator.normal(size=(rows, edges[-1]))
+    slopes, move = generator.normal(size=edges[-1]), x[0] - x.mean(axis=0)
+    covariance = np.atleast_2d(np.cov(x.T, bias=True))
 
-    weights = shapley_weights(slopes, covariance, players(columns))
+    def worth(members):
+        known = np.r_[tuple(groups[i] for i in members)].astype(int)
+        inverse = np.linalg.pinv(covariance[np.ix_(known, known)], 1e-10)
+        return slopes @ covariance[:, known] @ inverse @ move[known]
 
-    assert_allclose(weights.sum(axis=1), slopes, rtol=1e-6)
+    gains = [
+        np.diff([0, *(worth(order[: i + 1]) for i in range(len(order)))])[np.argsort(order)]
+        for order in permutations(range(len(groups)))
+    ]
+
+    weights = shapley_weights(slopes[None], covariance[None], groups)[0]
+
+    assert_allclose(weights @ move, np.mean(gains, axis=0), atol=1e-6)
+    assert_allclose(weights.sum(axis=0), slopes, atol=1e-9)
 
 
 def test_top_k_keeps_the_sum_and_the_ranking_keeps_every_regressor(frame):
