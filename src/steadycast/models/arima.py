@@ -12,7 +12,7 @@ import numpy as np
 from steadycast.errors import InputError
 from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
 from steadycast.models.arima_dynamics import BLOCK_NAMES, ArimaDynamics
-from steadycast.models.arima_search import Found, Plan, better, make_plan, plan_like, run_search
+from steadycast.models.arima_search import Found, Plan, better, make_plan, refit, run_search
 from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
@@ -38,7 +38,7 @@ class ArimaFamily(Model):
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> ArimaDynamics:
         if isinstance(like, ArimaDynamics):
-            return run_search(batch, plan_like(batch, like)).dynamics
+            return refit(batch, like).dynamics
         return self.find(batch).dynamics
 
     @abstractmethod

@@ -16,6 +16,7 @@ from steadycast.kernels.search import (
     N_PARAMS,
     N_USED,
     SCORE,
+    SKIP,
     SUM_OF_SQUARES,
     Record,
     Task,
@@ -201,6 +202,14 @@ def _read(task: Task, plan: Plan) -> Found:
     return Found(
         dynamics=dynamics, score=totals[:, SCORE], gradient=task.gradient, curvature=task.curvature
     )
+
+
+def refit(batch: Batch, like: ArimaDynamics) -> Found:
+    """Estimate the coefficients of `like` again. A window for which it has no fit gets none."""
+    plan = plan_like(batch, like)
+    # No likelihood is left after skipping every row.
+    plan.forms[:, SKIP] = batch.lengths * (like.failure != "")
+    return run_search(batch, plan)
 
 
 def search_orders(batch: Batch, plan: Plan, route: Route) -> Found:

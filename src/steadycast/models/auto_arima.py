@@ -18,8 +18,7 @@ from steadycast.models.arima_search import (
     Route,
     better,
     make_plan,
-    plan_like,
-    run_search,
+    refit,
     search_orders,
 )
 from steadycast.models.batch import Batch
@@ -124,7 +123,7 @@ class AutoARIMA(ArimaFamily):
             plan = self._plan(batch, np.minimum(d, most), seasonal_d)
             plan.forms[:, SKIP] = most + seasonal_d * batch.season
             results.append(search_orders(batch, plan, self._route()))
-        return run_search(batch, plan_like(batch, reduce(better, results).dynamics))
+        return refit(batch, reduce(better, results).dynamics)
 
     def _route(self) -> Route:
         if self.search == "stepwise":

@@ -27,7 +27,7 @@ class Batch:
     offsets: Ints
     x: Floats  # (rows, columns): the regressors, and further down the pipeline the terms too
     names: tuple[str, ...]  # of the columns of x
-    auxiliary: tuple[str, ...] = ()  # columns that only a term or a signal reads
+    auxiliary: tuple[str, ...] = ()  # the columns that are there for a term or a signal
     seasons: Floats  # (windows, cycles): season lengths, shortest first, 0 where there is none
     series: Ints
     starts: Ints

@@ -68,7 +68,8 @@ class Design(Rows):
             return batch.with_values(batch.y) if batch.names else batch
         x = self.columns(batch)
         y = np.where(np.isnan(x).any(axis=1), np.nan, batch.y)
-        return batch.with_values(y).with_columns(hold_known(batch, x), self.names)
+        made = self.names[len(self.regressors) :]
+        return replace(batch, y=y, x=hold_known(batch, x), names=self.names, auxiliary=made)
 
 
 def hold_known(batch: Batch, x: Floats) -> Floats:

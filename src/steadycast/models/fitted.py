@@ -85,7 +85,7 @@ class Fitted(Rows):
             shocks=shocks,
             one_step=predicted,
             mean=mean,
-            sd=self.widening.apply(sd),
+            sd=self.widening.apply(sd, self.dynamics),
             news=news,
             below=below,
             above=above,

@@ -20,10 +20,11 @@ from steadycast.models.widening import learn_widening, no_widening
 _LARGEST, _SMALLEST = 1e140, 1e-140
 
 
-def fit_batch(model: Model, batch: Batch, like: Fitted | None = None) -> Fitted:
+def fit_batch(model: Model, batch: Batch, like: Fitted | None = None, widen: bool = True) -> Fitted:
     """Fit each window on its own rows alone. One that cannot be fitted gets a `failure`.
 
     With `like`, keep its seasons, transform, terms and structure, and estimate the rest again.
+    `widen` is off for the members of a blend, which widens their intervals together.
     """
     failure = _refusals(model, batch)
     if (failure != "").any():
@@ -72,7 +73,9 @@ def fit_batch(model: Model, batch: Batch, like: Fitted | None = None) -> Fitted:
         dynamics=dynamics,
         widening=no_widening(len(batch)),
     )
-    return replace(fitted, widening=learn_widening(fitted, batch)) if model.calibrated else fitted
+    if model.calibrated and widen:
+        return replace(fitted, widening=learn_widening(fitted.run(batch)))
+    return fitted
 
 
 def _refusals(model: Model, batch: Batch) -> np.ndarray:

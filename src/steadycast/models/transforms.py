@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, offsets_of, ranges, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums
 from steadycast.models.batch import Batch
 from steadycast.models.rows import Rows
 
@@ -12,6 +12,12 @@ from steadycast.models.rows import Rows
 _POWERS = np.linspace(0.0, 1.0, 21)
 # Far above any real quantity, and low enough that its square is still a finite number.
 _LARGEST_LOG = 300.0
+# What "auto" asks of a transform, in units of -2 log L. Logs turn a trend into exponential growth,
+# which seldom lasts, so they need strong evidence from a long series.
+_ROOT_PRICE, _LOG_PRICE, _ROWS_FOR_LOGS = 5.0, 20.0, 50
+# Without a season, a seasonal difference would spread the changes by the square root of 2.
+_SEASONAL_SPREAD = 1.3
+_EXACT = 1e-12  # changes that vary less than this, relative to the level, differ only by rounding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,4 +102,33 @@ def _guerrero(logs: Batch) -> Floats:
 
 
 def _likeliest(logs: Batch) -> Floats:
-    return np.full(len(logs), np.nan)
+    """Choose no transform, square roots or logs, by the likelihood of the series' changes.
+
+    The changes are taken as Laplace variables, so that a few outliers do not decide.
+    """
+    rows, first = np.arange(len(logs.y)), logs.spread(logs.offsets[:-1])
+
+    def earlier(values: Floats, lags: Ints | int) -> Floats:
+        return np.where(rows - lags >= first, values[np.maximum(rows - lags, 0)], np.nan)
+
+    def spread(changes: Floats) -> Floats:
+        return run_means(abs(changes - logs.spread(run_means(changes, logs.offsets))), logs.offsets)
+
+    values = np.exp(logs.y)
+    changes, season = values - earlier(values, 1), logs.spread(logs.season)
+    seasonal = (logs.season > 1) & (logs.lengths > 2.5 * logs.season)
+    seasonal &= spread(changes - earlier(changes, season)) < _SEASONAL_SPREAD * spread(changes)
+    lags, weight = season * logs.spread(seasonal), logs.spread(seasonal)
+    # The Jacobian of a change is that of the values it is made from, on average.
+    level = logs.y + earlier(logs.y, 1)
+    level = (level + earlier(level, lags)) / 4
+    n, jacobian = run_sums(~np.isnan(level), logs.offsets), run_means(level, logs.offsets)
+    scores = []
+    for power, z in ((1.0, values), (0.5, 2 * np.sqrt(values)), (0.0, logs.y)):
+        changes = z - earlier(z, 1)
+        size = spread(changes - weight * earlier(changes, lags))
+        scores.append(2 * n * (np.log(np.maximum(size, _EXACT)) + (1 - power) * jacobian))
+    prices = np.tile([0.0, _ROOT_PRICE, _LOG_PRICE], (len(logs), 1))
+    prices[logs.observed < _ROWS_FOR_LOGS, 2] = np.inf
+    best = (np.nan_to_num(np.column_stack(scores)) + prices).argmin(axis=1)
+    return np.array([np.nan, 0.5, 0.0])[best]
