@@ -25,6 +25,7 @@ FAMILIES = {
     "steady-arima": sc.SteadyARIMA(season_length=4),
     "auto-ets": sc.AutoETS(season_length=4),
     "theta": sc.Theta(season_length=4),
+    "blend": sc.Blend(season_length=4),
     "seasonal-naive": sc.SeasonalNaive(season_length=4),
     "drift": sc.Drift(),
     "ridge": sc.Learner(Ridge(), lags=3),
@@ -42,8 +43,6 @@ STAGES = {
     "event": {"terms": [sc.Event(20, 24)]},
     "lag": {"terms": [sc.Lag("x", HORIZON)]},
 }
-if find_spec("steadycast.models.blend"):
-    FAMILIES["blend"] = sc.Blend(season_length=4)
 if find_spec("steadycast.models.season_search"):
     STAGES["auto-season"] = {"season_length": "auto"}
 VALUED = FAMILIES | {name: replace(AUTO, **stage) for name, stage in STAGES.items()}
