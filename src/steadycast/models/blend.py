@@ -130,7 +130,7 @@ class Blend(Model):
         members = tuple(fit_batch(model, batch, before, widen=False) for model, before in pairs)
         weights = np.column_stack([member.ok for member in members]) * np.array(self.weights or 1.0)
         total = weights.sum(axis=1, keepdims=True)
-        weights /= np.where(total > 0, total, 1)
+        weights = weights / np.where(total > 0, total, 1)
         reasons = np.where(members[0].ok, "no member with any weight fits it", members[0].failure)
         dynamics = BlendDynamics(
             failure=np.where(total[:, 0] > 0, "", reasons).astype(object),
