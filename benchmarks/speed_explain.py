@@ -31,7 +31,7 @@ def panels() -> None:
     print("| Panel | Forecast | Explain | Ratio |\n|---|---|---|---|")
     for kind, horizon in HORIZONS.items():
         frame = pl.DataFrame(long_columns([series.train for series in m3(kind)]))
-        for family in (sc.AutoARIMA, sc.SteadyARIMA):
+        for family in (sc.AutoARIMA, sc.SteadyARIMA, sc.Blend):
             model = family(season_length=SEASONS[kind])
             compare_jobs(f"M3 {kind}, {model.name}", frame, horizon, model)
 

@@ -71,7 +71,7 @@ if __name__ == "__main__":
     print("| Data, model | Series | Failed | No history | Regrouped | Worst sum | Largest part |")
     print("|---|---|---|---|---|---|---|")
     trains = {kind: [series.train for series in m3(kind)] for kind in SEASONS}
-    for family in (sc.AutoARIMA, sc.SteadyARIMA, sc.AutoETS, sc.Theta):
+    for family in (sc.AutoARIMA, sc.SteadyARIMA, sc.AutoETS, sc.Theta, sc.Blend):
         panels = [(trains[kind], family(season_length=m), 18) for kind, m in SEASONS.items()]
         check(f"M3, {family.__name__}", panels)
     for family in (sc.AutoARIMA, sc.SteadyARIMA):

@@ -10,6 +10,7 @@ from steadycast.explanation.roots import ROOT_PARTS, TREND
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima_dynamics import ArimaDynamics
 from steadycast.models.fitted import Run
+from steadycast.models.shocks import SHIFT
 
 # What a reader must be told about some windows, by kind.
 Remarks = dict[str, Bools]
@@ -25,7 +26,8 @@ def forecast_parts(run: Run, settings: Settings) -> tuple[Parts, Remarks]:
     parts, remarks = _dynamic_parts(run, Parts(windows), settings)
     columns = run.future_columns.reshape(count * horizon, run.future_columns.shape[2])
     parts += regression_parts(run, windows, columns, settings)
-    remarks["news"] = (run.news != 0).any(axis=1) | remarks.get("news", False)
+    for kind, found in (("news", run.news != 0), ("shifts", run.fitted.shocks.kinds == SHIFT)):
+        remarks[kind] = found.any(axis=1) | remarks.get(kind, np.zeros(count, dtype=bool))
     parts = parts.plus(trend=np.where(run.news != 0, run.news, np.nan).ravel())
     parts = parts.plus(irregular=np.zeros(len(windows))).in_units(run.fitted.transform)
 
@@ -42,9 +44,12 @@ def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, R
         return _arima_parts(run, dynamics, parts, settings)
     remarks: Remarks = {}
     if members := members_of(run, horizon):
-        for member, weights in members:
+        # As in the blend itself, a member that has no forecast for a step has no say in it.
+        says = [np.where(np.isnan(each.point), np.nan, w[:, None]).ravel() for each, w in members]
+        total = np.nansum(says, axis=0)
+        for (member, weights), say in zip(members, says, strict=True):
             own, said = forecast_parts(member, settings)
-            parts += own.times(weights[parts.windows])
+            parts += own.times(say / total)
             for kind, where in said.items():
                 remarks[kind] = (where & ~np.isnan(weights)) | remarks.get(kind, False)
         return parts, remarks

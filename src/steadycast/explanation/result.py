@@ -19,7 +19,6 @@ from steadycast.explanation.pipeline import Settings
 from steadycast.explanation.tables import HistoryRows, Piece
 from steadycast.explanation.verdict import panel_verdict, remark_notes, series_verdict
 from steadycast.forecasting.tables import TableRows, join_rows
-from steadycast.models.shocks import SHIFT
 from steadycast.parallel import run_pieces
 from steadycast.result import Result, Table, series_to_draw
 from steadycast.wording import count
@@ -166,7 +165,6 @@ def gather(
     remarks: Counter[str] = Counter()
     for piece in pieces:
         remarks.update({kind: int(where.sum()) for kind, where in piece.remarks.items()})
-        remarks["shifts"] += int((piece.fitted.shocks.kinds == SHIFT).any(axis=1).sum())
     return Explanation(
         tables={
             "components": table(Piece.component_rows)(),
