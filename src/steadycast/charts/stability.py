@@ -48,7 +48,7 @@ def stability_chart(
             axes.set_xlim(distance.get_xlim())
             if len(times):
                 name, across = "Shock" * (axes is chart.axes[0]), axes.get_xaxis_transform()
-                axes.vlines(times, 0, 1, GREY, ":", name, transform=across, linewidth=0.8)
+                axes.vlines(times, 0, 1, GREY, ":", label=name, transform=across, lw=0.8)
     return chart
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
+from steadycast.arrays import Floats
 from steadycast.checks.complexity_measures import judge, may_be_crowded, too_many
 from steadycast.checks.complexity_replay import (
     Split,
@@ -23,7 +24,6 @@ from steadycast.models.copies import MAX_REPEATS, MAX_SEED
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
 from steadycast.models.origins import long_enough
-from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows
 from steadycast.result import Result, Table
 from steadycast.settings import check_count
@@ -51,7 +51,7 @@ class Complexity(Result):
     summary = Table()
     details = Table()
 
-    model: Model
+    errors: Floats  # for each row of the panel
 
     def describe(self) -> str:
         if len(self.panel) == 1:
@@ -66,13 +66,11 @@ class Complexity(Result):
     def draw(self, series: int) -> Figure:
         from steadycast.charts.complexity import complexity_chart
 
-        windows = long_enough(self.panel, FEWEST_VALUES, "this check")[0]
-        own = windows[windows.series == series]
-        whole, first = own.batch(), training(own).batch()
-        errors = fit_batch(self.model, first).run(whole).residuals
-        times = self.panel.calendar.times(whole.spread(whole.series), whole.positions)
-        label, summary = self.panel.label(series), self.rows("summary", series)
-        return complexity_chart(label, times, errors, len(first.y), summary)
+        panel, summary = self.panel, self.rows("summary", series)
+        errors = self.errors[slice(*panel.offsets[series : series + 2])]
+        origin = int(np.flatnonzero(~np.isnan(errors))[-summary["n_out"].item()])
+        times = panel.calendar.times(np.full(len(errors), series), np.arange(len(errors)))
+        return complexity_chart(panel.label(series), times, errors, origin, summary)
 
 
 def complexity(
@@ -86,7 +84,8 @@ def complexity(
 ) -> Complexity:
     """Count the parameters that a model really used, from its errors and from its search.
 
-    The model is fitted to two thirds of each series and, frozen, forecasts the rest step by step.
+    The model is fitted to two thirds of each series, and forecasts the rest one step at a time.
+    It is refitted on the way, unless it has regressors.
 
     Parameters
     ----------
@@ -120,7 +119,7 @@ def complexity(
     panel = load_for([model], data, **options)
     require_use(model, panel)
     windows, reasons = long_enough(panel, FEWEST_VALUES, "this check")
-    split = split_errors(model, windows, threads)
+    split, errors = split_errors(model, windows, threads)
     reasons |= _failures(windows, split)
     failed = panel.report_failures(reasons)
     kept = np.flatnonzero(~np.isin(windows.series, list(reasons)))
@@ -164,7 +163,7 @@ def complexity(
     named = {"summary": summary, "details": details}
     tables = {name: panel.table(windows.series, columns) for name, columns in named.items()}
     notes = caveats(tables["details"])
-    return Complexity(tables={**tables}, notes=notes, panel=panel, failed=failed, model=model)
+    return Complexity(tables={**tables}, notes=notes, panel=panel, failed=failed, errors=errors)
 
 
 def _failures(windows: Windows, split: Split) -> dict[int, str]:

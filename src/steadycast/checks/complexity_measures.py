@@ -8,6 +8,8 @@ from steadycast.arrays import Bools, Floats
 from steadycast.checks.complexity_replay import Split
 from steadycast.checks.implied_count import SIGNIFICANCE, implied_count
 
+# Strict, since naive's errors are correlated, which the test of their growth does not allow for.
+_BEYOND_CHANCE = 0.005
 _FEWEST_REGRESSORS = 3  # below which there are never too many
 # Rows for each regressor. With 5, estimating them makes errors half as large again in square.
 _FEWEST_ROWS, _AMPLE_ROWS = 5, 10
@@ -28,13 +30,17 @@ class Judgement(NamedTuple):
 def judge(split: Split, has_regressors: bool) -> Judgement:
     """Count the implied parameters, and tell whether a search is to blame for any excess.
 
-    Real series often get harder to forecast. Where naive's errors grew beyond chance, the test
-    divides that growth out. Doing so everywhere would double the noise of the ratio.
+    Real series often get harder to forecast, so the test divides out any growth of naive's errors.
+    A regression's errors have little in common with naive's, and the division would mostly add
+    noise: there the growth must first be beyond chance.
     """
     errors, naive, reported = split.errors, split.naive, split.k_reported
     ratio = np.where(split.exact, np.nan, errors.ratio)
     count = implied_count(split.n_train, ratio, errors.n_out, reported, errors.tails)
-    harder = implied_count(naive.n_in, naive.ratio, naive.n_out, 0, naive.tails).p < SIGNIFICANCE
+    harder = naive.ratio > 1
+    if has_regressors:
+        chance = implied_count(naive.n_in, naive.ratio, naive.n_out, 0, naive.tails).p
+        harder &= chance < _BEYOND_CHANCE
     raw, p = (
         implied_count(errors.n_in, each, errors.n_out, reported, errors.tails).p
         for each in (ratio, ratio / np.where(harder, naive.ratio, 1.0))

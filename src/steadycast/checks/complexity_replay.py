@@ -10,6 +10,7 @@ from steadycast.arrays import Bools, Floats, Ints, offsets_of, run_means, run_rm
 from steadycast.checks.implied_count import tail_factor
 from steadycast.checks.records import join_records
 from steadycast.checks.stability_distance import on_scale_of, rounding
+from steadycast.data.panel import Panel
 from steadycast.models.arima import ARIMA
 from steadycast.models.baselines import Baseline, Naive
 from steadycast.models.batch import Batch
@@ -17,6 +18,7 @@ from steadycast.models.copies import fit_repeated, over_copies, simulate_copies
 from steadycast.models.direction import Opaque
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
+from steadycast.models.origins import rolling
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows, replay
 from steadycast.models.rows import Rows
@@ -25,6 +27,7 @@ from steadycast.models.shocks import no_shocks
 from steadycast.models.terms import Fourier
 
 TRAINING_SHARE = 2 / 3
+_MOST_REFITS = 24  # over the last third; each is frozen until the next
 # By default, 200 copies; of a long series, only as many as hold this many rows.
 _USUAL_REPEATS, _FEWEST_REPEATS, _ROWS_SIMULATED = 200, 20, 400_000
 
@@ -58,7 +61,7 @@ class Errors(Rows):
 
 @dataclass(frozen=True, kw_only=True)
 class Split(Rows):
-    """A fit to the first two thirds of each window, run over all of it."""
+    """A fit to the first two thirds of each window, and the errors that followed."""
 
     failure: np.ndarray  # of str objects: why a window has no fit, or ""
     structure: np.ndarray  # of str objects
@@ -77,14 +80,55 @@ def training(windows: Windows) -> Windows:
     return replace(windows, stops=windows.starts + rows)
 
 
-def split_errors(model: Model, windows: Windows, threads: int | None) -> Split:
-    """Fit two thirds of each window, freeze the fit, and forecast each later row one step ahead."""
+def _later_forecasts(model: Model, windows: Windows, threads: int | None) -> Floats | None:
+    """Replay the last third of each window; return a one-step forecast for each row of the panel.
+
+    With regressors return None: the first fit is to stay frozen, as the formula for least squares
+    assumes. Refits would also let the later rows undo a choice of regressors made on the first.
+    """
+    panel = windows.panel
+    if panel.regressor_names:
+        return None
+    first, ends = np.zeros((2, len(panel)), dtype=np.int64)
+    first[windows.series], ends[windows.series] = training(windows).stops, windows.stops
+    steps = np.maximum(-(-(ends - first) // _MOST_REFITS), 1)
+    origins = rolling(panel, first, ends - 1, steps)
+    reach = np.minimum(origins.stops + steps[origins.series], ends[origins.series])
+    forecasts = np.full(len(panel.values), np.nan)
+
+    def forecast(fitted: Fitted, batch: Batch, piece: slice) -> None:
+        longer = replace(origins[piece], stops=reach[piece]).batch()
+        new = longer.positions >= longer.spread(batch.stops)
+        forecasts[_panel_rows(panel, longer)[new]] = fitted.run(longer).predicted[new]
+        # Only a forecast from the origin itself weighs an undecided last jump.
+        if len(jumped := np.flatnonzero(fitted.shocks.last_jump(batch))):
+            own, rows = fitted.take(jumped), panel.offsets[batch.series] + batch.stops
+            forecasts[rows[jumped]] = own.run(batch.take(jumped), 1).point[:, 0]
+
+    replay(model, origins, forecast, threads)
+    return forecasts
+
+
+def _panel_rows(panel: Panel, batch: Batch) -> Ints:
+    return batch.spread(panel.offsets[batch.series]) + batch.positions
+
+
+def split_errors(model: Model, windows: Windows, threads: int | None) -> tuple[Split, Floats]:
+    """Fit two thirds of each window and forecast each later row one step ahead.
+
+    Also return the error at each row of the panel, on the scale of its series' first fit.
+    """
+    panel, forecasts = windows.panel, _later_forecasts(model, windows, threads)
+    every_error = np.full(len(panel.values), np.nan)
 
     def observe(fitted: Fitted, batch: Batch, piece: slice) -> Split:
         whole = windows[piece].batch()
         run, later = fitted.run(whole), whole.positions >= whole.spread(batch.stops)
-        errors = Errors.of(whole, run.residuals, later)
-        values = fitted.transform.forward(whole)
+        rows, values = _panel_rows(panel, whole), fitted.transform.forward(whole)
+        every_error[rows] = run.residuals
+        if forecasts is not None:
+            every_error[rows[later]] = (values - on_scale_of(fitted, whole, forecasts[rows]))[later]
+        errors = Errors.of(whole, every_error[rows], later)
         counted = np.nan if isinstance(fitted.dynamics, Opaque) else 1.0
         return Split(
             failure=fitted.failure,
@@ -98,7 +142,7 @@ def split_errors(model: Model, windows: Windows, threads: int | None) -> Split:
             naive=Errors.of(whole, _changes(whole, values - run.shocks), later),
         )
 
-    return join_records(replay(model, training(windows), observe, threads))
+    return join_records(replay(model, training(windows), observe, threads)), every_error
 
 
 def regressor_gain(model: Model, windows: Windows, threads: int | None) -> Floats:

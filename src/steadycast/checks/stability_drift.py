@@ -31,6 +31,7 @@ _SPLITS = (0.3, 0.5, 0.7)
 _MARGIN = 0.15  # of the series, at each end, in which no split is sought
 # In squared standard deviations. Were pulses free, a changed season could hide as a run of them.
 _PULSE_PRICE = 9.0
+_NO_LOSS = 1e-9  # in the same units; keeps the gain of an exact fit finite
 
 
 class Drift(NamedTuple):
@@ -102,8 +103,8 @@ def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
         gains[place] = _gain(single, np.where(np.isnan(single), np.nan, apart), halves.offsets)
     best = gains.argmax(axis=0), np.arange(len(batch))
     testable = final.ok & (batch.observed >= FEWEST_VALUES) & ~np.isnan(final.dynamics.sigma2)
-    drift = np.where(run_means(single, batch.offsets) * sd**2 > rounding(batch, values) ** 2, 1, 0)
-    return np.where(testable, drift * gains[best], np.nan), batch.starts + np.array(splits)[best]
+    inexact = run_means(single, batch.offsets) * sd**2 > rounding(batch, values) ** 2
+    return np.where(testable, inexact * gains[best], np.nan), batch.starts + np.array(splits)[best]
 
 
 def _worst_stretch(batch: Batch, losses: Floats, span: Ints) -> Ints:
@@ -133,12 +134,11 @@ def _cut(batch: Batch, split: Ints) -> Batch:
 
 
 def _gain(single: Floats, apart: Floats, offsets: Ints) -> Floats:
-    """Return n log(loss of one fit / loss of two). A stretch that gains nothing keeps the one fit.
+    """Sum, over the two stretches, n log(mean loss of the single fit / that of their own).
 
-    Rows lost to the start-up of the second fit count at its mean loss.
+    Each stretch is judged against its own variance, so a change in variance alone is no drift.
     """
-    rows, before = run_sums(~np.isnan(single), offsets), run_sums(np.nan_to_num(single), offsets)
-    after = np.fmin(before, run_means(apart, offsets) * rows)
-    scored = run_sums(~np.isnan(apart), offsets)
-    scored, before, after = (each[::2] + each[1::2] for each in (scored, before, after))
-    return scored * np.log((before + 1e-9) / (after + 1e-9))
+    before, after = run_means(single, offsets), run_means(apart, offsets)
+    ratio = (before + _NO_LOSS) / (after + _NO_LOSS)
+    gains = run_sums(~np.isnan(apart), offsets) * np.log(np.fmax(ratio, 1.0))
+    return gains[::2] + gains[1::2]
