@@ -150,6 +150,12 @@ def test_columns_of_other_types_are_left_alone():
     assert_array_equal(load_panel(frame).values, [5, 7, 6])
 
 
+def test_a_saved_index_is_not_a_target():
+    frame = pl.read_csv(b",date,n\n0,2020-01,5\n1,2020-02,7\n2,2020-03,6")
+
+    assert_array_equal(load_panel(frame).values, [5, 7, 6])
+
+
 def test_packed_months_are_not_counts():
     table = sc.read(pl.DataFrame({"ds": [201911, 201912, 202001], "y": [1, 2, 3]}))
 

@@ -53,6 +53,16 @@ def test_the_calendar_settles_a_plans_dates(file, pattern):
     assert_array_equal(load_future(panel, path, 6), EXPECTED)
 
 
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y", "%m/%d/%Y"])
+@pytest.mark.parametrize("horizon", [1, 6, 12])
+def test_a_year_long_plan_is_not_taken_for_twelve_days(pattern, horizon):
+    panel, _ = split(shops())
+    months = pd.date_range("2025-01", periods=12, freq="MS").strftime(pattern)
+    plan = pd.DataFrame({"day": months, "price": np.arange(12), "promo": 0})
+
+    assert_array_equal(load_future(panel, plan, horizon)[0, :, 0], np.arange(horizon))
+
+
 def test_a_plan_may_change_its_offset():
     frame = shops("D", "Europe/Berlin", start="2023-10-03")
     panel, plan = split(frame.assign(day=frame["day"].map(pd.Timestamp.isoformat)))

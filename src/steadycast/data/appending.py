@@ -68,9 +68,7 @@ def _new_rows(panel: Panel, data: Any, options: DataOptions, notes: list[str]) -
         raise InputError(f"New rows are matched by time; add the column {quoted(panel.time_name)}.")
     notes += table.notes
     names = [roles.target, *roles.regressors]
-    rows, owners = parse_rows(
-        panel, table, roles.time, ids, names, options, table.frame.height, notes
-    )
+    rows, owners = parse_rows(panel, table, roles.time, ids, names, options, notes)
     if (owners < 0).any():
         strangers = [
             "/".join(str(key[n]) for key in rows.keys) for n in np.flatnonzero(owners < 0).tolist()

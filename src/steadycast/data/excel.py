@@ -27,7 +27,10 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[pl.DataFrame, list[
         if sheet is not None:
             return _grid(book, _named(names, sheet)), []
         grids = {name: _grid(book, name) for name in names}
+    except InputError:
+        raise
     except (
+        ValueError,
         fastexcel.FastExcelError,
         zipfile.BadZipFile,
         zlib.error,

@@ -75,7 +75,7 @@ def _future_rows(panel: Panel, future: Any, horizon: int, needed: list[str]) -> 
         raise InputError(
             f"Future values are matched by time; add the column {quoted(panel.time_name)}."
         )
-    rows, owners = parse_rows(panel, table, time, ids, names, options, horizon, [])
+    rows, owners = parse_rows(panel, table, time, ids, names, options, [])
     if panel.ids and not ids:
         owners = np.flatnonzero(panel.lengths)
         picked = np.tile(np.arange(rows.offsets[-1]), len(owners))

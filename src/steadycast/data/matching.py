@@ -42,12 +42,11 @@ def parse_rows(
     ids: list[str],
     names: list[str],
     options: DataOptions,
-    reach: int,
     notes: list[str],
 ) -> tuple[Rows, Ints]:
     """Return a table's sorted rows, and the panel's series for each of their ids (-1 for none).
 
-    Ambiguous dates are read in the way that lands most within `reach` periods of the series' ends.
+    Ambiguous dates are read in the way that fills most of the periods that come next.
     """
     calendar, date_format = panel.calendar, options.get("date_format")
     column = table.frame[time]
@@ -59,7 +58,7 @@ def parse_rows(
     if (readings[0].moments.kind == "number") != (calendar.kind == "number"):
         wanted = "whole numbers" if calendar.kind == "number" else "dates"
         raise InputError(f"Column {quoted(time)} must hold {wanted}, as the series' times are.")
-    keys = read_ids(table, ids)
+    keys, reach = read_ids(table, ids), table.frame.height
 
     def landings(moments: Moments) -> float:
         series = (
@@ -71,7 +70,10 @@ def parse_rows(
         )
         ahead = positions - panel.lengths[series[known]]
         exact = calendar.stamps(series[known], positions) == moments.wall[known]
-        return float(np.sum((on_grid & (ahead >= 0) & (ahead < reach)) * (1 + exact)))
+        landed = on_grid & (ahead >= 0) & (ahead < reach)
+        periods = series[known] * reach + ahead
+        # Any day of a month lands on it; the series' own day counts twice.
+        return len(np.unique(periods[landed])) + int(np.sum(landed & exact))
 
     moments = in_zone(choose_reading(readings, landings, table.frame[time]).moments, calendar.zone)
     columns = []

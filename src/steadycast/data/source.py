@@ -13,7 +13,7 @@ from steadycast.data import limits
 from steadycast.data.frames import import_frame
 from steadycast.data.options import AGGREGATES, DataOptions
 from steadycast.data.output import safe_text
-from steadycast.data.table import Table, listing, literal_name, quoted
+from steadycast.data.table import Table, free_name, listing, literal_name, quoted, unnamed
 from steadycast.errors import InputError
 
 _PADDING = " \t\n\0\u00a0\u200b\u3000\ufeff"
@@ -61,7 +61,9 @@ def open_table(data: Any, options: DataOptions) -> Table:
         table = Table(frame=frame, types=types)
     if not table.frame.height:
         raise InputError("The table has no rows.")
-    if (names := list(map(literal_name, table.frame.columns))) != table.frame.columns:
+    columns = table.frame.columns
+    names = [literal_name(name) or free_name(unnamed(0), columns) for name in columns]
+    if names != columns:
         table = replace(table, frame=pl.DataFrame(dict(zip(names, table.frame, strict=True))))
     limits.check_size(table.frame.height, limits.MAX_ROWS, "rows")
     return table
