@@ -6,7 +6,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats
 from steadycast.checks.complexity_replay import Split
-from steadycast.checks.implied_count import SIGNIFICANCE, implied_count
+from steadycast.checks.implied_count import SIGNIFICANCE, growth_p, implied_count
 
 # Strict, since naive's errors are correlated, which the test of their growth does not allow for.
 _BEYOND_CHANCE = 0.005
@@ -39,10 +39,9 @@ def judge(split: Split, has_regressors: bool) -> Judgement:
     count = implied_count(split.n_train, ratio, errors.n_out, reported, errors.tails)
     harder = naive.ratio > 1
     if has_regressors:
-        chance = implied_count(naive.n_in, naive.ratio, naive.n_out, 0, naive.tails).p
-        harder &= chance < _BEYOND_CHANCE
+        harder &= growth_p(naive.n_in, naive.ratio, naive.n_out, 0, naive.tails) < _BEYOND_CHANCE
     raw, p = (
-        implied_count(errors.n_in, each, errors.n_out, reported, errors.tails).p
+        growth_p(errors.n_in, each, errors.n_out, reported, errors.tails)
         for each in (ratio, ratio / np.where(harder, naive.ratio, 1.0))
     )
     grew = raw < SIGNIFICANCE

@@ -16,17 +16,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import fdtrc
+from scipy.special import fdtrc, ndtri
 
-from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
+from steadycast.arrays import Floats, Ints, run_means, run_sums
 
 FEWEST_POINTS = 3
 SIGNIFICANCE = 0.05
 _TAIL = SIGNIFICANCE / 2
 # Stands in for infinitely many degrees of freedom, which the F distribution's routine refuses.
 _MOST_FREEDOM = 1e8
-# Enough to find a bound to a billionth of n.
-_BISECTIONS = 30
+# In standard deviations: where the normal scale runs out of digits, and close enough to a bound.
+_FARTHEST, _CLOSE = 8.0, 1e-8
+_MOST_STEPS = 100  # about 6 are usual
 
 
 @dataclass(frozen=True)
@@ -68,22 +69,43 @@ def implied_count(
     tails
         The factor c, from `tail_factor`.
     """
-    given = np.broadcast_arrays(*map(np.atleast_1d, (n, ratio, n_out, k_reported, tails)))
-    size, r, m, reported, c = np.array(given, dtype=float)
-    size[~((size >= FEWEST_POINTS) & (m >= 1) & (r >= 0) & (c >= 1))] = np.nan
-    most = size - 2
+    size, r, m, _, c = figures = _figures(n, ratio, n_out, k_reported, tails)
 
-    def upper_tail(k: Floats) -> Floats:
-        left = size - k
-        freedom = 1 / np.maximum(c / np.maximum(m, 1) + k / (size * left), 1 / _MOST_FREEDOM)
-        return fdtrc(freedom, left / np.maximum(c, 1), r * left * (left - 1) / (size * (size - 1)))
+    def crossing(level: float) -> Floats:
+        def excess(k: Floats, fits: Ints) -> Floats:
+            # On the normal scale the tail is nearly straight in k, so secants close in fast.
+            tail = _upper_tail(size[fits], r[fits], m[fits], k, c[fits])
+            return ndtri(tail).clip(-_FARTHEST, _FARTHEST) - ndtri(level)
+
+        return _root(excess, size - 2)
 
     k = np.maximum(size * (1 - 2 / (np.abs(r) + 1)), 0.0)
-    lo = np.minimum(k, _first(lambda k: upper_tail(k) >= _TAIL, most))
-    hi = np.maximum(k, _first(lambda k: upper_tail(k) > 1 - _TAIL, most))
-    p = upper_tail(np.minimum(reported, most))
+    lo, hi = np.minimum(k, crossing(_TAIL)), np.maximum(k, crossing(1 - _TAIL))
+    p = _upper_tail(*figures)
     calls = np.select([p < SIGNIFICANCE, hi >= size / 2], ["yes", "inconclusive"], "no")
     return ImpliedCount(k, lo, hi, p, np.where(np.isnan(p), np.array(None), calls).tolist())
+
+
+def growth_p(
+    n: ArrayLike, ratio: ArrayLike, n_out: ArrayLike, k_reported: ArrayLike, tails: ArrayLike = 1.0
+) -> Floats:
+    """Return the `p` of `implied_count` without the work of its interval."""
+    return _upper_tail(*_figures(n, ratio, n_out, k_reported, tails))
+
+
+def _figures(*given: ArrayLike) -> Floats:
+    """Stack the arguments of `implied_count`, with NaN for n where they allow no answer."""
+    figures = np.array(np.broadcast_arrays(*map(np.atleast_1d, given)), dtype=float)
+    size, r, m, _, c = figures
+    size[~((size >= FEWEST_POINTS) & (m >= 1) & (r >= 0) & (c >= 1))] = np.nan
+    return figures
+
+
+def _upper_tail(size: Floats, r: Floats, m: Floats, k: Floats, c: Floats) -> Floats:
+    k = np.minimum(k, size - 2)
+    left = size - k
+    freedom = 1 / np.maximum(c / np.maximum(m, 1) + k / (size * left), 1 / _MOST_FREEDOM)
+    return fdtrc(freedom, left / np.maximum(c, 1), r * left * (left - 1) / (size * (size - 1)))
 
 
 def tail_factor(residuals: Floats, in_offsets: Ints, errors: Floats, out_offsets: Ints) -> Floats:
@@ -101,11 +123,23 @@ def tail_factor(residuals: Floats, in_offsets: Ints, errors: Floats, out_offsets
         return np.fmax(1.0, (fourth_powers / counts - 1) / 2)
 
 
-def _first(holds: Callable[[Floats], Bools], most: Floats) -> Floats:
-    """Find where a condition that grows truer with k starts to hold, between 0 and `most`."""
-    below, above = 0 * most, most
-    for _ in range(_BISECTIONS):
-        middle = (below + above) / 2
-        found = holds(middle)
-        below, above = np.where(found, below, middle), np.where(found, middle, above)
-    return np.where(holds(0 * most), 0.0, above)
+def _root(excess: Callable[[Floats, Ints], Floats], most: Floats) -> Floats:
+    """Find where each fit's `excess`, which rises with k, reaches zero between 0 and `most`.
+
+    This is false position in its Illinois form.
+    """
+    fits = np.arange(len(most))
+    at_zero, at_most = excess(0 * most, fits), excess(most, fits)
+    roots = np.where(at_zero >= 0, 0.0, most)
+    fits = np.flatnonzero((at_zero < 0) & (at_most > 0))
+    old, new, at_old, at_new = np.zeros(len(fits)), most[fits], at_zero[fits], at_most[fits]
+    for _ in range(_MOST_STEPS):
+        if not len(fits):
+            break
+        roots[fits] = k = new - at_new * (new - old) / (at_new - at_old)
+        at_k = excess(k, fits)
+        crossed = at_k * at_new < 0
+        old, at_old = np.where(crossed, new, old), np.where(crossed, at_new, at_old / 2)
+        open_ = np.abs(at_k) > _CLOSE
+        fits, old, new, at_old, at_new = (each[open_] for each in (fits, old, k, at_old, at_k))
+    return roots
