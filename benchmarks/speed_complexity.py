@@ -12,7 +12,8 @@ SERIES, ROWS, TRAIN, REGRESSORS, COPIES = 1000, 72, 48, 4, 200
 PEER_SERIES, PEER_COPIES = 5, 10
 
 
-def statsmodels_regressions(ys: np.ndarray, xs: np.ndarray) -> float:
+def statsmodels_regressions(columns: dict[str, np.ndarray], names: list[str]) -> float:
+    import pandas as pd
     import statsmodels.api as sm
     from scipy.optimize import brentq
     from scipy.special import fdtrc
@@ -22,18 +23,22 @@ def statsmodels_regressions(ys: np.ndarray, xs: np.ndarray) -> float:
         freedom = 1 / (c / (ROWS - TRAIN) + k / (TRAIN * left))
         return fdtrc(freedom, left / c, ratio * left * (left - 1) / (TRAIN * (TRAIN - 1))) - level
 
-    def check(y: np.ndarray, x: np.ndarray) -> None:
-        x = sm.add_constant(x)
+    def growth(inside: np.ndarray, outside: np.ndarray) -> tuple[float, float]:
+        scaled = np.concatenate([errors**2 / np.mean(errors**2) for errors in (inside, outside)])
+        return np.mean(outside**2) / np.mean(inside**2), max(1, (np.mean(scaled**2) - 1) / 2)
+
+    def check(rows: pd.DataFrame) -> None:
+        y, x = rows["y"].to_numpy(), sm.add_constant(rows[names].to_numpy())
         fit = sm.OLS(y[:TRAIN], x[:TRAIN]).fit()
-        squares = [fit.resid**2, (y[TRAIN:] - fit.predict(x[TRAIN:])) ** 2]
-        ratio = squares[1].mean() / squares[0].mean()
-        c = max(1, (np.mean(np.concatenate([s / s.mean() for s in squares]) ** 2) - 1) / 2)
+        ratio, c = growth(fit.resid, y[TRAIN:] - fit.predict(x[TRAIN:]))
+        tail(0, *growth(*np.split(np.diff(y), [TRAIN - 1])))
         tail(x.shape[1], ratio, c)
         for level in (0.025, 0.975):
             if tail(0, ratio, c, level) < 0 < tail(TRAIN - 2, ratio, c, level):
                 brentq(tail, 0, TRAIN - 2, (ratio, c, level))
 
-    return seconds(lambda: [check(y, x) for y, x in zip(ys, xs, strict=True)])
+    data = pd.DataFrame(columns)
+    return seconds(lambda: [check(rows) for _, rows in data.groupby("unique_id")])
 
 
 def statsforecast_searches(ys: np.ndarray) -> tuple[float, float]:
@@ -64,9 +69,10 @@ def main() -> None:
     rng = np.random.default_rng(0)
     xs, noise = rng.normal(size=(SERIES, ROWS, REGRESSORS)), rng.normal(size=(SERIES, ROWS))
     ys, names = xs.sum(axis=2) + noise, [f"x{j}" for j in range(REGRESSORS)]
-    data = pl.DataFrame(long_columns(ys) | dict(zip(names, np.concatenate(xs).T, strict=True)))
+    columns = long_columns(ys) | dict(zip(names, np.concatenate(xs).T, strict=True))
+    data = pl.DataFrame(columns)
     ours = seconds(lambda: sc.complexity(data, sc.ARIMA(), regressors=names, threads=1))
-    peer = in_peers(statsmodels_regressions, ys, xs)
+    peer = in_peers(statsmodels_regressions, columns, names)
     compare("complexity, 1,000 regressions", ours, statsmodels=peer)
 
     ys = lfilter([1], [1, -0.6], noise)

@@ -40,6 +40,7 @@ def assert_sound(result):
     [
         sc.AutoETS(season_length=12),
         sc.Theta(season_length=12),
+        sc.Blend(season_length=12),
         sc.SeasonalNaive(season_length=12),
         sc.Drift(transform="boxcox"),
         sc.SteadyARIMA(season_length=(4, 12)),

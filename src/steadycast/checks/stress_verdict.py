@@ -1,5 +1,6 @@
 """The stress test in words."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,6 +41,8 @@ def series_verdict(summary: pl.DataFrame, terms: pl.DataFrame, cleaning: pl.Data
         common = added.sort("share_chosen", descending=True, maintain_order=True)["term"][:3]
         which = f" Terms that appear most often: {listing(list(common))}." if len(common) else ""
         outcome = "is thrown off" if row["<thrown>"] else "holds"
+        if row["<thrown>"] and (row["error_ratio"] or math.inf) <= _MOST_ERROR_RATIO:
+            outcome = "changes its mind, at little cost in accuracy"
         lines.append(f"{_way(row)} {outcome}: {_effects(row)}.{which * row['<thrown>']}")
     return [*lines, _cleaning(cleaning)]
 

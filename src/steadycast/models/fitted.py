@@ -59,7 +59,11 @@ class Fitted(Rows):
         seasoned, regressed, shocks = self._cleaned(batch)
         columns, ahead = regressed.x, np.empty((len(batch), horizon, 0))
         explained, explained_ahead = np.zeros(len(batch.y)), np.zeros((len(batch), horizon))
-        if self.design.names:
+        if self.design.names and not horizon:
+            columns = self.dynamics.carry(regressed)
+            ahead = np.empty((len(batch), 0, columns.shape[1]))
+            explained = effect(batch, columns, self.slopes)
+        elif self.design.names:
             if future is None:
                 future = np.full((len(batch), horizon, batch.x.shape[1]), np.nan)
             longer, past = seasoned.extended(future)
