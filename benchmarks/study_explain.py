@@ -8,6 +8,11 @@ from harness import SEASONS, long_columns, m3
 from scipy.signal import lfilter
 
 import steadycast as sc
+from steadycast.explanation.arima_forecast import mean_line, split_forecasts
+from steadycast.explanation.roots import Thresholds
+from steadycast.models.arima import ArimaFamily
+from steadycast.models.batch import Batch
+from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 
 PARTS = ["trend", "seasonal", "transitory", "irregular", "base", "regressors", "shocks"]
@@ -28,7 +33,10 @@ def check(name: str, panels: list[tuple[list[np.ndarray], Model, int]]) -> None:
     count = failed = missing = regrouped = 0
     miss = largest = 0.0
     for series, model, horizon in panels:
-        result = sc.explain(pl.DataFrame(long_columns(series)), horizon, model)
+        frame = pl.DataFrame(long_columns(series))
+        result = sc.explain(frame, horizon, model)
+        if isinstance(model, ArimaFamily):
+            miss = max(miss, *sc.fit(frame, model).map(left_to_trend))
         both = pl.concat([errors(result.components, "forecast"), errors(result.history, "actual")])
         sizes = np.array([np.abs(y).max() for y in series])[both["unique_id"]]
         miss = max(miss, both["miss"].max())
@@ -38,6 +46,18 @@ def check(name: str, panels: list[tuple[list[np.ndarray], Model, int]]) -> None:
         regrouped += result.summary["regrouped"].sum()
     counts = f"{count:,} | {failed} | {missing} | {regrouped}"
     print(f"| {name} | {counts} | {miss:.0e} | {largest:.2f} |", flush=True)
+
+
+def left_to_trend(fitted: Fitted, batch: Batch) -> float:
+    """Return the worst relative miss of ARIMA components before the trend takes up rounding."""
+    core, dynamics, worst = fitted.run(batch).core, fitted.dynamics, 0.0
+    forecasts = dynamics.project(core, 200).mean
+    for split in split_forecasts(dynamics, core, fitted.ok, Thresholds()):
+        windows, own = split.windows[:, None], forecasts[split.windows]
+        line = mean_line(dynamics, windows, core.lengths[windows] + np.arange(200))
+        miss = np.abs(np.nansum(split.forecasts(200), axis=1) + line - own)
+        worst = max(worst, (miss.max(axis=1) / np.abs(own).max(axis=1)).max())
+    return worst
 
 
 def long_seasons(season: int, count: int = 10) -> list[np.ndarray]:

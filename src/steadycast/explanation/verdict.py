@@ -51,7 +51,7 @@ def series_verdict(
     first, last = (number(level[end], _DIGITS) for end in (0, -1))
     direction = "rises" if level[-1] > level[0] else "falls"
     course = f"stays at {first}" if first == last else f"{direction} from {first} to {last}"
-    name = "trend" if components["base"].is_null().all() else "trend, with the regressors' base,"
+    name = "trend, with the regressors' base," if components["base"][0] else "trend"
     sentences = [_opening(facts["driver"], ranking), f"The {name} {course}."]
 
     moving = [part for part in ("seasonal", "transitory", "regressors") if facts[part]]
