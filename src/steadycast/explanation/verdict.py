@@ -15,6 +15,7 @@ NAMES = {
 }
 _REGRESSORS_NAMED = 3
 _DIGITS = 4
+_NEGLIGIBLE = 1e-3  # of one end of a range, beside the other
 
 _NOTES = {
     "regrouped": (
@@ -80,6 +81,7 @@ def _opening(driver: str, ranking: pl.DataFrame) -> str:
 
 def _span(values: pl.Series) -> str:
     ends = values.sort().gather([0, -1]).to_list()
+    ends = [end * (abs(end) > _NEGLIGIBLE * max(map(abs, ends))) for end in ends]
     low, high = (f"{'+' * (end > 0)}{number(end)}" for end in ends)
     return low if low == high else f"{low} to {high}"
 
