@@ -5,6 +5,12 @@ class InputError(ValueError):
     """The data or a setting cannot be used. The message names the cause and the fix."""
 
 
+class NoSeriesLeft(InputError):
+    """Every series failed. `reasons` tells why, by each one's index in the panel."""
+
+    reasons: dict[int, str]
+
+
 class SeriesWarning(UserWarning):
     """Some series of a panel failed; the others were not affected."""
 

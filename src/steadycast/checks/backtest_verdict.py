@@ -29,7 +29,7 @@ def verdict(trial: Trial, scores: Mapping[str, Scores]) -> list[str]:
     if not lines:
         mae = number(pool(scores[NAIVE], scores[NAIVE])["mae"])
         lines = [f"Only naive was run, with an MAE of {mae}; add a model to compare with it."]
-    return [*lines, _setting(trial), *_conditions(trial)]
+    return [*lines, setting(trial), *conditions(trial)]
 
 
 def _on_series(trial: Trial, scores: Mapping[str, Scores], name: str) -> str:
@@ -50,7 +50,7 @@ def _accuracy(trial: Trial, name: str, own: Row, naive_rmse: float) -> str:
     ratio = rmse / naive_rmse
     if abs(ratio - 1) < _SAME:
         return f"{name} does not beat naive: its errors are the same."
-    figures = f"its RMSE is {_change(ratio)} ({number(rmse, 4)} against {number(naive_rmse, 4)}"
+    figures = f"its RMSE is {relative(ratio)} ({number(rmse, 4)} against {number(naive_rmse, 4)}"
     figures += ")" if isnan(p) else f", {p_value(p if p <= 1 - SIGNIFICANCE else 1 - p)})"
     if p < SIGNIFICANCE:
         return f"{name} beats naive: {figures}."
@@ -132,7 +132,7 @@ def _on_panel(trial: Trial, scores: Mapping[str, Scores], name: str) -> str:
         finding = "does not beat naive in most series"
     accuracy = f"{name} {finding}: its RMSE is lower in {_of(row['n_lower'], n)}"
     if not isnan(row["rmse_ratio"]):
-        accuracy += f", and at the median it is {_change(row['rmse_ratio'])}"
+        accuracy += f", and at the median it is {relative(row['rmse_ratio'])}"
     tests = "No series has enough origins with differing errors for a test."
     if tested:
         tests = (
@@ -147,7 +147,7 @@ def _of(part: float, whole: int) -> str:
     return f"{part:,.0f} of {count(whole, 'series')}"
 
 
-def _change(ratio: float) -> str:
+def relative(ratio: float) -> str:
     if abs(ratio - 1) < _SAME:
         return "the same"
     if ratio > 2:
@@ -155,7 +155,7 @@ def _change(ratio: float) -> str:
     return f"{percent(abs(ratio - 1), 1)} {'lower' if ratio < 1 else 'higher'}"
 
 
-def _setting(trial: Trial) -> str:
+def setting(trial: Trial) -> str:
     windows, used = trial.windows, np.flatnonzero(trial.scored.any(axis=1))
     ahead = "1 step" if trial.horizon == 1 else f"1 to {trial.horizon:,} steps"
     where = f"in {count(len(trial.series), 'series')}"
@@ -174,7 +174,7 @@ def _setting(trial: Trial) -> str:
     return f"Forecasts were made {ahead} ahead from {count(len(used), 'origin')} {where}, {how}."
 
 
-def _conditions(trial: Trial) -> list[str]:
+def conditions(trial: Trial) -> list[str]:
     return [
         f"The results of {name} are conditional: it was given the realised future values of "
         f"{listing(columns)}, which a real forecast may lack."

@@ -20,13 +20,13 @@ def series_verdict(rows: Tables, time_name: str) -> str:
     summary, lines = rows("summary"), []
     for row, drift in zip(summary.to_dicts(), rows("drift").to_dicts(), strict=True):
         origins = rows("origins").filter(pl.col("model") == row["model"])
-        lines.append(f"{_course(row, origins)} {drift_sentence(drift, time_name)}")
+        lines.append(f"{course(row, origins)} {drift_sentence(drift, time_name)}")
     if summary.height > 1:
         lines.append(_steadiest(rows("ranking")))
     return "\n".join(lines)
 
 
-def _course(row: Row, origins: pl.DataFrame) -> str:
+def course(row: Row, origins: pl.DataFrame) -> str:
     settling = "does not settle: its late fits still differ from the final one."
     if row["settled_at"] is not None:
         settling = f"settles after {count(row['settled_at'], 'row')}."

@@ -69,10 +69,15 @@ class Calendar:
         return replace(self, grids=self.grids[series], seasons=self.seasons[series], moved=moved)
 
     def starting_at(self, positions: Ints) -> Calendar:
-        """Make these positions, one per series, the first. Call it before `with_moved`."""
+        """Make these positions, one per series, the first."""
         grids = self.grids.copy()
         grids[:, ORIGIN] += positions * grids[:, STEP]
-        return replace(self, grids=grids)
+        moved = self.moved
+        if moved is not None:
+            series, places = np.divmod(moved[:, 0], 1 << _POSITION_BITS)
+            moved = np.column_stack([moved[:, 0] - positions[series], moved[:, 1]])
+            moved = moved[places >= positions[series]]
+        return replace(self, grids=grids, moved=moved if moved is None or len(moved) else None)
 
     def frequency(self, series: int) -> Frequency:
         return Frequency(*self.grids[series, :ORIGIN].tolist())

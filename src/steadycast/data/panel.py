@@ -13,7 +13,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.data import limits
 from steadycast.data.calendar import Calendar
-from steadycast.errors import InputError, SeriesWarning
+from steadycast.errors import InputError, NoSeriesLeft, SeriesWarning
 
 if TYPE_CHECKING:
     import polars as pl
@@ -183,7 +183,9 @@ class Panel:
         """Raise `InputError` if every series has a reason to fail."""
         if len(reasons) >= len(self):
             count = f"All {len(self):,} series failed. " if len(self) > 1 else ""
-            raise InputError(count + self._first(reasons))
+            error = NoSeriesLeft(count + self._first(reasons))
+            error.reasons = dict(reasons)
+            raise error
 
     def _first(self, reasons: Mapping[int, str]) -> str:
         shown = [

@@ -63,6 +63,15 @@ def no_shocks(windows: int) -> Shocks:
     return Shocks(positions=empty, kinds=empty, sizes=np.zeros((windows, 0)))
 
 
+def can_show_shocks(batch: Batch, raw: Floats) -> Bools:
+    """Tell which windows have enough values, few enough gaps and enough movement to be searched."""
+    repeats = np.append(False, raw[1:] == raw[:-1])
+    repeats[batch.offsets[:-1][batch.lengths > 0]] = False
+    return (batch.observed >= np.maximum(_FEWEST_VALUES, (1 - _MOST_GAPS) * batch.lengths)) & (
+        run_sums(repeats, batch.offsets) < _MOST_REPEATS * batch.observed
+    )
+
+
 def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
     """Find the events in windows that have had their regression taken out.
 
@@ -70,11 +79,7 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
     """
     from steadycast.kernels.shocks import find_shocks, scan_space
 
-    repeats = np.append(False, raw[1:] == raw[:-1])
-    repeats[batch.offsets[:-1][batch.lengths > 0]] = False
-    searched = (batch.observed >= np.maximum(_FEWEST_VALUES, (1 - _MOST_GAPS) * batch.lengths)) & (
-        run_sums(repeats, batch.offsets) < _MOST_REPEATS * batch.observed
-    )
+    searched = can_show_shocks(batch, raw)
     if not searched.any():
         return no_shocks(len(batch))
     segments, thresholds = _segments(batch, np.flatnonzero(searched))
