@@ -18,7 +18,7 @@ from steadycast.charts.figure import render
 from steadycast.cli.main import run
 from steadycast.data.panel import Panel
 from steadycast.explanation import extraction
-from steadycast.explanation.explain import explain_run
+from steadycast.explanation.explain import explain_runs
 
 AIRLINE = {"order": (0, 1, 1), "seasonal_order": (0, 1, 1), "season_length": 12}
 HELD = {**AIRLINE, "fixed": {"ma1": -0.6, "sma1": -0.7}}
@@ -227,7 +227,8 @@ def test_a_finished_run_is_explained_without_fitting_again():
     y, model = seasonal_series()[0], sc.ARIMA(**AIRLINE)
     fit = model.fit(y)
 
-    result = explain_run(Panel.from_arrays(y), fit.fitted.run(fit.batch, 5))
+    panel = Panel.from_arrays(y)
+    result = explain_runs(panel, [fit.fitted.run(fit.batch, 5)], panel.report_failures({}))
 
     expected = sc.explain(y, 5, model)
     assert_frame_equal(result.components, expected.components)

@@ -1,6 +1,9 @@
 """Explain forecasts: trend, season, transitory part and each regressor."""
 
+from collections.abc import Sequence
 from typing import Any, Unpack
+
+import polars as pl
 
 from steadycast.data.limits import check_horizon
 from steadycast.data.options import DataOptions
@@ -97,7 +100,8 @@ def explain(
     return gather(panel, pieces, failed, settings, top_k, threads, notes)
 
 
-def explain_run(panel: Panel, run: Run) -> Explanation:
+def explain_runs(panel: Panel, runs: Sequence[Run], failed: pl.DataFrame) -> Explanation:
     """Explain forecasts that are made already, from whole series of `panel`, with the defaults."""
-    settings, failed = Settings(Thresholds()), panel.report_failures(forecast_failures(run))
-    return gather(panel, [Piece.of(panel, run, settings)], failed, settings, _TOP_K, threads=1)
+    settings = Settings(Thresholds())
+    pieces = [Piece.of(panel, run, settings) for run in runs]
+    return gather(panel, pieces, failed, settings, _TOP_K, threads=1)

@@ -110,7 +110,10 @@ class Fits:
 
     def __getitem__(self, key: Any) -> Fit:
         """Return the fit of the series with this id. Without ids, any key will do."""
-        index = self.panel.index(key) if self.panel.ids else 0
+        return self.at(self.panel.index(key) if self.panel.ids else 0)
+
+    def at(self, index: int) -> Fit:
+        """Return the fit of the series at this index of the panel."""
         reason = self.panel.problems.get(index)
         for series, fitted in self.pieces:
             if len(series) and series[0] <= index <= series[-1] and reason is None:

@@ -1,0 +1,78 @@
+"""`steadycast audit`."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from steadycast.cli.models import model_options
+from steadycast.cli.options import (
+    Source,
+    data_options,
+    future_option,
+    horizon_option,
+    threads_option,
+)
+from steadycast.cli.output import Output, output_options
+from steadycast.cli.status import Exit
+
+if TYPE_CHECKING:
+    from steadycast.models.model import Model
+
+_ARGUMENTS = "steadycast.arguments"
+_PAGE_SUFFIXES = (".html", ".htm")
+
+
+class _Remembering(click.Command):
+    """Keeps its arguments as they were typed, for the page to show."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[_ARGUMENTS] = list(args)
+        return super().parse_args(ctx, args)
+
+
+@click.command("audit", cls=_Remembering)
+@horizon_option()
+@future_option
+@click.option("--driver", metavar="COLUMN", help="Test this column's rises against its falls.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["warn", "fail"]),
+    help="Exit with 3 if any finding is this bad or worse.",
+)
+@data_options
+@model_options
+@output_options()
+@threads_option
+def command(
+    source: Source,
+    output: Output,
+    model: Model | None,
+    horizon: int,
+    future: str | None,
+    driver: str | None,
+    fail_on: str | None,
+    threads: int | None,
+) -> Exit:
+    """Forecast FILE and run every check. With --output report.html, write the report.
+
+    Tables: findings, forecast, overview, residuals and shocks.
+    """
+    from steadycast.models.inputs import chosen
+    from steadycast.report.audit import audit_panel, readers
+    from steadycast.report.recipe import shell_recipe
+
+    model = chosen(model)
+    panel = source.load(readers(model, driver))
+    recipe = shell_recipe(click.get_current_context().meta[_ARGUMENTS])
+    result = audit_panel(model, panel, horizon, future, driver, threads, recipe, output.inputs)
+
+    def save(path: str) -> None:
+        result.to_html(path)
+
+    is_page = os.path.splitext(output.path or "")[1].lower() in _PAGE_SUFFIXES
+    code = output.show(result, save=save if is_page else None)
+    bad = {None: [], "fail": ["fail"], "warn": ["warn", "fail"]}[fail_on]
+    return Exit.FINDING_MET if set(result.table()["status"].unique()) & set(bad) else code
