@@ -8,7 +8,7 @@ from steadycast.charts.marks import band, line
 from steadycast.charts.style import BLUE, INK
 
 # The history shown is cut to this many horizons, so that the forecast stays wide enough to read.
-_HORIZONS_SHOWN = 12
+_HORIZONS_SHOWN = 5
 _FEWEST_SHOWN = 60
 
 

@@ -13,6 +13,7 @@ _MOST_MODELS = 3  # with a panel of coefficients each
 _MOST_TERMS = 10
 _MOST_SHOCKS = 60
 _SMOOTHING = 8  # errors are averaged over this fraction of the origins
+_FEWEST_AVERAGED = 4  # a mean of fewer errors is noise, and gets no panel
 # A term this many times the size of the median one would flatten the others.
 _OUT_OF_SCALE = 20
 
@@ -26,23 +27,25 @@ def stability_chart(
     """
     by_model = origins.partition_by("model", maintain_order=True)
     shown = path.drop_nulls("term").partition_by("model", maintain_order=True)[:_MOST_MODELS]
-    with new_chart(len(shown) + 2, height=1.7) as chart:
-        *panels, distance, error = chart.axes
-        for axes, own in zip(panels, shown, strict=True):
+    span = by_model[0].height // _SMOOTHING
+    with new_chart(len(shown) + 1 + (span >= _FEWEST_AVERAGED), height=1.7) as chart:
+        distance, *errors = chart.axes[len(shown) :]
+        for axes, own in zip(chart.axes, shown, strict=False):
             _draw_coefficients(axes, own, by_model[0][_TIME])
         distance.set_title(f"{shorten(label)}: distance from the final fit")
         distance.set_ylabel("Residual sd")
-        span = max(by_model[0].height // _SMOOTHING, 1)
-        error.set_title(f"One-step RMSE over the last {span:,} origins")
         for place, own in enumerate(by_model):
             look = _look(place) | {"label": own["model"][0]}
             line(distance, own[_TIME], own["distance"], **look)
-            squares = (own["error"] ** 2).rolling_mean(span, min_samples=(span + 1) // 2)
-            line(error, own[_TIME], squares.clip(0).sqrt(), **look)
+            for axes in errors:
+                squares = (own["error"] ** 2).rolling_mean(span, min_samples=(span + 1) // 2)
+                line(axes, own[_TIME], squares.clip(0).sqrt(), **look)
         guide(distance, y=settled, label="Settled below")
         highest = float(origins["distance"].quantile(0.97) or 0)
         distance.set_ylim(0, max(1.3 * highest, 2 * settled))
-        error.set_ylim(bottom=0)
+        for axes in errors:
+            axes.set_title(f"One-step RMSE over the last {span:,} origins")
+            axes.set_ylim(bottom=0)
         times = as_array(shocks.filter(shocks >= origins[_TIME][0]).tail(_MOST_SHOCKS))
         for axes in chart.axes:
             axes.set_xlim(distance.get_xlim())
