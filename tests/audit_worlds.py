@@ -1,5 +1,7 @@
 """Series that an audit should pass, and series with planted trouble that it should catch."""
 
+from functools import partial
+
 import numpy as np
 from steadiness_worlds import airline, autoregression, frame, shocked, walk
 
@@ -34,10 +36,10 @@ def _broken(rng, draws, n, before, after):
     return overview(series)["stability"]
 
 
-def level_break(rng, draws, n=144):
-    """An AR(1) whose mean moves by 4 of its standard deviations."""
+def level_break(rng, draws, n=144, size=7.5):
+    """An AR(1), whose standard deviation is 1.25, with a step of `size` in its mean."""
     return _broken(
-        rng, draws, n, lambda: autoregression(rng, n), lambda: 5 + autoregression(rng, n)
+        rng, draws, n, lambda: autoregression(rng, n), lambda: size + autoregression(rng, n)
     )
 
 
@@ -77,8 +79,10 @@ def growing_noise(rng, draws, n=144):
 
 PLANTED = {
     "shocks": shocks,
-    "break in level": level_break,
-    "break in dynamics": dynamics_break,
+    "break in level, 6 sd": level_break,
+    "break in level, 4 sd": partial(level_break, size=5.0),
+    "break in dynamics, 144": dynamics_break,
+    "break in dynamics, 400": partial(dynamics_break, n=400),
     "one-sided effect": one_sided,
     "too many regressors": crowded,
     "missed season (accuracy)": lambda rng, draws: missed_season(rng, draws)["accuracy"],

@@ -60,6 +60,16 @@ def count(n: int, noun: str, plural: str | None = None) -> str:
     return f"{n:,} {noun}"
 
 
+def moment(time: object) -> str:
+    """Write a date, a date-time or a whole-number time.
+
+    >>> from datetime import datetime
+    >>> moment(datetime(2020, 3, 1)), moment(1898)
+    ('2020-03-01', '1898')
+    """
+    return str(time).removesuffix(" 00:00:00")
+
+
 def listing(items: Sequence[object], most: int = 5, last: str = "and") -> str:
     """Join items as a sentence would, naming at most `most` of them.
 

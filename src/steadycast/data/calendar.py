@@ -22,6 +22,7 @@ from steadycast.data.units import (
     stamp_of,
 )
 from steadycast.errors import InputError
+from steadycast.wording import moment
 
 if TYPE_CHECKING:
     import polars as pl
@@ -95,9 +96,7 @@ class Calendar:
 
     def text(self, series: int, position: int) -> str:
         """Return one time as it is shown in messages."""
-        return str(self.times(np.array([series]), np.array([position]))[0]).removesuffix(
-            " 00:00:00"
-        )
+        return moment(self.times(np.array([series]), np.array([position]))[0])
 
     def locate(self, series: Ints, when: Any, side: str = "left") -> Ints:
         """Return each series' first position at or after `when`.

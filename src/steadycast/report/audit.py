@@ -91,7 +91,7 @@ class Audit(Result):
     cards: dict[int, Card]  # by the series' index in the panel
     future: Floats  # (series, horizon, regressors)
     recipe: Recipe
-    inputs: tuple[str, ...]  # the files that were read
+    inputs: tuple[str, ...]  # the files that were read, the data first; "-" for one that is no file
 
     @property
     def backtest(self) -> Backtest | None:
@@ -207,8 +207,13 @@ def audit(
     recipe = call_recipe(data, model, settings)
     model = chosen(model)
     source = load_for(readers(model, driver), data, **options)
-    files = tuple(os.path.abspath(f) for f in (data, future) if isinstance(f, str | os.PathLike))
+    files = tuple(map(_file, (data, future)))
     return audit_panel(model, source, horizon, future, driver, threads, recipe, files)
+
+
+def _file(table: Any) -> str:
+    is_file = isinstance(table, str | os.PathLike) and table != "-"
+    return os.path.abspath(os.path.expanduser(table)) if is_file else "-"
 
 
 def readers(model: Model, driver: str | None) -> list[Model]:

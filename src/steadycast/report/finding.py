@@ -99,7 +99,7 @@ def series_verdict(card: Card) -> tuple[str, str]:
         if checks
     ]
     parts += [f"{count(len(passed), 'check')} passed"] * bool(passed)
-    parts += [f"{count(len(missed), 'check')} gave no answer"] * bool(missed)
+    parts += [f"{count(len(missed), 'check')} skipped"] * bool(missed)
     text = "; ".join(parts)
     return _HEADLINES[overall(card)], f"{text[0].upper()}{text[1:]}."
 

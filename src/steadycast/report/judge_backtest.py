@@ -122,7 +122,7 @@ def _accuracy(
     if ratio > _WORSE:
         return Finding(OK, f"{fact}{doubt}.", "Compare the two again as data arrives.")
     doubt *= bool(p >= SIGNIFICANCE)
-    advice = "Use it, but do not count on beating that rule."
+    advice = "Do not count on it to beat that rule."
     return (
         Finding(OK, f"{fact}{doubt}.", advice) if doubt or ratio >= 1 else Finding(OK, f"{fact}.")
     )

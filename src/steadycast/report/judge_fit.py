@@ -13,14 +13,14 @@ from steadycast.models.fitted import Fitted
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.shocks import can_show_shocks
 from steadycast.report.finding import OK, WARN, Finding, Findings, skipped
-from steadycast.wording import count, number, p_value
+from steadycast.wording import count, moment, number, p_value
 
 # Three tests share 5% of false alarms. Normality is reported but not judged: the check of the
 # intervals tells whether it matters.
 _PATTERN_P, _VOLATILITY_P, _BIAS_P = 0.03, 0.01, 0.01
 # A long series makes any flaw significant, so it must also be this large: as a correlation, or in
 # root mean squared errors.
-_MATERIAL = 0.1
+_MATERIAL, _MATERIAL_PATTERN = 0.1, 0.15
 
 
 def judge_residuals(tests: ResidualTests, batch: Batch) -> Findings:
@@ -48,7 +48,7 @@ def _residuals(row: dict[str, Any]) -> Finding:
             "Check that the data are real measurements.",
         )
     test = f"Ljung-Box {p_value(row['ljung_box_p'])}"
-    if row["ljung_box_p"] < _PATTERN_P and abs(row["worst_acf"]) > _MATERIAL:
+    if row["ljung_box_p"] < _PATTERN_P and abs(row["worst_acf"]) > _MATERIAL_PATTERN:
         return Finding(
             WARN,
             f"Its errors follow a pattern: they have a correlation of {row['worst_acf']:.2f} with "
@@ -121,15 +121,10 @@ def _shocks(n: int, kind: str, size: float, when: str, robust: bool) -> Finding:
         return Finding(
             WARN,
             fact,
-            "The model fits around shocks; find the cause, and plan for another, which the intervals leave out.",
+            "Find the cause, and keep a margin: the intervals do not allow for another.",
         )
     return Finding(
         WARN,
         fact,
         "This model takes shocks at face value; fit around them with --robust (robust=True).",
     )
-
-
-def moment(time: object) -> str:
-    """Write a time as messages show it."""
-    return str(time).removesuffix(" 00:00:00")

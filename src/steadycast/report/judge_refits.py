@@ -12,10 +12,9 @@ from steadycast.checks.stability_measures import SIGNIFICANCE
 from steadycast.errors import NoSeriesLeft
 from steadycast.models.terms import Hinge
 from steadycast.report.finding import OK, SKIPPED, WARN, Finding, Findings, skipped
-from steadycast.report.judge_fit import moment
 from steadycast.report.replays import Replays, reasons_of
 from steadycast.result import Result
-from steadycast.wording import count, number, p_value
+from steadycast.wording import count, moment, number, p_value
 
 Row = dict[str, Any]
 
@@ -33,9 +32,9 @@ def judge_stability(replays: Replays) -> Findings:
         elif p <= SIGNIFICANCE:
             found[series] = Finding(
                 WARN,
-                f"The series changed its behaviour, perhaps near {moment(times[series])}: it "
-                f"drifts by {drift:.1f}, where 95% of series simulated from the fit stay within "
-                f"{usual:.1f}.",
+                f"The series changed its behaviour, perhaps near {moment(times[series])}: its "
+                f"drift score is {number(drift)}, where 95% of series simulated from the fit score "
+                f"at most {number(usual)}.",
                 "Mark the change with an event term, or fit only the rows after it.",
             )
         else:

@@ -9,10 +9,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from steadycast.charts.figure import render
-from steadycast.report.judge_fit import moment
-from steadycast.wording import column_cells, count
+from steadycast.wording import column_cells, count, moment
 
 _MOST_ROWS = 30
+_SHORT = 20  # characters, up to which a cell is a figure rather than prose
 _TAG = re.compile(r"<[^>]*>")  # In Matplotlib's output, users' text has its "<" escaped.
 _REFERENCE = re.compile(r'( id="|href="#|url\(#)')
 _UNREFERENCED = re.compile(r' id="[\w.]+_\d+"')
@@ -25,7 +25,7 @@ class Grid(NamedTuple):
     caption: str
     head: list[str]
     rows: list[tuple[str, ...]]
-    numeric: list[bool]
+    figures: list[bool]  # by column: whether it is set to the right
     remark: str
 
 
@@ -39,8 +39,8 @@ def grid(caption: str, table: pl.DataFrame, most: int = _MOST_ROWS) -> Grid:
         for column in shown
     ]
     remark = f"The first {most} of {count(table.height, 'row')}." * (table.height > most)
-    numeric = [place > 0 and column.dtype.is_numeric() for place, column in enumerate(shown)]
-    return Grid(caption, [c.name for c in shown], list(zip(*cells, strict=True)), numeric, remark)
+    figures = [place > 0 and max(map(len, texts)) <= _SHORT for place, texts in enumerate(cells)]
+    return Grid(caption, [c.name for c in shown], list(zip(*cells, strict=True)), figures, remark)
 
 
 def inline_svg(figure: Figure, key: str, alternative: str) -> Markup:

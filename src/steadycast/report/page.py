@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import cache
-from itertools import count as numbered
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jinja2
@@ -25,10 +25,9 @@ from steadycast.report.finding import (
     series_verdict,
     worst_first,
 )
-from steadycast.report.judge_fit import moment
 from steadycast.report.markup import grid, inline_svg
 from steadycast.report.sections import Evidence, Subject
-from steadycast.wording import count, number
+from steadycast.wording import count, moment, number
 
 if TYPE_CHECKING:
     from steadycast.report.audit import Audit
@@ -87,7 +86,7 @@ def render_page(audit: Audit) -> str:
     order, is_panel = worst_first(cards), len(panel) > 1
     details = [
         _detail(Subject(audit, series), f"s{place}", brief=is_panel)
-        for place, series in zip(numbered(1), order[:_SERIES_DETAILED])
+        for place, series in enumerate(order[:_SERIES_DETAILED], start=1)
     ]
     failures = None
     if audit.failed.height:
@@ -97,9 +96,7 @@ def render_page(audit: Audit) -> str:
             f"{count(table.height, 'series')} could not be forecast", table, _FAILURES_LISTED
         )
     return _template().render(
-        title=f"{count(len(panel), 'series')} of {panel.target_name}"
-        if is_panel
-        else details[0].label,
+        title=_title(audit),
         ahead=count(audit.replays.horizon, "period"),
         is_panel=is_panel,
         total=len(cards),
@@ -113,6 +110,15 @@ def render_page(audit: Audit) -> str:
         model=audit.fits.model,
         recipe=audit.recipe,
     )
+
+
+def _title(audit: Audit) -> str:
+    """Name what was forecast. A column called "y" says nothing, so its file speaks for it."""
+    panel, file = audit.panel, Path(audit.inputs[0]).name if audit.inputs else "-"
+    name = file if panel.target_name == "y" and file != "-" else panel.target_name
+    if len(panel) > 1:
+        return f"{name}: {count(len(panel), 'series')}"
+    return panel.label(0) if panel.ids else name
 
 
 def _detail(subject: Subject, key: str, brief: bool) -> Detail:

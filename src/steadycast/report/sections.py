@@ -197,11 +197,11 @@ def stability(subject: Subject) -> Evidence:
     )
     test = subject.replays.drift
     drift = (
-        f"Fitting two stretches apart gains {test.drift[0]:.1f} in twice the log likelihood; 95% of "
-        f"{test.n_copies[0]} series simulated from the fit gain at most {test.usual[0]:.1f}. Only "
+        f"Fitting two stretches apart gains {number(test.drift[0])} in twice the log likelihood (the drift score); 95% of "
+        f"{test.n_copies[0]} series simulated from the fit gain at most {number(test.usual[0])}. Only "
         "this decides the finding, as sound series also change their fit while they are short."
     )
-    shows = "The coefficients as data arrive, each fit's distance from the last, and recent errors."
+    shows = "The coefficients as data arrive, and each fit's distance from the last."
     return Evidence(
         [drift, f"Refitted as the data arrive, {course}"], lambda: result.draw(0), shows
     )
@@ -223,6 +223,8 @@ def shocks(subject: Subject) -> Evidence:
         )
         summary = stress.table("summary").with_columns(
             robust=pl.when("robust").then(pl.lit("Around shocks")).otherwise(pl.lit("Plain")),
+            error_ratio=pl.col("error_ratio").map_elements(number, pl.String),
+            coef_shift=pl.col("coef_shift").map_elements(number, pl.String),
             structure_kept=pl.col("structure_kept").map_elements(percent, pl.String),
         )
         table = _shown(
@@ -265,10 +267,8 @@ def complexity(subject: Subject) -> Evidence:
 
 def explanation(subject: Subject) -> Evidence:
     result = explain_runs(subject.panel, [subject.run], subject.panel.report_failures({}))
-    shows = "The series with its trend, its other parts, and how they add up to the first forecast."
-    return Evidence(
-        [*result.describe_series(0).splitlines(), *result.notes], lambda: result.draw(0), shows
-    )
+    shows = "How the trend and the other parts add up to the first forecast."
+    return Evidence(result.describe_series(0).splitlines()[:1], result.waterfall, shows)
 
 
 def model(subject: Subject) -> Evidence:

@@ -67,7 +67,8 @@ def command(
     model = chosen(model)
     panel = source.load(readers(model, driver))
     recipe = shell_recipe(click.get_current_context().meta[_ARGUMENTS])
-    result = audit_panel(model, panel, horizon, future, driver, threads, recipe, output.inputs)
+    inputs = source.file, *output.inputs
+    result = audit_panel(model, panel, horizon, future, driver, threads, recipe, inputs)
 
     def save(path: str) -> None:
         result.to_html(path)
