@@ -248,7 +248,8 @@ class Event(Term):
         if self.end is None:
             return np.column_stack([first, np.full(len(batch), np.inf)])
         after = batch.calendar.locate(batch.series, self.end, side="right")
-        if (after <= first).all():
+        # For a series that starts after the event, both are 0; that is no fault of the event.
+        if ((after <= first) & (first > 0)).all():
             raise InputError(
                 f"The event from {self.start} to {self.end} holds none of the data's times; "
                 "put the earlier date first, and cover at least one period."
