@@ -1,5 +1,7 @@
 """The error and the warning that steadycast raises."""
 
+from typing import Any
+
 
 class InputError(ValueError):
     """The data or a setting cannot be used. The message names the cause and the fix."""
@@ -9,6 +11,7 @@ class NoSeriesLeft(InputError):
     """Every series failed. `reasons` tells why, by each one's index in the panel."""
 
     reasons: dict[int, str]
+    failed: Any  # the same as a Polars table, with the ids
 
 
 class SeriesWarning(UserWarning):

@@ -12,6 +12,7 @@ from steadycast.data import limits
 from steadycast.data.delimited import read_grid, to_utf8
 from steadycast.data.layout import find_table
 from steadycast.data.options import DataOptions
+from steadycast.data.output import SAVED_MODEL
 from steadycast.data.table import Table, cause
 from steadycast.errors import InputError
 
@@ -23,6 +24,8 @@ def read_file(path: str | os.PathLike[str], options: DataOptions) -> Table:
     raw = _content(path)
     if not raw or raw.isspace():
         raise InputError("It is empty.")
+    if raw.startswith(SAVED_MODEL):
+        raise InputError("It is a saved model, not data; see sc.load, `forecast` and `update`.")
     if raw.startswith(_PARQUET):
         return _parquet(raw)
     if raw.startswith(_WORKBOOKS):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 PathLike = str | os.PathLike[str]
+SAVED_MODEL = b"steadycast model "  # how such a file starts
 _EXCEL_ROWS = 1_048_575
 # Control codes, line separators, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

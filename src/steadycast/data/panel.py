@@ -169,13 +169,17 @@ class Panel:
 
         Warns once if there are any, and raises `InputError` if no series is left.
         """
-        import polars as pl
-
-        reasons = dict(sorted({**failures, **self.problems}.items()))
-        if reasons:
+        if reasons := {**failures, **self.problems}:
             self.require_survivor(reasons)
             message = f"{len(reasons):,} of {len(self):,} series failed. {self._first(reasons)}"
             warnings.warn(message, SeriesWarning, stacklevel=3)
+        return self.failure_table(failures)
+
+    def failure_table(self, failures: Mapping[int, str]) -> pl.DataFrame:
+        """Return what `report_failures` does, without a warning or an error."""
+        import polars as pl
+
+        reasons = dict(sorted({**failures, **self.problems}.items()))
         errors = pl.Series(list(reasons.values()), dtype=pl.String)
         return self.table(np.array(list(reasons), dtype=np.int64), {"error": errors})
 
@@ -185,6 +189,7 @@ class Panel:
             count = f"All {len(self):,} series failed. " if len(self) > 1 else ""
             error = NoSeriesLeft(count + self._first(reasons))
             error.reasons = dict(reasons)
+            error.failed = self.failure_table(reasons)
             raise error
 
     def _first(self, reasons: Mapping[int, str]) -> str:

@@ -48,7 +48,8 @@ def naming(data: Any, otherwise: str = "") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(safe_text(f"{name}: {error}" if name else error)) from None
+        error.args = (safe_text(f"{name}: {error}" if name else error),)
+        raise error from None
 
 
 def open_table(data: Any, options: DataOptions) -> Table:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import os
+import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, Unpack
 
 import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints
 from steadycast.data.limits import check_horizon
+from steadycast.data.options import DataOptions
+from steadycast.data.output import PathLike
 from steadycast.data.panel import Panel
-from steadycast.errors import InputError
+from steadycast.errors import InputError, LeftOutWarning
 from steadycast.forecasting import tables
+from steadycast.forecasting.notes import Remarks, warn_left_out
 from steadycast.models.batch import Batch
 from steadycast.models.fit import Fit
 from steadycast.models.fitted import Fitted
@@ -22,7 +27,7 @@ from steadycast.models.inputs import future_for
 from steadycast.models.model import Model
 from steadycast.models.replay import Windows
 from steadycast.parallel import run_pieces
-from steadycast.settings import check_levels
+from steadycast.settings import check_choice, check_levels
 from steadycast.wording import count
 
 Outcome = TypeVar("Outcome")
@@ -44,22 +49,44 @@ class Fits:
 
     model: Model
     panel: Panel
-    pieces: tuple[tuple[Ints, Fitted], ...]  # series of the panel in rising order, and their fits
-    failed: pl.DataFrame
+    # Series in rising order, and their fits. After an update, the pieces' series may interleave.
+    pieces: tuple[tuple[Ints, Fitted], ...]
+    learned_from: Ints  # the rows that each series had when its coefficients were estimated
+    inputs: tuple[str, ...] = ()  # the files that were read, which `save` must not replace
     threads: int | None = None
 
-    def map(self, work: Callable[[Fitted, Batch], Outcome]) -> list[Outcome]:
-        """Return `work(fitted, batch)` for each piece, using all threads."""
-        return run_pieces(lambda p: work(p[1], self._batch(p[0])), self.pieces, self.threads)
+    def map(
+        self, work: Callable[[Fitted, Batch], Outcome], stops: Ints | None = None
+    ) -> list[Outcome]:
+        """Return `work(fitted, batch)` for each piece, on all its rows or those before `stops`."""
+        return run_pieces(lambda p: work(p[1], self._batch(p[0], stops)), self.pieces, self.threads)
 
-    def _batch(self, series: Ints) -> Batch:
-        stops = self.panel.lengths[series]
-        return Windows(self.panel, series, np.zeros_like(series), stops).batch()
+    def _batch(self, series: Ints, stops: Ints | None = None) -> Batch:
+        stops = self.panel.lengths if stops is None else stops
+        return Windows(self.panel, series, np.zeros_like(series), stops[series]).batch()
 
-    def table(self, name: str) -> pl.DataFrame:
+    def table(self, name: str = "summary") -> pl.DataFrame:
         """Return "summary", "coefficients", "residuals" or "shocks" as a Polars table."""
-        table = tables.join_rows(self.panel, self.map(_TABLES[name]))
+        rows = self.map(_TABLES[name], self.learned_from if name == "coefficients" else None)
+        table = tables.join_rows(self.panel, rows)
+        series = np.concatenate([piece.series for piece in rows])
+        if (np.diff(series) < 0).any():
+            table = table[np.argsort(series, kind="stable")]
         return table.cast(dict.fromkeys("pdqPDQ", pl.Int64)) if name == "summary" else table
+
+    @cached_property
+    def reasons(self) -> dict[int, str]:
+        """Why each series that was read has no fit, by its index."""
+        return {
+            int(series[window]): fitted.failure[window]
+            for series, fitted in self.pieces
+            for window in np.flatnonzero(~fitted.ok)
+        }
+
+    @cached_property
+    def failed(self) -> pl.DataFrame:
+        """`failures` as a Polars table."""
+        return self.panel.failure_table(self.reasons)
 
     @cached_property
     def summary(self) -> Any:
@@ -99,12 +126,61 @@ class Fits:
         self.map(forecasts.add)
         return forecasts
 
+    def update(
+        self,
+        new_rows: Any,
+        refit: Literal["none", "coefficients", "structure"] = "none",
+        **options: Unpack[DataOptions],
+    ) -> Fits:
+        """Return new fits that have seen these rows too. The present ones do not change.
+
+        Parameters
+        ----------
+        new_rows : path, frame, pandas Series or, for a lone series, 1-D array
+            Matched by id and time. They may repeat known values, but not contradict them.
+        refit : "none", "coefficients" or "structure"
+            Keep the coefficients, estimate them again, or search again as `steadycast.fit` does.
+            A series that has no fit, or whose new values its transform cannot take, is always
+            fitted afresh.
+        **options
+            Those of `steadycast.read`, where the new rows differ from the first.
+
+        Examples
+        --------
+        >>> import steadycast as sc
+        >>> fits = sc.fit([1.0, 2.0, 3.0], sc.Drift())
+        >>> fits.update([10.0]).forecast(1)["forecast"].to_list()
+        [11.0]
+        >>> fits.update([10.0], refit="coefficients").forecast(1)["forecast"].to_list()
+        [13.0]
+        """
+        from steadycast.data.reader import append_rows
+        from steadycast.forecasting.update import REFITS, carry_forward
+
+        check_choice("refit", refit, REFITS)
+        panel = append_rows(self.panel, new_rows, **options)
+        fits, notes = carry_forward(self, panel, refit)
+        panel.report_failures(fits.reasons)
+        if notes := [*panel.notes, *notes]:
+            warnings.warn(" ".join(notes), LeftOutWarning, stacklevel=2)
+        warn_left_out(fits.map(Remarks.of), len(panel))
+        return replace(fits, inputs=self.inputs + files_in(new_rows))
+
+    def save(self, path: PathLike) -> None:
+        """Write the fits and their data to a file for `steadycast.load`, which has an example.
+
+        The file appears whole or not at all. It may replace an earlier model, but not the data.
+        """
+        from steadycast.forecasting.storage import save
+
+        save(self, path, self.inputs)
+
     def __len__(self) -> int:
         return len(self.panel) - self.failed.height
 
     def __iter__(self) -> Iterator[Any]:
         """Yield the id of each fitted series."""
-        series = np.concatenate([series[fitted.ok] for series, fitted in self.pieces])
+        series = np.sort(np.concatenate([series[fitted.ok] for series, fitted in self.pieces]))
         keys = [ids[series].tolist() for ids in self.panel.ids] or [[self.panel.target_name]]
         return iter(keys[0] if len(keys) == 1 else zip(*keys, strict=True))
 
@@ -116,15 +192,22 @@ class Fits:
         """Return the fit of the series at this index of the panel."""
         reason = self.panel.problems.get(index)
         for series, fitted in self.pieces:
-            if len(series) and series[0] <= index <= series[-1] and reason is None:
+            if series[0] <= index <= series[-1] and index in series:
                 one = np.searchsorted(series, [index])
                 if not (reason := fitted.failure[one[0]]):
-                    return Fit(fitted.take(one), self._batch(series[one]))
+                    learned_from = self._batch(series[one], self.learned_from)
+                    return Fit(fitted.take(one), self._batch(series[one]), learned_from)
         raise InputError(f"Series {self.panel.label(index)!r} has no fit: {reason}.")
 
     def __repr__(self) -> str:
         failed = f", {self.failed.height:,} failed" if self.failed.height else ""
         return f"<Fits of {self.model!r} to {count(len(self), 'series')}{failed}>"
+
+
+def files_in(data: Any) -> tuple[str, ...]:
+    """Return the full path of `data`, if it is a file's."""
+    is_path = isinstance(data, str | os.PathLike)
+    return (os.path.abspath(os.path.expanduser(data)),) if is_path else ()
 
 
 def empty_forecasts(

@@ -5,14 +5,15 @@ from typing import Any, Unpack
 from steadycast.arrays import Ints
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
-from steadycast.forecasting.fits import Fits, empty_forecasts
+from steadycast.distributed import distribute, engine_of
+from steadycast.forecasting.fits import Fits, empty_forecasts, files_in
 from steadycast.forecasting.notes import Remarks, warn_left_out
 from steadycast.forecasting.tables import ForecastTable
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
-from steadycast.models.replay import Windows, failures_of, replay
+from steadycast.models.replay import Windows, replay
 
 
 def fit(
@@ -45,21 +46,29 @@ def fit(
     >>> sc.fit([1.0, 2.0, 3.0, 5.0], sc.Drift()).coefficients["term"].to_list()
     ['drift']
     """
+    if engine_of(data):
+        return distribute("fit", locals())
     model = chosen(model)
     panel = load_for([model], data, **options)
     require_use(model, panel)
-    failures: dict[int, str] = {}
     remarks = []
 
     def keep(fitted: Fitted, batch: Batch, _: slice) -> tuple[Ints, Fitted]:
-        failures.update(failures_of(fitted, batch))
         remarks.append(Remarks.of(fitted, batch))
         return batch.series, fitted
 
     pieces = tuple(replay(model, Windows.whole(panel), keep, threads))
-    failed = panel.report_failures(failures)
+    fits = Fits(
+        model=model,
+        panel=panel,
+        pieces=pieces,
+        learned_from=panel.lengths,
+        inputs=files_in(data),
+        threads=threads,
+    )
+    panel.report_failures(fits.reasons)
     warn_left_out(remarks, len(panel))
-    return Fits(model=model, panel=panel, pieces=pieces, failed=failed, threads=threads)
+    return fits
 
 
 def forecast(
@@ -97,6 +106,8 @@ def forecast(
     >>> sc.forecast([10.0, 12.0, 14.0, 16.0, 18.0], horizon=2)["forecast"].round(6).to_list()
     [20.0, 22.0]
     """
+    if engine_of(data):
+        return distribute("forecast", locals())
     model = chosen(model)
     panel = load_for([model], data, **options)
     forecasts, remarks = forecast_panel(model, panel, horizon, level, future, threads)

@@ -45,6 +45,7 @@ class Fit:
 
     fitted: Fitted
     batch: Batch
+    learned_from: Batch | None = None  # the rows behind the estimates, if not all of `batch`
 
     sigma2 = _criterion("sigma2", "The innovation variance, corrected for degrees of freedom.")
     loglik = _criterion("loglik", "The log likelihood, on the transformed scale.")
@@ -98,7 +99,7 @@ class Fit:
     @cached_property
     def se(self) -> dict[str, float]:
         """Their standard errors: NaN for one that is fixed, or that the family has none for."""
-        errors = self.fitted.standard_errors(self.batch)
+        errors = self.fitted.standard_errors(self.learned_from or self.batch)
         return {name: float(errors[name][0]) if name in errors else math.nan for name in self.coef}
 
     @property
@@ -113,7 +114,7 @@ class Fit:
 
     def forecast(self, horizon: int, X: Any = None, level: Any = (80, 95)) -> Forecast:
         """Forecast `horizon` steps. `X` holds the regressors' future values, a row for each."""
-        run = self._run(horizon, X)
+        run = self.run(horizon, X)
         ends = {each: run.interval(each) for each in check_levels(level)}
         return Forecast(
             point=run.point[0],
@@ -126,9 +127,14 @@ class Fit:
         check_count("paths", paths, 1)
         check_count("seed", seed, 0)
         check_size(paths * check_horizon(horizon), MAX_ROWS, "simulated values")
-        return simulate(self._run(horizon, X), paths, np.random.default_rng(seed))[0]
+        return simulate(self.run(horizon, X), paths, np.random.default_rng(seed))[0]
 
-    def _run(self, horizon: int, X: Any) -> Run:
+    def forward(self, y: Any, h: int, level: Any = None, **arguments: Any) -> dict[str, Floats]:
+        """Forecast from other values at these coefficients, as `StatsForecast` asks for it."""
+        return replace(self.model.new(), model_=self).forward(y, h, level=level, **arguments)
+
+    def run(self, horizon: int, X: Any) -> Run:
+        """Return the forecast with all its parts, on the transformed scale too."""
         horizon = check_horizon(horizon)
         future = _future(self.model, self.batch, horizon, X)
         return self.fitted.run(self.batch, horizon, future[None])

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, fields
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn
 
 from steadycast.data.limits import check_season_length
 from steadycast.errors import InputError
@@ -18,6 +18,7 @@ from steadycast.settings import check_choice
 
 if TYPE_CHECKING:
     from steadycast.models.fit import Fit
+    from steadycast.models.statsforecast import Aliased
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -48,6 +49,8 @@ class Model(ABC):
     regressors_by: ClassVar[Literal["stage", "family", "features", "none"]] = "stage"
     # Whether intervals are widened by how the fit erred within its own window.
     calibrated: ClassVar[bool] = False
+    # StatsForecast assigns to this unless it is set, and a frozen model would refuse.
+    prediction_intervals: ClassVar[str] = "its own"
 
     season_length: float | tuple[float, ...] | Literal["auto"] | None = None
     transform: Literal["log", "boxcox", "auto"] | None = None
@@ -115,3 +118,36 @@ class Model(ABC):
         from steadycast.models.fit import fit_one
 
         return fit_one(self, y, X)
+
+    def aliased(self, alias: str) -> Aliased:
+        """Return this model for `StatsForecast(models=[...])`, with `alias` as its column's name.
+
+        Examples
+        --------
+        >>> import steadycast as sc
+        >>> sc.Drift().aliased("line").forecast(y=[1.0, 2.0, 3.0], h=2)
+        {'mean': array([4., 5.])}
+        """
+        from steadycast.models.statsforecast import Aliased
+
+        return Aliased(self, alias)
+
+    # What StatsForecast asks of a model that it is given directly.
+
+    @property
+    def alias(self) -> str:
+        return repr(self)
+
+    @property
+    def uses_exog(self) -> bool:
+        return self.regressors_by != "none" or bool(self.columns)
+
+    def new(self) -> Aliased:
+        return self.aliased(self.alias)
+
+    def forecast(self, y: Any, h: int, level: Any = None, **arguments: Any) -> dict[str, Any]:
+        return self.new().forecast(y, h, level=level, **arguments)
+
+    def forward(self, *_: Any, **__: Any) -> NoReturn:
+        # StatsForecast looks for this on the model, and calls it on what `fit` returns.
+        raise InputError("A model holds no coefficients; call forward on what its fit returns.")

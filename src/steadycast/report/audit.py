@@ -14,6 +14,7 @@ from steadycast.checks.residuals import residual_tests
 from steadycast.data.options import DataOptions
 from steadycast.data.output import PathLike, check_destination, write_text
 from steadycast.data.panel import Panel
+from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError, NoSeriesLeft
 from steadycast.forecasting.fits import Fits, empty_forecasts
 from steadycast.forecasting.notes import Remarks, left_out_notes
@@ -203,6 +204,8 @@ def audit(
     >>> result.to_html().startswith("<!DOCTYPE html>")
     True
     """
+    if engine_of(data):
+        return distribute("audit", locals())
     settings = {"horizon": horizon, "future": future, "driver": driver, **options}
     recipe = call_recipe(data, model, settings)
     model = chosen(model)
@@ -278,7 +281,14 @@ def audit_panel(
         notes=tuple(notes),
         panel=panel,
         failed=failed,
-        fits=Fits(model=model, panel=panel, pieces=pieces, failed=failed, threads=threads),
+        fits=Fits(
+            model=model,
+            panel=panel,
+            pieces=pieces,
+            learned_from=panel.lengths,
+            inputs=inputs,
+            threads=threads,
+        ),
         replays=replays,
         cards=cards,
         future=forecasts.future,

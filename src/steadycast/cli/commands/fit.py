@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +9,7 @@ import click
 from steadycast.cli.models import model_options
 from steadycast.cli.options import Source, data_options, threads_option
 from steadycast.cli.output import Output, output_options
+from steadycast.cli.saved import write_fits
 from steadycast.cli.status import Exit
 
 if TYPE_CHECKING:
@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 @output_options(plot=False)
 @threads_option
 def command(source: Source, output: Output, model: Model | None, threads: int | None) -> Exit:
-    """Fit a model to each series of FILE. Tables: summary, coefficients, residuals, shocks."""
+    """Fit a model to each series of FILE. Tables: summary, coefficients, residuals, shocks.
+
+    With --output sales.model, or any name that is not a table's, it saves the model for
+    `forecast` and `update`.
+    """
     from steadycast.forecasting.jobs import fit
     from steadycast.models.inputs import chosen
 
     model = chosen(model)
-    fits = fit(source.load(model), model, threads=threads)
-    names = ("summary", "coefficients", "residuals", "shocks")
-    tables = {name: partial(fits.table, name) for name in names}
-    verdict = fits[next(iter(fits))].summary() if len(fits.panel) == 1 else ""
-    return output.write(tables, verdict=verdict, failures=fits.failed)
+    return write_fits(fit(source.load(model), model, threads=threads), output)

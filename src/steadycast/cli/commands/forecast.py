@@ -16,7 +16,10 @@ from steadycast.cli.options import (
     threads_option,
 )
 from steadycast.cli.output import Output, output_options
+from steadycast.cli.saved import load_model
 from steadycast.cli.status import Exit
+from steadycast.errors import InputError
+from steadycast.forecasting.storage import is_saved_model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,14 +44,25 @@ def command(
     level: tuple[float, ...],
     threads: int | None,
 ) -> Exit:
-    """Forecast each series of FILE, with intervals."""
+    """Forecast each series of FILE, with intervals. FILE holds data, or a saved model."""
     from steadycast.forecasting.jobs import forecast_panel
-    from steadycast.forecasting.notes import left_out_notes, shock_notes
+    from steadycast.forecasting.notes import Remarks, left_out_notes, shock_notes
     from steadycast.models.inputs import chosen
 
-    model = chosen(model)
-    panel = source.load(model)
-    forecasts, remarks = forecast_panel(model, panel, horizon, level, future, threads)
+    if is_saved_model(source.file):
+        if model is not None or source.options:
+            raise InputError(
+                "It is a saved model, which fixes the model and its data; leave those options out, "
+                "or fit again."
+            )
+        fits = load_model(source.file, threads)
+        forecasts, remarks = fits.forecasts(horizon, level, future), fits.map(Remarks.of)
+    else:
+        model = chosen(model)
+        forecasts, remarks = forecast_panel(
+            model, source.load(model), horizon, level, future, threads
+        )
+    panel = forecasts.panel
     failed = panel.report_failures(forecasts.failures)
     table = forecasts.table()
 

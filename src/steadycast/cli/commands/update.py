@@ -1,0 +1,50 @@
+"""`steadycast update`."""
+
+import click
+
+from steadycast.cli.options import Source, announce, data_options, threads_option
+from steadycast.cli.output import Output, output_options
+from steadycast.cli.saved import load_model, write_fits
+from steadycast.cli.status import Exit, announcing_compilation
+from steadycast.data.output import check_destination
+from steadycast.errors import InputError
+from steadycast.forecasting.storage import is_saved_model, names_a_table
+
+
+@click.command("update")
+# Not an INPUT_FILE, because --output may name it: the new model replaces the old in one step.
+@click.argument("saved", metavar="MODEL", type=click.Path(readable=False))
+@click.option(
+    "--refit",
+    type=click.Choice(["none", "coefficients", "structure"]),
+    default="none",
+    show_default=True,
+    help="Keep the coefficients, estimate them again, or search again.",
+)
+@data_options
+@output_options(plot=False)
+@threads_option
+def command(saved: str, source: Source, output: Output, refit: str, threads: int | None) -> Exit:
+    """Add the rows of FILE to a saved MODEL, and save the result as --output.
+
+    To update a model in place, give its own name as --output.
+    """
+    from steadycast.data.reader import append_rows
+    from steadycast.forecasting.notes import Remarks, left_out_notes
+    from steadycast.forecasting.update import carry_forward
+
+    if is_saved_model(source.file):
+        raise click.UsageError(f"{source.file} is a saved model; give it first, then the new rows.")
+    if output.path is None:
+        raise click.UsageError(f"Name the updated model with --output, which may be {saved}.")
+    try:
+        if names_a_table(output.path):
+            check_destination(output.path, [saved])
+        fits = load_model(saved, threads)
+    except InputError as error:  # Raised as it is, it would be blamed on FILE.
+        raise click.UsageError(str(error)) from error
+    panel = announce(append_rows(fits.panel, source.file, **source.options))
+    with announcing_compilation():
+        fits, notes = carry_forward(fits, panel, refit)
+    panel.require_survivor(fits.reasons | panel.problems)
+    return write_fits(fits, output, notes + left_out_notes(fits.map(Remarks.of), len(panel)))

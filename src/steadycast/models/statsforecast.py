@@ -1,0 +1,109 @@
+"""The methods through which `StatsForecast(models=[...])` uses a model. They import none of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Any, Self
+
+import numpy as np
+
+from steadycast.arrays import Floats
+from steadycast.errors import InputError
+from steadycast.models.continuation import applied_to
+from steadycast.models.fit import Fit
+from steadycast.models.model import Model
+
+Levels = Sequence[float] | None
+
+
+@dataclass(repr=False, eq=False)
+class Aliased:
+    """A model under a name, which keeps its last fit as statsforecast's own models do."""
+
+    model: Model
+    alias: str
+    model_: Fit | None = None
+    rows: int = 0  # that `fit` was given, with any leading blanks
+
+    def __repr__(self) -> str:
+        return self.alias
+
+    @property
+    def uses_exog(self) -> bool:
+        return self.model.uses_exog
+
+    def new(self) -> Aliased:
+        return replace(self)
+
+    def fit(self, y: Floats, X: Floats | None = None) -> Self:
+        self.model_, self.rows = self.model.fit(y, self._used(X)), len(y)
+        return self
+
+    def predict(self, h: int, X: Floats | None = None, level: Levels = None) -> dict[str, Floats]:
+        forecast = self._fit.forecast(h, self._used(X), level)
+        return _columns("mean", "", forecast.point, forecast.lo, forecast.hi, level)
+
+    def predict_in_sample(self, level: Levels = None) -> dict[str, Floats]:
+        fitted, batch = self._fit.fitted, self._fit.batch
+        run = fitted.run(batch)
+        centre = np.pad(run.one_step, (self.rows - len(batch.y), 0), constant_values=np.nan)
+        sd = fitted.widening.apply(np.sqrt(fitted.dynamics.sigma2)[:, None], fitted.dynamics)
+
+        def at(share: float) -> Floats:
+            return run.in_units(centre + NormalDist().inv_cdf(share) * np.nan_to_num(sd))[0]
+
+        lo, hi = ({x: at(0.5 + sign * x / 200) for x in level or ()} for sign in (-1, 1))
+        return _columns("fitted", "fitted-", at(0.5), lo, hi, level)
+
+    def forecast(
+        self,
+        y: Floats,
+        h: int,
+        X: Floats | None = None,
+        X_future: Floats | None = None,
+        level: Levels = None,
+        fitted: bool = False,
+    ) -> dict[str, Floats]:
+        return self.new().fit(y, X)._results(h, X_future, level, fitted)
+
+    def forward(
+        self,
+        y: Floats,
+        h: int,
+        X: Floats | None = None,
+        X_future: Floats | None = None,
+        level: Levels = None,
+        fitted: bool = False,
+    ) -> dict[str, Floats]:
+        """Forecast from these values with the coefficients of the last fit."""
+        moved = replace(self, model_=applied_to(self._fit, y, self._used(X)), rows=len(y))
+        return moved._results(h, X_future, level, fitted)
+
+    @property
+    def _fit(self) -> Fit:
+        if self.model_ is None:
+            raise InputError(f"{self.alias} has not been fitted; call fit first.")
+        return self.model_
+
+    def _used(self, X: Floats | None) -> Floats | None:
+        """StatsForecast hands its regressors to every model in the list."""
+        return X if self.uses_exog else None
+
+    def _results(self, h: int, X: Any, level: Levels, fitted: bool) -> dict[str, Floats]:
+        return self.predict(h, X, level) | (self.predict_in_sample(level) if fitted else {})
+
+
+def _columns(
+    name: str,
+    prefix: str,
+    point: Floats,
+    lo: dict[float, Floats],
+    hi: dict[float, Floats],
+    level: Levels,
+) -> dict[str, Floats]:
+    """Name a forecast's parts, in statsforecast's order: the widest interval outermost."""
+    levels = sorted(level or ())
+    lows = {f"{prefix}lo-{x}": lo[x] for x in reversed(levels)}
+    return {name: point} | lows | {f"{prefix}hi-{x}": hi[x] for x in levels}

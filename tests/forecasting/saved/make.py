@@ -1,0 +1,93 @@
+"""Write the fixtures of the current format version: `python tests/forecasting/saved/make.py`.
+
+Run it after raising `storage.VERSION`. The files of a released version must never change.
+"""
+
+import json
+import warnings
+from dataclasses import fields
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import steadycast as sc
+from steadycast.forecasting.storage import VERSION
+from steadycast.forecasting.storage_codec import STORED_CLASSES, stored_class
+
+FOLDER = Path(__file__).parent
+ROWS, HORIZON = 60, 4
+
+TERMS = [
+    sc.Trend(),
+    sc.Fourier(5.5, harmonics=1),
+    sc.RadialBasis(2),
+    sc.Lag("ads", 1),
+    sc.Hinge("ads"),
+    sc.Event(date(2021, 3, 1), "2021-06"),
+]
+# One blend holds every family that forecasts, and every stage.
+MODELS = {
+    "families": sc.Blend(
+        [
+            sc.ARIMA((1, 1, 1), (0, 1, 1), fixed={"ar1": 0.25}, transform="log"),
+            sc.AutoARIMA(transform="boxcox"),
+            sc.SteadyARIMA(),
+            sc.AutoETS(),
+            sc.Theta(),
+            sc.Naive(),
+            sc.SeasonalNaive(),
+            sc.Drift(),
+        ],
+        weights=[3, 2, 2, 1, 1, 1, 1, 1],
+        lower=0,
+        upper=np.inf,
+    ),
+    "terms": sc.SteadyARIMA(season_length=(12, 26.5), terms=TERMS, regression="equation"),
+}
+
+
+def layout():
+    """Return the names of each stored class's fields."""
+    return {key: sorted(f.name for f in fields(stored_class(key))) for key in STORED_CLASSES}
+
+
+def stores():
+    """Return three monthly series with shocks and a gap, and one that is too short."""
+    rng, n = np.random.default_rng(1), ROWS + HORIZON
+    months = pl.date_range(date(2019, 1, 1), date(2030, 1, 1), "1mo", eager=True)[:n]
+    frames = []
+    for store in ("east", "north", "tiny", "west"):
+        price, ads = rng.normal(10, 1, n).round(2), rng.normal(5, 1, n).round(2)
+        y = 200 + 20 * np.sin(np.arange(n) * np.pi / 6) - 4 * price + rng.normal(0, 2, n)
+        if store == "east":
+            y[30] += 70
+            y[44:] += 60
+        if store == "north":
+            y[20], y[ROWS - 1] = np.nan, y[ROWS - 1] + 80
+        frame = pl.DataFrame({"store": store, "month": months, "y": y.round(1)})
+        frame = frame.with_columns(price=price, ads=ads)
+        frames.append(frame[ROWS - 1 :] if store == "tiny" else frame)
+    table = pl.concat(frames)
+    is_past = pl.col("month") < months[ROWS]
+    return table.filter(is_past), table.filter(~is_past)
+
+
+def main():
+    folder = FOLDER / f"v{VERSION}"
+    folder.mkdir(exist_ok=True)
+    past, later = stores()
+    later.write_csv(folder / "later.csv")
+    warnings.simplefilter("ignore")
+    for name, model in MODELS.items():
+        fits = sc.fit(past, model, id="store", regressors="price")
+        fits.save(folder / f"{name}.model")
+        fits.forecast(HORIZON, future=later).write_csv(folder / f"{name}.csv")
+    for name, model in {"coin": sc.Coin(7), "signal": sc.Signal("ads")}.items():
+        sc.fit(past, model, id="store").save(folder / f"{name}.model")
+    (folder / "fields.json").write_text(json.dumps(layout(), indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
