@@ -19,6 +19,7 @@ from steadycast.data.limits import check_size
 from steadycast.data.options import DataOptions, as_names
 from steadycast.data.panel import Panel
 from steadycast.data.reader import load_panel
+from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.result import Result, Table
 from steadycast.wording import count
@@ -129,6 +130,8 @@ def asymmetry(
     >>> sc.asymmetry(frame, "fx").summary.select("asymmetric", "persistence").row(0)
     (True, 'temporary')
     """
+    if engine_of(data):
+        return distribute("asymmetry", locals())
     if isinstance(lags, bool) or not isinstance(lags, Integral) or not 0 <= int(lags) <= MAX_LAGS:
         raise InputError(f"lags is {lags!r}; it must be a whole number from 0 to {MAX_LAGS}.")
     if driver_is not in ("level", "change"):

@@ -19,6 +19,7 @@ from steadycast.checks.backtest_variants import fitted_once
 from steadycast.checks.backtest_verdict import other_task, verdict
 from steadycast.data.limits import check_horizon
 from steadycast.data.options import DataOptions
+from steadycast.distributed import distribute, engine_of
 from steadycast.models.inputs import load_for
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
@@ -168,6 +169,8 @@ def backtest(
     >>> result.verdict.startswith("drift does not beat naive")
     True
     """
+    if engine_of(data):
+        return distribute("backtest", locals())
     horizon, levels = check_horizon(horizon), check_levels(level)
     check_choice("refit", refit, (True, False))
     named = line_up(models)

@@ -20,6 +20,7 @@ from steadycast.checks.complexity_replay import (
 from steadycast.checks.complexity_verdict import caveats, panel_verdict, series_verdict
 from steadycast.checks.records import texts
 from steadycast.data.options import DataOptions
+from steadycast.distributed import distribute, engine_of
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
@@ -112,6 +113,8 @@ def complexity(
     >>> result.summary.select("n_train", "n_out", "k_reported", "dredged").row(0)
     (200, 100, 3, 'no')
     """
+    if engine_of(data):
+        return distribute("complexity", locals())
     model = chosen(model)
     if repeats is not None:
         check_count("repeats", repeats, 0, MAX_REPEATS)

@@ -20,6 +20,7 @@ from steadycast.checks.stability_replay import Path, comparable, trace
 from steadycast.checks.stability_verdict import caveats, panel_verdict, series_verdict
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
+from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.models.inputs import load_for, named, require_use
 from steadycast.models.model import Model
@@ -176,6 +177,8 @@ def stability(
     >>> result.summary.select("settled_at", "structure_changes", "revision").row(0)
     (50, 0, 0.0)
     """
+    if engine_of(data):
+        return distribute("stability", locals())
     entrants = named(models)
     listed = list(entrants.values())
     if not listed:

@@ -17,6 +17,7 @@ from steadycast.checks.stress_cleaning import both_ways, cleaning_table
 from steadycast.checks.stress_replay import Repeats, Shocking, shake
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
+from steadycast.distributed import distribute, engine_of
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
 from steadycast.models.origins import long_enough
@@ -179,6 +180,8 @@ def stress(
     >>> plain > 0.5 > 0.05 > robust
     True
     """
+    if engine_of(data):
+        return distribute("stress", locals())
     model, shocking = chosen(model), Shocking(shock_share, shock_sd, repeats, seed)
     panel = load_for([model], data, **options)
     require_use(model, panel)

@@ -8,6 +8,7 @@ import polars as pl
 from steadycast.data.limits import check_horizon
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
+from steadycast.distributed import distribute, engine_of
 from steadycast.explanation.background import load_background
 from steadycast.explanation.pipeline import Settings
 from steadycast.explanation.result import Explanation, gather
@@ -76,6 +77,8 @@ def explain(
     >>> parts.select("forecast", "trend", "seasonal", "transitory").rows()
     [(8.0, 10.0, -2.0, None), (12.0, 10.0, 2.0, None)]
     """
+    if engine_of(data):
+        return distribute("explain", locals())
     model, horizon = chosen(model), check_horizon(horizon)
     thresholds = Thresholds(trend_mod, trend_width, seasonal_width)
     check_choice("correlated", correlated, (False, True))

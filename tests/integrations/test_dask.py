@@ -1,0 +1,169 @@
+import os
+import signal
+import time
+
+import pandas as pd
+import pytest
+from cluster_worlds import HORIZON, JOBS, NAMES, assert_same, local, stores
+
+import steadycast as sc
+
+dask = pytest.importorskip("dask")
+dd = pytest.importorskip("dask.dataframe")
+distributed = pytest.importorskip("distributed")
+
+pytestmark = pytest.mark.filterwarnings("ignore::steadycast.SeriesWarning")
+
+PAST, FUTURE = stores()
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",  # Even without a dashboard, its HTTP server listens.
+            scheduler_kwargs={"dashboard": False},
+            local_directory=tmp_path_factory.mktemp("dask"),
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def on_cluster(client):
+    with client.as_current(), dask.config.set(scheduler=client):
+        yield
+
+
+@pytest.fixture
+def in_process():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_each_job_gives_the_local_table_from_scattered_rows(on_cluster, job):
+    lazy = getattr(sc, job)(dd.from_pandas(PAST, npartitions=5), **JOBS[job], **NAMES)
+
+    assert isinstance(lazy, dd.DataFrame)
+    table, failures = dask.compute(lazy, lazy.failures)
+    assert_same(table, local(job, PAST, **JOBS[job], **NAMES))
+    assert table.dtypes.to_dict() == lazy.dtypes.to_dict()
+    assert failures["store"].tolist() == ["s2"]
+    assert list(failures.columns) == ["store", "error"]
+
+
+@pytest.mark.parametrize("kind", ["local", "file", "dask"])
+def test_future_regressors_reach_their_series(on_cluster, kind, tmp_path):
+    FUTURE.to_csv(tmp_path / "plan.csv", index=False)
+    futures = {"local": FUTURE, "file": tmp_path / "plan.csv", "dask": dd.from_pandas(FUTURE, 3)}
+    asked = {"horizon": HORIZON, "regressors": "price"}
+
+    lazy = sc.forecast(dd.from_pandas(PAST, 4), future=futures[kind], **asked)
+
+    assert_same(lazy.compute(), local("forecast", PAST, future=FUTURE, **asked))
+
+
+def test_a_killed_worker_changes_nothing(on_cluster, client):
+    past, _ = stores(1500)
+    lazy = sc.forecast(dd.from_pandas(past, 24), HORIZON, **NAMES)
+    workers = client.run(os.getpid)
+
+    def busy(dask_scheduler):
+        """Find a worker that holds a finished forecast and has been given more."""
+        for address, worker in dask_scheduler.workers.items():
+            if worker.has_what and any("pick" in str(task.key) for task in worker.has_what):
+                return address if worker.processing else None
+
+    running = client.compute(lazy)
+    while not (victim := client.run_on_scheduler(busy)):
+        assert not running.done()
+        time.sleep(0.005)
+    os.kill(workers[victim], signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+    assert not running.done()
+
+    assert_same(running.result(timeout=300), local("forecast", past, horizon=HORIZON, **NAMES))
+    assert workers[victim] not in client.run(os.getpid, on_error="ignore").values()
+
+
+def test_nothing_is_read_until_it_is_asked_for(in_process):
+    def unreadable(_):
+        raise OSError("read")
+
+    lazy = sc.backtest(dd.from_map(unreadable, [1, 2], meta=PAST.head(0)), **NAMES)
+
+    with pytest.raises(OSError, match="read"):
+        lazy.compute()
+
+
+def test_partitions_that_are_empty_or_all_fail_stop_nothing(in_process):
+    past, _ = stores(4, short=("s1", "s2"))
+    past.loc[past["store"] == "s3", "sales"] = None
+
+    lazy = sc.forecast(dd.from_pandas(past, 40), 2, freq="M", **NAMES)
+
+    assert_same(lazy.compute(), local("forecast", past, horizon=2, **NAMES))
+    assert_same(lazy.failures.compute(), sc.fit(past, **NAMES).failures)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda f: f.astype({"store": "category"}),
+        lambda f: f.assign(store=f["store"].str[1:].astype("int32")),
+        lambda f: f.assign(month=f["month"].dt.tz_localize("Europe/Madrid")),
+        lambda f: f.assign(month=f["month"].dt.as_unit("ns")),
+        lambda f: f.assign(month=f["month"].dt.strftime("%Y-%m")),
+        lambda f: f.assign(month=f["month"].dt.date),
+        lambda f: f.assign(month=(f["month"].dt.year * 12 + f["month"].dt.month).astype("int32")),
+        lambda f: f.set_index("store"),
+    ],
+)
+def test_ids_and_times_of_any_type_also_in_a_distributed_future(in_process, change):
+    past, future = map(change, stores(short=()))
+    asked = {"horizon": 2, "model": sc.ARIMA((1, 0, 0)), "regressors": "price", **NAMES}
+
+    found = sc.forecast(dd.from_pandas(past, 3), future=dd.from_pandas(future, 2), **asked)
+
+    expected = local("forecast", past, future=future, **asked)
+    if expected["month"].dtype == object:  # Dask turns Python's dates into text.
+        expected["month"] = pd.to_datetime(expected["month"])
+    assert_same(found.compute(), expected)
+
+
+def test_several_ids_and_none(in_process):
+    past = PAST.assign(region=PAST["store"].str[1:].astype(int) % 2)
+    several = {**NAMES, "id": ["region", "store"], "horizon": 2}
+    one = PAST.loc[PAST["store"] == "s0", ["month", "sales"]]
+
+    found = sc.forecast(dd.from_pandas(past, 3), **several).compute()
+    assert_same(found, local("forecast", past, **several))
+    found = sc.forecast(dd.from_pandas(one, 3), 2).compute()
+    assert_same(found, local("forecast", one, horizon=2), ids=["month"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({}, "do not show the target"),
+        ({"target": "sails"}, "no target column 'sails'"),
+        ({"target": "*"}, "one target column"),
+        ({"target": "sales", "level": 100}, "level is 100"),
+        ({"target": "sales", "model": "arima"}, "model is 'arima'"),
+    ],
+)
+def test_slips_are_told_at_the_call(arguments, words):
+    with pytest.raises(sc.InputError, match=words):
+        sc.forecast(dd.from_pandas(PAST, 2), 2, **arguments)
+
+
+def test_dates_written_as_numbers_are_not_returned_as_other_numbers(in_process):
+    past = PAST.assign(month=PAST["month"].dt.strftime("%Y%m").astype(int))
+
+    with pytest.raises(sc.InputError, match="'month' reads as Date"):
+        sc.forecast(dd.from_pandas(past, 2), 2, **NAMES).compute()
