@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from steadiness_worlds import airline, autoregression, frame, walk, wave
 
 import steadycast as sc
 from steadycast.data.reader import load_panel
-from steadycast.models.copies import draw_shocks, fit_repeated, over_copies, simulate_copies
+from steadycast.models.copies import draw_shocks, over_copies, simulate_copies
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows
 
@@ -18,7 +19,7 @@ def repeated(y, count):
 
 def copies(model, y, count, seed=0):
     windows = repeated(y, count)
-    fitted = fit_repeated(model, windows)
+    fitted = fit_batch(model, windows[:1].batch()).take(windows.series)
     return fitted, simulate_copies(fitted, windows.batch(), np.arange(count), seed)
 
 
@@ -73,10 +74,11 @@ def test_a_copy_depends_on_the_seed_and_on_no_other_series():
     rng, model = np.random.default_rng(4), sc.ARIMA((1, 1, 0))
     series = [walk(rng, n) for n in (30, 700, 90)]
 
-    def draw(own, numbers):
-        return simulate_copies(fit_repeated(model, own), own.batch(), numbers, 0).batch.y
+    def draw(fitted, batch, numbers):
+        return simulate_copies(fitted, batch, numbers, 0).batch.y
 
-    together = np.concatenate(over_copies(Windows.whole(load_panel(frame(series))), 0, 2, draw, 2))
+    windows = Windows.whole(load_panel(frame(series)))
+    together = np.concatenate(over_copies(windows, 0, 2, partial(fit_batch, model), draw, 2))
 
     assert_array_equal(together[-180:], copies(model, series[2], 2)[1].batch.y)
     assert not np.allclose(together[-180:], copies(model, series[2], 2, seed=1)[1].batch.y)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from steadycast.data.panel import Panel
 from steadycast.models.arima import ARIMA
 from steadycast.models.baselines import Baseline, Naive
 from steadycast.models.batch import Batch
-from steadycast.models.copies import fit_repeated, over_copies, simulate_copies
+from steadycast.models.copies import over_copies, simulate_copies
 from steadycast.models.direction import Opaque
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
@@ -188,10 +189,11 @@ def effective_count(
     Ye (1998), in the covariance form of Efron (2004).
     """
 
-    def covariance(own: Windows, numbers: Ints) -> Floats:
-        truth = fit_repeated(model, own)
-        batch, innovations = simulate_copies(truth, own.batch(), numbers, seed)
-        refit = fit_batch(model, batch)
+    fit = partial(fit_batch, model, widen=False)
+
+    def covariance(truth: Fitted, original: Batch, numbers: Ints) -> Floats:
+        batch, innovations = simulate_copies(truth, original, numbers, seed)
+        refit = fit(batch)
         found = refit.run(batch)
         shockless = replace(truth, shocks=no_shocks(len(batch)))
         # The true model's predictions have no such covariance, and take most of the noise away.
@@ -205,7 +207,7 @@ def effective_count(
     counts = affordable.clip(_FEWEST_REPEATS, _USUAL_REPEATS)
     if repeats is not None:
         counts[:] = repeats
-    scores = np.concatenate(over_copies(windows, 0, counts, covariance, threads))
+    scores = np.concatenate(over_copies(windows, 0, counts, fit, covariance, threads))
     offsets = offsets_of(counts)
     mean, drawn = run_means(scores, offsets), run_sums(~np.isnan(scores), offsets)
     variance = run_means((scores - np.repeat(mean, counts)) ** 2, offsets)

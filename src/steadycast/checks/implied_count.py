@@ -141,5 +141,6 @@ def _root(excess: Callable[[Floats, Ints], Floats], most: Floats) -> Floats:
         crossed = at_k * at_new < 0
         old, at_old = np.where(crossed, new, old), np.where(crossed, at_new, at_old / 2)
         open_ = np.abs(at_k) > _CLOSE
-        fits, old, new, at_old, at_new = (each[open_] for each in (fits, old, k, at_old, at_k))
+        fits = fits[open_]
+        old, new, at_old, at_new = (each[open_] for each in (old, k, at_old, at_k))
     return roots

@@ -6,6 +6,7 @@ family, so its null distribution comes from copies of the series that are treate
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from steadycast.checks.stability_distance import on_scale_of, pulses_of, residua
 from steadycast.checks.stability_measures import SIGNIFICANCE
 from steadycast.models.arima import ArimaFamily
 from steadycast.models.batch import Batch
-from steadycast.models.copies import fit_repeated, over_copies, simulate_copies
+from steadycast.models.copies import over_copies, simulate_copies
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
@@ -52,16 +53,18 @@ def drift_test(
     A window whose first 19 copies already rule that out gets no more.
     """
 
-    def simulated(own: Windows, numbers: Ints) -> Floats:
-        batch = simulate_copies(fit_repeated(model, own), own.batch(), numbers, seed).batch
-        return _drift(fit_batch(model, batch), batch)[0]
+    fit = partial(fit_batch, model, widen=False)
+
+    def simulated(truth: Fitted, original: Batch, numbers: Ints) -> Floats:
+        batch = simulate_copies(truth, original, numbers, seed).batch
+        return _drift(fit(batch), batch)[0]
 
     pieces = replay(model, windows, lambda fitted, batch, _: _drift(fitted, batch), threads)
     drift, split = map(np.concatenate, zip(*pieces, strict=True))
     null, tested = np.full((len(windows), copies), np.nan), ~np.isnan(drift)
     for first, stop in ((0, min(_FIRST_COPIES, copies)), (_FIRST_COPIES, copies)):
         if stop > first and tested.any():
-            found = over_copies(windows[tested], first, stop - first, simulated, threads)
+            found = over_copies(windows[tested], first, stop - first, fit, simulated, threads)
             null[tested, first:stop] = np.concatenate(found).reshape(-1, stop - first)
         exceeded = 1 + (null >= drift[:, None]).sum(axis=1)
         tested &= (exceeded <= SIGNIFICANCE * (copies + 1)) & (windows.stops <= _LONG)
@@ -99,7 +102,7 @@ def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
         if place and np.array_equal(split, splits[place - 1]):
             continue
         halves = _cut(batch, split)
-        apart = losses(fit_batch(final.model, halves, like), halves)
+        apart = losses(fit_batch(final.model, halves, like, widen=False), halves)
         gains[place] = _gain(single, np.where(np.isnan(single), np.nan, apart), halves.offsets)
     best = gains.argmax(axis=0), np.arange(len(batch))
     testable = final.ok & (batch.observed >= FEWEST_VALUES) & ~np.isnan(final.dynamics.sigma2)

@@ -77,20 +77,22 @@ class Repeats(Rows):
     error_ratio: Floats
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Unshocked(Rows):
+    fitted: Fitted
+    rmse: Floats
+
+
 def shake(model: Model, windows: Windows, shocking: Shocking, threads: int | None) -> Repeats:
     """Compare each window, which is of a series of its own, with shocked copies of it."""
 
-    def compare(own: Windows, numbers: Ints) -> Repeats:
-        new = np.diff(own.series, prepend=-1) != 0
-        batch, distinct, which = own.batch(), own[new].batch(), np.cumsum(new) - 1
-        shocked = shocking.apply(model, batch, numbers)
-        before, after = fit_batch(model, distinct).take(which), fit_batch(model, shocked)
-        usual = _later_errors(model, distinct, distinct)[distinct.rows(which)]
-        errors = _later_errors(model, shocked, batch)
-        # Adding zero times the other keeps the rows that both runs could forecast.
-        rmse = run_rms(np.column_stack([errors + 0 * usual, usual + 0 * errors]), batch.offsets)
-        inexact = rmse[:, 1] > rounding(batch, batch.y)
+    def study(batch: Batch) -> _Unshocked:
+        return _Unshocked(fitted=fit_batch(model, batch), rmse=_later_rmse(model, batch, batch))
 
+    def compare(unshocked: _Unshocked, batch: Batch, numbers: Ints) -> Repeats:
+        shocked = shocking.apply(model, batch, numbers)
+        before, after = unshocked.fitted, fit_batch(model, shocked)
+        usual = np.where(unshocked.rmse > rounding(batch, batch.y), unshocked.rmse, np.nan)
         structure, had = np.array(after.structure(), dtype=object), terms_of(before)
         nowhere = np.zeros(len(batch), dtype=bool)
         added = sum(has & ~had.get(name, nowhere) for name, has in terms_of(after).items())
@@ -106,14 +108,14 @@ def shake(model: Model, windows: Windows, shocking: Shocking, threads: int | Non
             coef_shift=fitted * _shift(after, before, batch),
             structure_kept=fitted * (structure == np.array(before.structure(), dtype=object)),
             spurious_terms=fitted * added,
-            error_ratio=fitted * rmse[:, 0] / np.where(inexact, rmse[:, 1], np.nan),
+            error_ratio=fitted * _later_rmse(model, shocked, batch) / usual,
         )
 
-    return join_records(over_copies(windows, 1, shocking.repeats, compare, threads))
+    return join_records(over_copies(windows, 1, shocking.repeats, study, compare, threads))
 
 
-def _later_errors(model: Model, shocked: Batch, clean: Batch) -> Floats:
-    """Return the one-step errors over each window's second half, and NaN before it.
+def _later_rmse(model: Model, shocked: Batch, clean: Batch) -> Floats:
+    """Return the one-step RMSE over each window's second half.
 
     Each stretch is forecast by a fit to the shocked rows before it, and is itself unshocked: the
     errors show the damage to the model, not the shocks that no model could foresee.
@@ -121,11 +123,11 @@ def _later_errors(model: Model, shocked: Batch, clean: Batch) -> Floats:
     errors, rows = np.full(len(clean.y), np.nan), clean.positions - clean.spread(clean.starts)
     origins = [np.ceil(share * clean.lengths).astype(np.int64) for share in _ORIGINS]
     for origin, stop in pairwise(origins):
-        fitted = fit_batch(model, shocked.head(origin))
+        fitted = fit_batch(model, shocked.head(origin), widen=False)
         later, reached = rows >= clean.spread(origin), rows < clean.spread(stop)
         seen = replace(clean, y=np.where(later, clean.y, shocked.y)).head(stop)
         errors[later & reached] = (seen.y - fitted.run(seen).predicted)[later[reached]]
-    return errors
+    return run_rms(errors, clean.offsets)
 
 
 def _shift(after: Fitted, before: Fitted, batch: Batch) -> Floats:

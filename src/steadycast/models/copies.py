@@ -7,6 +7,7 @@ A copy thus depends on no other series, nor on the series' id or units.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,12 +15,12 @@ import numpy as np
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_rms, scramble
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
-from steadycast.models.model import Model
-from steadycast.models.pipeline import fit_batch
 from steadycast.models.regression import effect
 from steadycast.models.replay import Windows
+from steadycast.models.rows import Rows
 from steadycast.models.simulation import respond
 
+Known = TypeVar("Known", bound=Rows)
 Outcome = TypeVar("Outcome")
 
 MAX_REPEATS = 10_000
@@ -33,27 +34,32 @@ class Simulated(NamedTuple):
     innovations: Floats  # (rows,): on the fit's transformed scale
 
 
-def fit_repeated(model: Model, windows: Windows) -> Fitted:
-    """Return a fit for each window, fitting only once those in a row that share a series."""
-    new = np.diff(windows.series, prepend=-1) != 0
-    return fit_batch(model, windows[new].batch()).take(np.cumsum(new) - 1)
-
-
 def over_copies(
     windows: Windows,
     first: int,
     counts: Ints | int,
-    use: Callable[[Windows, Ints], Outcome],
+    study: Callable[[Batch], Known],
+    use: Callable[[Known, Batch, Ints], Outcome],
     threads: int | None,
 ) -> list[Outcome]:
-    """Repeat each window `counts` times, and return `use(windows, numbers)` for each piece.
+    """Repeat each window `counts` times, and return `use(known, batch, numbers)` for each piece.
 
-    The windows belong to different series. The copies of each are numbered from `first`.
+    `known` is what `study` made of the windows before they were repeated, such as their fit. The
+    repeats of each window are numbered from `first`.
     """
     counts = np.broadcast_to(counts, len(windows))
-    repeated = windows[np.repeat(np.arange(len(windows)), counts)]
+    sources = np.repeat(np.arange(len(windows)), counts)
     numbers = ranges(np.full(len(windows), first), counts)
-    return repeated.map(lambda _, piece: use(repeated[piece], numbers[piece]), threads)
+
+    @lru_cache(maxsize=2)  # The repeats of a long window span many pieces.
+    def studied(start: int, stop: int) -> Known:
+        return study(windows[start:stop].batch())
+
+    def work(batch: Batch, piece: slice) -> Outcome:
+        own = sources[piece]
+        return use(studied(own[0], own[-1] + 1).take(own - own[0]), batch, numbers[piece])
+
+    return windows[sources].map(work, threads)
 
 
 def simulate_copies(fitted: Fitted, batch: Batch, numbers: Ints, seed: int) -> Simulated:
