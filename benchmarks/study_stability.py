@@ -1,4 +1,4 @@
-"""The figures in docs/stability.md. Usage: study_stability.py [paths|false|power] [DRAWS]."""
+"""The figures in docs/stability.md. Arguments: paths, settling, false or power; then the draws."""
 
 import sys
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import steadycast as sc
+from steadycast.models.model import Model
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from steadiness_worlds import AR4, airline, autoregression, frame, shocked, walk, wave
@@ -17,7 +18,7 @@ LEVEL = 100
 def paths(draws: int) -> None:
     """AR(4) on 1,000 points: the path from row 20 on, clean and shocked, and the stress test."""
     rng, models = np.random.default_rng(0), [sc.AutoARIMA(), sc.SteadyARIMA()]
-    clean = [autoregression(rng, 1000, AR4) for _ in range(max(draws // 20, 1))]
+    clean = [autoregression(rng, 1000, AR4) for _ in range(max(draws // 10, 1))]
     for name, series in (("clean", clean), ("shocked", [shocked(rng, y) for y in clean])):
         summary = sc.stability(frame(series), models, start=20).summary.drop("unique_id")
         summary = summary.with_columns(pl.col("settled_at").fill_null(1000))
@@ -27,16 +28,28 @@ def paths(draws: int) -> None:
         print(summary.group_by("model", "robust", maintain_order=True).median())
 
 
-def report(name: str, series: list[np.ndarray], model: sc.SteadyARIMA) -> None:
+def settling(draws: int, n: int = 1000) -> None:
+    """How often a model settles after the middle or never: unchanged, then with a change there."""
+    noise, late = LEVEL + np.random.default_rng(3).normal(size=(draws, n)), np.arange(n) >= n // 2
+    for model, usual, change in (
+        (sc.AutoETS(), 0, 4),
+        (sc.ARIMA(terms=[sc.Fourier(12)]), wave(n), wave(n) / 2),
+        (sc.ARIMA(terms=[sc.RadialBasis(range(0, n + 1, 250))]), 0, 4),
+        (sc.ARIMA(terms=[sc.RadialBasis()]), 0, 4),
+    ):
+        worlds = (frame(noise + usual + planted) for planted in (0, change * late))
+        settled = (sc.stability(data, model, step=25).summary["settled_at"] for data in worlds)
+        print(model, *(f"{(rows.fill_null(n) > n // 2).mean():.0%}" for rows in settled))
+
+
+def report(name: str, series: list[np.ndarray], model: Model) -> None:
     n = len(series[0])
-    result = sc.stability(frame([LEVEL + y for y in series]), model, step=n // 20)
-    late = (result.summary["settled_at"].fill_null(n) > n // 2).mean()
-    drifts = result.drift["drifts"].fill_null(False).mean()
-    print(f"| {name} | {model.name} | {n} | {drifts:.0%} | {late:.0%} |", flush=True)
+    drifts = sc.stability(frame([LEVEL + y for y in series]), model, step=n).drift["drifts"]
+    print(f"| {name} | {model.name} | {n} | {drifts.fill_null(False).mean():.0%} |", flush=True)
 
 
 def false(draws: int) -> None:
-    """How often a series that never changes is said to drift, and settles late or never."""
+    """How often a series that never changes is said to drift."""
     rng = np.random.default_rng(1)
     worlds = {"AR(1)": (autoregression, 1), "airline": (airline, 12), "random walk": (walk, 1)}
     for name, (world, season) in worlds.items():
@@ -81,6 +94,6 @@ def power(draws: int, n: int = 200) -> None:
 
 if __name__ == "__main__":
     pl.Config(tbl_cols=20, tbl_width_chars=160, float_precision=3)
-    for study in (paths, false, power):
+    for study in (paths, settling, false, power):
         if sys.argv[1:2] in ([], [study.__name__]):
-            study(int(sys.argv[2]) if sys.argv[2:] else 100)
+            study(int(sys.argv[2]) if sys.argv[2:] else 50)

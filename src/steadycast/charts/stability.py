@@ -1,5 +1,7 @@
 """The path of a model's fits as data arrive."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -9,13 +11,13 @@ from steadycast.charts.marks import as_array, guide, line
 from steadycast.charts.style import COLOURS, DASHES, GREY
 
 _TIME = "<time>"
-_MOST_MODELS = 3  # with a panel of coefficients each
+_MOST_MODELS = 3  # whose coefficients are drawn
 _MOST_TERMS = 10
 _MOST_SHOCKS = 60
 _SMOOTHING = 8  # errors are averaged over this fraction of the origins
 _FEWEST_AVERAGED = 4  # a mean of fewer errors is noise, and gets no panel
-# A term this many times the size of the median one would flatten the others.
-_OUT_OF_SCALE = 20
+# Beyond the usual size of an ARMA or smoothing coefficient: such terms get a panel of their own.
+_LARGE = 2.5
 
 
 def stability_chart(
@@ -26,11 +28,13 @@ def stability_chart(
     The tables hold one series' rows, with their times in the column "<time>".
     """
     by_model = origins.partition_by("model", maintain_order=True)
-    shown = path.drop_nulls("term").partition_by("model", maintain_order=True)[:_MOST_MODELS]
+    paths = path.drop_nulls("term").partition_by("model", maintain_order=True)[:_MOST_MODELS]
+    shown = [group for own in paths for group in _groups(own)]
     span = by_model[0].height // _SMOOTHING
     with new_chart(len(shown) + 1 + (span >= _FEWEST_AVERAGED), height=1.7) as chart:
         distance, *errors = chart.axes[len(shown) :]
-        for axes, own in zip(chart.axes, shown, strict=False):
+        for axes, (title, own) in zip(chart.axes, shown, strict=False):
+            axes.set_title(title)
             _draw_coefficients(axes, own, by_model[0][_TIME])
         distance.set_title(f"{shorten(label)}: distance from the final fit")
         distance.set_ylabel("Residual sd")
@@ -60,20 +64,26 @@ def _look(place: int) -> dict[str, str]:
     return {"color": COLOURS[place % len(COLOURS)], "linestyle": dashes}
 
 
-def _draw_coefficients(axes: Axes, path: pl.DataFrame, times: pl.Series) -> None:
-    """Draw the terms chosen most often. An absent term is a gap in its line."""
+def _groups(path: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Yield the title and rows of each panel for one model's most often chosen terms."""
     terms = (
         path.group_by("term")
-        .agg(pl.len(), size=pl.col("value").abs().median())
-        .sort("len", "size", "term", descending=[True, True, False])
+        .agg(pl.len(), large=pl.col("value").abs().median() > _LARGE)
+        .sort("len", "term", descending=[True, False])
     )
-    drawn = terms.head(_MOST_TERMS)
-    drawn = drawn.filter(pl.col("size") <= _OUT_OF_SCALE * pl.col("size").quantile(0.5, "lower"))
-    some = "" if drawn.height == terms.height else f" ({drawn.height} of {terms.height})"
-    axes.set_title(f"Coefficients of {path['model'][0]}{some}")
-    for place, term in enumerate(sorted(drawn["term"])):
-        own = path.filter(pl.col("term") == term)
+    if terms.height > 1:  # The series' own level tells nothing, and would flatten the rest.
+        terms = terms.filter(~(pl.col("large") & pl.col("term").str.ends_with("intercept")))
+    groups = terms.sort("large", maintain_order=True).partition_by("large", maintain_order=True)
+    for group, kind in zip(groups, ("Coefficients", "Larger coefficients"), strict=False):
+        some = f" ({_MOST_TERMS} of {group.height})" * (group.height > _MOST_TERMS)
+        rows = path.join(group.head(_MOST_TERMS), on="term", how="semi")
+        yield f"{kind} of {path['model'][0]}{some}", rows
+
+
+def _draw_coefficients(axes: Axes, path: pl.DataFrame, times: pl.Series) -> None:
+    """Draw a line for each term, with a gap wherever it is absent."""
+    for place, own in enumerate(path.sort("term").partition_by("term", maintain_order=True)):
         values = np.full(len(times), np.nan)
         values[times.search_sorted(own[_TIME]).to_numpy()] = own["value"].to_numpy()
-        line(axes, times, values, label=term, linewidth=1.2, markersize=2, **_look(place))
+        line(axes, times, values, label=own["term"][0], linewidth=1.2, markersize=2, **_look(place))
     guide(axes, y=0.0)

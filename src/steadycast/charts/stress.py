@@ -36,9 +36,9 @@ def stress_chart(
             axes.set_title(f"{name} fit: coefficients")
             _draw_terms(axes, terms.filter(pl.col("robust") == robust), shown, colour, marker)
         if panels:
-            ends = [end for axes in panels for end in axes.get_ylim()]
+            ends = [end for axes in panels for end in axes.get_xlim()]
             for axes in panels:
-                axes.set_ylim(min(ends), max(ends))
+                axes.set_xlim(min(ends), max(ends))
         damage.set_title("Damage in each repeat")
         for robust, name, colour, marker in _WAYS:
             own = repeats.filter(pl.col("robust") == robust)
@@ -55,12 +55,10 @@ def _draw_terms(
 ) -> None:
     terms = terms.filter(pl.col("term").is_in(shown))
     places = np.array([shown.index(term) for term in terms["term"]], dtype=float)
-    dots(axes, places - 0.12, terms["unshocked"], color=INK, marker="D", label="Unshocked")
+    dots(axes, terms["unshocked"], places - 0.15, color=INK, marker="D", label="Unshocked")
     label = "Shocked: mean and range"
-    dots(axes, places + 0.12, terms["shocked"], color=colour, marker=marker, label=label)
-    axes.vlines(places + 0.12, terms["lowest"].to_numpy(), terms["highest"].to_numpy(), colour)
-    most = 56 // len(shown)
-    ticks = [name if len(name) <= most else "…" + name[1 - most :] for name in shown]
-    axes.set_xticks(range(len(shown)), [shorten(name, most) for name in ticks])
-    axes.set_xlim(-0.5, len(shown) - 0.5)
-    guide(axes, y=0.0)
+    dots(axes, terms["shocked"], places + 0.15, color=colour, marker=marker, label=label)
+    axes.hlines(places + 0.15, terms["lowest"].to_numpy(), terms["highest"].to_numpy(), colour)
+    axes.set_yticks(range(len(shown)), [shorten(name, 20) for name in shown])
+    axes.set_ylim(len(shown) - 0.5, -0.5)
+    guide(axes, x=0.0)

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from steadycast.checks.implied_count import SIGNIFICANCE
 from steadycast.wording import count, number, p_value, percent
 
 Row = Mapping[str, Any]
@@ -47,7 +48,7 @@ def _judgement(row: Row) -> str:
         )
     if row["errors_grew"]:
         cause = "nothing was searched, so the series itself changed"
-        if row["naive_errors_grew"]:
+        if row["p"] >= SIGNIFICANCE:
             cause = "so did a naive forecast's: the series became harder to forecast"
         return f"The errors grew more than {reported} can explain, but {cause}."
     if row["dredged"] == "no":
@@ -70,11 +71,15 @@ def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
     """Word the result for many series."""
     yes, no = (int((summary["dredged"] == call).sum()) for call in ("yes", "no"))
     total = summary.height
-    sentences = [
-        f"The fit looks dredged in {yes:,} of {count(total, 'series')} ({percent(yes / total)}), "
-        f"where chance alone gives up to 5%. There is no sign of it in {no:,}, and "
-        f"{total - yes - no:,} cannot tell."
-    ]
+    finding = f"None of {count(total, 'series')} shows a hidden search."
+    if yes:
+        finding = (
+            f"The fit looks dredged in {yes:,} of {count(total, 'series')} "
+            f"({percent(yes / total)}), where chance alone gives up to 5%."
+        )
+    sentences = [finding]
+    if unclear := total - yes - no:
+        sentences.append(f"The result is inconclusive in {count(unclear, 'series')}.")
     if grew := int((details["errors_grew"] & (summary["dredged"] != "yes")).sum()):
         sentences.append(f"In {grew:,} of those, errors grew for a reason other than a search.")
     reported, effective = summary.select("k_reported", "k_effective").mean().row(0)

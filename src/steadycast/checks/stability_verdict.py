@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from steadycast.checks.stability_drift import FEWEST_VALUES
 from steadycast.checks.stability_plan import Schedule
 from steadycast.wording import count, listing, number, p_value, percent
 
@@ -49,7 +50,7 @@ def course(row: Row, origins: pl.DataFrame) -> str:
 def drift_sentence(row: Row, time_name: str) -> str:
     """Word one row of the drift table."""
     if row["drifts"] is None:
-        return "Drift was not tested: that needs 20 values and a model that can be simulated."
+        return f"Drift was not tested: that needs {FEWEST_VALUES} values and a model to simulate."
     figures = f"{row['drift']:.1f} against {row['usual']:.1f}, {p_value(row['p'])}"
     if row["drifts"]:
         return (
