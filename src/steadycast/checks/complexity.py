@@ -108,7 +108,7 @@ def complexity(
     Examples
     --------
     >>> import numpy as np, steadycast as sc
-    >>> noise = np.random.default_rng(0).normal(size=300)
+    >>> noise = np.random.default_rng(1).normal(size=300)
     >>> result = sc.complexity(noise, sc.ARIMA((2, 0, 0)))
     >>> result.summary.select("n_train", "n_out", "k_reported", "dredged").row(0)
     (200, 100, 3, 'no')

@@ -71,7 +71,7 @@ def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
     """Word the result for many series."""
     yes, no = (int((summary["dredged"] == call).sum()) for call in ("yes", "no"))
     total = summary.height
-    finding = f"None of {count(total, 'series')} shows a hidden search."
+    finding = f"No hidden search shows in {count(total, 'series')}."
     if yes:
         finding = (
             f"The fit looks dredged in {yes:,} of {count(total, 'series')} "

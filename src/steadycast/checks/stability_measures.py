@@ -101,14 +101,15 @@ def across_series(path: Path) -> dict[str, float | str]:
 def rank_models(paths: list[Path], measures: list[Measures]) -> Measures:
     """Return (models, series): whether a model is as accurate as the best, and the steadiest such.
 
-    The steadiest is the one whose forecasts are revised least, then changes its structure least.
+    Those models are compared in pairs on the size of their revisions, when they settle and their
+    changes of structure. The steadiest loses least often; revisions break a tie.
     """
     from steadycast.checks.backtest_tests import diebold_mariano
 
     path, each = paths[0], np.arange(len(paths[0].finals))
-    rmse, revision, changes = (
+    rmse, revision, settled, changes = (
         np.array([own[name] for own in measures])
-        for name in ("rmse", "revision", "structure_changes")
+        for name in ("rmse", "revision", "settled_at", "structure_changes")
     )
     best = np.nan_to_num(rmse, nan=np.inf).argmin(axis=0)
     losses = np.array([(own.actual - own.forecast) ** 2 for own in paths])
@@ -116,7 +117,10 @@ def rank_models(paths: list[Path], measures: list[Measures]) -> Measures:
     p = np.array([diebold_mariano(-row, path.offsets, np.ones_like(each)) for row in excess])
     # An exact fit leaves the test no variance to work with, and needs no test.
     accurate = ~(p < SIGNIFICANCE) & ((rmse == 0) | (rmse[best, each] != 0))
-    steadiest = np.lexsort((changes, np.nan_to_num(revision * rmse), ~accurate), axis=0)[0]
+    revised = np.nan_to_num(revision * rmse)
+    flaws = np.array([revised, np.nan_to_num(settled, nan=np.inf), changes])
+    defeats = ((flaws[:, :, None] > flaws[:, None]) & accurate).sum(axis=(0, 2))
+    steadiest = np.lexsort((revised, defeats, ~accurate), axis=0)[0]
     return {
         "vs_best_p": p,
         "equally_accurate": accurate,
