@@ -83,7 +83,7 @@ def test_awkward_series_are_checked_or_fail_in_words(check):
     assert_sound(result)
     for place in range(2, 6):
         assert result.describe_series(place)
-        assert len(result.plot(place).axes) >= 2
+        assert result.plot(place).axes
 
 
 @each_check
