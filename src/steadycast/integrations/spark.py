@@ -6,9 +6,8 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession, types
 from pyspark.sql import functions as sql
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from steadycast.distributed import engine_of
 from steadycast.errors import InputError
@@ -17,6 +16,13 @@ from steadycast.integrations.partition import ERROR, IS_FUTURE, Task
 _PARTITIONS = "spark.sql.shuffle.partitions"
 _PARTITIONS_PER_CORE = 2
 _ROWS_PER_BATCH = 100_000
+_SPARK_TYPES = {
+    pa.float64(): types.DoubleType(),
+    pa.int64(): types.LongType(),
+    pa.bool_(): types.BooleanType(),
+    pa.string(): types.StringType(),
+    pa.timestamp("us"): types.TimestampNTZType(),
+}
 
 
 def run(job: str, data: Any, arguments: Mapping[str, Any]) -> DataFrame:
@@ -24,14 +30,14 @@ def run(job: str, data: Any, arguments: Mapping[str, Any]) -> DataFrame:
     session = _checked(data, "data").sparkSession
     # Days and months are counted on the session's clock, which Arrow's batches do not carry.
     zone = session.conf.get("spark.sql.session.timeZone")
-    task = Task.plan(job, _in_zone(to_arrow_schema(data.schema), zone), arguments)
+    task = Task.plan(job, _in_zone(data.limit(0).toArrow().schema, zone), arguments)
     ids, rows = task.roles.ids, data.select(*map(_column, task.roles.columns))
     if engine_of(future := arguments.get("future")):
         rows = _with_future(rows, _checked(future, "future"), task)
     # Left without a number, Spark would merge small partitions, however long they take.
     rows = rows.repartition(_partitions(session) if ids else 1, *map(_column, ids))
-    schema = from_arrow_schema(task.schema, prefer_timestamp_ntz=True)
-    both = rows.mapInArrow(partial(_apply, task, zone, to_arrow_schema(schema)), schema)
+    numbered = rows.toDF(*map(str, range(len(rows.columns))))  # mapInArrow trips over dots.
+    both = numbered.mapInArrow(partial(_apply, task, zone, rows.columns), _schema(task, data))
 
     failed = _column(ERROR).isNotNull()
     table = both.where(~failed).drop(ERROR)
@@ -59,10 +65,19 @@ def _in_zone(schema: pa.Schema, zone: str | None) -> pa.Schema:
     )
 
 
+def _schema(task: Task, data: DataFrame) -> types.StructType:
+    """Return the task's schema in Spark's types, which are the data's own for ids and times."""
+    own = {name: data.schema[name].dataType for name in [*task.roles.ids, task.roles.time]}
+    if isinstance(own[task.roles.time], types.StringType):
+        del own[task.roles.time]
+    kinds = {field.name: own.get(field.name) or _SPARK_TYPES[field.type] for field in task.schema}
+    return types.StructType([types.StructField(*pair) for pair in kinds.items()])
+
+
 def _with_future(rows: DataFrame, future: DataFrame, task: Task) -> DataFrame:
-    types = {name: rows.schema[name].dataType for name in [*task.roles.ids, task.roles.time]}
+    kinds = {name: rows.schema[name].dataType for name in [*task.roles.ids, task.roles.time]}
     columns = [
-        _column(found).cast(types.get(name, future.schema[found].dataType)).alias(name)
+        _column(found).cast(kinds.get(name, future.schema[found].dataType)).alias(name)
         for found, name in task.future_columns(future.columns).items()
     ]
     ahead = future.select(*columns).withColumn(IS_FUTURE, sql.lit(True))
@@ -78,10 +93,10 @@ def _partitions(session: SparkSession) -> int:
 
 
 def _apply(
-    task: Task, zone: str | None, schema: pa.Schema, batches: Iterator[pa.RecordBatch]
+    task: Task, zone: str | None, names: list[str], batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     # Spark cuts a partition into batches without regard to series.
     if parts := list(batches):
-        rows = pa.Table.from_batches(parts)
+        rows = pa.Table.from_batches(parts).rename_columns(names)
         result = task(rows.cast(_in_zone(rows.schema, zone)))
-        yield from result.cast(schema).to_batches(_ROWS_PER_BATCH)
+        yield from result.cast(_in_zone(result.schema, "UTC")).to_batches(_ROWS_PER_BATCH)
