@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, offsets_of, ranges, run_sums
 from steadycast.errors import InputError
 from steadycast.models.batch import Batch
+from steadycast.models.gaps import without_gaps
 from steadycast.models.regression import pilot_regression
 from steadycast.models.rows import Rows
 from steadycast.models.seasons import Cycle
@@ -109,12 +110,35 @@ def learn_design(
     automatic = [i for i, t in enumerate(every) if isinstance(t, Fourier) and not t.harmonics]
     if not any(design.term_names[i] for i in automatic):
         return design
-    squares = np.nan_to_num(pilot_regression(design.apply(batch)).t_squares())
+    regressed = design.apply(batch)
+    squares = np.nan_to_num(pilot_regression(regressed).t_squares())
     for i in automatic:
-        pairs = squares[:, design.groups[len(regressors) + i].columns]
+        columns = design.groups[len(regressors) + i].columns
+        pairs = squares[:, columns]
         flags = settings[i][:, 1 : 1 + pairs.shape[1] // 2]
-        flags *= _worth_keeping(pairs[:, ::2] + pairs[:, 1::2], flags, isinstance(every[i], Cycle))
+        gains, unasked = pairs[:, ::2] + pairs[:, 1::2], isinstance(every[i], Cycle)
+        if unasked:
+            gains *= _repeating(regressed, regressed.x[:, columns], settings[i][:, 0])
+        flags *= _worth_keeping(gains, flags, optional=unasked)
     return _assemble(regressors, every, settings)
+
+
+def _repeating(batch: Batch, waves: Floats, periods: Floats) -> Floats:
+    """Return the share of each harmonic, in each cycle, that the other cycles predict.
+
+    It is near 1 for a true season, and below 0 for a collapse that came only once.
+    """
+    counts = np.rint(batch.lengths / np.maximum(periods, 1) - 0.4).astype(np.int64) * (periods > 0)
+    windows = np.repeat(np.arange(len(batch)), counts)
+    back, stops = ranges(np.zeros_like(counts), counts), batch.offsets[1:][windows]
+    ends, starts = (stops - np.rint(periods[windows] * n).astype(np.int64) for n in (back, back + 1))
+    starts = np.maximum(starts, batch.offsets[windows] + 1)
+    rows, y = ranges(starts, ends - starts), without_gaps(batch).y
+    each = run_sums(waves[rows] * (y[rows] - y[rows - 1])[:, None], offsets_of(ends - starts))
+    others = (run_sums(each, offsets_of(counts))[windows] - each) / (counts[windows, None] - 1)
+    missed, total = (run_sums(a**2, offsets_of(counts)) for a in (each - others, each))
+    missed, total = (a[:, ::2] + a[:, 1::2] for a in (missed, total))
+    return 1 - missed / np.where(total > 0, total, 1)
 
 
 def _worth_keeping(gains: Floats, candidates: Floats, optional: bool) -> Floats:

@@ -35,6 +35,9 @@ _MIXED_PRICE = 4.0  # for each AR and MA pair, which can cancel and so come and 
 _KPSS_PRICE, _MOST_CREDIT, _MOST_DOUBT = 20.0, 3.0, 10.0
 # A second difference needs this many rows, KPSS at its 2.5% point, and a margin if seasonal.
 _ROWS_FOR_TWO, _KPSS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 0.574, 8.0
+# Forecasts reach across many days or weeks. A difference on top of such a seasonal one would carry
+# the last few cycles' slope through all of them.
+_SHORT_CYCLES = (5, 7, 24)
 
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
@@ -103,8 +106,10 @@ class SteadyARIMA(ArimaFamily):
         rows = batch.observed - seasonal_d * batch.season
         # Likelihoods say nothing about a tiny series, or one that differencing makes constant.
         plain = np.isnan(kpss[:, -1]) & (rows > 4) | (rows < 4)
-        usual = np.where(plain, differencing.differences(kpss, rows), 1)
-        twice = ~plain & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > _KPSS_FOR_TWO)
+        capped = (seasonal_d > 0) & np.isin(batch.season, _SHORT_CYCLES) & ~plain
+        usual = np.where(plain, differencing.differences(kpss, rows), ~capped)
+        open_ = ~plain & ~capped
+        twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > _KPSS_FOR_TWO)
         doubt = _KPSS_PRICE * (kpss[:, 0] - differencing.KPSS_5_PERCENT)
         doubt = doubt.clip(-_MOST_CREDIT * (1 - seasonal_d), _MOST_DOUBT)
 
@@ -117,7 +122,7 @@ class SteadyARIMA(ArimaFamily):
             return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES))
 
         found = search(np.arange(len(batch)), usual)
-        rivals = (0, ~plain, doubt), (2, twice, _SEASONAL_PRICE_OF_TWO * (batch.season > 1))
+        rivals = (0, open_, doubt), (2, twice, _SEASONAL_PRICE_OF_TWO * (batch.season > 1))
         for d, allowed, handicap in rivals:
             if len(windows := np.flatnonzero(allowed)):
                 rival = search(windows, np.full_like(windows, d))
