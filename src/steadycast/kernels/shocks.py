@@ -16,13 +16,16 @@ from steadycast.kernels.linalg import dot, solve
 
 PULSE, STEP = range(2)
 # Columns of `segments`: the rows searched, those whose events count, and the pilot's lags.
-START, STOP, KEEP_FROM, KEEP_TO, ORDER, SEASON = range(6)
+START, STOP, KEEP_FROM, KEEP_TO, ORDER, SEASON, CYCLES = range(7)
 MOST_EVENTS = 60  # in one segment
 
 _MAD_TO_SD = 1.4826
 _EXACT = 1e-9  # a residual scale this small, on data scaled to a range of 1
 # An early pulse shows only through the lags; with less weight than this its size is a guess.
 _FAINTEST = 0.25
+# A step that the pilot was fitted around looks better than it is. It must pass this many times the
+# threshold, and leave a pilot whose coefficients sum to this much less than 1.
+_TRIAL, _REVERTING = 1.5, 0.8
 
 
 class Scan(NamedTuple):
@@ -140,6 +143,20 @@ def _match(scan: Scan, source: Floats, n: int, terms: int) -> None:
 
 
 @leaf
+def _largest_break(scan: Scan, n: int, first: int) -> tuple[int, float]:
+    """Return the time and size of the step that best explains the cleaned series by itself."""
+    z, total, before, best, time, size = scan.series[1], 0.0, 0.0, 0.0, first, 0.0
+    for t in range(n):
+        total += z[t]
+    for t in range(1, n - 1):
+        before += z[t - 1]
+        step = (total - before) / (n - t) - before / t
+        if t >= first and scan.known[t] and step * step * t * (n - t) > best:
+            best, time, size = step * step * t * (n - t), t, step
+    return time, size
+
+
+@leaf
 def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, excess: Floats) -> int:
     """Find the events in series[0] and return their number.
 
@@ -148,7 +165,7 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, exc
     """
     times, kinds, gram, scratch = scan.events[0], scan.events[1], scan.gram, scan.series[3]
     first, count, growing = scan.lags[terms - 1], int64(0), True
-    rows = n - first
+    rows, tried, on_trial = n - first, False, False
     while True:
         for _ in range(2 if count else 0):
             _fit_pilot(scan, n, terms, count)
@@ -164,7 +181,7 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, exc
             solve(gram, scan.sizes, count)
 
         # The weakest event by its joint t statistic, from the factors that `solve` left.
-        weakest, least = -1, np.inf
+        weakest, least, strength = -1, np.inf, 0.0
         for i in range(count):
             variance = 0.0
             for j in range(i, count):
@@ -205,11 +222,22 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, exc
                     best, found = match * match / norm, True
                     times[count], kinds[count], scan.sizes[count] = t, kind, match / norm
 
-        growing &= found and count < min(n // 10, MOST_EVENTS)
-        if growing:
+        room = count < min(n // 10, MOST_EVENTS)
+        if on_trial:
+            on_trial = False
+            reverts = scan.responses[STEP, 0, first] > _REVERTING
+            if not (reverts and strength > _TRIAL * threshold * max(scale, _EXACT)):
+                count, growing = count - 1, False
+                continue
+        if growing and found and room:
             count += 1
+        elif growing and room and not (tried or earliest):
+            # A pilot fitted across a shift takes it for persistence and misses it. So the largest
+            # break in the mean is put on trial, with the pilot refitted around it.
+            times[count], scan.sizes[count] = _largest_break(scan, n, first)
+            kinds[count], count, tried, on_trial = STEP, count + 1, True, True
         elif least < threshold * scale:
-            count -= 1
+            count, growing = count - 1, False
             times[weakest], kinds[weakest] = times[count], kinds[count]
             scan.sizes[weakest] = scan.sizes[count]
         else:
@@ -230,7 +258,8 @@ def find_shocks(
         start, n, terms = segment[START], segment[STOP] - segment[START], segment[ORDER] + 1
         for i in range(terms):
             scan.lags[i] = i
-        for lag in range(segment[SEASON], segment[SEASON] + 2 if segment[SEASON] else 0):
+        for i in range(2 * segment[CYCLES]):
+            lag = (1 + i // 2) * segment[SEASON] + i % 2
             if lag > scan.lags[terms - 1]:
                 scan.lags[terms] = lag
                 terms += 1

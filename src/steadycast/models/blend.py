@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_means
+from steadycast.arrays import Floats, Ints, run_means
 from steadycast.errors import InputError
 from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics, Projection
@@ -16,6 +16,10 @@ from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.steady_arima import SteadyARIMA
 from steadycast.models.theta import Theta
+
+# Equal weights are hard to beat, so a default member's is halved only when it trails the best by
+# this much in -2 log L. That takes a long series.
+_FAR_BEHIND = 150.0
 
 
 def _weighted(values: Iterable[Floats], weights: Floats) -> Floats:
@@ -32,15 +36,15 @@ class BlendDynamics(Dynamics):
 
     members: tuple[Fitted, ...]
     weights: Floats  # (windows, members): they sum to 1, and a member that failed has none
+    pooling: Floats  # the blend's one-step error over the weighted mean of its members'
 
     def project(self, batch: Batch, horizon: int) -> Projection:
         runs = [member.run(batch, horizon) for member in self.members]
         mean = _weighted((run.point for run in runs), self.weights)
-        # The members' errors move together, so their spreads average rather than cancel.
         spreads = (
             run.in_units(run.mean + run.sd) - run.in_units(run.mean - run.sd) for run in runs
         )
-        sd = _weighted(spreads, self.weights) / 2
+        sd = _weighted(spreads, self.weights) / 2 * self.pooling[:, None]
         weights = batch.spread(self.weights)
         predicted = _weighted((run.predicted for run in runs), weights)
         for run, weight in zip(runs, weights.T, strict=True):
@@ -78,7 +82,8 @@ class Blend(Model):
     models : sequence of models, optional
         By default `SteadyARIMA`, `AutoETS` and `Theta`.
     weights : sequence of numbers, optional
-        One for each model, scaled to sum to 1. Equal by default.
+        One for each model, scaled to sum to 1. By default they are equal, except that a
+        default member whose one-step errors are far larger than the best one's gets less.
 
     Examples
     --------
@@ -121,27 +126,44 @@ class Blend(Model):
     def members(self) -> list[Model]:
         """The models as they are fitted: shocks that the blend takes out are not sought again."""
         if self.models is None:
-            return [SteadyARIMA(robust=False), AutoETS(), Theta()]
+            return [SteadyARIMA(robust=False, transform=None), AutoETS(), Theta()]
         return [replace(model, robust=False) if self.robust else model for model in self.models]
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> BlendDynamics:
         kept = like.members if isinstance(like, BlendDynamics) else [None] * len(self.members)
         pairs = zip(self.members, kept, strict=True)
         members = tuple(fit_batch(model, batch, before, widen=False) for model, before in pairs)
-        weights = np.column_stack([member.ok for member in members]) * np.array(self.weights or 1.0)
-        total = weights.sum(axis=1, keepdims=True)
-        weights = weights / np.where(total > 0, total, 1)
-        reasons = np.where(members[0].ok, "no member with any weight fits it", members[0].failure)
-        dynamics = BlendDynamics(
-            failure=np.where(total[:, 0] > 0, "", reasons).astype(object),
-            sigma2=np.zeros(len(batch)),
+        ok = np.column_stack([member.ok for member in members])
+        errors = np.column_stack([batch.y - member.run(batch).predicted for member in members])
+        errors = np.where(batch.spread(ok), errors, 0.0)
+        errors[np.isnan(errors).any(axis=1)] = np.nan  # Members are compared on the same rows.
+        squares = np.nan_to_num(run_means(errors**2, batch.offsets))
+
+        weights = ok * np.array(self.weights or 1.0, dtype=float)
+        if self.models is None and self.weights is None:
+            weights *= _merit(np.where(ok, squares, np.inf), batch.observed)
+        total = weights.sum(axis=1)
+        weights /= np.where(total > 0, total, 1)[:, None]
+        blended = (errors * batch.spread(weights)).sum(axis=1)
+        sigma2 = np.nan_to_num(run_means(blended**2, batch.offsets))
+        apart = (weights * np.sqrt(squares)).sum(axis=1)
+        counts = np.column_stack([member.n_params for member in members])
+        reasons = np.where(ok[:, 0], "no member with any weight fits it", members[0].failure)
+        return BlendDynamics(
+            failure=np.where(total > 0, "", reasons).astype(object),
+            sigma2=sigma2,
             loglik=np.full(len(batch), np.nan),
             n_used=batch.observed,
-            n_params=np.rint(
-                sum(w * m.n_params for w, m in zip(weights.T, members, strict=True))
-            ).astype(np.int64),
+            n_params=np.rint((weights * counts).sum(axis=1)).astype(np.int64),
             members=members,
             weights=weights,
+            pooling=np.divide(np.sqrt(sigma2), apart, out=np.ones(len(batch)), where=apart > 0),
         )
-        errors = batch.y - dynamics.project(batch, 0).predicted
-        return replace(dynamics, sigma2=np.nan_to_num(run_means(errors**2, batch.offsets)))
+
+
+def _merit(squares: Floats, rows: Ints) -> Floats:
+    """Weigh members equally, but for one whose likelihood is far below the best one's."""
+    best = squares.min(axis=1, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        behind = np.where(squares > best, rows[:, None] * np.log(squares / best), 0.0)
+    return 1 / (1 + (behind / _FAR_BEHIND) ** 4)

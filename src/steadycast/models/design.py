@@ -131,7 +131,9 @@ def _repeating(batch: Batch, waves: Floats, periods: Floats) -> Floats:
     counts = np.rint(batch.lengths / np.maximum(periods, 1) - 0.4).astype(np.int64) * (periods > 0)
     windows = np.repeat(np.arange(len(batch)), counts)
     back, stops = ranges(np.zeros_like(counts), counts), batch.offsets[1:][windows]
-    ends, starts = (stops - np.rint(periods[windows] * n).astype(np.int64) for n in (back, back + 1))
+    ends, starts = (
+        stops - np.rint(periods[windows] * n).astype(np.int64) for n in (back, back + 1)
+    )
     starts = np.maximum(starts, batch.offsets[windows] + 1)
     rows, y = ranges(starts, ends - starts), without_gaps(batch).y
     each = run_sums(waves[rows] * (y[rows] - y[rows - 1])[:, None], offsets_of(ends - starts))

@@ -22,6 +22,8 @@ from steadycast.models.widening import Widening
 
 # A model with this much of an innovation left after so many steps treats news as lasting.
 _LASTING_SHARE, _LASTING_LAG = 0.1, 23
+# A believed jump may feed a trend, but no further than this many times its own size.
+_MOST_RESPONSE = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,9 +118,9 @@ class Fitted(Rows):
         psi = np.nan_to_num(self.dynamics.psi(max(horizon, _LASTING_LAG) + 1))
         lasted, passed = ((self.shocks.kinds == kind).sum(axis=1) for kind in (SHIFT, PULSE))
         belief = (lasted + (psi[:, _LASTING_LAG] > _LASTING_SHARE)) / (lasted + passed + 1)
-        response = psi[:, 1 : horizon + 1]
-        news = jump * belief[:, None] * response.clip(0, 1)
-        ends = jump * np.minimum(response, 0).clip(min=-1), jump * np.ones_like(response)
+        response = psi[:, 1 : horizon + 1].clip(-1, _MOST_RESPONSE)
+        news = jump * belief[:, None] * np.maximum(response, 0)
+        ends = jump * np.minimum(response, 0), jump * np.maximum(response, 1)
         return news, np.minimum(*ends) - news, np.maximum(*ends) - news
 
     def coefficients(self) -> dict[str, Floats]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums
 from steadycast.models.batch import Batch
 from steadycast.models.gaps import without_gaps
 from steadycast.models.rows import Rows
@@ -17,11 +17,14 @@ _FEWEST_VALUES = 10
 _MOST_GAPS = 0.25  # beyond this share, the pilot would describe the filling and not the data
 _MOST_REPEATS = 0.4  # a series that so often stands still is intermittent: its moves are no shocks
 _MOST_LAGS = 8
+_CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, given the data
 _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
 _FALSE_ALARMS = 0.0125  # per window, kind and sign
 _MAD_EFFICIENCY = 0.37
 # A move of this share of an event's size, one season away, makes the event a recurring one.
 _ECHO = 0.4
+# A shift must keep all but this share of its size over so many seasons and rows.
+_FADED, _LASTING_SEASONS, _LASTING_ROWS = 0.4, 3, 12
 _CHAIN = 4  # this many evenly spaced pulses of one sign are a cycle, whatever its length
 
 
@@ -85,15 +88,23 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
     segments, thresholds = _segments(batch, np.flatnonzero(searched))
     found = np.zeros((4, len(batch.y)))
     scan = scan_space(int((segments[:, 1] - segments[:, 0]).max()))
-    find_shocks(without_gaps(batch).y, ~np.isnan(batch.y), segments, thresholds, scan, found)
+    filled = without_gaps(batch).y
+    find_shocks(filled, ~np.isnan(batch.y), segments, thresholds, scan, found)
 
     rows, shifts = np.nonzero(found[:2].T)
     windows = np.searchsorted(batch.offsets, rows, side="right") - 1
     sizes = found[shifts, rows]
-    keep = ~_recurring(batch, cycles, found, rows, shifts, windows)
-    rows, shifts, windows, sizes = rows[keep], shifts[keep], windows[keep], sizes[keep]
     kinds = np.where(rows == batch.offsets[windows + 1] - 1, UNDECIDED, PULSE + shifts)
+    keep = ~_recurring(batch, cycles, found, rows, shifts, windows)
+    if (doubted := keep & (kinds == SHIFT)).any():
+        cleaned = filled - _gather(batch, *(a[keep] for a in (windows, rows, kinds, sizes))).effect(
+            batch
+        )
+        keep[doubted] = _lasted(batch, cleaned, windows[doubted], rows[doubted], sizes[doubted])
+    return _gather(batch, *(a[keep] for a in (windows, rows, kinds, sizes)))
 
+
+def _gather(batch: Batch, windows: Ints, rows: Ints, kinds: Ints, sizes: Floats) -> Shocks:
     counts = np.bincount(windows, minlength=len(batch))
     slots = (windows, np.arange(len(rows)) - offsets_of(counts)[windows])
     shape = (len(batch), counts.max())
@@ -105,6 +116,22 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
     shocks.positions[slots] = rows - batch.offsets[windows] + batch.starts[windows]
     shocks.kinds[slots], shocks.sizes[slots] = kinds, sizes
     return shocks
+
+
+def _lasted(batch: Batch, cleaned: Floats, windows: Ints, rows: Ints, sizes: Floats) -> Bools:
+    """Tell which shifts were still there a few seasons on.
+
+    To a persistent pilot, a large move that fades looks like a shift. Taking it out then leaves a
+    step the other way.
+    """
+    seasons = np.maximum(_LASTING_SEASONS, -(-_LASTING_ROWS // batch.season))
+    spans = batch.season * np.clip(batch.lengths // (3 * batch.season), 1, seasons)
+    earlier = np.arange(len(cleaned)) - batch.spread(spans)
+    inside = earlier >= batch.spread(batch.offsets[:-1])
+    changes = np.where(inside, cleaned - cleaned[np.maximum(earlier, 0)], np.nan)
+    counts = np.minimum(spans[windows], batch.offsets[windows + 1] - rows)
+    after = run_means(changes[ranges(rows, counts)], offsets_of(counts))
+    return ~((run_means(changes, batch.offsets)[windows] - after) / sizes > _FADED)
 
 
 def student_quantile(tail: Floats, freedom: Floats) -> Floats:
@@ -124,13 +151,14 @@ def _segments(batch: Batch, windows: Ints) -> tuple[Ints, Floats]:
     n, season, counts, start = (
         np.repeat(a, counts) for a in (n, season, counts, batch.offsets[windows])
     )
-    low, high, margin = n * part // counts, n * (part + 1) // counts, 2 * season + 100
+    low, high, margin = n * part // counts, n * (part + 1) // counts, 4 * season + 100
     first, last = np.maximum(low - margin, 0), np.minimum(high + margin, n)
     order = np.minimum(_MOST_LAGS, n // 10)
-    spare = last - first - np.maximum(order, season + 1) - order - 1 - 2 * (season > 0)
+    cycles = (season > 0) * np.clip(n // np.maximum(_CYCLES_PER_LAG * season, 1), 1, 3)
+    spare = last - first - np.maximum(order, cycles * season + 1) - order - 1 - 2 * cycles
     thresholds = student_quantile(_FALSE_ALARMS / n, np.maximum(3, _MAD_EFFICIENCY * spare))
     edges = np.column_stack([first, last, low, high]) + start[:, None]
-    return np.column_stack([edges, order, season]), thresholds
+    return np.column_stack([edges, order, season, cycles]), thresholds
 
 
 def _recurring(

@@ -38,7 +38,6 @@ _ROWS_FOR_TWO, _KPSS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 0.574, 8.0
 # Forecasts reach across many days or weeks. A difference on top of such a seasonal one would carry
 # the last few cycles' slope through all of them.
 _SHORT_CYCLES = (5, 7, 24)
-
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
 
@@ -145,6 +144,9 @@ class SteadyARIMA(ArimaFamily):
             _MIXED_PRICE,
         )
         plan.radii[:] = ROOT_MARGIN
+        short = (seasonal_d > 0) & np.isin(batch.season, _SHORT_CYCLES)
+        # There an AR root near 1 stands in for the difference, and must not lose to a false drift.
+        prices[short, CONSTANT], plan.radii[short, AR] = 2 * bic[short], 1.0
         # A seasonal MA root on the unit circle is a fixed seasonal pattern, which is a fine answer.
         plan.radii[d > 0, AR], plan.radii[:, SMA] = _MOMENTUM_MARGIN, 0.0
         return replace(plan, small_sample=True)
