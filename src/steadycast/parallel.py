@@ -49,7 +49,7 @@ def thread_count(threads: int | None) -> int:
 
 def split(costs: Ints | Floats, threads: int | None) -> list[slice]:
     """Cut items into consecutive pieces of similar cost, measured in rows."""
-    total = np.cumsum(costs)
+    total = np.cumsum(costs, dtype=np.float64)
     if not len(total):
         return []
     workers = thread_count(threads)

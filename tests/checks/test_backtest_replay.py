@@ -1,7 +1,6 @@
 """A replay sees nothing after its cutoff, and agrees with fitting each window by hand."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 
 import numpy as np
 import polars as pl
@@ -42,9 +41,8 @@ STAGES = {
     "radial-basis": {"terms": [sc.RadialBasis()]},
     "event": {"terms": [sc.Event(20, 24)]},
     "lag": {"terms": [sc.Lag("x", HORIZON)]},
+    "auto-season": {"season_length": "auto"},
 }
-if find_spec("steadycast.models.season_search"):
-    STAGES["auto-season"] = {"season_length": "auto"}
 VALUED = FAMILIES | {name: replace(AUTO, **stage) for name, stage in STAGES.items()}
 CALLERS = {
     "coin": sc.Coin(),

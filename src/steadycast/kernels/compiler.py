@@ -23,7 +23,7 @@ from numba.core.compiler import Compiler
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Wrap a constant argument in this: Numba compiles a callee again for each literal that it is given.
-int64: Callable[[int], int] = numba.int64
+int64: Any = numba.int64
 
 
 class _KernelCode(JITCodeLibrary):

@@ -20,6 +20,7 @@ from steadycast.models.theta import Theta
 # Equal weights are hard to beat, so a default member's is halved only when it trails the best by
 # this much in -2 log L. That takes a long series.
 _FAR_BEHIND = 150.0
+_ROUNDING = 1e-20  # squared errors this small, relative to the values, are an exact fit
 
 
 def _weighted(values: Iterable[Floats], weights: Floats) -> Floats:
@@ -138,6 +139,7 @@ class Blend(Model):
         errors = np.where(batch.spread(ok), errors, 0.0)
         errors[np.isnan(errors).any(axis=1)] = np.nan  # Members are compared on the same rows.
         squares = np.nan_to_num(run_means(errors**2, batch.offsets))
+        squares[squares < _ROUNDING * run_means(batch.y**2, batch.offsets)[:, None]] = 0.0
 
         weights = ok * np.array(self.weights or 1.0, dtype=float)
         if self.models is None and self.weights is None:

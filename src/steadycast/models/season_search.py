@@ -17,7 +17,7 @@ _WANDER_PRICE, _MANY_CYCLES = 0.03, 20
 # A divisor that holds this share of a season's evidence is the season itself.
 _SAME_SEASON = 0.9
 # A week or a day with this share is a season of its own, inside the longer one.
-_INNER_SEASONS, _INNER_SHARE = (7, 24), 0.3
+_INNER_SEASONS, _INNER_SHARE = (7, 24), 0.15
 _FEWEST_INNER_CYCLES = 4
 # A few cycles cannot fix a long period exactly. A calendar's length this near the best one wins.
 _CALENDAR_LENGTHS, _NEARLY_BEST = (12, 24, 48, 52, 96, 144, 168, 288, 336, 365), 8.0

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
 from steadycast.models.batch import Batch
+from steadycast.models.false_shocks import come_back, lasted
 from steadycast.models.gaps import without_gaps
 from steadycast.models.rows import Rows
 
@@ -21,11 +22,6 @@ _CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, giv
 _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
 _FALSE_ALARMS = 0.0125  # per window, kind and sign
 _MAD_EFFICIENCY = 0.37
-# A move of this share of an event's size, one season away, makes the event a recurring one.
-_ECHO = 0.4
-# A shift must keep all but this share of its size over so many seasons and rows.
-_FADED, _LASTING_SEASONS, _LASTING_ROWS = 0.4, 3, 12
-_CHAIN = 4  # this many evenly spaced pulses of one sign are a cycle, whatever its length
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,13 +91,15 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
     windows = np.searchsorted(batch.offsets, rows, side="right") - 1
     sizes = found[shifts, rows]
     kinds = np.where(rows == batch.offsets[windows + 1] - 1, UNDECIDED, PULSE + shifts)
-    keep = ~_recurring(batch, cycles, found, rows, shifts, windows)
+    keep = ~come_back(batch, cycles, found, rows, shifts, windows)
+
+    def kept() -> Shocks:
+        return _gather(batch, windows[keep], rows[keep], kinds[keep], sizes[keep])
+
     if (doubted := keep & (kinds == SHIFT)).any():
-        cleaned = filled - _gather(batch, *(a[keep] for a in (windows, rows, kinds, sizes))).effect(
-            batch
-        )
-        keep[doubted] = _lasted(batch, cleaned, windows[doubted], rows[doubted], sizes[doubted])
-    return _gather(batch, *(a[keep] for a in (windows, rows, kinds, sizes)))
+        cleaned = filled - kept().effect(batch)
+        keep[doubted] = lasted(batch, cleaned, windows[doubted], rows[doubted], sizes[doubted])
+    return kept()
 
 
 def _gather(batch: Batch, windows: Ints, rows: Ints, kinds: Ints, sizes: Floats) -> Shocks:
@@ -116,22 +114,6 @@ def _gather(batch: Batch, windows: Ints, rows: Ints, kinds: Ints, sizes: Floats)
     shocks.positions[slots] = rows - batch.offsets[windows] + batch.starts[windows]
     shocks.kinds[slots], shocks.sizes[slots] = kinds, sizes
     return shocks
-
-
-def _lasted(batch: Batch, cleaned: Floats, windows: Ints, rows: Ints, sizes: Floats) -> Bools:
-    """Tell which shifts were still there a few seasons on.
-
-    To a persistent pilot, a large move that fades looks like a shift. Taking it out then leaves a
-    step the other way.
-    """
-    seasons = np.maximum(_LASTING_SEASONS, -(-_LASTING_ROWS // batch.season))
-    spans = batch.season * np.clip(batch.lengths // (3 * batch.season), 1, seasons)
-    earlier = np.arange(len(cleaned)) - batch.spread(spans)
-    inside = earlier >= batch.spread(batch.offsets[:-1])
-    changes = np.where(inside, cleaned - cleaned[np.maximum(earlier, 0)], np.nan)
-    counts = np.minimum(spans[windows], batch.offsets[windows + 1] - rows)
-    after = run_means(changes[ranges(rows, counts)], offsets_of(counts))
-    return ~((run_means(changes, batch.offsets)[windows] - after) / sizes > _FADED)
 
 
 def student_quantile(tail: Floats, freedom: Floats) -> Floats:
@@ -159,32 +141,3 @@ def _segments(batch: Batch, windows: Ints) -> tuple[Ints, Floats]:
     thresholds = student_quantile(_FALSE_ALARMS / n, np.maximum(3, _MAD_EFFICIENCY * spare))
     edges = np.column_stack([first, last, low, high]) + start[:, None]
     return np.column_stack([edges, order, season, cycles]), thresholds
-
-
-def _recurring(
-    batch: Batch, cycles: Floats, found: Floats, rows: Ints, shifts: Ints, windows: Ints
-) -> Bools:
-    """Tell which events come back: a season away, or in an evenly spaced chain."""
-    sizes, first, stop = found[shifts, rows], batch.offsets[windows], batch.offsets[windows + 1]
-
-    def echoes(distance: Ints, faint: bool) -> Bools:
-        other = (rows + distance).clip(first, stop - 1)
-        size = found[shifts, other] + faint * (shifts == 0) * found[2, other]
-        return (distance != 0) & (other == rows + distance) & (size / sizes > _ECHO)
-
-    recurring = np.zeros(len(rows), dtype=bool)
-    for cycle in cycles[windows].T:
-        # A yearly date moves by a day or two, or by a week, against the whole number of periods.
-        for slip in range(-2, 3):
-            applies = (cycle > 1) & (abs(slip) <= (cycle % 1 > 0) + (cycle > 300))
-            distance = (np.rint(cycle).astype(np.int64) + slip) * applies
-            recurring |= echoes(distance, slip == 0) | echoes(-distance, slip == 0)
-
-    for neighbour in (np.roll(rows, -1), np.roll(rows, -2), np.roll(rows, 1), np.roll(rows, 2)):
-        gap = neighbour - rows
-        chained = (abs(gap) > 1) & (shifts == 0)
-        for links in range(1, _CHAIN):
-            chained &= echoes(gap * links, False)
-        for links in range(_CHAIN):
-            recurring |= np.isin(rows, (rows + gap * links)[chained])
-    return recurring
