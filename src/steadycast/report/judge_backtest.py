@@ -94,7 +94,8 @@ def judge_accuracy(replays: Replays) -> Findings:
         return found
     given = bool(realised_columns(replays.model, trial.panel, trial.horizon))
     rows = zip(trial.series.tolist(), _origins(trial).tolist(), *compare(trial), strict=True)
-    return {series: _accuracy(given, *row) for series, *row in rows if series not in found} | found
+    judged = {series: _accuracy(given, *row) for series, *row in rows if series not in found}
+    return _within_reach(judged, trial, replays.horizon) | found
 
 
 def _accuracy(
@@ -163,7 +164,8 @@ def judge_intervals(replays: Replays) -> Findings:
     shares, p = coverage(trial)
     rows = zip(trial.series.tolist(), shares.T.tolist(), p.T.tolist(), strict=True)
     calibrated = replays.model.calibrated
-    return {series: _intervals(held, tests, calibrated) for series, held, tests in rows} | found
+    judged = {series: _intervals(held, tests, calibrated) for series, held, tests in rows}
+    return _within_reach(judged, trial, replays.horizon) | found
 
 
 def _intervals(held: list[float], tests: list[float], calibrated: bool) -> Finding:
@@ -190,6 +192,19 @@ def _intervals(held: list[float], tests: list[float], calibrated: bool) -> Findi
         fact = f"{fact}, a shortfall that chance could explain."
         return Finding(OK, fact, "Leave some margin, and check again as data arrives.")
     return Finding(OK, f"{fact}.")
+
+
+def _within_reach(judged: Findings, trial: Trial, horizon: int) -> Findings:
+    """Withhold a pass from a series that is too short to have been tried at the whole horizon."""
+    return judged | {
+        series: skipped(
+            f"its past forecasts show no fault, but the data lets them reach only {steps:,} of the "
+            f"{horizon:,} periods ahead",
+            f"Use a horizon of {steps:,} or less, or treat the later forecasts as untested.",
+        )
+        for series, steps in zip(trial.series.tolist(), _steps(trial).tolist(), strict=True)
+        if steps < horizon and series in judged and judged[series].status == OK
+    }
 
 
 def _untried(replays: Replays) -> Findings:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steadycast.arrays import run_sums
 from steadycast.checks.complexity_verdict import crowding
 from steadycast.checks.stability_drift import FEWEST_VALUES
 from steadycast.checks.stability_measures import SIGNIFICANCE
@@ -23,12 +24,14 @@ def judge_stability(replays: Replays) -> Findings:
     """Warn if a series drifts more than 95% of those simulated from its fit."""
     test, panel = replays.drift, replays.panel
     times = panel.calendar.times(np.arange(len(panel)), test.split).to_list()
-    found = {}
+    found, values = {}, run_sums(~np.isnan(panel.values), panel.offsets)
     for series, (drift, usual, p) in enumerate(zip(test.drift, test.usual, test.p, strict=True)):
-        if np.isnan(p):
-            found[series] = skipped(
-                f"the test needs {FEWEST_VALUES} values, and a fit from which series can be simulated"
-            )
+        if values[series] < FEWEST_VALUES:
+            have = count(int(values[series]), "value")
+            found[series] = skipped(f"it has {have}, and the test needs {FEWEST_VALUES}")
+        elif np.isnan(p):
+            reason = "no series could be simulated from the fit and fitted again"
+            found[series] = skipped(reason, "Look at the chart for a change yourself.")
         elif p <= SIGNIFICANCE:
             found[series] = Finding(
                 WARN,

@@ -81,7 +81,8 @@ class Replays:
         while (aliased := np.gcd(step, seasons) > 1).any():
             step -= aliased
         last = np.where(ends - first >= FEWEST_ORIGINS, ends - 1, -1)
-        earlier = np.minimum((ends - 1 - first) // step, MOST_ORIGINS - 1)
+        wanted = np.maximum(2 * self.horizon // step, MOST_ORIGINS - 1)
+        earlier = np.minimum((ends - 1 - first) // step, wanted)
         return rolling(self.panel, ends - 1 - earlier * step, last, step)
 
     @cached_property

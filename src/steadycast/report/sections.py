@@ -208,19 +208,15 @@ def stability(subject: Subject) -> Evidence:
 
 
 def shocks(subject: Subject) -> Evidence:
-    found, grids, paragraphs = subject.rows("shocks"), [], []
+    found, grids = subject.rows("shocks"), []
     time = found.columns[0]
     if found.height:
         largest = found.sort(pl.col("size").abs(), descending=True, maintain_order=True)
         table = _shown(largest, **{time: "When"}, kind="Kind", size="Size")
-        grids.append(grid("Shocks in the data, largest first", table, 12))
+        grids.append(grid("Shocks in the data, largest first", table, 8))
     if not subject.lacks("shocks") and not isinstance(
         stress := subject.replays.stress, NoSeriesLeft
     ):
-        paragraphs.append(
-            "A stress test, which does not count towards the finding, shows what future shocks "
-            f"would do. {stress_verdict.opening(stress.shocking)}"
-        )
         summary = stress.table("summary").with_columns(
             robust=pl.when("robust").then(pl.lit("Around shocks")).otherwise(pl.lit("Plain")),
             error_ratio=pl.col("error_ratio").map_elements(number, pl.String),
@@ -234,11 +230,17 @@ def shocks(subject: Subject) -> Evidence:
             coef_shift="Coefficient shift",
             structure_kept="Same model",
         )
-        grids.append(grid("Stress test, against the fit without added shocks", table))
+        remark = (
+            f"{stress_verdict.opening(stress.shocking)} Each figure compares with the fit to the "
+            "data as it is. This test does not count towards the finding."
+        )
+        grids.append(
+            grid("Stress test: what future shocks would do", table)._replace(remark=remark)
+        )
     positions = np.flatnonzero(subject.times.is_in(found[time].implode()).to_numpy())
     kinds = found.unique(time, keep="last", maintain_order=True)["kind"].to_numpy()
     return Evidence(
-        paragraphs,
+        (),
         lambda: shocks_chart(subject.times, subject.panel.values, positions, kinds),
         f"The whole series, with {found.height} shocks marked.",
         grids,
