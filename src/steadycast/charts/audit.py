@@ -18,7 +18,7 @@ _KINDS = (
 )
 
 
-def coverage_chart(held: Mapping[float, Floats]) -> Chart:
+def coverage_chart(held: Mapping[int, Floats]) -> Chart:
     """Draw the share of values that each level's intervals held at each step ahead."""
     with new_chart(height=1.7) as chart:
         (axes,) = chart.axes

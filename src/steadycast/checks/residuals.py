@@ -53,7 +53,7 @@ def residual_tests(run: Run) -> ResidualTests:
 def _inexact(run: Run) -> Floats:
     """Return 0 for a window whose errors are only rounding, and 1 for the others."""
     least = rounding(run.batch, run.fitted.transform.forward(run.batch))
-    return 1.0 * (run_rms(run.residuals, run.batch.offsets) > least)
+    return np.where(run_rms(run.residuals, run.batch.offsets) > least, 1.0, 0.0)
 
 
 def examine(errors: Floats, offsets: Ints, seasons: Ints, arma: Ints) -> ResidualTests:

@@ -111,7 +111,7 @@ def panel_verdict(cards: Sequence[Card]) -> tuple[str, str]:
         FAIL: "should not be relied on",
         WARN: "should be used with care",
         SKIPPED: "could not be put to the test",
-        OK: "gave no check a reason for distrust",
+        OK: "showed no fault",
     }
     worst, *others = (status for status in outcomes if totals[status])
     headline = f"{totals[worst]:,} of {count(n, 'forecast')} {outcomes[worst]}"

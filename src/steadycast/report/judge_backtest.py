@@ -71,7 +71,7 @@ def compare(trial: Trial) -> Comparison:
 
 
 def _origins(trial: Trial) -> Ints:
-    return run_sums(trial.scored.any(axis=1), trial.offsets).astype(np.int64)
+    return run_sums(trial.scored.sum(axis=1) > 0, trial.offsets).astype(np.int64)
 
 
 def _steps(trial: Trial) -> Ints:

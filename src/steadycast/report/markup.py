@@ -44,7 +44,7 @@ def grid(caption: str, table: pl.DataFrame, most: int = _MOST_ROWS) -> Grid:
 
 
 def inline_svg(figure: Figure, key: str, alternative: str) -> Markup:
-    """Return a chart as an element, with its ids under a `key` of its own and a text alternative."""
+    """Return a chart as an element with a text alternative, its ids under a `key` of its own."""
     text = render(figure, "svg").decode()
     view = re.findall(r'viewBox="[^"]*"', text)[0]
     body = text[text.index("</defs>") + len("</defs>") :]  # The page has the one style it holds.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jinja2
 import polars as pl
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from steadycast import __version__
 from steadycast.data.output import safe_text
@@ -32,7 +32,8 @@ from steadycast.wording import count, moment, number
 if TYPE_CHECKING:
     from steadycast.report.audit import Audit
 
-_SERIES_LISTED, _SERIES_DETAILED, _FAILURES_LISTED = 50, 3, 20
+_SERIES_LISTED, _SERIES_DETAILED, _FAILURES_LISTED = 50, 5, 20
+_CHART_BYTES = 400_000  # beyond which no further series is detailed
 _LONGEST_TEXT = 2_000  # characters of a name or a message; no input can blow up the page
 _STATUSES = {
     FAIL: ("✕", "Fail"),
@@ -84,10 +85,11 @@ def render_page(audit: Audit) -> str:
     """Write the page. That of a panel lists its worst series, and details the very worst."""
     panel, cards = audit.panel, audit.cards
     order, is_panel = worst_first(cards), len(panel) > 1
-    details = [
-        _detail(Subject(audit, series), f"s{place}", brief=is_panel)
-        for place, series in enumerate(order[:_SERIES_DETAILED], start=1)
-    ]
+    details: list[Detail] = []
+    for place, series in enumerate(order[:_SERIES_DETAILED], start=1):
+        drawn = (len(part.svg or "") for detail in details for part in detail.sections.values())
+        if sum(drawn) < _CHART_BYTES:
+            details.append(_detail(Subject(audit, series), f"s{place}", brief=is_panel))
     failures = None
     if audit.failed.height:
         names = pl.concat_str(pl.exclude("error"), separator="/", ignore_nulls=True)
@@ -108,7 +110,8 @@ def render_page(audit: Audit) -> str:
         failures=failures,
         data=[panel.description, *panel.notes, *audit.notes],
         model=audit.fits.model,
-        recipe=audit.recipe,
+        code=escape("\n".join(map(safe_text, audit.recipe.code.split("\n")))),
+        remark=audit.recipe.remark,
     )
 
 

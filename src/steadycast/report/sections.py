@@ -150,8 +150,8 @@ def intervals(subject: Subject) -> Evidence:
         "the shares wander a good deal by chance; the test allows for that."
     )
     shows = (
-        f"Coverage by periods ahead. One period ahead, the 80% interval held {percent(held[80][0])} "
-        f"and the 95% interval {percent(held[95][0])}."
+        f"Coverage by periods ahead. One period ahead, the 80% interval held "
+        f"{percent(held[80][0])} and the 95% interval {percent(held[95][0])}."
     )
     return Evidence([text], lambda: coverage_chart(held), shows)
 
@@ -197,9 +197,10 @@ def stability(subject: Subject) -> Evidence:
     )
     test = subject.replays.drift
     drift = (
-        f"Fitting two stretches apart gains {number(test.drift[0])} in twice the log likelihood (the drift score); 95% of "
-        f"{test.n_copies[0]} series simulated from the fit gain at most {number(test.usual[0])}. Only "
-        "this decides the finding, as sound series also change their fit while they are short."
+        f"Fitting two stretches apart gains {number(test.drift[0])} in twice the log likelihood "
+        f"(the drift score); 95% of {test.n_copies[0]} series simulated from the fit gain at most "
+        f"{number(test.usual[0])}. Only this decides the finding, as sound series also change "
+        "their fit while they are short."
     )
     shows = "The coefficients as data arrive, and each fit's distance from the last."
     return Evidence(
