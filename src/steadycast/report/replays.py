@@ -39,7 +39,7 @@ Outcome = TypeVar("Outcome")
 
 LEVELS = (80, 95)
 # Hundreds of refits see only this many of a series' latest rows, which bounds their time.
-MOST_ROWS = 5_000
+MOST_ROWS = 3_000
 _USUAL_ORIGINS, MOST_ORIGINS = 40, 60
 _FEWEST_ROWS = 8  # behind the first origin
 _STABILITY_ORIGINS, _DRIFT_COPIES, _STRESS_REPEATS = 24, 39, 3
