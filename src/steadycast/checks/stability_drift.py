@@ -97,30 +97,87 @@ def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
     # season that has changed, and only a new choice of form brings it back.
     twice = np.repeat(np.arange(len(batch)), 2)
     like = final.take(twice) if isinstance(final.model, ArimaFamily) else None
-    gains = np.zeros((len(splits), len(batch)))
+    gains = np.zeros((len(splits) + 1, len(batch)))
     for place, split in enumerate(splits):
         if place and np.array_equal(split, splits[place - 1]):
             continue
         halves = _cut(batch, split)
         apart = losses(fit_batch(final.model, halves, like, widen=False), halves)
         gains[place] = _gain(single, np.where(np.isnan(single), np.nan, apart), halves.offsets)
+
+    # One fit to a changed series often takes a unit root, which two fits like it would keep. So
+    # each stretch may also be a first-order autoregression around a mean of its own.
+    pulses = pulses_of(final, batch)
+    levels = (values - pulses - batch.spread(run_means(values, batch.offsets))) / batch.spread(sd)
+    splits.append(_largest_step(batch, levels))
+
+    def simple_losses(stretches: Batch) -> Floats:
+        squares = np.where(pulses != 0, _PULSE_PRICE, _first_order_errors(stretches, levels) ** 2)
+        return np.where(np.isnan(single), np.nan, squares)
+
+    # Two of them must beat one of them too, or a merely unsuitable model would pass for a change.
+    rivals = single, simple_losses(batch)
+    for place, split in enumerate(splits):
+        halves = _cut(batch, split)
+        apart = simple_losses(halves)
+        gain = np.minimum(*(_gain(rival, apart, halves.offsets) for rival in rivals))
+        gains[place] = np.fmax(gains[place], gain)
     best = gains.argmax(axis=0), np.arange(len(batch))
+    where = _largest_shift(final, batch.starts + np.array(splits)[best])
     testable = final.ok & (batch.observed >= FEWEST_VALUES) & ~np.isnan(final.dynamics.sigma2)
     inexact = run_means(single, batch.offsets) * sd**2 > rounding(batch, values) ** 2
-    return np.where(testable, inexact * gains[best], np.nan), batch.starts + np.array(splits)[best]
+    return np.where(testable, inexact * gains[best], np.nan), where
+
+
+def _largest_shift(fitted: Fitted, otherwise: Ints) -> Ints:
+    """Return the position of each fit's largest level shift, which dates a change best."""
+    shocks = fitted.shocks
+    sizes = np.column_stack([np.zeros(len(fitted)), np.abs(shocks.sizes) * (shocks.kinds == SHIFT)])
+    positions = np.column_stack([otherwise, shocks.positions])
+    return positions[np.arange(len(fitted)), sizes.argmax(axis=1)]
+
+
+def _first_order_errors(batch: Batch, values: Floats) -> Floats:
+    """Return the residuals from regressing each window's values on a constant and their lag."""
+    lagged = np.where(batch.positions > batch.spread(batch.starts), np.roll(values, 1), np.nan)
+    pair = np.column_stack([values + 0 * lagged, lagged + 0 * values])
+    y, x = (pair - batch.spread(run_means(pair, batch.offsets))).T
+    slopes = run_means(x * y, batch.offsets) / (run_means(x * x, batch.offsets) + _NO_LOSS)
+    return y - batch.spread(slopes) * x
+
+
+def _largest_step(batch: Batch, centred: Floats) -> Ints:
+    """Return the row of each window at which a step in the mean would explain most."""
+    rows, windows = _inner_rows(batch)
+    totals, first = _running_totals(centred), batch.offsets[windows]
+    before = rows - first
+    spread = np.sqrt(np.maximum(before * (batch.lengths[windows] - before), 1))
+    return _highest(batch, rows, windows, np.abs(totals[rows] - totals[first]) / spread)
 
 
 def _worst_stretch(batch: Batch, losses: Floats, span: Ints) -> Ints:
     """Return the row of each window at which the `span` rows with the largest loss start."""
+    (rows, windows), totals = _inner_rows(batch), _running_totals(losses)
+    sums = totals[np.minimum(rows + span[windows], batch.offsets[windows + 1])] - totals[rows]
+    return _highest(batch, rows, windows, sums)
+
+
+def _inner_rows(batch: Batch) -> tuple[Ints, Ints]:
+    """Return the rows at which a split may be sought, and the window of each."""
     margin = np.ceil(_MARGIN * batch.lengths).astype(np.int64).clip(max=batch.lengths // 2)
     counts = np.maximum(batch.lengths - 2 * margin, 1)
-    rows, windows = ranges(batch.offsets[:-1] + margin, counts), np.arange(len(batch))
-    # Whole numbers sum exactly, so the rows of other windows cannot tip a close call.
-    totals = np.cumsum(np.append(0, 1e3 * np.nan_to_num(losses).clip(max=1e6)).astype(np.int64))
-    windows = np.repeat(windows, counts)
-    sums = totals[np.minimum(rows + span[windows], batch.offsets[windows + 1])] - totals[rows]
-    order = np.lexsort((-sums, windows))
-    return rows[order[np.cumsum(counts) - counts]] - batch.offsets[:-1]
+    return ranges(batch.offsets[:-1] + margin, counts), np.repeat(np.arange(len(batch)), counts)
+
+
+def _running_totals(values: Floats) -> Ints:
+    """Whole numbers sum exactly, so the rows of other windows cannot tip a close call."""
+    return np.cumsum(np.append(0, 1e3 * np.nan_to_num(values).clip(-1e6, 1e6)).astype(np.int64))
+
+
+def _highest(batch: Batch, rows: Ints, windows: Ints, scores: np.ndarray) -> Ints:
+    """Return, counted from its start, the row of each window that has the highest score."""
+    order = np.lexsort((-scores, windows))
+    return rows[order[np.searchsorted(windows, np.arange(len(batch)))]] - batch.offsets[:-1]
 
 
 def _cut(batch: Batch, split: Ints) -> Batch:
