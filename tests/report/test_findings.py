@@ -130,6 +130,16 @@ def test_shocks_in_the_data_are_named(model, row, words):
     assert status == "warn" and words in message and str(row) in message
 
 
+def test_errors_that_grow_after_a_change_are_not_blamed_on_the_model():
+    rng = np.random.default_rng(9)
+    y = np.append(autoregression(rng, 280, (0.9,)), autoregression(rng, 120, (-0.9,)))
+
+    result = sc.audit(y, 1)
+
+    assert finding(result, "stability")[0] == "warn"
+    assert finding(result, "complexity")[0] != "warn"
+
+
 def test_a_short_series_is_skipped_with_reasons_and_not_called_sound():
     result = sc.audit([3.0, 1.0, 4.0, 1.0, 5.0], 2)
 

@@ -140,7 +140,7 @@ def test_the_page_never_replaces_an_input(examples, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "options", "codes"),
     [
-        ("nile.csv", [], {None: 0, "warn": 0}),
+        ("sales.csv", ["--target", "price"], {"fail": 0}),
         ("fuel.csv", ["--driver", "crude"], {None: 0, "warn": 3, "fail": 0}),
         ("co2.csv", ["--order", "0,0,0"], {None: 0, "warn": 3, "fail": 3}),
     ],

@@ -12,9 +12,9 @@ from steadycast.charts.style import BLUE, GREY, INK, ORANGE, RED
 
 _MOST_MARKED = 24  # steps ahead, beyond which markers would crowd a line
 _KINDS = (
-    ("pulse", "One-off", "o", RED),
-    ("level shift", "Lasting shift", "s", BLUE),
-    ("undecided", "Too soon to tell", "D", ORANGE),
+    ("pulse", "Pulse (one-off)", "o", RED),
+    ("level shift", "Level shift (lasting)", "s", BLUE),
+    ("undecided", "Undecided", "D", ORANGE),
 )
 
 

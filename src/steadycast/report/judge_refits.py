@@ -19,6 +19,8 @@ from steadycast.wording import count, moment, number, p_value
 
 Row = dict[str, Any]
 
+_BY_ACCURACY = "Judge the model by its accuracy."
+
 
 def judge_stability(replays: Replays) -> Findings:
     """Warn if a series drifts more than 95% of those simulated from its fit."""
@@ -58,7 +60,18 @@ def judge_complexity(replays: Replays) -> Findings:
         )
         return [summary | details for summary, details in pairs]
 
-    return _each(replays.complexity, rows, _complexity)
+    found = _each(replays.complexity, rows, _complexity)
+    # With no regressors to blame, a change in the series explains growing errors better.
+    changed = (replays.drift.p <= SIGNIFICANCE) & (not replays.panel.regressor_names)
+    for series in np.flatnonzero(changed).tolist():
+        if found[series].status == WARN:
+            fact = _inconclusive(found[series].fact, "the series changed, which could do the same")
+            found[series] = Finding(SKIPPED, fact, _BY_ACCURACY)
+    return found
+
+
+def _inconclusive(figures: str, cause: str) -> str:
+    return f"Inconclusive: {figures[0].lower()}{figures[1:].rstrip('.')}, but {cause}."
 
 
 def _complexity(row: Row) -> Finding:
@@ -68,7 +81,7 @@ def _complexity(row: Row) -> Finding:
     if row["k_implied"] is None or row["k_reported"] is None:
         return skipped(
             "the fit leaves no errors, or no count of its parameters, to compare",
-            "Judge the model by its accuracy.",
+            _BY_ACCURACY,
         )
     growth = f"{row['mse_out'] / row['mse_in']:,.2f} times"
     opening = f"On new data its squared errors are {growth} those in its own sample"
@@ -88,8 +101,8 @@ def _complexity(row: Row) -> Finding:
         cause = "the series itself became harder to forecast, which hides any overfitting"
     return Finding(
         SKIPPED,
-        f"Inconclusive: {opening[0].lower()}{opening[1:]}, but {cause}.",
-        "Judge the model by its accuracy.",
+        _inconclusive(opening, cause),
+        _BY_ACCURACY,
     )
 
 
