@@ -59,8 +59,9 @@ def test_differences_follow_the_process():
 
 
 @pytest.mark.parametrize("ic", ["aicc", "aic", "bic"])
-def test_the_grid_picks_the_best_of_its_orders(ic):
-    y = 10 + arima(np.random.default_rng(1), 150, ar=[0.5, 0.3])
+@pytest.mark.parametrize("seed", range(12))
+def test_the_grid_picks_the_best_of_its_orders(ic, seed):
+    y = 10 + arima(np.random.default_rng(seed), 150, ar=[0.5, 0.3])
     orders = [(p, 0, q) for p, q in product(range(3), repeat=2) if p + q <= 2]
 
     fit = sc.AutoARIMA(search="grid", ic=ic, d=0, max_order=2).fit(y)

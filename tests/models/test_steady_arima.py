@@ -35,8 +35,12 @@ def test_shocks_leave_the_coefficients_alone(shift):
 
 @pytest.mark.parametrize(
     "world",
-    [{"ar": [0.5]}, {"d": 1, "drift": 0.3}, {"d": 1, "ar": [0.6]}]
-    + [{"d": 1, "season": 12, "ma": AIRLINE_MA}],
+    [
+        {"ar": [0.5]},
+        {"d": 1, "drift": 0.3},
+        {"d": 1, "ar": [0.6]},
+        {"d": 1, "season": 12, "ma": AIRLINE_MA},
+    ],
 )
 def test_intervals_cover_gaussian_series(world):
     rng = np.random.default_rng(13)

@@ -53,7 +53,7 @@ def score_periods(
         for t in range(n):
             level = max(level, abs(values[t]))
 
-        # Take out a line, then most of the persistence, so that plain means estimate a pattern well.
+        # Take out a line, then most of the persistence, so that plain means can find a pattern.
         mean = slope = 0.0
         for t in range(n):
             mean += values[t] / level / n

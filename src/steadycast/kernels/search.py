@@ -13,23 +13,17 @@ from steadycast.arrays import Bools, Floats, Ints
 from steadycast.kernels.arma import (
     AR,
     CONSTANT,
-    DIFFERENCE_LAGS,
     MA,
     SAR,
     SMA,
     Arma,
-    set_differences,
 )
 from steadycast.kernels.compiler import kernel, leaf
 from steadycast.kernels.kalman import Kalman
 from steadycast.kernels.likelihood import (
-    CARRY,
     EXACT,
     FIRST,
     FREE,
-    GAPS,
-    ROWS,
-    SEASON,
     SQUARES,
     USED,
     Problem,
@@ -38,47 +32,21 @@ from steadycast.kernels.likelihood import (
 from steadycast.kernels.linalg import solve
 from steadycast.kernels.optimiser import Solver, minimise
 from steadycast.kernels.roots import make_invertible, roots_beyond
+from steadycast.kernels.task import (
+    LOGLIK,
+    MIXED,
+    N_PARAMS,
+    N_USED,
+    SCORE,
+    SUM_OF_SQUARES,
+    Task,
+    load_window,
+)
 
-# Columns of `Task.forms`
-D, SEASONAL_D, PERIOD, SKIP = range(4)
-MIXED = CONSTANT + 1  # the last column of `Task.penalties`
-# Columns of `Task.totals`
-SCORE, LOGLIK, SUM_OF_SQUARES, N_USED, N_PARAMS = range(5)
-
-# Gains in -2 log L: where to stop ranking a candidate, and where to stop polishing the winner.
-_RANKING = 1e-3
-_POLISHING = 1e-7
+_RANKING = 1e-3  # the tolerance that is enough to rank a candidate
 _MOST_PASSES = 200
+_SAFE_ROOT = 1.2  # no change of method brings a root this far out back to the unit circle
 _CONTENDER = 8.0  # a candidate this close to the best is worth a second start
-# Scaled data are rounded to this grid, so that a change of units leaves the search bit for bit.
-_GRID = 2.0**36
-
-
-class Task(NamedTuple):
-    """What to fit to each window, and where the answers go."""
-
-    y: Floats
-    x: Floats
-    offsets: Ints
-    forms: Ints  # d, D, the season, and how many first rows the likelihood only conditions on
-    bounds: Ints  # (windows, 2, 5): the lowest and the highest order
-    seeds: Ints  # (candidates, 5), each clipped to the bounds
-    moves: Ints  # (moves, 5)
-    penalties: Floats  # (windows, 6): the price of a coefficient of each kind, and of p times q
-    radii: Floats  # (windows, 4): a candidate is dropped unless its roots lie beyond these
-    small_sample: bool  # add the correction that turns AIC into AICc
-    # As R does: also start a mixed model from zero, where it may climb another peak, and keep the
-    # constant in the neighbours of the first seed, the empty model.
-    like_r: bool
-    climb: bool  # False only scores the starting values
-    # Read and written: a free coefficient's value is only a start. Those left out lose their flag.
-    coef: Floats
-    free: Bools
-    # Written
-    orders: Ints
-    totals: Floats
-    gradient: Floats
-    curvature: Floats
 
 
 class Record(NamedTuple):
@@ -89,57 +57,6 @@ class Record(NamedTuple):
     coef: Floats
     units: Floats  # the size of each scaled coefficient in the data's units
     scratch: Floats
-
-
-@leaf
-def _load(problem: Problem, arma: Arma, task: Task, window: int, units: Floats) -> float:
-    """Copy a window into `problem`, set `units`, and return the scale taken out of the series."""
-    data, sizes, constant = problem.data, problem.sizes, problem.blocks[CONSTANT]
-    start, stop, form = task.offsets[window], task.offsets[window + 1], task.forms[window]
-    # Blanks at either end say nothing, and would only bring in the slower filter.
-    while stop > start + 1 and task.y[stop - 1] != task.y[stop - 1]:
-        stop -= 1
-    while stop > start + 1 and task.y[start] != task.y[start] and not sizes[CARRY]:
-        start += 1
-    n = stop - start
-    set_differences(arma, form[D], form[SEASONAL_D], form[PERIOD])
-    lost, lags = arma.degrees[DIFFERENCE_LAGS], arma.lags[DIFFERENCE_LAGS]
-    sizes[ROWS], sizes[SEASON], sizes[GAPS] = n, form[PERIOD], 0
-    sizes[FIRST] = max(lost, form[SKIP])
-    for t in range(n):
-        data[0, t], data[1, t] = task.y[start + t], t if lost else 1
-        for j in range(task.x.shape[1]):
-            data[2 + j, t] = task.x[start + t, j]
-        if data[0, t] != data[0, t]:
-            sizes[GAPS] = 1
-
-    series_scale = 1.0
-    for j in range(len(data)):
-        column, level, anchor = data[j], 0.0, 0.0
-        for t in range(n - 1, -1, -1):
-            if column[t] == column[t]:
-                level, anchor = max(level, abs(column[t])), column[t]
-        if lost:
-            for t in range(n):
-                column[t] -= anchor
-            anchor = 0.0
-        if not sizes[GAPS]:
-            for t in range(n - 1, 0, -1):
-                for k in range(arma.terms[DIFFERENCE_LAGS]):
-                    if lags[k] <= t:
-                        column[t] -= arma.difference[k] * column[t - lags[k]]
-        # The floor keeps a column small when all that is left of it is rounding noise.
-        scale = 1e-4 * level if level else 1.0
-        for t in range(n):
-            if abs(column[t] - anchor) > scale:
-                scale = abs(column[t] - anchor)
-        for t in range(n):
-            column[t] = np.rint(column[t] / scale * _GRID) / _GRID
-        if j:
-            units[constant + j - 1] = series_scale / scale
-        else:
-            series_scale = scale
-    return series_scale
 
 
 @leaf
@@ -175,18 +92,41 @@ def _tidy_roots(problem: Problem, coef: Floats, free: Bools, radii: Floats, work
     return clear
 
 
+@leaf
+def _explodes(
+    problem: Problem, arma: Arma, kalman: Kalman, solver: Solver, coef: Floats, work: Floats
+) -> bool:
+    """Tell whether only the first rows keep the AR part stationary.
+
+    One Gauss-Newton step without them stands in for the conditional least squares estimate.
+    """
+    p, step, first = problem.order[AR], solver.vectors[0], problem.sizes[FIRST]
+    if roots_beyond(coef[:p], -1.0, _SAFE_ROOT, work[0]):
+        return False
+    problem.sizes[FIRST] = first + p
+    value = evaluate(problem, arma, kalman, coef)
+    problem.sizes[FIRST] = first
+    for i in range(problem.sizes[FREE]):
+        step[i] = problem.gradient[i]
+    solve(problem.curvature, step, problem.sizes[FREE])
+    for i in range(p):
+        step[i] = coef[i] - step[i]
+    return value < np.inf and not roots_beyond(step[:p], -1.0, 1.0, work[0])
+
+
 @kernel
 def search(
     task: Task, problem: Problem, arma: Arma, kalman: Kalman, solver: Solver, record: Record
 ) -> None:
     """Fit every window of `task`. A window with no usable candidate gets an infinite score."""
     units, width = record.units, len(record.units)
-    passes = _MOST_PASSES if task.climb else 1
+    climb, ranking = task.tolerance < np.inf, max(task.tolerance, _RANKING)
+    passes = _MOST_PASSES if climb else 1
     for window in range(len(task.forms)):
         if task.offsets[window + 1] == task.offsets[window]:
             task.totals[window, SCORE] = np.inf
             continue
-        scale = _load(problem, arma, task, window, units)
+        scale = load_window(problem, arma, task, window, units)
         start, free, totals = task.coef[window], task.free[window], task.totals[window]
         lowest, highest = task.bounds[window, 0], task.bounds[window, 1]
         for i in range(width):
@@ -200,7 +140,7 @@ def search(
             coef[i] = start[i]
         _select(problem, order, free, coef)
         count = problem.sizes[FREE]
-        if count and task.climb and evaluate(problem, arma, kalman, coef) < np.inf:
+        if count and climb and evaluate(problem, arma, kalman, coef) < np.inf:
             n = problem.sizes[USED]
             noise = EXACT * n
             for i in range(count):
@@ -242,14 +182,18 @@ def search(
                     origin, origin_value = record.coef[other], record.values[other]
             if not new:
                 continue
+            # But without its mean, a model hugs a unit root, where the mean no longer shows.
+            gains_mean = order[CONSTANT] and not origin[problem.blocks[CONSTANT]]
             for i in range(width):
-                coef[i] = origin[i]
+                coef[i] = start[i] if gains_mean and i >= problem.blocks[CONSTANT] else origin[i]
             _select(problem, order, free, coef)
-            value = minimise(problem, arma, kalman, solver, coef, _RANKING, passes)
-            k, n = problem.sizes[FREE] + 1, problem.sizes[USED]
+            k = problem.sizes[FREE] + 1
             penalty = task.penalties[window, MIXED] * order[AR] * order[MA]
             for i in range(CONSTANT + 1):
                 penalty += task.penalties[window, i] * order[i]
+            cutoff = best_score - penalty
+            value = minimise(problem, arma, kalman, solver, coef, ranking, cutoff, passes)
+            n = problem.sizes[USED]
             if task.small_sample and n > 3:
                 # With too few rows the correction is undefined: such a model is the last resort.
                 penalty += 2 * k * (k + 1) / (n - k - 1) if n > k + 1 else 1e9 * k
@@ -257,7 +201,7 @@ def search(
                 again = record.coef[tried + 1]
                 for i in range(width):
                     again[i] = start[i] if i < problem.blocks[SAR] else coef[i]
-                second = minimise(problem, arma, kalman, solver, again, _RANKING, passes)
+                second = minimise(problem, arma, kalman, solver, again, ranking, cutoff, passes)
                 if second < value - _RANKING:
                     value = second
                     for i in range(width):
@@ -266,6 +210,8 @@ def search(
             tried += 1
             if value < np.inf and n >= k:
                 clear = _tidy_roots(problem, coef, free, task.radii[window], record.scratch)
+                if clear and score < best_score and task.like_r and order[AR]:
+                    clear = not _explodes(problem, arma, kalman, solver, coef, record.scratch)
                 if clear and score < best_score:
                     best, best_score, move = tried - 1, score, 0
 
@@ -274,8 +220,8 @@ def search(
             continue
         coef = record.coef[best]
         _select(problem, record.orders[best], free, coef)
-        if task.climb:
-            minimise(problem, arma, kalman, solver, coef, _POLISHING, passes)
+        if task.tolerance < ranking:
+            minimise(problem, arma, kalman, solver, coef, task.tolerance, np.inf, passes)
             _tidy_roots(problem, coef, free, task.radii[window], record.scratch)
         value = evaluate(problem, arma, kalman, coef)
         n, squares = problem.sizes[USED], problem.sums[SQUARES]

@@ -82,20 +82,30 @@ def _median(values: Floats) -> float:
 def _fit_pilot(scan: Scan, n: int, terms: int, count: int) -> None:
     """Clean the series of the events, regress it on its lags, and tabulate the patterns."""
     y, z, lags, sums = scan.series[0], scan.series[1], scan.lags, scan.series[3]
-    first = lags[terms - 1]
+    first, products, level = lags[terms - 1], scan.series[2], 0.0
     for t in range(n):
-        z[t] = y[t]
-    for i in range(count):
-        at = scan.events[0, i]
-        for t in range(at, n if scan.events[1, i] == STEP else at + 1):
-            z[t] -= scan.sizes[i]
+        z[t] = 0.0
+    for i in range(count):  # As changes in the level, a pulse is a step and its reverse.
+        z[scan.events[0, i]] += scan.sizes[i]
+        if scan.events[1, i] == PULSE and scan.events[0, i] + 1 < n:
+            z[scan.events[0, i] + 1] -= scan.sizes[i]
+    for t in range(n):
+        level += z[t]
+        z[t] = y[t] - level
     for i in range(terms):
-        column, total = z[first - lags[i] : n - lags[i]], 0.0
-        for t in range(n - first):
-            total += column[t]
+        # One lag further back, a sum gains a term at its start and loses one at its end.
+        start, stop, follows = first - lags[i], n - lags[i], i > 0 and lags[i - 1] + 1 == lags[i]
+        total = sums[i - 1] + z[start] - z[stop] if follows else 0.0
+        for t in range(start, start if follows else stop):
+            total += z[t]
         sums[i] = total
-        for j in range(i + 1):
-            product = dot(column, z[first - lags[j] : n - lags[j]]) - total * sums[j] / (n - first)
+        for j in range(i, -1, -1):
+            if follows and j > 0 and lags[j - 1] + 1 == lags[j]:
+                product = products[j - 1] + z[start] * z[first - lags[j]] - z[stop] * z[n - lags[j]]
+            else:
+                product = dot(z[start:stop], z[first - lags[j] : n - lags[j]])
+            products[j] = product
+            product -= total * sums[j] / (n - first)
             if j:
                 scan.gram[i - 1, j - 1] = product
             elif i:
@@ -143,6 +153,21 @@ def _match(scan: Scan, source: Floats, n: int, terms: int) -> None:
 
 
 @leaf
+def _overlap(
+    responses: Floats, kind: int, time: int, later_kind: int, later: int, first: int, n: int
+) -> float:
+    """Return the product of two events' centred patterns over the rows from `first` on."""
+    a, b = responses[kind], responses[later_kind]
+    start = max(later, first)
+    level_from = min(max(time + first + 1, start), n)  # The earlier pattern is level from here.
+    total = a[0, first + 1] * (b[1, n - later] - b[1, level_from - later])
+    for t in range(start, level_from):
+        total += a[0, t - time] * b[0, t - later]
+    sums = (a[1, n - time] - a[1, max(first - time, 0)]) * (b[1, n - later] - b[1, start - later])
+    return total - sums / (n - first)
+
+
+@leaf
 def _largest_break(scan: Scan, n: int, first: int) -> tuple[int, float]:
     """Return the time and size of the step that best explains the cleaned series by itself."""
     z, total, before, best, time, size = scan.series[1], 0.0, 0.0, 0.0, first, 0.0
@@ -172,12 +197,11 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, exc
             _match(scan, scan.series[0], n, terms)
             for i in range(count):
                 scan.sizes[i] = scan.matches[kinds[i], times[i]]
-            for i in range(count):
-                for t in range(n):
-                    scratch[t] = 1.0 if t == times[i] or (t > times[i] and kinds[i]) else 0.0
-                _match(scan, scratch, n, terms)
                 for j in range(i + 1):
-                    gram[i, j] = scan.matches[kinds[j], times[j]]
+                    a, b = (i, j) if times[i] < times[j] else (j, i)
+                    gram[i, j] = _overlap(
+                        scan.responses, kinds[a], times[a], kinds[b], times[b], first, n
+                    )
             solve(gram, scan.sizes, count)
 
         # The weakest event by its joint t statistic, from the factors that `solve` left.

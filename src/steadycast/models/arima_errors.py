@@ -14,7 +14,7 @@ _STEP = 0.01
 def standard_errors(dynamics: ArimaDynamics, batch: Batch) -> Floats:
     """Return standard errors from the observed information, laid out like `dynamics.coef`."""
     plan = plan_like(batch, dynamics)
-    rough = np.diagonal(run_search(batch, plan, climb=False).curvature, axis1=1, axis2=2)
+    rough = np.diagonal(run_search(batch, plan, tolerance=np.inf).curvature, axis1=1, axis2=2)
     steps = _STEP * np.where(rough > 0, rough, 1.0) ** -0.5
     hessian = np.zeros(rough.shape + rough.shape[1:])
     for i in np.flatnonzero(dynamics.estimated.any(axis=0)):
@@ -23,7 +23,7 @@ def standard_errors(dynamics: ArimaDynamics, batch: Batch) -> Floats:
         for sign in (1, -1):
             moved = plan.take(windows)
             moved.coef[:, i] += sign * step
-            found = run_search(part, moved, climb=False)
+            found = run_search(part, moved, tolerance=np.inf)
             gradient = np.where(found.score[:, None] < np.inf, found.gradient, np.nan)
             hessian[windows, i] += sign * gradient / (2 * step[:, None])
     hessian = (hessian + hessian.transpose(0, 2, 1)) / 2

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of
-from steadycast.kernels.arma import CONSTANT, REGRESSORS
+from steadycast.kernels.arma import CONSTANT
 from steadycast.kernels.lanes import LANES, lane_array
 from steadycast.kernels.likelihood import CARRY, PER_PASS, USED, Problem
 from steadycast.kernels.optimiser import solver_space
-from steadycast.kernels.search import (
+from steadycast.kernels.search import Record, search
+from steadycast.kernels.task import (
     LOGLIK,
     MIXED,
     N_PARAMS,
@@ -18,29 +19,22 @@ from steadycast.kernels.search import (
     SCORE,
     SKIP,
     SUM_OF_SQUARES,
-    Record,
     Task,
-    search,
 )
 from steadycast.models.arima_dynamics import ArimaDynamics, filter_space
 from steadycast.models.batch import Batch
-from steadycast.models.gaps import without_gaps
 from steadycast.models.rows import Rows
 
 NO_ORDERS = np.zeros((0, 5), dtype=np.int64)
 _MOST_STEPS = 94  # candidates in a stepwise walk, as in R
 
-# With more regressors than this, orders are ranked with the regression held at a first estimate.
-_MANY_REGRESSORS = 12
-# With gaps a step costs the state's size squared. Seasonal models are therefore ranked on filled
-# values if the gaps are this rare, or if a pass would take more operations than this.
-_FEW_GAPS = 0.05
-_COSTLY_PASS = 2e7
+# Gains in -2 log L at which to stop: for a result, to compare searches, for a first estimate.
+FINAL, RANKED, ROUGH = 1e-7, 1e-3, 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan(Rows):
-    """Which models to try on each window. `kernels.search.Task` explains the arrays."""
+    """Which models to try on each window. `kernels.task.Task` explains the arrays."""
 
     forms: Ints
     bounds: Ints
@@ -125,7 +119,9 @@ def plan_like(batch: Batch, like: ArimaDynamics) -> Plan:
     return replace(plan, coef=like.coef, free=like.estimated, fixed=like.fixed)
 
 
-def run_search(batch: Batch, plan: Plan, route: Route = ONE_ORDER, climb: bool = True) -> Found:
+def run_search(
+    batch: Batch, plan: Plan, route: Route = ONE_ORDER, tolerance: float = FINAL
+) -> Found:
     """Find each window's best model by exact maximum likelihood."""
     n, width, rows = len(batch), plan.blocks[-1], max(int(batch.lengths.max()), 1)
     arma, kalman = filter_space(plan.forms, plan.bounds[:, 1], width, rows)
@@ -163,7 +159,7 @@ def run_search(batch: Batch, plan: Plan, route: Route = ONE_ORDER, climb: bool =
         penalties=plan.penalties,
         radii=plan.radii,
         small_sample=plan.small_sample,
-        climb=climb,
+        tolerance=tolerance,
         like_r=route.like_r,
         coef=plan.coef.copy(),
         free=plan.free.copy(),
@@ -210,35 +206,6 @@ def refit(batch: Batch, like: ArimaDynamics) -> Found:
     # No likelihood is left after skipping every row.
     plan.forms[:, SKIP] = batch.lengths * (like.failure != "")
     return run_search(batch, plan)
-
-
-def search_orders(batch: Batch, plan: Plan, route: Route) -> Found:
-    """Search as `run_search` does, but rank costly windows on a stand-in. Winners are exact."""
-    gaps = batch.lengths - batch.observed
-    size = (plan.bounds[:, 1, 2:4].max(axis=1) + plan.forms[:, 1]) * plan.forms[:, 2]
-    rare = (gaps <= _FEW_GAPS * batch.lengths) | (batch.lengths * size**2 > _COSTLY_PASS)
-    fill = (gaps > 0) & (size > 0) & rare
-    start = plan.blocks[REGRESSORS]
-    used = plan.free[:, start:] & (batch.used_columns if batch.x.size else False)
-    hold = used.sum(axis=1) > _MANY_REGRESSORS
-    if not (fill | hold).any():
-        return run_search(batch, plan, route)
-
-    stand_in = replace(batch, y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
-    screening, held = plan, np.flatnonzero(hold)
-    if len(held):
-        screening = replace(plan, coef=plan.coef.copy(), free=plan.free.copy())
-        pilot = plan.take(held).only(np.minimum(plan.bounds[held, 1], 1))
-        first = run_search(stand_in.take(held), pilot).dynamics
-        screening.coef[held, start:] = first.block(REGRESSORS)
-        screening.free[held, start:] = False
-    found = run_search(stand_in, screening, route)
-    again = np.flatnonzero((fill | hold) & (found.score < np.inf))
-    if not len(again):
-        return found
-    winners = found.dynamics.take(again)
-    exact = replace(plan.take(again).only(winners.orders), coef=winners.coef)
-    return found.put(again, run_search(batch.take(again), exact))
 
 
 def better(first: Found, second: Found) -> Found:

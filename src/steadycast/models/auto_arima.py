@@ -9,19 +9,20 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.kernels.arma import CONSTANT
-from steadycast.kernels.search import MIXED, SKIP
+from steadycast.kernels.task import MIXED, SKIP
 from steadycast.models import differencing
 from steadycast.models.arima import MAX_DIFFERENCES, MAX_ORDER, ArimaFamily
 from steadycast.models.arima_search import (
+    RANKED,
     Found,
     Plan,
     Route,
     better,
     make_plan,
     refit,
-    search_orders,
 )
 from steadycast.models.batch import Batch
+from steadycast.models.screening import search_orders
 from steadycast.settings import check_choice, check_count
 
 _PAIRS = [(-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)]
@@ -122,7 +123,7 @@ class AutoARIMA(ArimaFamily):
         for d in range(self.max_d + 1):
             plan = self._plan(batch, np.minimum(d, most), seasonal_d)
             plan.forms[:, SKIP] = most + seasonal_d * batch.season
-            results.append(search_orders(batch, plan, self._route()))
+            results.append(search_orders(batch, plan, self._route(), RANKED))
         return refit(batch, reduce(better, results).dynamics)
 
     def _route(self) -> Route:

@@ -102,6 +102,15 @@ class Batch:
         rows = ranges(self.offsets[:-1], lengths)
         return replace(self, y=self.y[rows], offsets=offsets_of(lengths), x=self.x[rows])
 
+    def latest(self, observed: Ints) -> Batch:
+        """Return the last rows of each window that hold this many values."""
+        seen = np.concatenate([[0], np.cumsum(~np.isnan(self.y))])
+        first = np.searchsorted(seen, seen[self.offsets[1:]] - observed)
+        skipped = np.where(self.observed > observed, first - self.offsets[:-1], 0)
+        rows = ranges(self.offsets[:-1] + skipped, self.lengths - skipped)
+        offsets, starts = offsets_of(self.lengths - skipped), self.starts + skipped
+        return replace(self, y=self.y[rows], offsets=offsets, x=self.x[rows], starts=starts)
+
     def with_columns(self, x: Floats, names: tuple[str, ...]) -> Batch:
         return replace(self, x=x, names=names, auxiliary=())
 

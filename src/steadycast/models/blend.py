@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import ClassVar
 
 import numpy as np
@@ -28,7 +29,7 @@ def _weighted(values: Iterable[Floats], weights: Floats) -> Floats:
     stacked = np.stack(list(values))
     weights = weights.T.reshape(stacked.shape[:2] + (1,) * (stacked.ndim - 2)) * ~np.isnan(stacked)
     with np.errstate(invalid="ignore"):
-        return sum(np.nan_to_num(stacked) * weights) / sum(weights)
+        return reduce(np.add, np.nan_to_num(stacked) * weights) / reduce(np.add, weights)
 
 
 @dataclass(frozen=True, kw_only=True)

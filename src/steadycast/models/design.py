@@ -8,15 +8,18 @@ import numpy as np
 
 from steadycast.arrays import Floats, offsets_of, ranges, run_sums
 from steadycast.errors import InputError
+from steadycast.models.arima_search import ROUGH
 from steadycast.models.batch import Batch
 from steadycast.models.gaps import without_gaps
 from steadycast.models.regression import pilot_regression
 from steadycast.models.rows import Rows
+from steadycast.models.screening import ENOUGH_ROWS
 from steadycast.models.seasons import Cycle
 from steadycast.models.terms import Fourier, Term, Trend
 
 # What a sine and cosine pair must add to twice the log likelihood to be kept.
 _HARMONIC_PRICE = 5.0
+_ENOUGH_CYCLES = 8  # the harmonics of a very long window are chosen on its latest rows
 
 
 class Group(NamedTuple):
@@ -110,8 +113,10 @@ def learn_design(
     automatic = [i for i, t in enumerate(every) if isinstance(t, Fourier) and not t.harmonics]
     if not any(design.term_names[i] for i in automatic):
         return design
-    regressed = design.apply(batch)
-    squares = np.nan_to_num(pilot_regression(regressed).t_squares())
+    longest = np.max([settings[i][:, 0] for i in automatic], axis=0)
+    enough = np.maximum(ENOUGH_ROWS, np.ceil(_ENOUGH_CYCLES * longest)).astype(np.int64)
+    regressed = design.apply(batch.latest(enough))
+    squares = np.nan_to_num(pilot_regression(regressed, tolerance=ROUGH).t_squares())
     for i in automatic:
         columns = design.groups[len(regressors) + i].columns
         pairs = squares[:, columns]

@@ -38,12 +38,14 @@ def come_back(
         telling = (stop - first < _FEW_CYCLES * cycle) | (stop - rows <= 2 * cycle)
         recurring |= repeats[:2].any(axis=0) & (telling | (repeats.sum(axis=0) > 1))
 
+    if np.bincount(windows).max(initial=0) < _CHAIN:
+        return recurring
     for neighbour in (np.roll(rows, -1), np.roll(rows, -2), np.roll(rows, 1), np.roll(rows, 2)):
         gap = neighbour - rows
         chained = (abs(gap) > 1) & (shifts == 0)
         for links in range(1, _CHAIN):
             chained &= echoes(gap * links, False)
-        for links in range(_CHAIN):
+        for links in range(_CHAIN * chained.any()):
             recurring |= np.isin(rows, (rows + gap * links)[chained])
     return recurring
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, run_sums
 from steadycast.errors import InputError
+from steadycast.models.arima_search import ROUGH
 from steadycast.models.batch import Batch
 from steadycast.models.design import learn_design
 from steadycast.models.fitted import Fitted
@@ -44,7 +45,7 @@ def fit_batch(model: Model, batch: Batch, like: Fitted | None = None, widen: boo
     if model.robust:
         rest = regressed.y
         if design.names:
-            pilot = pilot_regression(regressed).dynamics.slopes()
+            pilot = pilot_regression(regressed, tolerance=ROUGH).dynamics.slopes()
             rest = rest - effect(regressed, regressed.x, pilot)
         shocks = learn_shocks(regressed.with_values(rest), cycles, batch.y)
         regressed = replace(regressed, y=regressed.y - shocks.effect(regressed))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.models.arima_search import Found, make_plan, run_search
+from steadycast.models.arima_search import FINAL, Found, make_plan, run_search
 from steadycast.models.batch import Batch
 
 _MEAN_ONLY = np.array([0, 0, 0, 0, 1])
@@ -17,7 +17,7 @@ def least_squares(batch: Batch) -> Floats:
     return run_search(batch, plan).dynamics.slopes()
 
 
-def pilot_regression(batch: Batch, drift: bool = True) -> Found:
+def pilot_regression(batch: Batch, drift: bool = True, tolerance: float = FINAL) -> Found:
     """Regress with ARIMA(1,1,1)(1,0,1) errors and drift, which suit most series well enough.
 
     Their MA roots can cancel the difference, so stationary errors lose little.
@@ -27,7 +27,8 @@ def pilot_regression(batch: Batch, drift: bool = True) -> Found:
     seasonal = dynamic & (batch.season > 1) & (spare >= 3 * batch.season)
     orders = np.column_stack([dynamic, dynamic, seasonal, seasonal, drift | ~dynamic]).astype(int)
     forms = np.column_stack([dynamic, np.zeros_like(spare), batch.season])
-    return run_search(batch, make_plan(batch, forms, orders, orders, (1, 1, 1, 1)))
+    plan = make_plan(batch, forms, orders, orders, (1, 1, 1, 1))
+    return run_search(batch, plan, tolerance=tolerance)
 
 
 def effect(batch: Batch, x: Floats, slopes: Floats) -> Floats:

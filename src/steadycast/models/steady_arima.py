@@ -7,20 +7,21 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR, SMA
-from steadycast.kernels.search import MIXED, SKIP
+from steadycast.kernels.task import MIXED, SKIP
 from steadycast.models import differencing
 from steadycast.models.arima import MAX_ORDER, ArimaFamily
 from steadycast.models.arima_search import (
+    RANKED,
     Found,
     Plan,
     Route,
     better,
     covariance,
     refit,
-    search_orders,
 )
 from steadycast.models.auto_arima import MOVES, ROOT_MARGIN, automatic_plan
 from steadycast.models.batch import Batch
+from steadycast.models.screening import search_orders
 from steadycast.settings import check_choice, check_count
 
 # The prices below are in units of -2 log L. They were chosen on M3 and on simulated series.
@@ -118,7 +119,7 @@ class SteadyARIMA(ArimaFamily):
             plan.forms[:, SKIP] = (usual + twice + seasonal_d * batch.season)[windows]
             # A stepwise walk can stall below a pure autoregression, so each one is a seed.
             ladder = [(p, 0, 0, 0, 1) for p in range(2, self.max_p + 1)]
-            return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES))
+            return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES), RANKED)
 
         found = search(np.arange(len(batch)), usual)
         rivals = (0, open_, doubt), (2, twice, _SEASONAL_PRICE_OF_TWO * (batch.season > 1))

@@ -17,6 +17,7 @@ _LARGEST_LOG = 300.0
 _ROOT_PRICE, _LOG_PRICE, _ROWS_FOR_LOGS = 5.0, 20.0, 50
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
+_OUTLYING = 5.0  # no change counts for more than this many times the mean
 _EXACT = 1e-12  # changes that vary less than this, relative to the level, differ only by rounding
 
 
@@ -104,7 +105,7 @@ def _guerrero(logs: Batch) -> Floats:
 def _likeliest(logs: Batch) -> Floats:
     """Choose no transform, square roots or logs, by the likelihood of the series' changes.
 
-    The changes are taken as Laplace variables, so that a few outliers do not decide.
+    The changes are taken as Laplace variables and capped, so that a few outliers do not decide.
     """
     rows, first = np.arange(len(logs.y)), logs.spread(logs.offsets[:-1])
 
@@ -112,7 +113,12 @@ def _likeliest(logs: Batch) -> Floats:
         return np.where(rows - lags >= first, values[np.maximum(rows - lags, 0)], np.nan)
 
     def spread(changes: Floats) -> Floats:
-        return run_means(abs(changes - logs.spread(run_means(changes, logs.offsets))), logs.offsets)
+        distance = abs(changes - logs.spread(run_means(changes, logs.offsets)))
+        for _ in range(2):
+            distance = np.minimum(
+                distance, _OUTLYING * logs.spread(run_means(distance, logs.offsets))
+            )
+        return run_means(distance, logs.offsets)
 
     values = np.exp(logs.y)
     changes, season = values - earlier(values, 1), logs.spread(logs.season)

@@ -1,0 +1,119 @@
+"""Every job on small, long and wide inputs, through the library and the command line.
+
+    python benchmarks/speed_scale.py [--jobs JOB...] [--sizes 1x60 1x100000 ...] [--via polars ...]
+
+A size is SERIESxROWS of simulated data: monthly, or hourly if it is longer than 2,000 rows. Each
+cell runs in a process of its own, on all cores, and gives the wall time and the peak memory above
+that of the process with its input loaded. Library times exclude start-up; command times do not.
+Replays have a fixed number of origins, so that sizes can be compared.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+ORIGINS = 3
+
+
+def settings(job: str, rows: int) -> dict:
+    start = {"start": rows - 3 * ORIGINS, "step": 3}
+    return {
+        "forecast": {"horizon": 12},
+        "fit": {},
+        "explain": {"horizon": 12},
+        "backtest": start,
+        "stability": start,
+        "stress": {"repeats": 2},
+        "asymmetry": {"driver": "x"},
+        "complexity": {"repeats": 0},
+        "audit": {"horizon": 12},
+    }[job]
+
+
+def simulate(series: int, rows: int) -> pl.DataFrame:
+    """Trend, season, AR(1) noise and a driver, with their own sizes in each series."""
+    from scipy.signal import lfilter
+
+    rng, hourly = np.random.default_rng(series + rows), rows > 2000
+    size, phase = rng.uniform(0.2, 3, (2, series, 1))
+    noise, steps, moves = rng.normal(size=(3, series, rows))
+    wave = size * np.sin(2 * np.pi * np.arange(rows) / (24 if hourly else 12) + phase)
+    y = 100 + 0.2 * steps.cumsum(axis=1) + 2 * wave + lfilter([1], [1, -0.5], noise) + 0.3 * moves
+    unit = "h" if hourly else "M"
+    times = (np.datetime64("2000-01", unit) + np.arange(rows)).astype(
+        f"M8[{'ms' if hourly else 'D'}]"
+    )
+    columns = {"unique_id": np.arange(series).repeat(rows), "ds": np.tile(times, series)}
+    return pl.DataFrame(columns | {"y": y.ravel().round(3), "x": moves.cumsum(1).ravel().round(3)})
+
+
+def resident() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
+
+
+def in_library(job: str, via: str, path: str) -> None:
+    """Print the seconds and the extra bytes of one call."""
+    import steadycast as sc
+
+    warnings.simplefilter("ignore")
+    data = pl.read_parquet(path).drop([] if job == "asymmetry" else ["x"])
+    rows = data.filter(unique_id=0).height
+    small = data.head(min(rows, 200))
+    getattr(sc, job)(small, **settings(job, small.height))
+    data = data.to_pandas() if via == "pandas" else data
+    before, peak, done = resident(), [0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.005):
+            peak[0] = max(peak[0], resident())
+
+    threading.Thread(target=watch, daemon=True).start()
+    began = time.perf_counter()
+    getattr(sc, job)(data, **settings(job, rows))
+    print(time.perf_counter() - began, max(peak[0] - before, 0))
+
+
+def cell(job: str, via: str, path: Path, rows: int) -> str:
+    if via != "command":
+        command = [sys.executable, __file__, "--call", job, via, path.with_suffix(".parquet")]
+        elapsed, extra = map(float, subprocess.check_output(command).split())
+        return f"{elapsed:.3g} s, {extra / 1e6:,.0f} MB"
+    flags = [f"--{name}={value}" for name, value in settings(job, rows).items()]
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "steadycast", job, path, *flags]
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    return f"{time.perf_counter() - began:.3g} s"
+
+
+def main() -> None:
+    jobs = "forecast fit explain backtest stability stress asymmetry complexity audit".split()  # noqa: SIM905
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", nargs="+", default=jobs, choices=jobs)
+    parser.add_argument("--sizes", nargs="+", default=["1x60", "1x100000", "10000x60", "100000x60"])
+    parser.add_argument("--via", nargs="+", default=["polars", "pandas", "command"])
+    parser.add_argument("--call", nargs=3, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.call:
+        return in_library(*options.call)
+    print("| Job | Size |", " | ".join(options.via), "|")
+    for size in options.sizes:
+        series, rows = map(int, size.split("x"))
+        with tempfile.TemporaryDirectory() as folder:
+            path, data = Path(folder) / "data.csv", simulate(series, rows)
+            data.write_csv(path)
+            data.write_parquet(path.with_suffix(".parquet"))
+            for job in options.jobs:
+                cells = [cell(job, via, path, rows) for via in options.via]
+                print(f"| {job} | {series:,} x {rows:,} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
