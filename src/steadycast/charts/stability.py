@@ -14,6 +14,7 @@ _TIME = "<time>"
 _MOST_MODELS = 3  # whose coefficients are drawn
 _MOST_TERMS = 10
 _MOST_SHOCKS = 60
+_SELDOM = 0.2  # as often as the commonest term
 _SMOOTHING = 8  # errors are averaged over this fraction of the origins
 _FEWEST_AVERAGED = 4  # a mean of fewer errors is noise, and gets no panel
 # Beyond the usual size of an ARMA or smoothing coefficient: such terms get a panel of their own.
@@ -73,6 +74,8 @@ def _groups(path: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
     )
     if terms.height > 1:  # The series' own level tells nothing, and would flatten the rest.
         terms = terms.filter(~(pl.col("large") & pl.col("term").str.ends_with("intercept")))
+        # Nor is a large term that was seldom chosen worth a panel.
+        terms = terms.filter(~pl.col("large") | (pl.col("len") >= _SELDOM * pl.col("len").max()))
     groups = terms.sort("large", maintain_order=True).partition_by("large", maintain_order=True)
     for group, kind in zip(groups, ("Coefficients", "Larger coefficients"), strict=False):
         some = f" ({_MOST_TERMS} of {group.height})" * (group.height > _MOST_TERMS)
