@@ -27,14 +27,13 @@ from steadycast.models.model import Model
 from steadycast.models.replay import Windows, replay
 from steadycast.models.terms import Hinge
 from steadycast.report import finding
-from steadycast.report.finding import Card, Finding, Findings
+from steadycast.report.finding import Card, Findings
 from steadycast.report.judge_backtest import judge_accuracy, judge_intervals
 from steadycast.report.judge_fit import find_shocks, judge_residuals, judge_shocks
 from steadycast.report.judge_refits import judge_asymmetry, judge_complexity, judge_stability
 from steadycast.report.recipe import Recipe, call_recipe
 from steadycast.report.replays import LEVELS, MOST_ORIGINS, MOST_ROWS, Replays, latest
 from steadycast.result import Result, Table
-from steadycast.wording import count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -255,21 +254,15 @@ def audit_panel(
     failed = panel.report_failures(forecasts.failures)
     kept = np.delete(np.arange(len(panel)), [*forecasts.failures, *panel.problems])
 
-    rows = max(MOST_ROWS, 4 * forecasts.horizon)
-    replays = Replays(model, source, latest(panel, rows), forecasts.horizon, driver, threads)
+    recent = latest(panel, max(MOST_ROWS, 4 * forecasts.horizon))
+    replays = Replays(model, source, recent, forecasts.horizon, driver, threads)
     size = max(_FORECASTS_KEPT // (MOST_ORIGINS * forecasts.horizon), 1)
     for series in np.split(kept, range(size, len(kept), size)):
         group = replays if len(series) == len(panel) else replays.take(series)
         for check, judge in _REFITTING.items():
             found[check].update({int(series[i]): each for i, each in judge(group).items()})
-    cards: dict[int, Card] = {s: _card(found, s) for s in kept.tolist()}
+    cards: dict[int, Card] = {s: {c: found[c][s] for c in found} for s in kept.tolist()}
 
-    notes = left_out_notes(list(remarks), len(panel))
-    if cut := int((replays.panel.lengths < panel.lengths).sum()):
-        notes.append(
-            f"To bound the time, accuracy, intervals, stability and complexity were checked on the "
-            f"latest {rows:,} rows" + f" of {count(cut, 'long series')}" * (len(panel) > 1) + "."
-        )
     return Audit(
         tables={
             "findings": finding.findings_table(panel, cards),
@@ -278,7 +271,7 @@ def audit_panel(
             "residuals": partial(join_rows, panel, tested),
             "shocks": partial(join_rows, panel, shocks),
         },
-        notes=tuple(notes),
+        notes=(*left_out_notes(list(remarks), len(panel)), *replays.notes()),
         panel=panel,
         failed=failed,
         fits=Fits(
@@ -295,10 +288,6 @@ def audit_panel(
         recipe=recipe,
         inputs=inputs,
     )
-
-
-def _card(found: dict[str, Findings], series: int) -> dict[str, Finding]:
-    return {check: findings[series] for check, findings in found.items()}
 
 
 def _as_model_reads(panel: Panel, model: Model) -> Panel:

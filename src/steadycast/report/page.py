@@ -17,6 +17,7 @@ from steadycast.report import sections
 from steadycast.report.finding import (
     CHECKS,
     FAIL,
+    NO_ACTION,
     OK,
     SKIPPED,
     WARN,
@@ -176,6 +177,7 @@ def _template() -> jinja2.Template:
     shared = {
         "statuses": _STATUSES,
         "questions": _QUESTIONS,
+        "no_action": NO_ACTION,
         "version": __version__,
         "style": style,
     }

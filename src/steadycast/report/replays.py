@@ -62,6 +62,19 @@ class Replays:
     def take(self, series: Ints) -> Replays:
         return replace(self, source=self.source.take(series), panel=self.panel.take(series))
 
+    def notes(self) -> list[str]:
+        """Say what of the data the model or the replays did not see."""
+        notes = []
+        if len(self.panel.regressor_names) < len(self.source.regressor_names):
+            notes.append(f"{self.driver} is only the driver; the model does not use it.")
+        if (cut := self.panel.lengths < self.source.lengths).any():
+            which = f" of {count(int(cut.sum()), 'long series')}" * (len(cut) > 1)
+            notes.append(
+                "To bound the time, accuracy, intervals, stability and complexity were checked on "
+                f"the latest {self.ends[cut].max():,} rows{which}."
+            )
+        return notes
+
     @cached_property
     def seasons(self) -> Ints:
         return seasons_of([self.model], self.panel)
