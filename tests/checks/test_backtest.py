@@ -229,3 +229,13 @@ def test_the_command_writes_every_table_and_counts_failures(examples, capsys):
     tables = json.loads(capsys.readouterr().out)
     assert list(tables) == ["scores", "by_step", "variants", "forecasts", "pooled", "failures"]
     assert [row["store"] for row in tables["failures"]] == ["west"]
+
+
+def test_the_running_lead_ends_where_the_scores_do():
+    y = 100 + np.random.default_rng(5).normal(size=120).cumsum()
+    result = sc.backtest(y, 7, [sc.Drift()])
+
+    lead = result.plot().axes[2].lines[0].get_ydata()
+
+    drift, naive = result.scores["rmse"]
+    assert lead[-1] == pytest.approx(100 * (1 - (drift / naive) ** 2))

@@ -19,6 +19,7 @@ class Track(NamedTuple):
 
     forecast: Floats | None  # None for a model that calls only the direction
     call: Floats  # 1, -1, or 0 for none
+    lead: Floats  # the share of naive's squared error saved so far, over all forecasts
 
 
 def backtest_chart(
@@ -49,9 +50,7 @@ def backtest_chart(
             line(values, times, forecast, label=name, **looks[name])
             line(errors, times, actual - forecast, **looks[name])
             if name != _BASELINE:
-                saved = (actual - valued[_BASELINE]) ** 2 - (actual - forecast) ** 2
-                total = np.nansum((actual - valued[_BASELINE]) ** 2) or 1.0
-                line(others[0], times, 100 * np.nancumsum(saved) / total, **looks[name])
+                line(others[0], times, 100 * tracks[name].lead, **looks[name])
         if has_rival:
             others[0].set_title("Running lead over naive, in % of its squared error")
         if has_caller:

@@ -100,11 +100,25 @@ class Backtest(Result):
         for name, forecasts in trial.forecasts.items():
             values = forecasts.point[origins, ahead] * scored
             call = calls_of(trial, name)[origins, ahead] * scored
-            tracks[name] = Track(None if forecasts.direction_only else values, call)
+            lead = _running_lead(trial, name)[positions] * scored
+            tracks[name] = Track(None if forecasts.direction_only else values, call, lead)
         times = self.panel.calendar.times(np.full(len(positions), series), positions)
         actual = trial.actual[origins, ahead]
         moves = np.sign(actual - trial.last[origins, 0])
         return backtest_chart(self.panel.label(series), times, ahead + 1, actual, moves, tracks)
+
+
+def _running_lead(trial: Trial, name: str) -> np.ndarray:
+    """Return, by position, the share of naive's squared error that a model has saved up to there.
+
+    Every scored forecast counts, drawn or not, so that the line ends where the scores do.
+    """
+    positions = trial.windows.stops[:, None] + np.arange(trial.horizon)
+    naive, own = (
+        np.where(trial.scored, trial.actual - trial.forecasts[each].point, 0.0) ** 2
+        for each in (NAIVE, name)
+    )
+    return np.bincount(positions.ravel(), (naive - own).ravel()).cumsum() / (naive.sum() or 1.0)
 
 
 def _shown(trial: Trial) -> tuple[np.ndarray, np.ndarray]:
