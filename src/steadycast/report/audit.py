@@ -126,11 +126,9 @@ class Audit(Result):
     def headline(self) -> tuple[str, str]:
         """Return the verdict in a line, and the counts behind it."""
         cards = list(self.cards.values())
-        return (
-            finding.series_verdict(cards[0])
-            if len(self.panel) == 1
-            else finding.panel_verdict(cards)
-        )
+        if len(self.panel) > 1:
+            return finding.panel_verdict(cards)
+        return finding.series_verdict(cards[0], int(np.isfinite(self.panel.values).sum()))
 
     def describe(self) -> str:
         return "{}. {}".format(*self.headline()).strip()

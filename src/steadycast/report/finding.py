@@ -15,6 +15,7 @@ from steadycast.wording import count, listing
 CHECKS = ("accuracy", "intervals", "residuals", "stability", "shocks", "asymmetry", "complexity")
 OK, WARN, FAIL, SKIPPED = "ok", "warn", "fail", "skipped"
 NO_ACTION = "No action is needed."
+_FEW_VALUES = 40  # below which a pass is weak evidence
 
 _HEADLINES = {
     FAIL: "Do not rely on this forecast as it stands",
@@ -90,7 +91,7 @@ def overview_table(panel: Panel, cards: Mapping[int, Card]) -> pl.DataFrame:
     return panel.table(order, {"status": texts(list(map(overall, ranked))), **statuses})
 
 
-def series_verdict(card: Card) -> tuple[str, str]:
+def series_verdict(card: Card, values: int) -> tuple[str, str]:
     """Return a headline, and a sentence that counts the checks."""
     fails, warns, passed, missed = (having(card, status) for status in (FAIL, WARN, OK, SKIPPED))
     parts = [
@@ -100,8 +101,10 @@ def series_verdict(card: Card) -> tuple[str, str]:
     ]
     parts += [f"{count(len(passed), 'check')} passed"] * bool(passed)
     parts += [f"{count(len(missed), 'check')} skipped"] * bool(missed)
-    text = "; ".join(parts)
-    return _HEADLINES[overall(card)], f"{text[0].upper()}{text[1:]}."
+    text = "; ".join(parts) + "."
+    if overall(card) == OK and values < _FEW_VALUES:
+        text += f" With only {values} values, the checks can find gross faults alone."
+    return _HEADLINES[overall(card)], text[0].upper() + text[1:]
 
 
 def panel_verdict(cards: Sequence[Card]) -> tuple[str, str]:

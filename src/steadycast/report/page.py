@@ -135,7 +135,8 @@ def _detail(subject: Subject, key: str, brief: bool) -> Detail:
         if any(evidence):
             built[name] = Section(evidence, svg)
     label = subject.panel.label(0)
-    return Detail(key, label, overall(card), series_verdict(card), card, _figures(subject), built)
+    verdict = series_verdict(card, int(subject.run.batch.observed[0]))
+    return Detail(key, label, overall(card), verdict, card, _figures(subject), built)
 
 
 def _figures(subject: Subject) -> list[tuple[str, str, str]]:

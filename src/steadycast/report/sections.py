@@ -271,7 +271,10 @@ def complexity(subject: Subject) -> Evidence:
 def explanation(subject: Subject) -> Evidence:
     result = explain_runs(subject.panel, [subject.run], subject.panel.report_failures({}))
     shows = "How the trend and the other parts add up to the first forecast."
-    return Evidence(result.describe_series(0).splitlines()[:1], result.waterfall, shows)
+    # A forecast that is all trend has no steps to draw.
+    has_steps = any(result.table().select("seasonal", "transitory", "regressors").row(0))
+    words = result.describe_series(0).splitlines()[:1]
+    return Evidence(words, result.waterfall if has_steps else None, shows)
 
 
 def model(subject: Subject) -> Evidence:
