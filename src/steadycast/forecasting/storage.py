@@ -30,7 +30,7 @@ _MOST_EXPANSION = 1032  # of deflate
 # What decoding and checking raise when the content is not what it should be.
 _NONSENSE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _STORED_FIELDS = ("model", "panel", "pieces", "learned_from")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".parquet", ".xlsx", ".xls", ".gz")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".parquet", ".xlsx", ".xls", ".gz")
 
 
 def names_a_table(path: PathLike) -> bool:

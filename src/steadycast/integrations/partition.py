@@ -42,7 +42,8 @@ class Task:
             check_horizon(arguments["horizon"])
         roles = find_roles(schema, arguments)
         own = {**arguments, "id": roles.ids, "time": roles.time, "target": roles.target}
-        own["threads"] = arguments["threads"] or 1  # The cluster gives each task one core.
+        if own["threads"] is None:
+            own["threads"] = 1  # The cluster gives each task one core.
         for name in ("future", "background"):
             if is_path(own.get(name)):
                 own[name] = files_in(own[name])[0]
@@ -88,14 +89,12 @@ class Task:
 
     def _conformed(self, table: pl.DataFrame) -> pa.Table:
         time, schema = self.roles.time, self.schema
-        if time in table.columns and _kind(table[time].head(0).to_arrow().type) != _kind(
-            schema.field(time).type
-        ):
+        arrow = table.to_arrow(compat_level=pl.CompatLevel.oldest())
+        if time in table.columns and _kind(arrow[time].type) != _kind(schema.field(time).type):
             raise InputError(
                 f"Column {quoted(time)} reads as {table[time].dtype}; on a cluster, convert it to "
                 "that type first."
             )
-        arrow = table.to_arrow(compat_level=pl.CompatLevel.oldest())
         columns = [
             arrow[field.name].cast(field.type)
             if field.name in table.columns
