@@ -106,7 +106,9 @@ def test_a_series_that_was_too_short_joins_in_its_place(refit, tmp_path):
 
 
 @pytest.mark.parametrize("refit", ["none", "coefficients"])
-@pytest.mark.parametrize("model", [sc.SteadyARIMA(), sc.Blend(robust=False)])
+@pytest.mark.parametrize(
+    "model", [sc.SteadyARIMA(), sc.Blend([sc.SteadyARIMA(), sc.Theta()], robust=False)]
+)
 def test_a_zero_under_a_chosen_transform_starts_a_new_search(model, refit):
     growth = np.exp(0.05 * np.arange(120) + np.random.default_rng(0).normal(0, 0.05, 120))
     whole = panel(a=np.append(growth, [0.0, 0.0]))
