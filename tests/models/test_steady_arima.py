@@ -176,3 +176,20 @@ def test_a_collapse_is_not_repeated_as_a_season(shared, name, model):
 
     april = table.filter(pl.col("ds").dt.month() == 4)["forecast"].mean()
     assert april > 0.85 * table.filter(pl.col("ds").dt.month() == 3)["forecast"].mean() > 0
+
+
+def test_series_with_and_without_a_season_can_share_a_batch():
+    import pandas as pd
+
+    noise = np.random.default_rng(0).normal(size=(2, 60))
+    # Only the yearly series is tried with two differences.
+    frames = [
+        pd.DataFrame(
+            {"unique_id": freq, "ds": pd.date_range("1950", periods=60, freq=freq), "y": y}
+        )
+        for freq, y in (("MS", noise[0]), ("YS", noise[1].cumsum().cumsum() + np.arange(60) ** 2))
+    ]
+
+    together = sc.forecast(pd.concat(frames), 2)["forecast"].tolist()
+
+    assert together == [x for frame in frames for x in sc.forecast(frame, 2)["forecast"]]

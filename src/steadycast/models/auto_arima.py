@@ -138,7 +138,8 @@ class AutoARIMA(ArimaFamily):
         return self.max_p, self.max_q, self.max_P, self.max_Q
 
     def _plan(self, batch: Batch, d: Ints, seasonal_d: Ints) -> Plan:
-        plan = automatic_plan(batch, d, seasonal_d, self._widths, self.regression == "equation")
+        widths = room_for(batch, self._widths)
+        plan = automatic_plan(batch, d, seasonal_d, widths, self.regression == "equation")
         constant = plan.bounds[:, :, CONSTANT]
         if self.constant is not None:
             constant[:] = constant[:, 1:] * self.constant
@@ -151,6 +152,11 @@ class AutoARIMA(ArimaFamily):
         return replace(plan, small_sample=self.ic == "aicc")
 
 
+def room_for(batch: Batch, widths: tuple[int, ...]) -> tuple[int, ...]:
+    """Leave no room for seasonal coefficients in a batch without seasons."""
+    return widths if batch.season.max() > 1 else (*widths[:2], 0, 0)
+
+
 def automatic_plan(
     batch: Batch, d: Ints, seasonal_d: Ints, widths: tuple[int, ...], equation: bool
 ) -> Plan:
@@ -159,6 +165,5 @@ def automatic_plan(
     seasonal = np.minimum(widths[2:], third // season) * (season > 1)
     plain = np.minimum(widths[:2], np.where(seasonal > 0, np.minimum(third, season - 1), third))
     highest = np.column_stack([plain, seasonal, d + seasonal_d < 2])
-    room = widths if season.max() > 1 else (*widths[:2], 0, 0)
     forms = np.column_stack([d, seasonal_d, batch.season])
-    return make_plan(batch, forms, np.zeros(5, dtype=np.int64), highest, room, equation)
+    return make_plan(batch, forms, np.zeros(5, dtype=np.int64), highest, widths, equation)

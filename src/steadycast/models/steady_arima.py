@@ -19,7 +19,7 @@ from steadycast.models.arima_search import (
     covariance,
     refit,
 )
-from steadycast.models.auto_arima import MOVES, ROOT_MARGIN, automatic_plan
+from steadycast.models.auto_arima import MOVES, ROOT_MARGIN, automatic_plan, room_for
 from steadycast.models.batch import Batch
 from steadycast.models.screening import search_orders
 from steadycast.settings import check_choice, check_count
@@ -86,7 +86,9 @@ class SteadyARIMA(ArimaFamily):
             check_count(name, getattr(self, name), 0, most)
 
     def find(self, batch: Batch) -> Found:
-        found = self._search(batch)
+        # Searches on parts of the batch are merged, so all must lay out coefficients alike.
+        widths = room_for(batch, (self.max_p, self.max_q, self.max_P, self.max_Q))
+        found = self._search(batch, widths)
         if not (self.select_regressors and batch.regressors):
             return found
         idle = _idle_regressors(found, len(batch.regressors))
@@ -95,9 +97,9 @@ class SteadyARIMA(ArimaFamily):
             return found
         fewer = batch.take(again)
         fewer.x[fewer.spread(idle[again])] = 0.0
-        return found.put(again, self._search(fewer))
+        return found.put(again, self._search(fewer, widths))
 
-    def _search(self, batch: Batch) -> Found:
+    def _search(self, batch: Batch, widths: tuple[int, ...]) -> Found:
         """Search with one difference, and let no difference and two challenge the winner."""
         tested = differencing.series_to_test(batch)
         strength = differencing.strength_of_season(batch, tested)
@@ -115,7 +117,7 @@ class SteadyARIMA(ArimaFamily):
 
         def search(windows: Ints, d: Ints) -> Found:
             part = batch.take(windows)
-            plan = self._plan(part, d, seasonal_d[windows])
+            plan = self._plan(part, d, seasonal_d[windows], widths)
             plan.forms[:, SKIP] = (usual + twice + seasonal_d * batch.season)[windows]
             # A stepwise walk can stall below a pure autoregression, so each one is a seed.
             ladder = [(p, 0, 0, 0, 1) for p in range(2, self.max_p + 1)]
@@ -130,8 +132,7 @@ class SteadyARIMA(ArimaFamily):
                 found = found.put(windows, better(found.take(windows), rival))
         return refit(batch, found.dynamics)
 
-    def _plan(self, batch: Batch, d: Ints, seasonal_d: Ints) -> Plan:
-        widths = self.max_p, self.max_q, self.max_P, self.max_Q
+    def _plan(self, batch: Batch, d: Ints, seasonal_d: Ints, widths: tuple[int, ...]) -> Plan:
         plan = automatic_plan(batch, d, seasonal_d, widths, self.regression == "equation")
         plan.bounds[:, 0, CONSTANT] = d + seasonal_d == 0
         bic = np.log(np.maximum(batch.observed - seasonal_d * batch.season - 1, 2))
