@@ -66,7 +66,18 @@ def test_days(read_times, pattern):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["{y}Q{q}", "{y}-Q{q}", "Q{q} {y}", "{q}Q{y}", "{y} q{q}", "{decimal}"]
+    "pattern",
+    [
+        "{y}Q{q}",
+        "{y}-Q{q}",
+        "Q{q} {y}",
+        "{q}Q{y}",
+        "{y} q{q}",
+        "{decimal}",
+        "{y}{q}",
+        "{y}.{q}",
+        "{y}-{q}",
+    ],
 )
 def test_quarters(read_times, pattern):
     texts = [
@@ -159,3 +170,46 @@ def test_a_time_split_over_columns(file, text, last):
 
     assert table["ds"][-1] == last
     assert table["y"].to_list() == [1.5, 4.5, 2.5]
+
+
+def test_october_stored_as_a_number_is_not_january(read_times):
+    texts = [float(text) for text in MONTHS.strftime("%Y.%m")]
+
+    assert read_times(texts) == list(MONTHS.date)
+
+
+@pytest.mark.parametrize(
+    ("times", "pattern"),
+    [
+        (DAYS, "%y%m%d"),
+        (DAYS, "%d%m%Y"),
+        (DAYS, "%m%d%Y"),
+        (DAYS, "%Y%j"),
+        (HOURS, "%Y%m%d%H"),
+        (HOURS, "%Y%m%d%H%M"),
+    ],
+)
+def test_dates_without_separators_are_not_taken_for_counts(read_times, times, pattern):
+    numbers = [int(text) for text in times.strftime(pattern)]
+
+    with pytest.raises(sc.InputError, match=f"look like dates.*'{pattern}'"):
+        read_times(numbers)
+    assert list(pd.to_datetime(read_times(numbers, date_format=pattern))) == list(times)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Europe/London", "America/New_York"])
+def test_zone_abbreviations_tell_a_doubled_hour_apart(read_times, zone):
+    hours = pd.date_range("2023-10-28", "2023-11-06", freq="h", tz=zone)
+
+    read = read_times(hours.strftime("%Y-%m-%d %H:%M:%S %Z"))
+
+    assert [time.timestamp() for time in read] == [time.timestamp() for time in hours]
+
+
+def test_a_mistyped_year_does_not_set_where_the_forecast_starts(read_times):
+    texts = list(MONTHS.strftime("%Y-%m"))
+    texts[5] = "2098-06"
+
+    with pytest.raises(sc.InputError, match=r"2098-06-01, lies far beyond .* 2000-06-01"):
+        read_times(texts)
+    assert read_times([*texts, "2098-05"])[-1] == date(2098, 6, 1)

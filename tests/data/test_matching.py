@@ -152,3 +152,21 @@ def test_new_rows_are_grouped_as_the_first_were():
     panel = load_panel(days[:90], freq="M", aggregate="sum")
 
     assert_array_equal(append_rows(panel, days[90:]).values, [31, 28, 31, 30, 31])
+
+
+@pytest.mark.parametrize("kept", [[7], [7, 10]])
+def test_a_plan_whose_id_column_has_another_name_is_refused(kept):
+    panel, plan = split(shops())
+    plan = plan[plan["shop"].isin(kept)].rename(columns={"shop": "outlet"})
+
+    with pytest.raises(InputError, match=r"'outlet' seems to hold .* rename it 'shop'"):
+        load_future(panel, plan, 6)
+
+
+def test_a_plan_that_overlaps_blank_rows_is_told_why_it_falls_short():
+    frame = shops()
+    frame.loc[frame["y"] % 30 >= 24, "y"] = np.nan
+    panel = load_panel(frame, id="shop", regressors=["price"])
+
+    with pytest.raises(InputError, match=r"2025-07-01.*after the data's last blank rows"):
+        load_future(panel, frame, 6)

@@ -34,6 +34,8 @@ def read_values(file):
         (["4.26%", "-1%"], ",", [4.26, -1]),
         (["1.5K", "2M", "3"], ",", [1500, 2e6, 3]),
         (["12 kg", "13 kg"], ",", [12, 13]),
+        (["0", "4%", "0", "0.0"], ",", [0, 4, 0, 0]),
+        (["1,201E+03", "-2,500E+00"], ",", [1201, -2.5]),
         (["1,5E-09", "2,0e3"], ";", [1.5e-9, 2000]),
         (["1", "N/A", "#DIV/0!", "..", " ", "NaN", "2"], ",", [1, None, None, None, None, None, 2]),
     ],
@@ -85,3 +87,8 @@ def test_flags_are_numbers(file):
 def test_infinity_is_refused_with_its_date(read_values, cell):
     with pytest.raises(sc.InputError, match="infinite at 2020-02-01"):
         read_values(["1", cell, "3"])
+
+
+def test_percentages_beside_bare_fractions_are_refused(read_values):
+    with pytest.raises(sc.InputError, match=r"line 4: '0.06' .* same unit"):
+        read_values(["4%", "5%", "0.06"])

@@ -15,6 +15,9 @@ from steadycast.data.rows import Rows
 from steadycast.data.units import DAY, DAYS, ELAPSED, MONTHS, NUMBERS, Moments
 from steadycast.errors import InputError
 
+# With fewer rows than this, one long gap is no surprise.
+_ROWS_TO_SPOT_A_STRAY = 12
+
 
 def find_calendar(rows: Rows, given: Frequency | None) -> tuple[Calendar, Ints]:
     """Return the calendar of rows without repeated times, and how each series sits on it."""
@@ -68,6 +71,11 @@ def assemble(rows: Rows, calendar: Calendar, fit: Ints, names: list[str], trim_e
     counts = lasts - firsts + 1
     for long in np.flatnonzero(spans > limits.MAX_SPAN).tolist():
         problems.setdefault(long, _too_long(rows, firsts[long], lasts[long], spans[long]))
+    sparse = np.flatnonzero((counts > _ROWS_TO_SPOT_A_STRAY) & (spans > 2 * counts))
+    rest = calendar.nearest(sparse, rows.moments.take(lasts[sparse] - 1)) + 1
+    # The forecast would start from a mistyped year. Rows are sparse throughout in a log of sales.
+    for stray in sparse[(spans[sparse] > 2 * rest) & (rest < 2 * counts[sparse])].tolist():
+        problems.setdefault(stray, _stray(rows, lasts[stray]))
     spans[list(problems)] = counts[list(problems)] = 0
     limits.check_size(int(spans.sum() - counts.sum()), limits.MAX_GAPS, "absent periods")
 
@@ -139,6 +147,14 @@ def _irregular(moments: Moments) -> str:
     return (
         f"its dates are {shape} ({shown}); correct them, or give freq= and, to group rows "
         "into longer periods, aggregate= (--freq M --aggregate sum)"
+    )
+
+
+def _stray(rows: Rows, last: int) -> str:
+    before, end = (stamp_text(t, rows.moments.kind) for t in rows.moments.wall[last - 1 : last + 1])
+    return (
+        f"its last time, {end}, lies far beyond the others, which end at {before}; correct it or, "
+        "if it is right, add a blank row for the period before it"
     )
 
 

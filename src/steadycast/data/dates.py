@@ -85,7 +85,15 @@ def _stamped(wall: Ints, offsets: Ints | None) -> Moments:
     return Moments(instant if zone == "UTC" and last else wall, instant, "datetime", zone)
 
 
+def packed_width(date_format: str) -> int:
+    """Return how many digits a format such as %d%m%Y writes, or 0 if it writes anything else."""
+    packed = re.fullmatch(r"(%[YymdjHMS])+", date_format)
+    return len(datetime(2000, 1, 1).strftime(date_format)) if packed else 0
+
+
 def _by_format(text: pl.Series, date_format: str, refuse: Refusal) -> list[Reading]:
+    if text.str.contains(r"^\d+$").all():
+        text = text.str.zfill(packed_width(date_format))  # 01022020, stored as a number
     parsed = []
     for cell, value in enumerate(text):
         try:
@@ -101,7 +109,7 @@ def _by_format(text: pl.Series, date_format: str, refuse: Refusal) -> list[Readi
 
 def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
     not_a_date = f"is not a date; correct it, or give {option('date_format')}"
-    parts = text.str.extract_groups(spellings.DATE_AND_CLOCK).struct.unnest()
+    parts = _spelt_out(text).str.extract_groups(spellings.DATE_AND_CLOCK).struct.unnest()
     clock, offsets = _clocks(parts, refuse)
     written = parts["date"].fill_null("")
     distinct = written.unique(maintain_order=True)
@@ -138,6 +146,17 @@ def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
             mixed = spans[cells] if spans.min() < spans.max() else None
             readings.append(Reading(_stamped(wall, offsets), order * has_choice, mixed))
     return readings
+
+
+def _spelt_out(text: pl.Series) -> pl.Series:
+    """Settle what 2020.1 means by the rest of its column: a quarter, or October without its 0."""
+    if text.str.contains(r"^\d{4}[-./:]?[1-4]$").all():
+        years, parts = text.str.head(4), text.str.tail(1)
+        if years.n_unique() > 1 and (parts == "4").any():
+            return years + "Q" + parts
+    if text.str.contains(r"^\d{4}\.\d\d?$").all() and text.str.contains(r"\.0\d").any():
+        return text.str.pad_end(7, "0")
+    return text
 
 
 def _first_swapped(days: list[Any]) -> int | None:
@@ -183,7 +202,9 @@ def _clocks(parts: pl.DataFrame, refuse: Refusal) -> tuple[Ints, Ints | None]:
     if not zoned.all():
         raise refuse(int(zoned.argmin()), "has no UTC offset, but other times do; give all one")
     signs = 1 - 2 * parts["sign"].eq_missing("-").to_numpy()
-    return clock, signs * (number(parts["hours"]) * HOUR + number(parts["minutes"]) * MINUTE)
+    named = number(parts["zone"].replace_strict(spellings.ZONE_HOURS, default=0)) * HOUR
+    written = signs * (number(parts["hours"]) * HOUR + number(parts["minutes"]) * MINUTE)
+    return clock, np.where(parts["sign"].is_null().to_numpy(), named, written)
 
 
 def regularity(moments: Moments, given: Frequency | None) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
+import polars as pl
 
 from steadycast.arrays import Bools, Floats
 from steadycast.data import limits
@@ -13,11 +14,12 @@ from steadycast.data.matching import (
     parse_rows,
     place_rows,
     refuse_shared_periods,
+    series_of,
 )
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel, as_floats
 from steadycast.data.source import is_array, naming, open_table
-from steadycast.data.table import listing, option, quoted
+from steadycast.data.table import Table, listing, option, quoted
 from steadycast.data.time_finder import find_time
 from steadycast.errors import InputError
 
@@ -75,6 +77,8 @@ def _future_rows(panel: Panel, future: Any, horizon: int, needed: list[str]) -> 
         raise InputError(
             f"Future values are matched by time; add the column {quoted(panel.time_name)}."
         )
+    if len(panel) > 1 and not ids:
+        _refuse_renamed_id(panel, table, time)
     rows, owners = parse_rows(panel, table, time, ids, names, options, [])
     if panel.ids and not ids:
         owners = np.flatnonzero(panel.lengths)
@@ -90,11 +94,30 @@ def _future_rows(panel: Panel, future: Any, horizon: int, needed: list[str]) -> 
     return found
 
 
+def _refuse_renamed_id(panel: Panel, table: Table, time: str) -> None:
+    """Keep one series' plan from serving them all because its id column has another name."""
+    if len(panel.ids) != 1:
+        return
+    used = [time, *map(table.find, panel.regressor_names)]
+    repeats = table.frame[time].is_duplicated().any()
+    for column in table.frame.select(pl.selectors.string() | pl.selectors.integer()):
+        if column.name in used or not (repeats or column.n_unique() == 1):
+            continue
+        if (series_of(panel, [column.unique()]) >= 0).all():
+            raise InputError(
+                f"Column {quoted(column.name)} seems to hold the series' ids; rename it "
+                f"{quoted(panel.id_names[0])}, or delete it if the rows serve every series."
+            )
+
+
 def _shortfall(panel: Panel, unknown: Bools, needed: list[str]) -> str:
     series, step, column = map(int, np.unravel_index(unknown.argmax(), unknown.shape))
     horizon, end = unknown.shape[1], int(panel.lengths[series])
     time, first, last = (panel.calendar.text(series, end + n) for n in (step, 0, horizon - 1))
+    ends_blank = np.isnan(panel.values[panel.offsets[series + 1] - 1])
     return (
         f"There is no finite future value of {quoted(needed[column])} for {time}"
         f"{in_series(panel, series)}; a horizon of {horizon} needs rows from {first} to {last}."
+        + " The forecast starts after the data's last blank rows; delete those to start sooner."
+        * bool(ends_blank)
     )

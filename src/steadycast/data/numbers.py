@@ -93,16 +93,19 @@ def _parse_written(
     refuse(malformed & ~infinite, "is not a number; correct it or leave it blank")
 
     units = parts["before"].fill_null("").str.strip_chars() + parts["after"].fill_null("")
-    commonest = units.filter(~infinite).mode().sort().first()
     symbols = units.filter(units != "").unique()
-    if not (len(symbols) == 1 and symbols.str.contains(r"^(\p{Sc}|%)$").all()):
+    # Accounts print a currency sign on some rows only. But beside 5%, 0.05 could be 5% too.
+    if not (len(symbols) == 1 and symbols.str.contains(r"^\p{Sc}$").all()):
+        has_size = digits.str.contains("[1-9]").fill_null(False)
         refuse(
-            units.ne_missing(commonest) & ~infinite,
+            units.ne_missing(units.filter(has_size).mode().sort().first()) & has_size,
             "is not a number in the same unit as the others; correct it or leave it blank",
         )
 
     if decimal is None:
-        decimal, doubt = _decimal_mark(table, column.name, digits.drop_nulls())
+        # A fourth digit shows that the mark of 1,234E+05 does not group thousands.
+        evidence = digits + parts["power"].str.replace(".+", "0").fill_null("")
+        decimal, doubt = _decimal_mark(table, column.name, evidence.drop_nulls())
         notes += doubt
     refuse(
         ~digits.str.contains(_WELL_FORMED[decimal]).fill_null(True),

@@ -10,10 +10,14 @@ from typing import NamedTuple
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = ORDERS = ("day first", "month first", "year first")
 # Bare numbers are years only in this range.
 FIRST_YEAR, LAST_YEAR = 1500, 2100
+# CST and IST are left out: each is the name of several zones.
+ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 CLOCK = (
     r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r"\s*(?P<half>[AaPp]\.?[Mm]\.?)?|\s*(?P<bare_half>[AaPp][Mm]))"
-    r"\s*(?P<zone>Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    rf"\s*(?P<zone>{'|'.join(ZONE_HOURS)})?"
+    r"\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 )
 DATE_AND_CLOCK = rf"^(?P<date>.*?)(?:(?:,?\s+|T){CLOCK})?$"
 

@@ -1,11 +1,13 @@
 """A table's time column, whatever it holds: dates, text, years or whole numbers."""
 
+from datetime import datetime
+
 import numpy as np
 import polars as pl
 
 from steadycast.arrays import Bools, Floats
 from steadycast.data import cells
-from steadycast.data.dates import Reading, parse_dates, parse_iso
+from steadycast.data.dates import Reading, packed_width, parse_dates, parse_iso
 from steadycast.data.moments import moments_of
 from steadycast.data.numbers import MISSING_WORDS
 from steadycast.data.spellings import FIRST_YEAR, LAST_YEAR
@@ -22,6 +24,9 @@ _DATE_RANGE = np.array(["0001-01-01", "9999-12-31"], "M8[us]").view(np.int64)
 # Spreadsheets count days from 30 December 1899; these are the years 1927 to 2091.
 _SERIALS, _SERIAL_OF_1970 = (10_000, 70_000), 25_569
 _UNIX_SECONDS = (3e8, 4e9)  # the years 1979 to 2096
+# Dates without separators that are too much like counts, or like each other, to be guessed.
+_RARELY_PACKED = ("%y%m%d", "%d%m%Y", "%m%d%Y", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y%j")
+_PACKED_SAMPLE = 2000  # rows
 
 
 def read_times(
@@ -139,6 +144,8 @@ def _from_numbers(
             return _from_years(numbers)
         if whole and _is_packed(numbers, low, high):
             return None
+        if whole and high > _SERIALS[1] and name_key(column.name) not in COUNTER_NAMES:
+            _refuse_rarely_packed(column.name, numbers)
         if written and low >= _SERIALS[0] and high <= _SERIALS[1]:
             seconds = np.rint((numbers - _SERIAL_OF_1970) * 86_400.0).astype(np.int64)
             return _from_stamps(seconds * SECOND, "as spreadsheet day numbers")
@@ -158,6 +165,8 @@ def _from_numbers(
 
 def _is_packed(numbers: np.ndarray, low: float, high: float) -> bool:
     """Tell 202001 and 20200131 from counts, which would pass through a 13th month."""
+    if low >= 1800_1 and high <= 2099_4:
+        return np.array_equal(np.unique(numbers % 10), [1, 2, 3, 4])  # quarters
     if low >= 1800_01_01 and high <= 2099_12_31:
         numbers = numbers // 100
     elif not (low >= 1800_01 and high <= 2099_53):
@@ -165,6 +174,28 @@ def _is_packed(numbers: np.ndarray, low: float, high: float) -> bool:
     elif (numbers % 100).max() <= 53 and high // 100 > low // 100:
         return True  # weeks or a slip, which the date parser points out
     return bool(((numbers % 100 >= 1) & (numbers % 100 <= 12)).all())
+
+
+def _refuse_rarely_packed(name: str, numbers: np.ndarray) -> None:
+    """Stop at the likes of 240131, 240201: valid dates all, which jump where a count would not."""
+    distinct = np.unique(numbers[:_PACKED_SAMPLE]).astype(np.int64)
+    if len(distinct) < 3 or distinct[-1] - distinct[0] < len(distinct):
+        return
+    for pattern in _RARELY_PACKED:
+        if all(_spells_date(number, pattern) for number in distinct):
+            raise InputError(
+                f"Column {quoted(name)}: numbers such as {distinct[-1]} look like dates; give "
+                f"{option('date_format')}, such as {pattern!r}, or {option('freq')} 1 for counts."
+            )
+
+
+def _spells_date(number: int, pattern: str) -> bool:
+    text = str(number).zfill(packed_width(pattern))
+    try:
+        time = datetime.strptime(text, pattern)
+    except ValueError:
+        return False
+    return 1900 <= time.year <= LAST_YEAR and time.strftime(pattern) == text
 
 
 def _from_years(years: Floats) -> Reading | None:
