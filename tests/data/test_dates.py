@@ -154,6 +154,12 @@ def test_years_stacked_on_months_are_skipped(read_times):
     [
         ("Year,Month,v\n2019,Dec,1.5\n2020,Jan,4.5\n,Feb,2.5", date(2020, 2, 1)),
         ("year,quarter,v\n2019,4,1.5\n2020,1,4.5\n2020,2,2.5", date(2020, 4, 1)),
+        ("year,month_num,v\n2019,12,1.5\n2020,1,4.5\n2020,2,2.5", date(2020, 2, 1)),
+        ("FY,half,v\n2019,H2,1.5\n2020,H1,4.5\n2020,H2,2.5", date(2020, 7, 1)),
+        (
+            "year,quarter,Week No,v\n2019,4,52,1.5\n2020,1,1,4.5\n2020,1,2,2.5",
+            date(2020, 1, 6),
+        ),
         ("year,month,day,v\n2020,1,30,1.5\n2020,1,31,4.5\n2020,2,1,2.5", date(2020, 2, 1)),
         (
             "Date,Time,v\n2020-01-01,22:00,1.5\n2020-01-01,23:00,4.5\n2020-01-02,00:00,2.5",
@@ -213,3 +219,38 @@ def test_a_mistyped_year_does_not_set_where_the_forecast_starts(read_times):
     with pytest.raises(sc.InputError, match=r"2098-06-01, lies far beyond .* 2000-06-01"):
         read_times(texts)
     assert read_times([*texts, "2098-05"])[-1] == date(2098, 6, 1)
+
+
+@pytest.mark.parametrize("layout", ["long", "newest first", "wide"])
+@pytest.mark.parametrize("pattern", ["%b", "%B"])
+def test_months_under_a_financial_year_are_not_shuffled(file, layout, pattern):
+    months = pd.date_range("2020-04-01", periods=24, freq="MS")
+    names = list(months.strftime(pattern))
+    rows = [f"{2020 + n // 12},{name},{n}.5" for n, name in enumerate(names)]
+    lines = {
+        "long": ["year,month,v", *rows],
+        "newest first": ["year,month,v", *rows[::-1]],
+        "wide": [",".join(["year", *names[:12]]), "2020" + ",1.5" * 12, "2021" + ",2.5" * 12],
+    }
+
+    with pytest.raises(sc.InputError, match="financial years"):
+        sc.read(file("\n".join(lines[layout])))
+
+
+def test_periods_of_a_day_are_not_taken_for_series(file):
+    rows = [f"2024-01-0{day},{period},1.5" for day in (1, 2, 3) for period in range(1, 49)]
+
+    with pytest.raises(sc.InputError, match="more than once"):
+        sc.read(file("\n".join(["date,settlement_period,load", *rows])), target="load")
+
+
+@pytest.mark.parametrize("corner", ["Month", ""])
+@pytest.mark.parametrize("parts", [GERMAN, ["Q1", "Q2", "Q3", "Q4"]])
+def test_a_column_per_year_is_one_series(file, corner, parts):
+    n = len(parts)
+    rows = [f"{part},{i}.5,{n + i}.5,{f'{2 * n}.5' * (i == 0)}" for i, part in enumerate(parts)]
+
+    table = sc.read(file("\n".join([f"{corner},2020,2021,2022", *rows, "Total,99,99,99"])))
+
+    assert table["y"].to_list() == [i + 0.5 for i in range(2 * n + 1)]
+    assert (table["ds"][0], table["ds"][-1]) == (date(2020, 1, 1), date(2022, 1, 1))

@@ -34,7 +34,8 @@ def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
     labels, codes = [], []
     for name, kind in kinds.items():
         column = frame[name]
-        if name_key(name) in DATE_NAMES or column.null_count() > frame.height * _PANEL_SHARE:
+        is_time = name_key(name) in DATE_NAMES or name_key(name).endswith(("period", "interval"))
+        if is_time or column.null_count() > frame.height * _PANEL_SHARE:
             continue
         if kind == TEXT and 1 < column.n_unique() <= frame.height / 2:
             labels.append(name)

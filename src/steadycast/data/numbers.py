@@ -83,6 +83,7 @@ def _parse_written(
     lower = text.str.to_lowercase()
     text = lower.replace_strict(_FLAGS, default=text, return_dtype=pl.String)
     text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    text = text.str.replace(r"^(\p{Sc}\s*-|-\s*\p{Sc})$", "0")  # as accounts write it
     infinite = lower.str.contains(r"^[+-]?(inf|infinity|∞)$")
     parts = text.str.extract_groups(_PARTS).struct.unnest()
     digits = parts["digits"]
@@ -134,7 +135,10 @@ def _decimal_mark(table: Table, name: str, digits: pl.Series) -> tuple[str, list
         return "," if comma > point else ".", []
     example = marked[0]
     mark = "," if "," in example else "."
-    if mark == "." and table.separator == ",":
+    # Beside 987, a fixed format would not write 1.020 and a free one would drop its zero.
+    has_hundreds = digits.str.contains(r"^\d{3}$").any()
+    looks_grouped = has_hundreds and marked.str.ends_with("0").any()
+    if mark == "." and table.separator == "," and not looks_grouped:
         return ".", []
     others = table.frame.select(pl.selectors.string()).drop(name, strict=False).head(_GLANCE)
     cells = pl.concat([pl.Series(dtype=pl.String), *others.get_columns()[:50]]).str.strip_chars()
@@ -144,12 +148,10 @@ def _decimal_mark(table: Table, name: str, digits: pl.Series) -> tuple[str, list
     if bool(point) != bool(comma):
         return "." if point else ",", []
     decimal: str | None = None
-    if digits.str.contains(r"^\d{3}$").any():
-        # Beside 987, a fixed format would not write 1.020 and a free one would drop its zero.
-        if marked.str.ends_with("0").any():
-            decimal = "," if mark == "." else "."
-        elif table.separator != ";":
-            decimal = "."
+    if looks_grouped:
+        decimal = "," if mark == "." else "."
+    elif has_hundreds:
+        decimal = None if table.separator == ";" else "."
     elif mark == ",":
         decimal = {";": ",", ",": "."}.get(table.separator or "")
     elif table.separator != ";" or not cells.str.contains(r"^\d\d?\.\d\d?\.\d\d").any():

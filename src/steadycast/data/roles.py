@@ -18,6 +18,8 @@ from steadycast.data.time_finder import (
     YEAR_NAMES,
     counts_time,
     find_time,
+    is_part_of_year,
+    refuse_fiscal_years,
     whole_numbers,
 )
 from steadycast.data.times import drop_untimed, has_number
@@ -46,6 +48,8 @@ def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
     if not asked and (found := table.find("y")) and found not in ids + regressors:
         targets = [found]
 
+    if not targets and (by_year := _stack_years(table, ids + regressors)):
+        return assign_roles(by_year, {**options, "time": None, "target": None})
     if not targets and options.get("time") is None and (periods := _periods(table)):
         return _stack_periods(table, periods, ids, regressors)
     if not targets and (by_month := _stack_months(table, ids + regressors)):
@@ -105,6 +109,8 @@ def _stack_months(table: Table, taken: list[str]) -> Table | None:
         return None
     labels = [n for n in others if n != years[0] and column_kind(table.frame[n]) == TEXT]
     table = drop_untimed(table, years[0], parts)
+    two_years = pl.Series(["2000"] * len(parts) + ["2001"] * len(parts))
+    refuse_fiscal_years(two_years, pl.Series(parts * 2))
     kept = [*taken, *labels, years[0]]
     if {"ds", "y"} & set(kept):
         return None
@@ -112,6 +118,20 @@ def _stack_months(table: Table, taken: list[str]) -> Table | None:
     year = stacked.frame[years[0]].cast(pl.String).str.strip_chars().str.strip_suffix(".0")
     frame = stacked.frame.with_columns((year + "-" + stacked.frame["ds"]).alias("ds"))
     return replace(stacked, frame=frame.drop(years[0]))
+
+
+def _stack_years(table: Table, taken: list[str]) -> Table | None:
+    """Stack a table with a row per month or quarter and a column per year."""
+    names = table.frame.columns
+    years = [name for name in names if re.fullmatch(r"(19|20)\d\d", name)]
+    if len(years) < 2 or table.find("year"):
+        return None
+    labels = [n for n in names if n not in years + taken and column_kind(table.frame[n]) == TEXT]
+    for name in labels:
+        parts = [is_part_of_year(cell) for cell in table.frame[name].drop_nulls().unique().head(20)]
+        if sum(parts) in (4, 12) and len(parts) - sum(parts) <= 2:  # a total, and a footer
+            return wide.stack(table, years, [*taken, *labels], pl.Series("year", years), "y")
+    return None
 
 
 def _stack_periods(

@@ -1,7 +1,7 @@
 """Which column holds the time, or which columns do between them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 import numpy as np
@@ -18,12 +18,23 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-YEAR_NAMES = _words("year yr jahr annee année año ano anno jaar")
-_MONTH_NAMES = _words("month mon mo monat mois mes mese maand")
-_QUARTER_NAMES = _words("quarter qtr quartal trimestre")
-_OTHER_NAMES = _words("ds date datetime timestamp time period timeperiod day week datum fecha")
-_HOUR_NAMES = _words("hour hr hourending stunde heure hora uhrzeit zeit")
-DATE_NAMES = YEAR_NAMES | _MONTH_NAMES | _QUARTER_NAMES | _HOUR_NAMES | _OTHER_NAMES
+def _numbered(text: str) -> frozenset[str]:
+    """Add the likes of month_num and week_of_year."""
+    endings = ("", "no", "nr", "num", "number", "name", "ofyear")
+    return frozenset(word + ending for word in text.split() for ending in endings)
+
+
+YEAR_NAMES = _words("year yr fy fiscalyear jahr annee année año ano anno jaar")
+_MONTH_NAMES = _numbered("month") | _words("mon mo monat mois mes mese maand")
+# The other parts of a year, each with the letter that marks it in a date.
+_PART_LETTERS = {
+    **dict.fromkeys(_numbered("quarter qtr quartal trimestre"), "Q"),
+    **dict.fromkeys(_numbered("week wk"), "W"),
+    **dict.fromkeys(_words("half halfyear semester"), "H"),
+}
+_OTHER_NAMES = _words("ds date datetime timestamp time period timeperiod day datum fecha")
+_HOUR_NAMES = _words("hour hr hourending hourofday stunde heure hora uhrzeit zeit")
+DATE_NAMES = YEAR_NAMES.union(_MONTH_NAMES, _PART_LETTERS, _HOUR_NAMES, _OTHER_NAMES)
 COUNTER_NAMES = _words("t step timestep tick")
 
 
@@ -116,7 +127,7 @@ def counts_time(column: pl.Series, any_step: bool = False) -> bool:
 
 
 def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, str] | None:
-    def named(names: frozenset[str] | set[str]) -> str | None:
+    def named(names: Container[str]) -> str | None:
         return next((name for name in kinds if name_key(name) in names), None)
 
     def text(name: str) -> pl.Series:
@@ -127,8 +138,10 @@ def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, st
         return sum(found) > len(found) / 2
 
     worded = [name for name, kind in kinds.items() if kind == TEXT]
-    month = named(_MONTH_NAMES) or next((n for n in worded if mostly(n, _is_part_of_year)), None)
-    part = month or named(_QUARTER_NAMES) or named({"week"})
+    month = named(_MONTH_NAMES) or next((n for n in worded if mostly(n, is_part_of_year)), None)
+    # The finest part: weeks come with their quarter, and quarters with their half.
+    parts = [name for name in kinds if name_key(name) in _PART_LETTERS]
+    part = month or min(parts, key=lambda n: "WQH".index(_PART_LETTERS[name_key(n)]), default=None)
     nameless = [name for name in kinds if is_unnamed(name) and kinds[name] == NUMBER]
     year = named(YEAR_NAMES) or next(
         (n for n in nameless if mostly(n, re.compile(r"\d{4}").fullmatch)), None
@@ -138,9 +151,10 @@ def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, st
     # Reports print the year only where it changes.
     joined = text(year).forward_fill() + "-"
     if month:
+        refuse_fiscal_years(text(year).forward_fill(), text(month))
         joined += text(part)
     else:
-        joined += ("W" if name_key(part) == "week" else "Q") + text(part).str.extract(r"(\d+)")
+        joined += _PART_LETTERS[name_key(part)] + text(part).str.extract(r"(\d+)")
     used = [year, part]
     if month and (day := named({"day"})):
         joined, used = joined + "-" + text(day), [*used, day]
@@ -149,7 +163,23 @@ def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, st
     return _joined(table, joined, used, free_name("ds", table.frame.columns))
 
 
-def _is_part_of_year(cell: str) -> bool:
+def refuse_fiscal_years(years: pl.Series, months: pl.Series) -> None:
+    """Stop where April to March share one year, which would put January before its December."""
+    named = {
+        cell: number for cell in months.drop_nulls().unique() if (number := month_number(cell))
+    }
+    month = months.replace_strict(named, default=months.cast(pl.Int64, strict=False))
+    steps = (years.str.extract(r"(\d+)").cast(pl.Float64, strict=False) * 12 + month).diff()
+    turns = month.diff().abs() == 11
+    for forward in (1, -1):
+        if (turns & (steps == -11 * forward)).any() and (~turns & (steps == 13 * forward)).any():
+            raise InputError(
+                "Its years do not change in January, so they seem to be financial years; give "
+                "each month its calendar year."
+            )
+
+
+def is_part_of_year(cell: str) -> bool:
     return bool(month_number(cell) or re.fullmatch(r"[MQ]\d\d?", cell))
 
 
