@@ -188,6 +188,7 @@ def test_october_stored_as_a_number_is_not_january(read_times):
     ("times", "pattern"),
     [
         (DAYS, "%y%m%d"),
+        (DAYS - pd.DateOffset(years=4), "%y%m%d"),
         (DAYS, "%d%m%Y"),
         (DAYS, "%m%d%Y"),
         (DAYS, "%Y%j"),

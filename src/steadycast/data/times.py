@@ -143,6 +143,8 @@ def _from_numbers(
         if low >= FIRST_YEAR and high < LAST_YEAR + 1 and (written or not whole):
             return _from_years(numbers)
         if whole and _is_packed(numbers, low, high):
+            if high < 1800_01_01 and 28 <= (numbers % 100).max() <= 31:  # 200131 is no 31st week
+                _refuse_rarely_packed(column.name, numbers)
             return None
         if whole and high > _SERIALS[1] and name_key(column.name) not in COUNTER_NAMES:
             _refuse_rarely_packed(column.name, numbers)
