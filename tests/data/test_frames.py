@@ -238,3 +238,21 @@ def test_arrays_take_regressors_by_name():
 def test_refusals(data, options, words):
     with pytest.raises(sc.InputError, match=words):
         load_panel(data, **options)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint8", "Int32", "int64[pyarrow]", "float64"])
+def test_whole_number_times_may_be_null_in_a_result(dtype):
+    panel = load_panel(pd.DataFrame({"ds": range(4), "y": 1.5}).astype({"ds": dtype}))
+
+    times = panel.export(pl.DataFrame({"ds": [2, None]}))["ds"]
+
+    assert times[0] == 2
+    assert times.isna().tolist() == [False, True]
+
+
+def test_a_result_named_like_the_time_column_keeps_its_own_type():
+    frame = pd.DataFrame({"term": pd.date_range("2020", periods=4), "y": 1.5})
+
+    table = load_panel(frame).export(pl.DataFrame({"term": ["ar1"]}))
+
+    assert table["term"].tolist() == ["ar1"]

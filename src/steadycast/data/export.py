@@ -29,6 +29,8 @@ def export_frame(
 ) -> Any:
     """Convert a table to a library's frame, restoring the described column types."""
     types = {"cutoff": types.get(time_name), **types}
+    if time_name in table and not _holds_times(table[time_name]):  # a result of the same name
+        types.pop(time_name, None)
     parts = [(part, _restorable(part, types.get(part.name))) for part in table]
     if library == "pandas":
         import pandas as pd
@@ -40,6 +42,10 @@ def export_frame(
 
         return pa.table({part.name: _to_arrow_column(part, own) for part, own in parts})
     return pl.DataFrame([_to_polars_column(part, own) for part, own in parts])
+
+
+def _holds_times(column: pl.Series) -> bool:
+    return column.dtype.is_temporal() or column.dtype.is_integer()
 
 
 def _restorable(column: pl.Series, own: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
@@ -108,6 +114,8 @@ def _to_pandas_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
         return times.array.astype(name, copy=False) if restorable else times.array
     if own is None or name == str(values.dtype):
         return values
+    if column.null_count() and name.startswith(("int", "uint")) and "pyarrow" not in name:
+        return pd.array(values, dtype="Int64")  # NumPy's whole numbers have no null
     return pd.Series(values).astype(_pandas_type(own))
 
 
