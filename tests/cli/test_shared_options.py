@@ -237,3 +237,10 @@ def test_ctrl_c_ends_a_wait_for_standard_input():
         process.send_signal(signal.SIGINT)
 
         assert process.wait(timeout=30) == 130
+
+
+def test_jobs_and_options_may_be_spelled_as_in_the_library(command):
+    spelled = command("implied_parameters", "--n", "30", "--mse_in", "1", "--mse_out=9")
+
+    assert spelled == command(*FIGURES)
+    assert spelled[0] == 0

@@ -51,7 +51,12 @@ class _Jobs(click.Group):
     cls=_Jobs,
     subcommand_metavar="JOB [FILE] [OPTIONS]",
     options_metavar="",
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        # So that jobs and options may be spelled as in the library.
+        "token_normalize_func": lambda token: token.replace("_", "-"),
+    },
     epilog="Try: steadycast forecast sales.csv --horizon 12",
 )
 @click.version_option(__version__, prog_name="steadycast", message="%(prog)s %(version)s")
