@@ -285,3 +285,13 @@ def test_a_terminal_shows_a_lacking_part_as_a_question_mark(examples, capsys):
     assert run(["explain", *arguments, "--format", "table"]) == 0
 
     assert capsys.readouterr().out.splitlines()[2].split().count("?") == 4
+
+
+def test_a_forecast_without_parts_is_not_said_to_be_driven_by_a_trend():
+    from sklearn.linear_model import Ridge
+
+    seasons = 10 + np.tile([1.0, 5.0, 2.0, -8.0], 15)
+    verdict = sc.explain(seasons, 4, sc.Learner(Ridge(), lags=4)).verdict
+
+    assert "cannot be split" in verdict
+    assert "driven" not in verdict

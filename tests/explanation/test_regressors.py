@@ -229,3 +229,13 @@ def test_a_regressor_held_at_its_background_contributes_nothing_once_the_past_ha
 
     assert abs(values(parts, "regressors")[-1]) < 1e-9
     assert parts["base"][0] == pytest.approx(2 * 4 / (1 - 0.6), rel=0.05)
+
+
+def test_a_pandas_series_is_a_row_of_named_means_or_one_regressors_values(frame):
+    rows = frame.select("c", "a").to_pandas()[:40]
+
+    def base(background, regressors):
+        return explained(frame, regressors=regressors, background=background).components["base"]
+
+    assert_allclose(base(rows.mean(), ["a", "c"]), base(rows, ["a", "c"]))
+    assert_allclose(base(rows["a"], ["a"]), base(rows, ["a"]))

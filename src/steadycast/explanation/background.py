@@ -65,6 +65,8 @@ def load_background(panel: Panel, data: Any) -> Background:
             "A background was given, but no regressor was named; name each with regressors= "
             "(--regressor)."
         )
+    if getattr(data, "ndim", None) == 1 and hasattr(data, "keys"):  # a pandas Series
+        data = _by_label(panel, data)
     with naming(data, "background"):
         values, owners = _from_array(panel, data) if is_array(data) else _from_table(panel, data)
         complete = np.isfinite(values).all(axis=1)
@@ -80,6 +82,12 @@ def load_background(panel: Panel, data: Any) -> Background:
                 "each series, or leave out the id to use the same rows for all."
             )
     return Background(values[rows[np.argsort(owners[rows], kind="stable")]], offsets_of(counts))
+
+
+def _by_label(panel: Panel, series: Any) -> Any:
+    """Read a Series labelled by regressor, such as `frame.mean()`, as one row; else as values."""
+    labelled = any(name in panel.regressor_names for name in series.index)
+    return series.to_frame().T.infer_objects() if labelled else series.to_numpy()
 
 
 def _from_array(panel: Panel, data: Any) -> tuple[Floats, None]:

@@ -67,11 +67,12 @@ class Explanation(Result):
 
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
-        missing = missing_histories(self._piece(series).run(), self.settings)
+        piece = self._piece(series)
+        missing, unsplit = missing_histories(piece.run(), self.settings), piece.remarked("unsplit")
         summary, components, ranking = (
             self.rows(name, series) for name in ("summary", "components", "ranking")
         )
-        return series_verdict(summary, components, ranking, missing.get(0))
+        return series_verdict(summary, components, ranking, missing.get(0), bool(unsplit[0]))
 
     def draw(self, series: int) -> Figure:
         return self._chart(series, None)

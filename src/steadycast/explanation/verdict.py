@@ -44,7 +44,11 @@ def remark_notes(counts: Mapping[str, int], n_series: int) -> list[str]:
 
 
 def series_verdict(
-    summary: pl.DataFrame, components: pl.DataFrame, ranking: pl.DataFrame, missing: str | None
+    summary: pl.DataFrame,
+    components: pl.DataFrame,
+    ranking: pl.DataFrame,
+    missing: str | None,
+    unsplit: bool,
 ) -> str:
     """Say what drives one series' forecast, given its rows of the tables."""
     facts = summary.row(0, named=True)
@@ -54,6 +58,8 @@ def series_verdict(
     course = f"stays at {first}" if first == last else f"{direction} from {first} to {last}"
     name = "trend, with the regressors' base," if components["base"][0] else "trend"
     sentences = [_opening(facts["driver"], ranking), f"The {name} {course}."]
+    if unsplit:
+        sentences = [f"The model's own forecast cannot be split into parts. It {course}."]
 
     moving = [part for part in ("seasonal", "transitory", "regressors") if facts[part]]
     moving.sort(key=lambda part: -facts[part])
