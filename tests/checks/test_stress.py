@@ -109,3 +109,12 @@ def test_results_follow_the_seed_and_ignore_other_series(rng):
 def test_bad_settings_are_refused(rng, setting):
     with pytest.raises(sc.InputError, match=f"{next(iter(setting))} is"):
         sc.stress(walk(rng, 50), **setting)
+
+
+def test_a_constant_series_is_not_said_to_hold(rng):
+    alone = sc.stress(np.full(30, 5.0), sc.Naive(), repeats=2)
+    panel = sc.stress(frame([np.full(30, 5.0), walk(rng, 30)]), sc.Naive(), repeats=2)
+
+    assert alone.verdict.startswith("Nothing was tested")
+    assert "1 constant series" in panel.notes[0]
+    assert "Plain naive" in panel.describe_series(1)

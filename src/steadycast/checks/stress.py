@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Ints, run_means, run_sums
+from steadycast.arrays import Bools, Ints, run_means, run_sums
 from steadycast.checks import stress_verdict as words
 from steadycast.checks.records import Named, stacked, texts
 from steadycast.checks.stability_terms import is_constant
@@ -22,7 +22,6 @@ from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
 from steadycast.models.origins import long_enough
 from steadycast.result import Result, Table
-from steadycast.wording import count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,7 +82,7 @@ class Stress(Result):
                 "terms": partial(table, _term_rows),
                 "cleaning": partial(cleaning_table, model, panel, series, n_shocks, threads),
             },
-            notes=(f"Left out {count(lost, 'shocked fit')} that failed.",) if lost else (),
+            notes=words.caveats(lost, int(_constant(panel)[series].sum()), len(panel)),
             panel=panel,
             failed=failed,
             model=model,
@@ -98,6 +97,8 @@ class Stress(Result):
 
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
+        if _constant(self.panel.take(np.array([series])))[0]:
+            return words.UNSHAKEN
         rows = (self.rows(name, series) for name in ("summary", "terms", "cleaning"))
         return "\n".join([words.opening(self.shocking), *words.series_verdict(*rows)])
 
@@ -110,6 +111,13 @@ class Stress(Result):
         times = self.panel.calendar.times(clean.spread(clean.series), clean.positions)
         terms, repeats = self.rows("terms", series), self.rows("repeats", series)
         return stress_chart(self.panel.label(series), times, clean.y, shocked.y, terms, repeats)
+
+
+def _constant(panel: Panel) -> Bools:
+    """Tell which series hold only one value. Each starts with a known one."""
+    values, filled = panel.values, panel.lengths > 0
+    firsts = np.repeat(values[panel.offsets[:-1][filled]], panel.lengths[filled])
+    return run_sums(np.abs(values - firsts) > 0, panel.offsets) == 0
 
 
 def _summary_rows(way: Repeats, offsets: Ints) -> tuple[Ints, dict[str, Any]]:

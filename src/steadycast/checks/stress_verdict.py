@@ -26,8 +26,22 @@ THROWN = (
 def opening(shocking: Shocking) -> str:
     return (
         f"Shocks of {number(shocking.sd)} standard deviations were added to "
-        f"{number(100 * shocking.share)}% of the values, {count(shocking.repeats, 'time')}."
+        f"{number(100 * shocking.share)}% of the values{' (one at least)' * (shocking.share > 0)}, "
+        f"in {count(shocking.repeats, 'copy', 'copies')} of the data."
     )
+
+
+UNSHAKEN = "Nothing was tested: the series never changes, so shocks in proportion to it are zero."
+
+
+def caveats(lost: int, constant: int, n_series: int) -> tuple[str, ...]:
+    """Say how many shocked fits failed, and how many series of a panel got no shock."""
+    notes = [f"Left out {count(lost, 'shocked fit')} that failed."] * bool(lost)
+    if constant and n_series > 1:
+        notes.append(
+            f"Shocks are zero in {count(constant, 'constant series')}, which prove nothing."
+        )
+    return tuple(notes)
 
 
 def series_verdict(summary: pl.DataFrame, terms: pl.DataFrame, cleaning: pl.DataFrame) -> list[str]:
@@ -61,7 +75,7 @@ def panel_verdict(summary: pl.DataFrame, cleaning: pl.DataFrame) -> list[str]:
     return [
         *lines,
         f"Cleaning the data's own shocks is worth it in {count(int(yes), 'series')} and not in "
-        f"{no:,}; in {unclear:,} the replay cannot tell.",
+        f"{no:,}{f'; in {unclear:,} the replay cannot tell' * bool(unclear)}.",
     ]
 
 
@@ -70,10 +84,11 @@ def _way(row: Row) -> str:
 
 
 def _effects(row: Row) -> str:
+    spurious = number(row["spurious_terms"], 2)
     effects = [
         f"its coefficients shift by {number(row['coef_shift'], 2)}",
         f"it keeps its structure {percent(row['structure_kept'])} of the time",
-        f"it gains {number(row['spurious_terms'], 2)} spurious terms",
+        f"it gains {spurious} spurious term{'s' * (spurious != '1')}",
     ]
     if row["error_ratio"] is not None:
         effects.append(f"its errors are {row['error_ratio']:,.2f} times as large")
