@@ -133,3 +133,33 @@ def test_results_follow_the_seed_and_ignore_other_series(rng):
 
     assert_frame_equal(together.tail(1).drop("unique_id"), alone, rel_tol=1e-9)
     assert not sc.complexity(series[1], repeats=20, seed=1).summary.equals(alone)
+
+
+def test_growth_that_no_search_could_cause_is_put_down_to_the_series(rng):
+    # The season is lost late on. Naive's errors shrink there, so they do not give the change away.
+    season = 10 * np.sin(np.arange(300) * np.pi / 2) * (np.arange(300) < 240)
+    y, model = 100 + season + rng.normal(size=300), sc.AutoARIMA(season_length=4)
+    result = sc.complexity(y, model, repeats=20)
+
+    assert result.summary["k_lo"][0] > 3 * result.summary["k_effective"][0]
+    assert result.summary["dredged"][0] == "inconclusive"
+    assert "the series itself changed" in result.verdict
+    assert "dredged" not in result.verdict
+
+
+def test_errors_that_shrink_are_not_called_consistent_with_the_count(rng):
+    y = rng.normal(size=300) * np.where(np.arange(300) < 200, 3, 1)
+    figures = {"n": 200, "mse_in": 9, "mse_out": 1, "n_out": 100, "k_reported": 3}
+
+    for result in (sc.complexity(y, sc.ARIMA((2, 0, 0))), sc.implied_parameters(**figures)):
+        assert "easier to forecast" in result.verdict
+        assert "consistent" not in result.verdict
+
+
+def test_a_panel_of_short_series_is_not_cleared(rng):
+    data, names = regressions(rng, 3, 15, 2)
+    result = sc.complexity(data, sc.ARIMA(), regressors=names)
+
+    assert "a hidden search is unlikely in 0" in result.verdict
+    assert "So few rows" in result.verdict
+    assert "10 rows and 2 regressors" in result.describe_series(0)

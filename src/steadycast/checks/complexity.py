@@ -138,7 +138,7 @@ def complexity(
     gain, crowded = np.full(len(kept), np.nan), may_be_crowded(split, regressors)
     if crowded.any():
         gain[crowded] = regressor_gain(model, windows[crowded], threads)
-    found = judge(split, bool(panel.regressor_names))
+    found = judge(split, bool(panel.regressor_names), np.maximum(effective, 0) + 2 * error)
     summary = {
         "n_train": split.n_train,
         "n_out": split.errors.n_out.astype(np.int64),
@@ -159,6 +159,7 @@ def complexity(
         "k_effective_se": error,
         "errors_grew": found.errors_grew,
         "naive_errors_grew": found.harder,
+        "beyond_search": found.beyond_search,
         "n_regressors": np.full(len(kept), regressors),
         "regressor_gain": gain,
         "too_many_regressors": too_many(split, regressors, gain),

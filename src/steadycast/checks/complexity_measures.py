@@ -25,14 +25,18 @@ class Judgement(NamedTuple):
     dredged: np.ndarray  # of str
     errors_grew: Bools  # more than the reported parameters explain, for whatever reason
     harder: Bools  # naive's errors grew too
+    beyond_search: Bools  # they grew far more than the model's own search could make them
 
 
-def judge(split: Split, has_regressors: bool) -> Judgement:
+def judge(split: Split, has_regressors: bool, most_searched: Floats) -> Judgement:
     """Count the implied parameters, and tell whether a search is to blame for any excess.
 
     Real series often get harder to forecast, so the test divides out any growth of naive's errors.
     A regression's errors have little in common with naive's, and the division would mostly add
     noise: there the growth must first be beyond chance.
+
+    Without regressors the model's own search is the only one, and `most_searched` bounds its
+    degrees of freedom, or is NaN. Growth far beyond that comes from a change in the series.
     """
     errors, naive, reported = split.errors, split.naive, split.k_reported
     ratio = np.where(split.exact, np.nan, errors.ratio)
@@ -40,17 +44,19 @@ def judge(split: Split, has_regressors: bool) -> Judgement:
     harder = naive.ratio > 1
     if has_regressors:
         harder &= growth_p(naive.n_in, naive.ratio, naive.n_out, 0, naive.tails) < _BEYOND_CHANCE
-    raw, p = (
-        growth_p(errors.n_in, each, errors.n_out, reported, errors.tails)
-        for each in (ratio, ratio / np.where(harder, naive.ratio, 1.0))
+    own = ratio / np.where(harder, naive.ratio, 1.0)
+    raw, p, searched_p = (
+        growth_p(errors.n_in, each, errors.n_out, k, errors.tails)
+        for each, k in ((ratio, reported), (own, reported), (own, most_searched))
     )
     grew = raw < SIGNIFICANCE
     p = np.where(grew, p, raw)
     # Regressors may have been picked from many before the model ever saw them.
-    blamed = (p < SIGNIFICANCE) & (split.searched | has_regressors)
+    beyond = (p < SIGNIFICANCE) & (searched_p < _BEYOND_CHANCE) & (not has_regressors)
+    blamed = (p < SIGNIFICANCE) & (split.searched | has_regressors) & ~beyond
     unclear = grew | np.isnan(p) | (count.hi >= split.n_train / 2)
     dredged = np.select([blamed, unclear], ["yes", "inconclusive"], "no")
-    return Judgement(count.k, count.lo, count.hi, p, dredged, grew, grew & harder)
+    return Judgement(count.k, count.lo, count.hi, p, dredged, grew, grew & harder, beyond)
 
 
 def may_be_crowded(split: Split, regressors: int) -> Bools:

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from steadycast.checks.implied import no_excess
 from steadycast.checks.implied_count import SIGNIFICANCE
 from steadycast.wording import count, number, p_value, percent
 
@@ -12,11 +13,13 @@ Row = Mapping[str, Any]
 
 # With fewer rows than this behind the origin, the verdict says how little they can show.
 _FEW_ROWS = 30
+_TOO_FEW = "So few rows can show very little: read the interval, not its centre."
 
 
 def series_verdict(row: Row) -> str:
     """Word the result for one series, given its row of the summary and of the details."""
-    fit = f"{row['structure']}, fitted to the first {count(row['n_train'], 'row')},"
+    given = f" and {count(row['n_regressors'], 'regressor')}" * bool(row["n_regressors"])
+    fit = f"{row['structure']}, fitted to the first {count(row['n_train'], 'row')}{given},"
     if row["k_implied"] is None:
         return f"{fit} leaves no error there, so the growth of its errors implies no count."
     sentences = [
@@ -33,7 +36,7 @@ def series_verdict(row: Row) -> str:
     if row["too_many_regressors"]:
         sentences.append(crowding(row))
     if row["n_train"] < _FEW_ROWS:
-        sentences.append("So few rows can show very little: read the interval, not its centre.")
+        sentences.append(_TOO_FEW)
     return " ".join(sentences)
 
 
@@ -48,11 +51,14 @@ def _judgement(row: Row) -> str:
         )
     if row["errors_grew"]:
         cause = "nothing was searched, so the series itself changed"
-        if row["p"] >= SIGNIFICANCE:
+        if row["beyond_search"]:
+            cause = "also far more than its search can: the series itself changed"
+        elif row["p"] >= SIGNIFICANCE:
             cause = "so did a naive forecast's: the series became harder to forecast"
         return f"The errors grew more than {reported} can explain, but {cause}."
     if row["dredged"] == "no":
-        return f"That is consistent with {reported} ({p}): there is no sign of a hidden search."
+        agreement = no_excess(reported, row["k_reported"] > row["k_hi"])
+        return f"{agreement} ({p}): there is no sign of a hidden search."
     return (
         f"The result is inconclusive: {reported} could explain it ({p}), but so could half as "
         "many parameters as there are rows."
@@ -71,7 +77,7 @@ def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
     """Word the result for many series."""
     yes, no = (int((summary["dredged"] == call).sum()) for call in ("yes", "no"))
     total = summary.height
-    finding = f"No hidden search shows in {count(total, 'series')}."
+    finding = f"The fit looks dredged in none of {count(total, 'series')}."
     if yes:
         finding = (
             f"The fit looks dredged in {yes:,} of {count(total, 'series')} "
@@ -79,9 +85,11 @@ def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
         )
     sentences = [finding]
     if unclear := total - yes - no:
-        sentences.append(f"The result is inconclusive in {count(unclear, 'series')}.")
+        sentences.append(
+            f"The result is inconclusive in {unclear:,}, and a hidden search is unlikely in {no:,}."
+        )
     if grew := int((details["errors_grew"] & (summary["dredged"] != "yes")).sum()):
-        sentences.append(f"In {grew:,} of those, errors grew for a reason other than a search.")
+        sentences.append(f"In {grew:,}, errors grew for a reason other than a search.")
     reported, effective = summary.select("k_reported", "k_effective").mean().row(0)
     if effective is not None and details["searched"].any():
         sentences.append(
@@ -90,6 +98,10 @@ def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
         )
     if crowded := int(details["too_many_regressors"].sum()):
         sentences.append(f"There are too many regressors for the rows of {crowded:,} series.")
+    if few := int((summary["n_train"] < _FEW_ROWS).sum()):
+        sentences.append(
+            f"In {count(few, 'series')} the fit has under {_FEW_ROWS} rows. {_TOO_FEW}"
+        )
     return " ".join(sentences)
 
 

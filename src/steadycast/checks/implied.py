@@ -62,7 +62,7 @@ class ImpliedParameters(Answer):
             f"The mean squared error out of sample is {number(row['mse_out'] / row['mse_in'])} "
             f"times that in sample, which on {count(row['n_train'], 'point')} implies about "
             f"{self.k:,.0f} parameters (95% interval {self.lo:,.0f} to {self.hi:,.0f}).",
-            _judgement(self.dredged, row["k_reported"], self.p),
+            _judgement(self.dredged, row["k_reported"], self.hi, self.p),
         ]
         if row["n_train"] < _FEW_POINTS:
             sentences.append(
@@ -153,8 +153,15 @@ def implied_parameters(
     )
 
 
-def _judgement(dredged: str | None, k_reported: float | None, p: float | None) -> str:
-    if dredged is None:
+def no_excess(reported: str, below: bool) -> str:
+    """Word a count that does not exceed the reported one, and may lie wholly `below` it."""
+    if below:
+        return f"The later points were easier to forecast than {reported} would suggest"
+    return f"That is consistent with {reported}"
+
+
+def _judgement(dredged: str | None, k_reported: float | None, hi: float, p: float | None) -> str:
+    if k_reported is None:
         return "Give k_reported to test whether the fit used more than it admits."
     reported = f"the {number(k_reported)} reported"
     if dredged == "yes":
@@ -163,7 +170,8 @@ def _judgement(dredged: str | None, k_reported: float | None, p: float | None) -
             "unless the process itself changed after the sample."
         )
     if dredged == "no":
-        return f"That is consistent with {reported} ({p_value(p)}): there is no sign of dredging."
+        agreement = no_excess(reported, k_reported > hi)
+        return f"{agreement} ({p_value(p)}): there is no sign of dredging."
     return (
         f"The result is inconclusive: {reported} could explain it ({p_value(p)}), "
         "but so could a search through half as many parameters as there are points."
