@@ -1,7 +1,10 @@
 """Per-series jobs on a Dask frame."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+import ctypes
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -17,6 +20,8 @@ from steadycast.integrations.partition import ERROR, IS_FUTURE, Task
 # Series fall into partitions by chance, so a few for each thread even out the work.
 _PARTITIONS_PER_THREAD = 2
 _TEXT = pd.StringDtype("pyarrow")
+# glibc's settings, its default for the second, and the most that it would raise that to by itself.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _USUAL_MMAP, _LARGEST_MMAP = -1, -3, 128 << 10, 32 << 20
 
 
 def run(job: str, data: Any, arguments: Mapping[str, Any]) -> dd.DataFrame:
@@ -81,7 +86,25 @@ def _cluster_threads() -> int:
 
 
 def _apply(task: Task, rows: pd.DataFrame) -> pd.DataFrame:
-    return _in_pandas(task(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)))
+    with _reusing_memory():
+        return _in_pandas(task(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)))
+
+
+@contextmanager
+def _reusing_memory() -> Iterator[None]:
+    """Dask has its workers give back each freed array at once, which slows fitting by a fifth."""
+    eager = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    if not eager.isdecimal() or platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_MMAP_THRESHOLD, _LARGEST_MMAP)
+    mallopt(_TRIM_THRESHOLD, 2 * _LARGEST_MMAP)
+    try:
+        yield
+    finally:
+        mallopt(_MMAP_THRESHOLD, _USUAL_MMAP)
+        mallopt(_TRIM_THRESHOLD, int(eager))
 
 
 def _in_pandas(table: pa.Table) -> pd.DataFrame:
