@@ -33,7 +33,9 @@ def run(job: str, data: Any, arguments: Mapping[str, Any]) -> dd.DataFrame:
     if engine_of(future := arguments.get("future")):
         rows = _with_future(rows, _flat(future, "future"), task)
     if ids:
-        count = max(data.npartitions, _PARTITIONS_PER_THREAD * _cluster_threads())
+        # A shuffle ties each partition to a worker, so every thread should get as many.
+        threads = max(_cluster_threads(), 1)
+        count = threads * max(-(-data.npartitions // threads), _PARTITIONS_PER_THREAD)
         rows = rows.shuffle(ids, npartitions=count, ignore_index=True)
     else:
         rows = rows.repartition(npartitions=1)
