@@ -29,7 +29,7 @@ def _sklearn(module: str) -> ModuleType:
         return import_module(f"sklearn.{module}")
     except ImportError:
         raise InputError(
-            "Learner and forest need scikit-learn; run: pip install 'steadycast[learn]'"
+            "Learner and forest need scikit-learn; run: pip install scikit-learn"
         ) from None
 
 
