@@ -161,6 +161,30 @@ def test_intermittent_demand_is_forecast_near_its_mean(family):
     assert point.mean() == pytest.approx(y.mean(), rel=0.5)
 
 
+@pytest.mark.parametrize("n", [8, 24, 36, 60])
+@pytest.mark.parametrize("back", [1, 2, 3])
+def test_a_late_tenfold_slip_does_not_run_away(n, back):
+    rng = np.random.default_rng(n)
+    series = [seasonal_sales(rng, n) if n > 8 else 200 + rng.normal(size=n) for _ in range(20)]
+    for y in series:
+        y[-back] *= 10
+
+    point = sc.forecast(frame(series), 12, sc.SteadyARIMA(season_length=12))["forecast"]
+
+    assert point.min() > 100 and point.max() < 350
+
+
+def test_one_late_sale_is_no_new_level():
+    assert sc.forecast(np.r_[np.zeros(59), 40], 3)["forecast"].max() < 2
+
+
+def test_two_full_years_show_their_season():
+    truth = 100 + 30 * np.isin(np.arange(36) % 12, [5, 6, 11])
+    y = truth[:24] + np.random.default_rng(4).normal(size=24)
+
+    assert_allclose(sc.SteadyARIMA(season_length=12).fit(y).forecast(12).point, truth[24:], atol=4)
+
+
 @st.composite
 def awkward(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))

@@ -136,5 +136,5 @@ def test_bad_settings_are_refused(make):
 def test_a_missing_scikit_learn_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.ensemble", None)
 
-    with pytest.raises(sc.InputError, match=r"steadycast\[learn\]"):
+    with pytest.raises(sc.InputError, match="pip install scikit-learn"):
         forest()

@@ -152,6 +152,14 @@ def test_idle_regressors_are_left_out_and_reported():
     assert set(x) <= set(keeping["y"].coef)
 
 
+@pytest.mark.parametrize("at", [0, 30, 58, 59])
+def test_one_slip_does_not_choose_a_transform(at):
+    y = 100 + np.random.default_rng(23).normal(size=60)
+    y[at] *= 10
+
+    assert sc.SteadyARIMA().fit(y).transform is None
+
+
 def test_the_transform_follows_the_noise():
     rng = np.random.default_rng(22)
     t = np.arange(240)

@@ -62,13 +62,18 @@ class Found(Rows):
     gradient: Floats  # of -log L
     curvature: Floats  # its Gauss-Newton Hessian
 
+    def slope_covariance(self) -> Floats:
+        """Return (windows, columns, columns) for the regression; NaN where there is no estimate."""
+        dynamics, start = self.dynamics, self.dynamics.blocks[CONSTANT]
+        # The regression and the ARMA coefficients are asymptotically uncorrelated.
+        inverse = covariance(self.curvature[:, start:, start:], dynamics.estimated[:, start:])
+        # The curvature is scaled by the variance without its correction for degrees of freedom.
+        correction = dynamics.n_used / np.maximum(dynamics.n_used - dynamics.n_params, 1)
+        return inverse[:, 1:, 1:] * correction[:, None, None]
+
     def t_squares(self) -> Floats:
         """Return (windows, columns) squared t statistics; NaN where there is no estimate."""
-        start = self.dynamics.blocks[CONSTANT]
-        estimated = self.dynamics.estimated[:, start:]
-        # The regression and the ARMA coefficients are asymptotically uncorrelated.
-        variances = covariance(self.curvature[:, start:, start:], estimated).diagonal(0, 1, 2)
-        return (self.dynamics.coef[:, start:] ** 2 / variances)[:, 1:]
+        return self.dynamics.slopes() ** 2 / self.slope_covariance().diagonal(0, 1, 2)
 
 
 class Route(NamedTuple):

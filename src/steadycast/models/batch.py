@@ -81,6 +81,11 @@ class Batch:
         """Repeat each window's entry over its rows."""
         return np.repeat(per_window, self.lengths, axis=0)
 
+    def earlier(self, values: Floats, lags: Ints | int) -> Floats:
+        """Return, for each row, the value `lags` rows before it in the same window, or NaN."""
+        rows = np.arange(len(values)) - lags
+        return np.where(rows >= self.spread(self.offsets[:-1]), values[np.maximum(rows, 0)], np.nan)
+
     def rows(self, windows: Ints) -> Ints:
         """Return the rows that these windows occupy."""
         return ranges(self.offsets[windows], self.lengths[windows])

@@ -115,7 +115,7 @@ def learn_design(
         return design
     longest = np.max([settings[i][:, 0] for i in automatic], axis=0)
     enough = np.maximum(ENOUGH_ROWS, np.ceil(_ENOUGH_CYCLES * longest)).astype(np.int64)
-    regressed = design.apply(batch.latest(enough))
+    regressed = without_gaps(design.apply(batch.latest(enough)))
     squares = np.nan_to_num(pilot_regression(regressed, tolerance=ROUGH).t_squares())
     for i in automatic:
         columns = design.groups[len(regressors) + i].columns
@@ -140,7 +140,7 @@ def _repeating(batch: Batch, waves: Floats, periods: Floats) -> Floats:
         stops - np.rint(periods[windows] * n).astype(np.int64) for n in (back, back + 1)
     )
     starts = np.maximum(starts, batch.offsets[windows] + 1)
-    rows, y = ranges(starts, ends - starts), without_gaps(batch).y
+    rows, y = ranges(starts, ends - starts), batch.y
     each = run_sums(waves[rows] * (y[rows] - y[rows - 1])[:, None], offsets_of(ends - starts))
     others = (run_sums(each, offsets_of(counts))[windows] - each) / (counts[windows, None] - 1)
     missed, total = (run_sums(a**2, offsets_of(counts)) for a in (each - others, each))

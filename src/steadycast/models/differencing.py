@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Ints, run_means
 from steadycast.kernels.seasonality import WORK_ROWS, seasonal_strength
 from steadycast.kernels.unit_roots import kpss
 from steadycast.models.batch import Batch
@@ -11,6 +11,7 @@ from steadycast.models.regression import effect, least_squares
 
 KPSS_5_PERCENT = 0.463
 STRONG_SEASON = 0.64  # Wang, Smith and Hyndman's measure, at the threshold of R's `nsdiffs`
+_FEWEST_PAIRS = 9
 
 
 def series_to_test(batch: Batch) -> Batch:
@@ -35,6 +36,24 @@ def strength_of_season(batch: Batch, tested: Batch) -> Floats:
         thin = (np.minimum.reduceat(seen, starts) == 0) | (batch.observed <= 2 * batch.season)
         strength[thin] = 0.0
     return strength
+
+
+def early_strength(batch: Batch) -> Floats:
+    """Return, for a window of at most two cycles, how well its changes repeat a season later.
+
+    Such a window is too short for STL. Any other, or one with too little overlap, gets 0.
+    """
+    early = (batch.lengths <= 2 * batch.season) & (batch.observed == batch.lengths)
+    early &= batch.lengths > batch.season + _FEWEST_PAIRS
+    if not early.any():
+        return np.zeros(len(batch))
+    changes = batch.y - batch.earlier(batch.y, 1)
+    changes -= batch.spread(run_means(changes, batch.offsets))
+    before = batch.earlier(changes, batch.spread(batch.season))
+    together, size = (
+        run_means(a, batch.offsets) for a in (changes * before, changes**2 + before**2)
+    )
+    return np.divide(2 * together, size, out=np.zeros(len(batch)), where=early & (size > 0))
 
 
 def kpss_statistics(tested: Batch, seasonal_d: Ints, max_d: int) -> Floats:

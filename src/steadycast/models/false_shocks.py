@@ -58,9 +58,7 @@ def lasted(batch: Batch, cleaned: Floats, windows: Ints, rows: Ints, sizes: Floa
     """
     seasons = np.maximum(_LASTING_SEASONS, -(-_LASTING_ROWS // batch.season))
     spans = batch.season * np.clip(batch.lengths // (3 * batch.season), 1, seasons)
-    earlier = np.arange(len(cleaned)) - batch.spread(spans)
-    inside = earlier >= batch.spread(batch.offsets[:-1])
-    changes = np.where(inside, cleaned - cleaned[np.maximum(earlier, 0)], np.nan)
+    changes = cleaned - batch.earlier(cleaned, batch.spread(spans))
     counts = np.minimum(spans[windows], batch.offsets[windows + 1] - rows)
     after = run_means(changes[ranges(rows, counts)], offsets_of(counts))
     return ~((run_means(changes, batch.offsets)[windows] - after) / sizes > _FADED)

@@ -24,6 +24,7 @@ from steadycast.models.widening import Widening
 _LASTING_SHARE, _LASTING_LAG = 0.1, 23
 # A believed jump may feed a trend, but no further than this many times its own size.
 _MOST_RESPONSE = 2.0
+_ABSURD = 40.0  # standard deviations: a jump this large is more likely a typing slip than news
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +110,8 @@ class Fitted(Rows):
         """Return how much of an undecided last jump the forecast keeps, and the room for doubt.
 
         The jump is believed as far as the series' earlier ones lasted. With none to go by, it is
-        believed if the model treats any news as lasting. The intervals span both readings.
+        believed if the model treats news as lasting and its size is credible. The intervals span
+        both readings.
         """
         jump = self.shocks.last_jump(batch)[:, None]
         if not jump.any():
@@ -117,7 +119,9 @@ class Fitted(Rows):
             return nothing, nothing, nothing
         psi = np.nan_to_num(self.dynamics.psi(max(horizon, _LASTING_LAG) + 1))
         lasted, passed = ((self.shocks.kinds == kind).sum(axis=1) for kind in (SHIFT, PULSE))
-        belief = (lasted + (psi[:, _LASTING_LAG] > _LASTING_SHARE)) / (lasted + passed + 1)
+        credible = np.abs(jump[:, 0]) < _ABSURD * np.sqrt(self.dynamics.sigma2)
+        likely = credible & (psi[:, _LASTING_LAG] > _LASTING_SHARE)
+        belief = (lasted + likely) / (lasted + passed + 1)
         response = psi[:, 1 : horizon + 1].clip(-1, _MOST_RESPONSE)
         news = jump * belief[:, None] * np.maximum(response, 0)
         ends = jump * np.minimum(response, 0), jump * np.maximum(response, 1)

@@ -1,6 +1,6 @@
 """The rolling origins of a replay."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,9 @@ def first_origins(panel: Panel, start: Any, window: int | None, default: Ints) -
     if start is None:
         return default if window is None else np.full(len(panel), window)
     start = _year_or_count(panel, start)
-    if isinstance(start, Integral):
+    if isinstance(start, Real):
         check_count("start", start, 2)
-        return np.full(len(panel), int(start))
+        return np.full(len(panel), start, dtype=np.int64)
     return np.maximum(panel.calendar.locate(np.arange(len(panel)), start, side="right"), 2)
 
 

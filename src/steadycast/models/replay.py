@@ -24,6 +24,8 @@ Outcome = TypeVar("Outcome")
 # A window's fixed cost, and that of a regressor's row, in rows of a plain series.
 _WINDOW_COST = 8
 _REGRESSOR_COST = 0.25
+# Longer seasons than this make rows dearer, and a piece should still end within a second.
+_PLAIN_SEASON, _MOST_EFFORT = 12, 6
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,18 @@ class Windows:
         return np.where(inside, panel.values[rows], np.nan), regressors
 
     def map(
-        self, work: Callable[[Batch, slice], Outcome], threads: int | None, horizon: int = 0
+        self,
+        work: Callable[[Batch, slice], Outcome],
+        threads: int | None,
+        horizon: int = 0,
+        effort: Floats | float = 1.0,
     ) -> list[Outcome]:
-        """Return `work(batch, piece)` for consecutive pieces of the windows, using all threads."""
+        """Return `work(batch, piece)` for consecutive pieces of the windows, using all threads.
+
+        `effort` is the cost of each window's rows, relative to those of a plain series.
+        """
         rows = self.stops - self.starts + horizon + _WINDOW_COST
-        costs = rows * (1 + _REGRESSOR_COST * len(self.panel.regressor_names))
+        costs = effort * rows * (1 + _REGRESSOR_COST * len(self.panel.regressor_names))
         return run_pieces(
             lambda piece: work(self[piece].batch(), piece), split(costs, threads), threads
         )
@@ -97,8 +106,14 @@ def replay(
     Only what `use` returns is kept, so memory does not grow with the windows' total length.
     `horizon` is how far `use` will forecast, which counts towards the size of a piece.
     """
+    seasons = windows.panel.calendar.seasons.max(axis=1)[windows.series]
+    if model.season_length not in (None, "auto"):
+        seasons = np.max(model.season_length)
+    effort = (
+        np.clip(seasons / _PLAIN_SEASON, 1, _MOST_EFFORT) if model.regressors_by != "none" else 1.0
+    )
     return windows.map(
-        lambda batch, piece: use(fit_batch(model, batch), batch, piece), threads, horizon
+        lambda batch, piece: use(fit_batch(model, batch), batch, piece), threads, horizon, effort
     )
 
 

@@ -17,6 +17,7 @@ _FEW_GAPS = 0.05
 _COSTLY_PASS = 2e7
 # A longer window is ranked on its latest rows: this many, or this many seasons if that is more.
 ENOUGH_ROWS, _ENOUGH_SEASONS = 5_000, 30
+_GAPS_THRIFT, _SPARE_ROWS = 4, 40
 
 
 def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FINAL) -> Found:
@@ -27,8 +28,12 @@ def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FIN
     fill = (gaps > 0) & (size > 0) & rare
     start = plan.blocks[REGRESSORS]
     used = plan.free[:, start:] & (batch.used_columns if batch.x.size else False)
-    hold = used.sum(axis=1) > _MANY_REGRESSORS
-    enough = np.maximum(ENOUGH_ROWS, _ENOUGH_SEASONS * batch.season)
+    # Across gaps each coefficient takes a pass of its own, so there the limits are lower.
+    thrift = np.where((gaps > 0) & ~fill, _GAPS_THRIFT, 1)
+    columns = used.sum(axis=1)
+    # A held regression's coefficients go uncounted, which is safe only with rows to spare.
+    hold = (columns * thrift > _MANY_REGRESSORS) & (batch.observed > columns + size + _SPARE_ROWS)
+    enough = np.maximum(ENOUGH_ROWS // thrift, _ENOUGH_SEASONS * batch.season)
     cut = batch.observed > enough
     if not (screened := fill | hold | cut).any():
         return run_search(batch, plan, route, tolerance)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
+from steadycast.kernels.pilot import scan_space
+from steadycast.kernels.shocks import find_shocks
 from steadycast.models.batch import Batch
 from steadycast.models.false_shocks import come_back, lasted
 from steadycast.models.gaps import without_gaps
@@ -14,7 +16,7 @@ from steadycast.models.rows import Rows
 NONE, PULSE, SHIFT, UNDECIDED = range(4)
 KIND_NAMES = np.array(["", "pulse", "level shift", "undecided"])
 
-_FEWEST_VALUES = 10
+_FEWEST_VALUES = 7
 _MOST_GAPS = 0.25  # beyond this share, the pilot would describe the filling and not the data
 _MOST_REPEATS = 0.4  # a series that so often stands still is intermittent: its moves are no shocks
 _MOST_LAGS = 8
@@ -22,6 +24,7 @@ _CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, giv
 _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
 _FALSE_ALARMS = 0.0125  # per window, kind and sign
 _MAD_EFFICIENCY = 0.37
+_UNDONE = 0.1  # the share of a step that may be left when the next row takes it back
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,8 +79,6 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
 
     `cycles` holds every season of each window, and `raw` the values as they were given.
     """
-    from steadycast.kernels.shocks import find_shocks, scan_space
-
     searched = can_show_shocks(batch, raw)
     if not searched.any():
         return no_shocks(len(batch))
@@ -87,6 +88,7 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
     filled = without_gaps(batch).y
     find_shocks(filled, ~np.isnan(batch.y), segments, thresholds, scan, found)
 
+    _join_undone_shifts(found[0], found[1], batch.offsets[1:] - 1)
     rows, shifts = np.nonzero(found[:2].T)
     windows = np.searchsorted(batch.offsets, rows, side="right") - 1
     sizes = found[shifts, rows]
@@ -100,6 +102,17 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
         cleaned = filled - kept().effect(batch)
         keep[doubted] = lasted(batch, cleaned, windows[doubted], rows[doubted], sizes[doubted])
     return kept()
+
+
+def _join_undone_shifts(pulses: Floats, steps: Floats, last_rows: Ints) -> None:
+    """Turn a step that the very next row takes back into the pulse that it is."""
+    rows = np.flatnonzero(steps)
+    at_end = np.isin(rows + 1, last_rows)  # where a step shows as a pulse
+    left = steps[rows] + np.where(at_end, pulses[rows + 1], steps[rows + 1])
+    undone = np.abs(left) < _UNDONE * np.abs(steps[rows])
+    rows, ends = rows[undone], rows[undone & at_end] + 1
+    pulses[rows] += steps[rows]
+    steps[rows] = steps[rows + 1] = pulses[ends] = 0.0
 
 
 def _gather(batch: Batch, windows: Ints, rows: Ints, kinds: Ints, sizes: Floats) -> Shocks:

@@ -5,8 +5,8 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
-from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR, SMA
+from steadycast.arrays import Bools, Ints, run_sums
+from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
 from steadycast.kernels.task import MIXED, SKIP
 from steadycast.models import differencing
 from steadycast.models.arima import MAX_ORDER, ArimaFamily
@@ -16,7 +16,6 @@ from steadycast.models.arima_search import (
     Plan,
     Route,
     better,
-    covariance,
     refit,
 )
 from steadycast.models.auto_arima import MOVES, ROOT_MARGIN, automatic_plan, room_for
@@ -103,6 +102,7 @@ class SteadyARIMA(ArimaFamily):
         """Search with one difference, and let no difference and two challenge the winner."""
         tested = differencing.series_to_test(batch)
         strength = differencing.strength_of_season(batch, tested)
+        strength = np.maximum(strength, differencing.early_strength(batch))
         seasonal_d = (strength > differencing.STRONG_SEASON).astype(np.int64)
         kpss = differencing.kpss_statistics(tested, seasonal_d, 2)
         rows = batch.observed - seasonal_d * batch.season
@@ -114,6 +114,9 @@ class SteadyARIMA(ArimaFamily):
         twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > _KPSS_FOR_TWO)
         doubt = _KPSS_PRICE * (kpss[:, 0] - differencing.KPSS_5_PERCENT)
         doubt = doubt.clip(-_MOST_CREDIT * (1 - seasonal_d), _MOST_DOUBT)
+        # One late sale among zeros is no new level.
+        mostly_zero = 2 * run_sums(batch.y == 0, batch.offsets) > batch.observed
+        doubt[mostly_zero & (kpss[:, 0] < differencing.KPSS_5_PERCENT)] = -_MOST_DOUBT
 
         def search(windows: Ints, d: Ints) -> Found:
             part = batch.take(windows)
@@ -156,19 +159,15 @@ class SteadyARIMA(ArimaFamily):
 
 def _idle_regressors(found: Found, named: int) -> Bools:
     """Mark the columns that backward elimination by BIC drops, among the first `named`."""
-    dynamics = found.dynamics
-    start = dynamics.blocks[REGRESSORS] - 1
-    estimated = dynamics.estimated[:, start:]
-    cov: Floats = np.nan_to_num(covariance(found.curvature[:, start:, start:], estimated))
-    # The curvature is scaled by the variance without its correction for degrees of freedom.
-    cov *= (dynamics.n_used / np.maximum(dynamics.n_used - dynamics.n_params, 1))[:, None, None]
-    slopes, idle = dynamics.coef[:, start:].copy(), np.zeros_like(estimated)
+    dynamics, cov = found.dynamics, np.nan_to_num(found.slope_covariance())
+    slopes = np.nan_to_num(dynamics.slopes())
+    idle = np.zeros(slopes.shape, dtype=bool)
     price, windows = np.log(np.maximum(dynamics.n_used, 2)), np.arange(len(slopes))
     while len(windows):
         variances = cov[windows].diagonal(0, 1, 2)
         open_ = (variances > 0) & ~idle[windows]
         squares = np.where(open_, slopes[windows] ** 2 / np.where(open_, variances, 1), np.inf)
-        weakest = 1 + squares[:, 1 : 1 + named].argmin(axis=1)
+        weakest = squares[:, :named].argmin(axis=1)
         weak = squares[np.arange(len(windows)), weakest] < price[windows]
         windows, weakest = windows[weak], weakest[weak]
         idle[windows, weakest] = True
@@ -177,4 +176,4 @@ def _idle_regressors(found: Found, named: int) -> Bools:
         share = column / cov[windows, weakest, weakest][:, None]
         slopes[windows] -= share * slopes[windows, weakest][:, None]
         cov[windows] -= share[:, :, None] * column[:, None]
-    return idle[:, 1:]
+    return idle

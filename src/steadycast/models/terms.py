@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats
 from steadycast.data.limits import MAX_HORIZON, MAX_REGRESSORS, MAX_SEASON_LENGTH
 from steadycast.errors import InputError
 from steadycast.models.batch import Batch
 from steadycast.settings import check_count
 
 _MOST_HARMONICS = 26
-_ROWS_PER_HARMONIC = 8
+_ROWS_PER_HARMONIC = 5
 _MOST_CENTRES = 12  # of an automatic radial basis
 
 
@@ -186,9 +186,7 @@ class _OfColumn(Term):
 
     def delayed(self, batch: Batch, lag: int) -> Floats:
         """Return the column `lag` rows earlier in the same window, or NaN."""
-        earlier: Ints = np.arange(len(batch.y)) - lag
-        inside = earlier >= batch.spread(batch.offsets[:-1])
-        return np.where(inside, batch.column(self.column)[np.maximum(earlier, 0)], np.nan)
+        return batch.earlier(batch.column(self.column), lag)
 
 
 @dataclass(frozen=True)

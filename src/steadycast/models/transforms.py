@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums
+from steadycast.arrays import Bools, Floats, offsets_of, ranges, run_means, run_sums
 from steadycast.models.batch import Batch
 from steadycast.models.rows import Rows
 
@@ -17,7 +17,7 @@ _LARGEST_LOG = 300.0
 _ROOT_PRICE, _LOG_PRICE, _ROWS_FOR_LOGS = 5.0, 20.0, 50
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
-_OUTLYING = 5.0  # no change counts for more than this many times the mean
+_OUTLYING, _CAPPING_ROUNDS = 5.0, 5  # no change counts for more than this many times the mean
 _EXACT = 1e-12  # changes that vary less than this, relative to the level, differ only by rounding
 
 
@@ -107,32 +107,30 @@ def _likeliest(logs: Batch) -> Floats:
 
     The changes are taken as Laplace variables and capped, so that a few outliers do not decide.
     """
-    rows, first = np.arange(len(logs.y)), logs.spread(logs.offsets[:-1])
-
-    def earlier(values: Floats, lags: Ints | int) -> Floats:
-        return np.where(rows - lags >= first, values[np.maximum(rows - lags, 0)], np.nan)
 
     def spread(changes: Floats) -> Floats:
-        distance = abs(changes - logs.spread(run_means(changes, logs.offsets)))
-        for _ in range(2):
-            distance = np.minimum(
-                distance, _OUTLYING * logs.spread(run_means(distance, logs.offsets))
-            )
-        return run_means(distance, logs.offsets)
+        for _ in range(_CAPPING_ROUNDS):
+            centred = changes - logs.spread(run_means(changes, logs.offsets))
+            size = run_means(abs(centred), logs.offsets)
+            excess = centred - centred.clip(*np.outer([-_OUTLYING, _OUTLYING], logs.spread(size)))
+            if not (abs(excess) > 0).any():
+                break
+            changes = changes - excess
+        return size
 
     values = np.exp(logs.y)
-    changes, season = values - earlier(values, 1), logs.spread(logs.season)
+    changes, season = values - logs.earlier(values, 1), logs.spread(logs.season)
     seasonal = (logs.season > 1) & (logs.lengths > 2.5 * logs.season)
-    seasonal &= spread(changes - earlier(changes, season)) < _SEASONAL_SPREAD * spread(changes)
+    seasonal &= spread(changes - logs.earlier(changes, season)) < _SEASONAL_SPREAD * spread(changes)
     lags, weight = season * logs.spread(seasonal), logs.spread(seasonal)
     # The Jacobian of a change is that of the values it is made from, on average.
-    level = logs.y + earlier(logs.y, 1)
-    level = (level + earlier(level, lags)) / 4
+    level = logs.y + logs.earlier(logs.y, 1)
+    level = (level + logs.earlier(level, lags)) / 4
     n, jacobian = run_sums(~np.isnan(level), logs.offsets), run_means(level, logs.offsets)
     scores = []
     for power, z in ((1.0, values), (0.5, 2 * np.sqrt(values)), (0.0, logs.y)):
-        changes = z - earlier(z, 1)
-        size = spread(changes - weight * earlier(changes, lags))
+        changes = z - logs.earlier(z, 1)
+        size = spread(changes - weight * logs.earlier(changes, lags))
         scores.append(2 * n * (np.log(np.maximum(size, _EXACT)) + (1 - power) * jacobian))
     prices = np.tile([0.0, _ROOT_PRICE, _LOG_PRICE], (len(logs), 1))
     prices[logs.observed < _ROWS_FOR_LOGS, 2] = np.inf
