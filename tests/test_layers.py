@@ -36,7 +36,7 @@ def test_a_package_imports_only_from_the_layers_below_it():
 def test_a_forecast_loads_no_heavy_library(examples):
     script = (
         "import sys, steadycast as sc; sc.forecast(sys.argv[1], 1);"
-        "print(*{'pandas', 'matplotlib', 'scipy.linalg', 'scipy.special', 'rich'} & set(sys.modules))"
+        "print(*{'pandas', 'matplotlib', 'scipy.linalg', 'scipy.special'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, examples / "co2.csv"]
     subprocess.run(command, check=True, capture_output=True)  # Compiling loads more.

@@ -161,6 +161,13 @@ def test_a_blend_is_the_weighted_mean_of_its_members():
     assert_allclose(blend.point, 0.75 * each[0] + 0.25 * each[1])
 
 
+def test_a_blend_takes_logs_of_exponential_growth():
+    truth = np.exp(0.05 * np.arange(132))
+    y = truth[:120] * np.exp(0.05 * np.random.default_rng(13).normal(size=120))
+
+    assert_allclose(sc.Blend().fit(y).forecast(12).point, truth[120:], rtol=0.06)
+
+
 def test_a_blend_goes_on_without_a_member_that_fails():
     y = np.array([3.0, -1, 4, 1, 5, 9])
 

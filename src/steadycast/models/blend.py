@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -97,10 +97,13 @@ class Blend(Model):
     name: ClassVar = "blend"
     longest_season: ClassVar = SteadyARIMA.longest_season
     calibrated: ClassVar = True
+    # Smoothing has multiplicative forms of its own, so only plain exponential growth needs logs.
+    transform_prices: ClassVar = (np.inf, 100.0)
 
     models: Sequence[Model] | None = None
     weights: Sequence[float] | None = None
     robust: bool = field(default=True, kw_only=True)
+    transform: Literal["log", "boxcox", "auto"] | None = field(default="auto", kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -109,6 +112,8 @@ class Blend(Model):
             if not listed or not all(isinstance(model, Model) for model in self.models):
                 raise InputError(f"models is {self.models!r}; give a list such as [sc.Theta()].")
             object.__setattr__(self, "models", tuple(self.models))
+            if self.transform == "auto" and any(model.transform for model in self.models):
+                object.__setattr__(self, "transform", None)  # The members choose their own.
         if reading := [model.name for model in self.members if model.columns]:
             raise InputError(
                 f"{reading[0]} reads a column of the data, but a blend's members see only the "

@@ -47,6 +47,8 @@ class Model(ABC):
     # "stage": the pipeline takes the regression out first. "family": `estimate` fits it too.
     # "features": the family reads the columns as they are, up to the origin. "none": it has no use.
     regressors_by: ClassVar[Literal["stage", "family", "features", "none"]] = "stage"
+    # What transform="auto" asks of square roots and of logs, in units of -2 log L.
+    transform_prices: ClassVar[tuple[float, float]] = (5.0, 20.0)
     # Whether intervals are widened by how the fit erred within its own window.
     calibrated: ClassVar[bool] = False
     # StatsForecast assigns to this unless it is set, and a frozen model would refuse.

@@ -34,7 +34,11 @@ def fit_batch(model: Model, batch: Batch, like: Fitted | None = None, widen: boo
     cycles = like.cycles if like else learn_seasons(model, batch)
     own, others = divide_seasons(model, cycles)
     seasoned = replace(batch, seasons=own)
-    transform = like.transform if like else learn_transform(seasoned, model.transform)
+    transform = (
+        like.transform
+        if like
+        else learn_transform(seasoned, model.transform, model.transform_prices)
+    )
     scaled = replace(seasoned, y=transform.forward(seasoned))
     regressors = () if model.regressors_by in ("none", "features") else batch.regressors
     design = like.design if like else learn_design(scaled, regressors, model.terms, others)

@@ -12,9 +12,7 @@ from steadycast.models.rows import Rows
 _POWERS = np.linspace(0.0, 1.0, 21)
 # Far above any real quantity, and low enough that its square is still a finite number.
 _LARGEST_LOG = 300.0
-# What "auto" asks of a transform, in units of -2 log L. Logs turn a trend into exponential growth,
-# which seldom lasts, so they need strong evidence from a long series.
-_ROOT_PRICE, _LOG_PRICE, _ROWS_FOR_LOGS = 5.0, 20.0, 50
+_ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom lasts
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
 _OUTLYING, _CAPPING_ROUNDS = 5.0, 5  # no change counts for more than this many times the mean
@@ -66,8 +64,11 @@ def is_positive(batch: Batch) -> Bools:
     return run_sums(batch.y <= 0, batch.offsets) == 0
 
 
-def learn_transform(batch: Batch, choice: str | None) -> Transform:
-    """Choose each window's transform. One that is not positive throughout gets none."""
+def learn_transform(batch: Batch, choice: str | None, prices: tuple[float, float]) -> Transform:
+    """Choose each window's transform. One that is not positive throughout gets none.
+
+    `prices` is what "auto" asks of square roots and of logs.
+    """
     power, unit = np.full(len(batch), np.nan), np.ones(len(batch))
     if choice is None:
         return Transform(power=power, unit=unit)
@@ -80,7 +81,7 @@ def learn_transform(batch: Batch, choice: str | None) -> Transform:
     elif choice == "boxcox":
         power[positive] = _guerrero(centred)[positive]
     else:
-        power[positive] = _likeliest(centred)[positive]
+        power[positive] = _likeliest(centred, prices)[positive]
     # Dividing by the geometric mean keeps the digits of very large and very small data.
     return Transform(power=power, unit=np.where(power > 0, np.exp(centre), unit))
 
@@ -102,7 +103,7 @@ def _guerrero(logs: Batch) -> Floats:
     return _POWERS[::-1][variation[:, ::-1].argmin(axis=1)]
 
 
-def _likeliest(logs: Batch) -> Floats:
+def _likeliest(logs: Batch, prices: tuple[float, float]) -> Floats:
     """Choose no transform, square roots or logs, by the likelihood of the series' changes.
 
     The changes are taken as Laplace variables and capped, so that a few outliers do not decide.
@@ -132,7 +133,7 @@ def _likeliest(logs: Batch) -> Floats:
         changes = z - logs.earlier(z, 1)
         size = spread(changes - weight * logs.earlier(changes, lags))
         scores.append(2 * n * (np.log(np.maximum(size, _EXACT)) + (1 - power) * jacobian))
-    prices = np.tile([0.0, _ROOT_PRICE, _LOG_PRICE], (len(logs), 1))
-    prices[logs.observed < _ROWS_FOR_LOGS, 2] = np.inf
-    best = (np.nan_to_num(np.column_stack(scores)) + prices).argmin(axis=1)
+    asked = np.tile([0.0, *prices], (len(logs), 1))
+    asked[logs.observed < _ROWS_FOR_LOGS, 2] = np.inf
+    best = (np.nan_to_num(np.column_stack(scores)) + asked).argmin(axis=1)
     return np.array([np.nan, 0.5, 0.0])[best]
