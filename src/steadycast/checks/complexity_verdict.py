@@ -52,7 +52,7 @@ def _judgement(row: Row) -> str:
     if row["errors_grew"]:
         cause = "nothing was searched, so the series itself changed"
         if row["beyond_search"]:
-            cause = "also far more than its search can: the series itself changed"
+            cause = "a search this small cannot be the cause: the series itself changed"
         elif row["p"] >= SIGNIFICANCE:
             cause = "so did a naive forecast's: the series became harder to forecast"
         return f"The errors grew more than {reported} can explain, but {cause}."
