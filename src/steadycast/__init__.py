@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from steadycast.checks.asymmetry import asymmetry as asymmetry
-    from steadycast.checks.backtest import backtest as backtest
-    from steadycast.checks.complexity import complexity as complexity
+    from steadycast.checks.asymmetry.check import asymmetry as asymmetry
+    from steadycast.checks.backtest.check import backtest as backtest
+    from steadycast.checks.complexity.check import complexity as complexity
     from steadycast.checks.implied import implied_parameters as implied_parameters
-    from steadycast.checks.stability import stability as stability
-    from steadycast.checks.stress import stress as stress
+    from steadycast.checks.stability.check import stability as stability
+    from steadycast.checks.stress.check import stress as stress
     from steadycast.data.reader import read as read
     from steadycast.errors import InputError as InputError
     from steadycast.errors import LeftOutWarning as LeftOutWarning
@@ -45,12 +45,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
-    "checks.asymmetry": ["asymmetry"],
-    "checks.backtest": ["backtest"],
-    "checks.complexity": ["complexity"],
+    "checks.asymmetry.check": ["asymmetry"],
+    "checks.backtest.check": ["backtest"],
+    "checks.complexity.check": ["complexity"],
     "checks.implied": ["implied_parameters"],
-    "checks.stability": ["stability"],
-    "checks.stress": ["stress"],
+    "checks.stability.check": ["stability"],
+    "checks.stress.check": ["stress"],
     "data.reader": ["read"],
     "errors": ["InputError", "LeftOutWarning", "SeriesWarning"],
     "explanation.explain": ["explain"],

@@ -12,7 +12,7 @@ from steadiness_worlds import (
 )
 
 import steadycast as sc
-from steadycast.checks.complexity_replay import effective_count
+from steadycast.checks.complexity.replay import effective_count
 from steadycast.data.reader import load_panel
 from steadycast.models.replay import Windows
 

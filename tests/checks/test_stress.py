@@ -4,7 +4,7 @@ from polars.testing import assert_frame_equal
 from steadiness_worlds import AR4, autoregression, frame, regressions, shocked, walk
 
 import steadycast as sc
-from steadycast.checks.stress_replay import Shocking
+from steadycast.checks.stress.replay import Shocking
 from steadycast.data.panel import Panel
 from steadycast.models.replay import Windows
 

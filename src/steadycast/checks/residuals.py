@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, stdtr
 
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_rms, run_sums
-from steadycast.checks.stability_distance import rounding
+from steadycast.checks.stability.distance import rounding
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima_dynamics import ArimaDynamics
 from steadycast.models.fitted import Run

@@ -38,11 +38,11 @@ from steadycast.result import Result, Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from steadycast.checks.asymmetry import Asymmetry
-    from steadycast.checks.backtest import Backtest
-    from steadycast.checks.complexity import Complexity
-    from steadycast.checks.stability import Stability
-    from steadycast.checks.stress import Stress
+    from steadycast.checks.asymmetry.check import Asymmetry
+    from steadycast.checks.backtest.check import Backtest
+    from steadycast.checks.complexity.check import Complexity
+    from steadycast.checks.stability.check import Stability
+    from steadycast.checks.stress.check import Stress
     from steadycast.explanation.result import Explanation
 
 Checked = TypeVar("Checked")

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.special import betainc
 
 from steadycast.arrays import Floats, Ints, run_rms, run_sums
-from steadycast.checks.backtest_replay import Trial, realised_columns
-from steadycast.checks.backtest_scores import SIGNIFICANCE, covered, versus
-from steadycast.checks.backtest_tests import FEWEST_ORIGINS
-from steadycast.checks.backtest_verdict import relative
-from steadycast.checks.stability_distance import rounding
+from steadycast.checks.backtest.replay import Trial, realised_columns
+from steadycast.checks.backtest.scores import SIGNIFICANCE, covered, versus
+from steadycast.checks.backtest.significance import FEWEST_ORIGINS
+from steadycast.checks.backtest.verdict import relative
+from steadycast.checks.stability.distance import rounding
 from steadycast.report.finding import FAIL, OK, WARN, Finding, Findings, skipped
 from steadycast.report.replays import LEVELS, Replays
 from steadycast.wording import count, p_value, percent

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import run_sums
-from steadycast.checks.complexity_verdict import crowding
-from steadycast.checks.stability_drift import FEWEST_VALUES
-from steadycast.checks.stability_measures import SIGNIFICANCE
+from steadycast.checks.complexity.verdict import crowding
+from steadycast.checks.stability.drift import FEWEST_VALUES
+from steadycast.checks.stability.measures import SIGNIFICANCE
 from steadycast.errors import NoSeriesLeft
 from steadycast.models.terms import Hinge
 from steadycast.report.finding import OK, SKIPPED, WARN, Finding, Findings, skipped

@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from steadycast.arrays import Ints, offsets_of, ranges
-from steadycast.checks import stability_plan
-from steadycast.checks.backtest import Backtest
-from steadycast.checks.backtest_plan import line_up, seasons_of
-from steadycast.checks.backtest_replay import Trial, play, run_trial
-from steadycast.checks.backtest_tests import FEWEST_ORIGINS
-from steadycast.checks.complexity import Complexity, complexity
-from steadycast.checks.stability import Stability
-from steadycast.checks.stability_drift import Drift as DriftTest
-from steadycast.checks.stability_drift import drift_test
-from steadycast.checks.stress import Stress
-from steadycast.checks.stress_replay import Shocking
+from steadycast.checks.backtest.check import Backtest
+from steadycast.checks.backtest.plan import line_up, seasons_of
+from steadycast.checks.backtest.replay import Trial, play, run_trial
+from steadycast.checks.backtest.significance import FEWEST_ORIGINS
+from steadycast.checks.complexity.check import Complexity, complexity
+from steadycast.checks.stability import plan as stability_plan
+from steadycast.checks.stability.check import Stability
+from steadycast.checks.stability.drift import Drift as DriftTest
+from steadycast.checks.stability.drift import drift_test
+from steadycast.checks.stress.check import Stress
+from steadycast.checks.stress.replay import Shocking
 from steadycast.data.panel import Panel
 from steadycast.errors import NoSeriesLeft, SeriesWarning
 from steadycast.models.baselines import Drift, SeasonalNaive
@@ -33,7 +33,7 @@ from steadycast.result import Result
 from steadycast.wording import count
 
 if TYPE_CHECKING:
-    from steadycast.checks.asymmetry import Asymmetry
+    from steadycast.checks.asymmetry.check import Asymmetry
 
 Outcome = TypeVar("Outcome")
 
@@ -133,7 +133,7 @@ class Replays:
     def asymmetry(self) -> Asymmetry | NoSeriesLeft | None:
         if (driver := self.driver) is None:
             return None
-        from steadycast.checks.asymmetry import asymmetry
+        from steadycast.checks.asymmetry.check import asymmetry
 
         return _attempt(lambda: asymmetry(self.source, driver, threads=self.threads))
 

@@ -12,10 +12,12 @@ import polars as pl
 
 from steadycast.arrays import run_means
 from steadycast.charts.audit import coverage_chart, residuals_chart, shocks_chart
-from steadycast.checks import backtest_verdict, stability_verdict, stress_verdict
-from steadycast.checks.backtest_plan import NAIVE
-from steadycast.checks.backtest_scores import covered
+from steadycast.checks.backtest import verdict as backtest_verdict
+from steadycast.checks.backtest.plan import NAIVE
+from steadycast.checks.backtest.scores import covered
 from steadycast.checks.residuals import autocorrelations
+from steadycast.checks.stability import verdict as stability_verdict
+from steadycast.checks.stress import verdict as stress_verdict
 from steadycast.data.panel import Panel
 from steadycast.errors import NoSeriesLeft
 from steadycast.explanation.explain import explain_runs

@@ -26,7 +26,7 @@ def command(
     source: Source, output: Output, driver: str, lags: int, driver_is: str, threads: int | None
 ) -> Exit:
     """Test whether a driver's rises and falls have equal effects. Regressors are controls."""
-    from steadycast.checks.asymmetry import asymmetry, with_driver
+    from steadycast.checks.asymmetry.check import asymmetry, with_driver
 
     panel = replace(source, options=with_driver(source.options, driver)).load()
     with announcing_compilation():

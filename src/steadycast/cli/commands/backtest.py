@@ -54,7 +54,7 @@ def command(
 
     Tables: scores, by_step, variants, forecasts and pooled.
     """
-    from steadycast.checks.backtest import backtest
+    from steadycast.checks.backtest.check import backtest
 
     first = int(start) if start and start.removeprefix("-").isdecimal() else start
     panel = source.load(models)

@@ -39,7 +39,7 @@ def command(
 
     Plain regression is --order 0,0,0 with --regressor. Tables: summary and details.
     """
-    from steadycast.checks.complexity import complexity
+    from steadycast.checks.complexity.check import complexity
 
     panel = source.load(model)
     return output.show(complexity(panel, model, repeats=repeats, seed=seed, threads=threads))

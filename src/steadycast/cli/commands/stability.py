@@ -40,7 +40,7 @@ def command(
 
     Tables: summary, path, origins, terms, ranking, across and drift.
     """
-    from steadycast.checks.stability import stability
+    from steadycast.checks.stability.check import stability
 
     first = int(start) if start and start.removeprefix("-").isdecimal() else start
     return output.show(stability(source.load(models), models, first, window, step, threads=threads))

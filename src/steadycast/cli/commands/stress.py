@@ -42,7 +42,7 @@ def command(
 
     Tables: summary, repeats, terms and cleaning.
     """
-    from steadycast.checks.stress import stress
+    from steadycast.checks.stress.check import stress
 
     panel = source.load(model)
     return output.show(stress(panel, model, shock_share, shock_sd, repeats, seed, threads=threads))

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints, run_means
-from steadycast.checks.backtest_plan import seasons_of
-from steadycast.checks.backtest_tests import diebold_mariano
+from steadycast.checks.backtest.plan import seasons_of
+from steadycast.checks.backtest.significance import diebold_mariano
 from steadycast.checks.records import stacked, texts
-from steadycast.checks.stability_measures import SIGNIFICANCE, measure
-from steadycast.checks.stability_plan import schedule
-from steadycast.checks.stability_replay import comparable, trace
+from steadycast.checks.stability.measures import SIGNIFICANCE, measure
+from steadycast.checks.stability.plan import schedule
+from steadycast.checks.stability.replay import comparable, trace
 from steadycast.data.panel import Panel
 from steadycast.models.model import Model
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.checks.asymmetry_sample import Sample
-from steadycast.checks.cochrane_orcutt import condense, filtered_triangles, fit_filter
+from steadycast.checks.asymmetry.cochrane_orcutt import condense, filtered_triangles, fit_filter
+from steadycast.checks.asymmetry.sample import Sample
 from steadycast.checks.regression import Regression, regress
 
 ERROR_MODELS = ("white noise", "AR(1)", "AR(2)", "AR(3)", "AR(4)", "random walk")

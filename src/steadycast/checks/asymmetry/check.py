@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints
-from steadycast.checks.asymmetry_measures import DEFAULT_LAGS, SIGNIFICANCE, TERMS, Measures, Study
-from steadycast.checks.asymmetry_static import ERROR_MODELS
-from steadycast.checks.asymmetry_verdict import caveats, panel_verdict, series_verdict
+from steadycast.checks.asymmetry.measures import DEFAULT_LAGS, SIGNIFICANCE, TERMS, Measures, Study
+from steadycast.checks.asymmetry.static import ERROR_MODELS
+from steadycast.checks.asymmetry.verdict import caveats, panel_verdict, series_verdict
 from steadycast.checks.regression import inference, p_values
 from steadycast.data.limits import check_size
 from steadycast.data.options import DataOptions, as_names

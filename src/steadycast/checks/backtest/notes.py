@@ -3,8 +3,8 @@
 import numpy as np
 
 from steadycast.arrays import run_sums
-from steadycast.checks.backtest_plan import seasons_of
-from steadycast.checks.backtest_replay import Trial
+from steadycast.checks.backtest.plan import seasons_of
+from steadycast.checks.backtest.replay import Trial
 from steadycast.models.baselines import SeasonalNaive
 from steadycast.wording import count
 

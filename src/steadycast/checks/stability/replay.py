@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_rms
-from steadycast.checks.backtest_replay import realised_columns
+from steadycast.checks.backtest.replay import realised_columns
 from steadycast.checks.records import Named, join_records
-from steadycast.checks.stability_distance import forget_pulses, residual_sd, without_pulses
-from steadycast.checks.stability_terms import importances, selectable
+from steadycast.checks.stability.distance import forget_pulses, residual_sd, without_pulses
+from steadycast.checks.stability.terms import importances, selectable
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.model import Model

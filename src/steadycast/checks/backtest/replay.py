@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
-from steadycast.checks.backtest_plan import NAIVE, seasons_of
+from steadycast.checks.backtest.plan import NAIVE, seasons_of
 from steadycast.data.limits import MAX_ROWS, check_size
 from steadycast.data.panel import Panel
 from steadycast.models.batch import Batch

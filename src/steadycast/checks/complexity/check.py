@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Floats
-from steadycast.checks.complexity_measures import judge, may_be_crowded, too_many
-from steadycast.checks.complexity_replay import (
+from steadycast.checks.complexity.measures import judge, may_be_crowded, too_many
+from steadycast.checks.complexity.replay import (
     Split,
     effective_count,
     regressor_gain,
     split_errors,
     training,
 )
-from steadycast.checks.complexity_verdict import caveats, panel_verdict, series_verdict
+from steadycast.checks.complexity.verdict import caveats, panel_verdict, series_verdict
 from steadycast.checks.records import texts
 from steadycast.data.options import DataOptions
 from steadycast.distributed import distribute, engine_of

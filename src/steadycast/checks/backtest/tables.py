@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints
-from steadycast.checks.backtest_plan import NAIVE
-from steadycast.checks.backtest_replay import Trial
-from steadycast.checks.backtest_scores import Scores, calls_of, pool, score
-from steadycast.checks.backtest_variants import fitted_once, on_scale
+from steadycast.checks.backtest.plan import NAIVE
+from steadycast.checks.backtest.replay import Trial
+from steadycast.checks.backtest.scores import Scores, calls_of, pool, score
+from steadycast.checks.backtest.variants import fitted_once, on_scale
 from steadycast.data.panel import TIME
 
 _ONCE = "fitted once"

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from steadycast.checks.stability_drift import FEWEST_VALUES
-from steadycast.checks.stability_plan import Schedule
+from steadycast.checks.stability.drift import FEWEST_VALUES
+from steadycast.checks.stability.plan import Schedule
 from steadycast.wording import count, listing, number, p_value, percent
 
 Row = Mapping[str, Any]

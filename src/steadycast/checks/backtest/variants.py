@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from steadycast.arrays import Ints, offsets_of, ranges, run_sums
-from steadycast.checks.backtest_replay import Forecasts, Trial, play
-from steadycast.checks.backtest_scores import Scores, score
+from steadycast.checks.backtest.replay import Forecasts, Trial, play
+from steadycast.checks.backtest.scores import Scores, score
 from steadycast.models.replay import Windows
 
 

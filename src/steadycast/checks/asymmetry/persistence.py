@@ -8,8 +8,8 @@ effect that merely comes late is mistaken for the other kind.
 import numpy as np
 
 from steadycast.arrays import Bools
-from steadycast.checks.asymmetry_sample import Sample
-from steadycast.checks.cochrane_orcutt import condense, filtered_triangles, fit_filter
+from steadycast.checks.asymmetry.cochrane_orcutt import condense, filtered_triangles, fit_filter
+from steadycast.checks.asymmetry.sample import Sample
 
 # Periods over which an effect may arrive; fewer where the rows would not carry that many.
 _PERIODS = 4

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats
-from steadycast.checks.complexity_replay import Split
+from steadycast.checks.complexity.replay import Split
 from steadycast.checks.implied_count import SIGNIFICANCE, growth_p, implied_count
 
 # Strict, since naive's errors are correlated, which the test of their growth does not allow for.

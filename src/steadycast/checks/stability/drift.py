@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_sums
-from steadycast.checks.stability_distance import on_scale_of, pulses_of, residual_sd, rounding
-from steadycast.checks.stability_measures import SIGNIFICANCE
+from steadycast.checks.stability.distance import on_scale_of, pulses_of, residual_sd, rounding
+from steadycast.checks.stability.measures import SIGNIFICANCE
 from steadycast.models.arima import ArimaFamily
 from steadycast.models.batch import Batch
 from steadycast.models.copies import over_copies, simulate_copies

@@ -10,14 +10,14 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_rms
 from steadycast.checks.records import Named, join_records
-from steadycast.checks.stability_distance import (
+from steadycast.checks.stability.distance import (
     forget_pulses,
     psi_distance,
     residual_sd,
     rounding,
     without_pulses,
 )
-from steadycast.checks.stability_terms import terms_of
+from steadycast.checks.stability.terms import terms_of
 from steadycast.errors import InputError
 from steadycast.models.baselines import Baseline
 from steadycast.models.batch import Batch

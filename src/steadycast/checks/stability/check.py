@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
-from steadycast.checks import stability_tables as tables
-from steadycast.checks.backtest_plan import seasons_of
-from steadycast.checks.backtest_replay import realised_columns
-from steadycast.checks.stability_drift import COPIES, drift_test
-from steadycast.checks.stability_measures import SETTLED, measure
-from steadycast.checks.stability_plan import Schedule, schedule
-from steadycast.checks.stability_replay import Path, comparable, trace
-from steadycast.checks.stability_verdict import caveats, panel_verdict, series_verdict
+from steadycast.checks.backtest.plan import seasons_of
+from steadycast.checks.backtest.replay import realised_columns
+from steadycast.checks.stability import tables
+from steadycast.checks.stability.drift import COPIES, drift_test
+from steadycast.checks.stability.measures import SETTLED, measure
+from steadycast.checks.stability.plan import Schedule, schedule
+from steadycast.checks.stability.replay import Path, comparable, trace
+from steadycast.checks.stability.verdict import caveats, panel_verdict, series_verdict
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
 from steadycast.distributed import distribute, engine_of

@@ -3,7 +3,7 @@
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_rms, run_sums
-from steadycast.checks.stability_replay import Path
+from steadycast.checks.stability.replay import Path
 
 Measures = dict[str, np.ndarray]
 
@@ -104,7 +104,7 @@ def rank_models(paths: list[Path], measures: list[Measures]) -> Measures:
     Those models are compared in pairs on the size of their revisions, when they settle and their
     changes of structure. The steadiest loses least often; revisions break a tie.
     """
-    from steadycast.checks.backtest_tests import diebold_mariano
+    from steadycast.checks.backtest.significance import diebold_mariano
 
     path, each = paths[0], np.arange(len(paths[0].finals))
     rmse, revision, settled, changes = (

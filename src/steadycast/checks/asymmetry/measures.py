@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_means, run_sums
-from steadycast.checks.asymmetry_lagged import DOWN, UP, fit_lagged, has_season, long_run, responses
-from steadycast.checks.asymmetry_persistence import persistence
-from steadycast.checks.asymmetry_sample import Sample
-from steadycast.checks.asymmetry_static import choose_static
+from steadycast.checks.asymmetry.lagged import DOWN, UP, fit_lagged, has_season, long_run, responses
+from steadycast.checks.asymmetry.persistence import persistence
+from steadycast.checks.asymmetry.sample import Sample
+from steadycast.checks.asymmetry.static import choose_static
 from steadycast.checks.regression import Regression, p_values
 from steadycast.parallel import run_pieces, split
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from steadycast.arrays import Bools, Floats, run_sums
-from steadycast.checks.asymmetry_sample import Lagged, Sample
+from steadycast.checks.asymmetry.sample import Lagged, Sample
 from steadycast.checks.regression import Regression, factorise, p_values, regress
 
 _OWN_LAGS = 2

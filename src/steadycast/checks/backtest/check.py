@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
-from steadycast.checks import backtest_tables as tables
-from steadycast.checks.backtest_notes import caveats
-from steadycast.checks.backtest_plan import NAIVE, line_up, schedule, seasons_of
-from steadycast.checks.backtest_replay import Trial, run_trial
-from steadycast.checks.backtest_scores import Scores, calls_of, score
-from steadycast.checks.backtest_variants import fitted_once
-from steadycast.checks.backtest_verdict import other_task, verdict
+from steadycast.checks.backtest import tables
+from steadycast.checks.backtest.notes import caveats
+from steadycast.checks.backtest.plan import NAIVE, line_up, schedule, seasons_of
+from steadycast.checks.backtest.replay import Trial, run_trial
+from steadycast.checks.backtest.scores import Scores, calls_of, score
+from steadycast.checks.backtest.variants import fitted_once
+from steadycast.checks.backtest.verdict import other_task, verdict
 from steadycast.data.limits import check_horizon
 from steadycast.data.options import DataOptions
 from steadycast.distributed import distribute, engine_of

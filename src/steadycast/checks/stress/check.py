@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Bools, Ints, run_means, run_sums
-from steadycast.checks import stress_verdict as words
 from steadycast.checks.records import Named, stacked, texts
-from steadycast.checks.stability_terms import is_constant
-from steadycast.checks.stress_cleaning import both_ways, cleaning_table
-from steadycast.checks.stress_replay import Repeats, Shocking, shake
+from steadycast.checks.stability.terms import is_constant
+from steadycast.checks.stress import verdict as words
+from steadycast.checks.stress.cleaning import both_ways, cleaning_table
+from steadycast.checks.stress.replay import Repeats, Shocking, shake
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
 from steadycast.distributed import distribute, engine_of

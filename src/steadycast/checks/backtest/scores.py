@@ -3,9 +3,9 @@
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, run_sums
-from steadycast.checks.backtest_plan import NAIVE
-from steadycast.checks.backtest_replay import Trial
-from steadycast.checks.backtest_tests import diebold_mariano, pesaran_timmermann
+from steadycast.checks.backtest.plan import NAIVE
+from steadycast.checks.backtest.replay import Trial
+from steadycast.checks.backtest.significance import diebold_mariano, pesaran_timmermann
 
 Scores = dict[str, Floats]
 

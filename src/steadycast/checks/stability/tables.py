@@ -8,9 +8,9 @@ import polars as pl
 
 from steadycast.arrays import Ints, run_means
 from steadycast.checks.records import stacked, texts
-from steadycast.checks.stability_drift import Drift
-from steadycast.checks.stability_measures import SIGNIFICANCE, Measures, across_series, rank_models
-from steadycast.checks.stability_replay import Path
+from steadycast.checks.stability.drift import Drift
+from steadycast.checks.stability.measures import SIGNIFICANCE, Measures, across_series, rank_models
+from steadycast.checks.stability.replay import Path
 from steadycast.data.panel import TIME, Panel
 
 Paths = Mapping[str, Path]

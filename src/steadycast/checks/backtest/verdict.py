@@ -5,11 +5,11 @@ from math import isnan
 
 import numpy as np
 
-from steadycast.checks.backtest_plan import NAIVE
-from steadycast.checks.backtest_replay import Trial, realised_columns
-from steadycast.checks.backtest_scores import SIGNIFICANCE, Scores, pool, versus
-from steadycast.checks.backtest_tests import FEWEST_ORIGINS
-from steadycast.checks.backtest_variants import spans
+from steadycast.checks.backtest.plan import NAIVE
+from steadycast.checks.backtest.replay import Trial, realised_columns
+from steadycast.checks.backtest.scores import SIGNIFICANCE, Scores, pool, versus
+from steadycast.checks.backtest.significance import FEWEST_ORIGINS
+from steadycast.checks.backtest.variants import spans
 from steadycast.models.baselines import Drift, SeasonalNaive
 from steadycast.models.direction import Coin
 from steadycast.wording import count, listing, number, p_value, percent

@@ -1,0 +1,1 @@
+"""Does a driver act alike up and down?"""

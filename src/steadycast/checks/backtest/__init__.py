@@ -1,0 +1,1 @@
+"""Does the model beat simple baselines on a rolling refit?"""

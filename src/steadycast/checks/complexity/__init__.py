@@ -1,0 +1,1 @@
+"""How many parameters did the fit really use?"""

@@ -1,0 +1,1 @@
+"""Does the model hold as data arrives?"""

@@ -1,0 +1,1 @@
+"""How far do a few shocks throw the model?"""
