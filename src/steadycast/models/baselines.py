@@ -1,5 +1,6 @@
 """The simple forecasts that any model has to beat."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -89,7 +90,7 @@ def estimate_walk(batch: Batch, lags: Ints, drifts: bool, label: str) -> WalkDyn
         drift = run_sums(change, batch.offsets) / span if drifts else np.full(len(batch), np.nan)
         errors = (change - batch.spread(np.nan_to_num(drift)) * age) * known
         squares = run_sums(errors**2 / age, batch.offsets)
-        loglik = -0.5 * (n * np.log(2 * np.pi * np.e * squares / n))
+        loglik = -0.5 * (n * np.log(2 * np.pi * math.e * squares / n))
         loglik -= 0.5 * run_sums(np.log(age), batch.offsets)
         return WalkDynamics(
             failure=np.where(n > 0, "", "it is too short to show one change").astype(object),
