@@ -33,7 +33,7 @@ def test_forecasts_and_intervals_are_our_own_with_the_season_of_the_index(index)
 
     ours = sc.forecast(PAST, 3, target="sales", regressors="price", future=FUTURE)
     assert forecaster.fit_.season_length == 12
-    assert point.index.equals(future.index)
+    assert list(point.index) == list(future.index)
     assert_allclose(point, ours["forecast"], rtol=1e-12)
     assert_allclose(interval, ours[["lo_80", "hi_80"]], rtol=1e-12)
 
