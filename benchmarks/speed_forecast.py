@@ -141,6 +141,27 @@ def threads_job(_: argparse.Namespace) -> None:
         compare(f"{family.__name__}, 4,284 monthly, two threads", two, **{"one thread": one})
 
 
+def kernels_job(_: argparse.Namespace) -> None:
+    """Print the share of a large forecast's time that is spent inside compiled code."""
+    import cProfile
+    import pstats
+    import threading
+
+    import polars as pl
+
+    import steadycast as sc
+
+    frame = pl.DataFrame(long_columns([s.train for s in m3("monthly")] * 7))
+    work = partial(sc.forecast, frame, 18, sc.SteadyARIMA(season_length=12), threads=1)
+    total, profile = seconds(work, budget=1e-9), cProfile.Profile()
+    threading.setprofile(lambda *_: profile.enable())  # The pool's thread does the fitting.
+    work()
+    threading.setprofile(None)
+    entries = pstats.Stats(profile).stats.items()
+    inside = sum(times[2] for (path, _, _), times in entries if "kernels" in Path(path).parts)
+    print(f"| Share of {duration(total)} in kernels, 9,996 monthly series | {inside / total:.0%} |")
+
+
 def command_job(options: argparse.Namespace) -> None:
     def timer(*command: object) -> Callable[[], object]:
         return partial(subprocess.run, list(map(str, command)), check=True, capture_output=True)
