@@ -38,7 +38,9 @@ def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FIN
     if not (screened := fill | hold | cut).any():
         return run_search(batch, plan, route, tolerance)
 
-    stand_in = replace(batch, y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
+    stand_in = batch
+    if fill.any():
+        stand_in = replace(batch, y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
     stand_in = stand_in.latest(enough) if cut.any() else stand_in
     screening, held = plan, np.flatnonzero(hold)
     if len(held):
