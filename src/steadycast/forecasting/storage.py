@@ -166,14 +166,7 @@ def _rebuild(description: bytes, arrays: memoryview, threads: int | None) -> Fit
         fields = {name: decoder.decode(content[name]) for name in _STORED_FIELDS}
         check_fits(**fields)
         return Fits(**fields, threads=threads)
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _NONSENSE as error:
         raise _damaged(f"its content is invalid: {cause(error).rstrip('.')}") from None
 
 

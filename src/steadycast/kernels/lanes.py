@@ -22,8 +22,6 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from steadycast.arrays import Floats
 
 LANES = 8
-Lanes = Any  # one value
-LaneRows = Any  # an array of values
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INT32 = ir.IntType(32)
