@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from sklearn.linear_model import LogisticRegression
 
 import steadycast as sc
-from steadycast.models.learner import forest
+from steadycast.models.families.forest import Forest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from backtest_worlds import as_good_as_naive, drifting_walks, led_by_signal, rejected
@@ -45,7 +45,7 @@ def drift_is_no_skill() -> None:
 
 
 def planted_signal() -> None:
-    models = [sc.Signal("signal"), forest(), sc.Learner(LogisticRegression()), sc.Coin()]
+    models = [sc.Signal("signal"), Forest(), sc.Learner(LogisticRegression()), sc.Coin()]
     result = sc.backtest(led_by_signal(1, 300), models=models, window=100, regressors="signal")
     print("\nA planted signal:", result.scores.select("model", "direction", "direction_p"))
 

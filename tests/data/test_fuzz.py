@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 import steadycast as sc
-from steadycast.data.output import csv_text
+from steadycast.data.formats.output import csv_text
 from steadycast.data.panel import TIME
 from steadycast.data.reader import append_rows, load_future, load_panel
 

@@ -10,7 +10,7 @@ import pytest
 
 import steadycast as sc
 from steadycast.data import limits
-from steadycast.data.output import atomic_path, csv_text, json_text, safe_text, write_table
+from steadycast.data.formats.output import atomic_path, csv_text, json_text, safe_text, write_table
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-A1", "@A1", "\t=1", " =1", "{=1}"]
 

@@ -3,13 +3,11 @@ import inspect
 import json
 import os
 import pickle
-import pkgutil
 import runpy
 import struct
 import zlib
 from dataclasses import replace
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +20,12 @@ from polars.testing import assert_frame_equal
 
 import steadycast as sc
 import steadycast.models
-from steadycast.forecasting import storage
-from steadycast.forecasting.storage_codec import STORED_CLASSES, Encoder, stored_class
+from steadycast.forecasting.storage import file as storage
+from steadycast.forecasting.storage.classes import key_of, stored_class
+from steadycast.forecasting.storage.codec import Encoder
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
-from steadycast.models.terms import Term
+from steadycast.models.stages.terms import Term
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::steadycast.SeriesWarning", "ignore::steadycast.LeftOutWarning"
@@ -121,7 +120,7 @@ def test_the_current_fixtures_hold_every_stored_class():
     for saved in SAVED.glob(f"v{storage.VERSION}/*.model"):
         held += storage._unpack(saved.read_bytes())[0].decode()
 
-    assert [key for key in STORED_CLASSES if f'"class":"{key}"' not in held] == []
+    assert [key for key in MAKE["layout"]() if f'"class":"{key}"' not in held] == []
 
 
 def test_stored_fields_change_only_with_the_version():
@@ -132,16 +131,14 @@ def test_stored_fields_change_only_with_the_version():
 
 
 def test_every_model_term_and_dynamics_can_be_stored_but_a_learners():
-    names = [module.name for module in pkgutil.iter_modules(steadycast.models.__path__)]
-    modules = [import_module(f"steadycast.models.{name}") for name in names if name != "learner"]
     concrete = {
         kind
-        for module in modules
-        for _, kind in inspect.getmembers(module, inspect.isclass)
+        for kind in MAKE["classes"]()
         if issubclass(kind, Model | Term | Dynamics) and not inspect.isabstract(kind)
     }
+    stored = {kind for kind in concrete if kind.__module__ != sc.Learner.__module__}
 
-    assert concrete - set(map(stored_class, STORED_CLASSES)) == set()
+    assert {stored_class(key_of(kind)) for kind in stored} == stored
 
 
 def test_a_learner_is_refused_and_no_file_is_left(path):

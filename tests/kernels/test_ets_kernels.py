@@ -10,7 +10,7 @@ from statsmodels.tsa.seasonal import seasonal_decompose
 from steadycast.kernels.ets_filter import SEASONS
 from steadycast.kernels.ets_likelihood import Form, deviance, linearise, workspace
 from steadycast.kernels.ets_optimiser import highest_beta
-from steadycast.models.ets_fitting import ADDITIVE, MULTIPLICATIVE, Sample, Seasons
+from steadycast.models.smoothing.fitting import ADDITIVE, MULTIPLICATIVE, Sample, Seasons
 
 
 @njit

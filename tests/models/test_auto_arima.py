@@ -13,7 +13,7 @@ from statsmodels.tsa.stattools import kpss
 
 import steadycast as sc
 from steadycast.data.panel import Panel
-from steadycast.models import differencing
+from steadycast.models.arima import differencing
 from steadycast.models.replay import Windows
 
 

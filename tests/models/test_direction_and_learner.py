@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
 import steadycast as sc
-from steadycast.models.learner import forest
+from steadycast.models.families.forest import Forest
 
 CALLERS = [sc.Coin(), sc.Signal("signal"), sc.Learner(LogisticRegression())]
 
@@ -22,7 +22,7 @@ CALLERS = [sc.Coin(), sc.Signal("signal"), sc.Learner(LogisticRegression())]
     ("model", "name"),
     [
         (sc.Signal("signal"), "signal:signal"),
-        (forest(), "forest"),
+        (Forest(), "forest"),
         (sc.Learner(LinearRegression()), "learner"),
         (sc.Learner(make_pipeline(StandardScaler(), LogisticRegression())), "learner"),
     ],
@@ -137,4 +137,4 @@ def test_a_missing_scikit_learn_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.ensemble", None)
 
     with pytest.raises(sc.InputError, match="pip install scikit-learn"):
-        forest()
+        Forest()

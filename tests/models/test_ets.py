@@ -11,7 +11,7 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 from steadycast.errors import InputError
 from steadycast.kernels.ets_filter import BETA, LEVEL, SEASONS, SLOPE
 from steadycast.kernels.ets_optimiser import SLOPE_PENALTY
-from steadycast.models.ets import AutoETS
+from steadycast.models.families.auto_ets import AutoETS
 
 FORMS = list(product("AM", ["N", "A", "Ad"], "NAM"))
 WORDS = {"N": None, "A": "add", "Ad": "add", "M": "mul"}

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from smoothing import batch_of, forecast, simulate
 
 import steadycast as sc
-from steadycast.models.ets import AutoETS
-from steadycast.models.theta import Theta
+from steadycast.models.families.auto_ets import AutoETS
+from steadycast.models.families.theta import Theta
 
 pytestmark = [
     pytest.mark.parametrize("model", [AutoETS(), Theta()], ids=lambda model: model.name),

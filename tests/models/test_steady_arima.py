@@ -8,7 +8,7 @@ from processes import AIRLINE_MA, AR4, arima, coverage, frame, seasonal_sales, w
 from scipy import stats
 
 import steadycast as sc
-from steadycast.models.shocks import student_quantile
+from steadycast.models.stages.shocks import student_quantile
 
 
 @pytest.mark.parametrize(("shocked", "least"), [(False, 0.93), (True, 0.90)])

@@ -5,7 +5,7 @@ from smoothing import batch_of, forecast, simulate
 from statsmodels.tsa.forecasting.theta import ThetaModel
 
 from steadycast.errors import InputError
-from steadycast.models.theta import Theta
+from steadycast.models.families.theta import Theta
 
 
 @pytest.mark.parametrize("theta", [1, 2, 4])

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, stdtr
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_rms, run_sums
 from steadycast.checks.stability.distance import rounding
 from steadycast.kernels.arma import CONSTANT
-from steadycast.models.arima_dynamics import ArimaDynamics
+from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Run
 from steadycast.models.rows import Rows
 

@@ -4,35 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import MISSING, fields
 from typing import TYPE_CHECKING, Any
 
 import click
 
-import steadycast as sc
 from steadycast.cli import specs
 from steadycast.cli.options import bundle, option
 from steadycast.cli.status import announcing_compilation
 from steadycast.errors import InputError
+from steadycast.models.families import family, family_names
 from steadycast.wording import listing
 
 if TYPE_CHECKING:
     from steadycast.models.model import Model
 
-_CLASSES = {
-    "steady-arima": "SteadyARIMA",
-    "auto-arima": "AutoARIMA",
-    "arima": "ARIMA",
-    "auto-ets": "AutoETS",
-    "theta": "Theta",
-    "blend": "Blend",
-    "naive": "Naive",
-    "seasonal-naive": "SeasonalNaive",
-    "drift": "Drift",
-    "coin": "Coin",
-    "signal:COLUMN": "Signal",
-    "forest": "Learner",
-}
 _LIMITS = {
     "p": "AR order",
     "q": "MA order",
@@ -94,8 +80,7 @@ def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
         names = ["arima" if settings.keys() & {"order", "seasonal_order"} else "steady-arima"]
     for key in settings:
         if not any(key in _fields(name) for name in names):
-            # Only the ARIMA families have options of their own.
-            takers = [name for name in _CLASSES if "arima" in name and key in _fields(name)]
+            takers = [name for name in family_names() if key in _fields(name)]
             raise InputError(
                 f"--{key.replace('_', '-')} does not apply to {listing(names, last='or')}. "
                 f"Leave it out, or use --model {listing(takers, last='or')}."
@@ -106,24 +91,20 @@ def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
     ]
 
 
-def _class(name: str) -> Any:
-    kind, _, column = name.partition(":")
-    key = f"{kind}:COLUMN" if column else name
-    if key not in _CLASSES:
-        raise InputError(f"There is no model {name!r}. Use one of: {', '.join(_CLASSES)}.")
-    return getattr(sc, _CLASSES[key])
-
-
 def _fields(name: str) -> set[str]:
-    return {field.name for field in fields(_class(name))}
+    return {field.name for field in fields(family(name.partition(":")[0]))}
 
 
-def _build(name: str, settings: dict[str, Any]) -> Model:
-    if name == "forest":
-        from steadycast.models.learner import forest
-
-        return replace(forest(), **settings)
-    return _class(name)(*name.split(":", 1)[1:], **settings)
+def _build(text: str, settings: dict[str, Any]) -> Model:
+    """Make a model from its name. A setting that has no default follows that after a colon."""
+    name, _, given = text.partition(":")
+    kind = family(name)
+    needed = [f.name for f in fields(kind) if f.default is f.default_factory is MISSING]
+    if bool(given) != bool(needed):
+        raise InputError(
+            f"Write the model {text!r} as {':'.join([name, *map(str.upper, needed)])}."
+        )
+    return kind(**settings | dict.fromkeys(needed, given))
 
 
 @contextmanager
@@ -141,7 +122,7 @@ def _one(names: Sequence[str] = (), **settings: Any) -> Iterator[Model | None]:
 
 
 def _with_names(remark: str) -> dict[str, Any]:
-    text = f"{', '.join(_CLASSES)}.{remark} [default: steady-arima]"
+    text = f"{', '.join(family_names())}. Write signal:COLUMN.{remark} [default: steady-arima]"
     return {"names": option("--model", multiple=True, metavar="NAME", help=text)} | _SETTINGS
 
 

@@ -15,7 +15,7 @@ import click
 
 from steadycast.cli.options import INPUT_FILE, Decorator, bundle, option
 from steadycast.cli.status import Exit, say, showing_progress
-from steadycast.data.output import (
+from steadycast.data.formats.output import (
     atomic_path,
     check_destination,
     csv_text,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from steadycast.cli.output import Output
 from steadycast.cli.status import Exit, say
-from steadycast.forecasting import storage
+from steadycast.forecasting.storage import file as storage
 from steadycast.wording import count
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from steadycast.data.output import safe_text
+from steadycast.data.formats.output import safe_text
 from steadycast.wording import column_cells, count
 
 if TYPE_CHECKING:

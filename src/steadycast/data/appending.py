@@ -7,6 +7,7 @@ import numpy as np
 
 from steadycast.arrays import offsets_of, ranges
 from steadycast.data import limits
+from steadycast.data.columns.roles import assign_roles
 from steadycast.data.matching import (
     Placed,
     in_series,
@@ -16,7 +17,6 @@ from steadycast.data.matching import (
 )
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel, as_floats
-from steadycast.data.roles import assign_roles
 from steadycast.data.source import check_options, is_array, naming, open_table
 from steadycast.data.table import listing, quoted
 from steadycast.errors import InputError

@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
-from steadycast.data import limits, units
-from steadycast.data.calendar import Calendar
-from steadycast.data.frequency import Frequency
-from steadycast.data.inference import IRREGULAR, NEAR, frequencies_of, infer_grids
-from steadycast.data.moments import in_zone, stamp_text
+from steadycast.data import limits
 from steadycast.data.panel import NO_VALUES, Panel
 from steadycast.data.rows import Rows
-from steadycast.data.units import DAY, DAYS, ELAPSED, MONTHS, NUMBERS, Moments
+from steadycast.data.time import units
+from steadycast.data.time.calendar import Calendar
+from steadycast.data.time.frequency import Frequency
+from steadycast.data.time.inference import IRREGULAR, NEAR, frequencies_of, infer_grids
+from steadycast.data.time.moments import in_zone, stamp_text
+from steadycast.data.time.units import DAY, DAYS, ELAPSED, MONTHS, NUMBERS, Moments
 from steadycast.errors import InputError
 
 # With fewer rows than this, one long gap is no surprise.

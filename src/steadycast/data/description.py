@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from steadycast.data.inference import frequencies_of
-from steadycast.data.moments import stamp_text
+from steadycast.data.columns.roles import Roles
 from steadycast.data.panel import Panel
-from steadycast.data.roles import Roles
 from steadycast.data.rows import Rows
 from steadycast.data.table import Table, is_unnamed, listing, quoted
+from steadycast.data.time.inference import frequencies_of
+from steadycast.data.time.moments import stamp_text
 
 
 def describe(panel: Panel, table: Table, roles: Roles, how: str) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 
 from steadycast.arrays import Bools, Floats
 from steadycast.data import limits
+from steadycast.data.columns.time_finder import find_time
 from steadycast.data.matching import (
     Placed,
     in_series,
@@ -20,7 +21,6 @@ from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel, as_floats
 from steadycast.data.source import is_array, naming, open_table
 from steadycast.data.table import Table, listing, option, quoted
-from steadycast.data.time_finder import find_time
 from steadycast.errors import InputError
 
 

@@ -7,17 +7,17 @@ import polars as pl
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.data.assembly import snap_to_periods
-from steadycast.data.dates import choose_reading, parse_iso
-from steadycast.data.frequency import parse_frequency
-from steadycast.data.moments import in_zone
-from steadycast.data.numbers import parse_numbers
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
+from steadycast.data.parsing.dates import choose_reading, parse_iso
+from steadycast.data.parsing.numbers import parse_numbers
+from steadycast.data.parsing.times import read_times
 from steadycast.data.rows import Rows, settle_repeats, sort_rows
 from steadycast.data.source import read_ids
 from steadycast.data.table import Table, quoted
-from steadycast.data.times import read_times
-from steadycast.data.units import Moments
+from steadycast.data.time.frequency import parse_frequency
+from steadycast.data.time.moments import in_zone
+from steadycast.data.time.units import Moments
 from steadycast.errors import InputError
 
 

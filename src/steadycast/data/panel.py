@@ -12,7 +12,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.data import limits
-from steadycast.data.calendar import Calendar
+from steadycast.data.time.calendar import Calendar
 from steadycast.errors import InputError, NoSeriesLeft, SeriesWarning
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ class Panel:
 
     def export(self, table: pl.DataFrame) -> Any:
         """Convert a table to the caller's frame type, with their id and time types."""
-        from steadycast.data.export import export_frame
+        from steadycast.data.formats.export import export_frame
 
         return export_frame(table, self.library, self.column_types, self.time_name)
 

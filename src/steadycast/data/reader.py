@@ -9,23 +9,23 @@ import polars as pl
 from steadycast.arrays import Ints
 from steadycast.data.appending import append_rows
 from steadycast.data.assembly import assemble, find_calendar, snap_to_periods
-from steadycast.data.calendar import Calendar
-from steadycast.data.dates import Reading, choose_reading, regularity
+from steadycast.data.columns.roles import Roles, assign_roles
 from steadycast.data.description import describe, remarks
-from steadycast.data.export import describe_type
-from steadycast.data.frames import library_of
-from steadycast.data.frequency import Frequency, parse_frequency
+from steadycast.data.formats.export import describe_type
+from steadycast.data.formats.frames import library_of
 from steadycast.data.future import load_future
-from steadycast.data.inference import IRREGULAR
-from steadycast.data.numbers import parse_numbers
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import NO_VALUES, TIME, Panel
-from steadycast.data.roles import Roles, assign_roles
+from steadycast.data.parsing.dates import Reading, choose_reading, regularity
+from steadycast.data.parsing.numbers import parse_numbers
+from steadycast.data.parsing.times import drop_summaries, read_times
 from steadycast.data.rows import Rows, settle_repeats, sort_rows
 from steadycast.data.source import check_options, is_array, is_path, naming, open_table, read_ids
 from steadycast.data.table import Table, free_name, is_unnamed, listing
-from steadycast.data.times import drop_summaries, read_times
-from steadycast.data.units import NUMBERS, Moments
+from steadycast.data.time.calendar import Calendar
+from steadycast.data.time.frequency import Frequency, parse_frequency
+from steadycast.data.time.inference import IRREGULAR
+from steadycast.data.time.units import NUMBERS, Moments
 from steadycast.errors import InputError
 
 __all__ = ["append_rows", "load_future", "load_panel", "read"]

@@ -7,11 +7,11 @@ import polars as pl
 
 from steadycast.arrays import Floats, Ints, offsets_of, ranges
 from steadycast.data import limits
-from steadycast.data.frequency import Frequency
-from steadycast.data.moments import stamp_text
-from steadycast.data.runs import Runs
 from steadycast.data.table import option
-from steadycast.data.units import Moments
+from steadycast.data.time.frequency import Frequency
+from steadycast.data.time.moments import stamp_text
+from steadycast.data.time.runs import Runs
+from steadycast.data.time.units import Moments
 from steadycast.errors import InputError
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from steadycast.data import limits
-from steadycast.data.frames import import_frame
+from steadycast.data.formats.frames import import_frame
+from steadycast.data.formats.output import safe_text
 from steadycast.data.options import AGGREGATES, DataOptions
-from steadycast.data.output import safe_text
 from steadycast.data.table import Table, free_name, listing, literal_name, quoted, unnamed
 from steadycast.errors import InputError
 
@@ -54,7 +54,7 @@ def naming(data: Any, otherwise: str = "") -> Iterator[None]:
 
 def open_table(data: Any, options: DataOptions) -> Table:
     if is_path(data):
-        from steadycast.data.files import read_file
+        from steadycast.data.formats.files import read_file
 
         table = read_file(data, options)
     else:

@@ -27,7 +27,7 @@ from steadycast.explanation.roots import (
 )
 from steadycast.kernels.arma import CONSTANT
 from steadycast.kernels.polynomials import divide
-from steadycast.models.arima_dynamics import ArimaDynamics
+from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.batch import Batch
 
 # A component may answer an innovation this many times more strongly than the whole series does.

@@ -7,13 +7,13 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, offsets_of, ranges, run_means
 from steadycast.data.matching import in_series, series_of
-from steadycast.data.numbers import parse_numbers
 from steadycast.data.panel import Panel, as_floats
+from steadycast.data.parsing.numbers import parse_numbers
 from steadycast.data.source import is_array, is_path, naming, open_table, read_ids
 from steadycast.errors import InputError
 from steadycast.models.batch import Batch
-from steadycast.models.design import Design
-from steadycast.models.terms import Lag
+from steadycast.models.stages.design import Design
+from steadycast.models.stages.terms import Lag
 
 
 @dataclass(frozen=True)

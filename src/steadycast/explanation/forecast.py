@@ -8,9 +8,9 @@ from steadycast.explanation.parts import Parts
 from steadycast.explanation.pipeline import Settings, members_of, regression_parts
 from steadycast.explanation.roots import ROOT_PARTS, TREND
 from steadycast.kernels.arma import CONSTANT
-from steadycast.models.arima_dynamics import ArimaDynamics
+from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Run
-from steadycast.models.shocks import SHIFT
+from steadycast.models.stages.shocks import SHIFT
 
 # What a reader must be told about some windows, by kind.
 Remarks = dict[str, Bools]

@@ -13,10 +13,10 @@ from steadycast.explanation.parts import Parts
 from steadycast.explanation.pipeline import Settings, members_of, regression_parts
 from steadycast.explanation.roots import ROOT_PARTS
 from steadycast.kernels.arma import CONSTANT
-from steadycast.models.arima_dynamics import ArimaDynamics
+from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Run
-from steadycast.models.gaps import without_gaps
-from steadycast.models.shocks import SHIFT
+from steadycast.models.stages.gaps import without_gaps
+from steadycast.models.stages.shocks import SHIFT
 
 # Why a window has no history, by window.
 Missing = dict[int, str]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.models.transforms import Transform
+from steadycast.models.stages.transforms import Transform
 
 COMPONENTS = ("trend", "seasonal", "transitory", "irregular", "base", "regressors")
 # Over a shorter stretch of the transformed scale, a secant has fewer digits than the tangent.

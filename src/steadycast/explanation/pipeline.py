@@ -9,7 +9,7 @@ from steadycast.explanation.background import Background
 from steadycast.explanation.parts import Parts
 from steadycast.explanation.regressors import credit_of
 from steadycast.explanation.roots import Thresholds
-from steadycast.models.blend import BlendDynamics
+from steadycast.models.families.blend import BlendDynamics
 from steadycast.models.fitted import Run
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from steadycast.arrays import Floats, Ints
 from steadycast.explanation.background import Background, moments
 from steadycast.explanation.shapley import shapley_weights
-from steadycast.models.design import Design
 from steadycast.models.fitted import Run
+from steadycast.models.stages.design import Design
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.errors import InputError
 from steadycast.kernels.arma import AR, MA, SAR, SMA
-from steadycast.models.arima_dynamics import ArimaDynamics
+from steadycast.models.arima.dynamics import ArimaDynamics
 
 Complexes = NDArray[np.complex128]
 

@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints
+from steadycast.data.formats.output import PathLike
 from steadycast.data.limits import check_horizon
 from steadycast.data.options import DataOptions
-from steadycast.data.output import PathLike
 from steadycast.data.panel import Panel
 from steadycast.errors import InputError, LeftOutWarning
 from steadycast.forecasting import tables
@@ -171,7 +171,7 @@ class Fits:
 
         The file appears whole or not at all. It may replace an earlier model, but not the data.
         """
-        from steadycast.forecasting.storage import save
+        from steadycast.forecasting.storage.file import save
 
         save(self, path, self.inputs)
 

@@ -130,6 +130,6 @@ class SteadycastForecaster(BaseForecaster):
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Return the settings that sktime's `check_estimator` tries."""
-        from steadycast.models.auto_arima import AutoARIMA
+        from steadycast.models.families.auto_arima import AutoARIMA
 
         return [{}, {"model": AutoARIMA(max_p=1, max_q=1)}]

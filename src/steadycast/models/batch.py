@@ -12,7 +12,7 @@ from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
 from steadycast.errors import InputError
 
 if TYPE_CHECKING:
-    from steadycast.data.calendar import Calendar
+    from steadycast.data.time.calendar import Calendar
 
 
 @dataclass(frozen=True, kw_only=True)

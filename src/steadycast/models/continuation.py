@@ -8,11 +8,11 @@ from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.data.panel import Panel
 from steadycast.errors import InputError
 from steadycast.models.batch import Batch
-from steadycast.models.blend import BlendDynamics
+from steadycast.models.families.blend import BlendDynamics
 from steadycast.models.fit import Fit
 from steadycast.models.fitted import Fitted
-from steadycast.models.shocks import NONE, PULSE, SHIFT, UNDECIDED
-from steadycast.models.transforms import is_positive
+from steadycast.models.stages.shocks import NONE, PULSE, SHIFT, UNDECIDED
+from steadycast.models.stages.transforms import is_positive
 
 # What a last jump may turn out to be. As no event, it is left for the dynamics to absorb.
 _READINGS = np.array([PULSE, SHIFT, NONE])

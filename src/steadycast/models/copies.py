@@ -15,10 +15,10 @@ import numpy as np
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_rms, scramble
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
-from steadycast.models.regression import effect
 from steadycast.models.replay import Windows
 from steadycast.models.rows import Rows
 from steadycast.models.simulation import respond
+from steadycast.models.stages.regression import effect
 
 Known = TypeVar("Known", bound=Rows)
 Outcome = TypeVar("Outcome")

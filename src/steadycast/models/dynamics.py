@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,9 @@ class Dynamics(Rows, ABC):
     learned from, or longer, shorter or later stretches of the same series.
     """
 
+    # Its lasting name in saved files. Dynamics that state none of their own cannot be saved.
+    stored_as: ClassVar[str]
+
     failure: np.ndarray  # of str objects: why a window has no fit, or ""
     sigma2: Floats
     loglik: Floats  # NaN for a family without a likelihood
@@ -62,6 +65,13 @@ class Dynamics(Rows, ABC):
         The parts sum to the forecast; what they leave of the history is irregular.
         """
         return None
+
+    def check(self, columns: int) -> None:
+        """Raise `ValueError` if loaded arrays could take a kernel out of bounds.
+
+        `columns` is the width of the regression. Dynamics that call no kernel need no check.
+        """
+        return
 
     def carry(self, batch: Batch) -> Floats:
         """Return the columns of `batch.x` as they act on the series, with any carry-over."""

@@ -13,7 +13,7 @@ from steadycast.arrays import Floats
 from steadycast.data.limits import MAX_ROWS, check_horizon, check_size
 from steadycast.data.panel import Panel
 from steadycast.errors import InputError
-from steadycast.models.arima_dynamics import ArimaDynamics
+from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import require_use, steps_needed

@@ -9,16 +9,18 @@ from statistics import NormalDist
 import numpy as np
 
 from steadycast.arrays import Bools, Floats
+from steadycast.data.limits import MAX_SPAN
 from steadycast.models.batch import Batch
-from steadycast.models.design import Design
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
-from steadycast.models.regression import effect, pilot_regression
 from steadycast.models.rows import Rows
-from steadycast.models.seasons import divide_seasons
-from steadycast.models.shocks import PULSE, SHIFT, Shocks
-from steadycast.models.transforms import Transform
-from steadycast.models.widening import Widening
+from steadycast.models.soundness import check_array, check_seasons
+from steadycast.models.stages.design import Design
+from steadycast.models.stages.regression import effect, pilot_regression
+from steadycast.models.stages.seasons import divide_seasons
+from steadycast.models.stages.shocks import KIND_NAMES, PULSE, SHIFT, Shocks
+from steadycast.models.stages.transforms import Transform
+from steadycast.models.stages.widening import Widening
 
 # A model with this much of an innovation left after so many steps treats news as lasting.
 _LASTING_SHARE, _LASTING_LAG = 0.1, 23
@@ -126,6 +128,17 @@ class Fitted(Rows):
         news = jump * belief[:, None] * np.maximum(response, 0)
         ends = jump * np.minimum(response, 0), jump * np.maximum(response, 1)
         return news, np.minimum(*ends) - news, np.maximum(*ends) - news
+
+    def check(self) -> None:
+        """Raise `ValueError` unless a fit that was loaded is safe to run."""
+        shocks, columns = self.shocks, len(self.design.names)
+        check_seasons("cycles", self.cycles)
+        check_array("slopes", self.slopes, (len(self), columns))
+        events = (len(self), shocks.kinds.shape[-1])
+        check_array("kinds", shocks.kinds, events, 0, len(KIND_NAMES) - 1)
+        check_array("positions", shocks.positions, events, 0, MAX_SPAN)
+        check_array("sizes", shocks.sizes, events)
+        self.dynamics.check(columns)
 
     def coefficients(self) -> dict[str, Floats]:
         """Return every coefficient by name, NaN where a window lacks it or has failed."""

@@ -17,7 +17,7 @@ from steadycast.models.model import Model
 def chosen(model: Model | None) -> Model:
     """Return the model, or the default of every job for None."""
     if model is None:
-        from steadycast.models.steady_arima import SteadyARIMA
+        from steadycast.models.families.steady_arima import SteadyARIMA
 
         return SteadyARIMA()
     if not isinstance(model, Model):

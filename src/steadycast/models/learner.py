@@ -12,10 +12,10 @@ import numpy as np
 from steadycast.arrays import Floats, run_means
 from steadycast.errors import InputError
 from steadycast.models.batch import Batch
-from steadycast.models.design import hold_known
-from steadycast.models.direction import Calls, Opaque
 from steadycast.models.dynamics import Dynamics, Projection
 from steadycast.models.model import Model
+from steadycast.models.opaque import Calls, Opaque
+from steadycast.models.stages.design import hold_known
 from steadycast.settings import check_count
 
 MAX_LAGS = 1_000
@@ -24,7 +24,7 @@ _FEWEST_EXAMPLES = 3
 _RUNAWAY = 1e30
 
 
-def _sklearn(module: str) -> ModuleType:
+def from_sklearn(module: str) -> ModuleType:
     try:
         return import_module(f"sklearn.{module}")
     except ImportError:
@@ -145,7 +145,7 @@ class Learner(Model):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_count("lags", self.lags, 1, MAX_LAGS)
-        is_estimator = isinstance(self.estimator, _sklearn("base").BaseEstimator)
+        is_estimator = isinstance(self.estimator, from_sklearn("base").BaseEstimator)
         if not is_estimator or not hasattr(self.estimator, "predict"):
             raise InputError(
                 f"estimator is {self.estimator!r}; give a scikit-learn regressor or classifier, "
@@ -161,7 +161,7 @@ class Learner(Model):
     @property
     def classifies(self) -> bool:
         """Whether the estimator calls only the direction."""
-        return bool(_sklearn("base").is_classifier(self.estimator))
+        return bool(from_sklearn("base").is_classifier(self.estimator))
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> Trained:
         levels, changes = _history(batch, batch.regressors)
@@ -188,7 +188,7 @@ class Learner(Model):
         return trained
 
     def _seeded(self) -> Any:
-        template = _sklearn("base").clone(self.estimator)
+        template = from_sklearn("base").clone(self.estimator)
         unset = [key for key, value in template.get_params().items() if value is None]
         return template.set_params(**{key: 0 for key in unset if key.endswith("random_state")})
 
@@ -204,8 +204,8 @@ class Learner(Model):
             usable &= (target != 0) | ~target[usable].any()
             target = (target > 0).astype(int)
             if np.ptp(target[usable]) == 0:  # Many classifiers refuse to learn a single class.
-                template = _sklearn("dummy").DummyClassifier()
-        estimator = _sklearn("base").clone(template).fit(features[usable], target[usable])
+                template = from_sklearn("dummy").DummyClassifier()
+        estimator = from_sklearn("base").clone(template).fit(features[usable], target[usable])
         estimator.predict(features[-1:])  # Some, like nearest neighbours, only now miss their rows.
         return estimator
 
@@ -214,11 +214,3 @@ def _size(values: Floats, batch: Batch) -> Floats:
     """Return each window's root mean square of each column, or 1 in place of zero."""
     size = np.sqrt(run_means(values**2, batch.offsets))
     return np.where(size > 0, size, 1.0)
-
-
-def forest() -> Learner:
-    """Return the command line's `forest`: small enough to be trained at every origin."""
-    trees = _sklearn("ensemble").RandomForestRegressor(
-        n_estimators=30, max_depth=6, min_samples_leaf=3, max_features=0.5, random_state=0
-    )
-    return Learner(trees)

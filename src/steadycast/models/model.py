@@ -13,7 +13,7 @@ from steadycast.data.limits import check_season_length
 from steadycast.errors import InputError
 from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics
-from steadycast.models.terms import Term
+from steadycast.models.stages.terms import Term
 from steadycast.settings import check_choice
 
 if TYPE_CHECKING:

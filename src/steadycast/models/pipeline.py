@@ -6,16 +6,16 @@ import numpy as np
 
 from steadycast.arrays import Bools, run_sums
 from steadycast.errors import InputError
-from steadycast.models.arima_search import ROUGH
+from steadycast.models.arima.search import ROUGH
 from steadycast.models.batch import Batch
-from steadycast.models.design import learn_design
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
-from steadycast.models.regression import effect, pilot_regression
-from steadycast.models.seasons import divide_seasons, learn_seasons
-from steadycast.models.shocks import learn_shocks, no_shocks
-from steadycast.models.transforms import is_positive, learn_transform
-from steadycast.models.widening import learn_widening, no_widening
+from steadycast.models.stages.design import learn_design
+from steadycast.models.stages.regression import effect, pilot_regression
+from steadycast.models.stages.seasons import divide_seasons, learn_seasons
+from steadycast.models.stages.shocks import learn_shocks, no_shocks
+from steadycast.models.stages.transforms import is_positive, learn_transform
+from steadycast.models.stages.widening import learn_widening, no_widening
 
 # Beyond these, a variance is no longer a floating-point number.
 _LARGEST, _SMALLEST = 1e140, 1e-140

@@ -11,7 +11,7 @@ from steadycast.forecasting.tables import TableRows, shock_rows
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.shocks import can_show_shocks
+from steadycast.models.stages.shocks import can_show_shocks
 from steadycast.report.finding import OK, WARN, Finding, Findings, skipped
 from steadycast.wording import count, moment, number, p_value
 

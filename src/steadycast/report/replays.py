@@ -24,7 +24,8 @@ from steadycast.checks.stress.check import Stress
 from steadycast.checks.stress.replay import Shocking
 from steadycast.data.panel import Panel
 from steadycast.errors import NoSeriesLeft, SeriesWarning
-from steadycast.models.baselines import Drift, SeasonalNaive
+from steadycast.models.families.drift import Drift
+from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.models.inputs import named
 from steadycast.models.model import Model
 from steadycast.models.origins import ends_of, rolling
@@ -143,7 +144,7 @@ class Replays:
         return _attempt(self._backtest)
 
     def _backtest(self) -> Backtest:
-        from steadycast.models.blend import Blend
+        from steadycast.models.families.blend import Blend
 
         trial, model = self.trial, self.model
         unscored = trial.failures() if trial else {}

@@ -7,14 +7,17 @@ import json
 import warnings
 from dataclasses import fields
 from datetime import date
+from importlib import import_module
+from inspect import getmembers, isclass
 from pathlib import Path
+from pkgutil import walk_packages
 
 import numpy as np
 import polars as pl
 
 import steadycast as sc
-from steadycast.forecasting.storage import VERSION
-from steadycast.forecasting.storage_codec import STORED_CLASSES, stored_class
+from steadycast.forecasting.storage.classes import key_of
+from steadycast.forecasting.storage.file import VERSION
 
 FOLDER = Path(__file__).parent
 ROWS, HORIZON = 60, 4
@@ -48,9 +51,17 @@ MODELS = {
 }
 
 
+def classes():
+    """Return every class of the data and model layers."""
+    found = walk_packages(sc.__path__, "steadycast.")
+    names = [m.name for m in found if m.name.startswith(("steadycast.data", "steadycast.models"))]
+    return {kind for name in names for _, kind in getmembers(import_module(name), isclass)}
+
+
 def layout():
     """Return the names of each stored class's fields."""
-    return {key: sorted(f.name for f in fields(stored_class(key))) for key in STORED_CLASSES}
+    stored = (kind for kind in classes() if key_of(kind) and not issubclass(kind, sc.Learner))
+    return {key_of(kind): sorted(field.name for field in fields(kind)) for kind in stored}
 
 
 def stores():
@@ -86,7 +97,7 @@ def main():
         fits.forecast(HORIZON, future=later).write_csv(folder / f"{name}.csv")
     for name, model in {"coin": sc.Coin(7), "signal": sc.Signal("ads")}.items():
         sc.fit(past, model, id="store").save(folder / f"{name}.model")
-    (folder / "fields.json").write_text(json.dumps(layout(), indent=1) + "\n")
+    (folder / "fields.json").write_text(json.dumps(layout(), indent=1, sort_keys=True) + "\n")
 
 
 if __name__ == "__main__":

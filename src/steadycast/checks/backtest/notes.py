@@ -5,7 +5,7 @@ import numpy as np
 from steadycast.arrays import run_sums
 from steadycast.checks.backtest.plan import seasons_of
 from steadycast.checks.backtest.replay import Trial
-from steadycast.models.baselines import SeasonalNaive
+from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.wording import count
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.data.panel import Panel
-from steadycast.models.baselines import Naive
+from steadycast.models.families.naive import Naive
 from steadycast.models.inputs import named
 from steadycast.models.model import Model
 from steadycast.models.origins import ends_of, first_origins, rolling

@@ -13,10 +13,10 @@ from steadycast.checks.backtest.plan import NAIVE, seasons_of
 from steadycast.data.limits import MAX_ROWS, check_size
 from steadycast.data.panel import Panel
 from steadycast.models.batch import Batch
-from steadycast.models.direction import Calls
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import steps_needed
 from steadycast.models.model import Model
+from steadycast.models.opaque import Calls
 from steadycast.models.replay import Windows, replay
 from steadycast.models.rows import Rows
 

@@ -10,8 +10,9 @@ from steadycast.checks.backtest.replay import Trial, realised_columns
 from steadycast.checks.backtest.scores import SIGNIFICANCE, Scores, pool, versus
 from steadycast.checks.backtest.significance import FEWEST_ORIGINS
 from steadycast.checks.backtest.variants import spans
-from steadycast.models.baselines import Drift, SeasonalNaive
-from steadycast.models.direction import Coin
+from steadycast.models.families.coin import Coin
+from steadycast.models.families.drift import Drift
+from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.wording import count, listing, number, p_value, percent
 
 # Below this many calls, the large-sample test of direction is no ground for a verdict.

@@ -12,20 +12,21 @@ from steadycast.checks.implied_count import tail_factor
 from steadycast.checks.records import join_records
 from steadycast.checks.stability.distance import on_scale_of, rounding
 from steadycast.data.panel import Panel
-from steadycast.models.arima import ARIMA
-from steadycast.models.baselines import Baseline, Naive
 from steadycast.models.batch import Batch
 from steadycast.models.copies import over_copies, simulate_copies
-from steadycast.models.direction import Opaque
+from steadycast.models.families.arima import ARIMA
+from steadycast.models.families.naive import Naive
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
+from steadycast.models.opaque import Opaque
 from steadycast.models.origins import rolling
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows, replay
 from steadycast.models.rows import Rows
-from steadycast.models.seasons import divide_seasons
-from steadycast.models.shocks import no_shocks
-from steadycast.models.terms import Fourier
+from steadycast.models.stages.seasons import divide_seasons
+from steadycast.models.stages.shocks import no_shocks
+from steadycast.models.stages.terms import Fourier
+from steadycast.models.walk import Baseline
 
 TRAINING_SHARE = 2 / 3
 _MOST_REFITS = 24  # over the last third; each is frozen until the next

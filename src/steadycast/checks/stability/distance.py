@@ -8,8 +8,8 @@ from steadycast.arrays import Floats, run_rms
 from steadycast.models.batch import Batch
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
-from steadycast.models.seasons import divide_seasons
-from steadycast.models.shocks import SHIFT
+from steadycast.models.stages.seasons import divide_seasons
+from steadycast.models.stages.shocks import SHIFT
 
 _FEWEST_PSI_LAGS = 10
 # Errors below these shares of a series' size and of its spread are rounding, not noise.

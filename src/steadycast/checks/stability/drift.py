@@ -14,14 +14,14 @@ import numpy as np
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_sums
 from steadycast.checks.stability.distance import on_scale_of, pulses_of, residual_sd, rounding
 from steadycast.checks.stability.measures import SIGNIFICANCE
-from steadycast.models.arima import ArimaFamily
+from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.batch import Batch
 from steadycast.models.copies import over_copies, simulate_copies
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows, replay
-from steadycast.models.shocks import SHIFT
+from steadycast.models.stages.shocks import SHIFT
 
 FEWEST_VALUES = 20
 COPIES = 99

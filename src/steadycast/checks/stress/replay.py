@@ -19,7 +19,6 @@ from steadycast.checks.stability.distance import (
 )
 from steadycast.checks.stability.terms import terms_of
 from steadycast.errors import InputError
-from steadycast.models.baselines import Baseline
 from steadycast.models.batch import Batch
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED, draw_shocks, over_copies
 from steadycast.models.fitted import Fitted
@@ -27,6 +26,7 @@ from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows
 from steadycast.models.rows import Rows
+from steadycast.models.walk import Baseline
 from steadycast.settings import check_count
 
 _MOST_SHARE, _MOST_SD = 0.5, 1e6

@@ -19,7 +19,7 @@ from steadycast.cli.output import Output, output_options
 from steadycast.cli.saved import load_model
 from steadycast.cli.status import Exit
 from steadycast.errors import InputError
-from steadycast.forecasting.storage import is_saved_model
+from steadycast.forecasting.storage.file import is_saved_model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

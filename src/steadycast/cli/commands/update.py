@@ -6,9 +6,9 @@ from steadycast.cli.options import Source, announce, data_options, threads_optio
 from steadycast.cli.output import Output, output_options
 from steadycast.cli.saved import load_model, write_fits
 from steadycast.cli.status import Exit, announcing_compilation
-from steadycast.data.output import check_destination
+from steadycast.data.formats.output import check_destination
 from steadycast.errors import InputError
-from steadycast.forecasting.storage import is_saved_model, names_a_table
+from steadycast.forecasting.storage.file import is_saved_model, names_a_table
 
 
 @click.command("update")

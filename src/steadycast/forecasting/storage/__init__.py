@@ -1,0 +1,1 @@
+"""Saved models. docs/production.md describes the format."""

@@ -1,0 +1,90 @@
+"""What loaded fits must satisfy. Each family checks the indexes of its own dynamics."""
+
+from dataclasses import fields, is_dataclass
+from functools import cache
+from itertools import chain
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from steadycast.arrays import Ints
+from steadycast.data.limits import MAX_SPAN
+from steadycast.data.panel import Panel
+from steadycast.data.time.calendar import STEP, UNIT
+from steadycast.data.time.units import CLOCK
+from steadycast.models.fitted import Fitted
+from steadycast.models.model import Model
+from steadycast.models.rows import Rows
+from steadycast.models.soundness import check_array, check_seasons, require
+from steadycast.models.stages.terms import Term
+
+_hints: Any = cache(get_type_hints)
+
+
+def check_fits(model: Any, panel: Any, pieces: Any, learned_from: Any) -> None:
+    """Raise `ValueError` unless these fields make fits that are safe to run."""
+    _check_type("model", model, Model)
+    _check_type("panel", panel, Panel)
+    _check_type("pieces", pieces, tuple[tuple[Ints, Fitted], ...])
+    _check_type("learned_from", learned_from, Ints)
+    _check_panel(panel)
+    check_array("learned_from", learned_from, (len(panel),), 0, panel.lengths)
+    covered = np.sort(np.concatenate([series for series, _ in pieces]))
+    require("pieces", np.array_equal(covered, np.flatnonzero(panel.lengths)))
+    require("learned_from", learned_from[covered].all())
+    for series, fitted in pieces:
+        require("pieces", len(series) and (np.diff(series) > 0).all() and fitted.model == model)
+        _check_rows("pieces", fitted, len(series))
+        fitted.check()
+    require("failure", any(fitted.ok.any() for _, fitted in pieces))
+
+
+def _check_type(name: str, value: Any, hint: Any) -> None:
+    """Hold a value, and all inside it, to its annotation. Models and terms check themselves."""
+    kind, parts = get_origin(hint) or hint, get_args(hint)
+    if kind in (Union, UnionType):  # always `X | None`
+        if value is not None:
+            _check_type(name, value, parts[0])
+        return
+    require(name, kind is Any or isinstance(value, (int, float) if kind is float else kind))
+    if kind is np.ndarray and parts:
+        require(name, value.dtype == get_args(parts[1])[0])
+    elif kind is tuple:
+        each = parts[:1] * len(value) if parts[-1] is ... else parts
+        for item, part in zip(value, each, strict=True):
+            _check_type(name, item, part)
+    elif kind is dict:
+        for item, part in zip(chain(*value.items()), parts * len(value), strict=True):
+            _check_type(name, item, part)
+    elif is_dataclass(value) and not isinstance(value, Model | Term):
+        for field in fields(value):
+            _check_type(field.name, getattr(value, field.name), _hints(type(value))[field.name])
+
+
+def _check_rows(name: str, value: Any, windows: int) -> None:
+    if isinstance(value, np.ndarray):
+        require(name, len(value) == windows)
+    elif isinstance(value, tuple):
+        for item in value:
+            _check_rows(name, item, windows)
+    elif isinstance(value, Rows):
+        for field in fields(value):
+            _check_rows(field.name, getattr(value, field.name), windows)
+
+
+def _check_panel(panel: Panel) -> None:
+    n, rows, calendar = len(panel), len(panel.values), panel.calendar
+    check_array("offsets", panel.offsets, (n + 1,), 0, rows)
+    require("offsets", panel.offsets[0] == 0 and panel.offsets[-1] == rows)
+    check_array("offsets", panel.lengths, (n,), 0, MAX_SPAN)
+    check_array("values", panel.values, (rows,))
+    check_array("regressors", panel.regressors, (rows, len(panel.regressor_names)))
+    require("values", not np.isinf(panel.values).any() and not np.isinf(panel.regressors).any())
+    require("problems", sorted(panel.problems) == np.flatnonzero(panel.lengths == 0).tolist())
+    require("ids", [ids.shape for ids in panel.ids] == [(n,)] * len(panel.id_names))
+    require("library", panel.library in ("polars", "pandas", "pyarrow"))
+    check_array("grids", calendar.grids, (n, 5))
+    check_array("grids", calendar.grids[:, UNIT], (n,), 0, CLOCK)
+    require("grids", (calendar.grids[:, STEP] > 0).all())
+    check_seasons("seasons", calendar.seasons)

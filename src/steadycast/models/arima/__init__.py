@@ -1,0 +1,1 @@
+"""What the ARIMA families are made of."""

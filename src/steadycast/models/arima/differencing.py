@@ -1,0 +1,71 @@
+"""The tests that say how often to difference each window."""
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, run_means
+from steadycast.kernels.seasonality import WORK_ROWS, seasonal_strength
+from steadycast.kernels.unit_roots import kpss
+from steadycast.models.batch import Batch
+from steadycast.models.stages.gaps import without_gaps
+from steadycast.models.stages.regression import effect, least_squares
+
+KPSS_5_PERCENT = 0.463
+STRONG_SEASON = 0.64  # Wang, Smith and Hyndman's measure, at the threshold of R's `nsdiffs`
+_FEWEST_PAIRS = 9
+
+
+def series_to_test(batch: Batch) -> Batch:
+    """Return each window less its least squares regression, with the gaps filled."""
+    if batch.x.size:
+        batch = batch.with_values(batch.y - effect(batch, batch.x, least_squares(batch)))
+    return without_gaps(batch)
+
+
+def strength_of_season(batch: Batch, tested: Batch) -> Floats:
+    """Return the STL strength of each window's season: 0 if it cannot be differenced."""
+    strength = np.zeros(len(batch))
+    if batch.season.max() == 1:
+        return strength
+    work = np.empty((WORK_ROWS, batch.lengths.max() + 2 * batch.season.max()))
+    seasonal_strength(tested.y, tested.offsets, tested.season, work, strength)
+    if (batch.observed < batch.lengths).any():
+        # A point of the season that was never observed has no value to difference from.
+        starts = np.cumsum(batch.season) - batch.season
+        slots = batch.spread(starts) + batch.positions % batch.spread(batch.season)
+        seen = np.bincount(slots[~np.isnan(batch.y)], minlength=batch.season.sum())
+        thin = (np.minimum.reduceat(seen, starts) == 0) | (batch.observed <= 2 * batch.season)
+        strength[thin] = 0.0
+    return strength
+
+
+def early_strength(batch: Batch) -> Floats:
+    """Return, for a window of at most two cycles, how well its changes repeat a season later.
+
+    Such a window is too short for STL. Any other, or one with too little overlap, gets 0.
+    """
+    early = (batch.lengths <= 2 * batch.season) & (batch.observed == batch.lengths)
+    early &= batch.lengths > batch.season + _FEWEST_PAIRS
+    if not early.any():
+        return np.zeros(len(batch))
+    changes = batch.y - batch.earlier(batch.y, 1)
+    changes -= batch.spread(run_means(changes, batch.offsets))
+    before = batch.earlier(changes, batch.spread(batch.season))
+    together, size = (
+        run_means(a, batch.offsets) for a in (changes * before, changes**2 + before**2)
+    )
+    return np.divide(2 * together, size, out=np.zeros(len(batch)), where=early & (size > 0))
+
+
+def kpss_statistics(tested: Batch, seasonal_d: Ints, max_d: int) -> Floats:
+    """Return the statistic after 0 to `max_d` differences; NaN once the series is constant."""
+    statistics = np.full((len(tested), max_d + 1), np.nan)
+    lags = np.minimum(seasonal_d, 1) * tested.season
+    kpss(tested.y, tested.offsets, lags, np.empty(tested.lengths.max()), statistics)
+    return statistics
+
+
+def differences(statistics: Floats, observed: Ints, critical: float = KPSS_5_PERCENT) -> Ints:
+    """Return how often to difference: while KPSS rejects, or until an exact trend is constant."""
+    exact = np.isnan(statistics[:, 1:]) & ~np.isnan(statistics[:, :-1])
+    exact &= observed[:, None] > 3 + np.arange(exact.shape[1])
+    return np.cumprod((statistics[:, :-1] > critical) | exact, axis=1).sum(axis=1)

@@ -1,0 +1,165 @@
+"""Fitted ARIMA models: their forecasts, their polynomials and their names."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints
+from steadycast.data.limits import MAX_SEASON_LENGTH
+from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR, SMA, Arma, arma_space
+from steadycast.kernels.kalman import Kalman, kalman_space
+from steadycast.kernels.projection import project
+from steadycast.models.batch import Batch
+from steadycast.models.dynamics import Dynamics, Projection
+from steadycast.models.soundness import check_array, require
+
+MAX_ORDER = 60
+MAX_DIFFERENCES = 3
+# Forecasting costs the square of the longest lag at each step.
+MAX_LAG = 1_200
+BLOCK_NAMES = ("ar", "ma", "sar", "sma")
+
+
+def filter_space(forms: Ints, orders: Ints, width: int, rows: int) -> tuple[Arma, Kalman]:
+    """Allocate what the kernels need for any of these (d, D, m) and (p, q, P, Q, ...)."""
+    d, seasonal_d, season = forms[:, :3].max(axis=0).tolist()
+    p, q, seasonal_p, seasonal_q = orders[:, :CONSTANT].max(axis=0).tolist()
+    size = max(p + d + (seasonal_p + seasonal_d) * season, q + seasonal_q * season + 1) + 1
+    terms = (max(p, q, d) + 1) * (max(seasonal_p, seasonal_q, seasonal_d) + 1)
+    return arma_space(width, terms, size), kalman_space(rows, size)
+
+
+def multiply(a: Floats, b: Floats, stride: Ints | int = 1) -> Floats:
+    """Multiply a(B) by b(B^stride), row by row. Coefficients are in rising powers."""
+    rows, strides = np.arange(len(a))[:, None], np.broadcast_to(stride, len(a))[:, None]
+    out = np.zeros((len(a), a.shape[1] + (b.shape[1] - 1) * int(strides.max())))
+    for power in range(b.shape[1]):
+        out[rows, np.arange(a.shape[1]) + power * strides] += a * b[:, power, None]
+    return out
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArimaDynamics(Dynamics):
+    """One seasonal ARIMA model for each window, with its regression."""
+
+    stored_as: ClassVar = "arima"
+
+    forms: Ints  # (windows, 3): d, D and the season
+    orders: Ints  # (windows, 5): p, q, P, Q, and 1 if there is a constant
+    coef: Floats  # (windows, width): [ar | ma | sar | sma | constant | regressors], 0 if absent
+    estimated: Bools  # like coef
+    fixed: Bools  # like coef
+    blocks: tuple[int, ...]  # where each of the six blocks starts, and the width
+    equation: bool  # regressors enter the difference equation, so their effects carry over
+
+    def block(self, kind: int) -> Floats:
+        """Return one block of the coefficients, such as `AR`."""
+        return self.coef[:, self.blocks[kind] : self.blocks[kind + 1]]
+
+    def _factor(self, kind: int) -> Floats:
+        sign = -1.0 if kind in (AR, SAR) else 1.0
+        used = self.block(kind)[:, : self.orders[:, kind].max()]
+        return np.column_stack([np.ones(len(used)), sign * used])
+
+    def ar_polynomial(self) -> Floats:
+        """Return the expanded stationary AR polynomials, 1 - ar1 B - ..., in rising powers."""
+        return multiply(self._factor(AR), self._factor(SAR), self.forms[:, 2])
+
+    def ma_polynomial(self) -> Floats:
+        """Return the expanded MA polynomials, 1 + ma1 B + ..., in rising powers."""
+        return multiply(self._factor(MA), self._factor(SMA), self.forms[:, 2])
+
+    def project(self, batch: Batch, horizon: int) -> Projection:
+        forms = self.forms * (self.failure == "")[:, None]
+        rows = int(batch.lengths.max()) + horizon
+        arma, kalman = filter_space(forms, self.orders, self.blocks[-1], rows)
+        predicted = np.full(len(batch.y), np.nan)
+        future = np.full((2, len(batch), horizon), np.nan)
+        blocks = np.array(self.blocks)
+        project(
+            batch.y, batch.offsets, forms, self.orders, blocks, self.coef, arma, kalman,
+            predicted, future,
+        )  # fmt: skip
+        return Projection(predicted, future[0], future[1] * np.sqrt(self.sigma2)[:, None])
+
+    def psi(self, lags: int) -> Floats:
+        from steadycast.kernels.polynomials import divide
+
+        denominator = self.ar_polynomial()
+        for column, stride in ((0, 1), (1, self.forms[:, 2])):
+            for done in range(self.forms[:, column].max()):
+                once = np.ones((len(denominator), 2))
+                once[:, 1] = np.where(self.forms[:, column] > done, -1.0, 0.0)
+                denominator = multiply(denominator, once, stride)
+        weights, numerator = np.zeros((len(denominator), lags)), self.ma_polynomial()[:, :lags]
+        weights[:, : numerator.shape[1]] = numerator
+        divide(weights.reshape(-1), np.arange(len(weights) + 1) * lags, denominator)
+        return weights
+
+    def carry(self, batch: Batch) -> Floats:
+        if not self.equation or not batch.x.size:
+            return batch.x
+        from steadycast.kernels.polynomials import divide
+
+        # As in the likelihood, a regressor is taken to have always held its first value.
+        ar, first = self.ar_polynomial(), batch.x[batch.offsets[:-1].clip(max=len(batch.x) - 1)]
+        columns = np.ascontiguousarray((batch.x - batch.spread(first)).T)
+        for column in columns:
+            divide(column, batch.offsets, ar)
+        return columns.T + batch.spread(first / ar.sum(axis=1, keepdims=True))
+
+    def named(self, values: Floats) -> dict[str, Floats]:
+        """Name the ARMA and constant entries of arrays like `coef`; NaN where a model lacks one."""
+        out = {
+            f"{name}{i + 1}": np.where(
+                self.orders[:, kind] > i, values[:, self.blocks[kind] + i], np.nan
+            )
+            for kind, name in enumerate(BLOCK_NAMES)
+            for i in range(self.blocks[kind + 1] - self.blocks[kind])
+        }
+        constant = np.where(self.orders[:, CONSTANT], values[:, self.blocks[CONSTANT]], np.nan)
+        differenced = self.forms[:, :2].any(axis=1)
+        out["intercept"] = np.where(differenced, np.nan, constant)
+        out["drift"] = np.where(differenced, constant, np.nan)
+        return out
+
+    def coefficients(self) -> dict[str, Floats]:
+        return self.named(self.coef)
+
+    def slopes(self) -> Floats:
+        used = (self.estimated | self.fixed)[:, self.blocks[REGRESSORS] :]
+        return np.where(used, self.block(REGRESSORS), np.nan)
+
+    def standard_errors(self, batch: Batch) -> dict[str, Floats]:
+        from steadycast.models.arima.standard_errors import standard_errors
+
+        errors = standard_errors(self, batch)
+        slopes = errors[:, self.blocks[REGRESSORS] :].T
+        return self.named(errors) | dict(zip(batch.names, slopes, strict=True))
+
+    def check(self, columns: int) -> None:
+        n, widths = len(self.failure), np.diff(self.blocks)
+        require("blocks", self.blocks[0] == 0 and widths[CONSTANT:].tolist() == [1, columns])
+        check_array("blocks", widths[:CONSTANT], (CONSTANT,), 0, MAX_ORDER)
+        for name in ("coef", "estimated", "fixed"):
+            check_array(name, getattr(self, name), (n, self.blocks[-1]))
+        check_array("orders", self.orders, (n, REGRESSORS), 0, widths[:REGRESSORS])
+        highest = (MAX_DIFFERENCES, MAX_DIFFERENCES, MAX_SEASON_LENGTH)
+        check_array("forms", self.forms, (n, 3), (0, 0, 1), highest)
+        _, seasonal_d, season = self.forms.T
+        seasonal_lags = (self.orders[:, SAR:CONSTANT] + seasonal_d[:, None]) * season[:, None]
+        # The differences and the MA part may each reach the limit.
+        require("forms", seasonal_lags.max() <= 2 * MAX_LAG)
+
+    def structure(self) -> list[str]:
+        rows = np.column_stack([self.orders, self.forms])
+        distinct, which = np.unique(rows, axis=0, return_inverse=True)
+        names = [_name(*row) for row in distinct.tolist()]
+        return [names[i] for i in which.tolist()]
+
+
+def _name(p: int, q: int, sp: int, sq: int, constant: int, d: int, sd: int, season: int) -> str:
+    seasonal = f"({sp},{sd},{sq})[{season}]" if sp or sd or sq else ""
+    suffix = "" if not constant else " with drift" if d or sd else " with mean"
+    return f"ARIMA({p},{d},{q}){seasonal}{suffix}"

@@ -1,0 +1,173 @@
+"""The default model: an automatic ARIMA that changes its mind only for good reason."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from steadycast.arrays import Bools, Ints, run_sums
+from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
+from steadycast.kernels.task import MIXED, SKIP
+from steadycast.models.arima import differencing
+from steadycast.models.arima.automatic import MOVES, ROOT_MARGIN, automatic_plan, room_for
+from steadycast.models.arima.dynamics import MAX_ORDER
+from steadycast.models.arima.family import ArimaFamily
+from steadycast.models.arima.screening import search_orders
+from steadycast.models.arima.search import RANKED, Found, Plan, Route, better, refit
+from steadycast.models.batch import Batch
+from steadycast.settings import check_choice, check_count
+
+# The prices below are in units of -2 log L. They were chosen on M3 and on simulated series.
+# Once a series is differenced, smoothing (MA) and drift hold up out of sample far better than
+# extrapolated momentum (AR), so they pay only this share of the BIC price.
+_MA_SHARE, _SEASONAL_MA_SHARE = 0.5, 0.3
+_SEASONAL_MA_DISCOUNT = 2.0
+_MOMENTUM_PRICE = 3.0
+_MOMENTUM_MARGIN = 1.1  # AR roots nearer the unit circle than this make forecasts run away
+_MIXED_PRICE = 4.0  # for each AR and MA pair, which can cancel and so come and go
+# Going without a difference pays this for each unit of KPSS above its 5% point, within limits.
+_KPSS_PRICE, _MOST_CREDIT, _MOST_DOUBT = 20.0, 3.0, 10.0
+# A second difference needs this many rows, KPSS at its 2.5% point, and a margin if seasonal.
+_ROWS_FOR_TWO, _KPSS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 0.574, 8.0
+# Forecasts reach across many days or weeks. A difference on top of such a seasonal one would carry
+# the last few cycles' slope through all of them.
+_SHORT_CYCLES = (5, 7, 24)
+_SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SteadyARIMA(ArimaFamily):
+    """The default model: a robust automatic ARIMA that prefers the models that hold.
+
+    It fits around shocks, picks its transform, prices coefficients by BIC, leaves out regressors
+    that earn no place, models long and multiple seasons with Fourier terms, and widens its
+    intervals for what the fit cannot know. See `Model` for the shared settings.
+
+    Parameters
+    ----------
+    select_regressors : bool
+        Leave out named regressors that do not pay their BIC price. They are always reported.
+    max_p, max_q, max_P, max_Q : int
+    regression : "errors" or "equation"
+        As for `ARIMA`.
+
+    Examples
+    --------
+    >>> import numpy as np, steadycast as sc
+    >>> y = np.random.default_rng(0).normal(size=300)
+    >>> y[150] += 12
+    >>> sc.SteadyARIMA().fit(y).order, sc.fit(y).shocks["kind"].to_list()
+    ((0, 0, 0), ['pulse'])
+    """
+
+    name: ClassVar = "steady-arima"
+    longest_season: ClassVar = 24
+    calibrated: ClassVar = True
+
+    robust: bool = True
+    transform: Literal["log", "boxcox", "auto"] | None = "auto"
+    select_regressors: bool = True
+    max_p: int = 5
+    max_q: int = 5
+    max_P: int = 2
+    max_Q: int = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("select_regressors", self.select_regressors, (False, True))
+        for name, most in (("max_p", MAX_ORDER), ("max_q", MAX_ORDER), ("max_P", 5), ("max_Q", 5)):
+            check_count(name, getattr(self, name), 0, most)
+
+    def find(self, batch: Batch) -> Found:
+        # Searches on parts of the batch are merged, so all must lay out coefficients alike.
+        widths = room_for(batch, (self.max_p, self.max_q, self.max_P, self.max_Q))
+        found = self._search(batch, widths)
+        if not (self.select_regressors and batch.regressors):
+            return found
+        idle = _idle_regressors(found, len(batch.regressors))
+        again = np.flatnonzero(idle.any(axis=1))
+        if not len(again):
+            return found
+        fewer = batch.take(again)
+        fewer.x[fewer.spread(idle[again])] = 0.0
+        return found.put(again, self._search(fewer, widths))
+
+    def _search(self, batch: Batch, widths: tuple[int, ...]) -> Found:
+        """Search with one difference, and let no difference and two challenge the winner."""
+        tested = differencing.series_to_test(batch)
+        strength = differencing.strength_of_season(batch, tested)
+        strength = np.maximum(strength, differencing.early_strength(batch))
+        seasonal_d = (strength > differencing.STRONG_SEASON).astype(np.int64)
+        kpss = differencing.kpss_statistics(tested, seasonal_d, 2)
+        rows = batch.observed - seasonal_d * batch.season
+        # Likelihoods say nothing about a tiny series, or one that differencing makes constant.
+        plain = np.isnan(kpss[:, -1]) & (rows > 4) | (rows < 4)
+        capped = (seasonal_d > 0) & np.isin(batch.season, _SHORT_CYCLES) & ~plain
+        usual = np.where(plain, differencing.differences(kpss, rows), ~capped)
+        open_ = ~plain & ~capped
+        twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > _KPSS_FOR_TWO)
+        doubt = _KPSS_PRICE * (kpss[:, 0] - differencing.KPSS_5_PERCENT)
+        doubt = doubt.clip(-_MOST_CREDIT * (1 - seasonal_d), _MOST_DOUBT)
+        # One late sale among zeros is no new level.
+        mostly_zero = 2 * run_sums(batch.y == 0, batch.offsets) > batch.observed
+        doubt[mostly_zero & (kpss[:, 0] < differencing.KPSS_5_PERCENT)] = -_MOST_DOUBT
+
+        def search(windows: Ints, d: Ints) -> Found:
+            part = batch.take(windows)
+            plan = self._plan(part, d, seasonal_d[windows], widths)
+            plan.forms[:, SKIP] = (usual + twice + seasonal_d * batch.season)[windows]
+            # A stepwise walk can stall below a pure autoregression, so each one is a seed.
+            ladder = [(p, 0, 0, 0, 1) for p in range(2, self.max_p + 1)]
+            return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES), RANKED)
+
+        found = search(np.arange(len(batch)), usual)
+        rivals = (0, open_, doubt), (2, twice, _SEASONAL_PRICE_OF_TWO * (batch.season > 1))
+        for d, allowed, handicap in rivals:
+            if len(windows := np.flatnonzero(allowed)):
+                rival = search(windows, np.full_like(windows, d))
+                rival.score[:] += handicap[windows]
+                found = found.put(windows, better(found.take(windows), rival))
+        return refit(batch, found.dynamics)
+
+    def _plan(self, batch: Batch, d: Ints, seasonal_d: Ints, widths: tuple[int, ...]) -> Plan:
+        plan = automatic_plan(batch, d, seasonal_d, widths, self.regression == "equation")
+        plan.bounds[:, 0, CONSTANT] = d + seasonal_d == 0
+        bic = np.log(np.maximum(batch.observed - seasonal_d * batch.season - 1, 2))
+        share = np.where(d, _MA_SHARE, 1)
+        seasonal_share = np.where(seasonal_d, _SEASONAL_MA_SHARE, 1)
+        prices = plan.penalties
+        prices[:, AR], prices[:, SAR] = bic + _MOMENTUM_PRICE * (d > 0), bic
+        prices[:, MA], prices[:, SMA] = bic * share, (bic - _SEASONAL_MA_DISCOUNT) * seasonal_share
+        prices[:, CONSTANT], prices[:, MIXED] = (
+            bic * np.minimum(share, seasonal_share),
+            _MIXED_PRICE,
+        )
+        plan.radii[:] = ROOT_MARGIN
+        short = (seasonal_d > 0) & np.isin(batch.season, _SHORT_CYCLES)
+        # There an AR root near 1 stands in for the difference, and must not lose to a false drift.
+        prices[short, CONSTANT], plan.radii[short, AR] = 2 * bic[short], 1.0
+        # A seasonal MA root on the unit circle is a fixed seasonal pattern, which is a fine answer.
+        plan.radii[d > 0, AR], plan.radii[:, SMA] = _MOMENTUM_MARGIN, 0.0
+        return replace(plan, small_sample=True)
+
+
+def _idle_regressors(found: Found, named: int) -> Bools:
+    """Mark the columns that backward elimination by BIC drops, among the first `named`."""
+    dynamics, cov = found.dynamics, np.nan_to_num(found.slope_covariance())
+    slopes = np.nan_to_num(dynamics.slopes())
+    idle = np.zeros(slopes.shape, dtype=bool)
+    price, windows = np.log(np.maximum(dynamics.n_used, 2)), np.arange(len(slopes))
+    while len(windows):
+        variances = cov[windows].diagonal(0, 1, 2)
+        open_ = (variances > 0) & ~idle[windows]
+        squares = np.where(open_, slopes[windows] ** 2 / np.where(open_, variances, 1), np.inf)
+        weakest = squares[:, :named].argmin(axis=1)
+        weak = squares[np.arange(len(windows)), weakest] < price[windows]
+        windows, weakest = windows[weak], weakest[weak]
+        idle[windows, weakest] = True
+        # What the other slopes and their covariance become once this one is held at zero.
+        column = cov[windows, weakest]
+        share = column / cov[windows, weakest, weakest][:, None]
+        slopes[windows] -= share * slopes[windows, weakest][:, None]
+        cov[windows] -= share[:, :, None] * column[:, None]
+    return idle

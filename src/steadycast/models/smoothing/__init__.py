@@ -1,0 +1,1 @@
+"""What the exponential smoothing families are made of."""

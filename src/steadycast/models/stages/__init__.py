@@ -1,0 +1,1 @@
+"""The stages that every family shares, from seasons to intervals."""

@@ -1,0 +1,43 @@
+"""The regression stage, for families that do not estimate one, and for first estimates."""
+
+import numpy as np
+
+from steadycast.arrays import Floats
+from steadycast.models.arima.search import FINAL, Found, make_plan, run_search
+from steadycast.models.batch import Batch
+
+_MEAN_ONLY = np.array([0, 0, 0, 0, 1])
+# Rows to spare, beyond the regressors, before the errors are given any dynamics.
+_ROWS_FOR_DYNAMICS = 12
+
+
+def least_squares(batch: Batch) -> Floats:
+    """Return (windows, columns) ordinary least squares slopes, with an intercept."""
+    plan = make_plan(batch, np.array([0, 0, 1]), _MEAN_ONLY, _MEAN_ONLY, (0, 0, 0, 0))
+    return run_search(batch, plan).dynamics.slopes()
+
+
+def pilot_regression(batch: Batch, drift: bool = True, tolerance: float = FINAL) -> Found:
+    """Regress with ARIMA(1,1,1)(1,0,1) errors and drift, which suit most series well enough.
+
+    Their MA roots can cancel the difference, so stationary errors lose little.
+    """
+    spare = batch.observed - batch.used_columns.sum(axis=1)
+    dynamic = spare >= _ROWS_FOR_DYNAMICS
+    seasonal = dynamic & (batch.season > 1) & (spare >= 3 * batch.season)
+    orders = np.column_stack([dynamic, dynamic, seasonal, seasonal, drift | ~dynamic]).astype(int)
+    forms = np.column_stack([dynamic, np.zeros_like(spare), batch.season])
+    plan = make_plan(batch, forms, orders, orders, (1, 1, 1, 1))
+    return run_search(batch, plan, tolerance=tolerance)
+
+
+def effect(batch: Batch, x: Floats, slopes: Floats) -> Floats:
+    """Return each row's `x @ slopes`, leaving out the columns whose slope is NaN.
+
+    Summing column by column gives a window the same bits in any batch.
+    """
+    total = np.zeros(len(x))
+    for column in np.flatnonzero(~np.isnan(slopes).all(axis=0)):
+        slope = batch.spread(slopes[:, column])
+        total += np.where(np.isnan(slope), 0.0, x[:, column] * slope)
+    return total

@@ -1,0 +1,156 @@
+"""The shocks stage: find pulses and level shifts in each window, and take them out of a copy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
+from steadycast.kernels.pilot import scan_space
+from steadycast.kernels.shocks import find_shocks
+from steadycast.models.batch import Batch
+from steadycast.models.rows import Rows
+from steadycast.models.stages.false_shocks import come_back, lasted
+from steadycast.models.stages.gaps import without_gaps
+
+# A jump in a window's very last value is undecided: it may be either of the others.
+NONE, PULSE, SHIFT, UNDECIDED = range(4)
+KIND_NAMES = np.array(["", "pulse", "level shift", "undecided"])
+
+_FEWEST_VALUES = 7
+_MOST_GAPS = 0.25  # beyond this share, the pilot would describe the filling and not the data
+_MOST_REPEATS = 0.4  # a series that so often stands still is intermittent: its moves are no shocks
+_MOST_LAGS = 8
+_CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, given the data
+_SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
+_FALSE_ALARMS = 0.0125  # per window, kind and sign
+_MAD_EFFICIENCY = 0.37
+_UNDONE = 0.1  # the share of a step that may be left when the next row takes it back
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shocks(Rows):
+    """Each window's events, in time order, padded with the kind `NONE`."""
+
+    positions: Ints  # (windows, events): in the series
+    kinds: Ints
+    sizes: Floats  # on the transformed scale
+
+    def effect(self, batch: Batch) -> Floats:
+        """Return what the events add to each row. The level after the last shift is the norm."""
+        total = np.zeros(len(batch.y))
+        windows, slots = np.nonzero(self.kinds)
+        rows = self.positions[windows, slots] - batch.starts[windows]
+        sizes, lengths = self.sizes[windows, slots], batch.lengths[windows]
+        shift = self.kinds[windows, slots] == SHIFT
+        pulse = ~shift & (rows >= 0) & (rows < lengths)
+        total[batch.offsets[windows[pulse]] + rows[pulse]] = sizes[pulse]
+        if shift.any():
+            # Running sums within each window, so that a window's bits do not depend on its batch.
+            steps = np.where(self.kinds == SHIFT, self.sizes, 0.0)
+            later = np.cumsum(steps[:, ::-1], axis=1)[:, ::-1]
+            ends = np.where(self.kinds, self.positions - batch.starts[:, None], 0)
+            ends = np.maximum.accumulate(ends.clip(0, batch.lengths[:, None]), axis=1)
+            spans = np.diff(ends, axis=1, prepend=0, append=batch.lengths[:, None])
+            total -= np.repeat(np.pad(later, ((0, 0), (0, 1))).ravel(), spans.ravel())
+        return total
+
+    def last_jump(self, batch: Batch) -> Floats:
+        """Return the size of each undecided event that still ends its window, or 0."""
+        ends = (self.kinds == UNDECIDED) & (self.positions == batch.stops[:, None] - 1)
+        return (self.sizes * ends).sum(axis=1)
+
+
+def no_shocks(windows: int) -> Shocks:
+    empty = np.zeros((windows, 0), dtype=np.int64)
+    return Shocks(positions=empty, kinds=empty, sizes=np.zeros((windows, 0)))
+
+
+def can_show_shocks(batch: Batch, raw: Floats) -> Bools:
+    """Tell which windows have enough values, few enough gaps and enough movement to be searched."""
+    repeats = np.append(False, raw[1:] == raw[:-1])
+    repeats[batch.offsets[:-1][batch.lengths > 0]] = False
+    return (batch.observed >= np.maximum(_FEWEST_VALUES, (1 - _MOST_GAPS) * batch.lengths)) & (
+        run_sums(repeats, batch.offsets) < _MOST_REPEATS * batch.observed
+    )
+
+
+def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
+    """Find the events in windows that have had their regression taken out.
+
+    `cycles` holds every season of each window, and `raw` the values as they were given.
+    """
+    searched = can_show_shocks(batch, raw)
+    if not searched.any():
+        return no_shocks(len(batch))
+    segments, thresholds = _segments(batch, np.flatnonzero(searched))
+    found = np.zeros((4, len(batch.y)))
+    scan = scan_space(int((segments[:, 1] - segments[:, 0]).max()))
+    filled = without_gaps(batch).y
+    find_shocks(filled, ~np.isnan(batch.y), segments, thresholds, scan, found)
+
+    _join_undone_shifts(found[0], found[1], batch.offsets[1:] - 1)
+    rows, shifts = np.nonzero(found[:2].T)
+    windows = np.searchsorted(batch.offsets, rows, side="right") - 1
+    sizes = found[shifts, rows]
+    kinds = np.where(rows == batch.offsets[windows + 1] - 1, UNDECIDED, PULSE + shifts)
+    keep = ~come_back(batch, cycles, found, rows, shifts, windows)
+
+    def kept() -> Shocks:
+        return _gather(batch, windows[keep], rows[keep], kinds[keep], sizes[keep])
+
+    if (doubted := keep & (kinds == SHIFT)).any():
+        cleaned = filled - kept().effect(batch)
+        keep[doubted] = lasted(batch, cleaned, windows[doubted], rows[doubted], sizes[doubted])
+    return kept()
+
+
+def _join_undone_shifts(pulses: Floats, steps: Floats, last_rows: Ints) -> None:
+    """Turn a step that the very next row takes back into the pulse that it is."""
+    rows = np.flatnonzero(steps)
+    at_end = np.isin(rows + 1, last_rows)  # where a step shows as a pulse
+    left = steps[rows] + np.where(at_end, pulses[rows + 1], steps[rows + 1])
+    undone = np.abs(left) < _UNDONE * np.abs(steps[rows])
+    rows, ends = rows[undone], rows[undone & at_end] + 1
+    pulses[rows] += steps[rows]
+    steps[rows] = steps[rows + 1] = pulses[ends] = 0.0
+
+
+def _gather(batch: Batch, windows: Ints, rows: Ints, kinds: Ints, sizes: Floats) -> Shocks:
+    counts = np.bincount(windows, minlength=len(batch))
+    slots = (windows, np.arange(len(rows)) - offsets_of(counts)[windows])
+    shape = (len(batch), counts.max())
+    shocks = Shocks(
+        positions=np.zeros(shape, dtype=np.int64),
+        kinds=np.zeros(shape, dtype=np.int64),
+        sizes=np.zeros(shape),
+    )
+    shocks.positions[slots] = rows - batch.offsets[windows] + batch.starts[windows]
+    shocks.kinds[slots], shocks.sizes[slots] = kinds, sizes
+    return shocks
+
+
+def student_quantile(tail: Floats, freedom: Floats) -> Floats:
+    """Approximate a far upper quantile of Student's t to 2%, without waiting to import SciPy."""
+    twice_log = -2 * np.log(tail)
+    square = twice_log - np.log(2 * np.pi * twice_log)
+    square = twice_log - np.log(2 * np.pi * square) - 2 / (square + 2.5)
+    return np.sqrt(freedom * np.expm1(square * (freedom - 1.5) / (freedom - 1) ** 2))
+
+
+def _segments(batch: Batch, windows: Ints) -> tuple[Ints, Floats]:
+    """Lay out the kernel's segments for these windows, and give each its threshold."""
+    n, season = batch.lengths[windows], batch.season[windows]
+    season = np.where((season > 1) & (n >= 2.5 * season + 2), season, 0)
+    counts = np.maximum(n // np.maximum(_SEGMENT_ROWS, 8 * season), 1)
+    part = ranges(np.zeros_like(counts), counts)
+    n, season, counts, start = (
+        np.repeat(a, counts) for a in (n, season, counts, batch.offsets[windows])
+    )
+    low, high, margin = n * part // counts, n * (part + 1) // counts, 4 * season + 100
+    first, last = np.maximum(low - margin, 0), np.minimum(high + margin, n)
+    order = np.minimum(_MOST_LAGS, n // 10)
+    cycles = (season > 0) * np.clip(n // np.maximum(_CYCLES_PER_LAG * season, 1), 1, 3)
+    spare = last - first - np.maximum(order, cycles * season + 1) - order - 1 - 2 * cycles
+    thresholds = student_quantile(_FALSE_ALARMS / n, np.maximum(3, _MAD_EFFICIENCY * spare))
+    edges = np.column_stack([first, last, low, high]) + start[:, None]
+    return np.column_stack([edges, order, season, cycles]), thresholds
