@@ -21,6 +21,22 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
+def places(lengths: Ints) -> Ints:
+    """Return 0, 1, ... for each run, end to end."""
+    return ranges(np.zeros_like(lengths), lengths)
+
+
+def equal_runs(keys: Ints) -> Ints:
+    """Return the offsets of the runs of equal keys, none of which is negative."""
+    return np.flatnonzero(np.diff(keys, prepend=-1, append=-1))
+
+
+def next_known(values: Floats, rows: Ints) -> Ints:
+    """Return the first row with a value at or after each of `rows`, or else the end."""
+    known = np.append(np.flatnonzero(~np.isnan(values)), len(values))
+    return known[np.searchsorted(known, rows)]
+
+
 def run_sums(values: Floats | Bools, offsets: Ints) -> Floats:
     """Sum each run along the first axis. An empty run sums to zero."""
     sums = np.zeros((len(offsets) - 1, *values.shape[1:]))

@@ -25,6 +25,24 @@ def check_count(name: str, value: Any, lowest: int, highest: float = math.inf) -
         raise InputError(f"{name} is {value!r}; it must be a whole number, {span}.")
 
 
+def check_number(name: str, value: Any, lowest: float, highest: float) -> None:
+    """Raise `InputError` unless a setting is a number in range."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not lowest <= float(value) <= highest
+    ):
+        span = f"from {lowest:,.7g} to {highest:,.7g}"
+        raise InputError(f"{name} is {value!r}; it must be a number {span}.")
+
+
+def check_column(name: str, value: Any) -> str:
+    """Return a setting that names a column, or raise `InputError`."""
+    if not isinstance(value, str) or not value:
+        raise InputError(f"{name} must be a column's name; put that column in the frame with y.")
+    return value
+
+
 def check_levels(level: Any) -> tuple[float, ...]:
     """Return the interval levels, in percent and in rising order, from one level or several."""
     several = isinstance(level, Collection) and not isinstance(level, str)

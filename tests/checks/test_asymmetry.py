@@ -314,7 +314,7 @@ def test_series_that_cannot_be_tested_are_listed_with_the_reason():
     [
         ({"lags": -1}, "lags is -1"),
         ({"lags": 1.5}, "whole number"),
-        ({"driver_is": "levels"}, "'level' or 'change'"),
+        ({"driver_is": "levels"}, "'level', 'change'"),
         ({"driver": [1.0, 2.0]}, "column's name"),
     ],
 )

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 from statsmodels.tsa.arima_process import arma2ma
 
 import steadycast as sc
-from steadycast.checks.stability.distance import psi_distance
+from steadycast.checks.distance import psi_distance
 from steadycast.checks.stability.measures import rank_agreement, selection_consistency
 from steadycast.data.panel import Panel
 from steadycast.models.pipeline import fit_batch

@@ -103,7 +103,7 @@ def test_excel_keeps_tiny_numbers_and_text_ids(tmp_path):
 def test_rival_sheets_need_a_choice(tmp_path):
     path = workbook(tmp_path / "a.xlsx", {"Old": ROWS, "New": ROWS[:4]})
 
-    with pytest.raises(sc.InputError, match=r"'Old', 'New'.*--sheet"):
+    with pytest.raises(sc.InputError, match=r"'Old' and 'New'.*--sheet"):
         sc.read(path)
     assert sc.read(path, sheet="new").height == sc.read(path, sheet=2).height == 3
 
@@ -146,7 +146,7 @@ def test_a_column_per_series(file):
     rows = "\n2020-01,1,,5\n2020-02,2,3,6\n2020-03,4,7,8\nTotal,7,10,19"
     named = file("month,north,south,west" + rows)
 
-    with pytest.raises(sc.InputError, match=r"'north', 'south', 'west'.*--target.*'\*'"):
+    with pytest.raises(sc.InputError, match=r"'north', 'south' or 'west'.*--target.*'\*'"):
         sc.read(named)
     assert sc.read(named, target="*")["y"].to_list() == [1, 2, 4, 3, 7, 5, 6, 8]
     assert sc.read(named, target=["west", "north"])["y"].to_list() == [1, 2, 4, 5, 6, 8]
@@ -193,9 +193,9 @@ def test_several_columns_can_make_the_id(file):
         ("ds,y\n2020-01,1\n2020-02,2\n2020-02,3", "2020-02-01 appears more than once.*--aggregate"),
         ("ds,y,y\n2020-01,1,4\n2020-02,2,3", "--target"),
         ("unique_id,ds,y\na,2020-01,1\n,2020-02,2", "line 3: the id is blank"),
-        ("sold,sent,n\n2020-01,2020-02,1\n2020-02,2020-03,5", "'sold', 'sent'.*--time"),
+        ("sold,sent,n\n2020-01,2020-02,1\n2020-02,2020-03,5", "'sold' or 'sent'.*--time"),
         ("when,n\nfirst,1.5\nsecond,2.5", "'when'.*--time"),
-        ("a,b,ds,y\np,P,1,1\np,P,2,1\nq,Q,1,1\nq,Q,2,1", "'a', 'b'.*--id"),
+        ("a,b,ds,y\np,P,1,1\np,P,2,1\nq,Q,1,1\nq,Q,2,1", "'a' or 'b'.*--id"),
         (b"\x1f\x8b\x08 cut short", "gzip"),
         (b"PAR1 cut short", "Parquet"),
         (b"PK\x03\x04 cut short", "Excel"),
@@ -225,7 +225,7 @@ def test_whatever_is_left_out_is_reported(file):
 
     notes = " ".join(load_panel(file(text), id="shop").notes)
 
-    for words in ("line 1,", "line 8,", "'n/a'", "'memo'", "1 blank row", "'A', 'a' look alike"):
+    for words in ("line 1,", "line 8,", "'n/a'", "'memo'", "1 blank row", "'A' and 'a' look alike"):
         assert words in notes
 
 

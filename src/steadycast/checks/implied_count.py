@@ -19,9 +19,9 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc, ndtri
 
 from steadycast.arrays import Floats, Ints, run_means, run_sums
+from steadycast.checks.significance import SIGNIFICANCE
 
 FEWEST_POINTS = 3
-SIGNIFICANCE = 0.05
 _TAIL = SIGNIFICANCE / 2
 # Stands in for infinitely many degrees of freedom, which the F distribution's routine refuses.
 _MOST_FREEDOM = 1e8

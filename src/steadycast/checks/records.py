@@ -43,12 +43,16 @@ class Named(Rows):
 
 
 def join_records(pieces: Sequence[Record]) -> Record:
-    """Put records of arrays, and of other such records, end to end."""
-    joined = {}
+    """Put records end to end. A setting that is common to all rows is taken from the first."""
+    joined: dict[str, Any] = {}
     for field in fields(pieces[0]):
         parts = [getattr(piece, field.name) for piece in pieces]
-        join: Any = join_records if isinstance(parts[0], Rows) else np.concatenate
-        joined[field.name] = (Named.joined if isinstance(parts[0], Named) else join)(parts)
+        if isinstance(parts[0], Named):
+            joined[field.name] = Named.joined(parts)
+        elif isinstance(parts[0], Rows):
+            joined[field.name] = join_records(parts)
+        elif isinstance(parts[0], np.ndarray):
+            joined[field.name] = np.concatenate(parts)
     return replace(pieces[0], **joined)
 
 
@@ -70,10 +74,6 @@ def stacked(
         join: Any = pl.concat if isinstance(first, pl.Series) else np.concatenate
         columns[name] = join([part[name] for part in parts])[order]
     return panel.table(every[order], columns)
-
-
-def texts(values: Sequence[str | None] | np.ndarray) -> pl.Series:
-    return pl.Series(list(values), dtype=pl.String)
 
 
 def _in_order(names: Iterable[str]) -> list[str]:

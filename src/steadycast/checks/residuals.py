@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, stdtr
 
-from steadycast.arrays import Floats, Ints, ranges, run_means, run_rms, run_sums
-from steadycast.checks.stability.distance import rounding
+from steadycast.arrays import Floats, Ints, places, run_means, run_rms, run_sums
+from steadycast.checks.distance import rounding
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Run
@@ -98,7 +98,7 @@ def examine(errors: Floats, offsets: Ints, seasons: Ints, arma: Ints) -> Residua
 def autocorrelations(values: Floats, offsets: Ints, lags: int) -> tuple[Floats, Floats]:
     """Return (runs, lags) autocorrelations from lag 1 on, and the pairs of values behind each."""
     counts = np.diff(offsets)
-    known, age = ~np.isnan(values), ranges(np.zeros_like(counts), counts)
+    known, age = ~np.isnan(values), places(counts)
     centred = np.nan_to_num(values - np.repeat(run_means(values, offsets), counts))
     products, pairs = np.empty((2, len(counts), lags))
     for lag in range(1, lags + 1):

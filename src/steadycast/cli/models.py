@@ -98,7 +98,7 @@ def _fields(name: str) -> set[str]:
 def _build(text: str, settings: dict[str, Any]) -> Model:
     """Make a model from its name. A setting that has no default follows that after a colon."""
     name, _, given = text.partition(":")
-    kind = family(name)
+    kind: Any = family(name)
     needed = [f.name for f in fields(kind) if f.default is f.default_factory is MISSING]
     if bool(given) != bool(needed):
         raise InputError(

@@ -69,7 +69,7 @@ class Source:
     file: str
     options: DataOptions
 
-    def load(self, models: Model | Sequence[Model] | None = None) -> Panel:
+    def load(self, models: Model | Sequence[Model] | None = None, *also: str) -> Panel:
         """Read the panel, with any columns that the models need, and say what was read."""
         from steadycast.data.reader import load_panel
 
@@ -81,7 +81,7 @@ class Source:
         from steadycast.models.inputs import load_for
 
         several = models if isinstance(models, Sequence) else [models]
-        return announce(load_for(several, self.file, **self.options))
+        return announce(load_for(several, self.file, also, **self.options))
 
 
 def announce(panel: Panel) -> Panel:
@@ -133,6 +133,9 @@ threads_option = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Threads. [default: every core]"
 )
 
+window_option = click.option(
+    "--window", type=int, metavar="N", help="Fit on the last N rows. [default: all]"
+)
 future_option = click.option(
     "--future", type=INPUT_FILE, metavar="FILE", help="The regressors' values over the horizon."
 )
@@ -142,6 +145,16 @@ def horizon_option(default: int | None = None) -> Decorator:
     """Add --horizon, which is required unless it has a default."""
     presence = {"required": True} if default is None else {"default": default, "show_default": True}
     return click.option("--horizon", type=int, metavar="H", help="Periods ahead.", **presence)
+
+
+def start_option(default: str) -> Decorator:
+    """Add --start, which is a count of rows or a date."""
+
+    def read(_: click.Context, __: click.Parameter, text: str | None) -> int | str | None:
+        return int(text) if text and text.removeprefix("-").isdecimal() else text
+
+    help = f"The first origin. [default: {default}]"
+    return click.option("--start", metavar="N|DATE", callback=read, help=help)
 
 
 def _levels(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) -> tuple[float, ...]:

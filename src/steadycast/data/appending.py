@@ -18,7 +18,7 @@ from steadycast.data.matching import (
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel, as_floats
 from steadycast.data.source import check_options, is_array, naming, open_table
-from steadycast.data.table import listing, quoted
+from steadycast.data.table import quoted, quoted_list
 from steadycast.errors import InputError
 
 
@@ -61,9 +61,9 @@ def _new_rows(panel: Panel, data: Any, options: DataOptions, notes: list[str]) -
     table, roles = assign_roles(table, cast(DataOptions, defaults | options))
     ids = roles.ids if panel.ids else []
     if len(ids) != len(panel.ids) and (ids or len(panel) > 1):
-        raise InputError(f"The new rows need the id columns {listing(panel.id_names)}.")
+        raise InputError(f"The new rows need the id columns {quoted_list(panel.id_names)}.")
     if len(roles.regressors) != len(panel.regressor_names):
-        raise InputError(f"The new rows need the regressors {listing(panel.regressor_names)}.")
+        raise InputError(f"The new rows need the regressors {quoted_list(panel.regressor_names)}.")
     if roles.time is None:
         raise InputError(f"New rows are matched by time; add the column {quoted(panel.time_name)}.")
     notes += table.notes
@@ -74,7 +74,7 @@ def _new_rows(panel: Panel, data: Any, options: DataOptions, notes: list[str]) -
             "/".join(str(key[n]) for key in rows.keys) for n in np.flatnonzero(owners < 0).tolist()
         ]
         raise InputError(
-            f"These series were not fitted: {listing(strangers)}; fit them separately."
+            f"These series were not fitted: {quoted_list(strangers)}; fit them separately."
         )
     series = rows.runs.spread(owners)
     picked = np.flatnonzero(panel.lengths[series] > 0)

@@ -8,7 +8,7 @@ import polars as pl
 from steadycast.data.columns.roles import Roles
 from steadycast.data.panel import Panel
 from steadycast.data.rows import Rows
-from steadycast.data.table import Table, is_unnamed, listing, quoted
+from steadycast.data.table import Table, is_unnamed, quoted, quoted_list
 from steadycast.data.time.inference import frequencies_of
 from steadycast.data.time.moments import stamp_text
 
@@ -33,14 +33,14 @@ def describe(panel: Panel, table: Table, roles: Roles, how: str) -> str:
     parts = [
         f"Read {len(panel.values) - gaps:,} values"
         + (" from a wide layout" if table.was_wide else f" of {quoted(roles.target)}")
-        + (f" in {len(panel):,} series by {listing(roles.ids)}" if roles.ids else ""),
+        + (f" in {len(panel):,} series by {quoted_list(roles.ids)}" if roles.ids else ""),
         " or ".join(frequencies[:4]) + " or other" * (len(frequencies) > 4),
         f"{start} to {end}" + (f" ({', '.join(source)})" if source else ""),
     ]
     if gaps:
         parts.append(f"{gaps:,} missing")
     if roles.regressors:
-        parts.append(f"regressors {listing(roles.regressors)}")
+        parts.append(f"regressors {quoted_list(roles.regressors)}")
     return ", ".join(parts) + "."
 
 
@@ -57,7 +57,7 @@ def remarks(panel: Panel, table: Table, roles: Roles, rows: Rows) -> list[str]:
             f"Times slightly off the calendar ({len(moved):,}) count as the nearest period."
         )
     if table.from_text and (twins := _look_alike(rows.keys)):
-        notes.append(f"The ids {listing(twins)} look alike, but are kept as separate series.")
+        notes.append(f"The ids {quoted_list(twins)} look alike, but are kept as separate series.")
     return notes
 
 

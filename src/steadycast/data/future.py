@@ -20,7 +20,7 @@ from steadycast.data.matching import (
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel, as_floats
 from steadycast.data.source import is_array, naming, open_table
-from steadycast.data.table import Table, listing, option, quoted
+from steadycast.data.table import Table, option, quoted, quoted_list
 from steadycast.errors import InputError
 
 
@@ -40,7 +40,7 @@ def load_future(
         return values
     if future is None:
         raise InputError(
-            f"The forecast needs the future values of {listing(needed)}; give a table of them "
+            f"The forecast needs the future values of {quoted_list(needed)}; give a table of them "
             f"for the next {horizon} periods as {option('future')}."
         )
     places = [names.index(name) for name in needed]

@@ -21,7 +21,7 @@ from steadycast.data.parsing.numbers import parse_numbers
 from steadycast.data.parsing.times import drop_summaries, read_times
 from steadycast.data.rows import Rows, settle_repeats, sort_rows
 from steadycast.data.source import check_options, is_array, is_path, naming, open_table, read_ids
-from steadycast.data.table import Table, free_name, is_unnamed, listing
+from steadycast.data.table import Table, free_name, is_unnamed, quoted_list
 from steadycast.data.time.calendar import Calendar
 from steadycast.data.time.frequency import Frequency, parse_frequency
 from steadycast.data.time.inference import IRREGULAR
@@ -141,13 +141,15 @@ def _without_empty_series(panel: Panel, notes: list[str]) -> Panel:
     empty = [series for series, reason in panel.problems.items() if reason == NO_VALUES]
     if not empty:
         return panel
-    notes.append(f"Skipped series without values: {listing(map(panel.label, empty))}.")
+    notes.append(f"Skipped series without values: {quoted_list(map(panel.label, empty))}.")
     return replace(panel.take(np.delete(np.arange(len(panel)), empty)), has_row=panel.has_row)
 
 
 def _from_array(data: Any, options: DataOptions, given: Frequency | None) -> Panel:
     if named := [key for key in ("time", "target", "id", "regressors") if options.get(key)]:
-        raise InputError(f"An array has no columns for {listing(named)} to name; give a frame.")
+        raise InputError(
+            f"An array has no columns for {quoted_list(named, 'or')} to name; give a frame."
+        )
     panel = Panel.from_arrays(data)
     if given is None:
         return panel

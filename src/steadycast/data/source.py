@@ -13,7 +13,7 @@ from steadycast.data import limits
 from steadycast.data.formats.frames import import_frame
 from steadycast.data.formats.output import safe_text
 from steadycast.data.options import AGGREGATES, DataOptions
-from steadycast.data.table import Table, free_name, listing, literal_name, quoted, unnamed
+from steadycast.data.table import Table, free_name, literal_name, quoted, quoted_list, unnamed
 from steadycast.errors import InputError
 
 _PADDING = " \t\n\0\u00a0\u200b\u3000\ufeff"
@@ -21,6 +21,13 @@ _PADDING = " \t\n\0\u00a0\u200b\u3000\ufeff"
 
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
+
+
+def files_in(data: Any) -> tuple[str, ...]:
+    """Return the full path of `data` if it is a file's, "-" for standard input, or else nothing."""
+    if not is_path(data):
+        return ()
+    return ("-",) if data == "-" else (os.path.abspath(os.path.expanduser(data)),)
 
 
 def is_array(data: Any) -> bool:
@@ -33,12 +40,12 @@ def is_array(data: Any) -> bool:
 def check_options(options: DataOptions) -> None:
     if unknown := set(options) - set(DataOptions.__annotations__):
         raise InputError(
-            f"There is no option {listing(sorted(unknown))}; those for reading are "
+            f"There is no option {quoted_list(sorted(unknown), 'or')}; those for reading are "
             f"{', '.join(DataOptions.__annotations__)}."
         )
     for name, allowed in (("aggregate", AGGREGATES), ("decimal", (".", ","))):
         if (value := options.get(name)) not in (None, *allowed):
-            raise InputError(f"{name} is {value!r}; use one of {listing(allowed)}.")
+            raise InputError(f"{name} is {value!r}; use one of {quoted_list(allowed, 'or')}.")
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import polars as pl
 
 from steadycast.arrays import Bools, Ints
 from steadycast.errors import InputError
+from steadycast.wording import listing
 
 _LISTED, _QUOTED = 12, 60  # names in a message, and characters of each
 
@@ -30,7 +31,7 @@ class Table:
 
     def where(self, rows: Ints | int) -> str:
         """Name rows as the user counts them: a file's lines from 1, a frame's rows from 0."""
-        return places("line" if self.from_text else "row", self.numbers(np.atleast_1d(rows)))
+        return numbered("line" if self.from_text else "row", self.numbers(np.atleast_1d(rows)))
 
     def keep(self, rows: Bools) -> "Table":
         return replace(
@@ -43,7 +44,7 @@ class Table:
     def noting_unused(self, used: Iterable[str | None]) -> "Table":
         used = set(used)
         unused = [c.name for c in self.frame if c.name not in used and c.null_count() < len(c)]
-        return self.noting(f"Did not use {listing(unused)}.") if unused else self
+        return self.noting(f"Did not use {quoted_list(unused)}.") if unused else self
 
     def find(self, name: str) -> str | None:
         """Return the column with this name, in any letter case or spacing."""
@@ -53,14 +54,16 @@ class Table:
         key = name_key(name)
         found = [column for column in columns if name_key(column) == key]
         if len(found) > 1:
-            raise InputError(f"{name!r} could be any of {listing(found)}; give the exact name.")
+            raise InputError(
+                f"{name!r} could be any of {quoted_list(found, 'or')}; give the exact name."
+            )
         return found[0] if found else None
 
     def require(self, name: str, role: str) -> str:
         if (found := self.find(name)) is None:
             raise InputError(
                 f"There is no {role} column {quoted(name)}; the columns are "
-                f"{listing(self.frame.columns)}."
+                f"{quoted_list(self.frame.columns)}."
             )
         return found
 
@@ -103,13 +106,16 @@ def cause(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][: 3 * _QUOTED]
 
 
-def listing(names: Iterable[object]) -> str:
-    names = list(names)
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(map(quoted, names[:_LISTED])) + more
+def quoted_list(names: Iterable[object], last: str = "and") -> str:
+    return listing([*map(quoted, names)], _LISTED, last)
 
 
-def places(noun: str, numbers: Ints) -> str:
+def texts(values: Sequence[str | None] | np.ndarray) -> pl.Series:
+    """Return a column of text, even if it has no rows or only nulls."""
+    return pl.Series(np.asarray(values, dtype=object).tolist(), dtype=pl.String)
+
+
+def numbered(noun: str, numbers: Ints) -> str:
     """Return text such as "lines 1-4, 9"."""
     numbers = np.unique(numbers)
     breaks = np.flatnonzero(np.diff(numbers) > 1)

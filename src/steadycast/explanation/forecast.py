@@ -13,13 +13,13 @@ from steadycast.models.fitted import Run
 from steadycast.models.stages.shocks import SHIFT
 
 # What a reader must be told about some windows, by kind.
-Remarks = dict[str, Bools]
+Flags = dict[str, Bools]
 
 # Parts that miss the forecast by less than this share of their sizes differ only by rounding.
 _ROUNDING = 1e-9
 
 
-def forecast_parts(run: Run, settings: Settings) -> tuple[Parts, Remarks]:
+def forecast_parts(run: Run, settings: Settings) -> tuple[Parts, Flags]:
     """Split the forecasts, window after window, into parts in the data's units that sum to them."""
     count, horizon = run.mean.shape
     windows = np.repeat(np.arange(count), horizon)
@@ -38,11 +38,11 @@ def forecast_parts(run: Run, settings: Settings) -> tuple[Parts, Remarks]:
     return parts.plus(trend=np.where(taken, left, np.nan)), remarks
 
 
-def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, Remarks]:
+def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, Flags]:
     dynamics, horizon = run.fitted.dynamics, run.mean.shape[1]
     if isinstance(dynamics, ArimaDynamics):
         return _arima_parts(run, dynamics, parts, settings)
-    remarks: Remarks = {}
+    remarks: Flags = {}
     if members := members_of(run, horizon):
         # As in the blend itself, a member that has no forecast for a step has no say in it.
         says = [np.where(np.isnan(each.point), np.nan, w[:, None]).ravel() for each, w in members]
@@ -61,7 +61,7 @@ def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, R
 
 def _arima_parts(
     run: Run, dynamics: ArimaDynamics, parts: Parts, settings: Settings
-) -> tuple[Parts, Remarks]:
+) -> tuple[Parts, Flags]:
     count, horizon = run.mean.shape
     paths = np.full((count, len(ROOT_PARTS), horizon), np.nan)
     regrouped, unsplit = np.zeros((2, count), dtype=bool)

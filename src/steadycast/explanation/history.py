@@ -16,7 +16,6 @@ from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Run
 from steadycast.models.stages.gaps import without_gaps
-from steadycast.models.stages.shocks import SHIFT
 
 # Why a window has no history, by window.
 Missing = dict[int, str]
@@ -51,7 +50,7 @@ def history_parts(run: Run, settings: Settings) -> tuple[Parts, Missing]:
     parts, missing = _dynamic_parts(run, Parts(windows), settings)
     parts += regression_parts(run, windows, run.columns, settings)
     shocks = fitted.shocks
-    shifts = replace(shocks, sizes=shocks.sizes * (shocks.kinds == SHIFT)).effect(batch)
+    shifts = shocks.shifts.effect(batch)
     found = np.where(shocks.kinds.any(axis=1), 0.0, np.nan)[windows]
     parts = parts.plus(shifts=shifts + found, pulses=run.shocks - shifts + found)
     parts = parts.plus(irregular=fitted.transform.forward(batch) - parts.total())

@@ -6,16 +6,15 @@ Roots are inverse roots throughout: the `r` of the factors 1 - r B.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.errors import InputError
 from steadycast.kernels.arma import AR, MA, SAR, SMA
 from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.settings import check_number
 
 Complexes = NDArray[np.complex128]
 
@@ -40,13 +39,7 @@ class Thresholds:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            most, span = (1.0, "0 to 1") if name == "trend_mod" else (math.pi, "0 to pi radians")
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, Real)
-                or not 0 <= float(value) <= most
-            ):
-                raise InputError(f"{name} is {value!r}; it must be a number from {span}.")
+            check_number(name, value, 0, 1 if name == "trend_mod" else math.pi)
 
 
 class Shape(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, ranges
 from steadycast.data.panel import TIME, Panel
 from steadycast.data.table import free_name
-from steadycast.explanation.forecast import Remarks, forecast_parts
+from steadycast.explanation.forecast import Flags, forecast_parts
 from steadycast.explanation.history import Missing, history_parts
 from steadycast.explanation.parts import COMPONENTS, Parts
 from steadycast.explanation.pipeline import Settings
@@ -37,7 +37,7 @@ class Piece:
     fitted: Fitted
     point: Floats  # (windows, horizon)
     parts: Parts
-    remarks: Remarks
+    remarks: Flags
 
     @classmethod
     def of(cls, panel: Panel, run: Run, settings: Settings) -> Piece:

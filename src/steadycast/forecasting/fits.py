@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from steadycast.data.formats.output import PathLike
 from steadycast.data.limits import check_horizon
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
+from steadycast.data.source import files_in
 from steadycast.errors import InputError, LeftOutWarning
 from steadycast.forecasting import tables
 from steadycast.forecasting.notes import Remarks, warn_left_out
@@ -63,7 +63,7 @@ class Fits:
 
     def _batch(self, series: Ints, stops: Ints | None = None) -> Batch:
         stops = self.panel.lengths if stops is None else stops
-        return Windows(self.panel, series, np.zeros_like(series), stops[series]).batch()
+        return Windows.from_start(self.panel, series, stops[series]).batch()
 
     def table(self, name: str = "summary") -> pl.DataFrame:
         """Return "summary", "coefficients", "residuals" or "shocks" as a Polars table."""
@@ -202,12 +202,6 @@ class Fits:
     def __repr__(self) -> str:
         failed = f", {self.failed.height:,} failed" if self.failed.height else ""
         return f"<Fits of {self.model!r} to {count(len(self), 'series')}{failed}>"
-
-
-def files_in(data: Any) -> tuple[str, ...]:
-    """Return the full path of `data`, if it is a file's."""
-    is_path = isinstance(data, str | os.PathLike)
-    return (os.path.abspath(os.path.expanduser(data)),) if is_path else ()
 
 
 def empty_forecasts(

@@ -5,8 +5,9 @@ from typing import Any, Unpack
 from steadycast.arrays import Ints
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
+from steadycast.data.source import files_in
 from steadycast.distributed import distribute, engine_of
-from steadycast.forecasting.fits import Fits, empty_forecasts, files_in
+from steadycast.forecasting.fits import Fits, empty_forecasts
 from steadycast.forecasting.notes import Remarks, warn_left_out
 from steadycast.forecasting.tables import ForecastTable
 from steadycast.models.batch import Batch

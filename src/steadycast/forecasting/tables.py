@@ -11,6 +11,7 @@ import polars as pl
 from steadycast.arrays import Floats, Ints, ranges
 from steadycast.data.limits import MAX_ROWS, check_size
 from steadycast.data.panel import TIME, Panel
+from steadycast.data.table import texts
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted, Run
@@ -31,12 +32,8 @@ def join_rows(panel: Panel, pieces: Iterable[TableRows]) -> pl.DataFrame:
     """Make one table of the rows of several pieces."""
     series, columns = zip(*pieces, strict=True)
     joined = {name: np.concatenate([piece[name] for piece in columns]) for name in columns[0]}
-    texts = {name: _text(name, v) for name, v in joined.items() if v.dtype.kind in "OU"}
-    return panel.table(np.concatenate(series), joined | texts)
-
-
-def _text(name: str, values: np.ndarray) -> pl.Series:
-    return pl.Series(name, values.tolist(), dtype=pl.String).replace("", None)
+    words = {name: texts(v).replace("", None) for name, v in joined.items() if v.dtype.kind in "OU"}
+    return panel.table(np.concatenate(series), joined | words)
 
 
 class ForecastTable:

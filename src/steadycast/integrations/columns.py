@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from steadycast.data.options import as_names
-from steadycast.data.table import Table, listing, quoted
+from steadycast.data.table import Table, quoted, quoted_list
 from steadycast.errors import InputError
 from steadycast.models.inputs import named
 from steadycast.settings import check_levels
@@ -80,7 +80,7 @@ def find_roles(schema: pa.Schema, arguments: Mapping[str, Any]) -> Roles:
         if len(found[role]) != 1:
             raise InputError(
                 f"On a cluster only the columns' names and types are seen, and they do not show "
-                f"the {role}; name one of {listing(schema.names)} with {role}=."
+                f"the {role}; name one of {quoted_list(schema.names, 'or')} with {role}=."
             )
     return Roles(found["id"], found["time"][0], found["target"][0], others)
 

@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 
 import steadycast
 from steadycast.data.limits import check_horizon
-from steadycast.data.source import is_path
-from steadycast.data.table import listing, quoted
+from steadycast.data.source import files_in, is_path
+from steadycast.data.table import quoted, quoted_list
 from steadycast.distributed import engine_of
 from steadycast.errors import InputError, NoSeriesLeft
-from steadycast.forecasting.fits import files_in
 from steadycast.forecasting.jobs import forecast_panel
 from steadycast.forecasting.notes import warn_left_out
 from steadycast.integrations.columns import Roles, find_roles, header, main_schema
@@ -65,7 +64,7 @@ class Task:
         keys = [*roles.ids, roles.time]
         if not all(map(table.find, keys)):
             raise InputError(
-                f"A distributed future needs the columns {listing(keys)}; give one that serves "
+                f"A distributed future needs the columns {quoted_list(keys)}; give one that serves "
                 "every series as a local frame."
             )
         return {found: name for name in keys + roles.others if (found := table.find(name))}

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, ranges, run_means, run_rms, scramble
+from steadycast.arrays import Floats, Ints, places, ranges, run_means, run_rms, scramble
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
 from steadycast.models.replay import Windows
@@ -121,11 +121,11 @@ def _response(fitted: Fitted, batch: Batch, innovations: Floats) -> Floats:
 
 def _uniforms(batch: Batch, numbers: Ints, seed: int) -> tuple[Floats, Floats]:
     """Return two independent numbers between 0 and 1 for each row."""
-    rows = ranges(np.zeros(len(batch), dtype=np.int64), batch.lengths)
+    rows = places(batch.lengths)
     rises = (rows > 0) & (batch.y > np.roll(batch.y, 1))
-    places = scramble(rows.astype(np.uint64))
-    keys = np.add.reduceat(places * rises, batch.offsets[:-1])
+    marks = scramble(rows.astype(np.uint64))
+    keys = np.add.reduceat(marks * rises, batch.offsets[:-1])
     keys = scramble(scramble(scramble(keys) + np.uint64(seed)) + numbers.astype(np.uint64))
-    bits = scramble(batch.spread(keys) + places)
+    bits = scramble(batch.spread(keys) + marks)
     high, low = bits >> np.uint64(32), bits & np.uint64(2**32 - 1)
     return (high + 0.5) / 2**32, (low + 0.5) / 2**32

@@ -1,4 +1,4 @@
-"""Read the data, and the future values, that given models need."""
+"""What given models need of the data: its columns, their future values, and its season."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, Ints
 from steadycast.data.options import DataOptions, as_names
 from steadycast.data.panel import Panel
 from steadycast.errors import InputError
@@ -35,15 +35,18 @@ def named(models: Model | Sequence[Model] | None, taken: Sequence[str] = ()) -> 
     return distinct
 
 
-def load_for(models: Sequence[Model], data: Any, **options: Unpack[DataOptions]) -> Panel:
-    """Load a panel with the named regressors, and the columns that terms and signals read."""
+def load_for(
+    models: Sequence[Model], data: Any, also: Sequence[str] = (), /, **options: Unpack[DataOptions]
+) -> Panel:
+    """Load a panel with the named regressors, then the columns that models or `also` read."""
     from steadycast.data.reader import load_panel
 
     if isinstance(data, Panel):
         return data
     given = as_names(options.get("regressors"))
     folded = {name.casefold() for name in given}
-    read = {name.casefold(): name for model in models for name in model.columns}
+    wanted = [*(name for model in models for name in model.columns), *also]
+    read = {name.casefold(): name for name in wanted}
     if not (extra := [name for key, name in read.items() if key not in folded]):
         return load_panel(data, **options)
     options["regressors"] = given + extra
@@ -88,3 +91,17 @@ def future_for(model: Model, panel: Panel, future: Any, horizon: int) -> Floats:
         places = [panel.regressor_names.index(name) for name in names]
         values[:, :count, places] = load_future(panel, future, count, names)[:, :, places]
     return values
+
+
+def seasons_of(models: Sequence[Model], panel: Panel) -> Ints:
+    """Return each series' season: the first that a model states, or else that of its dates."""
+    stated = [m.season_length for m in models if m.season_length not in (None, "auto")]
+    lengths = panel.calendar.seasons[:, 0]
+    if stated:
+        lengths = np.full(len(panel), np.min(np.asarray(stated[0], dtype=float)))
+    return np.maximum(np.rint(lengths), 1).astype(np.int64)
+
+
+def realised_columns(model: Model, panel: Panel, horizon: int) -> list[str]:
+    """Name the columns whose values after the origin the model is given."""
+    return list(steps_needed(model, panel.regressor_names, panel.auxiliary, horizon))

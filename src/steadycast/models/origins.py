@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from steadycast.arrays import Ints, ranges, run_sums
+from steadycast.arrays import Ints, next_known, places, run_sums
 from steadycast.data.limits import MAX_ROWS, check_size
 from steadycast.data.panel import Panel
 from steadycast.errors import InputError
@@ -43,13 +43,12 @@ def rolling(
     counts = np.maximum((last - first) // steps + 1, 0) * (panel.lengths > 0)
     check_size(int(counts.sum()), MAX_ROWS, "origins")
     series = np.repeat(np.arange(len(panel)), counts)
-    stops = first[series] + ranges(np.zeros_like(counts), counts) * steps[series]
+    stops = first[series] + places(counts) * steps[series]
     starts = np.zeros_like(stops) if window is None else np.maximum(stops - window, 0)
     if window is not None and np.isnan(panel.values).any():
         # Leading blanks are trimmed as they are from a series, so that the two give the same fit.
-        known = np.append(np.flatnonzero(~np.isnan(panel.values)), len(panel.values))
         offsets = panel.offsets[series]
-        starts = np.minimum(known[np.searchsorted(known, offsets + starts)] - offsets, stops - 1)
+        starts = np.minimum(next_known(panel.values, offsets + starts) - offsets, stops - 1)
     return Windows(panel, series, starts, stops)
 
 
@@ -62,7 +61,7 @@ def long_enough(panel: Panel, fewest: int, job: str) -> tuple[Windows, dict[int,
     }
     panel.require_survivor(reasons | panel.problems)
     kept = np.flatnonzero(values >= fewest)
-    return Windows(panel, kept, np.zeros_like(kept), ends_of(panel)[kept]), reasons
+    return Windows.from_start(panel, kept, ends_of(panel)[kept]), reasons
 
 
 def ends_of(panel: Panel) -> Ints:

@@ -41,7 +41,12 @@ class Windows:
     def whole(cls, panel: Panel) -> Windows:
         """Make one window of each series that could be read."""
         series = np.flatnonzero(panel.lengths)
-        return cls(panel, series, np.zeros_like(series), panel.lengths[series])
+        return cls.from_start(panel, series, panel.lengths[series])
+
+    @classmethod
+    def from_start(cls, panel: Panel, series: Ints, stops: Ints) -> Windows:
+        """Make windows of the first rows of these series."""
+        return cls(panel, series, np.zeros_like(series), stops)
 
     def __len__(self) -> int:
         return len(self.series)

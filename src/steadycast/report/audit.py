@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
@@ -14,18 +13,17 @@ from steadycast.checks.residuals import residual_tests
 from steadycast.data.formats.output import PathLike, check_destination, write_text
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
+from steadycast.data.source import files_in
 from steadycast.distributed import distribute, engine_of
-from steadycast.errors import InputError, NoSeriesLeft
+from steadycast.errors import NoSeriesLeft
 from steadycast.forecasting.fits import Fits, empty_forecasts
 from steadycast.forecasting.notes import Remarks, left_out_notes
 from steadycast.forecasting.tables import TableRows, join_rows
 from steadycast.models.batch import Batch
-from steadycast.models.families.naive import Naive
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
 from steadycast.models.replay import Windows, replay
-from steadycast.models.stages.terms import Hinge
 from steadycast.report import finding
 from steadycast.report.finding import Card, Findings
 from steadycast.report.judge_backtest import judge_accuracy, judge_intervals
@@ -34,6 +32,7 @@ from steadycast.report.judge_refits import judge_asymmetry, judge_complexity, ju
 from steadycast.report.recipe import Recipe, call_recipe
 from steadycast.report.replays import LEVELS, MOST_ORIGINS, MOST_ROWS, Replays, latest
 from steadycast.result import Result, Table
+from steadycast.settings import check_column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -206,21 +205,11 @@ def audit(
     settings = {"horizon": horizon, "future": future, "driver": driver, **options}
     recipe = call_recipe(data, model, settings)
     model = chosen(model)
-    source = load_for(readers(model, driver), data, **options)
-    files = tuple(map(_file, (data, future)))
+    source = load_for(
+        [model], data, () if driver is None else [check_column("driver", driver)], **options
+    )
+    files = (files_in(data) or ("-",)) + files_in(future)
     return audit_panel(model, source, horizon, future, driver, threads, recipe, files)
-
-
-def _file(table: Any) -> str:
-    is_file = isinstance(table, str | os.PathLike) and table != "-"
-    return os.path.abspath(os.path.expanduser(table)) if is_file else "-"
-
-
-def readers(model: Model, driver: str | None) -> list[Model]:
-    """Return models that between them read the audit's columns, the driver as an auxiliary one."""
-    if driver is not None and not isinstance(driver, str):
-        raise InputError("driver must be a column's name; put the driver in the frame with y.")
-    return [model] if driver is None else [model, Naive(terms=[Hinge(driver)])]
 
 
 def audit_panel(
@@ -233,7 +222,7 @@ def audit_panel(
     recipe: Recipe,
     inputs: tuple[str, ...],
 ) -> Audit:
-    """Audit a panel that was loaded for the `readers`."""
+    """Audit a panel that was loaded for the model, with the driver as an auxiliary column."""
     panel = _as_model_reads(source, model)
     require_use(model, panel)
     forecasts = empty_forecasts(model, panel, horizon, LEVELS, future)

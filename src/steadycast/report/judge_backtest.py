@@ -10,11 +10,12 @@ import numpy as np
 from scipy.special import betainc
 
 from steadycast.arrays import Floats, Ints, run_rms, run_sums
-from steadycast.checks.backtest.replay import Trial, realised_columns
-from steadycast.checks.backtest.scores import SIGNIFICANCE, covered, versus
-from steadycast.checks.backtest.significance import FEWEST_ORIGINS
+from steadycast.checks.backtest.replay import Trial
+from steadycast.checks.backtest.scores import covered, versus
 from steadycast.checks.backtest.verdict import relative
-from steadycast.checks.stability.distance import rounding
+from steadycast.checks.distance import rounding
+from steadycast.checks.significance import FEWEST_ORIGINS, SIGNIFICANCE
+from steadycast.models.inputs import realised_columns
 from steadycast.report.finding import FAIL, OK, WARN, Finding, Findings, skipped
 from steadycast.report.replays import LEVELS, Replays
 from steadycast.wording import count, p_value, percent

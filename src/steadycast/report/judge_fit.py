@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from steadycast.arrays import equal_runs
 from steadycast.checks.residuals import FEWEST_ERRORS, ResidualTests
 from steadycast.data.panel import TIME
 from steadycast.forecasting.tables import TableRows, shock_rows
@@ -93,7 +94,7 @@ def judge_shocks(shocks: TableRows, batch: Batch, robust: bool) -> Findings:
         return found
     kinds, sizes = shocks.columns["kind"], shocks.columns["size"]
     times = batch.calendar.times(shocks.series, shocks.columns[TIME]).to_list()
-    firsts = np.flatnonzero(np.diff(shocks.series, prepend=-1))
+    firsts = equal_runs(shocks.series)[:-1]
     for first, stop in zip(firsts, [*firsts[1:], len(kinds)], strict=True):
         open_ended = kinds[stop - 1] == "undecided"
         named = stop - 1 if open_ended else first + np.abs(sizes[first:stop]).argmax()

@@ -10,23 +10,22 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from steadycast.arrays import Ints, offsets_of, ranges
+from steadycast.arrays import Ints, next_known, offsets_of, ranges
 from steadycast.checks.backtest.check import Backtest
-from steadycast.checks.backtest.plan import line_up, seasons_of
+from steadycast.checks.backtest.plan import line_up
 from steadycast.checks.backtest.replay import Trial, play, run_trial
-from steadycast.checks.backtest.significance import FEWEST_ORIGINS
 from steadycast.checks.complexity.check import Complexity, complexity
+from steadycast.checks.significance import FEWEST_ORIGINS
 from steadycast.checks.stability import plan as stability_plan
 from steadycast.checks.stability.check import Stability
-from steadycast.checks.stability.drift import Drift as DriftTest
-from steadycast.checks.stability.drift import drift_test
+from steadycast.checks.stability.drift import DriftTest, drift_test
 from steadycast.checks.stress.check import Stress
 from steadycast.checks.stress.replay import Shocking
 from steadycast.data.panel import Panel
 from steadycast.errors import NoSeriesLeft, SeriesWarning
 from steadycast.models.families.drift import Drift
 from steadycast.models.families.seasonal_naive import SeasonalNaive
-from steadycast.models.inputs import named
+from steadycast.models.inputs import named, seasons_of
 from steadycast.models.model import Model
 from steadycast.models.origins import ends_of, rolling
 from steadycast.models.replay import Windows
@@ -122,8 +121,7 @@ class Replays:
 
     @cached_property
     def drift(self) -> DriftTest:
-        series = np.arange(len(self.panel))
-        whole = Windows(self.panel, series, np.zeros_like(series), self.ends)
+        whole = Windows.from_start(self.panel, np.arange(len(self.panel)), self.ends)
         return drift_test(self.model, whole, self.threads, _DRIFT_COPIES)
 
     @cached_property
@@ -178,9 +176,8 @@ def latest(panel: Panel, rows: int) -> Panel:
     skipped = np.maximum(ends_of(panel) - rows, 0)
     if not skipped.any():
         return panel
-    known = np.append(np.flatnonzero(~np.isnan(panel.values)), len(panel.values))
     firsts = panel.offsets[:-1]
-    skipped = (known[np.searchsorted(known, firsts + skipped)] - firsts) * (skipped > 0)
+    skipped = (next_known(panel.values, firsts + skipped) - firsts) * (skipped > 0)
     lengths = panel.lengths - skipped
     kept = ranges(firsts + skipped, lengths)
     return replace(

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints
-from steadycast.checks.asymmetry.measures import DEFAULT_LAGS, SIGNIFICANCE, TERMS, Measures, Study
+from steadycast.checks.asymmetry.measures import DEFAULT_LAGS, TERMS, Measures, Study
 from steadycast.checks.asymmetry.static import ERROR_MODELS
 from steadycast.checks.asymmetry.verdict import caveats, panel_verdict, series_verdict
 from steadycast.checks.regression import inference, p_values
+from steadycast.checks.significance import SIGNIFICANCE
 from steadycast.data.limits import check_size
 from steadycast.data.options import DataOptions, as_names
 from steadycast.data.panel import Panel
@@ -22,6 +22,7 @@ from steadycast.data.reader import load_panel
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.result import Result, Table
+from steadycast.settings import check_choice, check_column, check_count
 from steadycast.wording import count
 
 if TYPE_CHECKING:
@@ -132,12 +133,9 @@ def asymmetry(
     """
     if engine_of(data):
         return distribute("asymmetry", locals())
-    if isinstance(lags, bool) or not isinstance(lags, Integral) or not 0 <= int(lags) <= MAX_LAGS:
-        raise InputError(f"lags is {lags!r}; it must be a whole number from 0 to {MAX_LAGS}.")
-    if driver_is not in ("level", "change"):
-        raise InputError(f"driver_is is {driver_is!r}; it must be 'level' or 'change'.")
-    if not isinstance(driver, str):
-        raise InputError("driver must be a column's name; put the driver in the frame with y.")
+    check_count("lags", lags, 0, MAX_LAGS)
+    check_choice("driver_is", driver_is, ("level", "change"))
+    check_column("driver", driver)
     panel = load_panel(data, **with_driver(options, driver))
     study = Study(panel, _as_spelled(panel, driver), driver_is == "level", int(lags))
     check_size(len(study.controls), MAX_CONTROLS, "controls")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, offsets_of, ranges
+from steadycast.arrays import Floats, Ints, offsets_of, places, ranges
 from steadycast.kernels.hinges import split_moves
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Sample:
         split_moves(driver, offsets, is_level, hinges)
         return cls(
             offsets=offsets,
-            positions=ranges(np.zeros_like(lengths), lengths),
+            positions=places(lengths),
             y=panel.values[rows],
             up=hinges[0],
             down=hinges[1],

@@ -12,7 +12,7 @@ import polars as pl
 
 from steadycast.checks.backtest import tables
 from steadycast.checks.backtest.notes import caveats
-from steadycast.checks.backtest.plan import NAIVE, line_up, schedule, seasons_of
+from steadycast.checks.backtest.plan import NAIVE, line_up, schedule
 from steadycast.checks.backtest.replay import Trial, run_trial
 from steadycast.checks.backtest.scores import Scores, calls_of, score
 from steadycast.checks.backtest.variants import fitted_once
@@ -20,7 +20,7 @@ from steadycast.checks.backtest.verdict import other_task, verdict
 from steadycast.data.limits import check_horizon
 from steadycast.data.options import DataOptions
 from steadycast.distributed import distribute, engine_of
-from steadycast.models.inputs import load_for
+from steadycast.models.inputs import load_for, seasons_of
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
 from steadycast.settings import check_choice, check_levels

@@ -3,9 +3,9 @@
 import numpy as np
 
 from steadycast.arrays import run_sums
-from steadycast.checks.backtest.plan import seasons_of
 from steadycast.checks.backtest.replay import Trial
 from steadycast.models.families.seasonal_naive import SeasonalNaive
+from steadycast.models.inputs import seasons_of
 from steadycast.wording import count
 
 

@@ -38,15 +38,6 @@ def _repeats_last_value(model: Model) -> bool:
     return model == Naive(season_length=model.season_length, transform=model.transform)
 
 
-def seasons_of(models: Sequence[Model], panel: Panel) -> Ints:
-    """Return each series' season: the first that a model states, or else that of its dates."""
-    stated = [m.season_length for m in models if m.season_length not in (None, "auto")]
-    lengths = panel.calendar.seasons[:, 0]
-    if stated:
-        lengths = np.full(len(panel), np.min(np.asarray(stated[0], dtype=float)))
-    return np.maximum(np.rint(lengths), 1).astype(np.int64)
-
-
 class Schedule(NamedTuple):
     windows: Windows
     too_short: dict[int, str]  # why a series has no origin

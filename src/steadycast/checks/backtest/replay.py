@@ -8,13 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
-from steadycast.checks.backtest.plan import NAIVE, seasons_of
+from steadycast.arrays import Bools, Floats, Ints, equal_runs, run_means, run_sums
+from steadycast.checks.backtest.plan import NAIVE
+from steadycast.checks.records import join_records
 from steadycast.data.limits import MAX_ROWS, check_size
 from steadycast.data.panel import Panel
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
-from steadycast.models.inputs import steps_needed
+from steadycast.models.inputs import realised_columns, seasons_of
 from steadycast.models.model import Model
 from steadycast.models.opaque import Calls
 from steadycast.models.replay import Windows, replay
@@ -30,15 +31,6 @@ class Forecasts(Rows):
     bounds: Floats  # (origins, levels, 2, horizon): the lower and upper ends, or NaN
     failure: np.ndarray  # of str objects: why an origin has no fit, or ""
     direction_only: bool
-
-    @classmethod
-    def joined(cls, pieces: list[Forecasts]) -> Forecasts:
-        return cls(
-            point=np.concatenate([piece.point for piece in pieces]),
-            bounds=np.concatenate([piece.bounds for piece in pieces]),
-            failure=np.concatenate([piece.failure for piece in pieces]),
-            direction_only=pieces[0].direction_only,
-        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -69,7 +61,7 @@ class Trial:
     @cached_property
     def offsets(self) -> Ints:
         """Where each series' origins start, and where the last ones end."""
-        return np.flatnonzero(np.diff(self.windows.series, prepend=-1, append=-1))
+        return equal_runs(self.windows.series)
 
     @property
     def series(self) -> Ints:
@@ -173,7 +165,7 @@ def play(
         return Forecasts(point=point, bounds=bounds, failure=fitted.failure, direction_only=only)
 
     if refit:
-        return Forecasts.joined(replay(model, windows, forecast, threads, horizon))
+        return join_records(replay(model, windows, forecast, threads, horizon))
 
     def frozen(fitted: Fitted, series: Ints) -> list[Forecasts]:
         def reuse(batch: Batch, piece: slice) -> Forecasts:
@@ -182,23 +174,16 @@ def play(
         origins = slice(*np.searchsorted(windows.series, [series[0], series[-1] + 1]))
         return windows[origins].map(reuse, threads, horizon)
 
-    firsts = windows[np.flatnonzero(np.diff(windows.series, prepend=-1))]
+    firsts = windows[equal_runs(windows.series)[:-1]]
     fits = replay(model, firsts, lambda fitted, batch, _: (fitted, batch.series), threads)
-    return Forecasts.joined([piece for fit in fits for piece in frozen(*fit)])
-
-
-def realised_columns(model: Model, panel: Panel, horizon: int) -> list[str]:
-    """Name the columns whose values after the origin the model is given."""
-    return list(steps_needed(model, panel.regressor_names, panel.auxiliary, horizon))
+    return join_records([piece for fit in fits for piece in frozen(*fit)])
 
 
 def _mean_change(batch: Batch, seasons: Ints) -> Floats:
     """Return each window's mean absolute change over a season, or one row if it spans none."""
-    rows, firsts = np.arange(len(batch.y)), batch.spread(batch.offsets[:-1])
 
     def over(lags: Ints | int) -> Floats:
-        changes = np.abs(batch.y - batch.y[np.maximum(rows - lags, 0)])
-        return run_means(np.where(rows - lags >= firsts, changes, np.nan), batch.offsets)
+        return run_means(np.abs(batch.y - batch.earlier(batch.y, lags)), batch.offsets)
 
     seasonal = over(batch.spread(seasons))
     return np.where(np.isnan(seasonal), over(1), seasonal) if np.isnan(seasonal).any() else seasonal

@@ -5,11 +5,10 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.checks.backtest.plan import NAIVE
 from steadycast.checks.backtest.replay import Trial
-from steadycast.checks.backtest.significance import diebold_mariano, pesaran_timmermann
+from steadycast.checks.significance import SIGNIFICANCE, diebold_mariano, pesaran_timmermann
 
 Scores = dict[str, Floats]
 
-SIGNIFICANCE = 0.05
 EVERY_STEP = slice(None)
 ERRORS = ("mae", "rmse", "mape", "smape", "mase")
 

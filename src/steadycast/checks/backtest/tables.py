@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Ints
 from steadycast.checks.backtest.plan import NAIVE
 from steadycast.checks.backtest.replay import Trial
 from steadycast.checks.backtest.scores import Scores, calls_of, pool, score
 from steadycast.checks.backtest.variants import fitted_once, on_scale
+from steadycast.checks.records import stacked
 from steadycast.data.panel import TIME
+from steadycast.data.table import texts
 
 _ONCE = "fitted once"
 _TASKS = {"raw": "rolling", "log": "rolling", _ONCE: "different: long horizon"}
@@ -66,7 +67,7 @@ def forecasts_table(trial: Trial) -> pl.DataFrame:
 
     every = trial.forecasts.values()
     columns = {
-        "model": _labels(names, models),
+        "model": texts(names).gather(models),
         "cutoff": panel.calendar.times(series, stops - 1),
         "step": ahead[cells] + 1,
         TIME: stops + ahead[cells],
@@ -83,14 +84,6 @@ def forecasts_table(trial: Trial) -> pl.DataFrame:
 
 def _stacked(trial: Trial, keys: Mapping[str, Sequence[Any]], rows: list[Scores]) -> pl.DataFrame:
     """Give each series one row for each of these scores, under its entry of the `keys`."""
-    which = np.tile(np.arange(len(rows)), len(trial.series))
-    columns: dict[str, Any] = {name: _labels(labels, which) for name, labels in keys.items()}
-    for name in rows[0]:
-        if name != "n_tested":
-            values = np.stack([row[name] for row in rows], axis=1).ravel()
-            columns[name] = values.astype(np.int64) if name.startswith("n_") else values
-    return trial.panel.table(np.repeat(trial.series, len(rows)), columns)
-
-
-def _labels(labels: Sequence[Any], which: Ints) -> pl.Series:
-    return pl.Series(labels).gather(which)
+    parts = [{name: row[name] for name in row if name != "n_tested"} for row in rows]
+    table = stacked(trial.panel, [trial.series] * len(rows), keys, parts)
+    return table.cast({"n_forecasts": pl.Int64, "n_calls": pl.Int64})

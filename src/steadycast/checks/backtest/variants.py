@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from steadycast.arrays import Ints, offsets_of, ranges, run_sums
+from steadycast.arrays import Ints, offsets_of, places, run_sums
 from steadycast.checks.backtest.replay import Forecasts, Trial, play
 from steadycast.checks.backtest.scores import Scores, score
+from steadycast.checks.records import join_records
 from steadycast.models.replay import Windows
 
 
@@ -47,7 +48,7 @@ def fitted_once(trial: Trial, names: Iterable[str], threads: int | None) -> dict
     # Each step ahead is laid out as an origin of its own, so that series may differ in length.
     origins = np.repeat(firsts, lengths)
     windows = trial.windows[origins]
-    ahead = ranges(np.zeros_like(lengths), lengths)
+    ahead = places(lengths)
     rows = trial.panel.offsets[windows.series] + windows.stops + ahead
     once = replace(
         trial,
@@ -84,4 +85,4 @@ def _long_forecasts(
             )
         )
         places.append(offsets[group[series]] + ahead)
-    return Forecasts.joined(pieces).take(np.argsort(np.concatenate(places), kind="stable"))
+    return join_records(pieces).take(np.argsort(np.concatenate(places), kind="stable"))

@@ -6,13 +6,14 @@ from math import isnan
 import numpy as np
 
 from steadycast.checks.backtest.plan import NAIVE
-from steadycast.checks.backtest.replay import Trial, realised_columns
-from steadycast.checks.backtest.scores import SIGNIFICANCE, Scores, pool, versus
-from steadycast.checks.backtest.significance import FEWEST_ORIGINS
+from steadycast.checks.backtest.replay import Trial
+from steadycast.checks.backtest.scores import Scores, pool, versus
 from steadycast.checks.backtest.variants import spans
+from steadycast.checks.significance import FEWEST_ORIGINS, SIGNIFICANCE
 from steadycast.models.families.coin import Coin
 from steadycast.models.families.drift import Drift
 from steadycast.models.families.seasonal_naive import SeasonalNaive
+from steadycast.models.inputs import realised_columns
 from steadycast.wording import count, listing, number, p_value, percent
 
 # Below this many calls, the large-sample test of direction is no ground for a verdict.

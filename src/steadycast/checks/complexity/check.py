@@ -18,8 +18,8 @@ from steadycast.checks.complexity.replay import (
     training,
 )
 from steadycast.checks.complexity.verdict import caveats, panel_verdict, series_verdict
-from steadycast.checks.records import texts
 from steadycast.data.options import DataOptions
+from steadycast.data.table import texts
 from steadycast.distributed import distribute, engine_of
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED
 from steadycast.models.inputs import chosen, load_for, require_use

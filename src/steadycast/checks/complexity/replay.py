@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, run_means, run_rms, run_sums
+from steadycast.checks.distance import on_scale_of, rounding
 from steadycast.checks.implied_count import tail_factor
 from steadycast.checks.records import join_records
-from steadycast.checks.stability.distance import on_scale_of, rounding
 from steadycast.data.panel import Panel
 from steadycast.models.batch import Batch
 from steadycast.models.copies import over_copies, simulate_copies

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
-from steadycast.checks.backtest.plan import seasons_of
-from steadycast.checks.backtest.replay import realised_columns
 from steadycast.checks.stability import tables
 from steadycast.checks.stability.drift import COPIES, drift_test
 from steadycast.checks.stability.measures import SETTLED, measure
@@ -22,7 +20,7 @@ from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
-from steadycast.models.inputs import load_for, named, require_use
+from steadycast.models.inputs import load_for, named, realised_columns, require_use, seasons_of
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows
@@ -129,8 +127,7 @@ def _drift_table(
     copies: int,
 ) -> pl.DataFrame:
     path = next(iter(paths.values()))
-    series, stops = path.series[path.finals], path.stops[path.finals]
-    whole = Windows(panel, series, np.zeros_like(series), stops)
+    whole = Windows.from_start(panel, path.series[path.finals], path.stops[path.finals])
     drifts = [drift_test(model, whole, threads, copies) for model in models.values()]
     return tables.drift_table(panel, paths, drifts)
 

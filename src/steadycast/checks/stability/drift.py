@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_sums
-from steadycast.checks.stability.distance import on_scale_of, pulses_of, residual_sd, rounding
-from steadycast.checks.stability.measures import SIGNIFICANCE
+from steadycast.checks.distance import on_scale_of, residual_sd, rounding
+from steadycast.checks.significance import SIGNIFICANCE
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.batch import Batch
 from steadycast.models.copies import over_copies, simulate_copies
@@ -21,7 +21,6 @@ from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows, replay
-from steadycast.models.stages.shocks import SHIFT
 
 FEWEST_VALUES = 20
 COPIES = 99
@@ -35,7 +34,7 @@ _PULSE_PRICE = 9.0
 _NO_LOSS = 1e-9  # in the same units; keeps the gain of an exact fit finite
 
 
-class Drift(NamedTuple):
+class DriftTest(NamedTuple):
     """One entry for each window; NaN where it cannot be tested."""
 
     drift: Floats
@@ -47,7 +46,7 @@ class Drift(NamedTuple):
 
 def drift_test(
     model: Model, windows: Windows, threads: int | None, copies: int = COPIES, seed: int = 0
-) -> Drift:
+) -> DriftTest:
     """Test each window, which is of a series of its own. It drifts if `p` is at most 5%.
 
     A window whose first 19 copies already rule that out gets no more.
@@ -73,7 +72,7 @@ def drift_test(
     enough = np.where(counts >= _FIRST_COPIES // 2, 1.0, np.nan)
     rank = np.minimum(np.ceil((1 - SIGNIFICANCE) * (counts + 1) - 1e-9).astype(np.int64), counts)
     usual = np.sort(null, axis=1)[np.arange(len(null)), rank - 1]
-    return Drift(drift, usual * enough, exceeded / (counts + 1) * enough, counts, split)
+    return DriftTest(drift, usual * enough, exceeded / (counts + 1) * enough, counts, split)
 
 
 def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
@@ -84,11 +83,10 @@ def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
     def losses(fitted: Fitted, stretches: Batch) -> Floats:
         errors = values - on_scale_of(final, batch, fitted.run(stretches).predicted)
         squares = np.minimum(np.abs(errors) / batch.spread(sd), 1e100) ** 2
-        return np.where(pulses_of(fitted, stretches) != 0, _PULSE_PRICE, squares)
+        return np.where(fitted.shocks.pulses.effect(stretches) != 0, _PULSE_PRICE, squares)
 
     # A level shift is a change, so the single fit is not allowed the ones that it found.
-    shocks = replace(final.shocks, sizes=final.shocks.sizes * (final.shocks.kinds != SHIFT))
-    single = losses(replace(final, shocks=shocks), batch)
+    single = losses(replace(final, shocks=final.shocks.pulses), batch)
     splits = [(share * batch.lengths).astype(np.int64) for share in _SPLITS]
     seasons = np.maximum(np.rint(final.cycles[:, 0]).astype(np.int64), 1)
     splits += [_worst_stretch(batch, single, span) for span in (np.ones_like(seasons), seasons)]
@@ -107,7 +105,7 @@ def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
 
     # One fit to a changed series often takes a unit root, which two fits like it would keep. So
     # each stretch may also be a first-order autoregression around a mean of its own.
-    pulses = pulses_of(final, batch)
+    pulses = final.shocks.pulses.effect(batch)
     levels = (values - pulses - batch.spread(run_means(values, batch.offsets))) / batch.spread(sd)
     splits.append(_largest_step(batch, levels))
 
@@ -132,14 +130,14 @@ def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
 def _largest_shift(fitted: Fitted, otherwise: Ints) -> Ints:
     """Return the position of each fit's largest level shift, which dates a change best."""
     shocks = fitted.shocks
-    sizes = np.column_stack([np.zeros(len(fitted)), np.abs(shocks.sizes) * (shocks.kinds == SHIFT)])
+    sizes = np.column_stack([np.zeros(len(fitted)), np.abs(shocks.shifts.sizes)])
     positions = np.column_stack([otherwise, shocks.positions])
     return positions[np.arange(len(fitted)), sizes.argmax(axis=1)]
 
 
 def _first_order_errors(batch: Batch, values: Floats) -> Floats:
     """Return the residuals from regressing each window's values on a constant and their lag."""
-    lagged = np.where(batch.positions > batch.spread(batch.starts), np.roll(values, 1), np.nan)
+    lagged = batch.earlier(values, 1)
     pair = np.column_stack([values + 0 * lagged, lagged + 0 * values])
     y, x = (pair - batch.spread(run_means(pair, batch.offsets))).T
     slopes = run_means(x * y, batch.offsets) / (run_means(x * x, batch.offsets) + _NO_LOSS)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_rms, run_sums
+from steadycast.checks.significance import SIGNIFICANCE, diebold_mariano
 from steadycast.checks.stability.replay import Path
 
 Measures = dict[str, np.ndarray]
@@ -11,7 +12,6 @@ Measures = dict[str, np.ndarray]
 SETTLED = 0.1
 # The distance ends at zero by construction, so settling later than this share says nothing.
 LATEST_SETTLING = 0.8
-SIGNIFICANCE = 0.05
 
 
 def measure(path: Path) -> Measures:
@@ -104,7 +104,6 @@ def rank_models(paths: list[Path], measures: list[Measures]) -> Measures:
     Those models are compared in pairs on the size of their revisions, when they settle and their
     changes of structure. The steadiest loses least often; revisions break a tie.
     """
-    from steadycast.checks.backtest.significance import diebold_mariano
 
     path, each = paths[0], np.arange(len(paths[0].finals))
     rmse, revision, settled, changes = (

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, run_rms
-from steadycast.checks.backtest.replay import realised_columns
+from steadycast.arrays import Floats, Ints, equal_runs, run_rms
+from steadycast.checks.distance import forget_pulses, residual_sd, without_pulses
 from steadycast.checks.records import Named, join_records
-from steadycast.checks.stability.distance import forget_pulses, residual_sd, without_pulses
-from steadycast.checks.stability.terms import importances, selectable
+from steadycast.checks.terms import importances, selectable
 from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted, Run
+from steadycast.models.inputs import realised_columns
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows, replay
@@ -43,7 +43,7 @@ class Path(Rows):
     @cached_property
     def offsets(self) -> Ints:
         """Where each series' origins start, and where the last ones end."""
-        return np.flatnonzero(np.diff(self.series, prepend=-1, append=-1))
+        return equal_runs(self.series)
 
     @property
     def finals(self) -> Ints:

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints, run_means
-from steadycast.checks.records import stacked, texts
-from steadycast.checks.stability.drift import Drift
-from steadycast.checks.stability.measures import SIGNIFICANCE, Measures, across_series, rank_models
+from steadycast.checks.records import stacked
+from steadycast.checks.significance import SIGNIFICANCE
+from steadycast.checks.stability.drift import DriftTest
+from steadycast.checks.stability.measures import Measures, across_series, rank_models
 from steadycast.checks.stability.replay import Path
 from steadycast.data.panel import TIME, Panel
+from steadycast.data.table import texts
 
 Paths = Mapping[str, Path]
 
@@ -31,7 +33,7 @@ def ranking_table(panel: Panel, paths: Paths, measures: list[Measures]) -> pl.Da
     return _by_model(panel, paths, parts)
 
 
-def drift_table(panel: Panel, paths: Paths, drifts: list[Drift]) -> pl.DataFrame:
+def drift_table(panel: Panel, paths: Paths, drifts: list[DriftTest]) -> pl.DataFrame:
     parts = [
         {
             "drifts": pl.Series(each.p, nan_to_null=True) <= SIGNIFICANCE,

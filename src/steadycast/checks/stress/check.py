@@ -10,13 +10,14 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Bools, Ints, run_means, run_sums
-from steadycast.checks.records import Named, stacked, texts
-from steadycast.checks.stability.terms import is_constant
+from steadycast.checks.records import Named, stacked
 from steadycast.checks.stress import verdict as words
 from steadycast.checks.stress.cleaning import both_ways, cleaning_table
 from steadycast.checks.stress.replay import Repeats, Shocking, shake
+from steadycast.checks.terms import is_constant
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel
+from steadycast.data.table import texts
 from steadycast.distributed import distribute, engine_of
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints, run_means
-from steadycast.checks.backtest.plan import seasons_of
-from steadycast.checks.backtest.significance import diebold_mariano
-from steadycast.checks.records import stacked, texts
-from steadycast.checks.stability.measures import SIGNIFICANCE, measure
+from steadycast.checks.records import stacked
+from steadycast.checks.significance import SIGNIFICANCE, diebold_mariano
+from steadycast.checks.stability.measures import measure
 from steadycast.checks.stability.plan import schedule
 from steadycast.checks.stability.replay import comparable, trace
 from steadycast.data.panel import Panel
+from steadycast.data.table import texts
+from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 
 _ORIGINS = 100

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from numbers import Real
 
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_rms
-from steadycast.checks.records import Named, join_records
-from steadycast.checks.stability.distance import (
+from steadycast.checks.distance import (
     forget_pulses,
     psi_distance,
     residual_sd,
     rounding,
     without_pulses,
 )
-from steadycast.checks.stability.terms import terms_of
-from steadycast.errors import InputError
+from steadycast.checks.records import Named, join_records
+from steadycast.checks.terms import terms_of
 from steadycast.models.batch import Batch
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED, draw_shocks, over_copies
 from steadycast.models.fitted import Fitted
@@ -27,7 +25,7 @@ from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows
 from steadycast.models.rows import Rows
 from steadycast.models.walk import Baseline
-from steadycast.settings import check_count
+from steadycast.settings import check_count, check_number
 
 _MOST_SHARE, _MOST_SD = 0.5, 1e6
 # The origins, as shares of a series. Each fit forecasts up to the next.
@@ -44,11 +42,8 @@ class Shocking:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, value, most in (("share", self.share, _MOST_SHARE), ("sd", self.sd, _MOST_SD)):
-            if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value <= most:
-                raise InputError(
-                    f"shock_{name} is {value!r}; it must be a number from 0 to {most:,.10g}."
-                )
+        check_number("shock_share", self.share, 0, _MOST_SHARE)
+        check_number("shock_sd", self.sd, 0, _MOST_SD)
         check_count("repeats", self.repeats, 1, MAX_REPEATS)
         check_count("seed", self.seed, 0, MAX_SEED)
 

@@ -61,11 +61,11 @@ def command(
     Tables: findings, forecast, overview, residuals and shocks.
     """
     from steadycast.models.inputs import chosen
-    from steadycast.report.audit import audit_panel, readers
+    from steadycast.report.audit import audit_panel
     from steadycast.report.recipe import shell_recipe
 
     model = chosen(model)
-    panel = source.load(readers(model, driver))
+    panel = source.load(model, *[] if driver is None else [driver])
     recipe = shell_recipe(click.get_current_context().meta[_ARGUMENTS])
     inputs = source.file, *output.inputs
     result = audit_panel(model, panel, horizon, future, driver, threads, recipe, inputs)

@@ -12,7 +12,9 @@ from steadycast.cli.options import (
     data_options,
     horizon_option,
     level_option,
+    start_option,
     threads_option,
+    window_option,
 )
 from steadycast.cli.output import Output, output_options
 from steadycast.cli.status import Exit
@@ -23,12 +25,8 @@ if TYPE_CHECKING:
 
 @click.command("backtest")
 @horizon_option(default=1)
-@click.option("--window", type=int, metavar="N", help="Fit on the last N rows. [default: all]")
-@click.option(
-    "--start",
-    metavar="N|DATE",
-    help="The first origin. [default: the first full window, or half of the series]",
-)
+@window_option
+@start_option("the first full window, or half of the series")
 @click.option("--step", default=1, show_default=True, metavar="N", help="Rows between origins.")
 @click.option(
     "--refit/--no-refit", default=True, show_default=True, help="Or freeze the first origin's fit."
@@ -44,7 +42,7 @@ def command(
     models: list[Model] | None,
     horizon: int,
     window: int | None,
-    start: str | None,
+    start: int | str | None,
     step: int,
     refit: bool,
     level: tuple[float, ...],
@@ -56,7 +54,6 @@ def command(
     """
     from steadycast.checks.backtest.check import backtest
 
-    first = int(start) if start and start.removeprefix("-").isdecimal() else start
     panel = source.load(models)
-    result = backtest(panel, horizon, models, window, first, step, refit, level, threads=threads)
+    result = backtest(panel, horizon, models, window, start, step, refit, level, threads=threads)
     return output.show(result)

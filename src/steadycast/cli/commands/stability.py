@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from steadycast.cli.models import models_options
-from steadycast.cli.options import Source, data_options, threads_option
+from steadycast.cli.options import Source, data_options, start_option, threads_option, window_option
 from steadycast.cli.output import Output, output_options
 from steadycast.cli.status import Exit
 
@@ -16,10 +16,8 @@ if TYPE_CHECKING:
 
 
 @click.command("stability")
-@click.option(
-    "--start", metavar="N|DATE", help="The first origin. [default: 20 rows, or three seasons]"
-)
-@click.option("--window", type=int, metavar="N", help="Fit on the last N rows. [default: all]")
+@start_option("20 rows, or three seasons")
+@window_option
 @click.option(
     "--step", type=int, metavar="N", help="Rows between origins. [default: 1 up to 3,000 rows]"
 )
@@ -31,7 +29,7 @@ def command(
     source: Source,
     output: Output,
     models: list[Model] | None,
-    start: str | None,
+    start: int | str | None,
     window: int | None,
     step: int | None,
     threads: int | None,
@@ -42,5 +40,4 @@ def command(
     """
     from steadycast.checks.stability.check import stability
 
-    first = int(start) if start and start.removeprefix("-").isdecimal() else start
-    return output.show(stability(source.load(models), models, first, window, step, threads=threads))
+    return output.show(stability(source.load(models), models, start, window, step, threads=threads))

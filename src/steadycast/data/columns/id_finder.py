@@ -8,7 +8,7 @@ import polars as pl
 
 from steadycast.data.columns.time_finder import DATE_NAMES, whole_numbers
 from steadycast.data.parsing.cells import NUMBER, TEXT
-from steadycast.data.table import Table, listing, name_key, option
+from steadycast.data.table import Table, name_key, option, quoted_list
 from steadycast.errors import InputError
 
 # A few repeated times are slips. If this share of rows repeat one, there are several series.
@@ -74,7 +74,9 @@ def sole_key(frame: pl.DataFrame, names: list[str], beside: list[str]) -> list[s
     rivals = [name for name in names if tells_apart(name)] or names
     if len(rivals) == 1:
         return rivals
-    raise InputError(f"The series could be named by {listing(rivals)}; choose with {option('id')}.")
+    raise InputError(
+        f"The series could be named by {quoted_list(rivals, 'or')}; choose with {option('id')}."
+    )
 
 
 def _count_distinct(frame: pl.DataFrame, names: list[str]) -> int:

@@ -23,7 +23,15 @@ from steadycast.data.options import DataOptions, as_names
 from steadycast.data.parsing.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, column_kind
 from steadycast.data.parsing.spellings import month_number
 from steadycast.data.parsing.times import drop_untimed, has_number
-from steadycast.data.table import Table, free_name, is_unnamed, listing, name_key, option, quoted
+from steadycast.data.table import (
+    Table,
+    free_name,
+    is_unnamed,
+    name_key,
+    option,
+    quoted,
+    quoted_list,
+)
 from steadycast.errors import InputError
 
 EVERY_COLUMN = "*"
@@ -63,7 +71,7 @@ def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
     unread = [name for name, kind in kinds.items() if kind in (TEXT, DATE, TIME_OF_DAY)]
     if time is None and unread:
         raise InputError(
-            f"No column holds dates that can be read. If one of {listing(unread)} does, give "
+            f"No column holds dates that can be read. If {quoted_list(unread, 'or')} does, give "
             f"{option('time')} and {option('date_format')}; for an id, give {option('id')}."
         )
     if time and not ids and kinds and options.get("aggregate") is None:
@@ -189,12 +197,12 @@ def _find_targets(table: Table, numeric: list[str], every: bool) -> list[str]:
         numeric = [name for name in numeric if not _is_label(frame[name])] or numeric
     if not numeric:
         raise InputError(
-            f"No column of {listing(frame.columns)} is left that holds numbers to forecast; name "
-            f"one with {option('target')}."
+            f"No column of {quoted_list(frame.columns)} is left that holds numbers to forecast; "
+            f"name one with {option('target')}."
         )
     if len(numeric) == 1 or every or wide.are_series(numeric):
         return numeric
     raise InputError(
-        f"The target could be {listing(numeric)}; choose one with {option('target')}, or give "
-        f"'{EVERY_COLUMN}' to take each as a series."
+        f"The target could be {quoted_list(numeric, 'or')}; choose one with {option('target')}, or "
+        f"give '{EVERY_COLUMN}' to take each as a series."
     )

@@ -10,7 +10,7 @@ import polars as pl
 from steadycast.data.parsing import cells
 from steadycast.data.parsing.cells import BLANK, DATE, NUMBER, OTHER, TEXT, TIME_OF_DAY, column_kind
 from steadycast.data.parsing.spellings import FIRST_YEAR, LAST_YEAR, month_number
-from steadycast.data.table import Table, free_name, is_unnamed, listing, name_key, option
+from steadycast.data.table import Table, free_name, is_unnamed, name_key, option, quoted_list
 from steadycast.errors import InputError
 
 
@@ -75,7 +75,7 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
 def _only(candidates: list[str]) -> str | None:
     if len(candidates) > 1:
         raise InputError(
-            f"The time could be {listing(candidates)}; choose one with {option('time')}."
+            f"The time could be {quoted_list(candidates, 'or')}; choose one with {option('time')}."
         )
     return candidates[0] if candidates else None
 
@@ -187,4 +187,4 @@ def _joined(table: Table, time: pl.Series, parts: list[str], name: str) -> tuple
     frame = table.frame.drop(parts).with_columns(time.alias(name))
     types = {column: kind for column, kind in table.types.items() if column not in parts}
     table = replace(table, frame=frame, types=types)
-    return table.noting(f"Made the time from {listing(parts)}."), name
+    return table.noting(f"Made the time from {quoted_list(parts)}."), name

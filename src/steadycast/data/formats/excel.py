@@ -9,7 +9,7 @@ import fastexcel
 import polars as pl
 
 from steadycast.data import limits
-from steadycast.data.table import cause, listing, option, quoted
+from steadycast.data.table import cause, option, quoted, quoted_list
 from steadycast.errors import InputError
 
 # A sheet is plainly the data if it has this many times more numbers than any other.
@@ -51,10 +51,12 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[pl.DataFrame, list[
     rivals = [name for name, count in counts.items() if count * _DOMINANCE > most]
     if len(rivals) > 1:
         raise InputError(
-            f"The sheets {listing(rivals)} all hold data; choose one with {option('sheet')}."
+            f"The sheets {quoted_list(rivals)} all hold data; choose one with {option('sheet')}."
         )
     others = [name for name in names if name != rivals[0]]
-    notes = [f"Used the sheet {quoted(rivals[0])}, not {listing(others)}."] if others else []
+    notes = (
+        [f"Used the sheet {quoted(rivals[0])}, not {quoted_list(others, 'or')}."] if others else []
+    )
     return grids[rivals[0]], notes
 
 
@@ -64,7 +66,7 @@ def _named(names: list[str], sheet: str | int) -> str:
         by_key = dict(zip(keys, names, strict=True))
         if found := by_key.get(str(sheet)) or by_key.get(str(sheet).lower()):
             return found
-    raise InputError(f"There is no sheet {quoted(sheet)}; the sheets are {listing(names)}.")
+    raise InputError(f"There is no sheet {quoted(sheet)}; the sheets are {quoted_list(names)}.")
 
 
 def _check_size(raw: bytes) -> None:

@@ -12,7 +12,7 @@ from steadycast.data.columns.time_finder import COUNTER_NAMES, DATE_NAMES
 from steadycast.data.columns.wide import period_columns
 from steadycast.data.options import DataOptions, as_names
 from steadycast.data.parsing.cells import DATE, NUMBER, TEXT, cell_kind, column_kind
-from steadycast.data.table import Table, literal_name, name_key, places, quoted, unnamed
+from steadycast.data.table import Table, literal_name, name_key, numbered, quoted, unnamed
 from steadycast.errors import InputError
 
 # The header is looked for in this many rows, and judged by this many columns.
@@ -46,7 +46,7 @@ def find_table(grid: pl.DataFrame, options: DataOptions) -> Table:
         _check_overflow(body, written, lines[start:])
     body.columns = _names(written)
     above = lines[: start if header is None else header]
-    notes = (f"Skipped {places('line', above)}, above the table.",) if len(above) else ()
+    notes = (f"Skipped {numbered('line', above)}, above the table.",) if len(above) else ()
     return Table(frame=body, lines=lines[start:], from_text=True, notes=notes)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Floats
-from steadycast.data.table import Table, listing, option, quoted
+from steadycast.data.table import Table, option, quoted, quoted_list
 from steadycast.errors import InputError
 
 _MISSING = (
@@ -62,7 +62,7 @@ def _is_missing(text: pl.Series) -> pl.Series:
 
 def _missing_note(name: str, words: pl.Series) -> list[str]:
     shown = sorted(set(words) - {""})
-    return [f"In {quoted(name)}, read {listing(shown)} as missing."] if shown else []
+    return [f"In {quoted(name)}, read {quoted_list(shown)} as missing."] if shown else []
 
 
 def _parse_written(

@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.errors import InputError
 from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
 from steadycast.models.opaque import Calls, Opaque
+from steadycast.settings import check_column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +52,7 @@ class Signal(Model):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.column, str) or not self.column:
-            raise InputError(f"column is {self.column!r}; give the name of the signal's column.")
+        check_column("column", self.column)
 
     @property
     def name(self) -> str:  # type: ignore[override]

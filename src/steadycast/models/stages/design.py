@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, offsets_of, ranges, run_sums
+from steadycast.arrays import Floats, offsets_of, places, ranges, run_sums
 from steadycast.errors import InputError
 from steadycast.models.arima.screening import ENOUGH_ROWS
 from steadycast.models.arima.search import ROUGH
@@ -135,7 +135,7 @@ def _repeating(batch: Batch, waves: Floats, periods: Floats) -> Floats:
     """
     counts = np.rint(batch.lengths / np.maximum(periods, 1) - 0.4).astype(np.int64) * (periods > 0)
     windows = np.repeat(np.arange(len(batch)), counts)
-    back, stops = ranges(np.zeros_like(counts), counts), batch.offsets[1:][windows]
+    back, stops = places(counts), batch.offsets[1:][windows]
     ends, starts = (
         stops - np.rint(periods[windows] * n).astype(np.int64) for n in (back, back + 1)
     )

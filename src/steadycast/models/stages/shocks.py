@@ -1,10 +1,10 @@
 """The shocks stage: find pulses and level shifts in each window, and take them out of a copy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, places, run_sums
 from steadycast.kernels.pilot import scan_space
 from steadycast.kernels.shocks import find_shocks
 from steadycast.models.batch import Batch
@@ -35,6 +35,16 @@ class Shocks(Rows):
     kinds: Ints
     sizes: Floats  # on the transformed scale
 
+    @property
+    def shifts(self) -> "Shocks":
+        """The same events, with no size but for the level shifts."""
+        return replace(self, sizes=self.sizes * (self.kinds == SHIFT))
+
+    @property
+    def pulses(self) -> "Shocks":
+        """The same events, with no size for the level shifts."""
+        return replace(self, sizes=self.sizes * (self.kinds != SHIFT))
+
     def effect(self, batch: Batch) -> Floats:
         """Return what the events add to each row. The level after the last shift is the norm."""
         total = np.zeros(len(batch.y))
@@ -46,8 +56,7 @@ class Shocks(Rows):
         total[batch.offsets[windows[pulse]] + rows[pulse]] = sizes[pulse]
         if shift.any():
             # Running sums within each window, so that a window's bits do not depend on its batch.
-            steps = np.where(self.kinds == SHIFT, self.sizes, 0.0)
-            later = np.cumsum(steps[:, ::-1], axis=1)[:, ::-1]
+            later = np.cumsum(self.shifts.sizes[:, ::-1], axis=1)[:, ::-1]
             ends = np.where(self.kinds, self.positions - batch.starts[:, None], 0)
             ends = np.maximum.accumulate(ends.clip(0, batch.lengths[:, None]), axis=1)
             spans = np.diff(ends, axis=1, prepend=0, append=batch.lengths[:, None])
@@ -142,7 +151,7 @@ def _segments(batch: Batch, windows: Ints) -> tuple[Ints, Floats]:
     n, season = batch.lengths[windows], batch.season[windows]
     season = np.where((season > 1) & (n >= 2.5 * season + 2), season, 0)
     counts = np.maximum(n // np.maximum(_SEGMENT_ROWS, 8 * season), 1)
-    part = ranges(np.zeros_like(counts), counts)
+    part = places(counts)
     n, season, counts, start = (
         np.repeat(a, counts) for a in (n, season, counts, batch.offsets[windows])
     )

@@ -14,7 +14,6 @@ import numpy as np
 from steadycast.arrays import Floats, run_sums
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.rows import Rows
-from steadycast.models.stages.shocks import SHIFT
 
 if TYPE_CHECKING:
     from steadycast.models.fitted import Run
@@ -60,7 +59,7 @@ def learn_widening(run: Run) -> Widening:
     weights = known * np.exp(-age / batch.spread(np.maximum(_MEMORY * n, _SHORTEST_MEMORY)))
     recent = run_sums(weights * squares, batch.offsets) * n / total
     recent /= np.maximum(run_sums(weights, batch.offsets), np.finfo(float).tiny)
-    shifts = fitted.shocks.sizes**2 * (fitted.shocks.kinds == SHIFT)
+    shifts = fitted.shocks.shifts.sizes**2
     return Widening(
         scale=np.maximum(recent, 1)
         * (1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1))

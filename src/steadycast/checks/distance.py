@@ -9,7 +9,6 @@ from steadycast.models.batch import Batch
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
 from steadycast.models.stages.seasons import divide_seasons
-from steadycast.models.stages.shocks import SHIFT
 
 _FEWEST_PSI_LAGS = 10
 # Errors below these shares of a series' size and of its spread are rounding, not noise.
@@ -43,19 +42,12 @@ def psi_distance(fitted: Fitted, reference: Fitted) -> Floats:
 
 def forget_pulses(fitted: Fitted) -> Fitted:
     """Return the fit with its level shifts only, to be run on data that hold no pulses."""
-    shocks = fitted.shocks
-    return replace(fitted, shocks=replace(shocks, sizes=shocks.sizes * (shocks.kinds == SHIFT)))
-
-
-def pulses_of(fitted: Fitted, batch: Batch) -> Floats:
-    """Return what the fit's pulses add to each row, on its transformed scale."""
-    shocks = fitted.shocks
-    return replace(shocks, sizes=shocks.sizes * (shocks.kinds != SHIFT)).effect(batch)
+    return replace(fitted, shocks=fitted.shocks.shifts)
 
 
 def without_pulses(fitted: Fitted, batch: Batch) -> Batch:
     """Return the batch less the pulses that the fit found in it."""
-    pulses = pulses_of(fitted, batch)
+    pulses = fitted.shocks.pulses.effect(batch)
     if not pulses.any():
         return batch
     cleaned = fitted.transform.inverse(fitted.transform.forward(batch) - pulses, batch)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
-from steadycast.checks.stability.distance import own_season
+from steadycast.checks.distance import own_season
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.stages.seasons import divide_seasons

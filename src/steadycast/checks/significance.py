@@ -1,4 +1,4 @@
-"""Two tests of forecasts, for many series at once.
+"""The level at which every check tests, and two tests of forecasts for many series at once.
 
 Each series' origins are a run of rows, oldest first: `offsets[i]:offsets[i + 1]`. `overlap` holds
 each series' ceil(horizon / step): the errors of origins closer than that share innovations.
@@ -7,8 +7,9 @@ each series' ceil(horizon / step): the errors of origins closer than that share 
 import numpy as np
 from scipy.special import ndtr, stdtr
 
-from steadycast.arrays import Floats, Ints, ranges, run_means, run_sums
+from steadycast.arrays import Floats, Ints, places, run_means, run_sums
 
+SIGNIFICANCE = 0.05
 # With fewer origins than this for each overlap, Diebold-Mariano rejects far too often.
 FEWEST_ORIGINS = 8
 # A variance below this, of differences whose mean size is 1, is rounding error.
@@ -30,7 +31,7 @@ def diebold_mariano(differences: Floats, offsets: Ints, overlap: Ints) -> Floats
         scaled = differences / np.repeat(run_means(np.abs(differences), offsets), counts)
         mean = run_means(scaled, offsets)
         centred = np.nan_to_num(scaled - np.repeat(mean, counts))
-        age = ranges(np.zeros_like(counts), counts)
+        age = places(counts)
         flat = run_sums(centred**2, offsets)
         tapered = flat.copy()
         for lag in range(1, overlap[testable].max(initial=1)):
@@ -55,7 +56,7 @@ def pesaran_timmermann(
     Pesaran and Timmermann (1992), in its large-sample form.
     """
     counts = np.diff(offsets)
-    apart = ranges(np.zeros_like(counts), counts) % np.repeat(overlap, counts) == 0
+    apart = places(counts) % np.repeat(overlap, counts) == 0
     used = apart & (calls != 0) & (moves != 0)
     n = run_sums(used, offsets)
     with np.errstate(divide="ignore", invalid="ignore"):
