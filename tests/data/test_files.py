@@ -229,9 +229,21 @@ def test_whatever_is_left_out_is_reported(file):
         assert words in notes
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ids", [["Año", "Kraków"], ["é"], ["«x»", "™"], ["Zürich", "€7"], ["×"]])
+@pytest.mark.parametrize("rows", [1, 300])
+def test_accented_ids_among_digits_are_read_in_each_usual_encoding(file, encoding, ids, rows):
+    lines = [f"{name},{t},{t * 7 % 13}.25" for name in ids for t in range(rows)]
+
+    table = sc.read(file("\n".join(["unique_id,ds,y", *lines]), encoding=encoding))
+
+    assert table["unique_id"].unique(maintain_order=True).to_list() == ids
+
+
 def test_encoding_covers_other_code_pages(file):
     path = file("unique_id,ds,y\nМосква,1,5\nМосква,2,6", encoding="cp1251")
 
+    assert "Windows-1252" in load_panel(path).notes[0]
     assert sc.read(path, encoding="cp1251")["unique_id"][0] == "Москва"
 
 
@@ -251,7 +263,7 @@ def test_a_clean_file_loads_no_heavy_library(examples):
         check=True,
     )
 
-    heavy = {"pandas", "pyarrow", "numba", "scipy", "clevercsv", "charset_normalizer", "fastexcel"}
+    heavy = {"pandas", "pyarrow", "numba", "scipy", "clevercsv", "fastexcel"}
     assert not heavy & set(run.stdout.split())
 
 

@@ -1,46 +1,44 @@
 """Delimited text to a grid of cells."""
 
-import codecs
 import csv
 import io
 import re
 
 import polars as pl
+from charset_normalizer import from_bytes
 
 from steadycast.data import limits
 from steadycast.data.table import option
 from steadycast.errors import InputError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 16_000
 
 
-def to_utf8(raw: bytes, encoding: str | None) -> bytes:
-    """Return the text as UTF-8 with plain line ends and no byte-order mark."""
-    if encoding is not None:
-        try:
-            raw = raw.decode(encoding).encode()
-        except (LookupError, ValueError) as error:
-            raise InputError(
-                f"Cannot read it as {encoding!r} ({error}); check {option('encoding')}."
-            ) from None
-    elif not _is_utf8(raw):
-        from charset_normalizer import from_bytes
-
-        match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+    """Return the text as UTF-8 with plain line ends, and a note if its encoding is a guess."""
+    if encoding is None:
+        # A table has too few letters to judge as language, so take the first that decodes it all.
+        match = from_bytes(
+            raw, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        ).best()
         if match is None:
             raise InputError(
                 "It is not CSV text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet; if it "
                 f"is text, give {option('encoding')}."
             )
-        raw = str(match).encode()
-    raw = raw.removeprefix(codecs.BOM_UTF8)
-    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
-
-
-def _is_utf8(raw: bytes) -> bool:
-    """Spare clean files the detector's import. UTF-16 is full of zero bytes."""
-    return b"\0" not in raw[:4] and (raw.isascii() or raw.decode(errors="ignore").encode() == raw)
+        text, guessed = str(match), match.encoding == "cp1252"
+    else:
+        try:
+            text, guessed = raw.decode(encoding).removeprefix("\ufeff"), False
+        except (LookupError, ValueError) as error:
+            raise InputError(
+                f"Cannot read it as {encoding!r} ({error}); check {option('encoding')}."
+            ) from None
+    note = f"Read it as Windows-1252; if names look wrong, give {option('encoding')}."
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.encode(errors="replace"), [note] * guessed
 
 
 def read_grid(text: bytes) -> tuple[pl.DataFrame, str]:

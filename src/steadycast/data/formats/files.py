@@ -32,10 +32,12 @@ def read_file(path: str | os.PathLike[str], options: DataOptions) -> Table:
         from steadycast.data.formats.excel import read_sheet
 
         grid, notes = read_sheet(raw, options.get("sheet"))
-        table = find_table(grid, options)
-        return replace(table, notes=(*notes, *table.notes))
-    grid, separator = read_grid(to_utf8(raw, options.get("encoding")))
-    return replace(find_table(grid, options), separator=separator)
+        separator = None
+    else:
+        text, notes = to_utf8(raw, options.get("encoding"))
+        grid, separator = read_grid(text)
+    table = find_table(grid, options)
+    return replace(table, separator=separator, notes=(*notes, *table.notes))
 
 
 def _content(path: str | os.PathLike[str]) -> bytes:
