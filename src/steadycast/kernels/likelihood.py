@@ -150,26 +150,13 @@ def evaluate(problem: Problem, arma: Arma, kalman: Kalman, coef: Floats) -> floa
         for t in range(n):
             u[t] = data[0, t] - weight * data[1, t] - u[t]
 
+        out = problem.residuals[base:]
         if sizes[GAPS]:
-            state[0] = splat(1.0)
-            for t in range(n):
-                e[base + t] = splat(0.0)
-            for k in range(lanes):
-                for t in range(n):
-                    kalman.values[t] = u[t, k]
-                run_kalman(kalman, arma, k, size, n)
-                total, used = 0.0, 0
-                for t in range(first, n):
-                    error = kalman.values[t] - kalman.predicted[t]
-                    if error == error:
-                        e[base + t, k] = error / math.sqrt(kalman.variance[t])
-                        total += math.log(kalman.variance[t])
-                        used += 1
-                if k == 0:
-                    log_determinant = total
-                state[0, k] += total - log_determinant
+            log_determinant = run_kalman(kalman, arma, problem.series, out, size, first, n)
+            state[0], used = as_lanes(kalman.c)[0], 0
+            for t in range(first, n):
+                used += not math.isnan(data[0, t] - kalman.predicted[t])
         else:
-            out = problem.residuals[base:]
             log_determinant = _chandrasekhar(arma, problem.series, out, problem.state, sizes)
 
         # Turn lanes 1 to 7 into derivatives. The 2n-th root is linearised about lane 0.

@@ -12,7 +12,7 @@ from steadycast.kernels.arma import (
     prepare,
     set_differences,
 )
-from steadycast.kernels.compiler import int64, kernel
+from steadycast.kernels.compiler import kernel
 from steadycast.kernels.kalman import Kalman, run_kalman, state_size
 from steadycast.kernels.lanes import as_lanes, splat
 
@@ -27,13 +27,15 @@ def project(
     coef: Floats,
     arma: Arma,
     kalman: Kalman,
+    series: Floats,
     predicted: Floats,
     future: Floats,
 ) -> None:
     """Write each row's one-step prediction, and the forecasts to `future[:, window]`.
 
     `future[0]` is the mean and `future[1]` the standard deviation for unit innovation variance.
-    `forms` holds d, D and the season; a window whose season is 0 is left alone.
+    `forms` holds d, D and the season; a window whose season is 0 is left alone. `series` is
+    working space in lanes.
     """
     horizon, points = future.shape[2], as_lanes(arma.coef)
     for window in range(len(forms)):
@@ -52,8 +54,8 @@ def project(
         if lost:
             level, slope = 0.0, level
         for t in range(n + horizon):
-            kalman.values[t] = y[start + t] - level - slope * t if t < n else np.nan
-        run_kalman(kalman, arma, int64(0), size, n + horizon)
+            as_lanes(series)[t] = splat(y[start + t] - level - slope * t if t < n else np.nan)
+        run_kalman(kalman, arma, series, series, size, n, n + horizon)
         for t in range(n):
             predicted[start + t] = kalman.predicted[t] + level + slope * t
         for t in range(n, n + horizon):

@@ -9,6 +9,7 @@ from steadycast.arrays import Bools, Floats, Ints
 from steadycast.data.limits import MAX_SEASON_LENGTH
 from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR, SMA, Arma, arma_space
 from steadycast.kernels.kalman import Kalman, kalman_space
+from steadycast.kernels.lanes import lane_array
 from steadycast.kernels.projection import project
 from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics, Projection
@@ -79,7 +80,7 @@ class ArimaDynamics(Dynamics):
         blocks = np.array(self.blocks)
         project(
             batch.y, batch.offsets, forms, self.orders, blocks, self.coef, arma, kalman,
-            predicted, future,
+            lane_array(rows), predicted, future,
         )  # fmt: skip
         return Projection(predicted, future[0], future[1] * np.sqrt(self.sigma2)[:, None])
 
