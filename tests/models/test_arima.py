@@ -212,3 +212,17 @@ def test_future_regressors_are_matched_by_name():
 def test_bad_settings_name_their_cause(make, message):
     with pytest.raises(sc.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("gaps", [[], [9, 30]])
+def test_a_unit_ma_root_has_the_standard_error_of_the_likelihoods_curvature(gaps):
+    y = np.random.default_rng(1).normal(size=80)
+    y[gaps] = np.nan
+    fit = sc.ARIMA((0, 1, 1)).fit(y)
+    low, top, high = (
+        sc.ARIMA((0, 1, 1), fixed={"ma1": fit.coef["ma1"] + step}).fit(y).loglik
+        for step in (-1e-3, 0, 1e-3)
+    )
+
+    assert fit.coef["ma1"] == pytest.approx(-1, abs=1e-3)
+    assert fit.se["ma1"] == pytest.approx(1e-3 / np.sqrt(2 * top - low - high), rel=0.01)

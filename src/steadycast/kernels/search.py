@@ -209,7 +209,8 @@ def search(
             record.values[tried], score = value, value + penalty
             tried += 1
             if value < np.inf and n >= k:
-                clear = _tidy_roots(problem, coef, free, task.radii[window], record.scratch)
+                radii = task.radii[window]
+                clear = not climb or _tidy_roots(problem, coef, free, radii, record.scratch)
                 if clear and score < best_score and task.like_r and order[AR]:
                     clear = not _explodes(problem, arma, kalman, solver, coef, record.scratch)
                 if clear and score < best_score:

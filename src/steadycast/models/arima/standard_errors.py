@@ -3,6 +3,7 @@
 import numpy as np
 
 from steadycast.arrays import Floats
+from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.search import covariance, plan_like, run_search
 from steadycast.models.batch import Batch
@@ -15,7 +16,9 @@ def standard_errors(dynamics: ArimaDynamics, batch: Batch) -> Floats:
     """Return standard errors from the observed information, laid out like `dynamics.coef`."""
     plan = plan_like(batch, dynamics)
     rough = np.diagonal(run_search(batch, plan, tolerance=np.inf).curvature, axis1=1, axis2=2)
-    steps = _STEP * np.where(rough > 0, rough, 1.0) ** -0.5
+    # At an MA root on the unit circle the rough information vanishes, though the true one does not.
+    least = dynamics.n_used[:, None] * (np.arange(rough.shape[1]) < dynamics.blocks[CONSTANT])
+    steps = _STEP * np.maximum(np.where(rough > 0, rough, 1.0), least) ** -0.5
     hessian = np.zeros(rough.shape + rough.shape[1:])
     for i in np.flatnonzero(dynamics.estimated.any(axis=0)):
         windows = np.flatnonzero(dynamics.estimated[:, i])
