@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from harness import duration, m3
 
@@ -76,6 +77,8 @@ def on_dask(root: Path, cores: int) -> float:
         sc.forecast(dd.read_parquet(source), HORIZON).to_parquet(target, write_index=False)
 
     with (
+        # Dask leaves its malloc setting in the environment, where Spark would inherit it.
+        patch.dict(os.environ),
         LocalCluster(
             n_workers=cores,
             threads_per_worker=1,
