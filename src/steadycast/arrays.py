@@ -1,5 +1,7 @@
 """Names for the array types, and index arithmetic on runs of rows stored end to end."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,6 +31,14 @@ def places(lengths: Ints) -> Ints:
 def equal_runs(keys: Ints) -> Ints:
     """Return the offsets of the runs of equal keys, none of which is negative."""
     return np.flatnonzero(np.diff(keys, prepend=-1, append=-1))
+
+
+def groups_of(keys: Ints, wanted: Bools) -> Iterator[tuple[list[int], Ints]]:
+    """Yield each distinct row of `keys` among the wanted ones, with the rows that equal it."""
+    rows = np.flatnonzero(wanted)
+    distinct, which = np.unique(keys[rows], axis=0, return_inverse=True)
+    for group, key in enumerate(distinct.tolist()):
+        yield key, rows[which == group]
 
 
 def next_known(values: Floats, rows: Ints) -> Ints:

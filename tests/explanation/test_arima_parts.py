@@ -136,7 +136,8 @@ def dense_estimates(y, canonical):
     n, seen, covariances, starts = len(y), ~np.isnan(y), [], []
     frequencies = 2 * np.pi * (np.arange(4096) + 0.5) / 4096
     waves = np.cos(np.outer(np.arange(n), frequencies))
-    for differences, ar, moving in canonical.components:
+    for part in canonical.components:
+        differences, ar, moving = part.differences[0], part.ar[0], part.covariances[0]
         top = 2 * moving @ waves[: len(moving)] - moving[0]
         spectrum = top / np.abs(np.polyval(ar, np.exp(1j * frequencies))) ** 2
         assert spectrum.min() > -1e-6
@@ -172,7 +173,8 @@ def test_the_banded_history_equals_dense_least_squares(model, gaps):
     fit = model.fit(y)
     run, dynamics = fit.fitted.run(fit.batch), fit.fitted.dynamics
     (split,) = split_forecasts(dynamics, run.core, fit.fitted.ok, Thresholds())
-    expected = dense_estimates(y, decompose(split, 0, dynamics.ma_polynomial()[0]))
+    polynomials = dynamics.ar_polynomial(), dynamics.ma_polynomial()
+    expected = dense_estimates(y, decompose(split, np.array([0]), *polynomials))
 
     history = sc.explain(y, 1, model).history
 

@@ -17,7 +17,7 @@ import steadycast as sc
 from steadycast.charts.figure import render
 from steadycast.cli.main import run
 from steadycast.data.panel import Panel
-from steadycast.explanation import extraction
+from steadycast.explanation import history
 from steadycast.explanation.explain import explain_runs
 
 AIRLINE = {"order": (0, 1, 1), "seasonal_order": (0, 1, 1), "season_length": 12}
@@ -192,6 +192,21 @@ def test_a_series_has_the_same_parts_alone_as_in_a_panel_on_any_threads(examples
     assert panel.verdict.startswith("Of 4 series")
 
 
+@pytest.mark.parametrize("model", [sc.ARIMA((1, 1, 1), (0, 1, 1), season_length=4), None])
+def test_series_of_unequal_length_with_gaps_have_the_history_that_each_has_alone(model):
+    series = [seasonal_series(n, 4, seed=n)[0] for n in (19, 30, 41, 52, 60, 300)]
+    series[1][[7, 8]] = series[4][50] = np.nan
+    frames = [pl.DataFrame({"unique_id": len(y), "ds": range(len(y)), "y": y}) for y in series]
+
+    def history_of(frame):
+        return sc.explain(frame, 1, model, freq="Q").history
+
+    together = history_of(pl.concat(frames))
+
+    assert together["unique_id"].n_unique() > 3
+    assert_frame_equal(together, pl.concat(map(history_of, frames)), check_exact=True)
+
+
 def test_a_failed_series_is_listed_and_the_rest_come_back_in_the_callers_frame_type():
     frame = pd.DataFrame({"unique_id": ["a"] + ["b"] * 30, "ds": [0, *range(30)], "y": range(31)})
 
@@ -205,8 +220,8 @@ def test_a_failed_series_is_listed_and_the_rest_come_back_in_the_callers_frame_t
 
 
 def test_the_history_is_computed_only_when_asked_for_and_once(monkeypatch):
-    calls, extract = [], extraction.extract
-    monkeypatch.setattr(extraction, "extract", lambda *given: calls.append(1) or extract(*given))
+    calls, extract = [], history.extract
+    monkeypatch.setattr(history, "extract", lambda *given: calls.append(1) or extract(*given))
     result = sc.explain(seasonal_series()[0], 3, sc.ARIMA(**HELD))
 
     assert result.verdict and result.contributions.is_empty() and not calls

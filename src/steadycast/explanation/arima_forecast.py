@@ -26,8 +26,8 @@ from steadycast.explanation.roots import (
     unit_roots,
 )
 from steadycast.kernels.arma import CONSTANT
-from steadycast.kernels.polynomials import divide
 from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.arima.polynomials import expand
 from steadycast.models.batch import Batch
 
 # A component may answer an innovation this many times more strongly than the whole series does.
@@ -66,15 +66,6 @@ class Split(NamedTuple):
         """Return (windows, 3, horizon), without the mean or drift; NaN for what a model lacks."""
         paths = expand(self.numerators, self.denominators, horizon)
         return np.where(self.present[:, :, None], paths, np.nan)
-
-
-def expand(numerators: Floats, denominators: Floats, steps: int) -> Floats:
-    """Return the first coefficients of each N(B) / A(B). Powers run along the last axis."""
-    out = np.zeros((*denominators.shape[:-1], steps))
-    out[..., : numerators.shape[-1]] = numerators[..., :steps]
-    rows = np.array(denominators.reshape(-1, denominators.shape[-1]), order="C")
-    divide(out.reshape(-1), np.arange(len(rows) + 1) * steps, rows)
-    return out
 
 
 def mean_line(dynamics: ArimaDynamics, windows: Ints, rows: Ints) -> Floats:

@@ -1,17 +1,19 @@
 """The canonical decomposition of an ARIMA model's spectrum (Hillmer and Tiao 1982).
 
 A spectrum is held as the ratio N / |A|^2, where N(w) = N[0] + 2 N[1] cos(w) + 2 N[2] cos(2w) + ...
+Arrays have a row for each of several models, whose polynomials are of the same degrees.
 """
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Bools, Floats, Ints
 from steadycast.explanation.arima_forecast import Split
 from steadycast.explanation.roots import ROOT_PARTS, TRANSITORY, Complexes, polynomials
+from steadycast.models.arima.polynomials import multiply, widened
+from steadycast.models.rows import Rows
 
 # Grid points for each degree of a spectrum, in the search for its minimum.
 _POINTS_PER_DEGREE = 64
@@ -25,7 +27,8 @@ _AT_A_ROOT = 1e-9
 _MOST_MISMATCH = 1e-2
 
 
-class Component(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Component(Rows):
     """The model of one component: differences(B) ar(B) x is a moving average."""
 
     differences: Floats
@@ -33,97 +36,96 @@ class Component(NamedTuple):
     covariances: Floats  # of that moving average, in units of the innovation variance
 
 
-@dataclass(frozen=True)
-class Canonical:
+@dataclass(frozen=True, kw_only=True)
+class Canonical(Rows):
     """Models for the trend, the season and the transitory part, as smooth as they can be."""
 
+    ar: Floats  # the stationary polynomials of the whole model
+    ma: Floats
     components: tuple[Component, ...]  # in the order of `ROOT_PARTS`
-    irregular: float  # the variance of the white noise that they leave
-    precise: bool  # whether rounding has left the parts' spectra adding up to the model's
+    irregular: Floats  # the variance of the white noise that they leave
+    precise: Bools  # whether rounding has left the parts' spectra adding up to the model's
 
     @property
-    def admissible(self) -> bool:
+    def admissible(self) -> Bools:
         return self.irregular >= -_ROUNDING
 
 
-def product(factors: list[Floats]) -> Floats:
-    """Multiply polynomials."""
-    return reduce(np.convolve, factors, np.ones(1))
-
-
-def autocovariances(polynomial: Floats) -> Floats:
+def autocovariances(polynomials: Floats) -> Floats:
     """Return the N of |polynomial|^2."""
-    return np.convolve(polynomial, polynomial[::-1])[len(polynomial) - 1 :]
+    return multiply(polynomials, polynomials[:, ::-1])[:, polynomials.shape[1] - 1 :]
 
 
-def decompose(split: Split, index: int, ma: Floats) -> Canonical:
-    """Decompose one model of a split, given its expanded MA polynomial."""
-    shape, parts = split.shape, split.parts[index : index + 1]
-    padded = polynomials(split.roots[index : index + 1], parts)[0]
-    ars = [padded[part, : (parts == part).sum() + 1] for part in range(len(ROOT_PARTS))]
+def decompose(split: Split, members: Ints, ar: Floats, ma: Floats) -> Canonical:
+    """Decompose these models of a split, given their expanded polynomials."""
+    shape, parts, one = split.shape, split.parts[members], np.ones((len(members), 1))
+    padded = polynomials(split.roots[members], parts)
+    ars = [padded[:, part, : (parts[0] == part).sum() + 1] for part in range(len(ROOT_PARTS))]
     differences = [
-        product([np.array([1.0, -1.0])] * (shape.d + shape.seasonal_d)),
-        product([np.ones(shape.season)] * shape.seasonal_d),
-        np.ones(1),
+        reduce(multiply, [one * [1.0, -1.0]] * (shape.d + shape.seasonal_d), one),
+        reduce(multiply, [one * np.ones(shape.season)] * shape.seasonal_d, one),
+        one,
     ]
-    factors = [np.convolve(*pair) for pair in zip(differences, ars, strict=True)]
-    components, irregular = [], 0.0
+    factors = [multiply(*pair) for pair in zip(differences, ars, strict=True)]
+    components, irregular = [], np.zeros(len(members))
     for part, numerator in enumerate(_fractions(ma, factors)):
         factor = factors[part]
-        covariances = np.zeros(max(len(numerator), len(factor)))
-        covariances[: len(numerator)] = numerator
+        covariances = widened(numerator, factor.shape[1])
         floor = _minimum(covariances, factor)
-        covariances[: len(factor)] -= floor * autocovariances(factor)
-        components.append(Component(differences[part], ars[part], covariances))
+        covariances[:, : factor.shape[1]] -= floor[:, None] * autocovariances(factor)
+        components.append(
+            Component(differences=differences[part], ar=ars[part], covariances=covariances)
+        )
         irregular += floor
-    error = _mismatch(components, irregular, ma, shape.season)
-    return Canonical(tuple(components), irregular, error <= _MOST_MISMATCH)
+    precise = _mismatch(components, irregular, ma, shape.season) <= _MOST_MISMATCH
+    return Canonical(
+        ar=ar, ma=ma, components=tuple(components), irregular=irregular, precise=precise
+    )
 
 
-def _mismatch(components: list[Component], irregular: float, ma: Floats, season: int) -> float:
+def _mismatch(components: list[Component], irregular: Floats, ma: Floats, season: int) -> Floats:
     """Return the largest relative error of the summed spectra, between seasonal frequencies."""
+    angles = np.pi * np.arange(1, max(season, 2), 2) / season
 
     def between(coefficients: Floats) -> Complexes:
-        angles = np.pi * np.arange(1, max(season, 2), 2) / season
-        return np.exp(1j * np.outer(angles, np.arange(len(coefficients)))) @ coefficients
+        return coefficients @ np.exp(1j * np.outer(np.arange(coefficients.shape[1]), angles))
 
-    bottoms = np.array([np.abs(between(d) * between(ar)) ** 2 for d, ar, _ in components])
-    tops = np.array([2 * between(moving).real - moving[0] for *_, moving in components])
-    total = (irregular + (tops / bottoms).sum(axis=0)) * bottoms.prod(axis=0)
+    bottoms = np.array([np.abs(between(c.differences) * between(c.ar)) ** 2 for c in components])
+    tops = np.array([2 * between(c.covariances).real - c.covariances[:, :1] for c in components])
+    total = (irregular[:, None] + (tops / bottoms).sum(axis=0)) * bottoms.prod(axis=0)
     wanted = np.abs(between(ma)) ** 2
-    return float((np.abs(total - wanted) / (wanted + _AT_A_ROOT**0.5)).max())
+    return (np.abs(total - wanted) / (wanted + _AT_A_ROOT**0.5)).max(axis=1)
 
 
 def _fractions(ma: Floats, factors: list[Floats]) -> list[Floats]:
     """Write |ma|^2 / |all factors|^2 as a sum over the factors; the last takes any quotient."""
-    counts = [len(factor) - 1 for factor in factors]
-    counts[TRANSITORY] += max(len(ma) - sum(counts), 0)
+    counts = [factor.shape[1] - 1 for factor in factors]
+    counts[TRANSITORY] += max(ma.shape[1] - sum(counts), 0)
     size = sum(counts)
     lag, blocks = np.arange(size)[:, None], []
     for part, count in enumerate(counts):
-        others = np.zeros(2 * size + 1)
-        known = autocovariances(product(factors[:part] + factors[part + 1 :]))
-        others[: len(known)] = known
+        others = widened(autocovariances(multiply(factors[part - 1], factors[part - 2])), 2 * size)
         power = np.arange(count)
-        blocks.append(others[np.abs(lag - power)] + others[lag + power] * (power > 0))
-    target = np.zeros(size)
-    target[: len(ma)] = autocovariances(ma)
-    return np.split(np.linalg.solve(np.hstack(blocks), target), np.cumsum(counts[:-1]))
+        blocks.append(others[:, np.abs(lag - power)] + others[:, lag + power] * (power > 0))
+    target = widened(autocovariances(ma), size)[:, :, None]
+    solution = np.linalg.solve(np.concatenate(blocks, axis=2), target)[:, :, 0]
+    return np.split(solution, np.cumsum(counts[:-1]), axis=1)
 
 
-def _minimum(covariances: Floats, factor: Floats) -> float:
+def _minimum(covariances: Floats, factor: Floats) -> Floats:
     """Return the lowest value of N / |factor|^2: on a grid, then on a parabola through it."""
-    if len(covariances) == 1:
-        return float(covariances[0])
-    points = max(_FEWEST_POINTS, 1 << (_POINTS_PER_DEGREE * len(covariances)).bit_length())
-    top = 2 * np.fft.rfft(covariances, points).real - covariances[0]
-    bottom = np.abs(np.fft.rfft(factor, points)) ** 2
+    if covariances.shape[1] == 1:
+        return covariances[:, 0].copy()
+    points = max(_FEWEST_POINTS, 1 << (_POINTS_PER_DEGREE * covariances.shape[1]).bit_length())
+    top = 2 * np.fft.rfft(covariances, points).real - covariances[:, :1]
+    # Models without a stationary root in this component all have the same factor.
+    shared = (factor == factor[0]).all()
+    bottom = np.abs(np.fft.rfft(factor[:1] if shared else factor, points)) ** 2
     # At a unit root the ratio is infinite, or 0 / 0 if an MA root cancels it.
-    clear = bottom > _AT_A_ROOT
-    values = np.divide(top, bottom, out=np.full(len(top), np.inf), where=clear)
-    best = int(values.argmin())
-    if 0 < best < len(values) - 1 and clear[best - 1] and clear[best + 1]:
-        left, middle, right = values[best - 1 : best + 2]
-        if (curvature := left - 2 * middle + right) > 0:
-            return float(middle - (right - left) ** 2 / (8 * curvature))
-    return float(values[best])
+    values = np.full((len(top), top.shape[1] + 2), np.inf)
+    np.divide(top, bottom, out=values[:, 1:-1], where=bottom > _AT_A_ROOT)
+    around = values[:, 1:-1].argmin(axis=1)[:, None] + np.arange(3)
+    left, middle, right = np.take_along_axis(values, around, axis=1).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        dip = (right - left) ** 2 / (8 * (left - 2 * middle + right))
+    return middle - np.where(np.isfinite(dip), dip, 0.0)

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, Ints, groups_of
 from steadycast.explanation.arima_forecast import mean_line, split_forecasts
 from steadycast.explanation.canonical import Canonical, decompose
+from steadycast.explanation.extraction import extract
 from steadycast.explanation.parts import Parts
 from steadycast.explanation.pipeline import Settings, members_of, regression_parts
 from steadycast.explanation.roots import ROOT_PARTS
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.arima.polynomials import used_width
 from steadycast.models.fitted import Run
 from steadycast.models.stages.gaps import without_gaps
 
@@ -33,10 +35,8 @@ _NO_PARTS = "its model has no trend or season of its own"
 
 
 class _Decomposed(NamedTuple):
-    window: int
+    windows: Ints
     model: Canonical
-    ar: Floats
-    ma: Floats
     present: Bools
 
 
@@ -69,9 +69,8 @@ def missing_histories(run: Run, settings: Settings) -> Missing:
         for member, weights in members:
             missing |= _of_member(missing_histories(member, settings), weights)
     else:
-        missing = _dynamic_parts(run, Parts(run.batch.spread(np.arange(len(run.batch)))), settings)[
-            1
-        ]
+        rows = Parts(run.batch.spread(np.arange(len(run.batch))))
+        _, missing = _dynamic_parts(run, rows, settings)
     return missing
 
 
@@ -98,38 +97,38 @@ def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, M
 def _decompositions(
     run: Run, dynamics: ArimaDynamics, settings: Settings, missing: Missing
 ) -> Iterator[_Decomposed]:
-    """Yield the decomposition of each window that has one, and enter the others in `missing`."""
+    """Yield the windows that have a decomposition, in groups, and enter the others in `missing`."""
     ars, mas, names = dynamics.ar_polynomial(), dynamics.ma_polynomial(), dynamics.structure()
+    # A group's series are padded to one length, so none may be over four times another.
+    kinds = np.column_stack([used_width(ars), used_width(mas), np.log2(run.core.lengths + 1) // 2])
     for split in split_forecasts(dynamics, run.core, run.fitted.ok, settings.thresholds):
-        defined, present = split.defined, split.present
-        for i, window in enumerate(split.windows.tolist()):
-            ar, ma = (each[: np.flatnonzero(each)[-1] + 1] for each in (ars[window], mas[window]))
-            if not defined[i]:
-                missing[window] = _UNSEEN
-            elif not (model := decompose(split, i, ma)).precise:
-                missing[window] = _IMPRECISE
-            elif model.admissible:
-                yield _Decomposed(window, model, ar, ma, present[i])
-            else:
+        missing |= dict.fromkeys(split.windows[~split.defined].tolist(), _UNSEEN)
+        keys = np.column_stack([kinds[split.windows], np.sort(split.parts)]).astype(np.int64)
+        for (ar_terms, ma_terms, *_), members in groups_of(keys, split.defined):
+            windows = split.windows[members]
+            model = decompose(split, members, ars[windows, :ar_terms], mas[windows, :ma_terms])
+            for window in windows[~model.admissible].tolist():
                 missing[window] = _INADMISSIBLE.format(names[window])
+            missing |= dict.fromkeys(windows[~model.precise].tolist(), _IMPRECISE)
+            if len(kept := np.flatnonzero(model.precise & model.admissible)):
+                yield _Decomposed(windows[kept], model.take(kept), split.present[members[0]])
 
 
 def _arima_parts(
     run: Run, dynamics: ArimaDynamics, parts: Parts, settings: Settings
 ) -> tuple[Parts, Missing]:
-    from steadycast.explanation.extraction import extract
-
-    core, windows = run.core, parts.windows
-    line = mean_line(dynamics, windows, core.positions - core.starts[windows])
+    core, owners = run.core, parts.windows
+    line = mean_line(dynamics, owners, core.positions - core.starts[owners])
     guessed = without_gaps(replace(core, y=core.y - line)).y
-    paths = np.full((len(ROOT_PARTS), len(windows)), np.nan)
+    paths = np.full((len(ROOT_PARTS), len(owners)), np.nan)
     missing: Missing = {}
-    for window, model, ar, ma, present in _decompositions(run, dynamics, settings, missing):
-        rows = slice(*core.offsets[window : window + 2])
-        gaps = np.flatnonzero(np.isnan(core.y[rows]))
-        try:
-            paths[present, rows] = extract(guessed[rows], gaps, ar, ma, model)[present]
-        except np.linalg.LinAlgError:
-            missing[window] = _IMPRECISE
+    for windows, model, present in _decompositions(run, dynamics, settings, missing):
+        rows, lengths = core.rows(windows), core.lengths[windows]
+        inside = np.arange(lengths.max()) < lengths[:, None]
+        y, gaps = np.zeros(inside.shape), np.zeros_like(inside)
+        y[inside], gaps[inside] = guessed[rows], np.isnan(core.y[rows])
+        found = extract(y, gaps, lengths.max() - lengths, model)
+        paths[np.ix_(present, rows)] = found[present][:, inside]
+        missing |= dict.fromkeys(windows[np.isnan(found[0, :, 0])].tolist(), _IMPRECISE)
     parts = parts.plus(**dict(zip(ROOT_PARTS, paths, strict=True)))
-    return parts.plus(trend=np.where(dynamics.orders[windows, CONSTANT], line, np.nan)), missing
+    return parts.plus(trend=np.where(dynamics.orders[owners, CONSTANT], line, np.nan)), missing

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Ints, groups_of
 from steadycast.kernels.arma import AR, MA, SAR, SMA
 from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.arima.polynomials import used_width
 from steadycast.settings import check_number
 
 Complexes = NDArray[np.complex128]
@@ -60,19 +61,12 @@ class Shape(NamedTuple):
 
 def shapes_of(dynamics: ArimaDynamics, seasons: Ints, ok: Bools) -> Iterator[tuple[Shape, Ints]]:
     """Yield each shape among the fitted models, with the windows that have it."""
-    p, q, sp, sq = (_degree(dynamics.block(kind)) for kind in (AR, MA, SAR, SMA))
+    p, q, sp, sq = (used_width(dynamics.block(kind)) for kind in (AR, MA, SAR, SMA))
     d, sd, own = dynamics.forms.T
     season = np.maximum(own, seasons)
     excess = np.maximum(q - p - d + (sq - sp - sd) * season, 0)
-    windows = np.flatnonzero(ok)
-    rows = np.column_stack([p, sp, d, sd, season, excess])[windows]
-    distinct, which = np.unique(rows, axis=0, return_inverse=True)
-    for i, row in enumerate(distinct.tolist()):
-        yield Shape(*row), windows[which == i]
-
-
-def _degree(block: Floats) -> Ints:
-    return ((block != 0) * np.arange(1, block.shape[1] + 1)).max(axis=1, initial=0)
+    for key, windows in groups_of(np.column_stack([p, sp, d, sd, season, excess]), ok):
+        yield Shape(*key), windows
 
 
 def stationary_roots(dynamics: ArimaDynamics, shape: Shape, windows: Ints) -> Complexes:

@@ -14,3 +14,14 @@ def divide(values: Floats, offsets: Ints, polynomials: Floats) -> None:
             for lag in range(min(polynomials.shape[1] - 1, t - start), 0, -1):
                 total -= polynomials[run, lag] * values[t - lag]
             values[t] = total
+
+
+@kernel
+def add_products(a: Floats, b: Floats, strides: Ints, out: Floats) -> None:
+    """Add a(B) b(B^stride) to `out`, row by row."""
+    for row in range(len(out)):
+        source = a[row]
+        for power in range(b.shape[1]):
+            weight, target = b[row, power], out[row, power * strides[row] :]
+            for t in range(len(source) if weight else 0):
+                target[t] += weight * source[t]

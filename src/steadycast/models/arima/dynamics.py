@@ -10,7 +10,9 @@ from steadycast.data.limits import MAX_SEASON_LENGTH
 from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR, SMA, Arma, arma_space
 from steadycast.kernels.kalman import Kalman, kalman_space
 from steadycast.kernels.lanes import lane_array
+from steadycast.kernels.polynomials import divide
 from steadycast.kernels.projection import project
+from steadycast.models.arima.polynomials import expand, multiply
 from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics, Projection
 from steadycast.models.soundness import check_array, require
@@ -29,15 +31,6 @@ def filter_space(forms: Ints, orders: Ints, width: int, rows: int) -> tuple[Arma
     size = max(p + d + (seasonal_p + seasonal_d) * season, q + seasonal_q * season + 1) + 1
     terms = (max(p, q, d) + 1) * (max(seasonal_p, seasonal_q, seasonal_d) + 1)
     return arma_space(width, terms, size), kalman_space(rows, size)
-
-
-def multiply(a: Floats, b: Floats, stride: Ints | int = 1) -> Floats:
-    """Multiply a(B) by b(B^stride), row by row. Coefficients are in rising powers."""
-    rows, strides = np.arange(len(a))[:, None], np.broadcast_to(stride, len(a))[:, None]
-    out = np.zeros((len(a), a.shape[1] + (b.shape[1] - 1) * int(strides.max())))
-    for power in range(b.shape[1]):
-        out[rows, np.arange(a.shape[1]) + power * strides] += a * b[:, power, None]
-    return out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +78,6 @@ class ArimaDynamics(Dynamics):
         return Projection(predicted, future[0], future[1] * np.sqrt(self.sigma2)[:, None])
 
     def psi(self, lags: int) -> Floats:
-        from steadycast.kernels.polynomials import divide
 
         denominator = self.ar_polynomial()
         for column, stride in ((0, 1), (1, self.forms[:, 2])):
@@ -93,15 +85,11 @@ class ArimaDynamics(Dynamics):
                 once = np.ones((len(denominator), 2))
                 once[:, 1] = np.where(self.forms[:, column] > done, -1.0, 0.0)
                 denominator = multiply(denominator, once, stride)
-        weights, numerator = np.zeros((len(denominator), lags)), self.ma_polynomial()[:, :lags]
-        weights[:, : numerator.shape[1]] = numerator
-        divide(weights.reshape(-1), np.arange(len(weights) + 1) * lags, denominator)
-        return weights
+        return expand(self.ma_polynomial(), denominator, lags)
 
     def carry(self, batch: Batch) -> Floats:
         if not self.equation or not batch.x.size:
             return batch.x
-        from steadycast.kernels.polynomials import divide
 
         # As in the likelihood, a regressor is taken to have always held its first value.
         ar, first = self.ar_polynomial(), batch.x[batch.offsets[:-1].clip(max=len(batch.x) - 1)]
