@@ -27,11 +27,12 @@ from steadycast.kernels.kalman import Kalman, run_kalman, state_size
 from steadycast.kernels.lanes import LANES, as_lanes, lane, splat, sqrt
 
 # Entries of `Problem.sizes`
-ROWS, FIRST, SEASON, GAPS, CARRY, FREE, USED = range(7)
+ROWS, FIRST, SEASON, GAPS, CARRY, FREE, SETTLED, USED = range(8)
 # Entries of `Problem.sums`
 SQUARES = 0
 
 PER_PASS = LANES - 1
+MOST_GAINS = 1 << 22  # Any more would be read from memory no faster than they are computed.
 _STEP = 1e-7
 # An innovation variance this close to 1 means that the gains have stopped changing.
 _CONVERGED = 1e-10
@@ -50,20 +51,23 @@ class Problem(NamedTuple):
     sums: Floats
     gradient: Floats  # of -log L
     curvature: Floats  # its Gauss-Newton Hessian
+    gains: Floats  # for each row: the gain, then the inverse of the variance
+    effect: Floats  # of the regressors
     series: Floats  # lanes: the series less the regression
     residuals: Floats  # lanes: one run of rows for each pass
     state: Floats  # lanes
 
 
 @leaf
-def _chandrasekhar(arma: Arma, series: Floats, out: Floats, state: Floats, sizes: Ints) -> float:
+def _chandrasekhar(problem: Problem, arma: Arma, out: Floats, record: bool) -> float:
     """Write the standardised innovations to `out`, and return lane 0's log determinant.
 
-    `state[0]` is left holding each lane's determinant, in units of some common factor.
+    `state[0]` is left holding each lane's determinant, in units of some common factor. With
+    `record`, lane 0's gains are kept for `_with_recorded_gains`.
     """
-    u, e, s = as_lanes(series), as_lanes(out), as_lanes(state)
-    ar, ma, gamma = as_lanes(arma.ar), as_lanes(arma.ma), as_lanes(arma.gamma)
-    lags, ar_terms, ma_terms = arma.lags, arma.terms[AR_LAGS], arma.terms[MA_LAGS]
+    u, e, s = as_lanes(problem.series), as_lanes(out), as_lanes(problem.state)
+    ar, gamma, sizes = as_lanes(arma.ar), as_lanes(arma.gamma), problem.sizes
+    lags, ar_terms = arma.lags, arma.terms[AR_LAGS]
     p, q, t = arma.degrees[AR_LAGS], arma.degrees[MA_LAGS], arma.degrees[DIFFERENCE_LAGS]
     n, first, r = sizes[ROWS], sizes[FIRST], max(p, q, 1)
 
@@ -77,6 +81,10 @@ def _chandrasekhar(arma: Arma, series: Floats, out: Floats, state: Floats, sizes
         inverse = 1.0 / variance
         error = u[t] - s[0]
         e[t] = error * sqrt(inverse)
+        if record:
+            problem.gains[t * (r + 1) + r] = lane(inverse, 0)
+            for i in range(r):
+                problem.gains[t * (r + 1) + i] = s[3 * i + 1, 0]
         if t >= first:
             determinant *= variance
         if lane(determinant, 0) > 1e100:
@@ -100,15 +108,41 @@ def _chandrasekhar(arma: Arma, series: Floats, out: Floats, state: Floats, sizes
             s[3 * i + 2] = shifted - c * gain
         t += 1
 
-    for t in range(stop, n):
+    s[0], sizes[SETTLED] = determinant, stop
+    return log_determinant + math.log(lane(determinant, 0))
+
+
+@leaf
+def _with_recorded_gains(problem: Problem, arma: Arma, out: Floats) -> None:
+    """Do as `_chandrasekhar` does, at a third of the cost, for lanes that share lane 0's gains."""
+    u, e, a = as_lanes(problem.series), as_lanes(out), as_lanes(problem.state)
+    ar, r = as_lanes(arma.ar), max(arma.degrees[AR_LAGS], arma.degrees[MA_LAGS], 1)
+    for i in range(r):
+        a[i] = splat(0.0)
+    for t in range(arma.degrees[DIFFERENCE_LAGS], problem.sizes[SETTLED]):
+        gains, error, last = problem.gains[t * (r + 1) :], u[t] - a[0], splat(0.0)
+        e[t] = error * math.sqrt(gains[r])
+        error *= gains[r]
+        for j in range(arma.terms[AR_LAGS]):
+            last += ar[j] * a[r - arma.lags[AR_LAGS, j]]
+        a[r] = last
+        for i in range(r):
+            a[i] = a[i + 1] + gains[i] * error
+    a[0] = splat(1.0)
+
+
+@leaf
+def _once_settled(problem: Problem, arma: Arma, out: Floats) -> None:
+    """Write the later innovations, which follow from the model's own equation."""
+    u, e, ar, ma = as_lanes(problem.series), as_lanes(out), as_lanes(arma.ar), as_lanes(arma.ma)
+    lags, ar_terms, ma_terms = arma.lags, arma.terms[AR_LAGS], arma.terms[MA_LAGS]
+    for t in range(problem.sizes[SETTLED], problem.sizes[ROWS]):
         error = u[t]
         for j in range(ar_terms):
             error -= ar[j] * u[t - lags[AR_LAGS, j]]
         for j in range(ma_terms - 1, -1, -1):
             error -= ma[j] * e[t - lags[MA_LAGS, j]]
         e[t] = error
-    s[0] = determinant
-    return log_determinant + math.log(lane(determinant, 0))
 
 
 @leaf
@@ -123,6 +157,15 @@ def evaluate(problem: Problem, arma: Arma, kalman: Kalman, coef: Floats) -> floa
     log_determinant, used = 0.0, n - first
     if used < 1:
         return np.inf
+
+    recorded = passes > 1 and free[count - 1] >= blocks[REGRESSORS] and n * (size + 1) <= MOST_GAINS
+    effect = problem.effect
+    for t in range(n):
+        effect[t] = 0.0
+    for j in range(len(data) - 2):
+        slope, column = coef[blocks[REGRESSORS] + j], data[2 + j]
+        for t in range(n if slope else 0):
+            effect[t] += slope * column[t]
 
     for sweep in range(passes):
         base, lanes = sweep * n, min(LANES, 1 + count - sweep * PER_PASS)
@@ -139,11 +182,13 @@ def evaluate(problem: Problem, arma: Arma, kalman: Kalman, coef: Floats) -> floa
             return np.inf
 
         for t in range(n):
-            u[t] = splat(0.0)
-        for i in range(blocks[REGRESSORS], len(coef)):
-            weight, column = points[i], data[2 + i - blocks[REGRESSORS]]
-            for t in range(n):
-                u[t] += weight * column[t]
+            u[t] = splat(effect[t])
+        for k in range(1, lanes):
+            place = free[sweep * PER_PASS + k - 1]
+            if place >= blocks[REGRESSORS]:
+                column = data[2 + place - blocks[REGRESSORS]]
+                for t in range(n):
+                    u[t, k] = effect[t] + column[t]
         if sizes[CARRY]:
             carry_over(arma, problem.series, n)
         weight = points[blocks[CONSTANT]]
@@ -157,7 +202,11 @@ def evaluate(problem: Problem, arma: Arma, kalman: Kalman, coef: Floats) -> floa
             for t in range(first, n):
                 used += not math.isnan(data[0, t] - kalman.predicted[t])
         else:
-            log_determinant = _chandrasekhar(arma, problem.series, out, problem.state, sizes)
+            if recorded and sweep and free[sweep * PER_PASS] >= blocks[CONSTANT]:
+                _with_recorded_gains(problem, arma, out)
+            else:
+                log_determinant = _chandrasekhar(problem, arma, out, recorded and not sweep)
+            _once_settled(problem, arma, out)
 
         # Turn lanes 1 to 7 into derivatives. The 2n-th root is linearised about lane 0.
         root = 1.0 + (state[0] / state[0, 0] - 1.0) * (0.5 / used)

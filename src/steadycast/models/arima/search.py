@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, offsets_of
 from steadycast.kernels.arma import CONSTANT
 from steadycast.kernels.lanes import LANES, lane_array
-from steadycast.kernels.likelihood import CARRY, PER_PASS, USED, Problem
+from steadycast.kernels.likelihood import CARRY, MOST_GAINS, PER_PASS, USED, Problem
 from steadycast.kernels.optimiser import solver_space
 from steadycast.kernels.search import Record, search
 from steadycast.kernels.task import (
@@ -141,6 +141,8 @@ def run_search(
         sums=np.zeros(1),
         gradient=np.zeros(width),
         curvature=np.zeros((width, width)),
+        gains=np.empty(min(rows * len(arma.gamma), MOST_GAINS) if batch.x.size else 0),
+        effect=np.empty(rows),
         series=lane_array(rows),
         residuals=lane_array(rows * -(-width // PER_PASS)),
         state=lane_array(3 * len(arma.gamma) + LANES),
