@@ -13,14 +13,14 @@ Bools = NDArray[np.bool_]
 def offsets_of(lengths: Ints) -> Ints:
     """Return where each run starts, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, out=offsets[1:])
     return offsets
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """Return `start, start + 1, ...` for each run, end to end."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
 
 
 def places(lengths: Ints) -> Ints:
@@ -49,8 +49,10 @@ def next_known(values: Floats, rows: Ints) -> Ints:
 
 def run_sums(values: Floats | Bools, offsets: Ints) -> Floats:
     """Sum each run along the first axis. An empty run sums to zero."""
-    sums = np.zeros((len(offsets) - 1, *values.shape[1:]))
     filled = offsets[1:] > offsets[:-1]
+    if filled.all():
+        return np.add.reduceat(values, offsets[:-1], axis=0, dtype=np.float64)
+    sums = np.zeros((len(offsets) - 1, *values.shape[1:]))
     sums[filled] = np.add.reduceat(values, offsets[:-1][filled], axis=0, dtype=np.float64)
     return sums
 

@@ -4,6 +4,7 @@ A model's coefficients are one vector, `[ar | ma | sar | sma | constant | regres
 block `i` starts at `blocks[i]`. An order is `(p, q, P, Q, constant)`. Signs follow R.
 """
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ class Arma(NamedTuple):
 def arma_space(width: int, terms: int, size: int) -> Arma:
     """Allocate for `width` coefficients, and polynomials of `terms` lags and degree < `size`."""
     lanes = lane_array(width + 2 * terms + 5 * size)
-    cuts = np.cumsum([0, width, terms, terms, size, 2 * size, 2 * size]).tolist()
+    cuts = [*accumulate([0, width, terms, terms, size, 2 * size, 2 * size])]
     coef, ar, ma, gamma, first, second = (lanes[cuts[i] : cuts[i + 1]] for i in range(6))
     counts = np.zeros((2, 3), dtype=np.int64)
     lags = np.empty((3, terms), dtype=np.int64)

@@ -11,6 +11,7 @@ vector width the processor has.
 
 import operator
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 def lane_array(rows: int) -> Floats:
     """Allocate (rows, LANES) floats so that no row straddles two cache lines."""
     raw = np.empty((rows + 1) * LANES)
-    start = -raw.__array_interface__["data"][0] % _LANE_BYTES // 8
+    start = -addressof(c_char.from_buffer(raw.data)) % _LANE_BYTES // 8
     return raw[start : start + rows * LANES].reshape(rows, LANES)
 
 

@@ -79,7 +79,7 @@ class Batch:
 
     def spread(self, per_window: np.ndarray) -> np.ndarray:
         """Repeat each window's entry over its rows."""
-        return np.repeat(per_window, self.lengths, axis=0)
+        return per_window.repeat(self.lengths, axis=0)
 
     def earlier(self, values: Floats, lags: Ints | int) -> Floats:
         """Return, for each row, the value `lags` rows before it in the same window, or NaN."""

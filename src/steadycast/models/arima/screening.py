@@ -10,7 +10,7 @@ from steadycast.models.batch import Batch
 from steadycast.models.stages.gaps import without_gaps
 
 # With more regressors than this, orders are ranked with the regression held at a first estimate.
-_MANY_REGRESSORS = 12
+MANY_REGRESSORS = 12
 # With gaps a step costs the state's size squared. Seasonal models are therefore ranked on filled
 # values if the gaps are this rare, or if a pass would take more operations than this.
 _FEW_GAPS = 0.05
@@ -32,7 +32,7 @@ def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FIN
     thrift = np.where((gaps > 0) & ~fill, _GAPS_THRIFT, 1)
     columns = used.sum(axis=1)
     # A held regression's coefficients go uncounted, which is safe only with rows to spare.
-    hold = (columns * thrift > _MANY_REGRESSORS) & (batch.observed > columns + size + _SPARE_ROWS)
+    hold = (columns * thrift > MANY_REGRESSORS) & (batch.observed > columns + size + _SPARE_ROWS)
     enough = np.maximum(ENOUGH_ROWS // thrift, _ENOUGH_SEASONS * batch.season)
     cut = batch.observed > enough
     if not (screened := fill | hold | cut).any():
@@ -44,11 +44,9 @@ def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FIN
     stand_in = stand_in.latest(enough) if cut.any() else stand_in
     screening, held = plan, np.flatnonzero(hold)
     if len(held):
-        screening = replace(plan, coef=plan.coef.copy(), free=plan.free.copy())
         pilot = plan.take(held).only(np.minimum(plan.bounds[held, 1], 1))
         first = run_search(stand_in.take(held), pilot, tolerance=ROUGH).dynamics
-        screening.coef[held, start:] = first.block(REGRESSORS)
-        screening.free[held, start:] = False
+        screening = plan.put(held, plan.take(held).holding(first.block(REGRESSORS)))
     found = run_search(stand_in, screening, route, tolerance)
     again = np.flatnonzero(screened & (found.score < np.inf))
     if not len(again):

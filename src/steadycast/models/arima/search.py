@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of
-from steadycast.kernels.arma import CONSTANT
+from steadycast.kernels.arma import CONSTANT, REGRESSORS
 from steadycast.kernels.lanes import LANES, lane_array
 from steadycast.kernels.likelihood import CARRY, MOST_GAINS, PER_PASS, USED, Problem
 from steadycast.kernels.optimiser import solver_space
@@ -51,6 +51,12 @@ class Plan(Rows):
         """Return the plan that fits just these orders, whatever their roots."""
         bounds = np.stack([orders, orders], axis=1)
         return replace(self, bounds=bounds, radii=np.zeros_like(self.radii))
+
+    def holding(self, slopes: Floats) -> "Plan":
+        """Return the plan that keeps the regressors at these slopes, which makes it far cheaper."""
+        coef, free, start = self.coef.copy(), self.free.copy(), self.blocks[REGRESSORS]
+        coef[:, start:], free[:, start:] = slopes, False
+        return replace(self, coef=coef, free=free)
 
 
 @dataclass(frozen=True, kw_only=True)

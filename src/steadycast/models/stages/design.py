@@ -93,6 +93,8 @@ def learn_design(
     batch: Batch, regressors: tuple[str, ...], terms: Sequence[Term], others: Floats
 ) -> Design:
     """Learn the terms, and add one for each season in `others`, which the dynamics leave."""
+    if not terms and not others.any():
+        return _assemble(regressors, [], [])
     every, settings = list(terms), [term.learn(batch) for term in terms]
     given = [term.period for term in terms if isinstance(term, Fourier)]
     for rank in np.flatnonzero(others.any(axis=0)).tolist():

@@ -3,7 +3,9 @@
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.models.arima.search import FINAL, Found, make_plan, run_search
+from steadycast.kernels.arma import REGRESSORS
+from steadycast.models.arima.screening import MANY_REGRESSORS
+from steadycast.models.arima.search import FINAL, ROUGH, Found, make_plan, run_search
 from steadycast.models.batch import Batch
 
 _MEAN_ONLY = np.array([0, 0, 0, 0, 1])
@@ -22,12 +24,19 @@ def pilot_regression(batch: Batch, drift: bool = True, tolerance: float = FINAL)
 
     Their MA roots can cancel the difference, so stationary errors lose little.
     """
-    spare = batch.observed - batch.used_columns.sum(axis=1)
+    columns = batch.used_columns.sum(axis=1)
+    spare = batch.observed - columns
     dynamic = spare >= _ROWS_FOR_DYNAMICS
     seasonal = dynamic & (batch.season > 1) & (spare >= 3 * batch.season)
     orders = np.column_stack([dynamic, dynamic, seasonal, seasonal, drift | ~dynamic]).astype(int)
     forms = np.column_stack([dynamic, np.zeros_like(spare), batch.season])
     plan = make_plan(batch, forms, orders, orders, (1, 1, 1, 1))
+    if len(many := np.flatnonzero(seasonal & (columns > MANY_REGRESSORS))):
+        # The seasonal terms creep towards a unit root, so most of the way is made cheaply.
+        part, own = batch.take(many), plan.take(many)
+        plain = run_search(part, own.only(orders[many] * _MEAN_ONLY), tolerance=ROUGH).dynamics
+        held = own.holding(plain.block(REGRESSORS))
+        plan.coef[many] = run_search(part, held, tolerance=ROUGH).dynamics.coef
     return run_search(batch, plan, tolerance=tolerance)
 
 
