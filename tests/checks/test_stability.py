@@ -230,3 +230,13 @@ def test_a_step_that_the_fit_absorbs_is_drift_and_an_unsuitable_model_is_not():
 
     assert stepped["drifts"].mean() >= 0.85 and abs(stepped["ds"].median() - 60) <= 2
     assert unsuitable["drifts"].mean() <= 0.15
+
+
+def test_a_sliding_window_that_opens_on_a_gap_is_fitted_as_a_series_would_be():
+    y = np.random.default_rng(0).normal(size=100).cumsum()
+    y[58:63] = np.nan
+
+    origins = sc.stability(y, sc.Drift(), window=40).origins
+
+    assert origins["n_train"][-1] == 37
+    assert origins["forecast"][-1] == sc.Drift().fit(y[60:]).forecast(1).point[0]

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from steadiness_worlds import AR4, autoregression, frame, regressions, shocked, walk
@@ -118,3 +119,26 @@ def test_a_constant_series_is_not_said_to_hold(rng):
     assert alone.verdict.startswith("Nothing was tested")
     assert "1 constant series" in panel.notes[0]
     assert "Plain naive" in panel.describe_series(1)
+
+
+def test_the_verdict_on_a_large_panel_does_not_replay_the_cleaning():
+    y = np.random.default_rng(0).normal(size=51 * 30)
+    panel = pl.DataFrame({"unique_id": np.arange(51).repeat(30), "ds": [*range(30)] * 51, "y": y})
+    result = sc.stress(panel, sc.Naive(), repeats=1)
+
+    assert "table `cleaning`" in result.verdict and callable(result.tables["cleaning"])
+    assert result.cleaning.height == 2 * 51
+
+
+def test_a_long_series_is_cleaned_on_the_latest_rows_behind_each_origin(monkeypatch):
+    seen, estimate = [], sc.Drift.estimate
+    y = np.random.default_rng(0).normal(size=8000).cumsum()
+    y[5000] += 40
+    result = sc.stress(y, sc.Drift(), repeats=1)
+    monkeypatch.setattr(
+        sc.Drift, "estimate", lambda *given: seen.append(given[1]) or estimate(*given)
+    )
+
+    assert result.cleaning["n_shocks"].to_list() == [1, 1]
+    assert max(batch.lengths.max() for batch in seen) == 3000
+    assert max(batch.stops.max() for batch in seen) == 8000

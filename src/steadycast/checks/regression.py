@@ -41,13 +41,14 @@ class Regression:
     def combine(self, weights: Floats) -> Floats:
         """Return (estimate, se, degrees of freedom) of a weighted sum of the coefficients."""
         weights = np.ascontiguousarray(np.broadcast_to(weights, self.coef.shape))
-        variance = (weights * (self.covariance * weights[:, None, :]).sum(axis=2)).sum(axis=1)
+        variance = (weights[:, None] @ self.covariance @ weights[:, :, None])[:, 0, 0]
         estimate = (weights * self.coef).sum(axis=1)
         return np.stack([estimate, np.sqrt(np.maximum(variance, 0.0)), self.freedom], axis=1)
 
     def term(self, j: int) -> Floats:
         """Return the same for one coefficient; NaN where its regressor is not kept."""
-        found = self.combine(np.eye(self.coef.shape[1])[j])
+        se = np.sqrt(np.maximum(self.covariance[:, j, j], 0.0))
+        found = np.column_stack([self.coef[:, j], se, self.freedom])
         return np.where(self.kept[:, j, None], found, np.nan)
 
     def gap(self, i: int, j: int) -> Floats:

@@ -1,5 +1,6 @@
 """The rolling origins of a replay."""
 
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -44,12 +45,18 @@ def rolling(
     check_size(int(counts.sum()), MAX_ROWS, "origins")
     series = np.repeat(np.arange(len(panel)), counts)
     stops = first[series] + places(counts) * steps[series]
-    starts = np.zeros_like(stops) if window is None else np.maximum(stops - window, 0)
-    if window is not None and np.isnan(panel.values).any():
-        # Leading blanks are trimmed as they are from a series, so that the two give the same fit.
-        offsets = panel.offsets[series]
-        starts = np.minimum(next_known(panel.values, offsets + starts) - offsets, stops - 1)
-    return Windows(panel, series, starts, stops)
+    return at_most(Windows.from_start(panel, series, stops), window)
+
+
+def at_most(windows: Windows, rows: int | None) -> Windows:
+    """Cut each window to so many of its latest rows, or leave it whole for None."""
+    if rows is None:
+        return windows
+    panel, starts = windows.panel, np.maximum(windows.stops - rows, windows.starts)
+    # Leading blanks are trimmed as they are from a series, so that the two give the same fit.
+    offsets = panel.offsets[windows.series]
+    starts = next_known(panel.values, offsets + starts) - offsets
+    return replace(windows, starts=np.minimum(starts, windows.stops - 1))
 
 
 def long_enough(panel: Panel, fewest: int, job: str) -> tuple[Windows, dict[int, str]]:

@@ -144,9 +144,11 @@ def asymmetry(
     reasons = _failures(study, measures)
     failed = panel.report_failures(reasons)
     series = np.setdiff1d(np.arange(len(panel)), [*reasons, *panel.problems]).astype(np.int64)
-    tables = _tables(study, series, seasons[series], Measures(*(part[series] for part in measures)))
+    if len(series) < len(panel):
+        measures = Measures(*(part[series] for part in measures))
+    tables = _tables(study, series, seasons[series], measures)
     notes = caveats(tables["sample"], _has_gaps(study))
-    return Asymmetry(tables={**tables}, notes=notes, panel=panel, failed=failed, study=study)
+    return Asymmetry(tables=tables, notes=notes, panel=panel, failed=failed, study=study)
 
 
 def with_driver(options: DataOptions, driver: str) -> DataOptions:
@@ -200,7 +202,7 @@ def _failures(study: Study, measures: Measures) -> dict[int, str]:
     return reasons
 
 
-def _tables(study: Study, series: Ints, seasons: Ints, found: Measures) -> dict[str, pl.DataFrame]:
+def _tables(study: Study, series: Ints, seasons: Ints, found: Measures) -> dict[str, Any]:
     panel = study.panel
 
     def long(key: str, labels: pl.Series, columns: dict[str, Any]) -> pl.DataFrame:
@@ -238,8 +240,10 @@ def _tables(study: Study, series: Ints, seasons: Ints, found: Measures) -> dict[
     return {
         "effects": long("term", pl.Series(TERMS), inference(found.effects)),
         "summary": panel.table(series, summary),
-        "response": compared("lag", pl.Series(range(found.response.shape[1])), found.response),
-        "by_lags": compared("lags", pl.Series(study.lag_counts), found.by_lags),
+        "response": partial(
+            compared, "lag", pl.Series(range(found.response.shape[1])), found.response
+        ),
+        "by_lags": partial(compared, "lags", pl.Series(study.lag_counts), found.by_lags),
         "controls": long("term", controls, inference(found.controls)),
         "sample": panel.table(series, sample),
     }

@@ -15,7 +15,7 @@ from steadycast.kernels.hinges import split_moves
 if TYPE_CHECKING:
     from steadycast.data.panel import Panel
 
-Lagged = tuple[Floats, int]  # a variable, and how many periods back it is read
+Lagged = tuple[np.ndarray, int]  # a variable, and how many periods back it is read
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +77,7 @@ class Sample:
     def seasonal(self) -> list[Lagged]:
         """Contrasts that sum to zero over a season, so that the constant stays the mean."""
         phase = self.positions % self.season_length
-        first = 1.0 * (phase == 0)
+        first = (phase == 0).astype(np.int8)
         return [((phase == j) - first, 0) for j in range(1, self.season_length)]
 
     @cached_property

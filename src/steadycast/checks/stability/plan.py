@@ -1,12 +1,13 @@
 """The origins of a stability replay."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.data.panel import Panel
-from steadycast.models.origins import ends_of, first_origins, rolling
+from steadycast.models.origins import at_most, ends_of, first_origins, rolling
 from steadycast.models.replay import Windows
 from steadycast.settings import check_count
 from steadycast.wording import count
@@ -59,6 +60,5 @@ def schedule(
     # One origin more than the steps reach, which is then pulled back to the last value.
     beyond = rolling(panel, first, np.where(ends < needed, -1, ends + steps - 1), steps)
     stops = np.minimum(beyond.stops, ends[beyond.series])
-    starts = beyond.starts if window is None else np.maximum(stops - window, 0)
     thinned = steps[(steps > 1) & (ends >= needed) & (step is None)]
-    return Schedule(Windows(panel, beyond.series, starts, stops), too_short, thinned)
+    return Schedule(at_most(replace(beyond, stops=stops), window), too_short, thinned)

@@ -12,7 +12,7 @@ from steadycast.wording import count, listing, number, p_value, percent
 Row = Mapping[str, Any]
 Tables = Callable[[str], pl.DataFrame]
 
-# The drift test costs more than the replay, so the verdict on a larger panel does not wait for it.
+# The verdict on a larger panel does not wait for a table that costs more than the check itself.
 MOST_SERIES_TESTED = 50
 
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from steadycast.arrays import Bools, Ints, run_means, run_sums
 from steadycast.checks.records import Named, stacked
+from steadycast.checks.stability.verdict import MOST_SERIES_TESTED
 from steadycast.checks.stress import verdict as words
 from steadycast.checks.stress.cleaning import both_ways, cleaning_table
 from steadycast.checks.stress.replay import Repeats, Shocking, shake
@@ -93,7 +94,8 @@ class Stress(Result):
     def describe(self) -> str:
         if len(self.panel) == 1:
             return self.describe_series(0)
-        lines = words.panel_verdict(self.table("summary"), self.table("cleaning"))
+        few = len(self.panel) <= MOST_SERIES_TESTED
+        lines = words.panel_verdict(self.table("summary"), self.table("cleaning") if few else None)
         return "\n".join([words.opening(self.shocking), *lines])
 
     def describe_series(self, series: int) -> str:

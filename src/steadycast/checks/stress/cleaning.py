@@ -16,8 +16,10 @@ from steadycast.data.panel import Panel
 from steadycast.data.table import texts
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
+from steadycast.models.origins import at_most
 
 _ORIGINS = 100
+_MOST_ROWS = 3_000  # behind each origin, which bounds the time that a long series takes
 
 
 def both_ways(model: Model) -> Mapping[str, Model]:
@@ -30,7 +32,7 @@ def cleaning_table(
 ) -> pl.DataFrame:
     """Replay these series, in which so many shocks were found, raw and cleaned."""
     windows = schedule(panel, seasons_of([model], panel), most=_ORIGINS).windows
-    windows = windows[np.isin(windows.series, series)]
+    windows = at_most(windows[np.isin(windows.series, series)], _MOST_ROWS)
     ways = both_ways(model)
     paths = comparable({name: trace(way, windows, threads) for name, way in ways.items()})[0]
     raw = paths["raw"]

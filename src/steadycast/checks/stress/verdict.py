@@ -61,7 +61,7 @@ def series_verdict(summary: pl.DataFrame, terms: pl.DataFrame, cleaning: pl.Data
     return [*lines, _cleaning(cleaning)]
 
 
-def panel_verdict(summary: pl.DataFrame, cleaning: pl.DataFrame) -> list[str]:
+def panel_verdict(summary: pl.DataFrame, cleaning: pl.DataFrame | None) -> list[str]:
     """Word the result for many series."""
     lines = []
     for own in summary.partition_by("robust", maintain_order=True):
@@ -70,6 +70,8 @@ def panel_verdict(summary: pl.DataFrame, cleaning: pl.DataFrame) -> list[str]:
             f"{_way(own.row(0, named=True))} is thrown off in {own.filter(THROWN).height:,} of "
             f"{count(own.height, 'series')}. At the median, {_effects(median)}."
         )
+    if cleaning is None:
+        return [*lines, "Ask for the table `cleaning` to tell where cleaning the data is worth it."]
     answers = cleaning.filter(pl.col("data") == "raw")["worth_cleaning"]
     yes, no, unclear = ((answers == answer).sum() for answer in ("yes", "no", "unclear"))
     return [
