@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from steadycast.arrays import Bools, Floats, Ints, run_sums
-from steadycast.kernels.orthogonal import hc3_middle, orthogonalise
+from steadycast.kernels.orthogonal import back_substitute, hc3_middle, orthogonalise
 
 # With fewer degrees of freedom than this, a regression gives NaN.
 FEWEST_FREEDOM = 5
@@ -68,8 +68,9 @@ def factorise(variables: Floats, offsets: Ints) -> tuple[Floats, Bools]:
 
 def coefficients(triangles: Floats) -> Floats:
     """Return the coefficients of the last variable on the others, from `factorise`."""
-    solution = np.linalg.solve(_invertible(triangles), triangles[:, :-1, -1:])
-    return np.asarray(solution[:, :, 0], dtype=np.float64)
+    solution = triangles[:, :-1, -1:].copy()
+    back_substitute(triangles, solution)
+    return solution[:, :, 0]
 
 
 def regress(variables: Floats, offsets: Ints) -> Regression:
@@ -89,7 +90,8 @@ def regress(variables: Floats, offsets: Ints) -> Regression:
     noise = _ROUNDING**2 * (triangles[exact, :, k] ** 2).sum(axis=1)
     middles[exact] = noise[:, None, None] * np.eye(k) * kept[exact, :, None]
 
-    inverse = np.linalg.inv(_invertible(triangles))
+    inverse = np.tile(np.eye(k), (len(triangles), 1, 1))
+    back_substitute(triangles, inverse)
     inverse[np.isnan(freedom)] = np.nan
     coef = (inverse * triangles[:, None, :k, k]).sum(axis=2)
     return Regression(coef, inverse @ middles @ inverse.mT, kept, freedom, residuals)
@@ -109,9 +111,3 @@ def inference(estimates: Floats) -> dict[str, Floats]:
     margin = stdtrit(distinct, 0.975)[places] * se
     bounds = {"lo": estimate - margin, "hi": estimate + margin}
     return {"estimate": estimate, "se": se, **bounds, "p": p_values(estimates).ravel()}
-
-
-def _invertible(triangles: Floats) -> Floats:
-    """Return the regressors' R, with a unit pivot that gives each repeated one a zero."""
-    regressors = triangles[:, :-1, :-1]
-    return regressors + np.eye(regressors.shape[1]) * (regressors == 0)

@@ -49,6 +49,23 @@ def orthogonalise(variables: Floats, offsets: Ints, used: Bools, triangles: Floa
 
 
 @kernel
+def back_substitute(triangles: Floats, values: Floats) -> None:
+    """Solve R x = v in place for each column v of `values`, (series, regressors, columns).
+
+    A regressor that repeats earlier ones gets zero.
+    """
+    for s in range(len(values)):
+        for i in range(values.shape[1] - 1, -1, -1):
+            row, pivot = values[s, i], triangles[s, i, i]
+            for j in range(i + 1, values.shape[1]):
+                weight, later = triangles[s, i, j], values[s, j]
+                for c in range(len(row)):
+                    row[c] -= weight * later[c]
+            for c in range(len(row)):
+                row[c] = row[c] / pivot if pivot else 0.0
+
+
+@kernel
 def hc3_middle(q: Floats, offsets: Ints, weights: Floats, middles: Floats) -> None:
     """Fill `middles` with Q' diag(e / (1 - h))^2 Q, where e is the last variable of `q`.
 
