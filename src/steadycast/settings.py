@@ -1,7 +1,8 @@
 """Checks on the settings that users pass, worded the same way everywhere."""
 
 import math
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -41,6 +42,11 @@ def check_column(name: str, value: Any) -> str:
     if not isinstance(value, str) or not value:
         raise InputError(f"{name} must be a column's name; put that column in the frame with y.")
     return value
+
+
+def first_repeated(names: Iterable[str]) -> str | None:
+    """Return the first name that stands more than once, if any does."""
+    return next((name for name, times in Counter(names).items() if times > 1), None)
 
 
 def check_levels(level: Any) -> tuple[float, ...]:

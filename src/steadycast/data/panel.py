@@ -14,6 +14,7 @@ from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.data import limits
 from steadycast.data.time.calendar import Calendar
 from steadycast.errors import InputError, NoSeriesLeft, SeriesWarning
+from steadycast.settings import first_repeated
 
 if TYPE_CHECKING:
     import polars as pl
@@ -107,21 +108,21 @@ class Panel:
 
     def index(self, key: Any) -> int:
         """Return the series with this id: a value, a tuple of them, or the label."""
-        label = "/".join(map(str, key)) if isinstance(key, tuple) else str(key)
-        if isinstance(key, tuple) and len(key) == len(self.ids):
-            same = [ids.astype(str) == str(part) for ids, part in zip(self.ids, key, strict=True)]
-            if len(found := np.flatnonzero(np.all(same, axis=0))):
-                return int(found[0])
-        if label in self._series_by_label:
-            return self._series_by_label[label]
+        parts = tuple(map(str, key if isinstance(key, tuple) else [key]))
+        label = "/".join(parts)
+        for name in (parts, label):
+            if name in self._series_by_name:
+                return self._series_by_name[name]
         known = ", ".join(repr(self.label(series)) for series in range(min(len(self), 5)))
         raise InputError(
             f"There is no series {label!r}; the ids are {known}{', ...' * (len(self) > 5)}."
         )
 
     @cached_property
-    def _series_by_label(self) -> dict[str, int]:
-        return {self.label(series): series for series in range(len(self))}
+    def _series_by_name(self) -> dict[tuple[str, ...] | str, int]:
+        """Each series by its label and by its ids, since ids with slashes can share a label."""
+        keys = list(zip(*(map(str, ids) for ids in self.ids), strict=True)) or [(self.target_name,)]
+        return {name: series for series, key in enumerate(keys) for name in (key, "/".join(key))}
 
     @cached_property
     def id_columns(self) -> list[pl.Series]:
@@ -152,7 +153,7 @@ class Panel:
                 part = part.fill_nan(None) if part.dtype.is_float() else part
             parts.append(part)
         names = [part.name for part in parts]
-        if clash := next((name for name in names if names.count(name) > 1), None):
+        if clash := first_repeated(names):
             raise InputError(
                 f"The column {clash!r} has the name of a column in the results; rename it."
             )

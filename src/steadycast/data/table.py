@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,23 +42,32 @@ class Table:
     def noting(self, note: str) -> "Table":
         return replace(self, notes=(*self.notes, note))
 
+    def others(self, names: Iterable[str | None]) -> list[str]:
+        """Return the columns that are not among these."""
+        taken = set(names)
+        return [name for name in self.frame.columns if name not in taken]
+
     def noting_unused(self, used: Iterable[str | None]) -> "Table":
-        used = set(used)
-        unused = [c.name for c in self.frame if c.name not in used and c.null_count() < len(c)]
+        unused = [n for n in self.others(used) if self.frame[n].null_count() < self.frame.height]
         return self.noting(f"Did not use {quoted_list(unused)}.") if unused else self
 
     def find(self, name: str) -> str | None:
         """Return the column with this name, in any letter case or spacing."""
-        columns = self.frame.columns
-        if name in columns:
+        found = self._by_key.get(name_key(name), [])
+        if name in found:
             return name
-        key = name_key(name)
-        found = [column for column in columns if name_key(column) == key]
         if len(found) > 1:
             raise InputError(
                 f"{name!r} could be any of {quoted_list(found, 'or')}; give the exact name."
             )
         return found[0] if found else None
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for column in self.frame.columns:
+            columns.setdefault(name_key(column), []).append(column)
+        return columns
 
     def require(self, name: str, role: str) -> str:
         if (found := self.find(name)) is None:

@@ -10,7 +10,7 @@ from steadycast.data.options import as_names
 from steadycast.data.table import Table, quoted, quoted_list
 from steadycast.errors import InputError
 from steadycast.models.inputs import named
-from steadycast.settings import check_levels
+from steadycast.settings import check_levels, first_repeated
 
 _TYPES = {
     "": pa.field("", pa.float64()),
@@ -111,7 +111,7 @@ def main_schema(job: str, schema: pa.Schema, roles: Roles, level: Any) -> pa.Sch
         else:
             fields.append(_TYPES[kind].with_name(name))
     names = [field.name for field in fields] + ["error"]
-    if clash := next((name for name in names if names.count(name) > 1), None):
+    if clash := first_repeated(names):
         raise InputError(
             f"The column {clash!r} has the name of a column in the results; rename it."
         )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -33,6 +34,7 @@ from steadycast.data.table import (
     quoted_list,
 )
 from steadycast.errors import InputError
+from steadycast.settings import first_repeated
 
 EVERY_COLUMN = "*"
 
@@ -65,9 +67,9 @@ def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
         return assign_roles(by_month, {**options, "time": None, "target": None})
     table, time = find_time(table, options.get("time"), ids + regressors + targets)
     taken = [*ids, *regressors, *targets, *filter(None, [time])]
-    if twice := next((name for name in taken if taken.count(name) > 1), None):
+    if twice := first_repeated(taken):
         raise InputError(f"Column {quoted(twice)} is given two roles; it can have only one.")
-    kinds = {n: column_kind(table.frame[n]) for n in table.frame.columns if n not in taken}
+    kinds = {name: column_kind(table.frame[name]) for name in table.others(taken)}
     unread = [name for name, kind in kinds.items() if kind in (TEXT, DATE, TIME_OF_DAY)]
     if time is None and unread:
         raise InputError(
@@ -112,7 +114,7 @@ def _stack_months(table: Table, taken: list[str]) -> Table | None:
     parts = months if len(months) == 12 else quarters if len(quarters) == 4 else []
     if not parts:
         return None
-    others = [name for name in names if name not in parts and name not in taken]
+    others = table.others(parts + taken)
     years = [n for n in others if name_key(n) in YEAR_NAMES or counts_time(table.frame[n])]
     if not years:
         return None
@@ -135,7 +137,7 @@ def _stack_years(table: Table, taken: list[str]) -> Table | None:
     years = [name for name in names if re.fullmatch(r"(19|20)\d\d", name)]
     if len(years) < 2 or table.find("year"):
         return None
-    labels = [n for n in names if n not in years + taken and column_kind(table.frame[n]) == TEXT]
+    labels = [n for n in table.others(years + taken) if column_kind(table.frame[n]) == TEXT]
     for name in labels:
         parts = [is_part_of_year(cell) for cell in table.frame[name].drop_nulls().unique().head(20)]
         if sum(parts) in (4, 12) and len(parts) - sum(parts) <= 2:  # a total, and a footer
@@ -150,10 +152,8 @@ def _stack_periods(
         raise InputError(
             "A table with a column per period has no regressors; use a row per period."
         )
-    frame = table.frame
-    has_value = np.zeros(frame.height, dtype=bool)
-    for name in periods:
-        has_value |= has_number(frame[name])
+    cells = wide.end_to_end(table.frame, list(periods))
+    has_value = has_number(cells).reshape(len(periods), -1).sum(axis=0) > 0
     if not has_value.any():
         raise InputError("The periods' columns hold no numbers.")
     if not has_value.all():
@@ -177,11 +177,9 @@ def _stack_periods(
 
 
 def _is_label(column: pl.Series) -> bool:
-    """Tell digits that measure nothing: codes such as 007, parts of the date, row numbers."""
+    """Tell digits that measure nothing: parts of the date, and row numbers."""
     if name_key(column.name) in DATE_NAMES:
         return whole_numbers(column) is not None
-    if column.dtype == pl.String and column.str.contains(r"^0\d+$").any():
-        return True
     is_index = is_unnamed(column.name) or name_key(column.name) in {
         "id",
         "index",
@@ -191,10 +189,19 @@ def _is_label(column: pl.Series) -> bool:
     return is_index and counts_time(column)
 
 
+def _codes(frame: pl.DataFrame, names: list[str]) -> set[str]:
+    """Return the columns of text that hold codes such as 007."""
+    if not (names := [name for name in names if frame[name].dtype == pl.String]):
+        return set()
+    padded = wide.end_to_end(frame, names).str.contains(r"^0\d+$").fill_null(False)
+    return set(compress(names, padded.to_numpy().reshape(len(names), -1).sum(axis=1)))
+
+
 def _find_targets(table: Table, numeric: list[str], every: bool) -> list[str]:
     frame = table.frame
     if len(numeric) > 1:
-        numeric = [name for name in numeric if not _is_label(frame[name])] or numeric
+        codes = _codes(frame, [name for name in numeric if name_key(name) not in DATE_NAMES])
+        numeric = [n for n in numeric if n not in codes and not _is_label(frame[n])] or numeric
     if not numeric:
         raise InputError(
             f"No column of {quoted_list(frame.columns)} is left that holds numbers to forecast; "

@@ -42,7 +42,7 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
     """Return the time column, or None if there is none. Parts of a time are joined first."""
     frame = table.frame
     time = table.find("ds") if asked is None else table.require(str(asked), "time")
-    others = [name for name in frame.columns if name not in taken and name != time]
+    others = table.others([*taken, time])
     if time is not None and not any(name_key(name) in DATE_NAMES for name in others):
         return table, time
     kinds = {n: kind for n in others if (kind := column_kind(frame[n])) != OTHER}

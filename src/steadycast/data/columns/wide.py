@@ -61,18 +61,23 @@ def are_series(names: list[str]) -> bool:
     return len(names) >= _MANY_SERIES or (len(names) >= 3 and len(stems) == 1)
 
 
+def end_to_end(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
+    """Return columns as one. A call to Polars costs more than a short column's cells do."""
+    parts = [frame[name] for name in columns]
+    if len({part.dtype for part in parts}) > 1:
+        numeric = all(part.dtype.is_numeric() or part.dtype == pl.Null for part in parts)
+        parts = [part.cast(pl.Float64 if numeric else pl.String) for part in parts]
+    return pl.concat(parts, rechunk=True)
+
+
 def stack(table: Table, columns: list[str], kept: list[str], key: pl.Series, value: str) -> Table:
     """Put `columns` one below the other as `value`, beside `kept` and each one's entry of `key`."""
     table = table.noting_unused([*columns, *kept])
     frame = table.frame
     rows = np.tile(np.arange(frame.height), len(columns))
-    parts = [frame[name] for name in columns]
-    if len({part.dtype for part in parts}) > 1:
-        numeric = all(part.dtype.is_numeric() or part.dtype == pl.Null for part in parts)
-        parts = [part.cast(pl.Float64 if numeric else pl.String) for part in parts]
     stacked = [
         *(frame[name].gather(rows) for name in kept),
         key.gather(np.repeat(np.arange(len(columns)), frame.height)),
-        pl.concat(parts, rechunk=True).alias(value),
+        end_to_end(frame, columns).alias(value),
     ]
     return replace(table, frame=pl.DataFrame(stacked), lines=table.numbers(rows), was_wide=True)

@@ -11,6 +11,7 @@ from steadycast.data.table import cause, unnamed
 from steadycast.data.time.moments import offset_of, zone_at_offset
 from steadycast.data.time.units import SECOND
 from steadycast.errors import InputError
+from steadycast.settings import first_repeated
 
 
 def library_of(data: Any) -> str:
@@ -63,7 +64,7 @@ def _from_pandas(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
     else:
         raise InputError(f"Cannot read a pandas {type(data).__name__}; give a frame or a Series.")
     names = [name for name, _ in columns]
-    if repeated := next((name for name in names if names.count(name) > 1), None):
+    if repeated := first_repeated(names):
         raise InputError(f"Two columns are named {repeated!r}; rename or drop one.")
     index = data.index
     for level, name in reversed(list(enumerate(index.names))):

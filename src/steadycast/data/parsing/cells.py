@@ -18,6 +18,7 @@ _NUMBER = re.compile(
     r"(?:(\d[\d.,'’\s]*|[.,]\d+)([eE][+-]?\d+)?(\s[^\d\s]{1,12}|\s?[%$€£¥KMB])?|(?i:inf(inity)?))"
     r"[)\-]?"
 )
+_BARE_NUMBER = re.compile(r"-?\d{1,20}(\.\d{1,20})?")
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d\s]*[.,]?\d*")
 
 
@@ -42,7 +43,7 @@ def cell_kind(cell: str | None) -> str:
 
 def sample(column: pl.Series) -> list:
     """Return some of a column's cells that are not null, first and last included."""
-    known = column.drop_nulls()
+    known = column.drop_nulls() if column.null_count() else column  # Tables can be very wide.
     if len(known) > _SAMPLE:
         known = known.gather(np.linspace(0, len(known) - 1, _SAMPLE).astype(np.int64))
     return known.to_list()
@@ -59,7 +60,10 @@ def column_kind(column: pl.Series) -> str:
         return TIME_OF_DAY if dtype == pl.Time else DATE
     if dtype not in (pl.String, pl.Categorical, pl.Enum):
         return OTHER
-    kinds = Counter(map(cell_kind, sample(column)))
+    cells = sample(column)
+    if all(map(_BARE_NUMBER.fullmatch, cells)):  # As each of 100,000 series side by side may be.
+        return NUMBER
+    kinds = Counter(map(cell_kind, cells))
     if set(kinds) == {BLANK}:  # a sparse column
         kinds = Counter(map(cell_kind, sample(column.unique().sort())))
     del kinds[BLANK]

@@ -16,6 +16,7 @@ from steadycast.models.stages.gaps import without_gaps
 from steadycast.models.stages.regression import pilot_regression
 from steadycast.models.stages.seasons import Cycle
 from steadycast.models.stages.terms import Fourier, Term, Trend
+from steadycast.settings import first_repeated
 
 # What a sine and cosine pair must add to twice the log likelihood to be kept.
 _HARMONIC_PRICE = 5.0
@@ -110,8 +111,8 @@ def learn_design(
         settings.append(learned)
 
     design = _assemble(regressors, every, settings)
-    if repeated := [name for name in design.names if design.names.count(name) > 1]:
-        raise InputError(f"Two regression columns are called {repeated[0]!r}; rename the column.")
+    if repeated := first_repeated(design.names):
+        raise InputError(f"Two regression columns are called {repeated!r}; rename the column.")
     automatic = [i for i, t in enumerate(every) if isinstance(t, Fourier) and not t.harmonics]
     if not any(design.term_names[i] for i in automatic):
         return design
