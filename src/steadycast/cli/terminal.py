@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
-from rich import box
 from rich.cells import cell_len
-from rich.console import Console, JustifyMethod
-from rich.table import Table
+from rich.console import Console
 from rich.text import Text
 
 from steadycast.data.formats.output import safe_text
@@ -22,7 +21,7 @@ _MOST_ROWS = 60
 _GAP = 2
 _FILE_WIDTH = 160
 # Text wider than this wraps within its column.
-_WIDEST_TEXT = 56
+_WIDEST_TEXT, _NARROWEST_TEXT = 56, 12
 
 
 def render(table: pl.DataFrame, verdict: str, null: str, *, on_terminal: bool, whole: bool) -> str:
@@ -38,21 +37,40 @@ def render(table: pl.DataFrame, verdict: str, null: str, *, on_terminal: bool, w
     if long:
         for column_text in cells.values():
             column_text.insert(half, "...")
-    with console.capture() as captured:
-        for names in _blocks(table, cells, console.width):
-            grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-            for name in names:
-                side: JustifyMethod = "right" if table.schema[name].is_numeric() else "left"
-                grid.add_column(Text(safe_text(name)), justify=side, overflow="fold")
-            for row in zip(*(cells[name] for name in names), strict=True):
-                grid.add_row(*map(Text, row))
-            console.print(grid)
-            console.print()
-        if long:
-            console.print(Text(f"{count(table.height, 'row')}; --format table shows them all."))
-        for paragraph in verdict.splitlines():
-            console.print(Text(safe_text(paragraph)))
-    return captured.get()
+    lines = []
+    for names in _blocks(table, cells, console.width):
+        columns = [[safe_text(name), *cells[name]] for name in names]
+        lines += [*_grid(columns, [table.schema[n].is_numeric() for n in names], console), ""]
+    remarks = [f"{count(table.height, 'row')}; --format table shows them all."] * long
+    for paragraph in [*remarks, *verdict.splitlines()]:
+        lines += _wrapped(safe_text(paragraph), console.width, console)
+    return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def _grid(columns: list[list[str]], numeric: list[bool], console: Console) -> list[str]:
+    """Lay out columns under their first cells. Rich's own tables take a millisecond a row."""
+    widths = [max(map(cell_len, column)) for column in columns]
+    for _ in range(sum(widths) + _GAP * (len(widths) - 1) - console.width):
+        widest = max(range(len(widths)), key=lambda i: widths[i] * (not numeric[i]))
+        widths[widest] -= not numeric[widest] and widths[widest] > _NARROWEST_TEXT
+
+    def pad(cell: str, width: int, right: bool) -> str:
+        blanks = " " * (width - cell_len(cell))
+        return blanks + cell if right else cell + blanks
+
+    def lines_of(row: Sequence[str]) -> list[str]:
+        parts = (_wrapped(cell, width, console) for cell, width in zip(row, widths, strict=True))
+        layers = zip_longest(*parts, fillvalue="")
+        return [(" " * _GAP).join(map(pad, layer, widths, numeric)) for layer in layers]
+
+    head, *body = map(lines_of, zip(*columns, strict=True))
+    return [*head, "─" * cell_len(head[0]), *chain.from_iterable(body)]
+
+
+def _wrapped(text: str, width: int, console: Console) -> list[str]:
+    if cell_len(text) <= width:
+        return [text]
+    return [line.plain.rstrip() for line in Text(text).wrap(console, width, overflow="fold")]
 
 
 def _blocks(table: pl.DataFrame, cells: dict[str, list[str]], width: int) -> list[Sequence[str]]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 SAVED_MODEL = b"steadycast model "  # how such a file starts
+_GZIP_LEVEL = 1  # The default takes many times as long, to save little on digits.
 _EXCEL_ROWS = 1_048_575
 # Control codes, line separators, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -98,7 +99,7 @@ def write_table(
         elif format == "gz":
             import gzip
 
-            file.write(gzip.compress(csv_text(frame).encode()))
+            file.write(gzip.compress(csv_text(frame).encode(), _GZIP_LEVEL))
         else:
             _for_spreadsheets(frame).write_csv(file, separator="\t" if format == "tsv" else ",")
 
