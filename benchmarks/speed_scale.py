@@ -2,13 +2,14 @@
 
     python benchmarks/speed_scale.py [--jobs JOB...] [--sizes 1x60 1x100000 ...] [--via polars ...]
 
-A size is SERIESxROWS of simulated data: monthly, or hourly if it is longer than 2,000 rows. Each
-cell runs in a process of its own, on all cores, and gives the wall time and the peak memory above
-that of the process with its input loaded. Library times exclude start-up; command times do not.
-Replays have a fixed number of origins, so that sizes can be compared.
+A size is SERIESxROWS of simulated data: quarterly up to 40 rows, monthly up to 2,000, and hourly
+beyond. Each cell runs in a process of its own, on all cores, and gives the wall time and the peak
+memory. In the library both leave out start-up and the loaded input; a command's are those of its
+whole process. Replays have a fixed number of origins, so that sizes compare. It needs Linux.
 """
 
 import argparse
+import ctypes
 import subprocess
 import sys
 import tempfile
@@ -42,21 +43,23 @@ def simulate(series: int, rows: int) -> pl.DataFrame:
     """Trend, season, AR(1) noise and a driver, with their own sizes in each series."""
     from scipy.signal import lfilter
 
-    rng, hourly = np.random.default_rng(series + rows), rows > 2000
+    rng = np.random.default_rng(series + rows)
+    season, unit, step = (
+        (4, "M", 3) if rows <= 40 else (12, "M", 1) if rows <= 2000 else (24, "h", 1)
+    )
     size, phase = rng.uniform(0.2, 3, (2, series, 1))
     noise, steps, moves = rng.normal(size=(3, series, rows))
-    wave = size * np.sin(2 * np.pi * np.arange(rows) / (24 if hourly else 12) + phase)
+    wave = size * np.sin(2 * np.pi * np.arange(rows) / season + phase)
     y = 100 + 0.2 * steps.cumsum(axis=1) + 2 * wave + lfilter([1], [1, -0.5], noise) + 0.3 * moves
-    unit = "h" if hourly else "M"
-    times = (np.datetime64("2000-01", unit) + np.arange(rows)).astype(
-        f"M8[{'ms' if hourly else 'D'}]"
+    times = (np.datetime64("2000-01", unit) + step * np.arange(rows)).astype(
+        "M8[ms]" if unit == "h" else "M8[D]"
     )
     columns = {"unique_id": np.arange(series).repeat(rows), "ds": np.tile(times, series)}
     return pl.DataFrame(columns | {"y": y.ravel().round(3), "x": moves.cumsum(1).ravel().round(3)})
 
 
-def resident() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
+def resident(process: int | str = "self") -> int:
+    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * 4096
 
 
 def in_library(job: str, via: str, path: str) -> None:
@@ -69,6 +72,7 @@ def in_library(job: str, via: str, path: str) -> None:
     small = data.head(min(rows, 200))
     getattr(sc, job)(small, **settings(job, small.height))
     data = data.to_pandas() if via == "pandas" else data
+    ctypes.CDLL(None).malloc_trim(0)  # Or the job would reuse, uncounted, what loading has freed.
     before, peak, done = resident(), [0], threading.Event()
 
     def watch() -> None:
@@ -81,23 +85,36 @@ def in_library(job: str, via: str, path: str) -> None:
     print(time.perf_counter() - began, max(peak[0] - before, 0))
 
 
-def cell(job: str, via: str, path: Path, rows: int) -> str:
-    if via != "command":
-        command = [sys.executable, __file__, "--call", job, via, path.with_suffix(".parquet")]
-        elapsed, extra = map(float, subprocess.check_output(command).split())
-        return f"{elapsed:.3g} s, {extra / 1e6:,.0f} MB"
+def as_command(job: str, path: Path, rows: int) -> tuple[float, float]:
+    """Return the seconds and the peak bytes of one command."""
     flags = [f"--{name}={value}" for name, value in settings(job, rows).items()]
-    began = time.perf_counter()
     command = [sys.executable, "-m", "steadycast", job, path, *flags]
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-    return f"{time.perf_counter() - began:.3g} s"
+    began, peak = time.perf_counter(), 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, resident(process.pid))
+            time.sleep(0.005)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - began, peak
+
+
+def cell(job: str, via: str, path: Path, rows: int) -> str:
+    if via == "command":
+        elapsed, size = as_command(job, path, rows)
+    else:
+        command = [sys.executable, __file__, "--call", job, via, path.with_suffix(".parquet")]
+        elapsed, size = map(float, subprocess.check_output(command).split())
+    return f"{elapsed:.3g} s, {size / 1e6:,.0f} MB"
 
 
 def main() -> None:
     jobs = "forecast fit explain backtest stability stress asymmetry complexity audit".split()  # noqa: SIM905
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", default=jobs, choices=jobs)
-    parser.add_argument("--sizes", nargs="+", default=["1x60", "1x100000", "10000x60", "100000x60"])
+    parser.add_argument(
+        "--sizes", nargs="+", default=["1x60", "1x10000", "1x100000", "10000x24", "100000x24"]
+    )
     parser.add_argument("--via", nargs="+", default=["polars", "pandas", "command"])
     parser.add_argument("--call", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
