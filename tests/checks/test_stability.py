@@ -132,7 +132,7 @@ def test_a_sine_and_its_cosine_are_one_term_of_their_joint_size(rng):
 
 
 def drifting(model, series, copies=19):
-    return drift_test(model, Windows.whole(load_panel(frame(series))), None, copies)
+    return drift_test(model, Windows.whole(load_panel(frame(series))), None, [copies])
 
 
 @pytest.mark.parametrize("world", [autoregression, walk])
@@ -240,3 +240,16 @@ def test_a_sliding_window_that_opens_on_a_gap_is_fitted_as_a_series_would_be():
 
     assert origins["n_train"][-1] == 37
     assert origins["forecast"][-1] == sc.Drift().fit(y[60:]).forecast(1).point[0]
+
+
+def test_stopping_early_finds_the_same_series_drifting_with_far_fewer_copies():
+    noise = np.random.default_rng(0).normal(size=(60, 50))
+    noise[:10, 25:] += 4
+    windows = Windows.whole(load_panel(frame(list(noise))))
+
+    early, full = (
+        drift_test(sc.ARIMA((1, 0, 0)), windows, None, rounds) for rounds in ([3, 6, 19, 39], [39])
+    )
+
+    assert (early.p <= 0.05).tolist() == (full.p <= 0.05).tolist()
+    assert (early.p[:10] <= 0.05).all() and early.n_copies[10:].mean() < 15

@@ -81,7 +81,7 @@ def simulate_copies(fitted: Fitted, batch: Batch, numbers: Ints, seed: int) -> S
     innovations = np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
     innovations *= batch.spread(np.sqrt(fitted.dynamics.sigma2)) * (starting | ~first)
     values = course + _response(fitted, batch, innovations)
-    values += effect(batch, run.columns, fitted.slopes)
+    values += effect(run.columns, fitted.slopes, batch.lengths)
     y = np.where(known & batch.spread(fitted.ok), fitted.transform.inverse(values, batch), np.nan)
     return Simulated(replace(batch, y=y), innovations)
 

@@ -62,22 +62,10 @@ class Fitted(Rows):
         `future` is (windows, horizon, batch.names); a forecast that needs an unknown one is NaN.
         """
         seasoned, regressed, shocks = self._cleaned(batch)
-        columns, ahead = regressed.x, np.empty((len(batch), horizon, 0))
-        explained, explained_ahead = np.zeros(len(batch.y)), np.zeros((len(batch), horizon))
-        if self.design.names and not horizon:
-            columns = self.dynamics.carry(regressed)
-            ahead = np.empty((len(batch), 0, columns.shape[1]))
-            explained = effect(batch, columns, self.slopes)
-        elif self.design.names:
-            if future is None:
-                future = np.full((len(batch), horizon, batch.x.shape[1]), np.nan)
-            longer, past = seasoned.extended(future)
-            x = self.design.columns(longer)
-            x[past] = regressed.x
-            carried = self.dynamics.carry(longer.with_columns(x, self.design.names))
-            total = effect(longer, carried, self.slopes)
-            columns, ahead = carried[past], carried[~past].reshape(len(batch), horizon, x.shape[1])
-            explained, explained_ahead = total[past], total[~past].reshape(len(batch), horizon)
+        columns, ahead = self._columns(seasoned, regressed, horizon, future)
+        explained = effect(columns, self.slopes, batch.lengths)
+        flat = ahead.reshape(len(batch) * horizon, ahead.shape[2])
+        explained_ahead = effect(flat, self.slopes, horizon).reshape(ahead.shape[:2])
         core = self.core_of(self.model, seasoned, regressed.y - explained)
         predicted, mean, sd = self.dynamics.project(core, horizon)
         news, below, above = self._last_jump(batch, horizon)
@@ -107,6 +95,21 @@ class Fitted(Rows):
         shocks = self.shocks.effect(batch)
         scaled = replace(seasoned, y=self.transform.forward(batch) - shocks)
         return seasoned, self.design.apply(scaled), shocks
+
+    def _columns(
+        self, seasoned: Batch, regressed: Batch, horizon: int, future: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Return the design's columns with their carry-over, at each row and each step ahead."""
+        shape = len(seasoned), horizon, len(self.design.names)
+        if not (horizon and self.design.names):
+            return self.dynamics.carry(regressed), np.empty(shape)
+        if future is None:
+            future = np.full((*shape[:2], seasoned.x.shape[1]), np.nan)
+        longer, past = seasoned.extended(future)
+        x = self.design.columns(longer)
+        x[past] = regressed.x
+        carried = self.dynamics.carry(longer.with_columns(x, self.design.names))
+        return carried[past], carried[~past].reshape(shape)
 
     def _last_jump(self, batch: Batch, horizon: int) -> tuple[Floats, Floats, Floats]:
         """Return how much of an undecided last jump the forecast keeps, and the room for doubt.

@@ -50,7 +50,7 @@ def fit_batch(model: Model, batch: Batch, like: Fitted | None = None, widen: boo
         rest = regressed.y
         if design.names:
             pilot = pilot_regression(regressed, tolerance=ROUGH).dynamics.slopes()
-            rest = rest - effect(regressed, regressed.x, pilot)
+            rest = rest - effect(regressed.x, pilot, regressed.lengths)
         shocks = learn_shocks(regressed.with_values(rest), cycles, batch.y)
         regressed = replace(regressed, y=regressed.y - shocks.effect(regressed))
 
@@ -62,7 +62,7 @@ def fit_batch(model: Model, batch: Batch, like: Fitted | None = None, widen: boo
         slopes = np.empty((len(batch), 0))
         if design.names:
             slopes = pilot_regression(regressed, drift=not design.has_trend).dynamics.slopes()
-        rest = regressed.y - effect(regressed, regressed.x, slopes)
+        rest = regressed.y - effect(regressed.x, slopes, regressed.lengths)
         dynamics = model.estimate(Fitted.core_of(model, seasoned, rest), kept)
     if design.names and (clash := set(design.names) & set(dynamics.coefficients())):
         raise InputError(f"The regressor {min(clash)!r} has a coefficient's name; rename it.")

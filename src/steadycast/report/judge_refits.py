@@ -46,7 +46,8 @@ def judge_stability(replays: Replays) -> Findings:
             found[series] = Finding(
                 OK,
                 "Its earlier and later stretches differ no more than those of series simulated "
-                f"from the fit ({p_value(p)}).",
+                f"from the fit: {test.n_as_high[series]} of {test.n_copies[series]} differ as "
+                "much.",
             )
     return found
 

@@ -42,7 +42,9 @@ LEVELS = (80, 95)
 MOST_ROWS = 3_000
 _USUAL_ORIGINS, MOST_ORIGINS = 40, 60
 _FEWEST_ROWS = 8  # behind the first origin
-_STABILITY_ORIGINS, _DRIFT_COPIES, _STRESS_REPEATS = 24, 39, 3
+_STABILITY_ORIGINS, _STRESS_REPEATS = 24, 3
+# Two copies that drift as much clear a series, and for most that is soon.
+_DRIFT_ROUNDS = (3, 6, 11, 19, 39)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +124,7 @@ class Replays:
     @cached_property
     def drift(self) -> DriftTest:
         whole = Windows.from_start(self.panel, np.arange(len(self.panel)), self.ends)
-        return drift_test(self.model, whole, self.threads, _DRIFT_COPIES)
+        return drift_test(self.model, whole, self.threads, _DRIFT_ROUNDS)
 
     @cached_property
     def complexity(self) -> Complexity | NoSeriesLeft:
@@ -163,7 +165,7 @@ class Replays:
     @cached_property
     def stability(self) -> Stability | NoSeriesLeft:
         plan = stability_plan.schedule(self.panel, self.seasons, most=_STABILITY_ORIGINS)
-        return _attempt(lambda: Stability.of(named(self.model), plan, self.threads, _DRIFT_COPIES))
+        return _attempt(lambda: Stability.of(named(self.model), plan, self.threads))
 
     @cached_property
     def stress(self) -> Stress | NoSeriesLeft:

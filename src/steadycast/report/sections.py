@@ -200,9 +200,9 @@ def stability(subject: Subject) -> Evidence:
     test = subject.replays.drift
     drift = (
         f"Fitting two stretches apart gains {number(test.drift[0])} in twice the log likelihood "
-        f"(the drift score); 95% of {test.n_copies[0]} series simulated from the fit gain at most "
-        f"{number(test.usual[0])}. Only this decides the finding, as sound series also change "
-        "their fit while they are short."
+        f"(the drift score); {test.n_as_high[0]} of {test.n_copies[0]} series simulated from the "
+        "fit gained as much. The simulation stops once a warning is ruled out. Only this decides "
+        "the finding, as sound series also change their fit while they are short."
     )
     shows = "The coefficients as data arrive, and each fit's distance from the last."
     return Evidence(

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from steadycast.checks.stability import tables
-from steadycast.checks.stability.drift import COPIES, drift_test
+from steadycast.checks.stability.drift import drift_test
 from steadycast.checks.stability.measures import SETTLED, measure
 from steadycast.checks.stability.plan import Schedule, schedule
 from steadycast.checks.stability.replay import Path, comparable, trace
@@ -66,10 +66,8 @@ class Stability(Result):
     models: Mapping[str, Model]
 
     @classmethod
-    def of(
-        cls, models: Mapping[str, Model], plan: Schedule, threads: int | None, copies: int = COPIES
-    ) -> Stability:
-        """Replay the models over a schedule. The drift test draws up to `copies` series."""
+    def of(cls, models: Mapping[str, Model], plan: Schedule, threads: int | None) -> Stability:
+        """Replay the models over a schedule."""
         panel = plan.windows.panel
         panel.require_survivor(plan.too_short | panel.problems)
         traced = {name: trace(model, plan.windows, threads) for name, model in models.items()}
@@ -87,7 +85,7 @@ class Stability(Result):
                 "terms": partial(tables.terms_table, panel, paths),
                 "ranking": partial(tables.ranking_table, panel, paths, measures),
                 "across": partial(tables.across_table, paths),
-                "drift": partial(_drift_table, panel, models, paths, threads, copies),
+                "drift": partial(_drift_table, panel, models, paths, threads),
             },
             notes=caveats(plan, skipped, conditional),
             panel=panel,
@@ -124,11 +122,10 @@ def _drift_table(
     models: Mapping[str, Model],
     paths: Mapping[str, Path],
     threads: int | None,
-    copies: int,
 ) -> pl.DataFrame:
     path = next(iter(paths.values()))
     whole = Windows.from_start(panel, path.series[path.finals], path.stops[path.finals])
-    drifts = [drift_test(model, whole, threads, copies) for model in models.values()]
+    drifts = [drift_test(model, whole, threads) for model in models.values()]
     return tables.drift_table(panel, paths, drifts)
 
 

@@ -5,8 +5,10 @@ a few splits. It is a Chow statistic; the split is chosen from the data and the 
 family, so its null distribution comes from copies of the series that are treated in the same way.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +25,9 @@ from steadycast.models.pipeline import fit_batch
 from steadycast.models.replay import Windows, replay
 
 FEWEST_VALUES = 20
-COPIES = 99
-# The fewest with which a p-value can reach 5%.
-_FIRST_COPIES = 19
+# The copies that a series has had after each round. With fewer than 19, p cannot reach 5%.
+ROUNDS = (19, 99)
+_FEWEST_COPIES = 19
 _LONG = 5_000  # rows, beyond which a series gets no more copies than those
 _SPLITS = (0.3, 0.5, 0.7)
 _MARGIN = 0.15  # of the series, at each end, in which no split is sought
@@ -41,15 +43,20 @@ class DriftTest(NamedTuple):
     usual: Floats  # the 95th percentile among the copies
     p: Floats
     n_copies: Ints
+    n_as_high: Ints  # the copies that drift at least as much
     split: Ints  # the position in the series at which the second stretch starts
 
 
 def drift_test(
-    model: Model, windows: Windows, threads: int | None, copies: int = COPIES, seed: int = 0
+    model: Model,
+    windows: Windows,
+    threads: int | None,
+    rounds: Sequence[int] = ROUNDS,
+    seed: int = 0,
 ) -> DriftTest:
     """Test each window, which is of a series of its own. It drifts if `p` is at most 5%.
 
-    A window whose first 19 copies already rule that out gets no more.
+    A window whose copies already rule that out gets no further round (Besag and Clifford 1991).
     """
 
     fit = partial(fit_batch, model, widen=False)
@@ -60,19 +67,21 @@ def drift_test(
 
     pieces = replay(model, windows, lambda fitted, batch, _: _drift(fitted, batch), threads)
     drift, split = map(np.concatenate, zip(*pieces, strict=True))
-    null, tested = np.full((len(windows), copies), np.nan), ~np.isnan(drift)
-    for first, stop in ((0, min(_FIRST_COPIES, copies)), (_FIRST_COPIES, copies)):
-        if stop > first and tested.any():
+    null, tested = np.full((len(windows), rounds[-1]), np.nan), ~np.isnan(drift)
+    for first, stop in pairwise([0, *rounds]):
+        if tested.any():
             found = over_copies(windows[tested], first, stop - first, fit, simulated, threads)
             null[tested, first:stop] = np.concatenate(found).reshape(-1, stop - first)
         exceeded = 1 + (null >= drift[:, None]).sum(axis=1)
-        tested &= (exceeded <= SIGNIFICANCE * (copies + 1)) & (windows.stops <= _LONG)
+        ruled_out = exceeded > SIGNIFICANCE * (rounds[-1] + 1)
+        tested &= ~ruled_out & ((windows.stops <= _LONG) | (stop < _FEWEST_COPIES))
 
     counts = (~np.isnan(null)).sum(axis=1)
-    enough = np.where(counts >= _FIRST_COPIES // 2, 1.0, np.nan)
+    enough = counts >= _FEWEST_COPIES // 2
     rank = np.minimum(np.ceil((1 - SIGNIFICANCE) * (counts + 1) - 1e-9).astype(np.int64), counts)
     usual = np.sort(null, axis=1)[np.arange(len(null)), rank - 1]
-    return DriftTest(drift, usual * enough, exceeded / (counts + 1) * enough, counts, split)
+    p = np.where(enough | ruled_out, exceeded / (counts + 1), np.nan)
+    return DriftTest(drift, np.where(enough, usual, np.nan), p, counts, exceeded - 1, split)
 
 
 def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:

@@ -17,7 +17,7 @@ _FEWEST_PAIRS = 9
 def series_to_test(batch: Batch) -> Batch:
     """Return each window less its least squares regression, with the gaps filled."""
     if batch.x.size:
-        batch = batch.with_values(batch.y - effect(batch, batch.x, least_squares(batch)))
+        batch = batch.with_values(batch.y - effect(batch.x, least_squares(batch), batch.lengths))
     return without_gaps(batch)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, Ints
 from steadycast.kernels.arma import REGRESSORS
 from steadycast.models.arima.screening import MANY_REGRESSORS
 from steadycast.models.arima.search import FINAL, ROUGH, Found, make_plan, run_search
@@ -40,13 +40,13 @@ def pilot_regression(batch: Batch, drift: bool = True, tolerance: float = FINAL)
     return run_search(batch, plan, tolerance=tolerance)
 
 
-def effect(batch: Batch, x: Floats, slopes: Floats) -> Floats:
+def effect(x: Floats, slopes: Floats, lengths: Ints | int) -> Floats:
     """Return each row's `x @ slopes`, leaving out the columns whose slope is NaN.
 
-    Summing column by column gives a window the same bits in any batch.
+    Each window has `lengths` rows. Summing column by column gives it the same bits in any batch.
     """
     total = np.zeros(len(x))
     for column in np.flatnonzero(~np.isnan(slopes).all(axis=0)):
-        slope = batch.spread(slopes[:, column])
+        slope = slopes[:, column].repeat(lengths)
         total += np.where(np.isnan(slope), 0.0, x[:, column] * slope)
     return total
