@@ -8,6 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from processes import AIRLINE_MA, arima
+from scipy.linalg import toeplitz
+from scipy.signal import lfilter
+from statsmodels.regression.linear_model import GLS
+from statsmodels.tsa.arima_process import arma_acovf
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 import steadycast as sc
@@ -226,3 +230,16 @@ def test_a_unit_ma_root_has_the_standard_error_of_the_likelihoods_curvature(gaps
 
     assert fit.coef["ma1"] == pytest.approx(-1, abs=1e-3)
     assert fit.se["ma1"] == pytest.approx(1e-3 / np.sqrt(2 * top - low - high), rel=0.01)
+
+
+@pytest.mark.parametrize("rows", [120, 900])  # Only in the second do the gains settle.
+def test_many_slopes_are_generalised_least_squares_at_the_fitted_dynamics(rows):
+    rng = np.random.default_rng(rows)
+    x = rng.normal(size=(rows, 18))
+    y = x @ np.arange(18) + lfilter([1, 0, 0, 0, -0.6], [1, -0.5], rng.normal(size=rows))
+    fit = sc.ARIMA((1, 0, 0), (0, 0, 1), season_length=4, constant=False).fit(y, x)
+    covariance = toeplitz(arma_acovf([1, -fit.coef["ar1"]], [1, 0, 0, 0, fit.coef["sma1"]], rows))
+
+    expected = GLS(y, x, sigma=covariance).fit().params
+
+    assert [fit.coef[f"x{i + 1}"] for i in range(18)] == pytest.approx(expected, abs=1e-4)

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import math
 import re
+from typing import Any
 
 import polars as pl
 from charset_normalizer import from_bytes
@@ -11,7 +13,14 @@ from steadycast.data import limits
 from steadycast.data.table import option
 from steadycast.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# A table has too few letters to be judged as language, so these settings turn the judging off.
+_FIRST_THAT_DECODES: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "cp1252"],
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": math.inf,
+    "preemptive_behaviour": False,
+}
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 16_000
 
@@ -19,10 +28,7 @@ _SAMPLE_BYTES = 16_000
 def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
     """Return the text as UTF-8 with plain line ends, and a note if its encoding is a guess."""
     if encoding is None:
-        # A table has too few letters to judge as language, so take the first that decodes it all.
-        match = from_bytes(
-            raw, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-        ).best()
+        match = from_bytes(raw, **_FIRST_THAT_DECODES).best()
         if match is None:
             raise InputError(
                 "It is not CSV text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet; if it "
