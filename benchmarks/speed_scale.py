@@ -94,7 +94,7 @@ def as_command(job: str, path: Path, rows: int) -> tuple[float, float]:
         while process.poll() is None:
             peak = max(peak, resident(process.pid))
             time.sleep(0.005)
-    if process.returncode:
+    if process.returncode not in (0, 1):  # Among thousands, a few series may fail a check's terms.
         raise subprocess.CalledProcessError(process.returncode, command)
     return time.perf_counter() - began, peak
 
