@@ -154,6 +154,58 @@ def test_new_rows_are_grouped_as_the_first_were():
     assert_array_equal(append_rows(panel, days[90:]).values, [31, 28, 31, 30, 31])
 
 
+def grouped_and_rest(step, freq, cut, last):
+    rows = pd.DataFrame({"ds": pd.date_range("2022-01-01", last, freq=step), "y": 1.0})
+    return load_panel(rows[rows.ds < cut], freq=freq, aggregate="sum"), rows[rows.ds >= cut]
+
+
+@pytest.mark.parametrize(
+    ("step", "freq", "cut", "last", "total"),
+    [
+        ("D", "M", "2023-01-01", "2023-02-09", 9),
+        ("D", "M", "2023-01-01", "2023-01-01", 1),
+        ("D", "ME", "2023-01-01", "2023-01-27", 27),
+        ("D", "W", "2023-01-02", "2023-01-11", 3),
+        ("W-MON", "M", "2023-01-01", "2023-01-23", 4),
+        ("MS", "Q", "2023-01-01", "2023-05-01", 2),
+        ("h", "D", "2022-02-01", "2022-02-02 11:00", 12),
+        ("15min", "h", "2022-01-03", "2022-01-03 01:30", 3),
+    ],
+)
+def test_part_of_a_period_is_added_only_when_asked_for(step, freq, cut, last, total):
+    panel, rest = grouped_and_rest(step, freq, cut, last)
+
+    with pytest.raises(InputError, match=f"stop at {last[:10]}.*before the end of their period"):
+        append_rows(panel, rest)
+    assert append_rows(panel, rest, aggregate="sum").values[-1] == total
+
+
+@pytest.mark.parametrize(
+    ("step", "freq", "cut", "last", "total"),
+    [
+        ("B", "M", "2023-01-01", "2023-04-28", 20),
+        ("B", "W", "2023-01-02", "2023-01-06", 5),
+        ("W-MON", "M", "2023-01-01", "2023-04-24", 4),
+        ("MS", "Q", "2023-01-01", "2023-03-01", 3),
+        ("MS", "M", "2023-02-01", "2023-03-01", 1),
+        ("B", "B", "2023-01-02", "2023-01-06", 1),
+        ("D", "D", "2023-01-01", "2023-01-01", 1),
+        ("h", "D", "2022-02-01", "2022-02-01 23:00", 24),
+    ],
+)
+def test_a_period_is_whole_if_the_next_row_would_fall_after_it(step, freq, cut, last, total):
+    panel, rest = grouped_and_rest(step, freq, cut, last)
+
+    assert append_rows(panel, rest).values[-1] == total
+
+
+def test_blank_rows_do_not_complete_a_period():
+    panel, rest = grouped_and_rest("D", "M", "2023-01-01", "2023-01-31")
+
+    with pytest.raises(InputError, match="stop at 2023-01-10"):
+        append_rows(panel, rest.assign(y=rest.y.where(rest.ds <= "2023-01-10")))
+
+
 @pytest.mark.parametrize("kept", [[7], [7, 10]])
 def test_a_plan_whose_id_column_has_another_name_is_refused(kept):
     panel, plan = split(shops())

@@ -10,6 +10,8 @@ from steadycast.data import limits
 from steadycast.data.columns.roles import assign_roles
 from steadycast.data.matching import (
     Placed,
+    group_rows,
+    grouping_of,
     in_series,
     parse_rows,
     place_rows,
@@ -17,9 +19,16 @@ from steadycast.data.matching import (
 )
 from steadycast.data.options import DataOptions
 from steadycast.data.panel import Panel, as_floats
+from steadycast.data.rows import Rows
 from steadycast.data.source import check_options, is_array, naming, open_table
-from steadycast.data.table import quoted, quoted_list
+from steadycast.data.table import option, quoted, quoted_list
+from steadycast.data.time.frequency import Frequency
+from steadycast.data.time.moments import stamp_text
+from steadycast.data.time.units import DAY, DAYS, EVERY_DAY, MONTHS
 from steadycast.errors import InputError
+
+_FRIDAY_TO_MONDAY = 3 * DAY
+_UNEVEN_STEPS = 31 / 28  # The longest month may follow the shortest.
 
 
 def append_rows(panel: Panel, new_rows: Any, **options: Unpack[DataOptions]) -> Panel:
@@ -41,14 +50,15 @@ def append_rows(panel: Panel, new_rows: Any, **options: Unpack[DataOptions]) -> 
             new = Placed(np.zeros_like(steps), panel.lengths[0] + steps, values)
         else:
             given = {key: value for key, value in options.items() if value is not None}
-            new = _new_rows(panel, new_rows, cast(DataOptions, {**panel.options, **given}), notes)
+            new = _new_rows(panel, new_rows, given, notes)
         grown = _merge(panel, new)
     added = np.count_nonzero(~np.isnan(grown.values)) - np.count_nonzero(~np.isnan(panel.values))
     description = f"Added {added:,} values to {len(np.unique(new.series)):,} series."
     return replace(grown, description=description, notes=tuple(notes))
 
 
-def _new_rows(panel: Panel, data: Any, options: DataOptions, notes: list[str]) -> Placed:
+def _new_rows(panel: Panel, data: Any, given: dict[str, Any], notes: list[str]) -> Placed:
+    options = cast(DataOptions, panel.options | given)
     table = open_table(data, options)
     known_ids = [name for name in panel.id_names if table.find(name)]
     defaults = {
@@ -76,6 +86,9 @@ def _new_rows(panel: Panel, data: Any, options: DataOptions, notes: list[str]) -
         raise InputError(
             f"These series were not fitted: {quoted_list(strangers)}; fit them separately."
         )
+    if "aggregate" not in given and (period := grouping_of(panel, options)):
+        _refuse_unfinished_period(rows, period)
+    rows = group_rows(panel, rows, owners, options, notes, has_target=True)
     series = rows.runs.spread(owners)
     picked = np.flatnonzero(panel.lengths[series] > 0)
     if len(picked) < len(series):
@@ -96,6 +109,27 @@ def _new_rows(panel: Panel, data: Any, options: DataOptions, notes: list[str]) -
             raise InputError(f"The row for {rows.label(picked[wrong.argmax()])} {reason}.")
     refuse_shared_periods(panel, new)
     return new
+
+
+def _refuse_unfinished_period(rows: Rows, period: Frequency) -> None:
+    """Refuse rows whose next one, at their usual step, would fall in the same period as their last.
+
+    Half a month would be stored as the month's figure, and no later update could correct it.
+    """
+    stamps = np.unique(rows.moments.wall[~np.isnan(rows.columns[0])])
+    spans_days = period.unit == MONTHS or (period.unit == DAYS and period.step > 1)
+    if len(stamps) < (1 if spans_days else 2):
+        return
+    step = round(np.median(np.diff(stamps)) * _UNEVEN_STEPS) if len(stamps) > 1 else 0
+    ends = stamps[-1] + np.array([0, max(step, _FRIDAY_TO_MONDAY * spans_days)])
+    # Under business days a Saturday counts with its Friday, which is over all the same.
+    last, following = period._replace(anchor=EVERY_DAY).period_of(ends)
+    if last == following:
+        raise InputError(
+            f"The rows stop at {stamp_text(stamps[-1], rows.moments.kind)}, before the end of "
+            f"their period ({period.name}); leave that period out until it is complete, or give "
+            f"{option('aggregate')} again to add it as it is."
+        )
 
 
 def _merge(panel: Panel, new: Placed) -> Panel:

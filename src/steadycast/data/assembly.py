@@ -38,7 +38,7 @@ def snap_to_periods(rows: Rows, chosen: Bools, frequency: Frequency) -> Rows:
     """Move the rows of the chosen series to the start (for "ME", the end) of their periods."""
     unit, step, anchor = frequency
     moments, anchors = rows.moments, np.array([anchor])
-    indexes = units.index_of(unit, moments.wall, anchors) // step * step
+    indexes = frequency.period_of(moments.wall) * step
     if unit == MONTHS and anchor == units.MONTH_END:
         indexes += step - 1
     wall = units.stamp_of(unit, indexes, anchors)

@@ -11,6 +11,7 @@ from steadycast.data import limits
 from steadycast.data.columns.time_finder import find_time
 from steadycast.data.matching import (
     Placed,
+    group_rows,
     in_series,
     parse_rows,
     place_rows,
@@ -80,6 +81,7 @@ def _future_rows(panel: Panel, future: Any, horizon: int, needed: list[str]) -> 
     if len(panel) > 1 and not ids:
         _refuse_renamed_id(panel, table, time)
     rows, owners = parse_rows(panel, table, time, ids, names, options, [])
+    rows = group_rows(panel, rows, owners, options, [], has_target=False)
     if panel.ids and not ids:
         owners = np.flatnonzero(panel.lengths)
         picked = np.tile(np.arange(rows.offsets[-1]), len(owners))

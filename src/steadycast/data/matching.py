@@ -15,7 +15,7 @@ from steadycast.data.parsing.times import read_times
 from steadycast.data.rows import Rows, settle_repeats, sort_rows
 from steadycast.data.source import read_ids
 from steadycast.data.table import Table, quoted
-from steadycast.data.time.frequency import parse_frequency
+from steadycast.data.time.frequency import Frequency, parse_frequency
 from steadycast.data.time.moments import in_zone
 from steadycast.data.time.units import Moments
 from steadycast.errors import InputError
@@ -83,14 +83,26 @@ def parse_rows(
         notes += remarks
     rows = sort_rows(keys, moments, columns)
     owners = series_of(panel, rows.keys) if keys else np.zeros(1, dtype=np.int64)
-    aggregate, freq = options.get("aggregate"), options.get("freq")
-    if aggregate and freq and moments.kind != "number":
+    return rows, owners
+
+
+def grouping_of(panel: Panel, options: DataOptions) -> Frequency | None:
+    """Return the periods into which these options combine dated rows, if they do."""
+    freq = options.get("freq")
+    grouped = options.get("aggregate") and panel.calendar.kind != "number"
+    return parse_frequency(freq) if freq and grouped else None
+
+
+def group_rows(
+    panel: Panel, rows: Rows, owners: Ints, options: DataOptions, notes: list[str], has_target: bool
+) -> Rows:
+    """Combine the rows that share a time or a period, as `options` say."""
+    if period := grouping_of(panel, options):
         series = rows.runs.spread(np.maximum(owners, 0))
-        positions, on_grid = calendar.match(series, rows.moments)
+        positions, on_grid = panel.calendar.match(series, rows.moments)
         fits = on_grid & ((np.diff(positions, prepend=0) != 0) | (np.diff(series, prepend=-1) != 0))
-        rows = snap_to_periods(rows, ~rows.runs.each(np.logical_and, fits), parse_frequency(freq))
-    has_target = names[0] not in panel.regressor_names
-    return settle_repeats(rows, aggregate, notes, has_target=has_target), owners
+        rows = snap_to_periods(rows, ~rows.runs.each(np.logical_and, fits), period)
+    return settle_repeats(rows, options.get("aggregate"), notes, has_target=has_target)
 
 
 def series_of(panel: Panel, keys: list[pl.Series]) -> Ints:

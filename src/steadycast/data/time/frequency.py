@@ -3,6 +3,9 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
+
+from steadycast.arrays import Ints
 from steadycast.data.time import units
 from steadycast.data.time.units import (
     DAY,
@@ -25,6 +28,10 @@ class Frequency(NamedTuple):
     unit: int
     step: int
     anchor: int = 0
+
+    def period_of(self, stamps: Ints) -> Ints:
+        """Return the number of the period, since 1970, that each stamp falls in."""
+        return units.index_of(self.unit, stamps, np.array([self.anchor])) // self.step
 
     @property
     def seasons(self) -> tuple[float, float]:
