@@ -24,10 +24,9 @@ from steadycast.data.source import check_options, is_array, naming, open_table
 from steadycast.data.table import option, quoted, quoted_list
 from steadycast.data.time.frequency import Frequency
 from steadycast.data.time.moments import stamp_text
-from steadycast.data.time.units import DAY, DAYS, EVERY_DAY, MONTHS
+from steadycast.data.time.units import DAY, DAYS, EVERY_DAY, MONTHS, weekday_of
 from steadycast.errors import InputError
 
-_FRIDAY_TO_MONDAY = 3 * DAY
 _UNEVEN_STEPS = 31 / 28  # The longest month may follow the shortest.
 
 
@@ -121,7 +120,10 @@ def _refuse_unfinished_period(rows: Rows, period: Frequency) -> None:
     if len(stamps) < (1 if spans_days else 2):
         return
     step = round(np.median(np.diff(stamps)) * _UNEVEN_STEPS) if len(stamps) > 1 else 0
-    ends = stamps[-1] + np.array([0, max(step, _FRIDAY_TO_MONDAY * spans_days)])
+    ends = stamps[-1] + np.array([0, max(step, DAY * spans_days)])
+    open_days = {*range(5), *np.unique(weekday_of(stamps // DAY)).tolist()}
+    while spans_days and weekday_of(ends // DAY)[1] not in open_days:
+        ends[1] += DAY
     # Under business days a Saturday counts with its Friday, which is over all the same.
     last, following = period._replace(anchor=EVERY_DAY).period_of(ends)
     if last == following:
