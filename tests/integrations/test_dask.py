@@ -147,6 +147,14 @@ def test_several_ids_and_none(in_process):
     assert_same(found, local("forecast", one, horizon=2), ids=["month"])
 
 
+def test_aggregate_sums_over_an_unnamed_id_as_it_does_locally(in_process):
+    past, options = PAST[["store", "month", "sales"]], {"horizon": 2, "aggregate": "sum"}
+
+    found = sc.forecast(dd.from_pandas(past, 3), **options).compute()
+    assert_same(found, local("forecast", past, **options), ids=["month"])
+    assert len(found) == 2
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -74,7 +74,8 @@ def find_roles(schema: pa.Schema, arguments: Mapping[str, Any]) -> Roles:
     for role, suits in (("time", _is_time), ("target", _is_number), ("id", _is_text)):
         taken = [*others, *found["id"], *found["time"], *found["target"]]
         left = [field for field in schema if field.name not in taken]
-        if found[role] or (role == "id" and not left):
+        # As in the reader, `aggregate` combines rows that only an unnamed column tells apart.
+        if found[role] or (role == "id" and (not left or arguments.get("aggregate"))):
             continue
         found[role] = [field.name for field in left if suits(field.type)]
         if len(found[role]) != 1:
