@@ -22,9 +22,10 @@ from steadycast.data.panel import Panel, as_floats
 from steadycast.data.rows import Rows
 from steadycast.data.source import check_options, is_array, naming, open_table
 from steadycast.data.table import option, quoted, quoted_list
+from steadycast.data.time import units
 from steadycast.data.time.frequency import Frequency
 from steadycast.data.time.moments import stamp_text
-from steadycast.data.time.units import DAY, DAYS, EVERY_DAY, MONTHS, weekday_of
+from steadycast.data.time.units import DAY, DAYS, EVERY_DAY, MONDAY_TO_FRIDAY, MONTHS
 from steadycast.errors import InputError
 
 _UNEVEN_STEPS = 31 / 28  # The longest month may follow the shortest.
@@ -120,10 +121,12 @@ def _refuse_unfinished_period(rows: Rows, period: Frequency) -> None:
     if len(stamps) < (1 if spans_days else 2):
         return
     step = round(np.median(np.diff(stamps)) * _UNEVEN_STEPS) if len(stamps) > 1 else 0
-    ends = stamps[-1] + np.array([0, max(step, DAY * spans_days)])
-    open_days = {*range(5), *np.unique(weekday_of(stamps // DAY)).tolist()}
-    while spans_days and weekday_of(ends // DAY)[1] not in open_days:
-        ends[1] += DAY
+    ends = stamps[-1] + np.array([0, step])
+    if spans_days:  # The next row comes on a later day that is open.
+        seen = np.bitwise_or.reduce(1 << units.weekday_of(stamps // DAY))
+        week = np.array([seen | MONDAY_TO_FRIDAY])
+        eve = np.maximum(ends[:1], ends[1:] - DAY)
+        ends[1:] = units.stamp_of(DAYS, units.index_of(DAYS, eve, week) + 1, week)
     # Under business days a Saturday counts with its Friday, which is over all the same.
     last, following = period._replace(anchor=EVERY_DAY).period_of(ends)
     if last == following:
