@@ -46,7 +46,7 @@ def peak_bytes() -> int:
 
 def large_frame() -> None:
     """Time a frame of 100,000 series, and on Linux report the memory that reading it takes."""
-    from steadycast.data.reader import load_panel
+    from steadycast.io.reader import load_panel
 
     frame = panel(100_000, (np.datetime64("2020-01") + np.arange(48)).astype("M8[D]"))
     load_panel(frame.head(48))

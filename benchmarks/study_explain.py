@@ -8,10 +8,10 @@ from harness import SEASONS, long_columns, m3
 from scipy.signal import lfilter
 
 import steadycast as sc
+from steadycast.core.batch import Batch
 from steadycast.explanation.arima_forecast import mean_line, split_forecasts
 from steadycast.explanation.roots import Thresholds
 from steadycast.models.arima.family import ArimaFamily
-from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 

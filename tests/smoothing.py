@@ -3,7 +3,7 @@
 import numpy as np
 
 from steadycast.arrays import offsets_of
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
 
 
 def batch_of(series, period=1, start=0):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import steadycast as sc
-from steadycast.data.reader import load_panel
+from steadycast.io.reader import load_panel
 from steadycast.result import Result, Table
 
 HOSTILE = "<script>alert(1)</script>"

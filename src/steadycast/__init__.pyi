@@ -6,7 +6,6 @@ from .checks.complexity.check import complexity as complexity
 from .checks.implied import implied_parameters as implied_parameters
 from .checks.stability.check import stability as stability
 from .checks.stress.check import stress as stress
-from .data.reader import read as read
 from .errors import InputError as InputError
 from .errors import LeftOutWarning as LeftOutWarning
 from .errors import SeriesWarning as SeriesWarning
@@ -15,6 +14,7 @@ from .forecasting.fits import Fits as Fits
 from .forecasting.jobs import fit as fit
 from .forecasting.jobs import forecast as forecast
 from .forecasting.storage.file import load as load
+from .io.reader import read as read
 from .models.families.arima import ARIMA as ARIMA
 from .models.families.auto_arima import AutoARIMA as AutoARIMA
 from .models.families.auto_ets import AutoETS as AutoETS

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 # By the package that a frame's class comes from. Nothing is imported to recognise one.
-_INTEGRATIONS = {"dask": "steadycast.integrations.dask", "pyspark": "steadycast.integrations.spark"}
+_INTEGRATIONS = {"dask": "steadycast.adapters.dask", "pyspark": "steadycast.adapters.spark"}
 
 
 def engine_of(data: Any) -> str | None:

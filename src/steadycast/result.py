@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-    from steadycast.data.panel import Panel
+    from steadycast.core.panel import Panel
 
 _ROWS_DISPLAYED = 20
 

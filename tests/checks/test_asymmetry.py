@@ -21,7 +21,7 @@ from polars.testing import assert_frame_equal
 
 import steadycast as sc
 from steadycast.charts.figure import render
-from steadycast.data.reader import load_panel
+from steadycast.io.reader import load_panel
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -12,7 +12,7 @@ from scipy import stats
 from statsmodels.tsa.stattools import acovf
 
 import steadycast as sc
-from steadycast.checks.significance import diebold_mariano, pesaran_timmermann
+from steadycast.evaluation.significance import diebold_mariano, pesaran_timmermann
 
 
 def row(table, model, **keys):

@@ -13,8 +13,8 @@ from steadiness_worlds import (
 
 import steadycast as sc
 from steadycast.checks.complexity.replay import effective_count
-from steadycast.data.reader import load_panel
-from steadycast.models.replay import Windows
+from steadycast.core.windows import Windows
+from steadycast.io.reader import load_panel
 
 
 @pytest.fixture

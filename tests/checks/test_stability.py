@@ -8,8 +8,8 @@ from steadiness_worlds import AR4, autoregression, frame, regressions, shocked, 
 import steadycast as sc
 from steadycast import parallel
 from steadycast.checks.stability.drift import drift_test
-from steadycast.data.reader import load_panel
-from steadycast.models.replay import Windows
+from steadycast.core.windows import Windows
+from steadycast.io.reader import load_panel
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from statsmodels.tsa.arima_process import arma2ma
 import steadycast as sc
 from steadycast.checks.distance import psi_distance
 from steadycast.checks.stability.measures import rank_agreement, selection_consistency
-from steadycast.data.panel import Panel
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.replay import Windows
 
 
 @given(arrays(bool, st.tuples(st.integers(2, 9), st.integers(1, 5))), st.integers(0, 4))

@@ -6,8 +6,8 @@ from steadiness_worlds import AR4, autoregression, frame, regressions, shocked, 
 
 import steadycast as sc
 from steadycast.checks.stress.replay import Shocking
-from steadycast.data.panel import Panel
-from steadycast.models.replay import Windows
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 import steadycast as sc
 from steadycast.charts.figure import render
 from steadycast.cli.main import run
-from steadycast.data.panel import Panel
+from steadycast.core.panel import Panel
 from steadycast.explanation import history
 from steadycast.explanation.explain import explain_runs
 

@@ -12,9 +12,9 @@ from statsmodels.tsa.seasonal import STL
 from statsmodels.tsa.stattools import kpss
 
 import steadycast as sc
-from steadycast.data.panel import Panel
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
 from steadycast.models.arima import differencing
-from steadycast.models.replay import Windows
 
 
 def batch_of(y, season=0):

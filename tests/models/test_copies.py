@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from steadiness_worlds import airline, autoregression, frame, walk, wave
 
 import steadycast as sc
-from steadycast.data.reader import load_panel
+from steadycast.core.windows import Windows
+from steadycast.io.reader import load_panel
 from steadycast.models.copies import draw_shocks, over_copies, simulate_copies
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.replay import Windows
 
 
 def repeated(y, count):

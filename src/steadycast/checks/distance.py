@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from steadycast.arrays import Floats, run_rms
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
 from steadycast.models.stages.seasons import divide_seasons

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc, ndtri
 
 from steadycast.arrays import Floats, Ints, run_means, run_sums
-from steadycast.checks.significance import SIGNIFICANCE
+from steadycast.evaluation.significance import SIGNIFICANCE
 
 FEWEST_POINTS = 3
 _TAIL = SIGNIFICANCE / 2

@@ -9,10 +9,10 @@ from scipy.special import chdtrc, stdtr
 
 from steadycast.arrays import Floats, Ints, places, run_means, run_rms, run_sums
 from steadycast.checks.distance import rounding
+from steadycast.core.rows import Rows
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Run
-from steadycast.models.rows import Rows
 
 FEWEST_ERRORS = 15
 # Lags tested: two seasons or 10, but at most a fifth of the errors.

@@ -17,8 +17,8 @@ from steadycast.cli.status import say
 from steadycast.errors import InputError
 
 if TYPE_CHECKING:
-    from steadycast.data.options import DataOptions
-    from steadycast.data.panel import Panel
+    from steadycast.core.panel import Panel
+    from steadycast.io.options import DataOptions
     from steadycast.models.model import Model
 
 Command = Callable[..., Any]
@@ -71,7 +71,7 @@ class Source:
 
     def load(self, models: Model | Sequence[Model] | None = None, *also: str) -> Panel:
         """Read the panel, with any columns that the models need, and say what was read."""
-        from steadycast.data.reader import load_panel
+        from steadycast.io.reader import load_panel
 
         if sys.platform != "win32":
             # Polars, now imported, has asked that Ctrl-C not end a wait on a pipe.

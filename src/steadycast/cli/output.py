@@ -15,7 +15,8 @@ import click
 
 from steadycast.cli.options import INPUT_FILE, Decorator, bundle, option
 from steadycast.cli.status import Exit, say, showing_progress
-from steadycast.data.formats.output import (
+from steadycast.errors import InputError
+from steadycast.io.formats.output import (
     atomic_path,
     check_destination,
     csv_text,
@@ -24,7 +25,6 @@ from steadycast.data.formats.output import (
     write_table,
     write_text,
 )
-from steadycast.errors import InputError
 from steadycast.wording import count, listing
 
 if TYPE_CHECKING:

@@ -30,7 +30,7 @@ class Exit(IntEnum):
 
 def say(message: str) -> None:
     """Write one line to standard error. Control codes in users' text are made harmless."""
-    from steadycast.data.formats.output import safe_text
+    from steadycast.io.formats.output import safe_text
 
     _write(_CLEAR_LINE * sys.stderr.isatty() + safe_text(" ".join(message.splitlines())) + "\n")
 

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from steadycast.data.formats.output import safe_text
+from steadycast.io.formats.output import safe_text
 from steadycast.wording import column_cells, count
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
+from steadycast.core.batch import Batch
 from steadycast.explanation.roots import (
     ROOT_PARTS,
     SEASONAL,
@@ -28,7 +29,6 @@ from steadycast.explanation.roots import (
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.polynomials import expand
-from steadycast.models.batch import Batch
 
 # A component may answer an innovation this many times more strongly than the whole series does.
 _MOST_GAIN = 3.0

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, offsets_of, ranges, run_means
-from steadycast.data.matching import in_series, series_of
-from steadycast.data.panel import Panel, as_floats
-from steadycast.data.parsing.numbers import parse_numbers
-from steadycast.data.source import is_array, is_path, naming, open_table, read_ids
+from steadycast.core.batch import Batch
+from steadycast.core.panel import Panel, as_floats
 from steadycast.errors import InputError
-from steadycast.models.batch import Batch
+from steadycast.io.matching import in_series, series_of
+from steadycast.io.parsing.numbers import parse_numbers
+from steadycast.io.source import is_array, is_path, naming, open_table, read_ids
 from steadycast.models.stages.design import Design
 from steadycast.models.stages.terms import Lag
 

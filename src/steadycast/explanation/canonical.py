@@ -10,10 +10,10 @@ from functools import reduce
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
+from steadycast.core.rows import Rows
 from steadycast.explanation.arima_forecast import Split
 from steadycast.explanation.roots import ROOT_PARTS, TRANSITORY, Complexes, polynomials
 from steadycast.models.arima.polynomials import multiply, widened
-from steadycast.models.rows import Rows
 
 # Grid points for each degree of a spectrum, in the search for its minimum.
 _POINTS_PER_DEGREE = 64

@@ -5,9 +5,10 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from steadycast.data.limits import check_horizon
-from steadycast.data.options import DataOptions
-from steadycast.data.panel import Panel
+from steadycast.core.batch import Batch
+from steadycast.core.limits import check_horizon
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
 from steadycast.explanation.background import load_background
 from steadycast.explanation.pipeline import Settings
@@ -16,11 +17,10 @@ from steadycast.explanation.roots import Thresholds
 from steadycast.explanation.tables import Piece
 from steadycast.forecasting.notes import Remarks, left_out_notes
 from steadycast.forecasting.tables import check_forecast_size, forecast_failures
-from steadycast.models.batch import Batch
+from steadycast.io.options import DataOptions
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import chosen, future_for, load_for, require_use
 from steadycast.models.model import Model
-from steadycast.models.replay import Windows, replay
 from steadycast.settings import check_choice, check_count
 
 _TOP_K = 10

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from steadycast.data.panel import Panel
+from steadycast.core.panel import Panel
 from steadycast.errors import InputError, LeftOutWarning
 from steadycast.explanation.history import missing_histories
 from steadycast.explanation.pipeline import Settings

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, ranges
-from steadycast.data.panel import TIME, Panel
-from steadycast.data.table import free_name
+from steadycast.core.panel import TIME, Panel
+from steadycast.core.windows import Windows
 from steadycast.explanation.forecast import Flags, forecast_parts
 from steadycast.explanation.history import Missing, history_parts
 from steadycast.explanation.parts import COMPONENTS, Parts
 from steadycast.explanation.pipeline import Settings
 from steadycast.forecasting.tables import TableRows
+from steadycast.io.table import free_name
 from steadycast.models.fitted import Fitted, Run
-from steadycast.models.replay import Windows
 
 # A part that moves a forecast by less than this share of it is rounding error.
 _STILL = 1e-9

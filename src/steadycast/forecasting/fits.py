@@ -12,20 +12,20 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints
-from steadycast.data.formats.output import PathLike
-from steadycast.data.limits import check_horizon
-from steadycast.data.options import DataOptions
-from steadycast.data.panel import Panel
-from steadycast.data.source import files_in
+from steadycast.core.batch import Batch
+from steadycast.core.limits import check_horizon
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
 from steadycast.errors import InputError, LeftOutWarning
 from steadycast.forecasting import tables
 from steadycast.forecasting.notes import Remarks, warn_left_out
-from steadycast.models.batch import Batch
+from steadycast.io.formats.output import PathLike
+from steadycast.io.options import DataOptions
+from steadycast.io.source import files_in
 from steadycast.models.fit import Fit
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import future_for
 from steadycast.models.model import Model
-from steadycast.models.replay import Windows
 from steadycast.parallel import run_pieces
 from steadycast.settings import check_choice, check_levels
 from steadycast.wording import count
@@ -154,8 +154,8 @@ class Fits:
         >>> fits.update([10.0], refit="coefficients").forecast(1)["forecast"].to_list()
         [13.0]
         """
-        from steadycast.data.reader import append_rows
         from steadycast.forecasting.update import REFITS, carry_forward
+        from steadycast.io.reader import append_rows
 
         check_choice("refit", refit, REFITS)
         panel = append_rows(self.panel, new_rows, **options)

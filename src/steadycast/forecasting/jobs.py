@@ -3,18 +3,18 @@
 from typing import Any, Unpack
 
 from steadycast.arrays import Ints
-from steadycast.data.options import DataOptions
-from steadycast.data.panel import Panel
-from steadycast.data.source import files_in
+from steadycast.core.batch import Batch
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
 from steadycast.forecasting.fits import Fits, empty_forecasts
 from steadycast.forecasting.notes import Remarks, warn_left_out
 from steadycast.forecasting.tables import ForecastTable
-from steadycast.models.batch import Batch
+from steadycast.io.options import DataOptions
+from steadycast.io.source import files_in
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
-from steadycast.models.replay import Windows, replay
 
 
 def fit(

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steadycast.core.batch import Batch
 from steadycast.errors import LeftOutWarning
-from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
 from steadycast.wording import count, listing
 

@@ -5,7 +5,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from steadycast.charts.forecast import forecast_chart
-from steadycast.data.panel import TIME, Panel
+from steadycast.core.panel import TIME, Panel
 from steadycast.result import rows_of
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Floats, Ints, ranges
-from steadycast.data.limits import MAX_ROWS, check_size
-from steadycast.data.panel import TIME, Panel
-from steadycast.data.table import texts
+from steadycast.core.batch import Batch
+from steadycast.core.limits import MAX_ROWS, check_size
+from steadycast.core.panel import TIME, Panel
+from steadycast.core.windows import failures_of
+from steadycast.io.table import texts
 from steadycast.models.arima.dynamics import ArimaDynamics
-from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted, Run
-from steadycast.models.replay import failures_of
 from steadycast.models.stages.shocks import KIND_NAMES
 
 _NO_FORECAST = "its forecast is not a finite number; check its last rows and its future regressors"

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.data.panel import Panel
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows, replay
 from steadycast.models.continuation import outside_transform, with_jumps_decided
 from steadycast.models.fitted import Fitted
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.replay import Windows, replay
 from steadycast.wording import count, listing
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, run_sums
-from steadycast.data.panel import Panel
+from steadycast.core.batch import Batch
+from steadycast.core.panel import Panel
 from steadycast.errors import InputError
-from steadycast.models.batch import Batch
 from steadycast.models.families.blend import BlendDynamics
 from steadycast.models.fit import Fit
 from steadycast.models.fitted import Fitted

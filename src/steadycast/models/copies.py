@@ -13,10 +13,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, places, ranges, run_means, run_rms, scramble
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
+from steadycast.core.windows import Windows
 from steadycast.models.fitted import Fitted
-from steadycast.models.replay import Windows
-from steadycast.models.rows import Rows
 from steadycast.models.simulation import respond
 from steadycast.models.stages.regression import effect
 

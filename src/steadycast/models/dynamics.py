@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
-from steadycast.models.batch import Batch
-from steadycast.models.rows import Rows
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
 
 
 class Projection(NamedTuple):
@@ -33,9 +33,6 @@ class Dynamics(Rows, ABC):
     They hold no data, so they apply to any batch with as many windows: the one they were
     learned from, or longer, shorter or later stretches of the same series.
     """
-
-    # Its lasting name in saved files. Dynamics that state none of their own cannot be saved.
-    stored_as: ClassVar[str]
 
     failure: np.ndarray  # of str objects: why a window has no fit, or ""
     sigma2: Floats

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.data.limits import MAX_ROWS, check_horizon, check_size
-from steadycast.data.panel import Panel
+from steadycast.core.batch import Batch
+from steadycast.core.limits import MAX_ROWS, check_horizon, check_size
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.models.arima.dynamics import ArimaDynamics
-from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import require_use, steps_needed
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.replay import Windows
 from steadycast.models.simulation import simulate
 from steadycast.parallel import interruptibly
 from steadycast.settings import check_count, check_levels
@@ -179,7 +179,7 @@ def fit_one(model: Model, y: Any, X: Any) -> Fit:
 
 def _on_its_dates(y: Any, arrays: Panel) -> Panel:
     """Read a pandas Series by its index, so that gaps and the season are found."""
-    from steadycast.data.reader import load_panel
+    from steadycast.io.reader import load_panel
 
     frame = y.iloc[len(y) - len(arrays.values) :].to_frame("y")
     frame[list(arrays.regressor_names)] = arrays.regressors

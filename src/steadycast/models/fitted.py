@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
+from typing import ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Bools, Floats
-from steadycast.data.limits import MAX_SPAN
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
+from steadycast.core.limits import MAX_SPAN
+from steadycast.core.rows import Rows
+from steadycast.core.soundness import check_array, check_seasons
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
-from steadycast.models.rows import Rows
-from steadycast.models.soundness import check_array, check_seasons
 from steadycast.models.stages.design import Design
 from steadycast.models.stages.regression import effect, pilot_regression
 from steadycast.models.stages.seasons import divide_seasons
@@ -32,6 +33,8 @@ _ABSURD = 40.0  # standard deviations: a jump this large is more likely a typing
 @dataclass(frozen=True, kw_only=True)
 class Fitted(Rows):
     """What each stage learned from each window. It holds no data, so it can be run on any."""
+
+    stored_as: ClassVar = "fitted"
 
     model: Model
     failure: np.ndarray  # of str objects: why a window has no fit, or ""

@@ -8,9 +8,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
-from steadycast.data.options import DataOptions, as_names
-from steadycast.data.panel import Panel
+from steadycast.core.panel import Panel
 from steadycast.errors import InputError
+from steadycast.io.options import DataOptions, as_names
 from steadycast.models.model import Model
 
 
@@ -39,7 +39,7 @@ def load_for(
     models: Sequence[Model], data: Any, also: Sequence[str] = (), /, **options: Unpack[DataOptions]
 ) -> Panel:
     """Load a panel with the named regressors, then the columns that models or `also` read."""
-    from steadycast.data.reader import load_panel
+    from steadycast.io.reader import load_panel
 
     if isinstance(data, Panel):
         return data
@@ -77,7 +77,7 @@ def steps_needed(
 
 def future_for(model: Model, panel: Panel, future: Any, horizon: int) -> Floats:
     """Return (series, horizon, regressors) future values, NaN where the model needs none."""
-    from steadycast.data.reader import load_future
+    from steadycast.io.reader import load_future
 
     steps = steps_needed(model, panel.regressor_names, panel.auxiliary, horizon)
     if future is not None and not panel.regressor_names:

@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from steadycast.arrays import Floats, run_means
+from steadycast.core.batch import Batch
 from steadycast.errors import InputError
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics, Projection
 from steadycast.models.model import Model
 from steadycast.models.opaque import Calls, Opaque

@@ -9,9 +9,10 @@ from dataclasses import MISSING, dataclass, fields
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn
 
-from steadycast.data.limits import check_season_length
+from steadycast.core.batch import Batch
+from steadycast.core.limits import check_season_length
+from steadycast.core.stored import Stored
 from steadycast.errors import InputError
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.stages.terms import Term
 from steadycast.settings import check_choice
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Model(ABC):
+class Model(Stored, ABC):
     """Frozen settings of a model. Every family takes these.
 
     Parameters

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from steadycast.arrays import Floats
+from steadycast.core.batch import Batch
 from steadycast.errors import InputError
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics, Projection
 
 

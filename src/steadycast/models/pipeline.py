@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from steadycast.arrays import Bools, run_sums
+from steadycast.core.batch import Batch
 from steadycast.errors import InputError
 from steadycast.models.arima.search import ROUGH
-from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.stages.design import learn_design

@@ -7,12 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
-from steadycast.data.limits import MAX_SEASON_LENGTH
+from steadycast.core.batch import Batch
+from steadycast.core.limits import MAX_SEASON_LENGTH
+from steadycast.core.soundness import check_array
 from steadycast.kernels.walks import last_known
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics, Part, Projection
 from steadycast.models.model import Model
-from steadycast.models.soundness import check_array
 
 
 def _walk(batch: Batch, lags: Ints, horizon: int) -> tuple[Floats, Floats]:

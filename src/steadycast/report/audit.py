@@ -10,20 +10,20 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.checks.residuals import residual_tests
-from steadycast.data.formats.output import PathLike, check_destination, write_text
-from steadycast.data.options import DataOptions
-from steadycast.data.panel import Panel
-from steadycast.data.source import files_in
+from steadycast.core.batch import Batch
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import NoSeriesLeft
 from steadycast.forecasting.fits import Fits, empty_forecasts
 from steadycast.forecasting.notes import Remarks, left_out_notes
 from steadycast.forecasting.tables import TableRows, join_rows
-from steadycast.models.batch import Batch
+from steadycast.io.formats.output import PathLike, check_destination, write_text
+from steadycast.io.options import DataOptions
+from steadycast.io.source import files_in
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
-from steadycast.models.replay import Windows, replay
 from steadycast.report import finding
 from steadycast.report.finding import Card, Findings
 from steadycast.report.judge_backtest import judge_accuracy, judge_intervals

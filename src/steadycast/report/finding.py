@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints
-from steadycast.data.panel import Panel
-from steadycast.data.table import texts
+from steadycast.core.panel import Panel
+from steadycast.io.table import texts
 from steadycast.wording import count, listing
 
 CHECKS = ("accuracy", "intervals", "residuals", "stability", "shocks", "asymmetry", "complexity")

@@ -14,7 +14,7 @@ from steadycast.checks.backtest.replay import Trial
 from steadycast.checks.backtest.scores import covered, versus
 from steadycast.checks.backtest.verdict import relative
 from steadycast.checks.distance import rounding
-from steadycast.checks.significance import FEWEST_ORIGINS, SIGNIFICANCE
+from steadycast.evaluation.significance import FEWEST_ORIGINS, SIGNIFICANCE
 from steadycast.models.inputs import realised_columns
 from steadycast.report.finding import FAIL, OK, WARN, Finding, Findings, skipped
 from steadycast.report.replays import LEVELS, Replays

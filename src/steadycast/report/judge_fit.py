@@ -7,9 +7,9 @@ import numpy as np
 
 from steadycast.arrays import equal_runs
 from steadycast.checks.residuals import FEWEST_ERRORS, ResidualTests
-from steadycast.data.panel import TIME
+from steadycast.core.batch import Batch
+from steadycast.core.panel import TIME
 from steadycast.forecasting.tables import TableRows, shock_rows
-from steadycast.models.batch import Batch
 from steadycast.models.fitted import Fitted
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.stages.shocks import can_show_shocks

@@ -8,9 +8,9 @@ import polars as pl
 
 from steadycast.arrays import run_sums
 from steadycast.checks.complexity.verdict import crowding
-from steadycast.checks.significance import SIGNIFICANCE
 from steadycast.checks.stability.drift import FEWEST_VALUES
 from steadycast.errors import NoSeriesLeft
+from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.models.stages.terms import Hinge
 from steadycast.report.finding import OK, SKIPPED, WARN, Finding, Findings, skipped
 from steadycast.report.replays import Replays, reasons_of

@@ -12,7 +12,7 @@ import polars as pl
 from markupsafe import Markup, escape
 
 from steadycast import __version__
-from steadycast.data.formats.output import safe_text
+from steadycast.io.formats.output import safe_text
 from steadycast.report import sections
 from steadycast.report.finding import (
     CHECKS,

@@ -15,20 +15,20 @@ from steadycast.checks.backtest.check import Backtest
 from steadycast.checks.backtest.plan import line_up
 from steadycast.checks.backtest.replay import Trial, play, run_trial
 from steadycast.checks.complexity.check import Complexity, complexity
-from steadycast.checks.significance import FEWEST_ORIGINS
 from steadycast.checks.stability import plan as stability_plan
 from steadycast.checks.stability.check import Stability
 from steadycast.checks.stability.drift import DriftTest, drift_test
 from steadycast.checks.stress.check import Stress
 from steadycast.checks.stress.replay import Shocking
-from steadycast.data.panel import Panel
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
 from steadycast.errors import NoSeriesLeft, SeriesWarning
+from steadycast.evaluation.origins import ends_of, rolling
+from steadycast.evaluation.significance import FEWEST_ORIGINS
 from steadycast.models.families.drift import Drift
 from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.models.inputs import named, seasons_of
 from steadycast.models.model import Model
-from steadycast.models.origins import ends_of, rolling
-from steadycast.models.replay import Windows
 from steadycast.result import Result
 from steadycast.wording import count
 

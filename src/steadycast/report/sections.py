@@ -18,7 +18,7 @@ from steadycast.checks.backtest.scores import covered
 from steadycast.checks.residuals import autocorrelations
 from steadycast.checks.stability import verdict as stability_verdict
 from steadycast.checks.stress import verdict as stress_verdict
-from steadycast.data.panel import Panel
+from steadycast.core.panel import Panel
 from steadycast.errors import NoSeriesLeft
 from steadycast.explanation.explain import explain_runs
 from steadycast.forecasting.tables import coefficient_rows

@@ -54,7 +54,7 @@ MODELS = {
 def classes():
     """Return every class of the data and model layers."""
     found = walk_packages(sc.__path__, "steadycast.")
-    names = [m.name for m in found if m.name.startswith(("steadycast.data", "steadycast.models"))]
+    names = [m.name for m in found if m.name.startswith(("steadycast.core", "steadycast.models"))]
     return {kind for name in names for _, kind in getmembers(import_module(name), isclass)}
 
 

@@ -14,13 +14,13 @@ from steadycast.checks.asymmetry.measures import DEFAULT_LAGS, TERMS, Measures, 
 from steadycast.checks.asymmetry.static import ERROR_MODELS
 from steadycast.checks.asymmetry.verdict import caveats, panel_verdict, series_verdict
 from steadycast.checks.regression import inference, p_values
-from steadycast.checks.significance import SIGNIFICANCE
-from steadycast.data.limits import check_size
-from steadycast.data.options import DataOptions, as_names
-from steadycast.data.panel import Panel
-from steadycast.data.reader import load_panel
+from steadycast.core.limits import check_size
+from steadycast.core.panel import Panel
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
+from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.io.options import DataOptions, as_names
+from steadycast.io.reader import load_panel
 from steadycast.result import Result, Table
 from steadycast.settings import check_choice, check_column, check_count
 from steadycast.wording import count

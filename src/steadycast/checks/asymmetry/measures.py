@@ -14,11 +14,11 @@ from steadycast.checks.asymmetry.persistence import persistence
 from steadycast.checks.asymmetry.sample import Sample
 from steadycast.checks.asymmetry.static import choose_static
 from steadycast.checks.regression import Regression, p_values
-from steadycast.checks.significance import SIGNIFICANCE
+from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.parallel import run_pieces, split
 
 if TYPE_CHECKING:
-    from steadycast.data.panel import Panel
+    from steadycast.core.panel import Panel
 
 DEFAULT_LAGS = 3
 TERMS = ("intercept", "trend", "up", "down", "difference", "symmetric")

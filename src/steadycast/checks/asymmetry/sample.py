@@ -13,7 +13,7 @@ from steadycast.arrays import Floats, Ints, offsets_of, places, ranges
 from steadycast.kernels.hinges import split_moves
 
 if TYPE_CHECKING:
-    from steadycast.data.panel import Panel
+    from steadycast.core.panel import Panel
 
 Lagged = tuple[np.ndarray, int]  # a variable, and how many periods back it is read
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.checks.significance import SIGNIFICANCE
+from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.wording import count, listing, number, p_value
 
 Row = dict[str, Any]

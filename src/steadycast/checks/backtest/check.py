@@ -17,9 +17,9 @@ from steadycast.checks.backtest.replay import Trial, run_trial
 from steadycast.checks.backtest.scores import Scores, calls_of, score
 from steadycast.checks.backtest.variants import fitted_once
 from steadycast.checks.backtest.verdict import other_task, verdict
-from steadycast.data.limits import check_horizon
-from steadycast.data.options import DataOptions
+from steadycast.core.limits import check_horizon
 from steadycast.distributed import distribute, engine_of
+from steadycast.io.options import DataOptions
 from steadycast.models.inputs import load_for, seasons_of
 from steadycast.models.model import Model
 from steadycast.result import Result, Table

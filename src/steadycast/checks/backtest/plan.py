@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.data.panel import Panel
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
+from steadycast.evaluation.origins import ends_of, first_origins, rolling
 from steadycast.models.families.naive import Naive
 from steadycast.models.inputs import named
 from steadycast.models.model import Model
-from steadycast.models.origins import ends_of, first_origins, rolling
-from steadycast.models.replay import Windows
 from steadycast.settings import check_count
 from steadycast.wording import count
 

@@ -10,16 +10,16 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, equal_runs, run_means, run_sums
 from steadycast.checks.backtest.plan import NAIVE
-from steadycast.checks.records import join_records
-from steadycast.data.limits import MAX_ROWS, check_size
-from steadycast.data.panel import Panel
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
+from steadycast.core.limits import MAX_ROWS, check_size
+from steadycast.core.panel import Panel
+from steadycast.core.rows import Rows
+from steadycast.core.windows import Windows, replay
+from steadycast.evaluation.stacking import join_records
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import realised_columns, seasons_of
 from steadycast.models.model import Model
 from steadycast.models.opaque import Calls
-from steadycast.models.replay import Windows, replay
-from steadycast.models.rows import Rows
 
 
 @dataclass(frozen=True, kw_only=True)

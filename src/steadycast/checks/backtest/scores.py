@@ -5,7 +5,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.checks.backtest.plan import NAIVE
 from steadycast.checks.backtest.replay import Trial
-from steadycast.checks.significance import SIGNIFICANCE, diebold_mariano, pesaran_timmermann
+from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano, pesaran_timmermann
 
 Scores = dict[str, Floats]
 

@@ -10,9 +10,9 @@ from steadycast.checks.backtest.plan import NAIVE
 from steadycast.checks.backtest.replay import Trial
 from steadycast.checks.backtest.scores import Scores, calls_of, pool, score
 from steadycast.checks.backtest.variants import fitted_once, on_scale
-from steadycast.checks.records import stacked
-from steadycast.data.panel import TIME
-from steadycast.data.table import texts
+from steadycast.core.panel import TIME
+from steadycast.evaluation.stacking import stacked
+from steadycast.io.table import texts
 
 _ONCE = "fitted once"
 _TASKS = {"raw": "rolling", "log": "rolling", _ONCE: "different: long horizon"}

@@ -9,8 +9,8 @@ import numpy as np
 from steadycast.arrays import Ints, offsets_of, places, run_sums
 from steadycast.checks.backtest.replay import Forecasts, Trial, play
 from steadycast.checks.backtest.scores import Scores, score
-from steadycast.checks.records import join_records
-from steadycast.models.replay import Windows
+from steadycast.core.windows import Windows
+from steadycast.evaluation.stacking import join_records
 
 
 def on_scale(trial: Trial, transform: Literal["log"] | None, threads: int | None) -> Trial:

@@ -9,7 +9,7 @@ from steadycast.checks.backtest.plan import NAIVE
 from steadycast.checks.backtest.replay import Trial
 from steadycast.checks.backtest.scores import Scores, pool, versus
 from steadycast.checks.backtest.variants import spans
-from steadycast.checks.significance import FEWEST_ORIGINS, SIGNIFICANCE
+from steadycast.evaluation.significance import FEWEST_ORIGINS, SIGNIFICANCE
 from steadycast.models.families.coin import Coin
 from steadycast.models.families.drift import Drift
 from steadycast.models.families.seasonal_naive import SeasonalNaive

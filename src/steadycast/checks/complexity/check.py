@@ -18,14 +18,14 @@ from steadycast.checks.complexity.replay import (
     training,
 )
 from steadycast.checks.complexity.verdict import caveats, panel_verdict, series_verdict
-from steadycast.data.options import DataOptions
-from steadycast.data.table import texts
+from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
+from steadycast.evaluation.origins import long_enough
+from steadycast.io.options import DataOptions
+from steadycast.io.table import texts
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
-from steadycast.models.origins import long_enough
-from steadycast.models.replay import Windows
 from steadycast.result import Result, Table
 from steadycast.settings import check_count
 from steadycast.wording import count

@@ -7,7 +7,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats
 from steadycast.checks.complexity.replay import Split
 from steadycast.checks.implied_count import growth_p, implied_count
-from steadycast.checks.significance import SIGNIFICANCE
+from steadycast.evaluation.significance import SIGNIFICANCE
 
 # Strict, since naive's errors are correlated, which the test of their growth does not allow for.
 _BEYOND_CHANCE = 0.005

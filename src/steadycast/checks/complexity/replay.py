@@ -10,19 +10,19 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, run_means, run_rms, run_sums
 from steadycast.checks.distance import on_scale_of, rounding
 from steadycast.checks.implied_count import tail_factor
-from steadycast.checks.records import join_records
-from steadycast.data.panel import Panel
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
+from steadycast.core.panel import Panel
+from steadycast.core.rows import Rows
+from steadycast.core.windows import Windows, replay
+from steadycast.evaluation.origins import rolling
+from steadycast.evaluation.stacking import join_records
 from steadycast.models.copies import over_copies, simulate_copies
 from steadycast.models.families.arima import ARIMA
 from steadycast.models.families.naive import Naive
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.opaque import Opaque
-from steadycast.models.origins import rolling
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.replay import Windows, replay
-from steadycast.models.rows import Rows
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.stages.shocks import no_shocks
 from steadycast.models.stages.terms import Fourier

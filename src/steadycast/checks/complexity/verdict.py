@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from steadycast.checks.implied import no_excess
-from steadycast.checks.significance import SIGNIFICANCE
+from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.wording import count, number, p_value, percent
 
 Row = Mapping[str, Any]

@@ -16,14 +16,14 @@ from steadycast.checks.stability.measures import SETTLED, measure
 from steadycast.checks.stability.plan import Schedule, schedule
 from steadycast.checks.stability.replay import Path, comparable, trace
 from steadycast.checks.stability.verdict import caveats, panel_verdict, series_verdict
-from steadycast.data.options import DataOptions
-from steadycast.data.panel import Panel
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
+from steadycast.io.options import DataOptions
 from steadycast.models.inputs import load_for, named, realised_columns, require_use, seasons_of
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.replay import Windows
 from steadycast.result import Result, Table
 
 if TYPE_CHECKING:

@@ -15,14 +15,14 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_sums
 from steadycast.checks.distance import on_scale_of, residual_sd, rounding
-from steadycast.checks.significance import SIGNIFICANCE
+from steadycast.core.batch import Batch
+from steadycast.core.windows import Windows, replay
+from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.models.arima.family import ArimaFamily
-from steadycast.models.batch import Batch
 from steadycast.models.copies import over_copies, simulate_copies
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.replay import Windows, replay
 
 FEWEST_VALUES = 20
 # The copies that a series has had after each round. With fewer than 19, p cannot reach 5%.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_rms, run_sums
-from steadycast.checks.significance import SIGNIFICANCE, diebold_mariano
 from steadycast.checks.stability.replay import Path
+from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
 
 Measures = dict[str, np.ndarray]
 

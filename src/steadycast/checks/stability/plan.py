@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.data.panel import Panel
-from steadycast.models.origins import at_most, ends_of, first_origins, rolling
-from steadycast.models.replay import Windows
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
+from steadycast.evaluation.origins import at_most, ends_of, first_origins, rolling
 from steadycast.settings import check_count
 from steadycast.wording import count
 

@@ -11,15 +11,15 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, equal_runs, run_rms
 from steadycast.checks.distance import forget_pulses, residual_sd, without_pulses
-from steadycast.checks.records import Named, join_records
 from steadycast.checks.terms import importances, selectable
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
+from steadycast.core.windows import Windows, replay
+from steadycast.evaluation.stacking import Named, join_records
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import realised_columns
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.replay import Windows, replay
-from steadycast.models.rows import Rows
 from steadycast.parallel import run_pieces
 
 

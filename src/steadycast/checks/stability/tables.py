@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints, run_means
-from steadycast.checks.records import stacked
-from steadycast.checks.significance import SIGNIFICANCE
 from steadycast.checks.stability.drift import DriftTest
 from steadycast.checks.stability.measures import Measures, across_series, rank_models
 from steadycast.checks.stability.replay import Path
-from steadycast.data.panel import TIME, Panel
-from steadycast.data.table import texts
+from steadycast.core.panel import TIME, Panel
+from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.evaluation.stacking import stacked
+from steadycast.io.table import texts
 
 Paths = Mapping[str, Path]
 

@@ -10,19 +10,19 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Bools, Ints, run_means, run_sums
-from steadycast.checks.records import Named, stacked
 from steadycast.checks.stability.verdict import MOST_SERIES_TESTED
 from steadycast.checks.stress import verdict as words
 from steadycast.checks.stress.cleaning import both_ways, cleaning_table
 from steadycast.checks.stress.replay import Repeats, Shocking, shake
 from steadycast.checks.terms import is_constant
-from steadycast.data.options import DataOptions
-from steadycast.data.panel import Panel
-from steadycast.data.table import texts
+from steadycast.core.panel import Panel
 from steadycast.distributed import distribute, engine_of
+from steadycast.evaluation.origins import long_enough
+from steadycast.evaluation.stacking import Named, stacked
+from steadycast.io.options import DataOptions
+from steadycast.io.table import texts
 from steadycast.models.inputs import chosen, load_for, require_use
 from steadycast.models.model import Model
-from steadycast.models.origins import long_enough
 from steadycast.result import Result, Table
 
 if TYPE_CHECKING:

@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints, run_means
-from steadycast.checks.records import stacked
-from steadycast.checks.significance import SIGNIFICANCE, diebold_mariano
 from steadycast.checks.stability.measures import measure
 from steadycast.checks.stability.plan import schedule
 from steadycast.checks.stability.replay import comparable, trace
-from steadycast.data.panel import Panel
-from steadycast.data.table import texts
+from steadycast.core.panel import Panel
+from steadycast.evaluation.origins import at_most
+from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
+from steadycast.evaluation.stacking import stacked
+from steadycast.io.table import texts
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
-from steadycast.models.origins import at_most
 
 _ORIGINS = 100
 _MOST_ROWS = 3_000  # behind each origin, which bounds the time that a long series takes

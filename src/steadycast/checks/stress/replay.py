@@ -15,15 +15,15 @@ from steadycast.checks.distance import (
     rounding,
     without_pulses,
 )
-from steadycast.checks.records import Named, join_records
 from steadycast.checks.terms import terms_of
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
+from steadycast.core.windows import Windows
+from steadycast.evaluation.stacking import Named, join_records
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED, draw_shocks, over_copies
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.replay import Windows
-from steadycast.models.rows import Rows
 from steadycast.models.walk import Baseline
 from steadycast.settings import check_count, check_number
 

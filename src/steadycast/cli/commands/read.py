@@ -12,7 +12,7 @@ from steadycast.cli.status import Exit
 @output_options(plot=False)
 def command(source: Source, output: Output) -> Exit:
     """Show FILE as every job sees it: unique_id, ds, y and the regressors."""
-    from steadycast.data.reader import read
+    from steadycast.io.reader import read
 
     panel = source.load()
     return output.write({"data": read(panel)}, failures=panel.report_failures({}))

@@ -6,9 +6,9 @@ from steadycast.cli.options import Source, announce, data_options, threads_optio
 from steadycast.cli.output import Output, output_options
 from steadycast.cli.saved import load_model, write_fits
 from steadycast.cli.status import Exit, announcing_compilation
-from steadycast.data.formats.output import check_destination
 from steadycast.errors import InputError
 from steadycast.forecasting.storage.file import is_saved_model, names_a_table
+from steadycast.io.formats.output import check_destination
 
 
 @click.command("update")
@@ -29,9 +29,9 @@ def command(saved: str, source: Source, output: Output, refit: str, threads: int
 
     To update a model in place, give its own name as --output.
     """
-    from steadycast.data.reader import append_rows
     from steadycast.forecasting.notes import Remarks, left_out_notes
     from steadycast.forecasting.update import carry_forward
+    from steadycast.io.reader import append_rows
 
     if is_saved_model(source.file):
         raise click.UsageError(f"{source.file} is a saved model; give it first, then the new rows.")

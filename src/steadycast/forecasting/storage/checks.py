@@ -9,14 +9,14 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.data.limits import MAX_SPAN
-from steadycast.data.panel import Panel
-from steadycast.data.time.calendar import STEP, UNIT
-from steadycast.data.time.units import CLOCK
+from steadycast.core.limits import MAX_SPAN
+from steadycast.core.panel import Panel
+from steadycast.core.rows import Rows
+from steadycast.core.soundness import check_array, check_seasons, require
+from steadycast.core.time.calendar import STEP, UNIT
+from steadycast.core.time.units import CLOCK
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
-from steadycast.models.rows import Rows
-from steadycast.models.soundness import check_array, check_seasons, require
 from steadycast.models.stages.terms import Term
 
 _hints: Any = cache(get_type_hints)

@@ -1,44 +1,24 @@
 """The only classes that a saved file can name. A class may move; its key may never change.
 
-A family needs no entry here: its model's key is its name, and its dynamics state their own.
+A model's key is its family's name. Every other class states its own in `stored_as`.
 """
 
 from collections.abc import Iterator
 from functools import cache
-from importlib import import_module
 from typing import Any
 
+from steadycast.core.stored import Stored
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.families import family, family_names
-
-_SHARED = {
-    "panel": "data.panel.Panel",
-    "calendar": "data.time.calendar.Calendar",
-    "term.trend": "models.stages.terms.Trend",
-    "term.fourier": "models.stages.terms.Fourier",
-    "term.cycle": "models.stages.seasons.Cycle",
-    "term.radial-basis": "models.stages.terms.RadialBasis",
-    "term.lag": "models.stages.terms.Lag",
-    "term.hinge": "models.stages.terms.Hinge",
-    "term.event": "models.stages.terms.Event",
-    "fitted": "models.fitted.Fitted",
-    "stage.transform": "models.stages.transforms.Transform",
-    "stage.design": "models.stages.design.Design",
-    "stage.shocks": "models.stages.shocks.Shocks",
-    "stage.widening": "models.stages.widening.Widening",
-}
 
 
 def stored_class(key: str) -> Any:
     """Return the class that is stored under this key."""
-    if key in _SHARED:
-        module, _, name = _SHARED[key].rpartition(".")
-        return getattr(import_module(f"steadycast.{module}"), name)
     group, _, name = key.partition(".")
     if group == "model" and name in family_names():
         return family(name)
-    # A file names its model first, which imports the dynamics that the model can have.
-    for kind in _descendants(Dynamics):
+    # A file names its model first, which imports every class that its fits can hold.
+    for kind in _descendants(Stored):
         if key_of(kind) == key:
             return kind
     raise ValueError(f"there is no class {key!r}")
@@ -50,12 +30,10 @@ def key_of(kind: type) -> str | None:
     package, _, home = kind.__module__.partition(".")
     if package != "steadycast":
         return None
-    if issubclass(kind, Dynamics):
-        return f"dynamics.{kind.stored_as}" if "stored_as" in vars(kind) else None
+    if key := vars(kind).get("stored_as"):
+        return f"dynamics.{key}" if issubclass(kind, Dynamics) else key
     name = home.removeprefix("models.families.").replace("_", "-")
-    if name in family_names() and kind is family(name):
-        return f"model.{name}"
-    return next((key for key, path in _SHARED.items() if path == f"{home}.{kind.__name__}"), None)
+    return f"model.{name}" if name in family_names() and kind is family(name) else None
 
 
 def _descendants(kind: Any) -> Iterator[type]:

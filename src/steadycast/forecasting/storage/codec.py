@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from steadycast.core.stored import VERSION
 from steadycast.errors import InputError
 from steadycast.forecasting.storage.classes import key_of, stored_class
 
@@ -74,8 +75,8 @@ class Encoder:
 class Decoder:
     """Undoes `Encoder`. What it cannot read raises one of Python's own errors."""
 
-    def __init__(self, arrays: memoryview) -> None:
-        self.arrays, self.used = arrays, 0
+    def __init__(self, arrays: memoryview, version: int) -> None:
+        self.arrays, self.version, self.used = arrays, version, 0
 
     def decode(self, value: Any) -> Any:
         match value:
@@ -86,7 +87,7 @@ class Decoder:
             case {"texts": list(texts), "codes": codes, "kind": "O" | "U" as kind}:
                 return np.array(list(map(str, texts)), dtype=kind)[self.decode(codes)]
             case {"class": str(key), "fields": dict(named)}:
-                return stored_class(key)(**{name: self.decode(x) for name, x in named.items()})
+                return self._record(stored_class(key), named)
             case {"tuple": list(items)}:
                 return tuple(map(self.decode, items))
             case {"dict": list(pairs)}:
@@ -100,6 +101,10 @@ class Decoder:
             case dict():
                 raise ValueError(f"there is no kind of value with the keys {sorted(value)}")
         return value
+
+    def _record(self, kind: Any, named: dict[str, Any]) -> Any:
+        values = {name: self.decode(value) for name, value in named.items()}
+        return kind(**values) if self.version == VERSION else kind.migrated(values, self.version)
 
     def _array(self, dtype: str, shape: list[int], start: int) -> np.ndarray:
         if not _PLAIN_DTYPE.fullmatch(dtype) or min(shape) < 0:

@@ -13,14 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from steadycast import __version__
-from steadycast.data.formats.output import SAVED_MODEL, PathLike, atomic_path
+from steadycast.core.stored import VERSION
 from steadycast.errors import InputError
+from steadycast.io.formats.output import SAVED_MODEL, PathLike, atomic_path
 
 if TYPE_CHECKING:
     from steadycast.forecasting.fits import Fits
-
-# Raise it when a stored class gains, loses or changes a field, and keep reading the earlier ones.
-VERSION = 1
 
 _FIRST_LINE = re.compile(re.escape(SAVED_MODEL) + rb"([1-9]\d{0,8})\n")
 _SIZES = struct.Struct("<QQ")  # of the description and of the arrays, once unpacked
@@ -101,7 +99,7 @@ def load(path: PathLike, *, threads: int | None = None) -> Fits:
     ...     sc.load(f"{folder}/line.model").forecast(2)["forecast"].to_list()
     [4.0, 5.0]
     """
-    from steadycast.data.source import naming
+    from steadycast.io.source import naming
     from steadycast.parallel import thread_count
 
     thread_count(threads)
@@ -132,8 +130,8 @@ def _read(path: PathLike) -> bytes:
         raise InputError(f"Cannot read it: {error.strerror}.") from None
 
 
-def _unpack(raw: bytes) -> tuple[bytes, memoryview]:
-    """Return the description and the arrays, if the file is whole and of a known version."""
+def _unpack(raw: bytes) -> tuple[bytes, memoryview, int]:
+    """Return the description, the arrays and the version, if the file is whole and not too new."""
     if not (first_line := _FIRST_LINE.match(raw)):
         raise _damaged("its first line has no version")
     if (version := int(first_line[1])) > VERSION:
@@ -152,17 +150,17 @@ def _unpack(raw: bytes) -> tuple[bytes, memoryview]:
         raise _damaged(f"it cannot be unpacked: {error}") from None
     if len(body) != text_size + array_size:
         raise _damaged("its content is not of the stated size")
-    return body[:text_size], memoryview(body)[text_size:]
+    return body[:text_size], memoryview(body)[text_size:], version
 
 
-def _rebuild(description: bytes, arrays: memoryview, threads: int | None) -> Fits:
-    from steadycast.data.table import cause
+def _rebuild(description: bytes, arrays: memoryview, version: int, threads: int | None) -> Fits:
     from steadycast.forecasting.fits import Fits
     from steadycast.forecasting.storage.checks import check_fits
     from steadycast.forecasting.storage.codec import Decoder
+    from steadycast.io.table import cause
 
     try:
-        content, decoder = json.loads(description), Decoder(arrays)
+        content, decoder = json.loads(description), Decoder(arrays, version)
         fields = {name: decoder.decode(content[name]) for name in _STORED_FIELDS}
         check_fits(**fields)
         return Fits(**fields, threads=threads)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from steadycast.arrays import Ints
+from steadycast.core.batch import Batch
 from steadycast.models.arima.search import Plan, make_plan
-from steadycast.models.batch import Batch
 
 _PAIRS = [(-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)]
 # In R's order: the seasonal orders, the others, the constant.

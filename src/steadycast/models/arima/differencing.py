@@ -3,9 +3,9 @@
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_means
+from steadycast.core.batch import Batch
 from steadycast.kernels.seasonality import WORK_ROWS, seasonal_strength
 from steadycast.kernels.unit_roots import kpss
-from steadycast.models.batch import Batch
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.models.stages.regression import effect, least_squares
 

@@ -6,16 +6,16 @@ from typing import ClassVar
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.data.limits import MAX_SEASON_LENGTH
+from steadycast.core.batch import Batch
+from steadycast.core.limits import MAX_SEASON_LENGTH
+from steadycast.core.soundness import check_array, require
 from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR, SMA, Arma, arma_space
 from steadycast.kernels.kalman import Kalman, kalman_space
 from steadycast.kernels.lanes import lane_array
 from steadycast.kernels.polynomials import divide
 from steadycast.kernels.projection import project
 from steadycast.models.arima.polynomials import expand, multiply
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics, Projection
-from steadycast.models.soundness import check_array, require
 
 MAX_ORDER = 60
 MAX_DIFFERENCES = 3

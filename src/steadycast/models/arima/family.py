@@ -4,9 +4,9 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from steadycast.core.batch import Batch
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.search import Found, refit
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
 from steadycast.settings import check_choice

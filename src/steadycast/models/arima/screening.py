@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from steadycast.core.batch import Batch
 from steadycast.kernels.arma import REGRESSORS
 from steadycast.models.arima.search import FINAL, ROUGH, Found, Plan, Route, run_search
-from steadycast.models.batch import Batch
 from steadycast.models.stages.gaps import without_gaps
 
 # With more regressors than this, orders are ranked with the regression held at a first estimate.

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
 from steadycast.kernels.arma import CONSTANT, REGRESSORS
 from steadycast.kernels.lanes import LANES, lane_array
 from steadycast.kernels.likelihood import CARRY, MOST_GAINS, PER_PASS, USED, Problem
@@ -22,8 +24,6 @@ from steadycast.kernels.task import (
     Task,
 )
 from steadycast.models.arima.dynamics import ArimaDynamics, filter_space
-from steadycast.models.batch import Batch
-from steadycast.models.rows import Rows
 
 NO_ORDERS = np.zeros((0, 5), dtype=np.int64)
 _MOST_STEPS = 94  # candidates in a stepwise walk, as in R

@@ -3,10 +3,10 @@
 import numpy as np
 
 from steadycast.arrays import Floats
+from steadycast.core.batch import Batch
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.search import covariance, plan_like, run_search
-from steadycast.models.batch import Batch
 
 # The step for differencing the gradient, as a share of a coefficient's rough standard error.
 _STEP = 0.01

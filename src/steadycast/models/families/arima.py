@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from steadycast.core.batch import Batch
 from steadycast.errors import InputError
 from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
 from steadycast.models.arima.dynamics import (
@@ -18,7 +19,6 @@ from steadycast.models.arima.dynamics import (
 )
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.arima.search import Found, Plan, better, make_plan, run_search
-from steadycast.models.batch import Batch
 from steadycast.settings import check_choice, check_count
 
 

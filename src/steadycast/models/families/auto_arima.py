@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from steadycast.arrays import Ints
+from steadycast.core.batch import Batch
 from steadycast.kernels.arma import CONSTANT
 from steadycast.kernels.task import MIXED, SKIP
 from steadycast.models.arima import differencing
@@ -16,7 +17,6 @@ from steadycast.models.arima.dynamics import MAX_DIFFERENCES, MAX_ORDER
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.arima.screening import search_orders
 from steadycast.models.arima.search import RANKED, Found, Plan, Route, better, refit
-from steadycast.models.batch import Batch
 from steadycast.settings import check_choice, check_count
 
 # R's five starting models, with the smaller ones first so that they can start the largest.

@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from steadycast.arrays import Bools, Ints
+from steadycast.core.batch import Batch
 from steadycast.kernels.ets_filter import ALPHA, BETA, GAMMA, PHI
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
 from steadycast.models.smoothing.dynamics import ETSDynamics

@@ -8,8 +8,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_means
+from steadycast.core.batch import Batch
+from steadycast.core.soundness import check_array
 from steadycast.errors import InputError
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics, Projection
 from steadycast.models.families.auto_ets import AutoETS
 from steadycast.models.families.steady_arima import SteadyARIMA
@@ -17,7 +18,6 @@ from steadycast.models.families.theta import Theta
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
-from steadycast.models.soundness import check_array
 
 # Equal weights are hard to beat, so a default member's is halved only when it trails the best by
 # this much in -2 log L. That takes a long series.

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from steadycast.arrays import Floats, scramble
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.opaque import Calls, Opaque
 from steadycast.models.walk import Baseline

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.walk import Baseline, WalkDynamics, estimate_walk
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
 from steadycast.models.opaque import Calls, Opaque

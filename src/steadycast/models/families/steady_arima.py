@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from steadycast.arrays import Bools, Ints, run_sums
+from steadycast.core.batch import Batch
 from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
 from steadycast.kernels.task import MIXED, SKIP
 from steadycast.models.arima import differencing
@@ -14,7 +15,6 @@ from steadycast.models.arima.dynamics import MAX_ORDER
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.arima.screening import search_orders
 from steadycast.models.arima.search import RANKED, Found, Plan, Route, better, refit
-from steadycast.models.batch import Batch
 from steadycast.settings import check_choice, check_count
 
 # The prices below are in units of -2 log L. They were chosen on M3 and on simulated series.

@@ -7,10 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
+from steadycast.core.batch import Batch
 from steadycast.errors import InputError
 from steadycast.kernels.ets_filter import ALPHA, LEVEL, SEASONS, SLOPE
 from steadycast.kernels.ets_likelihood import EXACT
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
 from steadycast.models.smoothing.dynamics import ETSDynamics

@@ -6,7 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
-from steadycast.data.limits import MAX_SPAN
+from steadycast.core.batch import Batch
+from steadycast.core.limits import MAX_SPAN
+from steadycast.core.soundness import check_array
 from steadycast.kernels.ets_filter import (
     ALPHA,
     BETA,
@@ -18,7 +20,6 @@ from steadycast.kernels.ets_filter import (
     TAPE_WIDTH,
     project_windows,
 )
-from steadycast.models.batch import Batch
 from steadycast.models.dynamics import Dynamics, Part, Projection
 from steadycast.models.smoothing.fitting import (
     DAMPED,
@@ -30,7 +31,6 @@ from steadycast.models.smoothing.fitting import (
     slope_doubt,
     value_spans,
 )
-from steadycast.models.soundness import check_array
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_sums
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
 from steadycast.kernels.ets_filter import ALPHA, BETA, GAMMA, LEVEL, PHI, SEASONS, SLOPE
 from steadycast.kernels.ets_likelihood import EXACT, workspace
 from steadycast.kernels.ets_optimiser import minimise
 from steadycast.kernels.ets_start import adjusted_lines, seasonal_indices
-from steadycast.models.batch import Batch
-from steadycast.models.rows import Rows
 
 # The codes of a form's error, trend and season. Only a trend is damped.
 NONE, ADDITIVE, MULTIPLICATIVE, DAMPED = range(4)

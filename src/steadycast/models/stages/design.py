@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from steadycast.arrays import Floats, offsets_of, places, ranges, run_sums
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
 from steadycast.errors import InputError
 from steadycast.models.arima.screening import ENOUGH_ROWS
 from steadycast.models.arima.search import ROUGH
-from steadycast.models.batch import Batch
-from steadycast.models.rows import Rows
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.models.stages.regression import pilot_regression
 from steadycast.models.stages.seasons import Cycle
@@ -34,6 +34,8 @@ class Group(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Design(Rows):
     """The named regressors, then the columns of each term."""
+
+    stored_as: ClassVar = "stage.design"
 
     regressors: tuple[str, ...]
     terms: tuple[Term, ...]

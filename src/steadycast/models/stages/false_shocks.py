@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
 
 # A move of this share of an event's size, one season away, makes the event a recurring one.
 _ECHO = 0.4

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from steadycast.core.batch import Batch
 from steadycast.kernels.gaps import fill_gaps
-from steadycast.models.batch import Batch
 
 
 def without_gaps(batch: Batch) -> Batch:

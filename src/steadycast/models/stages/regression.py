@@ -3,10 +3,10 @@
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
+from steadycast.core.batch import Batch
 from steadycast.kernels.arma import REGRESSORS
 from steadycast.models.arima.screening import MANY_REGRESSORS
 from steadycast.models.arima.search import FINAL, ROUGH, Found, make_plan, run_search
-from steadycast.models.batch import Batch
 
 _MEAN_ONLY = np.array([0, 0, 0, 0, 1])
 # Rows to spare, beyond the regressors, before the errors are given any dynamics.

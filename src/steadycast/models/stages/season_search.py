@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
+from steadycast.core.batch import Batch
 from steadycast.kernels.periods import WORK_ROWS, score_periods
-from steadycast.models.batch import Batch
 from steadycast.models.stages.gaps import without_gaps
 
 _FEWEST_ROWS, _MOST_ROWS = 10, 4_000  # the latest rows of a longer window are enough

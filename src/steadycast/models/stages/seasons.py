@@ -1,12 +1,12 @@
 """The seasons stage: which cycles each window has, and which the dynamics model themselves."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.models.batch import Batch
+from steadycast.core.batch import Batch
 from steadycast.models.stages.terms import Fourier
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ _FEWEST_CYCLES = 1.9
 @dataclass(frozen=True)
 class Cycle(Fourier):
     """The Fourier term for a season that the dynamics leave, whose period differs by window."""
+
+    stored_as: ClassVar = "term.cycle"
 
     period: float = 2
     rank: int = 0  # the column of `Batch.seasons`

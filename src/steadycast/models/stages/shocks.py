@@ -1,14 +1,15 @@
 """The shocks stage: find pulses and level shifts in each window, and take them out of a copy."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, places, run_sums
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
 from steadycast.kernels.pilot import scan_space
 from steadycast.kernels.shocks import find_shocks
-from steadycast.models.batch import Batch
-from steadycast.models.rows import Rows
 from steadycast.models.stages.false_shocks import come_back, lasted
 from steadycast.models.stages.gaps import without_gaps
 
@@ -30,6 +31,8 @@ _UNDONE = 0.1  # the share of a step that may be left when the next row takes it
 @dataclass(frozen=True, kw_only=True)
 class Shocks(Rows):
     """Each window's events, in time order, padded with the kind `NONE`."""
+
+    stored_as: ClassVar = "stage.shocks"
 
     positions: Ints  # (windows, events): in the series
     kinds: Ints

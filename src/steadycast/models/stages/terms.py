@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.data.limits import MAX_HORIZON, MAX_REGRESSORS, MAX_SEASON_LENGTH
+from steadycast.core.batch import Batch
+from steadycast.core.limits import MAX_HORIZON, MAX_REGRESSORS, MAX_SEASON_LENGTH
+from steadycast.core.stored import Stored
 from steadycast.errors import InputError
-from steadycast.models.batch import Batch
 from steadycast.settings import check_count
 
 _MOST_HARMONICS = 26
@@ -20,7 +21,7 @@ _MOST_CENTRES = 12  # of an automatic radial basis
 
 
 @dataclass(frozen=True)
-class Term(ABC):
+class Term(Stored, ABC):
     """A recipe for regression columns. What it learns from a window is one row of settings."""
 
     part: ClassVar[str] = "regressors"  # the component of an explanation that it belongs to
@@ -56,6 +57,8 @@ class Term(ABC):
 class Trend(Term):
     """A straight line in time, which rises by one each period."""
 
+    stored_as: ClassVar = "term.trend"
+
     part: ClassVar = "trend"
 
     @property
@@ -77,6 +80,8 @@ class Fourier(Term):
     harmonics : int, optional
         The number of sine and cosine pairs. By default each window keeps those that earn a place.
     """
+
+    stored_as: ClassVar = "term.fourier"
 
     part: ClassVar = "seasonal"
 
@@ -132,6 +137,8 @@ class RadialBasis(Term):
         How many bumps to spread over the window, or where to put them. By default they sit on
         fixed multiples of a power of two, so that they stay in place as data arrive.
     """
+
+    stored_as: ClassVar = "term.radial-basis"
 
     part: ClassVar = "trend"
 
@@ -193,6 +200,8 @@ class _OfColumn(Term):
 class Lag(_OfColumn):
     """A column's value `lag` periods earlier. That many steps ahead need no future values."""
 
+    stored_as: ClassVar = "term.lag"
+
     lag: int = 1
 
     def __post_init__(self) -> None:
@@ -213,6 +222,8 @@ class Lag(_OfColumn):
 class Hinge(_OfColumn):
     """A column's rises, max(change, 0), and its falls, min(change, 0), as two regressors."""
 
+    stored_as: ClassVar = "term.hinge"
+
     @property
     def label(self) -> str:
         return f"{self.column}_hinge"
@@ -232,6 +243,8 @@ class Event(Term):
     Without an `end` it lasts for good, like a change in the law. Give dates, text such as
     "2020-03", or whole numbers if time is counted.
     """
+
+    stored_as: ClassVar = "term.event"
 
     start: Any
     end: Any = None

@@ -1,12 +1,13 @@
 """The transform stage: logs and Box-Cox powers, learned inside each window."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, offsets_of, ranges, run_means, run_sums
-from steadycast.models.batch import Batch
-from steadycast.models.rows import Rows
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
 
 # Negative powers are left out: their forecasts can be infinite.
 _POWERS = np.linspace(0.0, 1.0, 21)
@@ -22,6 +23,8 @@ _EXACT = 1e-12  # changes that vary less than this, relative to the level, diffe
 @dataclass(frozen=True, kw_only=True)
 class Transform(Rows):
     """z = ((y / unit)^power - 1) / power, or log(y) at power 0, or y itself where power is NaN."""
+
+    stored_as: ClassVar = "stage.transform"
 
     power: Floats
     unit: Floats

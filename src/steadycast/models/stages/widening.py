@@ -7,13 +7,13 @@ series they cover 85% when they claim 95%.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Floats, run_sums
+from steadycast.core.rows import Rows
 from steadycast.models.dynamics import Dynamics
-from steadycast.models.rows import Rows
 
 if TYPE_CHECKING:
     from steadycast.models.fitted import Run
@@ -27,6 +27,8 @@ _SHORT = 40  # the length at which doubt about the trend is twice that of its sa
 @dataclass(frozen=True, kw_only=True)
 class Widening(Rows):
     """variance = scale * the model's variance * (1 + drift * sum(psi)^2 / sum(psi^2))"""
+
+    stored_as: ClassVar = "stage.widening"
 
     scale: Floats
     drift: Floats  # the variance of a lasting bias in the innovations, relative to theirs

@@ -1,0 +1,1 @@
+"""What every other package stands on: panels, windows, distributions and the forecaster."""

@@ -1,0 +1,134 @@
+"""A batch of windows: the only input that a model is ever fitted to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
+from steadycast.errors import InputError
+
+if TYPE_CHECKING:
+    from steadycast.core.time.calendar import Calendar
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """Stretches of series, copied end to end so that each can be transformed on its own.
+
+    Window `i` is `y[offsets[i]:offsets[i + 1]]`, with NaN at gaps. It holds the rows of series
+    `series[i]` from position `starts[i]` on. All arrays are writable and C-contiguous.
+    """
+
+    y: Floats
+    offsets: Ints
+    x: Floats  # (rows, columns): the regressors, and further down the pipeline the terms too
+    names: tuple[str, ...]  # of the columns of x
+    auxiliary: tuple[str, ...] = ()  # the columns that are there for a term or a signal
+    seasons: Floats  # (windows, cycles): season lengths, shortest first, 0 where there is none
+    series: Ints
+    starts: Ints
+    calendar: Calendar
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def regressors(self) -> tuple[str, ...]:
+        """The columns that the user named as regressors."""
+        return tuple(name for name in self.names if name not in self.auxiliary)
+
+    @property
+    def stops(self) -> Ints:
+        return self.starts + self.lengths
+
+    @cached_property
+    def season(self) -> Ints:
+        """Each window's shortest season as a whole number, or 1."""
+        return np.maximum(np.rint(self.seasons[:, 0]), 1).astype(np.int64)
+
+    @cached_property
+    def observed(self) -> Ints:
+        """The number of values in each window."""
+        return run_sums(~np.isnan(self.y), self.offsets).astype(np.int64)
+
+    @property
+    def used_columns(self) -> Bools:
+        """(windows, columns): whether a column is ever other than zero."""
+        return run_sums(self.x != 0, self.offsets) > 0
+
+    @property
+    def positions(self) -> Ints:
+        """Each row's position in its series."""
+        return ranges(self.starts, self.lengths)
+
+    def column(self, name: str) -> Floats:
+        """Return one column of `x`, in whatever letter case it is named."""
+        matches = [known for known in self.names if known.casefold() == name.casefold()]
+        if not matches:
+            known = ", ".join(self.names) or "none"
+            raise InputError(f"The model reads the column {name!r}; the regressors are: {known}.")
+        return self.x[:, self.names.index(name if name in matches else matches[0])]
+
+    def spread(self, per_window: np.ndarray) -> np.ndarray:
+        """Repeat each window's entry over its rows."""
+        return per_window.repeat(self.lengths, axis=0)
+
+    def earlier(self, values: Floats, lags: Ints | int) -> Floats:
+        """Return, for each row, the value `lags` rows before it in the same window, or NaN."""
+        rows = np.arange(len(values)) - lags
+        return np.where(rows >= self.spread(self.offsets[:-1]), values[np.maximum(rows, 0)], np.nan)
+
+    def rows(self, windows: Ints) -> Ints:
+        """Return the rows that these windows occupy."""
+        return ranges(self.offsets[windows], self.lengths[windows])
+
+    def take(self, windows: Ints) -> Batch:
+        rows = self.rows(windows)
+        return replace(
+            self,
+            y=self.y[rows],
+            offsets=offsets_of(self.lengths[windows]),
+            x=self.x[rows],
+            seasons=self.seasons[windows],
+            series=self.series[windows],
+            starts=self.starts[windows],
+        )
+
+    def head(self, lengths: Ints) -> Batch:
+        """Return the first rows of each window."""
+        rows = ranges(self.offsets[:-1], lengths)
+        return replace(self, y=self.y[rows], offsets=offsets_of(lengths), x=self.x[rows])
+
+    def latest(self, observed: Ints) -> Batch:
+        """Return the last rows of each window that hold this many values."""
+        seen = np.concatenate([[0], np.cumsum(~np.isnan(self.y))])
+        first = np.searchsorted(seen, seen[self.offsets[1:]] - observed)
+        skipped = np.where(self.observed > observed, first - self.offsets[:-1], 0)
+        rows = ranges(self.offsets[:-1] + skipped, self.lengths - skipped)
+        offsets, starts = offsets_of(self.lengths - skipped), self.starts + skipped
+        return replace(self, y=self.y[rows], offsets=offsets, x=self.x[rows], starts=starts)
+
+    def with_columns(self, x: Floats, names: tuple[str, ...]) -> Batch:
+        return replace(self, x=x, names=names, auxiliary=())
+
+    def with_values(self, y: Floats) -> Batch:
+        """Return the same windows holding other values, and no columns."""
+        return replace(self, y=y, x=np.empty((len(y), 0)), names=(), auxiliary=())
+
+    def extended(self, future: Floats) -> tuple[Batch, Bools]:
+        """Add blank rows with these (windows, horizon, columns) regressors; mark the old rows."""
+        offsets = self.offsets + future.shape[1] * np.arange(len(self) + 1)
+        past = np.zeros(offsets[-1], dtype=bool)
+        past[ranges(offsets[:-1], self.lengths)] = True
+        y, x = np.full(len(past), np.nan), np.empty((len(past), self.x.shape[1]))
+        y[past], x[past] = self.y, self.x
+        x[~past] = future.reshape(len(past) - len(self.y), self.x.shape[1])
+        return replace(self, y=y, offsets=offsets, x=x), past

@@ -1,0 +1,1 @@
+"""Calendars: which time each position of a series stands for."""

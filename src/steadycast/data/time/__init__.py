@@ -1,1 +1,0 @@
-"""Frequencies and calendars."""

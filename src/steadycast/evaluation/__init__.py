@@ -1,0 +1,1 @@
+"""Past forecasts: their origins, their record and their scores."""

@@ -1,0 +1,167 @@
+"""From sorted rows to a panel: find each calendar, and put every value in its place."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
+from steadycast.core import limits
+from steadycast.core.panel import NO_VALUES, Panel
+from steadycast.core.time import units
+from steadycast.core.time.calendar import Calendar
+from steadycast.core.time.frequency import Frequency
+from steadycast.core.time.moments import in_zone, stamp_text
+from steadycast.core.time.units import DAY, DAYS, ELAPSED, MONTHS, NUMBERS, Moments
+from steadycast.errors import InputError
+from steadycast.io.rows import Rows
+from steadycast.io.time.inference import IRREGULAR, NEAR, frequencies_of, infer_grids
+
+# With fewer rows than this, one long gap is no surprise.
+_ROWS_TO_SPOT_A_STRAY = 12
+
+
+def find_calendar(rows: Rows, given: Frequency | None) -> tuple[Calendar, Ints]:
+    """Return the calendar of rows without repeated times, and how each series sits on it."""
+    moments = rows.moments
+    if given and given.unit == NUMBERS and moments.kind != "number":
+        raise InputError(f"freq is {given.step}, but the times are dates; use Y, Q, M, W, D or h.")
+    # Whole numbers cannot step by months, but freq="M" still tells their season.
+    names_season = given is not None and given.unit != NUMBERS and moments.kind == "number"
+    grids, fit = infer_grids(rows.runs, None if names_season else given)
+    frequencies, places = frequencies_of(grids)
+    seasons = np.array([(given if given and names_season else f).seasons for f in frequencies])
+    kind = "datetime" if given and given.unit == ELAPSED and not names_season else moments.kind
+    return Calendar(grids=grids, seasons=seasons[places], kind=kind, zone=moments.zone), fit
+
+
+def snap_to_periods(rows: Rows, chosen: Bools, frequency: Frequency) -> Rows:
+    """Move the rows of the chosen series to the start (for "ME", the end) of their periods."""
+    unit, step, anchor = frequency
+    moments, anchors = rows.moments, np.array([anchor])
+    indexes = frequency.period_of(moments.wall) * step
+    if unit == MONTHS and anchor == units.MONTH_END:
+        indexes += step - 1
+    wall = units.stamp_of(unit, indexes, anchors)
+    if unit in (MONTHS, DAYS):
+        instant = in_zone(Moments(wall, wall, moments.kind), moments.zone).instant
+    else:
+        instant = moments.instant - (moments.wall - wall)
+    moved = rows.runs.spread(chosen)
+    wall, instant = np.where(moved, wall, moments.wall), np.where(moved, instant, moments.instant)
+    return replace(rows, moments=moments._replace(wall=wall, instant=instant))
+
+
+def assemble(rows: Rows, calendar: Calendar, fit: Ints, names: list[str], trim_ends: bool) -> Panel:
+    """Put each row in its place on its series' calendar.
+
+    `names` are those of the target and the regressors. With `trim_ends`, trailing blanks are
+    padding rather than periods without a value.
+    """
+    runs = rows.runs
+    firsts, lasts = runs.starts, rows.offsets[1:] - 1
+    blank = np.isnan(rows.columns[0])
+    problems = _problems(rows, fit, blank, names)
+    if blank.any():
+        known = np.append(np.flatnonzero(~blank), len(blank) - 1)
+        firsts = np.minimum(known[np.searchsorted(known, firsts)], lasts)
+        if trim_ends:
+            lasts = np.maximum(known[np.searchsorted(known[:-1], lasts, "right") - 1], firsts)
+    everyone = np.arange(len(firsts))
+    calendar = calendar.starting_at(calendar.nearest(everyone, rows.moments.take(firsts)))
+    spans = calendar.nearest(everyone, rows.moments.take(lasts)) + 1
+    counts = lasts - firsts + 1
+    for long in np.flatnonzero(spans > limits.MAX_SPAN).tolist():
+        problems.setdefault(long, _too_long(rows, firsts[long], lasts[long], spans[long]))
+    sparse = np.flatnonzero((counts > _ROWS_TO_SPOT_A_STRAY) & (spans > 2 * counts))
+    rest = calendar.nearest(sparse, rows.moments.take(lasts[sparse] - 1)) + 1
+    # The forecast would start from a mistyped year. Rows are sparse throughout in a log of sales.
+    for stray in sparse[(spans[sparse] > 2 * rest) & (rest < 2 * counts[sparse])].tolist():
+        problems.setdefault(stray, _stray(rows, lasts[stray]))
+    spans[list(problems)] = counts[list(problems)] = 0
+    limits.check_size(int(spans.sum() - counts.sum()), limits.MAX_GAPS, "absent periods")
+
+    offsets = offsets_of(spans)
+    kept = slice(None) if counts.sum() == len(blank) else ranges(firsts, counts)
+    places = has_row = None
+    if (spans != counts).any() or (fit == NEAR).any():
+        series, moments = np.repeat(everyone, counts), rows.moments.take(kept)
+        places = calendar.nearest(series, moments)
+        near = np.flatnonzero(np.repeat(fit == NEAR, counts))
+        stamps = calendar.own_stamps(series[near], moments.take(near))
+        calendar = calendar.with_moved(series[near], places[near], stamps)
+        places += offsets[series]
+        has_row = np.zeros(offsets[-1], dtype=bool)
+        has_row[places] = True
+    return Panel(
+        values=_place(rows.columns[:1], kept, places, offsets[-1]).reshape(-1),
+        offsets=offsets,
+        regressors=_place(rows.columns[1:], kept, places, offsets[-1]),
+        regressor_names=tuple(names[1:]),
+        calendar=calendar,
+        has_row=has_row,
+        problems=dict(sorted(problems.items())),
+        ids=tuple(
+            key.to_numpy()
+            if key.dtype.is_numeric() or key.dtype.is_temporal()
+            else np.array(key.to_list())
+            for key in rows.keys
+        ),
+        id_names=tuple(key.name for key in rows.keys),
+        target_name=names[0],
+    )
+
+
+def _place(columns: list[Floats], kept: Ints | slice, places: Ints | None, size: int) -> Floats:
+    matrix = np.full((size, len(columns)), np.nan)
+    for index, column in enumerate(columns):
+        matrix[slice(None) if places is None else places, index] = column[kept]
+    return matrix
+
+
+def _problems(rows: Rows, fit: Ints, blank: Bools, names: list[str]) -> dict[int, str]:
+    runs = rows.runs
+    empty = runs.each(np.logical_and, blank)
+    problems = dict.fromkeys(np.flatnonzero(empty).tolist(), NO_VALUES)
+    for name, column in zip(names, rows.columns, strict=True):
+        infinite = np.isinf(column)
+        for series in np.flatnonzero(runs.each(np.logical_or, infinite)).tolist():
+            own = slice(*rows.offsets[series : series + 2])
+            time = stamp_text(rows.moments.wall[own][infinite[own].argmax()], rows.moments.kind)
+            problems[series] = f"{name!r} is infinite at {time}; correct it or leave it blank"
+    for series in np.flatnonzero((fit == IRREGULAR) & ~empty).tolist():
+        problems[series] = _irregular(rows.moments.take(slice(*rows.offsets[series : series + 2])))
+    return problems
+
+
+def _irregular(moments: Moments) -> str:
+    stamps, kind = moments.wall, moments.kind
+    if len(stamps) == 1:
+        return "one row does not show its frequency; give freq= (--freq), such as M or D"
+    gaps = np.diff(stamps)
+    # The gap least like the usual one is the best pointer to a mistyped date.
+    odd = int(np.argmin(gaps)) if gaps.min() < np.median(gaps) * 0.8 else int(np.argmax(gaps))
+    shown = ", ".join(stamp_text(stamp, kind) for stamp in stamps[max(odd - 1, 0) : odd + 3])
+    if kind == "number":
+        return f"its times are uneven ({shown}); correct them, or give the step as freq= (--freq)"
+    halves = len(gaps) > 3 and bool(((gaps >= 13 * DAY) & (gaps <= 18 * DAY)).all())
+    shape = "twice a month, which is not a regular frequency" if halves else "irregular"
+    return (
+        f"its dates are {shape} ({shown}); correct them, or give freq= and, to group rows "
+        "into longer periods, aggregate= (--freq M --aggregate sum)"
+    )
+
+
+def _stray(rows: Rows, last: int) -> str:
+    before, end = (stamp_text(t, rows.moments.kind) for t in rows.moments.wall[last - 1 : last + 1])
+    return (
+        f"its last time, {end}, lies far beyond the others, which end at {before}; correct it or, "
+        "if it is right, add a blank row for the period before it"
+    )
+
+
+def _too_long(rows: Rows, first: int, last: int, span: int) -> str:
+    start, end = (stamp_text(rows.moments.wall[row], rows.moments.kind) for row in (first, last))
+    return (
+        f"from {start} to {end} it spans {span:,} periods, past the limit of "
+        f"{limits.MAX_SPAN:,}; check those two times"
+    )

@@ -1,0 +1,215 @@
+"""Which column is the time, which the target and which the id, where that is plain."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from steadycast.core import limits
+from steadycast.errors import InputError
+from steadycast.io.columns import wide
+from steadycast.io.columns.id_finder import find_ids, sole_key
+from steadycast.io.columns.time_finder import (
+    COUNTER_NAMES,
+    DATE_NAMES,
+    YEAR_NAMES,
+    counts_time,
+    find_time,
+    is_part_of_year,
+    refuse_fiscal_years,
+    whole_numbers,
+)
+from steadycast.io.options import DataOptions, as_names
+from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, column_kind
+from steadycast.io.parsing.spellings import month_number
+from steadycast.io.parsing.times import drop_untimed, has_number
+from steadycast.io.table import (
+    Table,
+    free_name,
+    is_unnamed,
+    name_key,
+    option,
+    quoted,
+    quoted_list,
+)
+from steadycast.settings import first_repeated
+
+EVERY_COLUMN = "*"
+
+
+@dataclass(frozen=True)
+class Roles:
+    time: str | None  # None if the rows are simply in order
+    target: str
+    ids: list[str]
+    regressors: list[str]
+
+
+def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
+    """Return the table in long form, and its columns' roles."""
+    ids = [table.require(name, "id") for name in as_names(options.get("id"))]
+    if not ids and (found := table.find("unique_id")):
+        ids = [found]
+    regressors = [table.require(name, "regressor") for name in as_names(options.get("regressors"))]
+    limits.check_size(len(regressors), limits.MAX_REGRESSORS, "regressors")
+    asked = as_names(options.get("target"))
+    targets = [] if asked == [EVERY_COLUMN] else [table.require(name, "target") for name in asked]
+    if not asked and (found := table.find("y")) and found not in ids + regressors:
+        targets = [found]
+
+    if not targets and (by_year := _stack_years(table, ids + regressors)):
+        return assign_roles(by_year, {**options, "time": None, "target": None})
+    if not targets and options.get("time") is None and (periods := _periods(table)):
+        return _stack_periods(table, periods, ids, regressors)
+    if not targets and (by_month := _stack_months(table, ids + regressors)):
+        return assign_roles(by_month, {**options, "time": None, "target": None})
+    table, time = find_time(table, options.get("time"), ids + regressors + targets)
+    taken = [*ids, *regressors, *targets, *filter(None, [time])]
+    if twice := first_repeated(taken):
+        raise InputError(f"Column {quoted(twice)} is given two roles; it can have only one.")
+    kinds = {name: column_kind(table.frame[name]) for name in table.others(taken)}
+    unread = [name for name, kind in kinds.items() if kind in (TEXT, DATE, TIME_OF_DAY)]
+    if time is None and unread:
+        raise InputError(
+            f"No column holds dates that can be read. If {quoted_list(unread, 'or')} does, give "
+            f"{option('time')} and {option('date_format')}; for an id, give {option('id')}."
+        )
+    if time and not ids and kinds and options.get("aggregate") is None:
+        numeric = [name for name, kind in kinds.items() if kind == NUMBER]
+        spared = numeric if not targets and len(numeric) == 1 else []  # it must be the target
+        ids = find_ids(table, time, {n: kind for n, kind in kinds.items() if n not in spared})
+    if not targets:
+        numeric = [name for name, kind in kinds.items() if kind == NUMBER and name not in ids]
+        targets = _find_targets(table, numeric, every=asked == [EVERY_COLUMN])
+    if len(targets) == 1:
+        return table, Roles(time, targets[0], ids, regressors)
+    if time:
+        table = drop_untimed(table, time, targets)
+    kept = [*ids, *regressors, *filter(None, [time])]
+    key = pl.Series(free_name("series" if ids else "unique_id", kept), targets)
+    roles = Roles(time, free_name("y", kept), [*ids, key.name], regressors)
+    return wide.stack(table, targets, kept, key, roles.target), roles
+
+
+def _periods(table: Table) -> dict[str, str] | dict[str, int]:
+    """Return the columns that are periods, each with its time, or nothing for a long table."""
+    names = table.frame.columns
+    periods = {names[place]: names[place] for place in wide.period_columns(names)}
+    found = periods or wide.numbered_columns(names)
+    others = [name for name in names if name not in found]
+    if not found or any(name_key(name) in DATE_NAMES for name in others):
+        return {}
+    kinds = {column_kind(table.frame[name]) for name in others}
+    # Numbered columns beside dates are series; beside names they are periods.
+    return found if periods or (TEXT in kinds and DATE not in kinds) else {}
+
+
+def _stack_months(table: Table, taken: list[str]) -> Table | None:
+    """Stack a table with a row per year and a column per month or quarter."""
+    names = table.frame.columns
+    months = [name for name in names if month_number(name)]
+    quarters = [name for name in names if re.fullmatch(r"(?i)q(tr)? ?[1-4]", name)]
+    parts = months if len(months) == 12 else quarters if len(quarters) == 4 else []
+    if not parts:
+        return None
+    others = table.others(parts + taken)
+    years = [n for n in others if name_key(n) in YEAR_NAMES or counts_time(table.frame[n])]
+    if not years:
+        return None
+    labels = [n for n in others if n != years[0] and column_kind(table.frame[n]) == TEXT]
+    table = drop_untimed(table, years[0], parts)
+    two_years = pl.Series(["2000"] * len(parts) + ["2001"] * len(parts))
+    refuse_fiscal_years(two_years, pl.Series(parts * 2))
+    kept = [*taken, *labels, years[0]]
+    if {"ds", "y"} & set(kept):
+        return None
+    stacked = wide.stack(table, parts, kept, pl.Series("ds", parts), "y")
+    year = stacked.frame[years[0]].cast(pl.String).str.strip_chars().str.strip_suffix(".0")
+    frame = stacked.frame.with_columns((year + "-" + stacked.frame["ds"]).alias("ds"))
+    return replace(stacked, frame=frame.drop(years[0]))
+
+
+def _stack_years(table: Table, taken: list[str]) -> Table | None:
+    """Stack a table with a row per month or quarter and a column per year."""
+    names = table.frame.columns
+    years = [name for name in names if re.fullmatch(r"(19|20)\d\d", name)]
+    if len(years) < 2 or table.find("year"):
+        return None
+    labels = [n for n in table.others(years + taken) if column_kind(table.frame[n]) == TEXT]
+    for name in labels:
+        parts = [is_part_of_year(cell) for cell in table.frame[name].drop_nulls().unique().head(20)]
+        if sum(parts) in (4, 12) and len(parts) - sum(parts) <= 2:  # a total, and a footer
+            return wide.stack(table, years, [*taken, *labels], pl.Series("year", years), "y")
+    return None
+
+
+def _stack_periods(
+    table: Table, periods: dict[str, str] | dict[str, int], ids: list[str], regressors: list[str]
+) -> tuple[Table, Roles]:
+    if regressors:
+        raise InputError(
+            "A table with a column per period has no regressors; use a row per period."
+        )
+    cells = wide.end_to_end(table.frame, list(periods))
+    has_value = has_number(cells).reshape(len(periods), -1).sum(axis=0) > 0
+    if not has_value.any():
+        raise InputError("The periods' columns hold no numbers.")
+    if not has_value.all():
+        note = f"Skipped {table.where(np.flatnonzero(~has_value))}, without values."
+        table = table.noting(note).keep(has_value)
+    frame = table.frame
+    if not ids and frame.height > 1:
+        others = [name for name in frame.columns if name not in periods]
+        labels = [
+            name for name in others if frame[name].n_unique() > 1 and not frame[name].null_count()
+        ]
+        labels = [name for name in labels if column_kind(frame[name]) == TEXT] or labels[:1]
+        ids = sole_key(frame, labels, [])
+        if not ids:
+            raise InputError(
+                f"No column tells the rows' series apart; add one, and name it with {option('id')}."
+            )
+    key = pl.Series(free_name("ds", ids), list(periods.values()))
+    target = free_name("y", ids)
+    return wide.stack(table, list(periods), ids, key, target), Roles(key.name, target, ids, [])
+
+
+def _is_label(column: pl.Series) -> bool:
+    """Tell digits that measure nothing: parts of the date, and row numbers."""
+    if name_key(column.name) in DATE_NAMES:
+        return whole_numbers(column) is not None
+    is_index = is_unnamed(column.name) or name_key(column.name) in {
+        "id",
+        "index",
+        "row",
+        *COUNTER_NAMES,
+    }
+    return is_index and counts_time(column)
+
+
+def _codes(frame: pl.DataFrame, names: list[str]) -> set[str]:
+    """Return the columns of text that hold codes such as 007."""
+    if not (names := [name for name in names if frame[name].dtype == pl.String]):
+        return set()
+    padded = wide.end_to_end(frame, names).str.contains(r"^0\d+$").fill_null(False)
+    return set(compress(names, padded.to_numpy().reshape(len(names), -1).sum(axis=1)))
+
+
+def _find_targets(table: Table, numeric: list[str], every: bool) -> list[str]:
+    frame = table.frame
+    if len(numeric) > 1:
+        codes = _codes(frame, [name for name in numeric if name_key(name) not in DATE_NAMES])
+        numeric = [n for n in numeric if n not in codes and not _is_label(frame[n])] or numeric
+    if not numeric:
+        raise InputError(
+            f"No column of {quoted_list(frame.columns)} is left that holds numbers to forecast; "
+            f"name one with {option('target')}."
+        )
+    if len(numeric) == 1 or every or wide.are_series(numeric):
+        return numeric
+    raise InputError(
+        f"The target could be {quoted_list(numeric, 'or')}; choose one with {option('target')}, or "
+        f"give '{EVERY_COLUMN}' to take each as a series."
+    )

@@ -1,0 +1,190 @@
+"""Which column holds the time, or which columns do between them."""
+
+import re
+from collections.abc import Callable, Container
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from steadycast.errors import InputError
+from steadycast.io.parsing import cells
+from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, OTHER, TEXT, TIME_OF_DAY, column_kind
+from steadycast.io.parsing.spellings import FIRST_YEAR, LAST_YEAR, month_number
+from steadycast.io.table import Table, free_name, is_unnamed, name_key, option, quoted_list
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _numbered(text: str) -> frozenset[str]:
+    """Add the likes of month_num and week_of_year."""
+    endings = ("", "no", "nr", "num", "number", "name", "ofyear")
+    return frozenset(word + ending for word in text.split() for ending in endings)
+
+
+YEAR_NAMES = _words("year yr fy fiscalyear jahr annee année año ano anno jaar")
+_MONTH_NAMES = _numbered("month") | _words("mon mo monat mois mes mese maand")
+# The other parts of a year, each with the letter that marks it in a date.
+_PART_LETTERS = {
+    **dict.fromkeys(_numbered("quarter qtr quartal trimestre"), "Q"),
+    **dict.fromkeys(_numbered("week wk"), "W"),
+    **dict.fromkeys(_words("half halfyear semester"), "H"),
+}
+_OTHER_NAMES = _words("ds date datetime timestamp time period timeperiod day datum fecha")
+_HOUR_NAMES = _words("hour hr hourending hourofday stunde heure hora uhrzeit zeit")
+DATE_NAMES = YEAR_NAMES.union(_MONTH_NAMES, _PART_LETTERS, _HOUR_NAMES, _OTHER_NAMES)
+COUNTER_NAMES = _words("t step timestep tick")
+
+
+def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table, str | None]:
+    """Return the time column, or None if there is none. Parts of a time are joined first."""
+    frame = table.frame
+    time = table.find("ds") if asked is None else table.require(str(asked), "time")
+    others = table.others([*taken, time])
+    if time is not None and not any(name_key(name) in DATE_NAMES for name in others):
+        return table, time
+    kinds = {n: kind for n in others if (kind := column_kind(frame[n])) != OTHER}
+    if time is None:
+        dates = [name for name, kind in kinds.items() if kind == DATE]
+        # A date that never changes is the export's own, if anything else could be the time.
+        if len(dates) > 1 or any(name_key(n) in DATE_NAMES for n in others if n not in dates):
+            dates = [n for n in dates if frame[n].n_unique() > 1 or name_key(n) in DATE_NAMES]
+        time = _only([name for name in dates if not is_unnamed(name)] or dates)
+    if time is not None:
+        return _join_date_and_clock(table, time, kinds) or (table, time)
+    if split := _join_year_and_month(table, kinds):
+        return split
+    if not taken and len(kinds) == 1:
+        return table, None
+    for names in (DATE_NAMES, COUNTER_NAMES):
+        if time := _only(
+            [n for n, kind in kinds.items() if name_key(n) in names and kind != BLANK]
+        ):
+            return table, time
+    counts = [name for name, kind in kinds.items() if kind == NUMBER and counts_time(frame[name])]
+    first = frame.columns[0]
+    if first in counts or (
+        taken and kinds.get(first) == NUMBER and counts_time(frame[first], any_step=True)
+    ):
+        return table, first
+    return table, _only(counts)
+
+
+def _only(candidates: list[str]) -> str | None:
+    if len(candidates) > 1:
+        raise InputError(
+            f"The time could be {quoted_list(candidates, 'or')}; choose one with {option('time')}."
+        )
+    return candidates[0] if candidates else None
+
+
+def _join_date_and_clock(
+    table: Table, date: str, kinds: dict[str, str]
+) -> tuple[Table, str] | None:
+    """Add the time of day from a column of its own, if dates repeat without it."""
+    frame = table.frame
+    clocks = [
+        name
+        for name, kind in kinds.items()
+        if kind == TIME_OF_DAY or (kind == NUMBER and name_key(name) in _HOUR_NAMES)
+    ]
+    if len(clocks) != 1 or column_kind(frame[date]) != DATE:
+        return None
+    if frame.n_unique([date, *clocks]) <= frame[date].n_unique():
+        return None
+    day = frame[date].cast(pl.String).str.replace(r"[ T]00:00:00(\.0+)?$", "")
+    clock = (
+        frame[clocks[0]].cast(pl.String).str.strip_chars().str.replace(r"^(\d+)(\.0)?$", "${1}:00")
+    )
+    return _joined(table, day + " " + clock, [date, *clocks], date)
+
+
+def whole_numbers(column: pl.Series) -> np.ndarray | None:
+    """Return a column's numbers if all are whole, leaving out any words."""
+    if column.dtype != pl.String and not column.dtype.is_numeric():
+        return None
+    text = column.str.strip_chars() if column.dtype == pl.String else column
+    numbers = text.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    whole = (
+        len(numbers) > len(column) / 2
+        and (np.isfinite(numbers) & (numbers == np.floor(numbers))).all()
+    )
+    return numbers if whole else None
+
+
+def counts_time(column: pl.Series, any_step: bool = False) -> bool:
+    """Tell whether numbers without a telling name run like years, or like 1, 2, 3."""
+    numbers = whole_numbers(column)
+    if numbers is None or len(distinct := np.unique(numbers)) < 3:
+        return False
+    steps = np.diff(distinct)
+    is_years = distinct[0] >= FIRST_YEAR and distinct[-1] <= LAST_YEAR
+    step = steps.min() if any_step or is_years or is_unnamed(column.name) else 1
+    mostly_in_order = abs(np.sign(np.diff(numbers)).mean()) > 0.5
+    return bool(mostly_in_order and np.mean(steps == step) > 0.7)
+
+
+def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, str] | None:
+    def named(names: Container[str]) -> str | None:
+        return next((name for name in kinds if name_key(name) in names), None)
+
+    def text(name: str) -> pl.Series:
+        return table.frame[name].cast(pl.String).str.strip_chars().str.strip_suffix(".0")
+
+    def mostly(name: str, test: Callable[[str], object]) -> bool:
+        found = [bool(test(cell)) for cell in cells.sample(text(name))]
+        return sum(found) > len(found) / 2
+
+    worded = [name for name, kind in kinds.items() if kind == TEXT]
+    month = named(_MONTH_NAMES) or next((n for n in worded if mostly(n, is_part_of_year)), None)
+    # The finest part: weeks come with their quarter, and quarters with their half.
+    parts = [name for name in kinds if name_key(name) in _PART_LETTERS]
+    part = month or min(parts, key=lambda n: "WQH".index(_PART_LETTERS[name_key(n)]), default=None)
+    nameless = [name for name in kinds if is_unnamed(name) and kinds[name] == NUMBER]
+    year = named(YEAR_NAMES) or next(
+        (n for n in nameless if mostly(n, re.compile(r"\d{4}").fullmatch)), None
+    )
+    if not (year and part):
+        return None
+    # Reports print the year only where it changes.
+    joined = text(year).forward_fill() + "-"
+    if month:
+        refuse_fiscal_years(text(year).forward_fill(), text(month))
+        joined += text(part)
+    else:
+        joined += _PART_LETTERS[name_key(part)] + text(part).str.extract(r"(\d+)")
+    used = [year, part]
+    if month and (day := named({"day"})):
+        joined, used = joined + "-" + text(day), [*used, day]
+        if hour := named(_HOUR_NAMES):
+            joined, used = joined + " " + text(hour) + ":00", [*used, hour]
+    return _joined(table, joined, used, free_name("ds", table.frame.columns))
+
+
+def refuse_fiscal_years(years: pl.Series, months: pl.Series) -> None:
+    """Stop where April to March share one year, which would put January before its December."""
+    named = {
+        cell: number for cell in months.drop_nulls().unique() if (number := month_number(cell))
+    }
+    month = months.replace_strict(named, default=months.cast(pl.Int64, strict=False))
+    steps = (years.str.extract(r"(\d+)").cast(pl.Float64, strict=False) * 12 + month).diff()
+    turns = month.diff().abs() == 11
+    for forward in (1, -1):
+        if (turns & (steps == -11 * forward)).any() and (~turns & (steps == 13 * forward)).any():
+            raise InputError(
+                "Its years do not change in January, so they seem to be financial years; give "
+                "each month its calendar year."
+            )
+
+
+def is_part_of_year(cell: str) -> bool:
+    return bool(month_number(cell) or re.fullmatch(r"[MQ]\d\d?", cell))
+
+
+def _joined(table: Table, time: pl.Series, parts: list[str], name: str) -> tuple[Table, str]:
+    frame = table.frame.drop(parts).with_columns(time.alias(name))
+    types = {column: kind for column, kind in table.types.items() if column not in parts}
+    table = replace(table, frame=frame, types=types)
+    return table.noting(f"Made the time from {quoted_list(parts)}."), name

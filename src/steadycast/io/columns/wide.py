@@ -1,0 +1,83 @@
+"""Wide layouts: a column per period, or a column per series."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from steadycast.io.parsing.cells import DATE, cell_kind
+from steadycast.io.parsing.spellings import spell
+from steadycast.io.table import Table
+
+# So many columns of numbers are series side by side, not a target among its regressors.
+_MANY_SERIES = 20
+_MANY_NUMBERED = 10
+
+
+def period_columns(names: list[str]) -> list[int]:
+    """Return the places of the names that are periods, if they make up a wide layout."""
+    dates = [place for place, name in enumerate(names) if cell_kind(name) == DATE]
+    if len(dates) >= 2:
+        return dates if len({names[place] for place in dates}) > len(dates) / 2 else []
+    spelt = {
+        place: spell(name.strip())
+        for place, name in enumerate(names)
+        if name[-1:] in "0123456789] "
+    }
+    periods = {place: spelling for place, spelling in spelt.items() if spelling}
+    years = [spelling.numbers[0] for spelling in periods.values()]
+    steps = np.diff(years)
+    if all(spelling.shape == "Y" for spelling in periods.values()):
+        in_order = (steps > 0).all() or (steps < 0).all()
+        fits = len(years) >= 3 and in_order and np.median(np.abs(steps)) <= 10
+    else:
+        fits = (
+            len(years) >= 3
+            and all(names[place].isdigit() for place in periods)
+            and np.abs(steps).max() <= 1
+        )
+    others = [
+        name
+        for place, name in enumerate(names)
+        if place > min(periods, default=0) and place not in periods
+    ]
+    return list(periods) if fits and sum(map(bool, others)) < len(periods) else []
+
+
+def numbered_columns(names: list[str]) -> dict[str, int]:
+    """Return the names that count periods, such as d_1, d_2, ..., each with its number."""
+    found = {name: match for name in names if (match := re.fullmatch(r"(\D*)(\d{1,9})", name))}
+    numbers = [int(match[2]) for match in found.values()]
+    one_stem = len({match[1] for match in found.values()}) == 1
+    if len(found) >= _MANY_NUMBERED and one_stem and (np.diff(numbers) == 1).all():
+        return dict(zip(found, numbers, strict=True))
+    return {}
+
+
+def are_series(names: list[str]) -> bool:
+    """Tell whether columns of numbers are series of one kind, such as store_1, store_2, ..."""
+    stems = {re.sub(r"(\d+|[\W_][A-Za-z])$", "", name) for name in names}
+    return len(names) >= _MANY_SERIES or (len(names) >= 3 and len(stems) == 1)
+
+
+def end_to_end(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
+    """Return columns as one. A call to Polars costs more than a short column's cells do."""
+    parts = [frame[name] for name in columns]
+    if len({part.dtype for part in parts}) > 1:
+        numeric = all(part.dtype.is_numeric() or part.dtype == pl.Null for part in parts)
+        parts = [part.cast(pl.Float64 if numeric else pl.String) for part in parts]
+    return pl.concat(parts, rechunk=True)
+
+
+def stack(table: Table, columns: list[str], kept: list[str], key: pl.Series, value: str) -> Table:
+    """Put `columns` one below the other as `value`, beside `kept` and each one's entry of `key`."""
+    table = table.noting_unused([*columns, *kept])
+    frame = table.frame
+    rows = np.tile(np.arange(frame.height), len(columns))
+    stacked = [
+        *(frame[name].gather(rows) for name in kept),
+        key.gather(np.repeat(np.arange(len(columns)), frame.height)),
+        end_to_end(frame, columns).alias(value),
+    ]
+    return replace(table, frame=pl.DataFrame(stacked), lines=table.numbers(rows), was_wide=True)

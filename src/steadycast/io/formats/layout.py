@@ -1,0 +1,151 @@
+"""Find the table in a grid of cells: the header below any titles, and the rows below it."""
+
+import re
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Ints
+from steadycast.errors import InputError
+from steadycast.io.columns.time_finder import COUNTER_NAMES, DATE_NAMES
+from steadycast.io.columns.wide import period_columns
+from steadycast.io.options import DataOptions, as_names
+from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, cell_kind, column_kind
+from steadycast.io.table import Table, literal_name, name_key, numbered, quoted, unnamed
+
+# The header is looked for in this many rows, and judged by this many columns.
+_TOP_ROWS, _LEFT_COLUMNS = 200, 40
+Row = tuple[str | None, ...]
+
+
+def find_table(grid: pl.DataFrame, options: DataOptions) -> Table:
+    """Name the columns and drop what is above the header. Footers go when times are read."""
+    grid = pl.DataFrame(
+        [_blank_to_null(cells) for cells in grid if cells.null_count() < len(cells)]
+    )
+    filled = np.zeros(grid.height, dtype=bool)
+    for cells in grid:
+        if not filled.all():
+            filled |= cells.is_not_null().to_numpy()
+    if not filled.any():
+        raise InputError("It is empty.")
+    if grid.width == 1:  # with no times beside it, an empty line holds a gap's place
+        first, last = np.flatnonzero(filled)[[0, -1]]
+        filled[first:last] = True
+    lines = np.flatnonzero(filled) + 1
+    grid = grid if filled.all() else grid.filter(filled)
+
+    header, start = _find_header(grid, lines, options)
+    if start >= grid.height:
+        raise InputError("It has no rows of data below its header.")
+    written = [None] * grid.width if header is None else list(grid.row(header))
+    body = grid[start:]
+    if header is not None:
+        _check_overflow(body, written, lines[start:])
+    body.columns = _names(written)
+    above = lines[: start if header is None else header]
+    notes = (f"Skipped {numbered('line', above)}, above the table.",) if len(above) else ()
+    return Table(frame=body, lines=lines[start:], from_text=True, notes=notes)
+
+
+def _blank_to_null(cells: pl.Series) -> pl.Series:
+    if str(cells.min())[:1].strip():  # blank cells would sort first
+        return cells
+    return cells.set((cells.str.strip_chars() == "").fill_null(False), None)
+
+
+def _find_header(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> tuple[int | None, int]:
+    """Return the header's row, if there is one, and the row that the body starts on."""
+    left = grid[:, :_LEFT_COLUMNS]
+    top: list[Row] = left.head(_TOP_ROWS).rows()
+    if {"ds", "y"} <= set(top[0]):
+        return 0, 1
+    kinds = [column_kind(cells) for cells in (left[1:] if left.height > 1 else left)]
+    dated = [place for place, kind in enumerate(kinds) if kind == DATE]
+    numeric = [place for place, kind in enumerate(kinds) if kind == NUMBER]
+
+    def has_date(row: Row) -> bool:
+        return any(cell_kind(row[place]) == DATE for place in dated)
+
+    first = len(top)
+    for number, row in enumerate(top):
+        found = [cell_kind(row[place]) for place in numeric]
+        if not has_date(row) and _names_periods(row, top[:number], dated):
+            return number, number + 1
+        if NUMBER in found and (has_date(row) if dated else TEXT not in found):
+            first = number
+            break
+    if first == len(top):  # nothing like data; the columns' names make the best message
+        return 0, 1
+
+    known = {*DATE_NAMES, *COUNTER_NAMES, "y", "uniqueid"}
+    asked = [
+        options.get("time"),
+        options.get("target"),
+        options.get("id"),
+        options.get("regressors"),
+    ]
+    wanted = {name_key(name) for names in asked for name in as_names(names)}
+
+    def merit(number: int) -> tuple[int, ...]:
+        row = top[number]
+        keys = {name_key(cell) for cell in row if cell}
+        named = {row[place] for place in numeric if row[place]}
+        return (
+            len(keys & wanted),
+            len(named) if any(cell_kind(cell) == TEXT for cell in row) or dated else 0,
+            not (row[0] or "").startswith("#"),
+            bool(keys & known),
+            lines[first] - lines[number] == first - number,  # no empty line in between
+        )
+
+    merits = {number: merit(number) for number in range(first) if not has_date(top[number])}
+    header = max(merits, key=lambda number: merits[number], default=None)
+    if header is None or not any(merits[header][:2]):
+        return None, next(n for n, row in enumerate(top) if n == first or has_date(row))
+    # Group names sit above the column names, and leave more cells empty.
+    while merits.get(header + 1) == merits[header] and top[header + 1].count(None) < top[
+        header
+    ].count(None):
+        header += 1
+    return header, header + 1
+
+
+def _names_periods(row: Row, above: list[Row], dated: list[int]) -> bool:
+    """Tell a header of periods from a row of data that happens to look like years."""
+    periods = period_columns([cell or "" for cell in row])
+    if not periods or dated:
+        return False
+    has_header = any(all(cell_kind(other[place]) == TEXT for place in periods) for other in above)
+    return not has_header or cell_kind(row[periods[0]]) == DATE
+
+
+def _check_overflow(body: pl.DataFrame, header: list[str | None], lines: Ints) -> None:
+    """Refuse numbers beyond the header: an unquoted 1,234 would otherwise be read as 1."""
+    width = max(place for place, name in enumerate(header) if name) + 1
+    for cells in body.get_columns()[width:]:
+        spilt = cells.str.contains(r"^\s*[+-]?[\d.]*\d\s*$").fill_null(False)
+        if spilt.any():
+            row = spilt.arg_max() or 0
+            raise InputError(
+                f"Line {lines[row]} has more fields than the header ({quoted(cells[row])} has no "
+                "column); name the column, or put numbers that hold the separator in quotes."
+            )
+
+
+def _names(written: list[str | None]) -> list[str]:
+    names = [
+        re.sub(r"\s*\n\s*", " ", unicodedata.normalize("NFC", name)).strip() if name else ""
+        for name in written
+    ]
+    counts = Counter(names)
+    unique: dict[str, None] = {}
+    for place, name in enumerate(names, start=1):
+        name = unnamed(place) if not name else name if counts[name] == 1 else f"{name} ({place})"
+        name = literal_name(name)
+        while name in unique:
+            name += "'"
+        unique[name] = None
+    return list(unique)

@@ -1,0 +1,125 @@
+"""The future values of a panel's regressors."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Bools, Floats
+from steadycast.core import limits
+from steadycast.core.panel import Panel, as_floats
+from steadycast.errors import InputError
+from steadycast.io.columns.time_finder import find_time
+from steadycast.io.matching import (
+    Placed,
+    group_rows,
+    in_series,
+    parse_rows,
+    place_rows,
+    refuse_shared_periods,
+    series_of,
+)
+from steadycast.io.options import DataOptions
+from steadycast.io.source import is_array, naming, open_table
+from steadycast.io.table import Table, option, quoted, quoted_list
+
+
+def load_future(
+    panel: Panel, future: Any, horizon: int, columns: Sequence[str] | None = None
+) -> Floats:
+    """Return the regressors' future values as (series, horizon, regressors).
+
+    Rows are matched by id and time, and columns by name; others are ignored. A table without
+    the id columns serves every series. Only `columns` (by default all) are read; the rest are NaN.
+    """
+    names = panel.regressor_names
+    needed = list(names if columns is None else columns)
+    limits.check_size(len(panel) * horizon * len(names), limits.MAX_CELLS, "future values")
+    values = np.full((len(panel), horizon, len(names)), np.nan)
+    if not needed:
+        return values
+    if future is None:
+        raise InputError(
+            f"The forecast needs the future values of {quoted_list(needed)}; give a table of them "
+            f"for the next {horizon} periods as {option('future')}."
+        )
+    places = [names.index(name) for name in needed]
+    with naming(future, "future"):
+        rows = _future_rows(panel, future, horizon, needed)
+        steps = rows.positions - panel.lengths[rows.series]
+        inside = (steps >= 0) & (steps < horizon)
+        values[rows.series[inside, None], steps[inside, None], places] = rows.values[inside]
+        unknown = ~np.isfinite(values[:, :, places]) & (panel.lengths > 0)[:, None, None]
+        if unknown.any():
+            raise InputError(_shortfall(panel, unknown, needed))
+    return values
+
+
+def _future_rows(panel: Panel, future: Any, horizon: int, needed: list[str]) -> Placed:
+    if is_array(future):
+        matrix = as_floats(future, "future")
+        matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+        if len(panel) > 1 or matrix.shape != (horizon, len(needed)):
+            raise InputError(
+                f"An array must be {horizon} rows by {len(needed)} regressors, for one series; "
+                "otherwise give a table with times."
+            )
+        return Placed(np.zeros(horizon, np.int64), panel.lengths[0] + np.arange(horizon), matrix)
+    options = cast(DataOptions, {**panel.options, "regressors": needed})
+    table = open_table(future, options)
+    names = [table.require(name, "regressor") for name in needed]
+    has_ids = any(table.find(name) for name in panel.id_names)
+    ids = [table.require(name, "id") for name in panel.id_names] if has_ids else []
+    if len(panel.id_names) == 1 and not ids and (renamed := table.find("unique_id")):
+        ids = [renamed]
+    table, time = find_time(table, table.find(panel.time_name), names + ids)
+    if time is None:
+        raise InputError(
+            f"Future values are matched by time; add the column {quoted(panel.time_name)}."
+        )
+    if len(panel) > 1 and not ids:
+        _refuse_renamed_id(panel, table, time)
+    rows, owners = parse_rows(panel, table, time, ids, names, options, [])
+    rows = group_rows(panel, rows, owners, options, [], has_target=False)
+    if panel.ids and not ids:
+        owners = np.flatnonzero(panel.lengths)
+        picked = np.tile(np.arange(rows.offsets[-1]), len(owners))
+        series = np.repeat(owners, rows.offsets[-1])
+    else:
+        series = rows.runs.spread(owners)
+        picked = np.flatnonzero(series >= 0)
+        series = series[picked]
+    placed, on_grid = place_rows(panel, rows, series, picked)
+    found = Placed(series[on_grid], placed.positions[on_grid], placed.values[on_grid])
+    refuse_shared_periods(panel, found)
+    return found
+
+
+def _refuse_renamed_id(panel: Panel, table: Table, time: str) -> None:
+    """Keep one series' plan from serving them all because its id column has another name."""
+    if len(panel.ids) != 1:
+        return
+    used = [time, *map(table.find, panel.regressor_names)]
+    repeats = table.frame[time].is_duplicated().any()
+    for column in table.frame.select(pl.selectors.string() | pl.selectors.integer()):
+        if column.name in used or not (repeats or column.n_unique() == 1):
+            continue
+        if (series_of(panel, [column.unique()]) >= 0).all():
+            raise InputError(
+                f"Column {quoted(column.name)} seems to hold the series' ids; rename it "
+                f"{quoted(panel.id_names[0])}, or delete it if the rows serve every series."
+            )
+
+
+def _shortfall(panel: Panel, unknown: Bools, needed: list[str]) -> str:
+    series, step, column = map(int, np.unravel_index(unknown.argmax(), unknown.shape))
+    horizon, end = unknown.shape[1], int(panel.lengths[series])
+    time, first, last = (panel.calendar.text(series, end + n) for n in (step, 0, horizon - 1))
+    ends_blank = np.isnan(panel.values[panel.offsets[series + 1] - 1])
+    return (
+        f"There is no finite future value of {quoted(needed[column])} for {time}"
+        f"{in_series(panel, series)}; a horizon of {horizon} needs rows from {first} to {last}."
+        + " The forecast starts after the data's last blank rows; delete those to start sooner."
+        * bool(ends_blank)
+    )

@@ -1,0 +1,73 @@
+"""What a cell, or a column, looks like. This chooses columns; parsing them checks every cell."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from steadycast.io.parsing.numbers import MISSING_WORDS
+from steadycast.io.parsing.spellings import CLOCK, DATE_AND_CLOCK, spell
+
+BLANK, NUMBER, DATE, TIME_OF_DAY, TEXT = "blank", "number", "date", "time of day", "text"
+OTHER = "other"  # flags, lists and the like, which play no role unless named
+TOTAL = r"(?i)\b(sub-?)?(totals?|totale|sum|summe|suma|gesamt|insgesamt|average|mean)\b"
+_SAMPLE = 60  # cells, spread over the column
+_NUMBER = re.compile(
+    r"[(+\-−–]?\s?([A-Z]{0,2}[$€£¥₹₵₦]|[A-Z]{3}\s)?\s?[+\-−–]?"
+    r"(?:(\d[\d.,'’\s]*|[.,]\d+)([eE][+-]?\d+)?(\s[^\d\s]{1,12}|\s?[%$€£¥KMB])?|(?i:inf(inity)?))"
+    r"[)\-]?"
+)
+_BARE_NUMBER = re.compile(r"-?\d{1,20}(\.\d{1,20})?")
+_PLAIN_NUMBER = re.compile(r"[+-]?[\d\s]*[.,]?\d*")
+
+
+def cell_kind(cell: str | None) -> str:
+    text = (cell or "").strip()
+    if text.lower() in MISSING_WORDS:
+        return BLANK
+    if len(text) > 64:
+        return TEXT
+    if _PLAIN_NUMBER.fullmatch(text):
+        return NUMBER
+    if re.match(r"\d{4}-\d\d-\d\d", text):
+        return DATE
+    parts = re.match(DATE_AND_CLOCK, text)
+    spelling = spell(parts["date"]) if parts else None
+    if spelling and spelling.shape != "Y":
+        return DATE
+    if re.fullmatch(CLOCK, text):
+        return TIME_OF_DAY
+    return NUMBER if _NUMBER.fullmatch(text) else TEXT
+
+
+def sample(column: pl.Series) -> list:
+    """Return some of a column's cells that are not null, first and last included."""
+    known = column.drop_nulls() if column.null_count() else column  # Tables can be very wide.
+    if len(known) > _SAMPLE:
+        known = known.gather(np.linspace(0, len(known) - 1, _SAMPLE).astype(np.int64))
+    return known.to_list()
+
+
+def column_kind(column: pl.Series) -> str:
+    """Return what most of a column holds, allowing for titles, footers and slips."""
+    dtype = column.dtype
+    if column.null_count() == len(column):
+        return BLANK
+    if dtype.is_numeric():
+        return NUMBER
+    if dtype in (pl.Date, pl.Datetime, pl.Time):
+        return TIME_OF_DAY if dtype == pl.Time else DATE
+    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return OTHER
+    cells = sample(column)
+    if all(map(_BARE_NUMBER.fullmatch, cells)):  # As each of 100,000 series side by side may be.
+        return NUMBER
+    kinds = Counter(map(cell_kind, cells))
+    if set(kinds) == {BLANK}:  # a sparse column
+        kinds = Counter(map(cell_kind, sample(column.unique().sort())))
+    del kinds[BLANK]
+    if not kinds:
+        return BLANK
+    kind = max((NUMBER, DATE, TIME_OF_DAY), key=lambda kind: kinds[kind])
+    return kind if kinds[kind] >= kinds.total() / 4 else TEXT

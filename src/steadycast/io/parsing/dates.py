@@ -1,0 +1,240 @@
+"""Time columns as people write them. A column may have several readings; one is chosen later."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Ints
+from steadycast.core.time.calendar import Calendar
+from steadycast.core.time.frequency import Frequency
+from steadycast.core.time.moments import moments_of, offset_of, zone_at_offset
+from steadycast.core.time.units import DAY, HOUR, MINUTE, SECOND, Moments
+from steadycast.errors import InputError
+from steadycast.io.parsing import spellings
+from steadycast.io.parsing.spellings import DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, Spelling
+from steadycast.io.table import Table, option, quoted
+from steadycast.io.time.inference import IRREGULAR, infer_grids
+from steadycast.io.time.runs import Runs
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d(?::?\d\d)?)?)?")
+_YEAR_1000 = np.datetime64("1000", "us").astype(np.int64)
+# A reading wins if it fills this many times more of its calendar than the next best.
+_CLEARLY_BETTER = 1.25
+
+Refusal = Callable[[int, str], InputError]  # from a distinct cell's number and the reason
+
+
+class Reading(NamedTuple):
+    moments: Moments
+    how: str = ""  # for the description, when there was a choice
+    months_long: Ints | None = None  # of each row's period, when they differ
+
+
+def parse_dates(table: Table, column: pl.Series, date_format: str | None) -> list[Reading]:
+    """Return each way to read a column of text in which every cell is a date."""
+    if date_format is None and (moments := parse_iso(column)):
+        return [Reading(moments)]
+    cells = column.unique(maintain_order=True)
+    rows = column.cast(pl.Enum(cells)).to_physical().to_numpy()
+
+    def refuse(cell: int, reason: str) -> InputError:
+        place = table.where(int(np.argmax(rows == cell)))
+        return InputError(f"Column {quoted(column.name)}, {place}: {quoted(cells[cell])} {reason}.")
+
+    text = cells.str.strip_chars()
+    readings = _by_format(text, date_format, refuse) if date_format else _by_spelling(text, refuse)
+    return [
+        Reading(moments.take(rows), how, None if spans is None else spans[rows])
+        for moments, how, spans in readings
+    ]
+
+
+def parse_iso(column: pl.Series) -> Moments | None:
+    """Read text that is ISO 8601 throughout, in one layout, at Polars' speed."""
+    layout = _ISO.fullmatch(column[0] or "")
+    if not layout or column.null_count():
+        return None
+    between, seconds, zone = layout.groups()
+    pattern = "%Y-%m-%d" + f"{between}%H:%M" * bool(between) + ":%S%.f" * bool(seconds)
+    clock = column.str.head(-len(zone)) if zone else column
+    parsed = clock.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    # Polars takes "20" for a year.
+    if parsed.null_count() or (wall := moments_of(parsed).wall).min() < _YEAR_1000:
+        return None
+    if not zone:
+        return _stamped(wall, None)
+    tails = column.str.tail(len(zone))
+    distinct = tails.unique()
+    if not distinct.str.contains(r"^(Z|[+-][01]\d(:?\d\d)?)$").all():
+        return None
+    return _stamped(wall, tails.replace_strict(distinct, list(map(offset_of, distinct))).to_numpy())
+
+
+def _stamped(wall: Ints, offsets: Ints | None) -> Moments:
+    """Offsets name no zone, so the future keeps the last one."""
+    if offsets is None:
+        return Moments(wall, wall, "datetime" if (wall % DAY).any() else "date")
+    instant = wall - offsets
+    last = int(offsets[instant.argmax()])
+    zone = zone_at_offset(last)
+    return Moments(instant if zone == "UTC" and last else wall, instant, "datetime", zone)
+
+
+def packed_width(date_format: str) -> int:
+    """Return how many digits a format such as %d%m%Y writes, or 0 if it writes anything else."""
+    packed = re.fullmatch(r"(%[YymdjHMS])+", date_format)
+    return len(datetime(2000, 1, 1).strftime(date_format)) if packed else 0
+
+
+def _by_format(text: pl.Series, date_format: str, refuse: Refusal) -> list[Reading]:
+    if text.str.contains(r"^\d+$").all():
+        text = text.str.zfill(packed_width(date_format))  # 01022020, stored as a number
+    parsed = []
+    for cell, value in enumerate(text):
+        try:
+            parsed.append(datetime.strptime(value, date_format))
+        except (ValueError, re.error):
+            raise refuse(cell, f"does not match {option('date_format')} {date_format!r}") from None
+    wall = np.array([moment.replace(tzinfo=None) for moment in parsed], "M8[us]").view(np.int64)
+    if parsed[0].tzinfo is None:
+        return [Reading(_stamped(wall, None))]
+    offsets = np.array([moment.utcoffset() for moment in parsed], "m8[us]").view(np.int64)
+    return [Reading(_stamped(wall, offsets))]
+
+
+def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
+    not_a_date = f"is not a date; correct it, or give {option('date_format')}"
+    parts = _spelt_out(text).str.extract_groups(spellings.DATE_AND_CLOCK).struct.unnest()
+    clock, offsets = _clocks(parts, refuse)
+    written = parts["date"].fill_null("")
+    distinct = written.unique(maintain_order=True)
+    cells = written.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    spelt = []
+    for place, value in enumerate(distinct):
+        if (spelling := spellings.spell(value)) is None:
+            raise refuse(int(np.argmax(cells == place)), not_a_date)
+        spelt.append(spelling)
+    if spellings.lack_years(spelt):
+        raise refuse(0, f"seems to have no year; add it, or give {option('date_format')}")
+    spelt = spellings.in_context(spelt)
+
+    has_choice = any(s.fields(DAY_FIRST) != s.fields(YEAR_FIRST) for s in spelt)
+    options = {order: _days(spelt, order) for order in (ORDERS if has_choice else ORDERS[:1])}
+    valid = {order: days for order, days in options.items() if None not in days}
+    if not valid:
+        closest = min(options.values(), key=lambda days: days.count(None))
+        raise refuse(int(np.argmax(cells == closest.index(None))), not_a_date)
+    if has_choice and len(valid) == 1 and (swapped := _first_swapped(*valid.values())) is not None:
+        reason = "has its day and month the other way round from other rows; write all alike"
+        raise refuse(int(np.argmax(cells == swapped)), reason)
+    # Nobody writes 02.01.2020 for 1 February, and 20/02/01 for 2020 is a last resort.
+    if DAY_FIRST in valid and distinct.str.contains(r"^\d+\.\d+\.").all():
+        valid.pop(MONTH_FIRST, None)
+    if len(valid) > 1 and not distinct.str.contains(r"^\d\d-\d\d-\d\d$").all():
+        valid.pop(YEAR_FIRST, None)
+
+    spans = np.array([spelling.months_long for spelling in spelt])
+    readings: list[Reading] = []
+    for order, days in valid.items():
+        wall = np.array(days, "M8[D]").view(np.int64)[cells] * DAY + clock
+        if not any(np.array_equal(wall, other.moments.wall) for other in readings):
+            mixed = spans[cells] if spans.min() < spans.max() else None
+            readings.append(Reading(_stamped(wall, offsets), order * has_choice, mixed))
+    return readings
+
+
+def _spelt_out(text: pl.Series) -> pl.Series:
+    """Settle what 2020.1 means by the rest of its column: a quarter, or October without its 0."""
+    if text.str.contains(r"^\d{4}[-./:]?[1-4]$").all():
+        years, parts = text.str.head(4), text.str.tail(1)
+        if years.n_unique() > 1 and (parts == "4").any():
+            return years + "Q" + parts
+    if text.str.contains(r"^\d{4}\.\d\d?$").all() and text.str.contains(r"\.0\d").any():
+        return text.str.pad_end(7, "0")
+    return text
+
+
+def _first_swapped(days: list[Any]) -> int | None:
+    """Spot what a spreadsheet does to foreign dates: swap day and month wherever it can."""
+    swapped = [date(d.year, d.day, d.month) if d.day <= 12 else d for d in days]
+
+    def turns(dates: list[date]) -> int:
+        later = sum(b > a for a, b in pairwise(dates))
+        return min(later, len(dates) - 1 - later)
+
+    if turns(swapped) or not turns(days):
+        return None
+    return next(place for place, day in enumerate(days) if day != swapped[place])
+
+
+def _days(spelt: list[Spelling], order: str) -> list[date | None]:
+    every = [spelling.fields(order) for spelling in spelt]
+    short = [f for f, s in zip(every, spelt, strict=True) if f and "Y" not in s.shape]
+    years = spellings.full_years({fields["y"] for fields in short})
+    for fields in short:
+        fields["y"] = years[fields["y"]]
+    return [spellings.first_day(fields) if fields else None for fields in every]
+
+
+def _clocks(parts: pl.DataFrame, refuse: Refusal) -> tuple[Ints, Ints | None]:
+    """Return each cell's time of day, and its offset from UTC if the column has offsets."""
+
+    def number(digits: pl.Series) -> Ints:
+        return digits.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+
+    hour, minute, second = (number(parts[name]) for name in ("hour", "minute", "second"))
+    half = parts["half"].fill_null(parts["bare_half"]).str.head(1).str.to_lowercase()
+    twelve_hour = half.is_not_null().to_numpy()
+    wrong = (hour > np.where(twelve_hour, 12, 24)) | (minute > 59) | (second > 60)
+    if wrong.any():
+        raise refuse(int(wrong.argmax()), "has no such time of day; correct it")
+    hour = np.where(twelve_hour, hour % 12 + 12 * half.eq_missing("p").to_numpy(), hour)
+    fraction = number(parts["fraction"].str.pad_end(6, "0").str.head(6))
+    clock = hour * HOUR + minute * MINUTE + second * SECOND + fraction
+    zoned = (parts["zone"].is_not_null() | parts["sign"].is_not_null()).to_numpy()
+    if not zoned.any():
+        return clock, None
+    if not zoned.all():
+        raise refuse(int(zoned.argmin()), "has no UTC offset, but other times do; give all one")
+    signs = 1 - 2 * parts["sign"].eq_missing("-").to_numpy()
+    named = number(parts["zone"].replace_strict(spellings.ZONE_HOURS, default=0)) * HOUR
+    written = signs * (number(parts["hours"]) * HOUR + number(parts["minutes"]) * MINUTE)
+    return clock, np.where(parts["sign"].is_null().to_numpy(), named, written)
+
+
+def regularity(moments: Moments, given: Frequency | None) -> float:
+    """Return the share of its calendar that the distinct times fill; 0 if they have none."""
+    distinct = moments.take(np.unique(moments.instant, return_index=True)[1])
+    count = len(distinct.instant)
+    grids, fit = infer_grids(Runs(distinct, np.array([0, count])), given)
+    if fit[0] == IRREGULAR:
+        return 0.0
+    calendar = Calendar(grids=grids, seasons=np.zeros((1, 2)), kind=moments.kind)
+    return count / (calendar.nearest(np.array([0]), distinct.take(slice(-1, None)))[0] + 1)
+
+
+def choose_reading(
+    readings: list[Reading], score: Callable[[Moments], float], column: pl.Series
+) -> Reading:
+    """Return the reading that scores clearly best, or ask for the format."""
+    if len(readings) == 1:
+        return readings[0]
+    scores = [score(reading.moments) for reading in readings]
+    second, best = np.argsort(scores)[-2:]
+    if scores[best] > _CLEARLY_BETTER * scores[second]:
+        return readings[best]
+    row = int(np.argmax(readings[0].moments.wall != readings[1].moments.wall))
+    example = str(column[row])
+    parts = re.match(r"\s*\d+(\D)\d+\D(\d+)", example)
+    mark, year = (parts[1], "%Y" if len(parts[2]) == 4 else "%y") if parts else ("/", "%Y")
+    clock = "".join([" %H:%M", ":%S"][: example.count(":")])
+    raise InputError(
+        f"Column {quoted(column.name)}: dates such as {quoted(example)} are ambiguous, "
+        f"{' or '.join(reading.how for reading in readings)}; give {option('date_format')}, "
+        f"such as '%d{mark}%m{mark}{year}{clock}' or '%m{mark}%d{mark}{year}{clock}'."
+    )

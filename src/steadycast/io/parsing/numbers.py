@@ -1,0 +1,170 @@
+"""Columns of numbers as people write them."""
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Floats
+from steadycast.errors import InputError
+from steadycast.io.table import Table, option, quoted, quoted_list
+
+_MISSING = (
+    "|-|--|---|–|—|.|..|...|…|:|?|x|na|n/a|n.a.|n.a|<na>|nan|nat|nd|n/d|n.d.|null|(null)|none|\\n"
+    "|missing|(blank)|unknown|not available|no data|#n/a|#na|#nv|#div/0!|#value!|#ref!|#num!"
+    "|#null!|#name?"
+)
+MISSING_WORDS = frozenset(_MISSING.split("|"))
+_FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_SCALES = {"K": 1e3, "k": 1e3, "M": 1e6, "B": 1e9}
+_PARTS = (
+    r"^(?P<open>\()?(?P<sign>[+-])?\s*(?P<before>[A-Z]{0,2}\p{Sc}|[A-Z]{3}\s)?\s*(?P<inner>[(+-])?"
+    r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9.])?|[.,][0-9]+)(?P<power>[eE][+-]?[0-9]+)?"
+    r"(?P<scale>[KkMB]\b)?\s*(?P<after>[^0-9\s()+\-.,][^0-9\s()+\-]*)?(?P<close>[)-])?$"
+)
+# Digits that are well formed under each decimal mark. Groups of two are India's.
+_WELL_FORMED = {
+    ".": r"^(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$",
+    ",": r"^(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?$",
+}
+_MAYBE_THOUSANDS = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d{1,3})$"
+_MONTH = r"^(\d\d?\.(19|20)\d\d|(19|20)\d\d\.\d\d?)$"  # 01.2020 says nothing of decimals
+_GLANCE = 500  # cells
+
+
+def parse_numbers(table: Table, name: str, decimal: str | None) -> tuple[Floats, list[str]]:
+    """Return a column as floats, with NaN where it is missing, and notes on how it was read."""
+    column = table.frame[name]
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+        return column.cast(pl.Float64).to_numpy(), []
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        raise InputError(f"Column {quoted(name)} holds {column.dtype}, not numbers.")
+    column = column.cast(pl.String)
+    values = column.cast(pl.Float64, strict=False)
+    if decimal == "," or (decimal is None and _may_group_with_points(column)):
+        return _parse_written(table, column, decimal)
+    if values.null_count() == column.null_count():
+        return values.to_numpy(), []
+    rest = column.filter(values.is_null()).drop_nulls().unique().str.strip_chars()
+    if _is_missing(rest).all():
+        return values.to_numpy(), _missing_note(name, rest)
+    return _parse_written(table, column, decimal)
+
+
+def _may_group_with_points(column: pl.Series) -> bool:
+    """Tell whether the first numbers are all like 987 or 1.234, and any has a point."""
+    top = column.drop_nulls().head(_GLANCE)
+    fitting = top.str.contains(_MAYBE_THOUSANDS) | ~top.str.contains(r"\d")
+    return fitting.all() and column.str.contains(".", literal=True).any()
+
+
+def _is_missing(text: pl.Series) -> pl.Series:
+    return text.str.to_lowercase().is_in(list(MISSING_WORDS))
+
+
+def _missing_note(name: str, words: pl.Series) -> list[str]:
+    shown = sorted(set(words) - {""})
+    return [f"In {quoted(name)}, read {quoted_list(shown)} as missing."] if shown else []
+
+
+def _parse_written(
+    table: Table, column: pl.Series, decimal: str | None
+) -> tuple[Floats, list[str]]:
+    cells = column.drop_nulls().unique(maintain_order=True)
+    text = cells.str.normalize("NFKC").str.strip_chars()
+    missing = _is_missing(text)
+    notes = _missing_note(column.name, text.filter(missing))
+    cells, text = cells.filter(~missing), text.filter(~missing)
+
+    def refuse(wrong: pl.Series, reason: str) -> None:
+        if wrong.any():
+            cell = cells.filter(wrong)[0]
+            place = table.where(column.index_of(cell) or 0)
+            raise InputError(f"Column {quoted(column.name)}, {place}: {quoted(cell)} {reason}.")
+
+    lower = text.str.to_lowercase()
+    text = lower.replace_strict(_FLAGS, default=text, return_dtype=pl.String)
+    text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    text = text.str.replace(r"^(\p{Sc}\s*-|-\s*\p{Sc})$", "0")  # as accounts write it
+    infinite = lower.str.contains(r"^[+-]?(inf|infinity|∞)$")
+    parts = text.str.extract_groups(_PARTS).struct.unnest()
+    digits = parts["digits"]
+    opened = parts["open"].is_not_null() | parts["inner"].eq_missing("(")
+    minuses = sum(parts[part].eq_missing("-").cast(pl.Int8) for part in ("sign", "inner", "close"))
+    negative = opened.cast(pl.Int8) + minuses
+    malformed = digits.is_null() | (opened != parts["close"].eq_missing(")")) | (negative > 1)
+    refuse(malformed & ~infinite, "is not a number; correct it or leave it blank")
+
+    units = parts["before"].fill_null("").str.strip_chars() + parts["after"].fill_null("")
+    symbols = units.filter(units != "").unique()
+    # Accounts print a currency sign on some rows only. But beside 5%, 0.05 could be 5% too.
+    if not (len(symbols) == 1 and symbols.str.contains(r"^\p{Sc}$").all()):
+        has_size = digits.str.contains("[1-9]").fill_null(False)
+        refuse(
+            units.ne_missing(units.filter(has_size).mode().sort().first()) & has_size,
+            "is not a number in the same unit as the others; correct it or leave it blank",
+        )
+
+    if decimal is None:
+        # A fourth digit shows that the mark of 1,234E+05 does not group thousands.
+        evidence = digits + parts["power"].str.replace(".+", "0").fill_null("")
+        decimal, doubt = _decimal_mark(table, column.name, evidence.drop_nulls())
+        notes += doubt
+    refuse(
+        ~digits.str.contains(_WELL_FORMED[decimal]).fill_null(True),
+        f"is not a number with {decimal!r} as its decimal mark; correct it, or set "
+        + option("decimal"),
+    )
+    plain = digits.str.replace_all(rf"[^0-9{decimal}]", "").str.replace(",", ".", literal=True)
+    values = (plain + parts["power"].fill_null("")).cast(pl.Float64, strict=False)
+    values *= parts["scale"].replace_strict(_SCALES, default=1.0, return_dtype=pl.Float64)
+    values = (values * (1 - 2 * negative)).fill_null(np.inf)
+    parsed = column.replace_strict(cells, values, default=None, return_dtype=pl.Float64)
+    return parsed.cast(pl.Float64).to_numpy(), notes
+
+
+def _votes(digits: pl.Series) -> tuple[int, int]:
+    """Count the cells that are numbers only with a decimal point, and only with a comma."""
+    point, comma = (digits.str.contains(_WELL_FORMED[mark]) for mark in ".,")
+    return int((point & ~comma).sum()), int((comma & ~point).sum())
+
+
+def _decimal_mark(table: Table, name: str, digits: pl.Series) -> tuple[str, list[str]]:
+    """Settle whether 1,234 or 1.234 is above a thousand: by the column, the table, then custom."""
+    point, comma = _votes(digits)
+    marked = digits.filter(digits.str.contains("[.,]"))
+    if point or comma or not len(marked):
+        return "," if comma > point else ".", []
+    example = marked[0]
+    mark = "," if "," in example else "."
+    # Beside 987, a fixed format would not write 1.020 and a free one would drop its zero.
+    has_hundreds = digits.str.contains(r"^\d{3}$").any()
+    looks_grouped = has_hundreds and marked.str.ends_with("0").any()
+    if mark == "." and table.separator == "," and not looks_grouped:
+        return ".", []
+    others = table.frame.select(pl.selectors.string()).drop(name, strict=False).head(_GLANCE)
+    cells = pl.concat([pl.Series(dtype=pl.String), *others.get_columns()[:50]]).str.strip_chars()
+    point, comma = _votes(
+        cells.filter(cells.str.contains(r"\d[.,]\d") & ~cells.str.contains(_MONTH))
+    )
+    if bool(point) != bool(comma):
+        return "." if point else ",", []
+    decimal: str | None = None
+    if looks_grouped:
+        decimal = "," if mark == "." else "."
+    elif has_hundreds:
+        decimal = None if table.separator == ";" else "."
+    elif mark == ",":
+        decimal = {";": ",", ",": "."}.get(table.separator or "")
+    elif table.separator != ";" or not cells.str.contains(r"^\d\d?\.\d\d?\.\d\d").any():
+        decimal = "."
+    if decimal is None:
+        raise InputError(
+            f"Column {quoted(name)}: {quoted(example)} could have a decimal or a thousands mark; "
+            f"set {option('decimal')} to the decimal mark, '.' or ','."
+        )
+    if mark == decimal == "." and table.separator != ";":
+        return decimal, []
+    meaning = "decimal" if decimal == mark else "thousands"
+    return decimal, [
+        f"In {quoted(name)}, read the {mark!r} of {example} as a {meaning} mark; "
+        f"{option('decimal')} changes that."
+    ]

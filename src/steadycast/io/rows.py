@@ -1,0 +1,160 @@
+"""A table's rows once parsed: grouped by id, put in order, and rid of repeated times."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Floats, Ints, offsets_of, ranges
+from steadycast.core import limits
+from steadycast.core.time.frequency import Frequency
+from steadycast.core.time.moments import stamp_text
+from steadycast.core.time.units import Moments
+from steadycast.errors import InputError
+from steadycast.io.table import option
+from steadycast.io.time.runs import Runs
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Series `i` has the id `keys[i]` and the rows from `offsets[i]`, in order of time."""
+
+    keys: list[pl.Series]
+    offsets: Ints
+    moments: Moments
+    columns: list[Floats]
+
+    @property
+    def runs(self) -> Runs:
+        return Runs(self.moments, self.offsets)
+
+    def label(self, row: int) -> str:
+        """Name a row's time, and its series if there are ids."""
+        series = int(np.searchsorted(self.offsets, row, side="right")) - 1
+        time = stamp_text(self.moments.wall[row], self.moments.kind)
+        name = "/".join(str(key[series]) for key in self.keys)
+        return f"{time} in series {name!r}" if self.keys else time
+
+    def repeats(self) -> Ints:
+        """Return the rows that have the time of the row before them."""
+        same = self.moments.instant[1:] == self.moments.instant[:-1]
+        same[self.offsets[1:-1] - 1] = False
+        return np.flatnonzero(same) + 1
+
+
+def number_series(ids: list[pl.Series]) -> tuple[list[pl.Series], Ints, Ints]:
+    """Return the sorted distinct ids, and the series and length of each run of equal ids."""
+    changes = np.zeros(len(ids[0]), dtype=bool)
+    changes[0] = True
+    for column in ids:
+        changes[1:] |= (column[1:] != column[:-1]).to_numpy()
+    starts = np.flatnonzero(changes)
+    heads = pl.DataFrame(
+        [_plain(column.gather(starts)).alias(str(place)) for place, column in enumerate(ids)]
+    )
+    if len(ids) == 1 and (heads[1:, 0] > heads[:-1, 0]).all():
+        keys, series = heads, np.arange(len(starts))
+    else:
+        keys = heads.unique().sort(heads.columns)
+        joined = heads.join(keys.with_row_index(), heads.columns, "left", maintain_order="left")
+        series = joined["index"].to_numpy().astype(np.int64)
+    named = [key.alias(column.name) for key, column in zip(keys, ids, strict=True)]
+    return named, series, np.diff(starts, append=len(changes))
+
+
+def _plain(ids: pl.Series) -> pl.Series:
+    """Return ids in a type that NumPy holds without Python objects."""
+    if ids.dtype.is_integer() or ids.dtype in (pl.Float64, pl.Float32, pl.Boolean, pl.Date):
+        return ids
+    if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary, pl.Duration):
+        raise InputError(f"The id column {ids.name!r} holds {ids.dtype}; use text or numbers.")
+    ids = ids.cast(pl.String)
+    if (ids.str.len_bytes() > limits.MAX_ID_LENGTH).any():
+        raise InputError(
+            f"The id column {ids.name!r} has an entry past the limit of "
+            f"{limits.MAX_ID_LENGTH:,} bytes; is a quotation mark left open?"
+        )
+    return ids
+
+
+def sort_rows(ids: list[pl.Series], moments: Moments, columns: list[Floats]) -> Rows:
+    """Order rows by id and time. Rows that tie keep their order."""
+    n_rows = len(moments.instant)
+    keys, series, lengths = (
+        number_series(ids) if ids else ([], np.zeros(1, int), np.array([n_rows]))
+    )
+    n_series = len(keys[0]) if keys else 1
+    offsets = offsets_of(np.bincount(series, lengths, n_series).astype(np.int64))
+    run_offsets = offsets_of(lengths)
+    rising = moments.instant[1:] >= moments.instant[:-1]
+    rising[run_offsets[1:-1] - 1] = True
+    if len(series) == n_series and rising.all():
+        if (series[1:] > series[:-1]).all():
+            return Rows(keys, offsets, moments, columns)
+        runs = np.argsort(series)
+        order = ranges(run_offsets[runs], lengths[runs])
+    else:
+        order = _order(np.repeat(series, lengths), n_series, moments.instant)
+    return Rows(keys, offsets, moments.take(order), [column[order] for column in columns])
+
+
+def _order(series: Ints, n_series: int, stamps: Ints) -> Ints:
+    """Sort stably by series and stamp: as one packed integer if that fits, which is far faster."""
+    since = stamps - stamps.min()
+    since //= max(int(np.gcd.reduce(since)), 1)
+    row_bits, time_bits = len(stamps).bit_length(), int(since.max()).bit_length()
+    if n_series.bit_length() + time_bits + row_bits > 63:
+        return np.lexsort((stamps, series))
+    packed = series
+    packed <<= time_bits
+    packed |= since
+    packed <<= row_bits
+    packed |= np.arange(len(stamps))
+    packed.sort()
+    packed &= (1 << row_bits) - 1
+    return packed
+
+
+def settle_repeats(
+    rows: Rows,
+    aggregate: str | None,
+    notes: list[str],
+    period: Frequency | None = None,
+    has_target: bool = True,
+) -> Rows:
+    """Combine rows that share a time and add a note, or refuse them if nothing says how."""
+    repeats = rows.repeats()
+    if not len(repeats):
+        return rows
+    if aggregate is not None:
+        notes.append(f"Combined {len(repeats):,} repeated times with the {aggregate}.")
+        return _combine(rows, repeats, aggregate, has_target)
+    what = f"The period ({period.name}) of" if period else "The time"
+    raise InputError(
+        f"{what} {rows.label(repeats[0])} appears more than once ({len(repeats):,} duplicate "
+        f"row{'s' * (len(repeats) > 1)} in all); say how to combine them with "
+        f"{option('aggregate')}, such as sum, mean or last, or name the column that tells series "
+        f"apart with {option('id')}."
+    )
+
+
+def _combine(rows: Rows, repeats: Ints, aggregate: str, has_target: bool) -> Rows:
+    """Merge rows that share a time. Under "sum" regressors are averaged: prices do not add up."""
+    first = np.ones(len(rows.moments.instant), dtype=bool)
+    first[repeats] = False
+    table = pl.DataFrame({str(n): column for n, column in enumerate(rows.columns)}).fill_nan(None)
+    merges = []
+    for place, name in enumerate(table.columns):
+        is_target = has_target and place == 0
+        how = "mean" if aggregate == "sum" and not is_target else aggregate
+        known = pl.col(name).drop_nulls()
+        # Sorted, so that rounding does not depend on the order of the rows.
+        merged = getattr(known if how in ("first", "last") else known.sort(), how)()
+        merges.append(pl.when(pl.col(name).count() > 0).then(merged))
+    groups = table.group_by(pl.Series("group", np.cumsum(first)), maintain_order=True).agg(merges)
+    return replace(
+        rows,
+        offsets=rows.offsets - np.searchsorted(repeats, rows.offsets),
+        moments=rows.moments.take(first),
+        columns=[groups[name].to_numpy() for name in table.columns],
+    )

@@ -1,0 +1,1 @@
+"""Find the calendar that the times of each series follow."""

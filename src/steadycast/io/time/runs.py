@@ -1,0 +1,80 @@
+"""The times of many series end to end, with one-call reductions over each series."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from steadycast.arrays import Bools, Ints, offsets_of, ranges
+from steadycast.core.time.frequency import Frequency
+from steadycast.core.time.units import Moments
+
+# Any dates lie on a daily grid. It is believed only if this share of neighbours is one step apart.
+MIN_ADJACENT_SHARE = 0.2
+# Work goes in blocks of about this many rows, so that temporaries stay in the processor's cache.
+BLOCK_ROWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Runs:
+    """The strictly increasing moments of some series, end to end. None is empty."""
+
+    moments: Moments
+    offsets: Ints
+
+    @cached_property
+    def starts(self) -> Ints:
+        return self.offsets[:-1]
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.starts
+
+    def take(self, series: Ints) -> "Runs":
+        if len(series) == len(self.starts):
+            return self
+        lengths = self.lengths[series]
+        return Runs(self.moments.take(ranges(self.starts[series], lengths)), offsets_of(lengths))
+
+    def blocks(self) -> Iterator[tuple[slice, "Runs"]]:
+        """Yield consecutive groups of whole series."""
+        first = 0
+        while first < len(self.starts):
+            stop = int(np.searchsorted(self.starts, self.starts[first] + BLOCK_ROWS))
+            offsets = self.offsets[first : stop + 1]
+            moments = self.moments.take(slice(offsets[0], offsets[-1]))
+            yield slice(first, stop), Runs(moments, offsets - offsets[0])
+            first = stop
+
+    def each(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return reduction.reduceat(values, self.starts)
+
+    def count(self, flags: Bools) -> Ints:
+        return np.add.reduceat(flags, self.starts, dtype=np.int64)
+
+    def spread(self, per_series: np.ndarray) -> np.ndarray:
+        return np.repeat(per_series, self.lengths)
+
+    def gaps(self, values: Ints) -> Ints:
+        """Return each row's distance from the row before, and 0 for first rows."""
+        gaps = np.empty_like(values)
+        np.subtract(values[1:], values[:-1], out=gaps[1:])
+        gaps[self.starts] = 0
+        return gaps
+
+    def median(self, values: Ints) -> Ints:
+        order = np.lexsort((values, self.spread(self.starts)))
+        return values[order[self.starts + self.lengths // 2]]
+
+    def steps(self, indexes: Ints, given: Frequency | None) -> tuple[Ints, Bools, Bools]:
+        """Return each series' step, whether its rows are whole steps apart, and often one."""
+        gaps = self.gaps(indexes)
+        steps = self.each(np.gcd, gaps)
+        whole = self.count(gaps > 0) == self.lengths - 1
+        if given:
+            whole &= steps % given.step == 0
+            return np.full_like(steps, given.step), whole, whole
+        steps = np.maximum(steps, 1)
+        adjacent = self.count(gaps == self.spread(steps))
+        return steps, whole, whole & (adjacent >= MIN_ADJACENT_SHARE * (self.lengths - 1))
