@@ -145,7 +145,7 @@ def test_bad_series_fail_alone():
         ({"step": 0}, "step"),
         ({"refit": "no"}, "refit"),
         ({"level": 0.95}, "level"),
-        ({"models": ["drift"]}, "give a model"),
+        ({"models": [3]}, "give a model"),
         ({"models": [sc.Signal("tweets")]}, "tweets"),
     ],
 )

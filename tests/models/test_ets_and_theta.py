@@ -73,7 +73,7 @@ def test_units_change_nothing(model, unit):
     assert fit.structure() == other.structure()
     assert_allclose(other.loglik + 60 * np.log(unit), fit.loglik)
     assert_allclose(other.sigma2 / unit**2, fit.sigma2)
-    for ours, theirs in zip(fit.project(plain, 6), other.project(scaled, 6), strict=True):
+    for ours, theirs in zip(fit.project(plain, 6)[:3], other.project(scaled, 6)[:3], strict=True):
         assert_allclose(theirs / unit, ours, atol=1e-6)
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from steadycast.errors import InputError
 from steadycast.io.options import as_names
 from steadycast.io.table import Table, quoted, quoted_list
-from steadycast.models.inputs import named
+from steadycast.models.choice import named
 from steadycast.settings import check_levels, first_repeated
 
 _TYPES = {

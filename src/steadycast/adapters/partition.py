@@ -19,7 +19,8 @@ from steadycast.forecasting.jobs import forecast_panel
 from steadycast.forecasting.notes import warn_left_out
 from steadycast.io.source import files_in, is_path
 from steadycast.io.table import quoted, quoted_list
-from steadycast.models.inputs import chosen, load_for
+from steadycast.models.choice import chosen
+from steadycast.models.inputs import load_for
 
 ERROR = "error"
 IS_FUTURE = "__is_future__"  # marks future regressors' rows, which travel with their series

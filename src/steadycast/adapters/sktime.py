@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Ints
+from steadycast.models.choice import chosen
 from steadycast.models.continuation import applied_to
 from steadycast.models.fit import Fit
 from steadycast.models.fitted import Run
-from steadycast.models.inputs import chosen
 from steadycast.models.model import Model
 
 
@@ -114,15 +114,9 @@ class SteadycastForecaster(BaseForecaster):
         self, fh: ForecastingHorizon, X: pd.DataFrame | None, alpha: list[float]
     ) -> pd.DataFrame:
         steps = fh.to_relative(self.cutoff).to_numpy()
-        run = self._ahead(self._current(), steps, X)
-
-        def quantile(share: float) -> Floats:
-            if share == 0.5:
-                return run.point
-            return run.interval(200 * abs(share - 0.5))[int(share > 0.5)]
-
+        forecast = self._ahead(self._current(), steps, X).distribution
         return pd.DataFrame(
-            np.column_stack([quantile(share)[0, steps - 1] for share in alpha]),
+            forecast.quantiles(alpha)[0, steps - 1],
             index=fh.to_absolute_index(self.cutoff),
             columns=self._get_columns("predict_quantiles", alpha=alpha),
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import MISSING, fields
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -71,13 +71,15 @@ _SETTINGS = {
 
 def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
     """Make the named models, giving each the settings that it has a field for."""
+    from steadycast.models.choice import DEFAULT, from_name
+
     settings = dict(settings)
     if settings.get("transform") == "none":
         settings["transform"] = None
     if "fixed" in settings:
         settings["fixed"] = {name: x for group in settings["fixed"] for name, x in group.items()}
     if not names:
-        names = ["arima" if settings.keys() & {"order", "seasonal_order"} else "steady-arima"]
+        names = ["arima" if settings.keys() & {"order", "seasonal_order"} else DEFAULT]
     for key in settings:
         if not any(key in _fields(name) for name in names):
             takers = [name for name in family_names() if key in _fields(name)]
@@ -86,25 +88,13 @@ def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
                 f"Leave it out, or use --model {listing(takers, last='or')}."
             )
     return [
-        _build(name, {key: value for key, value in settings.items() if key in _fields(name)})
+        from_name(name, **{key: value for key, value in settings.items() if key in _fields(name)})
         for name in dict.fromkeys(names)
     ]
 
 
 def _fields(name: str) -> set[str]:
     return {field.name for field in fields(family(name.partition(":")[0]))}
-
-
-def _build(text: str, settings: dict[str, Any]) -> Model:
-    """Make a model from its name. A setting that has no default follows that after a colon."""
-    name, _, given = text.partition(":")
-    kind: Any = family(name)
-    needed = [f.name for f in fields(kind) if f.default is f.default_factory is MISSING]
-    if bool(given) != bool(needed):
-        raise InputError(
-            f"Write the model {text!r} as {':'.join([name, *map(str.upper, needed)])}."
-        )
-    return kind(**settings | dict.fromkeys(needed, given))
 
 
 @contextmanager

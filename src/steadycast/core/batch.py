@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums, scramble
 from steadycast.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,6 +68,12 @@ class Batch:
     def positions(self) -> Ints:
         """Each row's position in its series."""
         return ranges(self.starts, self.lengths)
+
+    def keys(self) -> np.ndarray:
+        """Return a hash of each window's values, to seed random numbers that no other shares."""
+        places = scramble((self.positions - self.spread(self.starts)).astype(np.uint64))
+        marks = scramble(np.nan_to_num(self.y + 0.0).view(np.uint64) ^ places)
+        return np.add.reduceat(marks, self.offsets[:-1])
 
     def column(self, name: str) -> Floats:
         """Return one column of `x`, in whatever letter case it is named."""

@@ -7,16 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, offsets_of, ranges
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Forecaster, Learned
 from steadycast.core.panel import Panel
-from steadycast.models.fitted import Fitted
-from steadycast.models.model import Model
-from steadycast.models.pipeline import fit_batch
 from steadycast.parallel import run_pieces, split
 
 Outcome = TypeVar("Outcome")
@@ -24,8 +22,6 @@ Outcome = TypeVar("Outcome")
 # A window's fixed cost, and that of a regressor's row, in rows of a plain series.
 _WINDOW_COST = 8
 _REGRESSOR_COST = 0.25
-# Longer seasons than this make rows dearer, and a piece should still end within a second.
-_PLAIN_SEASON, _MOST_EFFORT = 12, 6
 
 
 @dataclass(frozen=True)
@@ -100,9 +96,9 @@ class Windows:
 
 
 def replay(
-    model: Model,
+    model: Forecaster,
     windows: Windows,
-    use: Callable[[Fitted, Batch, slice], Outcome],
+    use: Callable[[Any, Batch, slice], Outcome],
     threads: int | None,
     horizon: int = 0,
 ) -> list[Outcome]:
@@ -111,18 +107,13 @@ def replay(
     Only what `use` returns is kept, so memory does not grow with the windows' total length.
     `horizon` is how far `use` will forecast, which counts towards the size of a piece.
     """
-    seasons = windows.panel.calendar.seasons.max(axis=1)[windows.series]
-    if model.season_length not in (None, "auto"):
-        seasons = np.max(model.season_length)
-    effort = (
-        np.clip(seasons / _PLAIN_SEASON, 1, _MOST_EFFORT) if model.regressors_by != "none" else 1.0
-    )
+    effort = model.effort(windows.panel.calendar.seasons.max(axis=1)[windows.series])
     return windows.map(
-        lambda batch, piece: use(fit_batch(model, batch), batch, piece), threads, horizon, effort
+        lambda batch, piece: use(model.learn(batch), batch, piece), threads, horizon, effort
     )
 
 
-def failures_of(fitted: Fitted, batch: Batch) -> dict[int, str]:
+def failures_of(fitted: Learned, batch: Batch) -> dict[int, str]:
     """Return the reason for each series that has a window without a fit."""
     failed = ~fitted.ok
     return dict(zip(batch.series[failed].tolist(), fitted.failure[failed].tolist(), strict=True))

@@ -18,8 +18,9 @@ from steadycast.explanation.tables import Piece
 from steadycast.forecasting.notes import Remarks, left_out_notes
 from steadycast.forecasting.tables import check_forecast_size, forecast_failures
 from steadycast.io.options import DataOptions
+from steadycast.models.choice import chosen
 from steadycast.models.fitted import Fitted, Run
-from steadycast.models.inputs import chosen, future_for, load_for, require_use
+from steadycast.models.inputs import future_for, load_for, require_use
 from steadycast.models.model import Model
 from steadycast.settings import check_choice, check_count
 

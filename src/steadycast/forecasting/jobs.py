@@ -12,8 +12,9 @@ from steadycast.forecasting.notes import Remarks, warn_left_out
 from steadycast.forecasting.tables import ForecastTable
 from steadycast.io.options import DataOptions
 from steadycast.io.source import files_in
+from steadycast.models.choice import chosen
 from steadycast.models.fitted import Fitted
-from steadycast.models.inputs import chosen, load_for, require_use
+from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 
 

@@ -12,6 +12,7 @@ from steadycast.arrays import Floats, Ints, ranges
 from steadycast.core.batch import Batch
 from steadycast.core.limits import MAX_ROWS, check_size
 from steadycast.core.panel import TIME, Panel
+from steadycast.core.readout import Readout
 from steadycast.core.windows import failures_of
 from steadycast.io.table import texts
 from steadycast.models.arima.dynamics import ArimaDynamics
@@ -49,7 +50,7 @@ class ForecastTable:
 
     def add(self, fitted: Fitted, batch: Batch) -> None:
         run = fitted.run(batch, self.horizon, self.future[batch.series])
-        columns = run.forecast_columns(self.levels)
+        columns = Readout(self.levels).columns(run.distribution)
         self.names = list(columns)
         for column, values in zip(self.columns, columns.values(), strict=True):
             column[batch.series] = values
@@ -86,7 +87,7 @@ def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
     for name, where in fitted.dropped().items():
         dropped[where] += np.where(dropped[where] == "", name, f", {name}").astype(object)
     columns = {
-        "model": np.full(len(batch), fitted.model.name),
+        "model": np.full(len(batch), fitted.forecaster.name),
         "structure": np.array(fitted.structure(), dtype=object),
         "transform": np.array(fitted.transform.labels(), dtype=object),
         **dict(zip("pdqPDQ", orders, strict=True)),

@@ -11,9 +11,8 @@ from steadycast.arrays import Ints
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
-from steadycast.models.continuation import outside_transform, with_jumps_decided
+from steadycast.models.continuation import with_jumps_decided
 from steadycast.models.fitted import Fitted
-from steadycast.models.pipeline import fit_batch
 from steadycast.wording import count, listing
 
 if TYPE_CHECKING:
@@ -33,8 +32,8 @@ def carry_forward(fits: Fits, panel: Panel, refit: str) -> tuple[Fits, list[str]
         if refit == "none":
             fitted = with_jumps_decided(before, batch)
         else:
-            fitted = fit_batch(fits.model, batch, before)
-        unusable = before.ok & (~fitted.ok | outside_transform(fitted, batch))
+            fitted = fits.model.learn(batch, before)
+        unusable = before.ok & (~fitted.ok | fitted.cannot_take(batch))
         outgrown.extend(batch.series[unusable].tolist())
         kept = np.flatnonzero(before.ok & ~unusable)
         return batch.series[kept], fitted.take(kept)

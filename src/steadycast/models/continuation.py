@@ -4,28 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, run_sums
+from steadycast.arrays import Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
 from steadycast.errors import InputError
-from steadycast.models.families.blend import BlendDynamics
 from steadycast.models.fit import Fit
 from steadycast.models.fitted import Fitted
 from steadycast.models.stages.shocks import NONE, PULSE, SHIFT, UNDECIDED
-from steadycast.models.stages.transforms import is_positive
 
 # What a last jump may turn out to be. As no event, it is left for the dynamics to absorb.
 _READINGS = np.array([PULSE, SHIFT, NONE])
-
-
-def outside_transform(fitted: Fitted, batch: Batch) -> Bools:
-    """Tell which windows hold a value that a transform would turn into a gap."""
-    outside = fitted.transform.applied & ~is_positive(batch)
-    if isinstance(fitted.dynamics, BlendDynamics):
-        core = fitted.run(batch).core
-        for member in fitted.dynamics.members:
-            outside |= outside_transform(member, core)
-    return outside
 
 
 def with_jumps_decided(fitted: Fitted, batch: Batch) -> Fitted:
@@ -59,7 +47,7 @@ def applied_to(fit: Fit, y: Floats, X: Floats | None, start: int | None = None) 
     batch = replace(
         old, y=given.values, offsets=given.offsets, x=given.regressors, starts=np.array([start])
     )
-    if outside_transform(fit.fitted, batch)[0]:
+    if fit.fitted.cannot_take(batch)[0]:
         raise InputError("The model's transform cannot take a zero or a negative value; fit again.")
     return Fit(with_jumps_decided(fit.fitted, batch), batch, fit.learned_from or old)
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, places, ranges, run_means, run_rms, scramble
 from steadycast.core.batch import Batch
+from steadycast.core.distribution import respond
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
 from steadycast.models.fitted import Fitted
-from steadycast.models.simulation import respond
 from steadycast.models.stages.regression import effect
 
 Known = TypeVar("Known", bound=Rows)

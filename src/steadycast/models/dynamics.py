@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
 from steadycast.core.batch import Batch
+from steadycast.core.distribution import Point
+from steadycast.core.marginals import Marginals
 from steadycast.core.rows import Rows
 
 
@@ -17,6 +19,7 @@ class Projection(NamedTuple):
     predicted: Floats  # (rows,): one-step predictions, NaN while the model is starting up
     mean: Floats  # (windows, horizon)
     sd: Floats  # (windows, horizon); NaN for a model that has no intervals
+    marginals: Marginals | None = None  # if the steps are not Gaussian
 
 
 class Part(NamedTuple):
@@ -33,6 +36,8 @@ class Dynamics(Rows, ABC):
     They hold no data, so they apply to any batch with as many windows: the one they were
     learned from, or longer, shorter or later stretches of the same series.
     """
+
+    point: ClassVar[Point] = "median"  # which centre is reported as the forecast
 
     failure: np.ndarray  # of str objects: why a window has no fit, or ""
     sigma2: Floats
@@ -69,6 +74,13 @@ class Dynamics(Rows, ABC):
         `columns` is the width of the regression. Dynamics that call no kernel need no check.
         """
         return
+
+    def calls(self, batch: Batch, horizon: int) -> Floats:
+        """Return (windows, horizon): 1 for above the window's last value, -1 below, 0 no call.
+
+        Only a family that forecasts no values has them.
+        """
+        raise NotImplementedError
 
     def carry(self, batch: Batch) -> Floats:
         """Return the columns of `batch.x` as they act on the series, with any carry-over."""

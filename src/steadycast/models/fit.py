@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,18 +12,19 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
+from steadycast.core.distribution import Point
+from steadycast.core.forecaster import Can
 from steadycast.core.limits import MAX_ROWS, check_horizon, check_size
 from steadycast.core.panel import Panel
+from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import require_use, steps_needed
-from steadycast.models.model import Model
-from steadycast.models.pipeline import fit_batch
-from steadycast.models.simulation import simulate
+from steadycast.models.recipe import Recipe
 from steadycast.parallel import interruptibly
-from steadycast.settings import check_count, check_levels
+from steadycast.settings import check_count
 from steadycast.wording import listing, number
 
 
@@ -33,6 +35,7 @@ class Forecast:
     point: Floats
     lo: dict[float, Floats]
     hi: dict[float, Floats]
+    quantiles: dict[float, Floats] = field(default_factory=dict)
 
 
 def _criterion(name: str, description: str) -> Any:
@@ -54,8 +57,8 @@ class Fit:
     bic = _criterion("bic", "The Bayesian information criterion.")
 
     @property
-    def model(self) -> Model:
-        return self.fitted.model
+    def model(self) -> Recipe:
+        return self.fitted.forecaster
 
     @property
     def structure(self) -> str:
@@ -112,14 +115,22 @@ class Fit:
         """The one-step errors on the transformed scale: NaN at gaps and while starting up."""
         return self.fitted.run(self.batch).residuals
 
-    def forecast(self, horizon: int, X: Any = None, level: Any = (80, 95)) -> Forecast:
+    def forecast(
+        self,
+        horizon: int,
+        X: Any = None,
+        level: Any = (80, 95),
+        quantiles: Any = None,
+        point: Point | None = None,
+    ) -> Forecast:
         """Forecast `horizon` steps. `X` holds the regressors' future values, a row for each."""
-        run = self.run(horizon, X)
-        ends = {each: run.interval(each) for each in check_levels(level)}
+        asked = Readout.of(level, quantiles, point)
+        columns = asked.columns(self.run(horizon, X).distribution)
         return Forecast(
-            point=run.point[0],
-            lo={each: low[0] for each, (low, _) in ends.items()},
-            hi={each: high[0] for each, (_, high) in ends.items()},
+            point=columns["forecast"][0],
+            lo={each: columns[f"lo_{each}"][0] for each in asked.levels},
+            hi={each: columns[f"hi_{each}"][0] for each in asked.levels},
+            quantiles={each: columns[f"q_{each}"][0] for each in asked.quantiles},
         )
 
     def simulate(self, horizon: int, paths: int = 1000, seed: int = 0, X: Any = None) -> Floats:
@@ -127,11 +138,17 @@ class Fit:
         check_count("paths", paths, 1)
         check_count("seed", seed, 0)
         check_size(paths * check_horizon(horizon), MAX_ROWS, "simulated values")
-        return simulate(self.run(horizon, X), paths, np.random.default_rng(seed))[0]
+        if Can.INTERVALS not in self.model.can:
+            raise InputError(
+                f"{self.model.name} forecasts no spread, so it has no paths; choose another model."
+            )
+        return self.run(horizon, X).distribution.paths(paths, seed)[0]
 
     def forward(self, y: Any, h: int, level: Any = None, **arguments: Any) -> dict[str, Floats]:
         """Forecast from other values at these coefficients, as `StatsForecast` asks for it."""
-        return replace(self.model.new(), model_=self).forward(y, h, level=level, **arguments)
+        from steadycast.models.statsforecast import Aliased
+
+        return Aliased(self.model, repr(self.model), self).forward(y, h, level=level, **arguments)
 
     def run(self, horizon: int, X: Any) -> Run:
         """Return the forecast with all its parts, on the transformed scale too."""
@@ -160,7 +177,7 @@ class Fit:
         return f"<Fit {self.structure}>"
 
 
-def fit_one(model: Model, y: Any, X: Any) -> Fit:
+def fit_one(model: Recipe, learn: Callable[[Batch], Fitted], y: Any, X: Any) -> Fit:
     """Fit one series given as arrays, or as a pandas Series with dates."""
     panel = Panel.from_arrays(y, X)
     if hasattr(getattr(y, "index", None), "freq"):
@@ -171,7 +188,7 @@ def fit_one(model: Model, y: Any, X: Any) -> Fit:
     panel = replace(panel, auxiliary=auxiliary) if auxiliary else panel
     require_use(model, panel)
     batch = Windows.whole(panel).batch()
-    fitted = interruptibly(lambda: fit_batch(model, batch), len(batch.y))
+    fitted = interruptibly(lambda: learn(batch), len(batch.y))
     if not fitted.ok[0]:
         raise InputError(f"The series cannot be fitted: {fitted.failure[0]}.")
     return Fit(fitted, batch)
@@ -186,7 +203,7 @@ def _on_its_dates(y: Any, arrays: Panel) -> Panel:
     return load_panel(frame, target="y", regressors=arrays.regressor_names)
 
 
-def _future(model: Model, batch: Batch, horizon: int, X: Any) -> Floats:
+def _future(model: Recipe, batch: Batch, horizon: int, X: Any) -> Floats:
     """Return (horizon, columns) future values from `X`, matched by name where it has names."""
     steps = steps_needed(model, batch.names, batch.auxiliary, horizon)
     values = np.full((horizon, len(batch.names)), np.nan)

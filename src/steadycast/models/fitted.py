@@ -4,23 +4,24 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Bools, Floats
 from steadycast.core.batch import Batch
+from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.limits import MAX_SPAN
+from steadycast.core.marginals import Mapped, Marginals, Normal, Shifted, Straddled
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array, check_seasons
 from steadycast.models.dynamics import Dynamics
-from steadycast.models.model import Model
+from steadycast.models.recipe import Recipe
 from steadycast.models.stages.design import Design
 from steadycast.models.stages.regression import effect, pilot_regression
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.stages.shocks import KIND_NAMES, PULSE, SHIFT, Shocks
-from steadycast.models.stages.transforms import Transform
+from steadycast.models.stages.transforms import Transform, is_positive
 from steadycast.models.stages.widening import Widening
 
 # A model with this much of an innovation left after so many steps treats news as lasting.
@@ -36,7 +37,7 @@ class Fitted(Rows):
 
     stored_as: ClassVar = "fitted"
 
-    model: Model
+    model: Recipe
     failure: np.ndarray  # of str objects: why a window has no fit, or ""
     cycles: Floats  # (windows, cycles): every season, as in `Batch.seasons`
     transform: Transform
@@ -53,11 +54,28 @@ class Fitted(Rows):
     def ok(self) -> Bools:
         return self.failure == ""
 
+    @property
+    def forecaster(self) -> Recipe:
+        """The model that was asked for. In a blend, `model` is the leading member."""
+        return self.model
+
     @staticmethod
-    def core_of(model: Model, batch: Batch, values: Floats) -> Batch:
+    def core_of(model: Recipe, batch: Batch, values: Floats) -> Batch:
         """Return the batch that the dynamics see, given what the other stages leave of it."""
         featured = model.regressors_by == "features"
         return replace(batch, y=values) if featured else batch.with_values(values)
+
+    def forecast(self, batch: Batch, horizon: int, future: Floats | None = None) -> Distribution:
+        """Forecast from the end of each window, as `run` does."""
+        return self.run(batch, horizon, future).distribution
+
+    def calls(self, batch: Batch, horizon: int) -> Floats:
+        """Return (windows, horizon) calls of up (1) or down (-1), from a model without values."""
+        return np.where(self.ok[:, None], self.dynamics.calls(batch, horizon), np.nan)
+
+    def cannot_take(self, batch: Batch) -> Bools:
+        """Tell which windows hold a value that a transform would turn into a gap."""
+        return self.transform.applied & ~is_positive(batch)
 
     def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> Run:
         """Apply the frozen fit to one window of `batch` each, and forecast from their ends.
@@ -70,7 +88,7 @@ class Fitted(Rows):
         flat = ahead.reshape(len(batch) * horizon, ahead.shape[2])
         explained_ahead = effect(flat, self.slopes, horizon).reshape(ahead.shape[:2])
         core = self.core_of(self.model, seasoned, regressed.y - explained)
-        predicted, mean, sd = self.dynamics.project(core, horizon)
+        predicted, mean, sd, marginals = self.dynamics.project(core, horizon)
         news, below, above = self._last_jump(batch, horizon)
         mean = mean + explained_ahead + news
         predicted = predicted + explained + shocks
@@ -85,6 +103,7 @@ class Fitted(Rows):
             shocks=shocks,
             one_step=predicted,
             mean=mean,
+            shape=marginals and Shifted(marginals, explained_ahead + news),
             sd=self.widening.apply(sd, self.dynamics),
             news=news,
             below=below,
@@ -220,33 +239,50 @@ class Run:
     one_step: Floats  # (rows,): each row's prediction from the rows before, with its shock
     mean: Floats  # (windows, horizon)
     sd: Floats
+    shape: Marginals | None  # if the steps are not Gaussian
     news: Floats  # the share of an undecided last jump that is believed
     below: Floats  # how far the other readings of that jump lie from the mean
     above: Floats
 
     def in_units(self, forecasts: Floats) -> Floats:
         """Return (windows, ...) transformed values in the data's units, within the bounds."""
-        model, values = self.fitted.model, self.fitted.transform.inverse(forecasts)
-        bounded = model.lower is not None or model.upper is not None
-        return np.clip(values, model.lower, model.upper) if bounded else values
+        return self._clipped(self.fitted.transform.inverse(forecasts))
+
+    def _clipped(self, values: Floats) -> Floats:
+        return np.clip(values, self.fitted.model.lower, self.fitted.model.upper)
+
+    def unbounded(self) -> Marginals:
+        """Return each step's distribution in the data's units, before any bound is applied."""
+        marginals = self.shape or Normal(self.mean, self.sd)
+        if self.below.any() or self.above.any():
+            marginals = Straddled(marginals, self.below, self.above)
+        transform = self.fitted.transform
+        return Mapped(marginals, transform.inverse) if transform.applied.any() else marginals
+
+    def bounded(self, marginals: Marginals) -> Marginals:
+        """Keep distributions in the data's units within the model's bounds."""
+        model = self.fitted.model
+        if model.lower is None and model.upper is None:
+            return marginals
+        return Mapped(marginals, self._clipped)
+
+    def dependence(self) -> Dependence:
+        """Return how the steps move together."""
+        return Dependence(self.fitted.dynamics.psi(self.mean.shape[1]), self.fitted.widening.drift)
 
     @cached_property
+    def distribution(self) -> Distribution:
+        return Distribution(
+            marginals=self.bounded(self.unbounded()),
+            usual_point=self.fitted.dynamics.point,
+            dependence=self.dependence,
+            keys=self.batch.keys,
+        )
+
+    @property
     def point(self) -> Floats:
         """(windows, horizon) forecasts."""
-        return self.in_units(self.mean)
-
-    def interval(self, level: float) -> tuple[Floats, Floats]:
-        """Return the lower and upper ends of the central `level` percent."""
-        reach = NormalDist().inv_cdf(0.5 + level / 200) * self.sd
-        low, high = self.mean + self.below - reach, self.mean + self.above + reach
-        return self.in_units(low), self.in_units(high)
-
-    def forecast_columns(self, levels: tuple[float, ...]) -> dict[str, Floats]:
-        """Return the (windows, horizon) columns of a forecast table, by name."""
-        columns = {"forecast": self.point}
-        for level in levels:
-            columns[f"lo_{level}"], columns[f"hi_{level}"] = self.interval(level)
-        return columns
+        return self.distribution.point()
 
     @cached_property
     def predicted(self) -> Floats:

@@ -1,6 +1,5 @@
 """What given models need of the data: its columns, their future values, and its season."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -11,32 +10,11 @@ from steadycast.arrays import Floats, Ints
 from steadycast.core.panel import Panel
 from steadycast.errors import InputError
 from steadycast.io.options import DataOptions, as_names
-from steadycast.models.model import Model
-
-
-def chosen(model: Model | None) -> Model:
-    """Return the model, or the default of every job for None."""
-    if model is None:
-        from steadycast.models.families.steady_arima import SteadyARIMA
-
-        return SteadyARIMA()
-    if not isinstance(model, Model):
-        raise InputError(f"model is {model!r}; give a model such as sc.AutoARIMA().")
-    return model
-
-
-def named(models: Model | Sequence[Model] | None, taken: Sequence[str] = ()) -> dict[str, Model]:
-    """Return one model or several by name. A name met before, or `taken`, gets a number."""
-    several: Sequence[Any] = models if isinstance(models, list | tuple) else [models]
-    distinct, seen = {}, Counter(taken)
-    for model in map(chosen, several):
-        seen[model.name] += 1
-        distinct[model.name + f"-{seen[model.name]}" * (seen[model.name] > 1)] = model
-    return distinct
+from steadycast.models.recipe import Recipe
 
 
 def load_for(
-    models: Sequence[Model], data: Any, also: Sequence[str] = (), /, **options: Unpack[DataOptions]
+    models: Sequence[Recipe], data: Any, also: Sequence[str] = (), /, **options: Unpack[DataOptions]
 ) -> Panel:
     """Load a panel with the named regressors, then the columns that models or `also` read."""
     from steadycast.io.reader import load_panel
@@ -54,7 +32,7 @@ def load_for(
     return replace(panel, auxiliary=panel.regressor_names[len(given) :])
 
 
-def require_use(model: Model, panel: Panel) -> None:
+def require_use(model: Recipe, panel: Panel) -> None:
     """Refuse named regressors that the model would ignore."""
     if model.regressors_by == "none" and len(panel.regressor_names) > len(panel.auxiliary):
         raise InputError(
@@ -63,7 +41,7 @@ def require_use(model: Model, panel: Panel) -> None:
 
 
 def steps_needed(
-    model: Model, names: Sequence[str], auxiliary: Sequence[str], horizon: int
+    model: Recipe, names: Sequence[str], auxiliary: Sequence[str], horizon: int
 ) -> dict[str, int]:
     """Return how many future values a forecast needs of each column that needs any."""
     regresses = model.regressors_by in ("stage", "family")
@@ -75,7 +53,7 @@ def steps_needed(
     return {name: count for name, count in steps.items() if count}
 
 
-def future_for(model: Model, panel: Panel, future: Any, horizon: int) -> Floats:
+def future_for(model: Recipe, panel: Panel, future: Any, horizon: int) -> Floats:
     """Return (series, horizon, regressors) future values, NaN where the model needs none."""
     from steadycast.io.reader import load_future
 
@@ -93,7 +71,7 @@ def future_for(model: Model, panel: Panel, future: Any, horizon: int) -> Floats:
     return values
 
 
-def seasons_of(models: Sequence[Model], panel: Panel) -> Ints:
+def seasons_of(models: Sequence[Recipe], panel: Panel) -> Ints:
     """Return each series' season: the first that a model states, or else that of its dates."""
     stated = [m.season_length for m in models if m.season_length not in (None, "auto")]
     lengths = panel.calendar.seasons[:, 0]
@@ -102,6 +80,6 @@ def seasons_of(models: Sequence[Model], panel: Panel) -> Ints:
     return np.maximum(np.rint(lengths), 1).astype(np.int64)
 
 
-def realised_columns(model: Model, panel: Panel, horizon: int) -> list[str]:
+def realised_columns(model: Recipe, panel: Panel, horizon: int) -> list[str]:
     """Name the columns whose values after the origin the model is given."""
     return list(steps_needed(model, panel.regressor_names, panel.auxiliary, horizon))

@@ -11,6 +11,7 @@ import numpy as np
 
 from steadycast.arrays import Floats, run_means
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
 from steadycast.models.dynamics import Dynamics, Projection
 from steadycast.models.model import Model
@@ -157,6 +158,12 @@ class Learner(Model):
     @property
     def name(self) -> str:  # type: ignore[override]
         return "forest" if type(self.estimator).__name__.startswith("RandomForest") else "learner"
+
+    @property
+    def can(self) -> Can:  # type: ignore[override]
+        if self.classifies:
+            return Can.FREEZING | Can.SEARCH
+        return Can.FREEZING | Can.SEARCH | Can.VALUES | Can.RESIDUALS | Can.VARIANTS
 
     @property
     def classifies(self) -> bool:

@@ -9,7 +9,7 @@ from steadycast.core.batch import Batch
 from steadycast.errors import InputError
 from steadycast.models.arima.search import ROUGH
 from steadycast.models.fitted import Fitted
-from steadycast.models.model import Model
+from steadycast.models.recipe import Recipe
 from steadycast.models.stages.design import learn_design
 from steadycast.models.stages.regression import effect, pilot_regression
 from steadycast.models.stages.seasons import divide_seasons, learn_seasons
@@ -21,7 +21,9 @@ from steadycast.models.stages.widening import learn_widening, no_widening
 _LARGEST, _SMALLEST = 1e140, 1e-140
 
 
-def fit_batch(model: Model, batch: Batch, like: Fitted | None = None, widen: bool = True) -> Fitted:
+def fit_batch(
+    model: Recipe, batch: Batch, like: Fitted | None = None, widen: bool = True
+) -> Fitted:
     """Fit each window on its own rows alone. One that cannot be fitted gets a `failure`.
 
     With `like`, keep its seasons, transform, terms and structure, and estimate the rest again.
@@ -83,7 +85,7 @@ def fit_batch(model: Model, batch: Batch, like: Fitted | None = None, widen: boo
     return fitted
 
 
-def _refusals(model: Model, batch: Batch) -> np.ndarray:
+def _refusals(model: Recipe, batch: Batch) -> np.ndarray:
     """Return why each window cannot be fitted at all, or ""."""
     failure = np.full(len(batch), "", dtype=object)
 

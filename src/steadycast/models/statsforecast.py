@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import Any, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
@@ -13,16 +13,51 @@ from steadycast.arrays import Floats
 from steadycast.errors import InputError
 from steadycast.models.continuation import applied_to
 from steadycast.models.fit import Fit
-from steadycast.models.model import Model
 
 Levels = Sequence[float] | None
+
+
+class StatsForecastMethods:
+    """What StatsForecast asks of a model that it is given directly."""
+
+    # StatsForecast assigns to this unless it is set, and a frozen model would refuse.
+    prediction_intervals: ClassVar[str] = "its own"
+
+    def aliased(self, alias: str) -> Aliased:
+        """Return this model for `StatsForecast(models=[...])`, with `alias` as its column's name.
+
+        Examples
+        --------
+        >>> import steadycast as sc
+        >>> sc.Drift().aliased("line").forecast(y=[1.0, 2.0, 3.0], h=2)
+        {'mean': array([4., 5.])}
+        """
+        return Aliased(self, alias)
+
+    @property
+    def alias(self) -> str:
+        return repr(self)
+
+    @property
+    def uses_exog(self: Any) -> bool:
+        return self.regressors_by != "none" or bool(self.columns)
+
+    def new(self) -> Aliased:
+        return self.aliased(self.alias)
+
+    def forecast(self, y: Any, h: int, level: Any = None, **arguments: Any) -> dict[str, Any]:
+        return self.new().forecast(y, h, level=level, **arguments)
+
+    def forward(self, *_: Any, **__: Any) -> NoReturn:
+        # StatsForecast looks for this on the model, and calls it on what `fit` returns.
+        raise InputError("A model holds no coefficients; call forward on what its fit returns.")
 
 
 @dataclass(repr=False, eq=False)
 class Aliased:
     """A model under a name, which keeps its last fit as statsforecast's own models do."""
 
-    model: Model
+    model: Any  # a `Model`
     alias: str
     model_: Fit | None = None
     rows: int = 0  # that `fit` was given, with any leading blanks
@@ -32,7 +67,7 @@ class Aliased:
 
     @property
     def uses_exog(self) -> bool:
-        return self.model.uses_exog
+        return bool(self.model.uses_exog)
 
     def new(self) -> Aliased:
         return replace(self)

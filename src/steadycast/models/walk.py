@@ -8,6 +8,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.core.limits import MAX_SEASON_LENGTH
 from steadycast.core.soundness import check_array
 from steadycast.kernels.walks import last_known
@@ -60,7 +61,7 @@ class WalkDynamics(Dynamics):
 
     def parts(self, batch: Batch, horizon: int) -> dict[str, Part]:
         """The trend is the mean of the last cycle; the season is what that leaves."""
-        predicted, mean, _ = self.project(batch, horizon)
+        predicted, mean = self.project(batch, horizon)[:2]
         known = np.where(np.isnan(batch.y), predicted, batch.y)
         if self.lags.max() == 1:
             return {"trend": Part(known, mean)}
@@ -116,5 +117,6 @@ def estimate_walk(batch: Batch, lags: Ints, drifts: bool, label: str) -> WalkDyn
 class Baseline(Model):
     """A model that looks at nothing but the series' own past."""
 
+    can: ClassVar = Model.can | Can.BASELINE
     every_cycle: ClassVar = False
     regressors_by: ClassVar = "none"

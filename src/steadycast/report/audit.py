@@ -21,8 +21,9 @@ from steadycast.forecasting.tables import TableRows, join_rows
 from steadycast.io.formats.output import PathLike, check_destination, write_text
 from steadycast.io.options import DataOptions
 from steadycast.io.source import files_in
+from steadycast.models.choice import chosen
 from steadycast.models.fitted import Fitted, Run
-from steadycast.models.inputs import chosen, load_for, require_use
+from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 from steadycast.report import finding
 from steadycast.report.finding import Card, Findings

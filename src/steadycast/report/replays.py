@@ -25,9 +25,10 @@ from steadycast.core.windows import Windows
 from steadycast.errors import NoSeriesLeft, SeriesWarning
 from steadycast.evaluation.origins import ends_of, rolling
 from steadycast.evaluation.significance import FEWEST_ORIGINS
+from steadycast.models.choice import named
 from steadycast.models.families.drift import Drift
 from steadycast.models.families.seasonal_naive import SeasonalNaive
-from steadycast.models.inputs import named, seasons_of
+from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 from steadycast.result import Result
 from steadycast.wording import count

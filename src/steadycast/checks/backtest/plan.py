@@ -9,8 +9,8 @@ from steadycast.arrays import Ints
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.evaluation.origins import ends_of, first_origins, rolling
+from steadycast.models.choice import named
 from steadycast.models.families.naive import Naive
-from steadycast.models.inputs import named
 from steadycast.models.model import Model
 from steadycast.settings import check_count
 from steadycast.wording import count

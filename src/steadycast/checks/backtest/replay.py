@@ -160,7 +160,7 @@ def play(
             run = fitted.run(batch, horizon, own.after(horizon)[1] if conditional else None)
             point = run.point
             for place, level in enumerate(levels):
-                bounds[:, place, 0], bounds[:, place, 1] = run.interval(level)
+                bounds[:, place, 0], bounds[:, place, 1] = run.distribution.interval(level)
         only = isinstance(fitted.dynamics, Calls)
         return Forecasts(point=point, bounds=bounds, failure=fitted.failure, direction_only=only)
 

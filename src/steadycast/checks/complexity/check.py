@@ -23,8 +23,9 @@ from steadycast.distributed import distribute, engine_of
 from steadycast.evaluation.origins import long_enough
 from steadycast.io.options import DataOptions
 from steadycast.io.table import texts
+from steadycast.models.choice import chosen
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED
-from steadycast.models.inputs import chosen, load_for, require_use
+from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
 from steadycast.settings import check_count

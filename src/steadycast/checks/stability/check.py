@@ -21,7 +21,8 @@ from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.io.options import DataOptions
-from steadycast.models.inputs import load_for, named, realised_columns, require_use, seasons_of
+from steadycast.models.choice import named
+from steadycast.models.inputs import load_for, realised_columns, require_use, seasons_of
 from steadycast.models.model import Model
 from steadycast.models.pipeline import fit_batch
 from steadycast.result import Result, Table

@@ -21,7 +21,8 @@ from steadycast.evaluation.origins import long_enough
 from steadycast.evaluation.stacking import Named, stacked
 from steadycast.io.options import DataOptions
 from steadycast.io.table import texts
-from steadycast.models.inputs import chosen, load_for, require_use
+from steadycast.models.choice import chosen
+from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
 

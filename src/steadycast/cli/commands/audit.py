@@ -60,7 +60,7 @@ def command(
 
     Tables: findings, forecast, overview, residuals and shocks.
     """
-    from steadycast.models.inputs import chosen
+    from steadycast.models.choice import chosen
     from steadycast.report.audit import audit_panel
     from steadycast.report.recipe import shell_recipe
 

@@ -54,7 +54,7 @@ def command(
     Other tables: contributions, history, ranking, summary and missing_history.
     """
     from steadycast.explanation.explain import explain
-    from steadycast.models.inputs import chosen
+    from steadycast.models.choice import chosen
 
     if date is not None and output.plot is None:
         raise InputError("--date chooses the date to draw; add --plot FILE.")

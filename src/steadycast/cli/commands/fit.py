@@ -28,7 +28,7 @@ def command(source: Source, output: Output, model: Model | None, threads: int | 
     `forecast` and `update`.
     """
     from steadycast.forecasting.jobs import fit
-    from steadycast.models.inputs import chosen
+    from steadycast.models.choice import chosen
 
     model = chosen(model)
     return write_fits(fit(source.load(model), model, threads=threads), output)

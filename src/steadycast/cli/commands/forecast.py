@@ -47,7 +47,7 @@ def command(
     """Forecast each series of FILE, with intervals. FILE holds data, or a saved model."""
     from steadycast.forecasting.jobs import forecast_panel
     from steadycast.forecasting.notes import Remarks, left_out_notes, shock_notes
-    from steadycast.models.inputs import chosen
+    from steadycast.models.choice import chosen
 
     if is_saved_model(source.file):
         if model is not None or source.options:

@@ -17,6 +17,7 @@ from steadycast.core.time.calendar import STEP, UNIT
 from steadycast.core.time.units import CLOCK
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
+from steadycast.models.recipe import Recipe
 from steadycast.models.stages.terms import Term
 
 _hints: Any = cache(get_type_hints)
@@ -34,7 +35,9 @@ def check_fits(model: Any, panel: Any, pieces: Any, learned_from: Any) -> None:
     require("pieces", np.array_equal(covered, np.flatnonzero(panel.lengths)))
     require("learned_from", learned_from[covered].all())
     for series, fitted in pieces:
-        require("pieces", len(series) and (np.diff(series) > 0).all() and fitted.model == model)
+        require(
+            "pieces", len(series) and (np.diff(series) > 0).all() and fitted.forecaster == model
+        )
         _check_rows("pieces", fitted, len(series))
         fitted.check()
     require("failure", any(fitted.ok.any() for _, fitted in pieces))
@@ -57,7 +60,7 @@ def _check_type(name: str, value: Any, hint: Any) -> None:
     elif kind is dict:
         for item, part in zip(chain(*value.items()), parts * len(value), strict=True):
             _check_type(name, item, part)
-    elif is_dataclass(value) and not isinstance(value, Model | Term):
+    elif is_dataclass(value) and not isinstance(value, Recipe | Term):
         for field in fields(value):
             _check_type(field.name, getattr(value, field.name), _hints(type(value))[field.name])
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.kernels.arma import CONSTANT
 from steadycast.kernels.task import MIXED, SKIP
 from steadycast.models.arima import differencing
@@ -60,6 +61,7 @@ class AutoARIMA(ArimaFamily):
     """
 
     name: ClassVar = "auto-arima"
+    can: ClassVar = ArimaFamily.can | Can.SEARCH
     every_cycle: ClassVar = False
     longest_season: ClassVar = 200
 

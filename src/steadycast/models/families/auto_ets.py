@@ -7,6 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Ints
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.kernels.ets_filter import ALPHA, BETA, GAMMA, PHI
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
@@ -64,6 +65,7 @@ class AutoETS(Model):
     """
 
     name: ClassVar[str] = "auto-ets"
+    can: ClassVar = Model.can | Can.SEARCH
     longest_season: ClassVar[float] = 24
 
     error: str | None = None

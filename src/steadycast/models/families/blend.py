@@ -9,6 +9,7 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_means
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.core.soundness import check_array
 from steadycast.errors import InputError
 from steadycast.models.dynamics import Dynamics, Projection
@@ -103,6 +104,7 @@ class Blend(Model):
     """
 
     name: ClassVar = "blend"
+    can: ClassVar = Model.can | Can.SEARCH
     longest_season: ClassVar = SteadyARIMA.longest_season
     calibrated: ClassVar = True
     # Smoothing has multiplicative forms of its own, so only plain exponential growth needs logs.

@@ -7,6 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Floats, scramble
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.opaque import Calls, Opaque
 from steadycast.models.walk import Baseline
@@ -44,6 +45,7 @@ class Coin(Baseline):
     """
 
     name: ClassVar = "coin"
+    can: ClassVar = Can.FREEZING | Can.SPEED
 
     seed: int = 0
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
 from steadycast.models.opaque import Calls, Opaque
@@ -45,6 +46,7 @@ class Signal(Model):
     1.0
     """
 
+    can: ClassVar = Can.FREEZING | Can.SPEED
     every_cycle: ClassVar = False
     regressors_by: ClassVar = "features"
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Ints, run_sums
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
 from steadycast.kernels.task import MIXED, SKIP
 from steadycast.models.arima import differencing
@@ -61,6 +62,7 @@ class SteadyARIMA(ArimaFamily):
     """
 
     name: ClassVar = "steady-arima"
+    can: ClassVar = ArimaFamily.can | Can.SEARCH
     longest_season: ClassVar = 24
     calibrated: ClassVar = True
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
 from steadycast.kernels.ets_filter import ALPHA, LEVEL, SEASONS, SLOPE
 from steadycast.kernels.ets_likelihood import EXACT
@@ -77,6 +78,7 @@ class Theta(Model):
     """
 
     name: ClassVar[str] = "theta"
+    can: ClassVar = Model.can | Can.SEARCH
     longest_season: ClassVar[float] = 24
 
     theta: float | None = None

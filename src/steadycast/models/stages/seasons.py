@@ -1,16 +1,14 @@
 """The seasons stage: which cycles each window has, and which the dynamics model themselves."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
+from steadycast.models.recipe import Recipe
 from steadycast.models.stages.terms import Fourier
-
-if TYPE_CHECKING:
-    from steadycast.models.model import Model
 
 # With fewer cycles than this, a long season cannot be told from a trend.
 _FEWEST_CYCLES = 1.9
@@ -34,7 +32,7 @@ class Cycle(Fourier):
         return np.where(batch.lengths >= _FEWEST_CYCLES * periods, periods, 0.0)
 
 
-def learn_seasons(model: "Model", batch: Batch) -> Floats:
+def learn_seasons(model: Recipe, batch: Batch) -> Floats:
     """Return (windows, cycles) season lengths, shortest first, with 0 for none."""
     if model.season_length is None:
         return batch.seasons if model.every_cycle else batch.seasons[:, :1]
@@ -47,7 +45,7 @@ def learn_seasons(model: "Model", batch: Batch) -> Floats:
     return np.tile(np.array(lengths, dtype=float), (len(batch), 1))
 
 
-def divide_seasons(model: "Model", seasons: Floats) -> tuple[Floats, Floats]:
+def divide_seasons(model: Recipe, seasons: Floats) -> tuple[Floats, Floats]:
     """Return the one season that the family models, and the others with 0 in its place."""
     first = seasons[:, :1]
     own = first <= model.longest_season

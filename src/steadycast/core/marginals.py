@@ -1,0 +1,114 @@
+"""The distribution of each step of a forecast, taken by itself.
+
+Each kind says one thing: its value at a standard normal score. Quantiles, means and sample paths
+all follow from that, and wrapping one kind in another shifts, transforms or bounds it.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from steadycast.arrays import Floats
+
+# Tails end here, at one chance in three million, so that a mean is finite on any scale.
+FARTHEST = 5.0
+NODES = np.linspace(-FARTHEST, FARTHEST, 41)
+NODE_WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
+
+
+def scores_of(probabilities: Sequence[float]) -> Floats:
+    """Return the standard normal quantiles."""
+    return np.array([NormalDist().inv_cdf(p) for p in probabilities], dtype=float)
+
+
+class Marginals(ABC):
+    """One distribution for each window and step. It is NaN where there is no forecast."""
+
+    @abstractmethod
+    def at(self, scores: Floats) -> Floats:
+        """Return (windows, horizon, k) values, for k scores or (windows, horizon, k) of them."""
+
+    def median(self) -> Floats:
+        return self.at(np.zeros(1))[:, :, 0]
+
+    def mean(self) -> Floats:
+        """Return (windows, horizon) means. A forecast of unknown spread stands for its own mean."""
+        values = self.at(NODES)
+        median = values[:, :, len(NODES) // 2]
+        excess = ((values - median[:, :, None]) * NODE_WEIGHTS).sum(axis=2)
+        return median + np.where(np.isnan(excess), 0.0, excess)
+
+
+@dataclass(frozen=True)
+class Normal(Marginals):
+    """Gaussian. Where `sd` is NaN, only the centre is known."""
+
+    centre: Floats
+    sd: Floats
+
+    def at(self, scores: Floats) -> Floats:
+        return self.centre[:, :, None] + np.where(scores == 0, 0.0, self.sd[:, :, None] * scores)
+
+    def mean(self) -> Floats:
+        return self.centre
+
+
+@dataclass(frozen=True)
+class Tabulated(Marginals):
+    """Known at two or more rising scores, and straight between and beyond them."""
+
+    scores: Floats
+    values: Floats  # (windows, horizon, scores)
+
+    def at(self, scores: Floats) -> Floats:
+        left = (np.searchsorted(self.scores, scores, "right") - 1).clip(0, len(self.scores) - 2)
+        share = (scores - self.scores[left]) / np.diff(self.scores)[left]
+        if left.ndim == 1:
+            low, high = self.values.take(left, axis=2), self.values.take(left + 1, axis=2)
+        else:
+            low, high = (np.take_along_axis(self.values, i, axis=2) for i in (left, left + 1))
+        between = np.minimum(low + share * (high - low), np.where(share < 1, high, np.inf))
+        return np.where(share == 0, low, np.where(share == 1, high, between))
+
+
+@dataclass(frozen=True)
+class Shifted(Marginals):
+    """Another distribution plus (windows, horizon) amounts."""
+
+    inner: Marginals
+    by: Floats
+
+    def at(self, scores: Floats) -> Floats:
+        return self.inner.at(scores) + self.by[:, :, None]
+
+    def mean(self) -> Floats:
+        return self.inner.mean() + self.by
+
+
+@dataclass(frozen=True)
+class Straddled(Marginals):
+    """Another distribution whose halves are moved apart, to span two readings of the data."""
+
+    inner: Marginals
+    below: Floats
+    above: Floats
+
+    def at(self, scores: Floats) -> Floats:
+        below, above = self.below[:, :, None], self.above[:, :, None]
+        return self.inner.at(scores) + np.where(scores < 0, below, np.where(scores > 0, above, 0))
+
+
+@dataclass(frozen=True)
+class Mapped(Marginals):
+    """Another distribution through a function that never falls, such as the undoing of a log."""
+
+    inner: Marginals
+    function: Callable[[Floats], Floats]
+
+    def at(self, scores: Floats) -> Floats:
+        return self.function(self.inner.at(scores))
