@@ -3,14 +3,9 @@
 python benchmarks/speed_asymmetry.py
 """
 
-import sys
-from pathlib import Path
-
-from harness import compare, seconds
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import asymmetry_reference as reference
 import numpy as np
+from harness import compare, seconds
 
 SERIES, LENGTH = 1000, 300
 SAMPLED = 25  # The loop is timed on this many series, and scaled up.

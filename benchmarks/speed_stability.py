@@ -5,7 +5,6 @@ The peer is timed at every STRIDE-th origin (by default 1), and its time scaled 
 
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from harness import compare, in_peers, seconds
@@ -25,7 +24,6 @@ def statsforecast_path(y: np.ndarray, stride: int) -> float:
 
 
 def main(stride: int) -> None:
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
     from steadiness_worlds import AR4, autoregression
 
     import steadycast as sc

@@ -6,15 +6,11 @@ The M4 files have the columns unique_id, ds and y.
 """
 
 import sys
-from pathlib import Path
-
-from harness import SEASONS, Series, long_columns, m3, mase_scale
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import numpy as np
 import polars as pl
-from processes import AIRLINE_MA, AR4, arima, coverage, frame, with_shocks
+from arima_worlds import AIRLINE_MA, AR4, arima, coverage, frame, with_shocks
+from harness import SEASONS, Series, long_columns, m3, mase_scale
 
 import steadycast as sc
 

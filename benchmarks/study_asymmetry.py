@@ -7,14 +7,11 @@ The optional file has the columns ds, y and crude.
 
 import sys
 import warnings
-from pathlib import Path
 
 import polars as pl
+from asymmetry_reference import NOISES, world
 
 import steadycast as sc
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from asymmetry_reference import NOISES, world
 
 DRAWS = 2000
 

@@ -1,15 +1,12 @@
 """The figures in docs/audit.md. Usage: study_audit.py [sound|planted] [DRAWS] [SEED]."""
 
 import sys
-from pathlib import Path
 
+import audit_worlds as worlds
 import numpy as np
 import polars as pl
 
 from steadycast.report.finding import CHECKS
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import audit_worlds as worlds
 
 FLAGS = ["warn", "fail"]
 

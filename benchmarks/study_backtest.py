@@ -3,18 +3,13 @@
 python benchmarks/study_backtest.py
 """
 
-import sys
-from pathlib import Path
-
 import polars as pl
+from backtest_worlds import as_good_as_naive, drifting_walks, led_by_signal, rejected
 from scipy.special import ndtr
 from sklearn.linear_model import LogisticRegression
 
 import steadycast as sc
 from steadycast.models.families.forest import Forest
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from backtest_worlds import as_good_as_naive, drifting_walks, led_by_signal, rejected
 
 SERIES = 4000
 

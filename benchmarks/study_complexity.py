@@ -1,15 +1,8 @@
 """The figures in docs/complexity.md."""
 
-import sys
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 from harness import SEASONS, m3
-
-import steadycast as sc
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from steadiness_worlds import (
     AR4,
     airline,
@@ -19,6 +12,8 @@ from steadiness_worlds import (
     regressions,
     walk,
 )
+
+import steadycast as sc
 
 DRAWS = 1000
 SERIES = 300

@@ -3,16 +3,12 @@
 python benchmarks/study_implied.py
 """
 
-import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
+from implied_worlds import dredged, honest
 
 import steadycast as sc
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from implied_worlds import dredged, honest
 
 DRAWS = 2000
 

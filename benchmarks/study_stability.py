@@ -1,16 +1,13 @@
 """The figures in docs/stability.md. Arguments: paths, settling, false or power; then the draws."""
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import polars as pl
+from steadiness_worlds import AR4, airline, autoregression, frame, shocked, walk, wave
 
 import steadycast as sc
 from steadycast.models.model import Model
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from steadiness_worlds import AR4, airline, autoregression, frame, shocked, walk, wave
 
 LEVEL = 100
 

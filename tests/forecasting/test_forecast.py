@@ -13,11 +13,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from arima_worlds import arima, frame, seasonal_sales
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
-from processes import arima, frame, seasonal_sales
 
 import steadycast as sc
 from steadycast.cli.main import run

@@ -25,7 +25,7 @@ from steadycast.forecasting.storage.classes import key_of, stored_class
 from steadycast.forecasting.storage.codec import Encoder
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
-from steadycast.models.stages.terms import Term
+from steadycast.models.terms import Term
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::steadycast.SeriesWarning", "ignore::steadycast.LeftOutWarning"
@@ -226,7 +226,7 @@ def write_as_documented(path, description, arrays):
     ids=lambda text: text[:20],
 )
 def test_a_right_checksum_does_not_excuse_a_wrong_description(old, new, path):
-    description, arrays = storage._unpack((SAVED / "v1" / "families.model").read_bytes())
+    description, arrays, _ = storage._unpack((SAVED / "v1" / "families.model").read_bytes())
     write_as_documented(path, description, bytes(arrays))
     assert len(sc.load(path)) == 3
 

@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 import pytest
+from arima_worlds import AIRLINE_MA, arima
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from processes import AIRLINE_MA, arima
 from scipy.linalg import toeplitz
 from scipy.signal import lfilter
 from statsmodels.regression.linear_model import GLS

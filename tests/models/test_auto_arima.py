@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
+from arima_worlds import AIRLINE_MA, arima, frame, seasonal_sales
 from numpy.testing import assert_allclose
-from processes import AIRLINE_MA, arima, frame, seasonal_sales
 from statsmodels.tsa.seasonal import STL
 from statsmodels.tsa.stattools import kpss
 

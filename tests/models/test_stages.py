@@ -5,8 +5,8 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from arima_worlds import arima, frame, seasonal_sales
 from numpy.testing import assert_allclose
-from processes import arima, frame, seasonal_sales
 
 import steadycast as sc
 

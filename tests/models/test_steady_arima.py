@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 import pytest
+from arima_worlds import AIRLINE_MA, AR4, arima, coverage, frame, seasonal_sales, with_shocks
 from numpy.testing import assert_allclose
-from processes import AIRLINE_MA, AR4, arima, coverage, frame, seasonal_sales, with_shocks
 from scipy import stats
 
 import steadycast as sc

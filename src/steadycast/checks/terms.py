@@ -10,7 +10,7 @@ from steadycast.checks.distance import own_season
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.stages.seasons import divide_seasons
-from steadycast.models.stages.terms import Fourier
+from steadycast.models.terms import Fourier
 
 # A blend puts the name of each member in front of that member's coefficients.
 _SEASONAL = re.compile(r"(^|[\W_])(sar\d+|sma\d+|gamma)$")

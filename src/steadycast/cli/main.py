@@ -19,14 +19,17 @@ JOBS = {
     "forecast": "Forecast each series, with intervals.",
     "audit": "Forecast, run every check and write a report.",
     "backtest": "Does the model beat simple baselines?",
+    "evaluate": "Score a file of past forecasts.",
     "stability": "Does the model hold as data arrives?",
     "stress": "How far do a few shocks throw the model?",
     "asymmetry": "Do a driver's rises and falls have equal effects?",
     "complexity": "How many parameters did the model really use?",
     "implied-parameters": "The same, from someone else's published errors.",
     "explain": "Split the forecast into trend, season and regressors.",
+    "effect": "What did a law, a campaign or a lockdown do?",
     "fit": "Fit a model; show it or save it.",
     "update": "Bring a saved model up to date with new rows.",
+    "changes": "Rank what moved between two saved models.",
     "read": "Show a file as steadycast reads it.",
 }
 

@@ -79,7 +79,10 @@ def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
     if "fixed" in settings:
         settings["fixed"] = {name: x for group in settings["fixed"] for name, x in group.items()}
     if not names:
-        names = ["arima" if settings.keys() & {"order", "seasonal_order"} else DEFAULT]
+        # A setting of ARIMA's own implies the ARIMA model that has it.
+        implied = (n for n in (DEFAULT, "steady-arima") if settings.keys() <= _fields(n))
+        ordered = settings.keys() & {"order", "seasonal_order"}
+        names = ["arima" if ordered else next(implied, DEFAULT)]
     for key in settings:
         if not any(key in _fields(name) for name in names):
             takers = [name for name in family_names() if key in _fields(name)]
@@ -112,7 +115,7 @@ def _one(names: Sequence[str] = (), **settings: Any) -> Iterator[Model | None]:
 
 
 def _with_names(remark: str) -> dict[str, Any]:
-    text = f"{', '.join(family_names())}. Write signal:COLUMN.{remark} [default: steady-arima]"
+    text = f"{', '.join(family_names())}. Write signal:COLUMN.{remark} [default: blend]"
     return {"names": option("--model", multiple=True, metavar="NAME", help=text)} | _SETTINGS
 
 

@@ -14,7 +14,7 @@ from steadycast.wording import count
 if TYPE_CHECKING:
     from steadycast.forecasting.fits import Fits
 
-_TABLES = ("summary", "coefficients", "residuals", "shocks")
+_TABLES = ("summary", "coefficients", "residuals", "shocks", "weights")
 
 
 def load_model(path: str, threads: int | None) -> Fits:

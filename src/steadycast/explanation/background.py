@@ -13,7 +13,7 @@ from steadycast.io.matching import in_series, series_of
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.source import is_array, is_path, naming, open_table, read_ids
 from steadycast.models.stages.design import Design
-from steadycast.models.stages.terms import Lag
+from steadycast.models.terms import Lag
 
 
 @dataclass(frozen=True)

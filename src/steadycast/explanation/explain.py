@@ -15,8 +15,8 @@ from steadycast.explanation.pipeline import Settings
 from steadycast.explanation.result import Explanation, gather
 from steadycast.explanation.roots import Thresholds
 from steadycast.explanation.tables import Piece
+from steadycast.forecasting.forecast_table import check_forecast_size, forecast_failures
 from steadycast.forecasting.notes import Remarks, left_out_notes
-from steadycast.forecasting.tables import check_forecast_size, forecast_failures
 from steadycast.io.options import DataOptions
 from steadycast.models.choice import chosen
 from steadycast.models.fitted import Fitted, Run

@@ -5,7 +5,7 @@ import numpy as np
 from steadycast.arrays import Bools
 from steadycast.explanation.arima_forecast import mean_line, split_forecasts
 from steadycast.explanation.parts import Parts
-from steadycast.explanation.pipeline import Settings, members_of, regression_parts
+from steadycast.explanation.pipeline import Settings, regression_parts
 from steadycast.explanation.roots import ROOT_PARTS, TREND
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
@@ -43,16 +43,6 @@ def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, F
     if isinstance(dynamics, ArimaDynamics):
         return _arima_parts(run, dynamics, parts, settings)
     remarks: Flags = {}
-    if members := members_of(run, horizon):
-        # As in the blend itself, a member that has no forecast for a step has no say in it.
-        says = [np.where(np.isnan(each.point), np.nan, w[:, None]).ravel() for each, w in members]
-        total = np.nansum(says, axis=0)
-        for (member, weights), say in zip(members, says, strict=True):
-            own, said = forecast_parts(member, settings)
-            parts += own.times(say / total)
-            for kind, where in said.items():
-                remarks[kind] = (where & ~np.isnan(weights)) | remarks.get(kind, False)
-        return parts, remarks
     if states := dynamics.parts(run.core, horizon):
         return parts.plus(**{name: part.future.ravel() for name, part in states.items()}), remarks
     whole = dynamics.project(run.core, horizon).mean

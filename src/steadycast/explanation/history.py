@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, groups_of
+from steadycast.arrays import Bools, Ints, groups_of
 from steadycast.explanation.arima_forecast import mean_line, split_forecasts
 from steadycast.explanation.canonical import Canonical, decompose
 from steadycast.explanation.extraction import extract
 from steadycast.explanation.parts import Parts
-from steadycast.explanation.pipeline import Settings, members_of, regression_parts
+from steadycast.explanation.pipeline import Settings, regression_parts
 from steadycast.explanation.roots import ROOT_PARTS
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
@@ -65,17 +65,10 @@ def missing_histories(run: Run, settings: Settings) -> Missing:
     if isinstance(dynamics := run.fitted.dynamics, ArimaDynamics):
         for _ in _decompositions(run, dynamics, settings, missing):
             pass
-    elif members := members_of(run, 0):
-        for member, weights in members:
-            missing |= _of_member(missing_histories(member, settings), weights)
     else:
         rows = Parts(run.batch.spread(np.arange(len(run.batch))))
         _, missing = _dynamic_parts(run, rows, settings)
     return missing
-
-
-def _of_member(missing: Missing, weights: Floats) -> Missing:
-    return {window: why for window, why in missing.items() if not np.isnan(weights[window])}
 
 
 def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, Missing]:
@@ -83,12 +76,6 @@ def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, M
     if isinstance(dynamics, ArimaDynamics):
         return _arima_parts(run, dynamics, parts, settings)
     missing: Missing = {}
-    if members := members_of(run, 0):
-        for member, weights in members:
-            own, lacking = history_parts(member, settings)
-            parts += own.times(weights[parts.windows])
-            missing |= _of_member(lacking, weights)
-        return parts, missing
     if states := dynamics.parts(run.core, 1):
         return parts.plus(**{name: part.history for name, part in states.items()}), missing
     return parts, dict.fromkeys(np.flatnonzero(run.fitted.ok).tolist(), _NO_PARTS)

@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from steadycast.arrays import Floats, Ints
 from steadycast.explanation.background import Background
 from steadycast.explanation.parts import Parts
 from steadycast.explanation.regressors import credit_of
 from steadycast.explanation.roots import Thresholds
-from steadycast.models.families.blend import BlendDynamics
 from steadycast.models.fitted import Run
 
 
@@ -35,12 +32,3 @@ def regression_parts(run: Run, windows: Ints, columns: Floats, settings: Setting
                 effect = columns[:, column] * run.fitted.slopes[windows, column]
                 parts = parts.plus(**{part: effect})
     return parts
-
-
-def members_of(run: Run, horizon: int) -> list[tuple[Run, Floats]]:
-    """Return the run of each member of a blend, with its weight in each window (NaN for none)."""
-    if not isinstance(dynamics := run.fitted.dynamics, BlendDynamics):
-        return []
-    weights = np.where(dynamics.weights > 0, dynamics.weights, np.nan).T
-    pairs = zip(dynamics.members, weights, strict=True)
-    return [(member.run(run.core, horizon), own) for member, own in pairs]

@@ -18,6 +18,7 @@ from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError, LeftOutWarning
 from steadycast.forecasting import tables
+from steadycast.forecasting.forecast_table import ForecastTable, check_forecast_size
 from steadycast.forecasting.notes import Remarks, warn_left_out
 from steadycast.io.formats.output import PathLike
 from steadycast.io.options import DataOptions
@@ -37,6 +38,7 @@ _TABLES = {
     "coefficients": tables.coefficient_rows,
     "residuals": tables.residual_rows,
     "shocks": tables.shock_rows,
+    "weights": tables.weight_rows,
 }
 
 
@@ -66,7 +68,7 @@ class Fits:
         return Windows.from_start(self.panel, series, stops[series]).batch()
 
     def table(self, name: str = "summary") -> pl.DataFrame:
-        """Return "summary", "coefficients", "residuals" or "shocks" as a Polars table."""
+        """Return one of the tables below, by its name, as Polars."""
         rows = self.map(_TABLES[name], self.learned_from if name == "coefficients" else None)
         table = tables.join_rows(self.panel, rows)
         series = np.concatenate([piece.series for piece in rows])
@@ -108,6 +110,11 @@ class Fits:
         """A row for each shock that a robust model fitted around: its time, `kind` and `size`."""
         return self.panel.export(self.table("shocks"))
 
+    @cached_property
+    def weights(self) -> Any:
+        """A row for each `member` of a blend: its `weight`, and its `loss` in the replay."""
+        return self.panel.export(self.table("weights"))
+
     @property
     def failures(self) -> Any:
         """The series that could not be fitted, each with its `error`."""
@@ -120,7 +127,7 @@ class Fits:
             self.panel.report_failures(forecasts.failures)
         return self.panel.export(forecasts.table())
 
-    def forecasts(self, horizon: int, level: Any, future: Any) -> tables.ForecastTable:
+    def forecasts(self, horizon: int, level: Any, future: Any) -> ForecastTable:
         """Return the forecasts before they become a frame, with the series that failed."""
         forecasts = empty_forecasts(self.model, self.panel, horizon, level, future)
         self.map(forecasts.add)
@@ -206,8 +213,8 @@ class Fits:
 
 def empty_forecasts(
     model: Model, panel: Panel, horizon: int, level: Any, future: Any
-) -> tables.ForecastTable:
+) -> ForecastTable:
     """Check what a forecast was asked for, before any work is done, and make room for it."""
     horizon, levels = check_horizon(horizon), check_levels(level)
-    tables.check_forecast_size(panel, horizon)
-    return tables.ForecastTable(panel, horizon, levels, future_for(model, panel, future, horizon))
+    check_forecast_size(panel, horizon)
+    return ForecastTable(panel, horizon, levels, future_for(model, panel, future, horizon))

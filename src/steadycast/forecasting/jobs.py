@@ -8,8 +8,8 @@ from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
 from steadycast.forecasting.fits import Fits, empty_forecasts
+from steadycast.forecasting.forecast_table import ForecastTable
 from steadycast.forecasting.notes import Remarks, warn_left_out
-from steadycast.forecasting.tables import ForecastTable
 from steadycast.io.options import DataOptions
 from steadycast.io.source import files_in
 from steadycast.models.choice import chosen

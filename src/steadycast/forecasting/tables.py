@@ -1,4 +1,4 @@
-"""The tables of a fit and of a forecast, made piece by piece."""
+"""The tables of a fit, made piece by piece."""
 
 from __future__ import annotations
 
@@ -8,18 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, Ints, ranges
+from steadycast.arrays import Ints
 from steadycast.core.batch import Batch
-from steadycast.core.limits import MAX_ROWS, check_size
 from steadycast.core.panel import TIME, Panel
-from steadycast.core.readout import Readout
-from steadycast.core.windows import failures_of
 from steadycast.io.table import texts
 from steadycast.models.arima.dynamics import ArimaDynamics
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.fitted import Fitted
+from steadycast.models.inference import standard_errors
 from steadycast.models.stages.shocks import KIND_NAMES
-
-_NO_FORECAST = "its forecast is not a finite number; check its last rows and its future regressors"
 
 
 class TableRows(NamedTuple):
@@ -35,47 +31,6 @@ def join_rows(panel: Panel, pieces: Iterable[TableRows]) -> pl.DataFrame:
     joined = {name: np.concatenate([piece[name] for piece in columns]) for name in columns[0]}
     words = {name: texts(v).replace("", None) for name, v in joined.items() if v.dtype.kind in "OU"}
     return panel.table(np.concatenate(series), joined | words)
-
-
-class ForecastTable:
-    """The forecasts of a panel. Pieces write their series into it from any thread."""
-
-    def __init__(
-        self, panel: Panel, horizon: int, levels: tuple[float, ...], future: Floats
-    ) -> None:
-        self.panel, self.horizon, self.levels, self.future = panel, horizon, levels, future
-        self.columns = np.empty((1 + 2 * len(levels), len(panel), horizon))
-        self.names: list[str] = []
-        self.failures: dict[int, str] = {}
-
-    def add(self, fitted: Fitted, batch: Batch) -> None:
-        run = fitted.run(batch, self.horizon, self.future[batch.series])
-        columns = Readout(self.levels).columns(run.distribution)
-        self.names = list(columns)
-        for column, values in zip(self.columns, columns.values(), strict=True):
-            column[batch.series] = values
-        self.failures.update(forecast_failures(run))
-
-    def table(self) -> pl.DataFrame:
-        """Return the forecasts of the series that did not fail."""
-        panel, columns = self.panel, self.columns
-        series = np.delete(np.arange(len(panel)), [*self.failures, *panel.problems])
-        if len(series) < len(panel):
-            columns = columns[:, series]
-        positions = ranges(panel.lengths[series], np.full(len(series), self.horizon))
-        named = {name: column.ravel() for name, column in zip(self.names, columns, strict=True)}
-        return panel.table(np.repeat(series, self.horizon), {TIME: positions, **named})
-
-
-def forecast_failures(run: Run) -> dict[int, str]:
-    """Return the reason for each series that has no fit, or no finite forecast."""
-    broken = run.batch.series[~np.isfinite(run.point).all(axis=1)].tolist()
-    return dict.fromkeys(broken, _NO_FORECAST) | failures_of(run.fitted, run.batch)
-
-
-def check_forecast_size(panel: Panel, horizon: int) -> None:
-    """Refuse a table of forecasts that would be too large."""
-    check_size(len(panel) * horizon, MAX_ROWS, "forecasts (series times horizon)")
 
 
 def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
@@ -102,13 +57,25 @@ def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
 
 def coefficient_rows(fitted: Fitted, batch: Batch) -> TableRows:
     """One row for each coefficient of each series."""
-    values, errors = fitted.coefficients(), fitted.standard_errors(batch)
+    values, errors = fitted.coefficients(), standard_errors(fitted, batch)
     shape, missing = (len(values), len(batch)), np.full(len(batch), np.nan)
     estimates = np.reshape(list(values.values()), shape).T
     spread = np.reshape([errors.get(name, missing) for name in values], shape).T
     windows, terms = present = np.nonzero(~np.isnan(estimates))
     names = np.array(list(values), dtype=object)[terms]
     columns = {"term": names, "estimate": estimates[present], "se": spread[present]}
+    return TableRows(batch.series[windows], columns)
+
+
+def weight_rows(fitted: Fitted, batch: Batch) -> TableRows:
+    """One row for each member that has a say in a series' forecast."""
+    names, weights, losses = map(np.array, zip(*fitted.weighted_members(), strict=True))
+    windows, members = np.nonzero((weights.T > 0) & fitted.ok[:, None])
+    columns = {
+        "member": names.astype(object)[members],
+        "weight": weights[members, windows],
+        "loss": losses[members, windows],
+    }
     return TableRows(batch.series[windows], columns)
 
 

@@ -9,7 +9,7 @@ from steadycast.errors import InputError
 from steadycast.models.families import family
 from steadycast.models.model import Model
 
-DEFAULT = "steady-arima"
+DEFAULT = "blend"
 
 
 def chosen(model: Any) -> Model:

@@ -21,6 +21,7 @@ from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Fitted, Run
+from steadycast.models.inference import standard_errors
 from steadycast.models.inputs import require_use, steps_needed
 from steadycast.models.recipe import Recipe
 from steadycast.parallel import interruptibly
@@ -102,7 +103,7 @@ class Fit:
     @cached_property
     def se(self) -> dict[str, float]:
         """Their standard errors: NaN for one that is fixed, or that the family has none for."""
-        errors = self.fitted.standard_errors(self.learned_from or self.batch)
+        errors = standard_errors(self.fitted, self.learned_from or self.batch)
         return {name: float(errors[name][0]) if name in errors else math.nan for name in self.coef}
 
     @property

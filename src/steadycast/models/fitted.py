@@ -18,7 +18,7 @@ from steadycast.core.soundness import check_array, check_seasons
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.recipe import Recipe
 from steadycast.models.stages.design import Design
-from steadycast.models.stages.regression import effect, pilot_regression
+from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.stages.shocks import KIND_NAMES, PULSE, SHIFT, Shocks
 from steadycast.models.stages.transforms import Transform, is_positive
@@ -59,6 +59,10 @@ class Fitted(Rows):
         """The model that was asked for. In a blend, `model` is the leading member."""
         return self.model
 
+    def weighted_members(self) -> list[tuple[str, Floats, Floats]]:
+        """Return each member's name, weight and loss in the replay. Only a blend has several."""
+        return [(self.model.name, np.ones(len(self)), np.full(len(self), np.nan))]
+
     @staticmethod
     def core_of(model: Recipe, batch: Batch, values: Floats) -> Batch:
         """Return the batch that the dynamics see, given what the other stages leave of it."""
@@ -82,7 +86,7 @@ class Fitted(Rows):
 
         `future` is (windows, horizon, batch.names); a forecast that needs an unknown one is NaN.
         """
-        seasoned, regressed, shocks = self._cleaned(batch)
+        seasoned, regressed, shocks = self.cleaned(batch)
         columns, ahead = self._columns(seasoned, regressed, horizon, future)
         explained = effect(columns, self.slopes, batch.lengths)
         flat = ahead.reshape(len(batch) * horizon, ahead.shape[2])
@@ -110,7 +114,7 @@ class Fitted(Rows):
             above=above,
         )
 
-    def _cleaned(self, batch: Batch) -> tuple[Batch, Batch, Floats]:
+    def cleaned(self, batch: Batch) -> tuple[Batch, Batch, Floats]:
         """Return the batch with its own season; that transformed, cleaned and with its columns;
         and the shocks that were taken out."""
         seasoned = replace(batch, seasons=divide_seasons(self.model, self.cycles)[0])
@@ -170,16 +174,6 @@ class Fitted(Rows):
         slopes = dict(zip(self.design.names, self.slopes.T, strict=True))
         named = self.dynamics.coefficients() | slopes
         return {name: np.where(self.ok, values, np.nan) for name, values in named.items()}
-
-    def standard_errors(self, batch: Batch) -> dict[str, Floats]:
-        """Return the standard errors that exist, by name, given the batch that was fitted."""
-        _, regressed, _ = self._cleaned(batch)
-        errors = self.dynamics.standard_errors(regressed)
-        if self.design.names and self.model.regressors_by != "family":
-            pilot = pilot_regression(regressed, drift=not self.design.has_trend).dynamics
-            staged = pilot.standard_errors(regressed)
-            errors |= {name: staged[name] for name in self.design.names}
-        return errors
 
     @property
     def n_params(self) -> np.ndarray:

@@ -10,8 +10,8 @@ from steadycast.models.fit import Fit, fit_one
 from steadycast.models.fitted import Fitted
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.recipe import Recipe
-from steadycast.models.stages.terms import Term
 from steadycast.models.statsforecast import StatsForecastMethods
+from steadycast.models.terms import Term
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

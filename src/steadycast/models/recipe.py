@@ -18,7 +18,7 @@ from steadycast.core.limits import check_season_length
 from steadycast.core.stored import Stored
 from steadycast.errors import InputError
 from steadycast.models.dynamics import Dynamics
-from steadycast.models.stages.terms import Term
+from steadycast.models.terms import Term
 from steadycast.settings import check_choice
 
 # Longer seasons than this make rows dearer, and a piece should still end within a second.

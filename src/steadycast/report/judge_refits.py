@@ -11,7 +11,7 @@ from steadycast.checks.complexity.verdict import crowding
 from steadycast.checks.stability.drift import FEWEST_VALUES
 from steadycast.errors import NoSeriesLeft
 from steadycast.evaluation.significance import SIGNIFICANCE
-from steadycast.models.stages.terms import Hinge
+from steadycast.models.terms import Hinge
 from steadycast.report.finding import OK, SKIPPED, WARN, Finding, Findings, skipped
 from steadycast.report.replays import Replays, reasons_of
 from steadycast.result import Result

@@ -25,7 +25,7 @@ from steadycast.models.opaque import Opaque
 from steadycast.models.pipeline import fit_batch
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.stages.shocks import no_shocks
-from steadycast.models.stages.terms import Fourier
+from steadycast.models.terms import Fourier
 from steadycast.models.walk import Baseline
 
 TRAINING_SHARE = 2 / 3
@@ -154,7 +154,7 @@ def regressor_gain(model: Model, windows: Windows, threads: int | None) -> Float
     def gain(whole: Batch, piece: slice) -> Floats:
         batch, errors = first[piece].batch(), []
         for hidden in (batch.auxiliary, batch.names):
-            fitted = fit_batch(model, replace(batch, auxiliary=hidden))
+            fitted = fit_batch(model.lead, replace(batch, auxiliary=hidden))
             errors.append(whole.y - fitted.run(replace(whole, auxiliary=hidden)).predicted)
         scored = (whole.positions >= whole.spread(batch.stops)) & ~np.isnan(sum(errors))
         full, bare = (run_rms(np.where(scored, each, np.nan), whole.offsets) for each in errors)
@@ -190,7 +190,7 @@ def effective_count(
     Ye (1998), in the covariance form of Efron (2004).
     """
 
-    fit = partial(fit_batch, model, widen=False)
+    fit = partial(fit_batch, model.lead, widen=False)
 
     def covariance(truth: Fitted, original: Batch, numbers: Ints) -> Floats:
         batch, innovations = simulate_copies(truth, original, numbers, seed)

@@ -111,7 +111,7 @@ class Stability(Result):
         # A plain model finds no shocks itself, and it is the one whose path they explain.
         finder = replace(next(iter(self.models.values())), robust=True)
         whole = Windows.whole(self.panel)
-        shocks = fit_batch(finder, whole[whole.series == series].batch()).shocks
+        shocks = fit_batch(finder.lead, whole[whole.series == series].batch()).shocks
         positions = shocks.positions[shocks.kinds != 0]
         times = self.panel.calendar.times(np.full(len(positions), series), positions)
         label = self.panel.label(series)

@@ -59,7 +59,7 @@ def drift_test(
     A window whose copies already rule that out gets no further round (Besag and Clifford 1991).
     """
 
-    fit = partial(fit_batch, model, widen=False)
+    fit = partial(fit_batch, model.lead, widen=False)
 
     def simulated(truth: Fitted, original: Batch, numbers: Ints) -> Floats:
         batch = simulate_copies(truth, original, numbers, seed).batch

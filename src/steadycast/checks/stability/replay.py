@@ -76,7 +76,7 @@ def trace(model: Model, windows: Windows, threads: int | None) -> Path:
     @lru_cache(maxsize=2)  # A long series spans many pieces.
     def final_fits(places: tuple[int, ...]) -> tuple[Fitted, Floats]:
         whole = windows[np.array(places)].batch()
-        final = fit_batch(model, whole)
+        final = fit_batch(model.lead, whole)
         return final, residual_sd(whole, whole.y, final.run(whole).predicted)
 
     def observe(fitted: Fitted, batch: Batch, piece: slice) -> _Piece:

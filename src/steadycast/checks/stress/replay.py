@@ -82,11 +82,13 @@ def shake(model: Model, windows: Windows, shocking: Shocking, threads: int | Non
     """Compare each window, which is of a series of its own, with shocked copies of it."""
 
     def study(batch: Batch) -> _Unshocked:
-        return _Unshocked(fitted=fit_batch(model, batch), rmse=_later_rmse(model, batch, batch))
+        return _Unshocked(
+            fitted=fit_batch(model.lead, batch), rmse=_later_rmse(model, batch, batch)
+        )
 
     def compare(unshocked: _Unshocked, batch: Batch, numbers: Ints) -> Repeats:
         shocked = shocking.apply(model, batch, numbers)
-        before, after = unshocked.fitted, fit_batch(model, shocked)
+        before, after = unshocked.fitted, fit_batch(model.lead, shocked)
         usual = np.where(unshocked.rmse > rounding(batch, batch.y), unshocked.rmse, np.nan)
         structure, had = np.array(after.structure(), dtype=object), terms_of(before)
         nowhere = np.zeros(len(batch), dtype=bool)
@@ -118,7 +120,7 @@ def _later_rmse(model: Model, shocked: Batch, clean: Batch) -> Floats:
     errors, rows = np.full(len(clean.y), np.nan), clean.positions - clean.spread(clean.starts)
     origins = [np.ceil(share * clean.lengths).astype(np.int64) for share in _ORIGINS]
     for origin, stop in pairwise(origins):
-        fitted = fit_batch(model, shocked.head(origin), widen=False)
+        fitted = fit_batch(model.lead, shocked.head(origin), widen=False)
         later, reached = rows >= clean.spread(origin), rows < clean.spread(stop)
         seen = replace(clean, y=np.where(later, clean.y, shocked.y)).head(stop)
         errors[later & reached] = (seen.y - fitted.run(seen).predicted)[later[reached]]

@@ -18,7 +18,7 @@ from steadycast.core.time.units import CLOCK
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.recipe import Recipe
-from steadycast.models.stages.terms import Term
+from steadycast.models.terms import Term
 
 _hints: Any = cache(get_type_hints)
 

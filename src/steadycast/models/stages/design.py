@@ -15,7 +15,7 @@ from steadycast.models.arima.search import ROUGH
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.models.stages.regression import pilot_regression
 from steadycast.models.stages.seasons import Cycle
-from steadycast.models.stages.terms import Fourier, Term, Trend
+from steadycast.models.terms import Fourier, Term, Trend
 from steadycast.settings import first_repeated
 
 # What a sine and cosine pair must add to twice the log likelihood to be kept.

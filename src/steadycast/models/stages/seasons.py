@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.models.recipe import Recipe
-from steadycast.models.stages.terms import Fourier
+from steadycast.models.terms import Fourier
 
 # With fewer cycles than this, a long season cannot be told from a trend.
 _FEWEST_CYCLES = 1.9
