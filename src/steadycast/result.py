@@ -144,8 +144,10 @@ class Result(Answer):
         return self.draw(series_to_draw(self.panel, self.failed, series))
 
     def _remarks(self) -> list[str]:
-        failed = f"{count(self.failed.height, 'series')} failed; see `failures`."
-        return [failed] * bool(self.failed.height) + super()._remarks()
+        remarks = super()._remarks()
+        if self.failed.height:
+            remarks.insert(0, f"{count(self.failed.height, 'series')} failed; see `failures`.")
+        return remarks
 
 
 def rows_of(panel: Panel, table: pl.DataFrame, series: int) -> pl.DataFrame:

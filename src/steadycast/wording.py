@@ -2,9 +2,41 @@
 
 import math
 from collections.abc import Sequence
+from typing import Self
 
 UNDEFINED = "undefined"
 _ROUNDING = 1e-12
+
+
+class Reason(str):
+    """Why a series failed or was left out. It is its own text, so it goes wherever text does.
+
+    >>> reason = Reason("it has 3 rows", "use a longer series")
+    >>> print(reason, "|", reason.advice)
+    it has 3 rows; use a longer series | use a longer series
+    """
+
+    cause: str
+    advice: str
+
+    def __new__(cls, cause: str, advice: str = "") -> Self:
+        reason = super().__new__(cls, f"{cause}; {advice}" if advice else cause)
+        reason.cause, reason.advice = cause, advice
+        return reason
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        """Take plain text, such as an outside model's message, as a cause without advice."""
+        return text if isinstance(text, cls) else cls(text)
+
+
+def sentence(words: str) -> str:
+    """Start with a capital and end with a full stop.
+
+    >>> sentence("use AutoARIMA"), sentence("")
+    ('Use AutoARIMA.', '')
+    """
+    return f"{words[0].upper()}{words[1:].rstrip('.')}." if words else ""
 
 
 def number(value: float | None, digits: int = 3) -> str:
