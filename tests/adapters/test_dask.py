@@ -162,7 +162,7 @@ def test_aggregate_sums_over_an_unnamed_id_as_it_does_locally(in_process):
         ({"target": "sails"}, "no target column 'sails'"),
         ({"target": "*"}, "one target column"),
         ({"target": "sales", "level": 100}, "level is 100"),
-        ({"target": "sales", "model": "arima"}, "model is 'arima'"),
+        ({"target": "sales", "model": "arema"}, "no model 'arema'"),
     ],
 )
 def test_slips_are_told_at_the_call(arguments, words):

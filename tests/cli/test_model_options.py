@@ -13,7 +13,8 @@ def models(line):
 
 def test_no_model_option_leaves_the_choice_to_the_job():
     assert models("") is None
-    assert models("--no-robust --lower 0") == [sc.SteadyARIMA(robust=False, lower=0)]
+    assert models("--no-robust --lower 0") == [sc.Blend(robust=False, lower=0)]
+    assert models("--max-p 1") == [sc.SteadyARIMA(max_p=1)]
 
 
 def test_an_order_alone_implies_arima():
@@ -69,6 +70,8 @@ def test_terms(text, expected):
         ("--order 1,1", "such as 0,1,1"),
         ("--season-length monthly", "such as 12"),
         ("--term lag:price", "lag:COLUMN:STEPS"),
+        ("--lower zero", "auto, none or a number"),
+        ("--transform sqrt", "boxcox, auto or a number"),
         ("--fixed ma1", "NAME=VALUE"),
         ("--level high", "percentages"),
     ],

@@ -6,18 +6,20 @@ from typing import Any, NamedTuple
 import polars as pl
 import pyarrow as pa
 
+from steadycast.core.panel import TIME
+from steadycast.distributed import Columns
 from steadycast.errors import InputError
 from steadycast.io.options import as_names
 from steadycast.io.table import Table, quoted, quoted_list
 from steadycast.models.choice import named
 from steadycast.settings import check_levels, first_repeated
 
-_TYPES = {
-    "": pa.field("", pa.float64()),
-    "text": pa.field("", pa.string()),
-    "flag": pa.field("", pa.bool_(), nullable=False),
-    "count": pa.field("", pa.int64(), nullable=False),
-    "count?": pa.field("", pa.int64()),
+_TYPES: dict[Any, pa.Field] = {
+    float: pa.field("", pa.float64()),
+    str: pa.field("", pa.string()),
+    bool: pa.field("", pa.bool_(), nullable=False),
+    int: pa.field("", pa.int64(), nullable=False),
+    int | None: pa.field("", pa.int64()),
 }
 # Each job's main table after the ids, as name:type. A name with {} stands once for each level.
 MAIN_TABLES = {
@@ -98,19 +100,23 @@ def _is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string()) or pa.types.is_dictionary(kind)
 
 
-def main_schema(job: str, schema: pa.Schema, roles: Roles, level: Any) -> pa.Schema:
-    """Return the schema of a job's main table, given that of its data."""
-    fields = [pa.field(name, _without_codes(schema.field(name).type)) for name in roles.ids]
-    time = _time_type(schema.field(roles.time))
+def listed_columns(job: str, level: Any) -> Columns:
+    kinds = {"": float, "text": str, "flag": bool, "count": int, "count?": int | None}
+    columns = {}
     for column in MAIN_TABLES[job].split():
         name, _, kind = column.partition(":")
-        if name == "<time>":
-            fields.append(pa.field(roles.time, time))
-        elif "{}" in name:
+        names = [TIME if name == "<time>" else name]
+        if "{}" in name:
             names = [each.format(x) for x in check_levels(level) for each in name.split(",")]
-            fields += map(_TYPES[kind].with_name, names)
-        else:
-            fields.append(_TYPES[kind].with_name(name))
+        columns |= dict.fromkeys(names, kinds[kind])
+    return columns
+
+
+def main_schema(columns: Columns, schema: pa.Schema, roles: Roles) -> pa.Schema:
+    """Return the schema of a job's main table, given that of its data."""
+    fields = [pa.field(name, _without_codes(schema.field(name).type)) for name in roles.ids]
+    time = pa.field(roles.time, _time_type(schema.field(roles.time)))
+    fields += [time if name == TIME else _TYPES[columns[name]].with_name(name) for name in columns]
     names = [field.name for field in fields] + ["error"]
     if clash := first_repeated(names):
         raise InputError(

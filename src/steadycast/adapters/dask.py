@@ -14,7 +14,7 @@ import pyarrow as pa
 from dask.dataframe.utils import clear_known_categories, meta_nonempty
 
 from steadycast.adapters.partition import ERROR, IS_FUTURE, Task
-from steadycast.distributed import engine_of
+from steadycast.distributed import Columns, engine_of
 from steadycast.errors import InputError
 
 # Series fall into partitions by chance, so a few for each thread even out the work.
@@ -24,11 +24,11 @@ _TEXT = pd.StringDtype("pyarrow")
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _USUAL_MMAP, _LARGEST_MMAP = -1, -3, 128 << 10, 32 << 20
 
 
-def run(job: str, data: Any, arguments: Mapping[str, Any]) -> dd.DataFrame:
+def run(job: Any, columns: Columns | None, data: Any, arguments: Mapping[str, Any]) -> dd.DataFrame:
     """Return the job's main table, with the failed series as its `failures`. Both are lazy."""
     data = _flat(data, "data")
     schema = pa.Schema.from_pandas(_sample(data), preserve_index=False)
-    task = Task.plan(job, schema, arguments)
+    task = Task.plan(job, columns, schema, arguments)
     ids, rows = task.roles.ids, data[task.roles.columns]
     if engine_of(future := arguments.get("future")):
         rows = _with_future(rows, _flat(future, "future"), task)

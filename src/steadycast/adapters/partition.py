@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import steadycast
-from steadycast.adapters.columns import Roles, find_roles, header, main_schema
+from steadycast.adapters.columns import Roles, find_roles, header, listed_columns, main_schema
 from steadycast.core.limits import check_horizon
-from steadycast.distributed import engine_of
+from steadycast.distributed import Columns, engine_of
 from steadycast.errors import InputError, NoSeriesLeft
 from steadycast.forecasting.jobs import forecast_panel
 from steadycast.forecasting.notes import warn_left_out
@@ -30,13 +30,15 @@ IS_FUTURE = "__is_future__"  # marks future regressors' rows, which travel with 
 class Task:
     """A job with its arguments. Call it with all the rows of some series."""
 
-    job: str
+    job: Any
     arguments: dict[str, Any]
     roles: Roles
     main: pa.Schema
 
     @classmethod
-    def plan(cls, job: str, schema: pa.Schema, arguments: Mapping[str, Any]) -> Task:
+    def plan(
+        cls, job: Any, columns: Columns | None, schema: pa.Schema, arguments: Mapping[str, Any]
+    ) -> Task:
         """Check what can be checked without reading a row."""
         if "horizon" in arguments:
             check_horizon(arguments["horizon"])
@@ -51,7 +53,8 @@ class Task:
             own["future"] = None
         if engine_of(own.get("background")):
             raise InputError("background serves every series, so give it as a local frame.")
-        return cls(job, own, roles, main_schema(job, schema, roles, arguments.get("level")))
+        columns = columns or listed_columns(job, arguments.get("level"))
+        return cls(job, own, roles, main_schema(columns, schema, roles))
 
     @property
     def schema(self) -> pa.Schema:
@@ -109,10 +112,10 @@ def _kind(time: pa.DataType) -> tuple[bool, bool]:
     return pa.types.is_temporal(time), getattr(time, "tz", None) is not None
 
 
-def _run(job: str, rows: pa.Table, arguments: dict[str, Any]) -> tuple[pl.DataFrame, ...]:
+def _run(job: Any, rows: pa.Table, arguments: dict[str, Any]) -> tuple[pl.DataFrame, ...]:
     """Return the job's main table and its failures."""
     if job != "forecast":
-        result = getattr(steadycast, job)(rows, **arguments)
+        result = (getattr(steadycast, job) if isinstance(job, str) else job)(rows, **arguments)
         return result.table(), result.failed
     # The public function returns no failures.
     model = chosen(arguments.pop("model"))

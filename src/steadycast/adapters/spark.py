@@ -10,7 +10,7 @@ from pyspark.sql import Column, DataFrame, SparkSession, types
 from pyspark.sql import functions as sql
 
 from steadycast.adapters.partition import ERROR, IS_FUTURE, Task
-from steadycast.distributed import engine_of
+from steadycast.distributed import Columns, engine_of
 from steadycast.errors import InputError
 
 _PARTITIONS = "spark.sql.shuffle.partitions"
@@ -25,12 +25,12 @@ _SPARK_TYPES = {
 }
 
 
-def run(job: str, data: Any, arguments: Mapping[str, Any]) -> DataFrame:
+def run(job: Any, columns: Columns | None, data: Any, arguments: Mapping[str, Any]) -> DataFrame:
     """Return the job's main table, with the failed series as its `failures`. Both are lazy."""
     session = _checked(data, "data").sparkSession
     # Days and months are counted on the session's clock, which Arrow's batches do not carry.
     zone = session.conf.get("spark.sql.session.timeZone")
-    task = Task.plan(job, _in_zone(data.limit(0).toArrow().schema, zone), arguments)
+    task = Task.plan(job, columns, _in_zone(data.limit(0).toArrow().schema, zone), arguments)
     ids, rows = task.roles.ids, data.select(*map(_column, task.roles.columns))
     if engine_of(future := arguments.get("future")):
         rows = _with_future(rows, _checked(future, "future"), task)

@@ -29,6 +29,21 @@ _LIMITS = {
     "order": "p+q+P+Q",
 }
 
+
+def _number_or(*words: str) -> specs.Reader:
+    """Return a reader of a number or one of these words."""
+
+    def read(text: str) -> float | str:
+        try:
+            return text if text in words else float(text)
+        except ValueError:
+            raise ValueError(
+                f"{text!r} is not {listing([*words, 'a number'], last='or')}."
+            ) from None
+
+    return read
+
+
 # Each key is the name of the models' field that the option sets.
 _SETTINGS = {
     "order": option("--order", type=specs.order, metavar="p,d,q", help="Alone, implies arima."),
@@ -46,11 +61,17 @@ _SETTINGS = {
     ),
     "transform": option(
         "--transform",
-        type=click.Choice(["none", "log", "boxcox", "auto"]),
+        type=_number_or("none", "log", "boxcox", "auto"),
+        metavar="none|log|boxcox|auto|POWER",
         help="The scale to fit.",
     ),
     "robust": option("--robust/--no-robust", help="Find shocks and fit around them."),
-    "lower": option("--lower", type=float, metavar="X", help="No forecast falls below this."),
+    "lower": option(
+        "--lower",
+        type=_number_or("auto", "none"),
+        metavar="auto|none|X",
+        help="No forecast falls below this.",
+    ),
     "upper": option("--upper", type=float, metavar="X", help="No forecast rises above this."),
     "regression": option(
         "--regression", type=click.Choice(["errors", "equation"]), help="Where regressors enter."
@@ -73,9 +94,7 @@ def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
     """Make the named models, giving each the settings that it has a field for."""
     from steadycast.models.choice import DEFAULT, from_name
 
-    settings = dict(settings)
-    if settings.get("transform") == "none":
-        settings["transform"] = None
+    settings = {key: None if value == "none" else value for key, value in settings.items()}
     if "fixed" in settings:
         settings["fixed"] = {name: x for group in settings["fixed"] for name, x in group.items()}
     if not names:
