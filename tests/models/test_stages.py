@@ -1,11 +1,11 @@
-"""Terms, seasons, bounds and blends, which every family shares."""
+"""Terms and seasons, which every family shares."""
 
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
-from arima_worlds import arima, frame, seasonal_sales
+from arima_worlds import arima, frame
 from numpy.testing import assert_allclose
 
 import steadycast as sc
@@ -138,53 +138,6 @@ def test_noise_and_random_walks_seldom_get_a_season():
     summary = sc.fit(data, sc.SeasonalNaive(season_length="auto")).summary
 
     assert (summary["season_length"] > 1).mean() <= 0.05
-
-
-@pytest.mark.parametrize("family", [*FAMILIES, sc.Drift])
-def test_forecasts_keep_to_their_bounds(family):
-    y = np.linspace(40, 2, 40) + np.random.default_rng(10).normal(size=40) * 0.3
-
-    free, bounded = (family(**b).fit(y) for b in ({}, {"lower": 0, "upper": 1.5}))
-
-    assert free.forecast(20).point.min() < 0
-    assert_allclose(bounded.forecast(20).point, free.forecast(20).point.clip(0, 1.5))
-    assert bounded.forecast(20).lo[95].min() == 0 == bounded.simulate(20, paths=50).min()
-
-
-def test_a_blend_is_the_weighted_mean_of_its_members():
-    y = seasonal_sales(np.random.default_rng(11))
-    members = [sc.AutoARIMA(season_length=12), sc.Theta(season_length=12)]
-
-    blend = sc.Blend(members, weights=[3, 1], robust=False).fit(y).forecast(12)
-
-    each = [member.fit(y).forecast(12).point for member in members]
-    assert_allclose(blend.point, 0.75 * each[0] + 0.25 * each[1])
-
-
-def test_a_blend_takes_logs_of_exponential_growth():
-    truth = np.exp(0.05 * np.arange(132))
-    y = truth[:120] * np.exp(0.05 * np.random.default_rng(13).normal(size=120))
-
-    assert_allclose(sc.Blend().fit(y).forecast(12).point, truth[120:], rtol=0.06)
-
-
-def test_a_blend_goes_on_without_a_member_that_fails():
-    y = np.array([3.0, -1, 4, 1, 5, 9])
-
-    fit = sc.Blend([sc.Naive(transform="log"), sc.Drift()]).fit(y)
-
-    assert_allclose(fit.forecast(2).point, [10.2, 11.4])
-    assert fit.structure == "Blend[Drift]"
-
-
-def test_a_blend_takes_a_slip_out_for_every_member():
-    y = seasonal_sales(np.random.default_rng(12))
-    slipped = y.copy()
-    slipped[-4] *= 10
-
-    clean, dirty = (sc.Blend(season_length=12).fit(v).forecast(12).point for v in (y, slipped))
-
-    assert_allclose(dirty, clean, atol=4)
 
 
 def test_baselines_bridge_gaps_and_widen_with_distance():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.errors import LeftOutWarning
 from steadycast.models.fitted import Fitted
@@ -19,13 +20,18 @@ class Remarks(NamedTuple):
     dropped: dict[str, int]  # series, by regressor
     shocks: int
     unused_rows: int
+    floored: int = 0  # series whose automatic floor cuts a forecast or an interval
 
     @classmethod
-    def of(cls, fitted: Fitted, batch: Batch) -> Remarks:
+    def of(cls, fitted: Fitted, batch: Batch, lowest: Floats | None = None) -> Remarks:
+        """`lowest` is the least value that is reported for each window and step."""
         dropped = {name: int(where.sum()) for name, where in fitted.dropped().items()}
         unknown = np.isnan(batch.x[:, : len(fitted.design.regressors)]).any(axis=1)
         shocks = np.count_nonzero(fitted.shocks.kinds[fitted.ok])
-        return cls(dropped, int(shocks), int((unknown & ~np.isnan(batch.y)).sum()))
+        floored = 0
+        if lowest is not None and fitted.bounds.automatic:
+            floored = int((lowest <= fitted.lower(batch)[:, None]).any(axis=1).sum())
+        return cls(dropped, int(shocks), int((unknown & ~np.isnan(batch.y)).sum()), floored)
 
 
 def left_out_notes(remarks: list[Remarks], n_series: int) -> list[str]:
@@ -51,6 +57,16 @@ def shock_notes(remarks: list[Remarks]) -> list[str]:
     shocks = sum(r.shocks for r in remarks)
     text = f"Fitted around {count(shocks, 'shock')}; the intervals do not allow for future ones."
     return [text] if shocks else []
+
+
+def floor_notes(remarks: list[Remarks]) -> list[str]:
+    """Word how many series met a floor that the user did not ask for."""
+    floored = sum(r.floored for r in remarks)
+    text = (
+        f"The intervals of {count(floored, 'series')} stop at 0, taken as a floor from the values "
+        "so far. If they can go negative, use --lower none (lower=None in Python)."
+    )
+    return [text] if floored else []
 
 
 def warn_left_out(remarks: list[Remarks], n_series: int) -> None:

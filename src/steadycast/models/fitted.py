@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,11 +17,12 @@ from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array, check_seasons
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.recipe import Recipe
+from steadycast.models.stages.bounds import Bounds, given_bounds
 from steadycast.models.stages.design import Design
 from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.stages.shocks import KIND_NAMES, PULSE, SHIFT, Shocks
-from steadycast.models.stages.transforms import Transform, is_positive
+from steadycast.models.stages.transforms import Transform, in_domain
 from steadycast.models.stages.widening import Widening
 
 # A model with this much of an innovation left after so many steps treats news as lasting.
@@ -46,6 +47,12 @@ class Fitted(Rows):
     slopes: Floats  # (windows, design.names): NaN where a column is not used
     dynamics: Dynamics
     widening: Widening
+    bounds: Bounds
+
+    @classmethod
+    def migrated(cls, fields: dict[str, Any], version: int) -> Fitted:
+        bounds = given_bounds(fields["model"], len(fields["failure"]), keeps_mean=False)
+        return cls(**fields, bounds=bounds)
 
     def __len__(self) -> int:
         return len(self.failure)
@@ -79,7 +86,7 @@ class Fitted(Rows):
 
     def cannot_take(self, batch: Batch) -> Bools:
         """Tell which windows hold a value that a transform would turn into a gap."""
-        return self.transform.applied & ~is_positive(batch)
+        return self.transform.applied & ~in_domain(batch, self.model.transform)
 
     def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> Run:
         """Apply the frozen fit to one window of `batch` each, and forecast from their ends.
@@ -167,7 +174,14 @@ class Fitted(Rows):
         check_array("kinds", shocks.kinds, events, 0, len(KIND_NAMES) - 1)
         check_array("positions", shocks.positions, events, 0, MAX_SPAN)
         check_array("sizes", shocks.sizes, events)
+        check_array("lower", self.bounds.lower, (len(self),))
+        check_array("upper", self.bounds.upper, (len(self),))
         self.dynamics.check(columns)
+
+    def lower(self, batch: Batch) -> Floats:
+        """Return the floor under each window's forecasts, or NaN."""
+        floor = self.bounds.floor(batch)
+        return np.where(self.ok & np.isfinite(floor), floor, np.nan)
 
     def coefficients(self) -> dict[str, Floats]:
         """Return every coefficient by name, NaN where a window lacks it or has failed."""
@@ -240,10 +254,7 @@ class Run:
 
     def in_units(self, forecasts: Floats) -> Floats:
         """Return (windows, ...) transformed values in the data's units, within the bounds."""
-        return self._clipped(self.fitted.transform.inverse(forecasts))
-
-    def _clipped(self, values: Floats) -> Floats:
-        return np.clip(values, self.fitted.model.lower, self.fitted.model.upper)
+        return self.fitted.bounds.clip(self.fitted.transform.inverse(forecasts), self.batch)
 
     def unbounded(self) -> Marginals:
         """Return each step's distribution in the data's units, before any bound is applied."""
@@ -255,10 +266,7 @@ class Run:
 
     def bounded(self, marginals: Marginals) -> Marginals:
         """Keep distributions in the data's units within the model's bounds."""
-        model = self.fitted.model
-        if model.lower is None and model.upper is None:
-            return marginals
-        return Mapped(marginals, self._clipped)
+        return self.fitted.bounds.apply(marginals, self.batch)
 
     def dependence(self) -> Dependence:
         """Return how the steps move together."""

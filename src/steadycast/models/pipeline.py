@@ -10,11 +10,12 @@ from steadycast.errors import InputError
 from steadycast.models.arima.search import ROUGH
 from steadycast.models.fitted import Fitted
 from steadycast.models.recipe import Recipe
+from steadycast.models.stages.bounds import learn_bounds
 from steadycast.models.stages.design import learn_design
 from steadycast.models.stages.regression import effect, pilot_regression
 from steadycast.models.stages.seasons import divide_seasons, learn_seasons
 from steadycast.models.stages.shocks import learn_shocks, no_shocks
-from steadycast.models.stages.transforms import is_positive, learn_transform
+from steadycast.models.stages.transforms import in_domain, learn_transform
 from steadycast.models.stages.widening import learn_widening, no_widening
 
 # Beyond these, a variance is no longer a floating-point number.
@@ -79,6 +80,7 @@ def fit_batch(
         slopes=slopes,
         dynamics=dynamics,
         widening=no_widening(len(batch)),
+        bounds=learn_bounds(model, batch),
     )
     if model.calibrated and widen:
         return replace(fitted, widening=learn_widening(fitted.run(batch)))
@@ -102,7 +104,10 @@ def _refusals(model: Recipe, batch: Batch) -> np.ndarray:
             f"the {model.transform} transform needs positive values, and it has a zero or a "
             "negative one; leave the transform out"
         )
-        _blame(failure, ~is_positive(batch), reason)
+        _blame(failure, ~in_domain(batch, model.transform), reason)
+    elif model.transform not in (None, "auto"):
+        reason = "a Box-Cox power cannot take its negative values; leave the transform out"
+        _blame(failure, ~in_domain(batch, model.transform), reason)
     return failure
 
 

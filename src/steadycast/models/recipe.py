@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, fields
 from numbers import Real
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeGuard
 
 import numpy as np
 
@@ -18,11 +18,16 @@ from steadycast.core.limits import check_season_length
 from steadycast.core.stored import Stored
 from steadycast.errors import InputError
 from steadycast.models.dynamics import Dynamics
+from steadycast.models.stages.transforms import Scale
 from steadycast.models.terms import Term
 from steadycast.settings import check_choice
 
 # Longer seasons than this make rows dearer, and a piece should still end within a second.
 _PLAIN_SEASON, _MOST_EFFORT = 12, 6
+
+
+def _is_number(value: Any) -> TypeGuard[float]:
+    return isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -33,14 +38,18 @@ class Recipe(Stored, ABC):
     ----------
     season_length : number, tuple of numbers, "auto" or None
         None reads it from the dates, and is 1 without them. "auto" finds it in the values.
-    transform : None, "log", "boxcox" or "auto"
-        Fit on this scale. Forecasts come back in the data's units, as medians.
+    transform : None, "log", "boxcox", "auto" or a number
+        Fit on this scale; a number from 0 to 1 is a Box-Cox power. Forecasts come back in the
+        data's units.
     robust : bool
         Find pulses and level shifts, and fit around them.
     terms : sequence of terms
         Regression columns that are made for you, such as `Fourier` or `Event`.
-    lower, upper : float, optional
-        Bounds that the forecasts and their intervals keep to.
+    lower : number, "auto" or None
+        A floor for the forecasts, their intervals and their paths. "auto" is 0 for a series that
+        was never negative, unless its values show that zero is no limit.
+    upper : number, optional
+        A ceiling for them.
     """
 
     name: ClassVar[str]  # as on the command line
@@ -58,10 +67,10 @@ class Recipe(Stored, ABC):
     calibrated: ClassVar[bool] = False
 
     season_length: float | tuple[float, ...] | Literal["auto"] | None = None
-    transform: Literal["log", "boxcox", "auto"] | None = None
+    transform: Scale = None
     robust: bool = False
     terms: Sequence[Term] = ()
-    lower: float | None = None
+    lower: float | Literal["auto"] | None = None
     upper: float | None = None
 
     def __post_init__(self) -> None:
@@ -71,16 +80,29 @@ class Recipe(Stored, ABC):
             object.__setattr__(self, "season_length", tuple(sorted(set(self.season_length))))
         elif self.season_length not in (None, "auto"):
             check_season_length(self.season_length)
-        check_choice("transform", self.transform, (None, "log", "boxcox", "auto"))
+        self._check_transform()
         check_choice("robust", self.robust, (False, True))
         terms = tuple(self.terms) if isinstance(self.terms, list | tuple) else (self.terms,)
         if not all(isinstance(term, Term) for term in terms):
             raise InputError(f"terms is {self.terms!r}; give a list such as [sc.Fourier(365.25)].")
         object.__setattr__(self, "terms", tuple(dict.fromkeys(terms)))
-        for name, bound in (("lower", self.lower), ("upper", self.upper)):
-            if bound is not None and (not isinstance(bound, Real) or math.isnan(bound)):
-                raise InputError(f"{name} is {bound!r}; it must be a number.")
-        if self.lower is not None and self.upper is not None and self.lower >= self.upper:
+        self._check_bounds()
+
+    def _check_transform(self) -> None:
+        if _is_number(self.transform) and 0 <= self.transform <= 1:
+            object.__setattr__(self, "transform", float(self.transform) or "log")
+        elif self.transform not in (None, "log", "boxcox", "auto"):
+            raise InputError(
+                f"transform is {self.transform!r}; choose from None, 'log', 'boxcox', 'auto', or "
+                "a Box-Cox power from 0 to 1."
+            )
+
+    def _check_bounds(self) -> None:
+        if not (_is_number(self.lower) or self.lower in (None, "auto")):
+            raise InputError(f"lower is {self.lower!r}; it must be a number, 'auto' or None.")
+        if not (_is_number(self.upper) or self.upper is None):
+            raise InputError(f"upper is {self.upper!r}; it must be a number.")
+        if _is_number(self.lower) and _is_number(self.upper) and self.lower >= self.upper:
             raise InputError(f"lower is {self.lower}; it must be below upper, {self.upper}.")
 
     def __init_subclass__(cls) -> None:

@@ -1,7 +1,7 @@
 """Exponential smoothing with the form chosen by AICc."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -68,6 +68,7 @@ class AutoETS(Model):
     can: ClassVar = Model.can | Can.SEARCH
     longest_season: ClassVar[float] = 24
 
+    lower: float | Literal["auto"] | None = "auto"
     error: str | None = None
     trend: str | None = None
     season: str | None = None

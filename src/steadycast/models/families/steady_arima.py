@@ -16,6 +16,7 @@ from steadycast.models.arima.dynamics import MAX_ORDER
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.arima.screening import search_orders
 from steadycast.models.arima.search import RANKED, Found, Plan, Route, better, refit
+from steadycast.models.stages.transforms import Scale
 from steadycast.settings import check_choice, check_count
 
 # The prices below are in units of -2 log L. They were chosen on M3 and on simulated series.
@@ -67,7 +68,8 @@ class SteadyARIMA(ArimaFamily):
     calibrated: ClassVar = True
 
     robust: bool = True
-    transform: Literal["log", "boxcox", "auto"] | None = "auto"
+    transform: Scale = "auto"
+    lower: float | Literal["auto"] | None = "auto"
     select_regressors: bool = True
     max_p: int = 5
     max_q: int = 5

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -81,6 +81,7 @@ class Theta(Model):
     can: ClassVar = Model.can | Can.SEARCH
     longest_season: ClassVar[float] = 24
 
+    lower: float | Literal["auto"] | None = "auto"
     theta: float | None = None
 
     def __post_init__(self) -> None:

@@ -1,13 +1,15 @@
 """The transform stage: logs and Box-Cox powers, learned inside each window."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, offsets_of, ranges, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
+
+Scale = Literal["log", "boxcox", "auto"] | float | None
 
 # Negative powers are left out: their forecasts can be infinite.
 _POWERS = np.linspace(0.0, 1.0, 21)
@@ -40,6 +42,8 @@ class Transform(Rows):
         power = batch.spread(self.power)
         logs = np.log(np.where(batch.y > 0, batch.y, np.nan) / batch.spread(self.unit))
         bent = np.where(power > 0, np.expm1(power * logs) / np.where(power > 0, power, 1), logs)
+        zeros = (batch.y == 0) & (power > 0)
+        bent[zeros] = -1 / power[zeros]
         return np.where(np.isnan(power), batch.y, bent)
 
     def inverse(self, z: Floats, batch: Batch | None = None) -> Floats:
@@ -62,25 +66,28 @@ class Transform(Rows):
         ]
 
 
-def is_positive(batch: Batch) -> Bools:
-    """Tell which windows hold no zero or negative value."""
-    return run_sums(batch.y <= 0, batch.offsets) == 0
+def in_domain(batch: Batch, choice: Scale) -> Bools:
+    """Tell which windows are positive throughout. A power that the user gave also takes zeros."""
+    outside = batch.y < 0 if isinstance(choice, float) else batch.y <= 0
+    return run_sums(outside, batch.offsets) == 0
 
 
-def learn_transform(batch: Batch, choice: str | None, prices: tuple[float, float]) -> Transform:
-    """Choose each window's transform. One that is not positive throughout gets none.
+def learn_transform(batch: Batch, choice: Scale, prices: tuple[float, float]) -> Transform:
+    """Choose each window's transform. One with values outside the domain gets none.
 
     `prices` is what "auto" asks of square roots and of logs.
     """
     power, unit = np.full(len(batch), np.nan), np.ones(len(batch))
     if choice is None:
         return Transform(power=power, unit=unit)
-    positive = is_positive(batch)
+    positive = in_domain(batch, choice)
     logs = np.log(np.where(batch.y > 0, batch.y, np.nan))
     centre = np.nan_to_num(run_means(logs, batch.offsets))
     centred = batch.with_values(logs - batch.spread(centre))
     if choice == "log":
         power[positive] = 0.0
+    elif isinstance(choice, float):
+        power[positive] = choice
     elif choice == "boxcox":
         power[positive] = _guerrero(centred)[positive]
     else:

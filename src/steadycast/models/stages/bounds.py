@@ -1,0 +1,115 @@
+"""The bounds stage: find each window's floor, and keep a distribution above it without bias."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, run_means, run_sums
+from steadycast.core.batch import Batch
+from steadycast.core.marginals import NODE_WEIGHTS, NODES, Mapped, Marginals, Shifted
+from steadycast.core.rows import Rows
+from steadycast.models.recipe import Recipe
+
+# The floor lies at most this many standard deviations above the centre, so that an interval keeps
+# some width when a trend runs into it.
+_DEEPEST = int(np.searchsorted(NODES, 1.5))
+# A series is close to zero when its least value is within this many of its mean changes.
+_CLOSE = 2.0
+# Changes that grow with less than this power of the level do not shrink towards zero.
+_STEADY_SPREAD = 0.4
+_FEWEST_TO_LIFT = 12  # with fewer values the spread says nothing, and the floor stays
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bounds(Rows):
+    """The least and the greatest value that each window's forecasts may take."""
+
+    stored_as: ClassVar = "stage.bounds"
+
+    lower: Floats  # -inf for none
+    upper: Floats
+    automatic: bool = False  # the floor is a guess from the values, which a negative one refutes
+    keeps_mean: bool = True  # off in files of format 1, whose forecasts were only clipped
+
+    def floor(self, batch: Batch) -> Floats:
+        """Return the floor that holds for each window of this batch, or -inf."""
+        if not self.automatic:
+            return self.lower
+        return np.where(_was_negative(batch), -np.inf, self.lower)
+
+    def clip(self, values: Floats, batch: Batch) -> Floats:
+        """Move (windows, ...) values that lie beyond a bound onto it."""
+        shape = (-1,) + (1,) * (values.ndim - 1)
+        return np.clip(values, self.floor(batch).reshape(shape), self.upper.reshape(shape))
+
+    def apply(self, marginals: Marginals, batch: Batch) -> Marginals:
+        """Return the distributions within the bounds. One that already is stays as it is."""
+        floor = self.floor(batch)[:, None]
+        if np.isinf(floor).all() and np.isinf(self.upper).all():
+            return marginals
+        if self.keeps_mean and (cut := marginals.at(NODES[:1])[:, :, 0] < floor).any():
+            shift = np.zeros(cut.shape)
+            floors = np.broadcast_to(floor, cut.shape)[cut]
+            shift[cut] = _excess(marginals.at(NODES)[cut] - floors[:, None])
+            marginals = Shifted(marginals, -shift)
+        return Mapped(marginals, lambda values: self.clip(values, batch))
+
+
+def _excess(heights: Floats) -> Floats:
+    """Return the c that gives max(X - c, 0) the mean of X, from each row's X at `NODES`.
+
+    That mean is the largest of the sums of weight * (X - c) over the upper tails, each of which is
+    a straight line in c.
+    """
+    sums = np.cumsum((heights * NODE_WEIGHTS)[:, ::-1], axis=1)
+    solutions = (sums - sums[:, -1:]) / np.cumsum(NODE_WEIGHTS[::-1])
+    return np.minimum(solutions.max(axis=1), heights[:, _DEEPEST])
+
+
+def given_bounds(model: Recipe, windows: int, keeps_mean: bool = True) -> Bounds:
+    """Return the bounds that the settings give as numbers."""
+    lower = -np.inf if model.lower in (None, "auto") else model.lower
+    upper = np.inf if model.upper is None else model.upper
+    return Bounds(
+        lower=np.full(windows, lower, dtype=float),
+        upper=np.full(windows, upper, dtype=float),
+        keeps_mean=keeps_mean,
+    )
+
+
+def learn_bounds(model: Recipe, batch: Batch) -> Bounds:
+    """Return the model's bounds. Under "auto", a window that was never negative stays so."""
+    given = given_bounds(model, len(batch))
+    if model.lower != "auto":
+        return given
+    free = _was_negative(batch) | _ignores_zero(batch) | (given.upper <= 0)
+    return Bounds(lower=np.where(free, -np.inf, 0.0), upper=given.upper, automatic=True)
+
+
+def _was_negative(batch: Batch) -> Bools:
+    return run_sums(batch.y < 0, batch.offsets) > 0
+
+
+def _ignores_zero(batch: Batch) -> Bools:
+    """Tell which windows come close to zero as a rate or a temperature does.
+
+    An amount shows its limit: by whole numbers, exact zeros, or changes that shrink with its level.
+    """
+    y, offsets = batch.y, batch.offsets
+    before = batch.earlier(y, 1)
+    changes, levels = np.abs(y - before), (y + before) / 2
+    close = run_sums(y < _CLOSE * batch.spread(run_means(changes, offsets)), offsets) > 0
+    close &= batch.observed >= _FEWEST_TO_LIFT
+    close &= run_sums(y == 0, offsets) == 0
+    close &= 2 * run_sums(y == np.rint(y), offsets) < batch.observed
+    if not close.any():
+        return close
+    low = levels < batch.spread(run_means(levels, offsets))
+
+    def log_ratio(values: Floats) -> Floats:
+        below, above = (run_means(np.where(half, values, np.nan), offsets) for half in (low, ~low))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(above / below)
+
+    return close & (log_ratio(changes) < _STEADY_SPREAD * log_ratio(levels))

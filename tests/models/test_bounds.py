@@ -1,0 +1,106 @@
+"""Floors and ceilings, given or found."""
+
+import numpy as np
+import polars as pl
+import pytest
+from arima_worlds import arima, frame
+from numpy.testing import assert_allclose
+
+import steadycast as sc
+from steadycast.forecasting.notes import Remarks, floor_notes
+
+FLOORED = [sc.SteadyARIMA, sc.AutoETS, sc.Theta]
+
+
+def rare_sales(rng, n=60):
+    return (rng.random(n) < 0.25) * np.ceil(rng.gamma(2, 2, n))
+
+
+def distribution(fit, horizon):
+    return fit.fitted.forecast(fit.batch, horizon)
+
+
+@pytest.mark.parametrize("family", [*FLOORED, sc.AutoARIMA, sc.Drift])
+def test_forecasts_keep_to_their_bounds(family):
+    y = np.linspace(40, 2, 40) + np.random.default_rng(10).normal(size=40) * 0.3
+
+    free, bounded = family(lower=None).fit(y), family(lower=0, upper=1.5).fit(y)
+
+    assert free.forecast(20).point.min() < 0
+    assert_allclose(bounded.forecast(20).point, free.forecast(20).point.clip(0, 1.5), atol=0.2)
+    assert bounded.forecast(20).lo[95].min() == 0 == bounded.simulate(20, paths=50).min()
+    assert bounded.forecast(20).hi[95].min() > 0 and bounded.forecast(20).hi[95].max() <= 1.5
+
+
+@pytest.mark.parametrize("family", FLOORED)
+def test_the_floor_leaves_means_and_paths_unbiased(family):
+    y = rare_sales(np.random.default_rng(0))
+
+    free, floored = (distribution(family(lower=lower).fit(y), 3) for lower in (None, "auto"))
+
+    assert free.interval(95)[0].max() < 0 == floored.interval(95)[0].min()
+    assert_allclose(floored.mean, free.mean)
+    assert floored.paths(20_000).mean() == pytest.approx(free.mean.mean(), rel=0.03)
+
+
+def test_a_distribution_above_the_floor_is_left_alone():
+    fit = sc.SteadyARIMA().fit(rare_sales(np.random.default_rng(1)))
+    run, scores = fit.fitted.run(fit.batch, 4), np.linspace(-5, 5, 23)
+
+    once = run.distribution.marginals
+
+    assert np.array_equal(run.bounded(once).at(scores), once.at(scores))
+
+
+def floors(series):
+    fits = sc.fit(frame(series), sc.Theta())
+    return np.concatenate(fits.map(lambda fitted, batch: fitted.lower(batch)))
+
+
+def test_amounts_get_a_floor_and_rates_near_zero_do_not():
+    rng = np.random.default_rng(2)
+    amounts = [rng.gamma(2, 10, 60) for _ in range(40)] + [rare_sales(rng) for _ in range(10)]
+    wave = 8 * np.sin(np.arange(60) * np.pi / 6)
+    temperatures = [y - y.min() + 0.5 for y in wave + rng.normal(size=(50, 60))]
+
+    assert np.mean(floors(amounts) == 0) >= 0.95
+    assert np.isnan(floors(temperatures)).mean() >= 0.9
+    assert np.isnan(floors([arima(rng, 60)])).all()
+
+
+def test_a_negative_value_lifts_the_floor_of_a_frozen_fit():
+    y = np.random.default_rng(3).poisson(1.0, 50).astype(float)
+    later = pl.DataFrame({"ds": [50], "y": [-1.0]})
+
+    for lower, lifted in (("auto", True), (0, False)):
+        fits = sc.fit(pl.DataFrame({"ds": range(50), "y": y}), sc.SteadyARIMA(lower=lower))
+        assert (fits.update(later).forecast(2)["lo_95"].min() < 0) == lifted
+
+
+def test_a_floor_that_cuts_an_interval_is_noted():
+    rng = np.random.default_rng(4)
+
+    def notes(y):
+        fit = sc.SteadyARIMA().fit(y)
+        lowest = distribution(fit, 3).interval(95)[0]
+        return floor_notes([Remarks.of(fit.fitted, fit.batch, lowest)])
+
+    assert "lower=None" in notes(rare_sales(rng))[0]
+    assert notes(100 + rng.normal(size=50)) == []
+
+
+@pytest.mark.parametrize("settings", [{"lower": "none"}, {"upper": "auto"}, {"transform": -0.5}])
+def test_a_bound_or_a_power_that_means_nothing_is_refused(settings):
+    with pytest.raises(sc.InputError, match=next(iter(settings))):
+        sc.Theta(**settings)
+
+
+def test_a_number_is_a_box_cox_power_and_takes_zeros():
+    y = (2.0 * np.arange(12)) ** (1 / 0.3)
+
+    fit = sc.Drift(transform=0.3).fit(y[:10])
+
+    assert_allclose(fit.forecast(2).point, y[10:])
+    assert fit.transform == "Box-Cox(0.3)" and sc.Drift(transform=0) == sc.Drift(transform="log")
+    with pytest.raises(sc.InputError, match="negative"):
+        sc.Drift(transform=0.3).fit(y - 1)
