@@ -32,7 +32,7 @@ def cutoffs(data, **settings):
 def test_the_default_backtest_has_the_documented_tables():
     result = sc.backtest(MONTHLY, 2)
 
-    assert result.scores["model"].to_list() == ["steady-arima", "naive"]
+    assert result.scores["model"].to_list() == ["blend", "naive"]
     assert result.scores.columns == ["model", *MEASURES]
     assert result.by_step.columns == ["model", "step", *MEASURES]
     assert result.variants.columns == ["model", "variant", *MEASURES, "task"]

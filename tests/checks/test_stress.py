@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 from steadiness_worlds import AR4, autoregression, frame, regressions, shocked, walk
 
 import steadycast as sc
-from steadycast.checks.stress.replay import Shocking
+from steadycast.checks.stress.shaking import Shocking
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 

@@ -72,7 +72,7 @@ class ImpliedParameters(Answer):
 
     def plot(self) -> Figure:
         """Draw the implied count and its interval against the reported count."""
-        from steadycast.charts.implied import implied_chart
+        from steadycast.checks.implied_chart import implied_chart
 
         return implied_chart(self.table())
 

@@ -1,8 +1,8 @@
-"""The rolling origins of a replay."""
+"""The one scheduler of the origins from which a check forecasts."""
 
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,72 @@ from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.settings import check_count
 from steadycast.wording import count
+
+FEWEST_ROWS = 8  # behind a default first origin
+
+
+class Schedule(NamedTuple):
+    windows: Windows  # series by series, oldest first
+    steps: Ints  # for each series of the panel
+
+
+def schedule(
+    panel: Panel,
+    seasons: Ints,
+    first: Ints,
+    last: Ints,
+    *,
+    step: int | None = None,
+    about: Ints | int | None = None,
+    most: Ints | int | None = None,
+    window: int | None = None,
+    both_ends: bool = False,
+) -> Schedule:
+    """Lay out each series' origins, with from `first` to `last` rows behind them.
+
+    A `step` is taken as given, and counts from `first`. Without one, origins count back from
+    `last`, spaced so that there are `about` so many, and never in line with a season. `most` keeps
+    only the latest. With `both_ends`, `first` and `last` are both origins, whatever the step.
+
+    Windows expand, or slide with at most `window` rows. A series whose `last` is before its
+    `first` gets none.
+    """
+    span = np.maximum(last - first, 0)
+    if step is not None:
+        check_count("step", step, 1)
+        steps = np.full(len(panel), min(int(step), len(panel.values)))
+    else:
+        wanted = np.maximum(-(-span // about), 1) if about is not None else np.ones_like(span)
+        steps = _off_season(wanted, np.column_stack([seasons, panel.calendar.seasons]))
+        if not both_ends:
+            first = first + span % steps
+    if most is not None:
+        first = np.maximum(first, last - (most - 1) * steps)
+    reach = last + steps - 1 if both_ends else last
+    counts = np.where((last >= first) & (panel.lengths > 0), (reach - first) // steps + 1, 0)
+    check_size(int(counts.sum()), MAX_ROWS, "origins")
+    series = np.repeat(np.arange(len(panel)), counts)
+    stops = np.minimum(first[series] + places(counts) * steps[series], last[series])
+    return Schedule(at_most(Windows.from_start(panel, series, stops), window), steps)
+
+
+def _off_season(steps: Ints, seasons: np.ndarray) -> Ints:
+    """Return the nearest steps that share no factor with any of each series' seasons.
+
+    One that did would put origins in only some periods of that season.
+    """
+    whole = np.maximum(np.rint(seasons), 1).astype(np.int64)
+    found, tries = steps.copy(), 0
+    while (in_line := (np.gcd(found[:, None], whole) > 1).any(axis=1)).any():
+        tries += 1
+        found[in_line] += tries * (-1) ** tries  # one less, one more, two less, ...
+    return found
+
+
+def halfway(ends: Ints, last: Ints, seasons: Ints) -> Ints:
+    """Return the usual first origin: half the rows, but two seasons if that is not past `last`."""
+    half, learnt = np.maximum(ends // 2, FEWEST_ROWS), 2 * seasons + 2
+    return np.where(learnt <= last, np.maximum(half, learnt), half)
 
 
 def first_origins(panel: Panel, start: Any, window: int | None, default: Ints) -> Ints:
@@ -32,20 +98,11 @@ def first_origins(panel: Panel, start: Any, window: int | None, default: Ints) -
     return np.maximum(panel.calendar.locate(np.arange(len(panel)), start, side="right"), 2)
 
 
-def rolling(
-    panel: Panel, first: Ints, last: Ints, step: Ints | int = 1, window: int | None = None
-) -> Windows:
-    """Return each series' windows that stop at `first`, `first + step`, ... up to `last` rows.
-
-    They expand from the series' start, or slide with at most `window` rows. They come series by
-    series, oldest first. A series whose `last` is before its `first` gets none.
-    """
-    steps = np.broadcast_to(step, len(panel))
-    counts = np.maximum((last - first) // steps + 1, 0) * (panel.lengths > 0)
-    check_size(int(counts.sum()), MAX_ROWS, "origins")
+def rolling(panel: Panel, first: Ints, last: Ints, step: Ints) -> Windows:
+    """Superseded by `schedule`."""
+    counts = np.maximum((last - first) // step + 1, 0) * (panel.lengths > 0)
     series = np.repeat(np.arange(len(panel)), counts)
-    stops = first[series] + places(counts) * steps[series]
-    return at_most(Windows.from_start(panel, series, stops), window)
+    return Windows.from_start(panel, series, first[series] + places(counts) * step[series])
 
 
 def at_most(windows: Windows, rows: int | None) -> Windows:

@@ -12,18 +12,19 @@ import polars as pl
 
 from steadycast.checks.backtest import tables
 from steadycast.checks.backtest.notes import caveats
-from steadycast.checks.backtest.plan import NAIVE, line_up, schedule
-from steadycast.checks.backtest.replay import Trial, run_trial
-from steadycast.checks.backtest.scores import Scores, calls_of, score
+from steadycast.checks.backtest.plan import NAIVE, lay_out, line_up
+from steadycast.checks.backtest.trial import Trial, run_trial
 from steadycast.checks.backtest.variants import fitted_once
 from steadycast.checks.backtest.verdict import other_task, verdict
 from steadycast.core.limits import check_horizon
+from steadycast.core.readout import Readout
 from steadycast.distributed import distribute, engine_of
+from steadycast.evaluation.scores import Scores, calls_of, score
 from steadycast.io.options import DataOptions
-from steadycast.models.inputs import load_for, seasons_of
+from steadycast.models.inputs import load_for
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
-from steadycast.settings import check_choice, check_levels
+from steadycast.settings import check_choice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,19 +58,18 @@ class Backtest(Result):
 
     trial: Trial
     measures: dict[str, Scores]
-    threads: int | None
 
     @classmethod
     def of(
-        cls, trial: Trial, failed: pl.DataFrame, threads: int | None, shortened: int = 0
+        cls, trial: Trial, failed: pl.DataFrame, threads: int | None = None, *, shortened: int = 0
     ) -> Backtest:
         """Score a trial in which every series has something to score."""
-        measures = {name: score(trial, name) for name in trial.models}
+        measures = {name: score(trial, name) for name in trial.forecasts}
         return cls(
             tables={
                 "scores": tables.scores_table(trial, measures),
                 "by_step": partial(tables.by_step_table, trial),
-                "variants": partial(tables.variants_table, trial, threads),
+                "variants": partial(tables.variants_table, trial),
                 "forecasts": partial(tables.forecasts_table, trial),
                 "pooled": partial(tables.pooled_table, measures),
             },
@@ -78,19 +78,18 @@ class Backtest(Result):
             failed=failed,
             trial=trial,
             measures=measures,
-            threads=threads,
         )
 
     def describe(self) -> str:
         trial, lines = self.trial, verdict(self.trial, self.measures)
         valued = [name for name, each in trial.forecasts.items() if not each.direction_only]
         if name := next((name for name in valued if name != NAIVE), None):
-            once = fitted_once(trial, [name, NAIVE], self.threads)
+            once = fitted_once(trial, [name, NAIVE])
             lines += other_task(trial, name, self.measures, once)
         return "\n".join(lines)
 
     def draw(self, series: int) -> Figure:
-        from steadycast.charts.backtest import Track, backtest_chart
+        from steadycast.checks.backtest.chart import Track, backtest_chart
 
         trial = self.trial.take(np.flatnonzero(self.trial.windows.series == series))
         origins, ahead = _shown(trial)
@@ -185,16 +184,14 @@ def backtest(
     """
     if engine_of(data):
         return distribute("backtest", locals())
-    horizon, levels = check_horizon(horizon), check_levels(level)
+    horizon, readout = check_horizon(horizon), Readout.of(level)
     check_choice("refit", refit, (True, False))
     named = line_up(models)
     entrants = list(named.values())
     panel = load_for(entrants, data, **options)
-    plan = schedule(panel, seasons_of(entrants, panel), horizon, window, start, step)
+    plan = lay_out(panel, entrants, horizon, window, start, step)
     panel.require_survivor(plan.too_short | panel.problems)
-    trial = run_trial(named, plan.windows, horizon, levels, refit, threads)
+    trial = run_trial(named, plan.windows, horizon, readout, refit, threads)
     unscored = trial.failures()
     failed = panel.report_failures(plan.too_short | unscored)
-    if unscored:
-        trial = trial.take(np.flatnonzero(~np.isin(trial.windows.series, list(unscored))))
-    return Backtest.of(trial, failed, threads, plan.shortened)
+    return Backtest.of(trial.without(unscored), failed, shortened=plan.shortened)

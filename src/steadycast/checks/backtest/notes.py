@@ -3,7 +3,7 @@
 import numpy as np
 
 from steadycast.arrays import run_sums
-from steadycast.checks.backtest.replay import Trial
+from steadycast.checks.backtest.trial import Trial
 from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.models.inputs import seasons_of
 from steadycast.wording import count

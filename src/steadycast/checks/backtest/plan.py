@@ -5,23 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Ints
+from steadycast.arrays import equal_runs
+from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
-from steadycast.evaluation.origins import ends_of, first_origins, rolling
+from steadycast.evaluation.origins import ends_of, first_origins, halfway, schedule
+from steadycast.evaluation.record import NAIVE
 from steadycast.models.choice import named
 from steadycast.models.families.naive import Naive
+from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
-from steadycast.settings import check_count
 from steadycast.wording import count
 
-NAIVE = Naive.name
-
-_FEWEST_ROWS = 8  # behind a default first origin
 # Expanding windows cost the square of a series' length, so by default a long series gets only as
 # many origins as add up to this many rows, but never fewer than a test needs.
 _ROWS_REPLAYED = 500_000
 _FEWEST_DEFAULT_ORIGINS = 30
+_SLOW_ORIGINS = 30  # by default, for a model whose refits are dear
 
 
 def line_up(models: Model | Sequence[Model] | None) -> dict[str, Model]:
@@ -38,26 +38,25 @@ def _repeats_last_value(model: Model) -> bool:
     return model == Naive(season_length=model.season_length, transform=model.transform)
 
 
-class Schedule(NamedTuple):
+class Plan(NamedTuple):
     windows: Windows
     too_short: dict[int, str]  # why a series has no origin
     shortened: int  # series whose default start was put later to bound the work
 
 
-def schedule(
-    panel: Panel, seasons: Ints, horizon: int, window: int | None, start: Any, step: int
-) -> Schedule:
+def lay_out(
+    panel: Panel, models: Sequence[Model], horizon: int, window: int | None, start: Any, step: int
+) -> Plan:
     """Lay out the origins. The last one leaves a whole horizon before the series' last value."""
-    check_count("step", step, 1)
-    step = min(int(step), len(panel.values))
-    ends = ends_of(panel)
+    ends, seasons = ends_of(panel), seasons_of(models, panel)
     last = ends - horizon
-    # Half the series, but two full seasons if that still leaves some origins.
-    usual = np.maximum(ends // 2, _FEWEST_ROWS)
-    usual = np.where(2 * seasons + 2 <= last, np.maximum(usual, 2 * seasons + 2), usual)
-    most = np.maximum(_ROWS_REPLAYED // np.maximum(ends, 1), _FEWEST_DEFAULT_ORIGINS)
-    default = np.maximum(usual, last - (most - 1) * step)
-    first = first_origins(panel, start, window, default)
+    first = first_origins(panel, start, window, halfway(ends, last, seasons))
+    most = None
+    if start is None and window is None:
+        most = np.maximum(_ROWS_REPLAYED // np.maximum(ends, 1), _FEWEST_DEFAULT_ORIGINS)
+        if not all(Can.SPEED in model.can for model in models):
+            most = np.minimum(most, _SLOW_ORIGINS)
+    windows = schedule(panel, seasons, first, last, step=step, most=most, window=window).windows
 
     setting = "window" if start is None and window else "start"
     too_short = {
@@ -68,5 +67,5 @@ def schedule(
         )
         for series in np.flatnonzero(first > last).tolist()
     }
-    shortened = int((default > usual).sum()) if start is None and window is None else 0
-    return Schedule(rolling(panel, first, last, step, window), too_short, shortened)
+    opening = windows[equal_runs(windows.series)[:-1]]
+    return Plan(windows, too_short, int((opening.stops > first[opening.series]).sum()))

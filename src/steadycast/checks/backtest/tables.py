@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from steadycast.checks.backtest.plan import NAIVE
-from steadycast.checks.backtest.replay import Trial
-from steadycast.checks.backtest.scores import Scores, calls_of, pool, score
+from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.backtest.variants import fitted_once, on_scale
 from steadycast.core.panel import TIME
+from steadycast.evaluation.scores import Scores, calls_of, pool, score
 from steadycast.evaluation.stacking import stacked
 from steadycast.io.table import texts
 
@@ -25,21 +25,21 @@ def scores_table(trial: Trial, scores: Mapping[str, Scores]) -> pl.DataFrame:
 
 def by_step_table(trial: Trial) -> pl.DataFrame:
     """One row for each series, model and step ahead."""
-    pairs = [(name, step) for name in trial.models for step in range(1, trial.horizon + 1)]
+    pairs = [(name, step) for name in trial.forecasts for step in range(1, trial.horizon + 1)]
     keys = dict(zip(("model", "step"), zip(*pairs, strict=True), strict=True))
     return _stacked(trial, keys, [score(trial, name, slice(h - 1, h)) for name, h in pairs])
 
 
-def variants_table(trial: Trial, threads: int | None) -> pl.DataFrame:
+def variants_table(trial: Trial) -> pl.DataFrame:
     """One row for each series, model and variant. It replays the models again."""
 
     def scored(variant: Trial) -> dict[str, Scores]:
         return {name: score(variant, name) for name in trial.models}
 
     variants = {
-        "raw": scored(on_scale(trial, None, threads)),
-        "log": scored(on_scale(trial, "log", threads)),
-        _ONCE: fitted_once(trial, trial.models, threads),
+        "raw": scored(on_scale(trial, None)),
+        "log": scored(on_scale(trial, "log")),
+        _ONCE: fitted_once(trial, trial.models),
     }
     pairs = [(name, variant) for name in trial.models for variant in variants]
     keys = dict(zip(("model", "variant"), zip(*pairs, strict=True), strict=True))
@@ -55,7 +55,7 @@ def pooled_table(scores: Mapping[str, Scores]) -> pl.DataFrame:
 
 def forecasts_table(trial: Trial) -> pl.DataFrame:
     """One row for each series, model, origin and step ahead at which every model has a forecast."""
-    panel, names = trial.panel, list(trial.models)
+    panel, names = trial.panel, list(trial.forecasts)
     origins, ahead = np.nonzero(trial.made)
     # The models' rows are made one after another, and then put series by series.
     order = np.argsort(np.tile(trial.windows.series[origins], len(names)), kind="stable")
@@ -74,9 +74,8 @@ def forecasts_table(trial: Trial) -> pl.DataFrame:
         "actual": trial.actual[trial.made][cells],
         "forecast": column([f.point * np.nan if f.direction_only else f.point for f in every]),
     }
-    for place, level in enumerate(trial.levels):
-        for side, end in enumerate(("lo", "hi")):
-            columns[f"{end}_{level}"] = column([f.bounds[:, place, side] for f in every])
+    for key in trial.readout.probabilities:
+        columns[key] = column([trial.column(name, key) for name in names])
     if any(f.direction_only for f in every):
         columns["call"] = column([calls_of(trial, name) for name in names]).astype(np.int64)
     return panel.table(series, columns)

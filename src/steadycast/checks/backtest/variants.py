@@ -7,13 +7,16 @@ from typing import Literal
 import numpy as np
 
 from steadycast.arrays import Ints, offsets_of, places, run_sums
-from steadycast.checks.backtest.replay import Forecasts, Trial, play
-from steadycast.checks.backtest.scores import Scores, score
+from steadycast.checks.backtest.trial import Trial
+from steadycast.core.forecaster import Can
 from steadycast.core.windows import Windows
+from steadycast.evaluation.record import Forecasts
+from steadycast.evaluation.recording import play
+from steadycast.evaluation.scores import Scores, score
 from steadycast.evaluation.stacking import join_records
 
 
-def on_scale(trial: Trial, transform: Literal["log"] | None, threads: int | None) -> Trial:
+def on_scale(trial: Trial, transform: Literal["log"] | None) -> Trial:
     """Replay the trial with every model on one scale, scoring no forecast that it did not.
 
     On logs, a series with a zero or a negative value is not scored at all: only its easier
@@ -22,14 +25,12 @@ def on_scale(trial: Trial, transform: Literal["log"] | None, threads: int | None
     panel, actual = trial.panel, np.where(trial.scored, trial.actual, np.nan)
     if transform:
         actual[(run_sums(panel.values <= 0, panel.offsets) > 0)[trial.windows.series]] = np.nan
-    forecasts = dict(trial.forecasts)
-    for name, model in trial.models.items():
-        if model.transform != transform and not forecasts[name].direction_only:
-            model = replace(model, transform=transform)
-            forecasts[name] = play(
-                model, trial.windows, trial.horizon, trial.levels, trial.refit, threads
-            )
-    return replace(trial, forecasts=forecasts, actual=actual)
+    rescaled = {
+        name: model.on_scale(transform)
+        for name, model in trial.models.items()
+        if Can.VARIANTS in model.can and model.transform != transform
+    }
+    return replace(trial.joined_by(rescaled), actual=actual)
 
 
 def spans(trial: Trial) -> Ints:
@@ -38,7 +39,7 @@ def spans(trial: Trial) -> Ints:
     return stops[trial.offsets[1:] - 1] + trial.horizon - stops[trial.offsets[:-1]]
 
 
-def fitted_once(trial: Trial, names: Iterable[str], threads: int | None) -> dict[str, Scores]:
+def fitted_once(trial: Trial, names: Iterable[str]) -> dict[str, Scores]:
     """Score one long forecast by each of these models, from the first origin to the end.
 
     "naive" must be among them. All the errors of a forecast hang together, so there are no tests.
@@ -54,19 +55,17 @@ def fitted_once(trial: Trial, names: Iterable[str], threads: int | None) -> dict
         trial,
         windows=windows,
         forecasts={
-            name: _long_forecasts(trial, name, trial.windows[firsts], lengths, threads)
-            for name in names
+            name: _long_forecasts(trial, name, trial.windows[firsts], lengths) for name in names
         },
         actual=trial.panel.values[rows, None],
+        last=trial.last[origins],
         scale=trial.scale[origins],
     )
     untested = dict.fromkeys(["direction_p", "vs_naive_p"], np.full(len(firsts), np.nan))
     return {name: score(once, name) | untested for name in once.forecasts}
 
 
-def _long_forecasts(
-    trial: Trial, name: str, firsts: Windows, lengths: Ints, threads: int | None
-) -> Forecasts:
+def _long_forecasts(trial: Trial, name: str, firsts: Windows, lengths: Ints) -> Forecasts:
     """Forecast each series as far as its length, and return one row for each step."""
     # Series of like length share a horizon, so that one long series does not set it for all.
     sizes, offsets = np.log2(lengths).astype(int), offsets_of(lengths)
@@ -74,13 +73,13 @@ def _long_forecasts(
     for size in np.unique(sizes):
         group = np.flatnonzero(sizes == size)
         horizon = int(lengths[group].max())
-        made = play(trial.models[name], firsts[group], horizon, trial.levels, True, threads)
+        made = play(trial.models[name], firsts[group], horizon, trial.readout, trial.threads)
         series, ahead = np.nonzero(np.arange(horizon) < lengths[group, None])
         pieces.append(
             replace(
                 made,
                 point=made.point[series, ahead, None],
-                bounds=made.bounds[series, :, :, ahead, None],
+                quantiles=made.quantiles[series, ahead, None],
                 failure=made.failure[series],
             )
         )

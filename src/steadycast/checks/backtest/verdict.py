@@ -6,9 +6,9 @@ from math import isnan
 import numpy as np
 
 from steadycast.checks.backtest.plan import NAIVE
-from steadycast.checks.backtest.replay import Trial
-from steadycast.checks.backtest.scores import Scores, pool, versus
+from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.backtest.variants import spans
+from steadycast.evaluation.scores import Scores, pool, versus
 from steadycast.evaluation.significance import FEWEST_ORIGINS, SIGNIFICANCE
 from steadycast.models.families.coin import Coin
 from steadycast.models.families.drift import Drift

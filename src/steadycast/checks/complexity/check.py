@@ -10,7 +10,7 @@ import polars as pl
 
 from steadycast.arrays import Floats
 from steadycast.checks.complexity.measures import judge, may_be_crowded, too_many
-from steadycast.checks.complexity.replay import (
+from steadycast.checks.complexity.split import (
     Split,
     effective_count,
     regressor_gain,
@@ -66,7 +66,7 @@ class Complexity(Result):
         return series_verdict(summary | details)
 
     def draw(self, series: int) -> Figure:
-        from steadycast.charts.complexity import complexity_chart
+        from steadycast.checks.complexity.chart import complexity_chart
 
         panel, summary = self.panel, self.rows("summary", series)
         errors = self.errors[slice(*panel.offsets[series : series + 2])]

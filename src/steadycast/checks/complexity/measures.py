@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats
-from steadycast.checks.complexity.replay import Split
+from steadycast.checks.complexity.split import Split
 from steadycast.checks.implied_count import growth_p, implied_count
 from steadycast.evaluation.significance import SIGNIFICANCE
 

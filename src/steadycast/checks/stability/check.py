@@ -13,8 +13,8 @@ import polars as pl
 from steadycast.checks.stability import tables
 from steadycast.checks.stability.drift import drift_test
 from steadycast.checks.stability.measures import SETTLED, measure
-from steadycast.checks.stability.plan import Schedule, schedule
-from steadycast.checks.stability.replay import Path, comparable, trace
+from steadycast.checks.stability.path import Path, comparable, trace
+from steadycast.checks.stability.plan import Plan, lay_out
 from steadycast.checks.stability.verdict import caveats, panel_verdict, series_verdict
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
@@ -67,7 +67,7 @@ class Stability(Result):
     models: Mapping[str, Model]
 
     @classmethod
-    def of(cls, models: Mapping[str, Model], plan: Schedule, threads: int | None) -> Stability:
+    def of(cls, models: Mapping[str, Model], plan: Plan, threads: int | None) -> Stability:
         """Replay the models over a schedule."""
         panel = plan.windows.panel
         panel.require_survivor(plan.too_short | panel.problems)
@@ -102,7 +102,7 @@ class Stability(Result):
         return series_verdict(lambda name: self.rows(name, series), self.panel.time_name)
 
     def draw(self, series: int) -> Figure:
-        from steadycast.charts.stability import stability_chart
+        from steadycast.checks.stability.chart import stability_chart
 
         def rows(name: str) -> pl.DataFrame:
             own = self.rows(name, series).drop(self.panel.id_names)
@@ -181,5 +181,5 @@ def stability(
     panel = load_for(listed, data, **options)
     if all(model.regressors_by == "none" for model in listed):
         require_use(listed[0], panel)
-    plan = schedule(panel, seasons_of(listed, panel), start, window, step)
+    plan = lay_out(panel, seasons_of(listed, panel), start, window, step)
     return Stability.of(entrants, plan, threads)

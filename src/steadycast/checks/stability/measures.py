@@ -3,7 +3,7 @@
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_rms, run_sums
-from steadycast.checks.stability.replay import Path
+from steadycast.checks.stability.path import Path
 from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
 
 Measures = dict[str, np.ndarray]

@@ -1,6 +1,5 @@
 """The origins of a stability replay."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +7,10 @@ import numpy as np
 from steadycast.arrays import Ints
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
-from steadycast.evaluation.origins import at_most, ends_of, first_origins, rolling
-from steadycast.settings import check_count
+from steadycast.evaluation import origins
+from steadycast.evaluation.origins import FEWEST_ROWS, ends_of, first_origins
 from steadycast.wording import count
 
-FEWEST_ROWS = 8
 _USUAL_START = 20
 _SPARE_ROWS = 10  # beyond the regressors, behind a default first origin
 # Refitting at every row costs the square of the length. This many rows is a series of 3,000.
@@ -20,35 +18,29 @@ _ROWS_REPLAYED = 4_500_000
 _FEWEST_THINNED_ORIGINS = 40
 
 
-class Schedule(NamedTuple):
+class Plan(NamedTuple):
     windows: Windows
     too_short: dict[int, str]  # why a series has no origins
     thinned: Ints  # the steps above 1 that were chosen to bound the work
 
 
-def schedule(
+def lay_out(
     panel: Panel,
     seasons: Ints,
     start: Any = None,
     window: int | None = None,
     step: int | None = None,
     most: int | None = None,
-) -> Schedule:
+) -> Plan:
     """Lay out each series' origins, the last of them at its last value.
 
-    Without a `step`, origins are thinned to bound the work, or to `most` of them if that is given.
+    Without a `step`, origins are thinned to bound the work, or to about `most` if that is given.
     """
     ends = ends_of(panel)
     usual = np.maximum(3 * seasons, max(_USUAL_START, len(panel.regressor_names) + _SPARE_ROWS))
     first = first_origins(panel, start, window, np.minimum(usual, ends // 2))
-    span = np.maximum(ends - first, 1)
-    if step is None:
-        rows = np.maximum(np.minimum((first + ends) // 2, window or ends), 1)
-        allowed = most or np.maximum(_ROWS_REPLAYED // rows, _FEWEST_THINNED_ORIGINS)
-        steps = -(-span // allowed)
-    else:
-        check_count("step", step, 1)
-        steps = np.minimum(span, min(int(step), len(panel.values)))
+    rows = np.maximum(np.minimum((first + ends) // 2, window or ends), 1)
+    about = most or np.maximum(_ROWS_REPLAYED // rows, _FEWEST_THINNED_ORIGINS)
 
     needed = np.maximum(first + 1, FEWEST_ROWS)
     setting = "window" if start is None else "start"
@@ -57,8 +49,11 @@ def schedule(
         + ("use a longer series" if ends[series] < FEWEST_ROWS else f"use a smaller {setting}")
         for series in np.flatnonzero(ends < needed).tolist()
     }
-    # One origin more than the steps reach, which is then pulled back to the last value.
-    beyond = rolling(panel, first, np.where(ends < needed, -1, ends + steps - 1), steps)
-    stops = np.minimum(beyond.stops, ends[beyond.series])
-    thinned = steps[(steps > 1) & (ends >= needed) & (step is None)]
-    return Schedule(at_most(replace(beyond, stops=stops), window), too_short, thinned)
+    last = np.where(ends < needed, -1, ends)
+    windows, steps = origins.schedule(
+        panel, seasons, first, last, step=step, about=about, window=window, both_ends=True
+    )
+    return Plan(windows, too_short, steps[(steps > 1) & (step is None)])
+
+
+schedule = lay_out  # Until the report has switched.

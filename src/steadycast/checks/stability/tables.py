@@ -9,7 +9,7 @@ import polars as pl
 from steadycast.arrays import Ints, run_means
 from steadycast.checks.stability.drift import DriftTest
 from steadycast.checks.stability.measures import Measures, across_series, rank_models
-from steadycast.checks.stability.replay import Path
+from steadycast.checks.stability.path import Path
 from steadycast.core.panel import TIME, Panel
 from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.evaluation.stacking import stacked

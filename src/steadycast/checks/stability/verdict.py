@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from steadycast.checks.stability.drift import FEWEST_VALUES
-from steadycast.checks.stability.plan import Schedule
+from steadycast.checks.stability.plan import Plan
 from steadycast.wording import count, listing, number, p_value, percent
 
 Row = Mapping[str, Any]
@@ -110,7 +110,7 @@ def panel_verdict(table: Tables) -> str:
     return "\n".join(lines)
 
 
-def caveats(plan: Schedule, skipped: int, conditional: bool) -> tuple[str, ...]:
+def caveats(plan: Plan, skipped: int, conditional: bool) -> tuple[str, ...]:
     """Say what was left out or assumed."""
     notes = []
     if len(plan.thinned):

@@ -13,7 +13,7 @@ from steadycast.arrays import Bools, Ints, run_means, run_sums
 from steadycast.checks.stability.verdict import MOST_SERIES_TESTED
 from steadycast.checks.stress import verdict as words
 from steadycast.checks.stress.cleaning import both_ways, cleaning_table
-from steadycast.checks.stress.replay import Repeats, Shocking, shake
+from steadycast.checks.stress.shaking import Repeats, Shocking, shake
 from steadycast.checks.terms import is_constant
 from steadycast.core.panel import Panel
 from steadycast.distributed import distribute, engine_of
@@ -107,7 +107,7 @@ class Stress(Result):
         return "\n".join([words.opening(self.shocking), *words.series_verdict(*rows)])
 
     def draw(self, series: int) -> Figure:
-        from steadycast.charts.stress import stress_chart
+        from steadycast.checks.stress.chart import stress_chart
 
         windows = long_enough(self.panel, FEWEST_VALUES, "a stress test")[0]
         clean = windows[windows.series == series].batch()

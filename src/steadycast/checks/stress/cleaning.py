@@ -8,8 +8,8 @@ import polars as pl
 
 from steadycast.arrays import Ints, run_means
 from steadycast.checks.stability.measures import measure
-from steadycast.checks.stability.plan import schedule
-from steadycast.checks.stability.replay import comparable, trace
+from steadycast.checks.stability.path import comparable, trace
+from steadycast.checks.stability.plan import lay_out
 from steadycast.core.panel import Panel
 from steadycast.evaluation.origins import at_most
 from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
@@ -31,7 +31,7 @@ def cleaning_table(
     model: Model, panel: Panel, series: Ints, n_shocks: Ints, threads: int | None
 ) -> pl.DataFrame:
     """Replay these series, in which so many shocks were found, raw and cleaned."""
-    windows = schedule(panel, seasons_of([model], panel), most=_ORIGINS).windows
+    windows = lay_out(panel, seasons_of([model], panel), most=_ORIGINS).windows
     windows = at_most(windows[np.isin(windows.series, series)], _MOST_ROWS)
     ways = both_ways(model)
     paths = comparable({name: trace(way, windows, threads) for name, way in ways.items()})[0]

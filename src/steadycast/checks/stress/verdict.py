@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from steadycast.checks.stress.replay import Shocking
+from steadycast.checks.stress.shaking import Shocking
 from steadycast.wording import count, listing, number, p_value, percent
 
 Row = Mapping[str, Any]

@@ -4,9 +4,9 @@ import polars as pl
 
 from steadycast.arrays import Floats
 from steadycast.charts.figure import Chart, new_chart, shorten
-from steadycast.charts.implied import draw_counts
 from steadycast.charts.marks import band, dots, guide
 from steadycast.charts.style import BLUE, GREY, RED
+from steadycast.checks.implied_chart import draw_counts
 
 
 def complexity_chart(

@@ -14,12 +14,13 @@ from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows, replay
-from steadycast.evaluation.origins import rolling
+from steadycast.evaluation.origins import schedule
 from steadycast.evaluation.stacking import join_records
 from steadycast.models.copies import over_copies, simulate_copies
 from steadycast.models.families.arima import ARIMA
 from steadycast.models.families.naive import Naive
 from steadycast.models.fitted import Fitted
+from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 from steadycast.models.opaque import Opaque
 from steadycast.models.pipeline import fit_batch
@@ -93,8 +94,9 @@ def _later_forecasts(model: Model, windows: Windows, threads: int | None) -> Flo
         return None
     first, ends = np.zeros((2, len(panel)), dtype=np.int64)
     first[windows.series], ends[windows.series] = training(windows).stops, windows.stops
-    steps = np.maximum(-(-(ends - first) // _MOST_REFITS), 1)
-    origins = rolling(panel, first, ends - 1, steps)
+    seasons = seasons_of([model], panel)
+    origins, steps = schedule(panel, seasons, first, ends, about=_MOST_REFITS, both_ends=True)
+    origins = origins[origins.stops < ends[origins.series]]
     reach = np.minimum(origins.stops + steps[origins.series], ends[origins.series])
     forecasts = np.full(len(panel.values), np.nan)
 

@@ -1,0 +1,139 @@
+"""The record of past forecasts: what was said at each cutoff, and what followed.
+
+It holds data only, so a replay of any forecaster and a user's own table fill it alike.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, equal_runs, run_sums
+from steadycast.core.panel import Panel
+from steadycast.core.readout import Readout
+from steadycast.core.rows import Rows
+from steadycast.core.windows import Windows
+
+NAIVE = "naive"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecasts(Rows):
+    """What one forecaster said at each origin; NaN where it said nothing."""
+
+    point: Floats  # (origins, horizon). With `direction_only`: 1, -1, or 0 for no call.
+    quantiles: Floats  # (origins, horizon, the probabilities of the record's readout)
+    failure: np.ndarray  # of str objects: why an origin has no fit, or ""
+    direction_only: bool = False
+    from_errors: bool = False  # whether the quantiles are those of its errors at earlier origins
+
+    @classmethod
+    def of_points(cls, point: Floats, readout: Readout) -> Forecasts:
+        """Record forecasts that have no spread."""
+        return cls(
+            point=point,
+            quantiles=np.broadcast_to(np.nan, (*point.shape, len(readout.probabilities))),
+            failure=np.full(len(point), "", dtype=object),
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Record:
+    """Several forecasters' forecasts from the same origins, series by series and oldest first.
+
+    An origin is a window, whose last row is the cutoff. Origins need not be evenly spaced.
+    """
+
+    windows: Windows
+    readout: Readout
+    actual: Floats  # (origins, horizon)
+    last: Floats  # (origins, 1): the last value known
+    scale: Floats  # (origins,): the window's mean absolute change over a season
+    forecasts: Mapping[str, Forecasts]
+    # Simple rules kept only to compare with: they have no rows in a table and spoil no origin.
+    reserves: Mapping[str, Forecasts] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Forecasts:
+        return self.forecasts[name] if name in self.forecasts else self.reserves[name]
+
+    @property
+    def panel(self) -> Panel:
+        return self.windows.panel
+
+    @property
+    def horizon(self) -> int:
+        return self.actual.shape[1]
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return self.readout.levels
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each series' origins start, and where the last ones end."""
+        return equal_runs(self.windows.series)
+
+    @property
+    def series(self) -> Ints:
+        """The panel's index of each series that has origins."""
+        return self.windows.series[self.offsets[:-1]]
+
+    @cached_property
+    def made(self) -> Bools:
+        """(origins, horizon): where every forecaster has a forecast."""
+        return np.logical_and.reduce([np.isfinite(f.point) for f in self.forecasts.values()])
+
+    @cached_property
+    def scored(self) -> Bools:
+        """(origins, horizon): where they can also be compared with an actual value."""
+        return self.made & ~np.isnan(self.actual)
+
+    def spread(self, per_series: np.ndarray) -> np.ndarray:
+        """Repeat each series' entry over its origins."""
+        return np.repeat(per_series, np.diff(self.offsets), axis=0)
+
+    def column(self, name: str, column: str) -> Floats:
+        """Return (origins, horizon) quantiles of a forecaster by their name, such as "lo_80"."""
+        return self[name].quantiles[:, :, list(self.readout.probabilities).index(column)]
+
+    def overlap(self, ahead: int) -> Ints:
+        """Return, for each series, how many origins fall within so many steps of one another."""
+        firsts, stops = self.offsets[:-1], self.windows.stops
+        gaps, span = np.diff(self.offsets) - 1, stops[self.offsets[1:] - 1] - stops[firsts]
+        usual = -(-ahead * np.maximum(gaps, 1) // np.maximum(span, gaps).clip(1))
+        keys = self.windows.series * (stops.max() + ahead) + stops
+        crowded = np.searchsorted(keys, keys + ahead) - np.arange(len(keys))
+        return np.maximum(usual, np.maximum.reduceat(crowded, firsts))
+
+    def take(self, origins: Ints) -> Self:
+        return replace(
+            self,
+            windows=self.windows[origins],
+            actual=self.actual[origins],
+            last=self.last[origins],
+            scale=self.scale[origins],
+            forecasts={name: each.take(origins) for name, each in self.forecasts.items()},
+            reserves={name: each.take(origins) for name, each in self.reserves.items()},
+        )
+
+    def without(self, series: Mapping[int, str]) -> Self:
+        """Return the record less these series of the panel."""
+        if not series:
+            return self
+        return self.take(np.flatnonzero(~np.isin(self.windows.series, list(series))))
+
+    def failures(self) -> dict[int, str]:
+        """Return the reason for each series in which nothing could be scored."""
+        reasons, counts = {}, run_sums(self.scored, self.offsets).sum(axis=1)
+        for place in np.flatnonzero(counts == 0).tolist():
+            origins = slice(*self.offsets[place : place + 2])
+            reason = "no forecast has both its actual value and its regressors; fill the gaps"
+            for name, each in reversed(list(self.forecasts.items())):
+                if (each.failure[origins] != "").all():
+                    reason = f"{name} could not be fitted: {each.failure[origins][-1]}"
+            reasons[int(self.windows.series[origins.start])] = reason
+        return reasons

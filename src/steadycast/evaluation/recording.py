@@ -1,0 +1,120 @@
+"""Fill the record of past forecasts by replaying any forecaster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, equal_runs, run_means
+from steadycast.core.batch import Batch
+from steadycast.core.distribution import Distribution
+from steadycast.core.forecaster import Can, Forecaster
+from steadycast.core.limits import MAX_ROWS, check_size
+from steadycast.core.readout import Readout
+from steadycast.core.windows import Windows, replay
+from steadycast.evaluation.record import Forecasts, Record
+from steadycast.evaluation.stacking import join_records
+
+# Forecasts so many steps from a fit, given its batch and the windows that the batch was cut from.
+Predict = Callable[[Any, Batch, Windows, int], Distribution]
+
+
+def with_realised(fitted: Any, batch: Batch, windows: Windows, horizon: int) -> Distribution:
+    """Forecast with the values that the regressors went on to take."""
+    return fitted.forecast(batch, horizon, windows.after(horizon)[1] if batch.names else None)
+
+
+def record_of(
+    models: Mapping[str, Forecaster],
+    windows: Windows,
+    horizon: int,
+    readout: Readout,
+    seasons: Ints,
+    threads: int | None = None,
+    refit: bool = True,
+    predict: Predict = with_realised,
+) -> Record:
+    """Forecast with each model from every window, of which there must be one.
+
+    The windows come series by series, oldest first. `seasons` has an entry for each series of the
+    panel, and sets the scale of MASE.
+    """
+    cells = len(windows) * horizon * max(len(models), 2)
+    check_size(cells, MAX_ROWS, "forecasts (origins times horizon)")
+
+    def facts(batch: Batch, piece: slice) -> tuple[Floats, Floats, Floats]:
+        actual = windows[piece].after(horizon)[0]
+        return actual, _last_values(batch), _mean_change(batch, seasons[batch.series])
+
+    pieces = windows.map(facts, threads, horizon)
+    actual, last, scale = map(np.concatenate, zip(*pieces, strict=True))
+    return Record(
+        windows=windows,
+        readout=readout,
+        actual=actual,
+        last=last[:, None],
+        scale=scale,
+        forecasts={
+            name: play(model, windows, horizon, readout, threads, refit, predict)
+            for name, model in models.items()
+        },
+    )
+
+
+def play(
+    model: Forecaster,
+    windows: Windows,
+    horizon: int,
+    readout: Readout,
+    threads: int | None = None,
+    refit: bool = True,
+    predict: Predict = with_realised,
+) -> Forecasts:
+    """Forecast with one model from every window.
+
+    Without `refit`, a series keeps the fit of its first window, if the model can be frozen.
+    """
+
+    def forecast(fitted: Any, batch: Batch, _: slice) -> Forecasts:
+        if Can.VALUES not in model.can:
+            calls = Forecasts.of_points(fitted.calls(batch, horizon), readout)
+            return replace(calls, failure=fitted.failure, direction_only=True)
+        own = Windows(windows.panel, batch.series, batch.starts, batch.stops)
+        distribution = predict(fitted, batch, own, horizon)
+        return Forecasts(
+            point=distribution.point(readout.point),
+            quantiles=distribution.quantiles(list(readout.probabilities.values())),
+            failure=fitted.failure,
+        )
+
+    if refit or Can.FREEZING not in model.can:
+        return join_records(replay(model, windows, forecast, threads, horizon))
+
+    def frozen(fitted: Any, series: Ints) -> list[Forecasts]:
+        def reuse(batch: Batch, piece: slice) -> Forecasts:
+            return forecast(fitted.take(np.searchsorted(series, batch.series)), batch, piece)
+
+        origins = slice(*np.searchsorted(windows.series, [series[0], series[-1] + 1]))
+        return windows[origins].map(reuse, threads, horizon)
+
+    firsts = windows[equal_runs(windows.series)[:-1]]
+    fits = replay(model, firsts, lambda fitted, batch, _: (fitted, batch.series), threads)
+    return join_records([piece for fit in fits for piece in frozen(*fit)])
+
+
+def _last_values(batch: Batch) -> Floats:
+    rows = np.where(np.isnan(batch.y), batch.spread(batch.offsets[:-1]), np.arange(len(batch.y)))
+    return batch.y[np.maximum.reduceat(rows, batch.offsets[:-1])]
+
+
+def _mean_change(batch: Batch, seasons: Ints) -> Floats:
+    """Return each window's mean absolute change over a season, or one row if it spans none."""
+
+    def over(lags: Ints | int) -> Floats:
+        return run_means(np.abs(batch.y - batch.earlier(batch.y, lags)), batch.offsets)
+
+    seasonal = over(batch.spread(seasons))
+    return np.where(np.isnan(seasonal), over(1), seasonal) if np.isnan(seasonal).any() else seasonal
