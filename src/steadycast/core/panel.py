@@ -41,6 +41,8 @@ class Panel(Stored):
     auxiliary: tuple[str, ...] = ()  # of those, the ones read only for a term or a signal
     calendar: Calendar
     has_row: Bools | None = None  # as read: False at the gaps that had no row, if there are any
+    transactions: bool = False  # the values are sums of sales, never negative but for returns
+    takes_new: bool = False  # a series with one value is a new product, and gets a forecast
     problems: dict[int, str] = field(default_factory=dict)
     ids: tuple[np.ndarray, ...] = ()  # one array per id column, one entry per series
     id_names: tuple[str, ...] = ()
@@ -88,6 +90,11 @@ class Panel(Stored):
     def lengths(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def new(self) -> Bools:
+        """Which series are new products: they have one period, and get a forecast all the same."""
+        return (self.lengths == 1) & self.takes_new
+
     def take(self, series: Ints) -> Panel:
         """Return these series, in this order. A series may be repeated."""
         series = np.asarray(series, dtype=np.int64)
@@ -117,9 +124,8 @@ class Panel(Stored):
             if name in self._series_by_name:
                 return self._series_by_name[name]
         known = ", ".join(repr(self.label(series)) for series in range(min(len(self), 5)))
-        raise InputError(
-            f"There is no series {label!r}; the ids are {known}{', ...' * (len(self) > 5)}."
-        )
+        more = ", ..." if len(self) > 5 else ""
+        raise InputError(f"There is no series {label!r}; the ids are {known}{more}.")
 
     @cached_property
     def _series_by_name(self) -> dict[tuple[str, ...] | str, int]:
@@ -201,7 +207,9 @@ class Panel(Stored):
             f"{self.label(series)!r}: {reasons[series].rstrip('.')}."
             for series in sorted(reasons)[:3]
         ]
-        return "Series " + " ".join(shown) + " ..." * (len(reasons) > len(shown))
+        if len(reasons) > len(shown):
+            shown.append("...")
+        return "Series " + " ".join(shown)
 
 
 def as_floats(values: Any, name: str) -> Floats:

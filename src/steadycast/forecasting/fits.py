@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeVar, Unpack
 
@@ -16,19 +15,17 @@ from steadycast.core.batch import Batch
 from steadycast.core.limits import check_horizon
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
-from steadycast.errors import InputError, LeftOutWarning
+from steadycast.errors import InputError
 from steadycast.forecasting import tables
 from steadycast.forecasting.forecast_table import ForecastTable, check_forecast_size
-from steadycast.forecasting.notes import Remarks, warn_left_out
 from steadycast.io.formats.output import PathLike
 from steadycast.io.options import DataOptions
-from steadycast.io.source import files_in
 from steadycast.models.fit import Fit
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import future_for
 from steadycast.models.model import Model
 from steadycast.parallel import run_pieces
-from steadycast.settings import check_choice, check_levels
+from steadycast.settings import check_levels
 from steadycast.wording import count
 
 Outcome = TypeVar("Outcome")
@@ -137,6 +134,7 @@ class Fits:
         self,
         new_rows: Any,
         refit: Literal["none", "coefficients", "structure"] = "none",
+        revise: bool = False,
         **options: Unpack[DataOptions],
     ) -> Fits:
         """Return new fits that have seen these rows too. The present ones do not change.
@@ -144,13 +142,17 @@ class Fits:
         Parameters
         ----------
         new_rows : path, frame, pandas Series or, for a lone series, 1-D array
-            Matched by id and time. They may repeat known values, but not contradict them.
+            Matched by id and time. They may repeat known values, and bring new series.
         refit : "none", "coefficients" or "structure"
             Keep the coefficients, estimate them again, or search again as `steadycast.fit` does.
-            A series that has no fit, or whose new values its transform cannot take, is always
-            fitted afresh.
+            A series that is new, that has no fit, or whose new values its transform cannot take,
+            is always fitted afresh. A new value far out of line is kept, warned of, and listed
+            in `shocks` as `undecided` until later rows settle it.
+        revise : bool
+            Let the new rows correct known values. Otherwise a contradiction is an error.
         **options
-            Those of `steadycast.read`, where the new rows differ from the first.
+            Those of `steadycast.read`, where the new rows differ from the first. Only with
+            `as_of` do the series that have no new rows move on to that date.
 
         Examples
         --------
@@ -161,17 +163,9 @@ class Fits:
         >>> fits.update([10.0], refit="coefficients").forecast(1)["forecast"].to_list()
         [13.0]
         """
-        from steadycast.forecasting.update import REFITS, carry_forward
-        from steadycast.io.reader import append_rows
+        from steadycast.forecasting.update import update
 
-        check_choice("refit", refit, REFITS)
-        panel = append_rows(self.panel, new_rows, **options)
-        fits, notes = carry_forward(self, panel, refit)
-        panel.report_failures(fits.reasons)
-        if notes := [*panel.notes, *notes]:
-            warnings.warn(" ".join(notes), LeftOutWarning, stacklevel=2)
-        warn_left_out(fits.map(Remarks.of), len(panel))
-        return replace(fits, inputs=self.inputs + files_in(new_rows))
+        return update(self, new_rows, refit, revise, options)
 
     def save(self, path: PathLike) -> None:
         """Write the fits and their data to a file for `steadycast.load`, which has an example.

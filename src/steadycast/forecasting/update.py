@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +12,14 @@ from steadycast.arrays import Ints
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
+from steadycast.errors import LeftOutWarning
+from steadycast.forecasting.notes import Remarks, warn_left_out
+from steadycast.io.appending import append_rows
+from steadycast.io.options import DataOptions
+from steadycast.io.source import files_in
 from steadycast.models.continuation import with_jumps_decided
 from steadycast.models.fitted import Fitted
+from steadycast.settings import check_choice
 from steadycast.wording import count, listing
 
 if TYPE_CHECKING:
@@ -21,6 +28,18 @@ if TYPE_CHECKING:
 REFITS = ("none", "coefficients", "structure")
 
 _SERIES_NAMED = 3
+
+
+def update(fits: Fits, new_rows: Any, refit: str, revise: bool, options: DataOptions) -> Fits:
+    """Do what `Fits.update` describes."""
+    check_choice("refit", refit, REFITS)
+    panel = append_rows(fits.panel, new_rows, revise, **options)
+    updated, notes = carry_forward(fits, panel, refit)
+    panel.report_failures(updated.reasons)
+    if notes := [*panel.notes, *notes]:
+        warnings.warn(" ".join(notes), LeftOutWarning, stacklevel=3)
+    warn_left_out(updated.map(Remarks.of), len(panel))
+    return replace(updated, inputs=fits.inputs + files_in(new_rows))
 
 
 def carry_forward(fits: Fits, panel: Panel, refit: str) -> tuple[Fits, list[str]]:

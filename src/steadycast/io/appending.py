@@ -31,7 +31,9 @@ from steadycast.io.table import option, quoted, quoted_list
 _UNEVEN_STEPS = 31 / 28  # The longest month may follow the shortest.
 
 
-def append_rows(panel: Panel, new_rows: Any, **options: Unpack[DataOptions]) -> Panel:
+def append_rows(
+    panel: Panel, new_rows: Any, revise: bool = False, **options: Unpack[DataOptions]
+) -> Panel:
     """Return the panel with new rows placed, by id and time, on its series' own calendars.
 
     A row may fill a gap or repeat a known value, but not contradict one. Series keep their index
@@ -51,7 +53,7 @@ def append_rows(panel: Panel, new_rows: Any, **options: Unpack[DataOptions]) -> 
         else:
             given = {key: value for key, value in options.items() if value is not None}
             new = _new_rows(panel, new_rows, given, notes)
-        grown = _merge(panel, new)
+        grown = _merge(panel, new, revise)
     added = np.count_nonzero(~np.isnan(grown.values)) - np.count_nonzero(~np.isnan(panel.values))
     description = f"Added {added:,} values to {len(np.unique(new.series)):,} series."
     return replace(grown, description=description, notes=tuple(notes))
@@ -137,7 +139,7 @@ def _refuse_unfinished_period(rows: Rows, period: Frequency) -> None:
         )
 
 
-def _merge(panel: Panel, new: Placed) -> Panel:
+def _merge(panel: Panel, new: Placed, revise: bool) -> Panel:
     lengths = panel.lengths.copy()
     np.maximum.at(lengths, new.series, new.positions + 1)
     offsets = offsets_of(lengths)
@@ -156,15 +158,15 @@ def _merge(panel: Panel, new: Placed) -> Panel:
         & ~np.isnan(before)
         & ~np.isnan(new.values)
     )
-    if clash.any():
+    if clash.any() and not revise:
         row, column = np.argwhere(clash)[0]
         series, name = new.series[row], (panel.target_name, *panel.regressor_names)[column]
         raise InputError(
             f"{quoted(name)} at {panel.calendar.text(series, new.positions[row])}"
             f"{in_series(panel, series)} was {before[row, column]:.10g}, and is now "
-            f"{new.values[row, column]:.10g}; to revise the past, fit again with all rows."
+            f"{new.values[row, column]:.10g}; to correct the past, give revise=True (--revise)."
         )
-    merged = np.where(np.isnan(before), new.values, before)
+    merged = np.where(np.isnan(before) | clash, new.values, before)
     values[places], regressors[places] = merged[:, 0], merged[:, 1:]
     calendar = panel.calendar
     if calendar.moved is not None and new.moments is not None:
