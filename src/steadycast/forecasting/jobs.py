@@ -1,15 +1,17 @@
 """`fit` and `forecast`."""
 
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from steadycast.arrays import Ints
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
-from steadycast.forecasting.fits import Fits, empty_forecasts
-from steadycast.forecasting.forecast_table import ForecastTable
+from steadycast.forecasting.fits import Fits
+from steadycast.forecasting.forecasts import Forecasts
 from steadycast.forecasting.notes import Remarks, warn_left_out
+from steadycast.forecasting.predict import predict
+from steadycast.forecasting.request import Request
 from steadycast.io.options import DataOptions
 from steadycast.io.source import files_in
 from steadycast.models.choice import chosen
@@ -20,7 +22,7 @@ from steadycast.models.model import Model
 
 def fit(
     data: Any,
-    model: Model | None = None,
+    model: Model | str | None = None,
     *,
     threads: int | None = None,
     **options: Unpack[DataOptions],
@@ -30,8 +32,8 @@ def fit(
     Parameters
     ----------
     data : path, long frame (pandas, Polars, PyArrow), pandas Series or 1-D array
-    model : optional
-        `SteadyARIMA()` by default.
+    model : model or name, optional
+        Such as `sc.AutoARIMA()` or "auto-arima". `Blend()` by default.
     threads : int, optional
         By default every core. The result does not depend on it.
     **options
@@ -76,9 +78,11 @@ def fit(
 def forecast(
     data: Any,
     horizon: int,
-    model: Model | None = None,
+    model: Model | str | None = None,
     level: Any = (80, 95),
     future: Any = None,
+    quantiles: Any = None,
+    point: Literal["mean", "median"] | None = None,
     *,
     threads: int | None = None,
     **options: Unpack[DataOptions],
@@ -95,6 +99,10 @@ def forecast(
         The intervals' levels in percent.
     future : path or frame, optional
         The regressors' values over the horizon, matched by id, date and name.
+    quantiles : number or numbers, optional
+        Shares between 0 and 1. Each adds a column such as `q_0.95`.
+    point : "mean" or "median", optional
+        What `forecast` is. By default the mean for `Blend` and `Intermittent`, else the median.
 
     Returns
     -------
@@ -111,23 +119,17 @@ def forecast(
     if engine_of(data):
         return distribute("forecast", locals())
     model = chosen(model)
+    request = Request.of(horizon, level, future, quantiles, point)
     panel = load_for([model], data, **options)
-    forecasts, remarks = forecast_panel(model, panel, horizon, level, future, threads)
-    if forecasts.failures or panel.problems:
-        panel.report_failures(forecasts.failures)
-    warn_left_out(remarks, len(panel))
-    return panel.export(forecasts.table())
+    forecasts = predict(model, panel, request, threads)
+    frame = forecasts.frame()
+    warn_left_out(forecasts.remarks, len(panel))
+    return frame
 
 
 def forecast_panel(
     model: Model, panel: Panel, horizon: int, level: Any, future: Any, threads: int | None
-) -> tuple[ForecastTable, list[Remarks]]:
+) -> tuple[Forecasts, list[Remarks]]:
     """Forecast a panel, keeping no fit longer than its piece needs it."""
-    require_use(model, panel)
-    forecasts = empty_forecasts(model, panel, horizon, level, future)
-
-    def add(fitted: Fitted, batch: Batch, _: slice) -> Remarks:
-        forecasts.add(fitted, batch)
-        return Remarks.of(fitted, batch)
-
-    return forecasts, replay(model, Windows.whole(panel), add, threads, forecasts.horizon)
+    forecasts = predict(model, panel, Request.of(horizon, level, future), threads)
+    return forecasts, forecasts.remarks

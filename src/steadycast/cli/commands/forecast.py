@@ -13,6 +13,7 @@ from steadycast.cli.options import (
     future_option,
     horizon_option,
     level_option,
+    numbers,
     threads_option,
 )
 from steadycast.cli.output import Output, output_options
@@ -27,28 +28,44 @@ if TYPE_CHECKING:
     from steadycast.models.model import Model
 
 
+def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[float]:
+    try:
+        return [share for text in texts for share in numbers(text)]
+    except ValueError:
+        raise click.BadParameter("give shares between 0 and 1, such as 0.5,0.95.") from None
+
+
 @click.command("forecast")
 @horizon_option()
 @future_option
 @level_option
+@click.option(
+    "--quantiles",
+    "--quantile",
+    multiple=True,
+    metavar="SHARE",
+    callback=_shares,
+    help="Add quantiles, such as 0.5,0.95. Repeatable.",
+)
+@click.option(
+    "--point",
+    type=click.Choice(["mean", "median"]),
+    help="What the forecast is. [default: the model's own]",
+)
 @data_options
 @model_options
 @output_options()
 @threads_option
 def command(
-    source: Source,
-    output: Output,
-    model: Model | None,
-    horizon: int,
-    future: str | None,
-    level: tuple[float, ...],
-    threads: int | None,
+    source: Source, output: Output, model: Model | None, threads: int | None, **asked: Any
 ) -> Exit:
     """Forecast each series of FILE, with intervals. FILE holds data, or a saved model."""
-    from steadycast.forecasting.jobs import forecast_panel
-    from steadycast.forecasting.notes import Remarks, left_out_notes, shock_notes
+    from steadycast.forecasting.notes import left_out_notes, shock_notes
+    from steadycast.forecasting.predict import predict
+    from steadycast.forecasting.request import Request
     from steadycast.models.choice import chosen
 
+    request = Request.of(**asked)
     if is_saved_model(source.file):
         if model is not None or source.options:
             raise InputError(
@@ -56,13 +73,11 @@ def command(
                 "or fit again."
             )
         fits = load_model(source.file, threads)
-        forecasts, remarks = fits.forecasts(horizon, level, future), fits.map(Remarks.of)
+        forecasts = predict(fits.model, fits.panel, request, threads, fits.pieces)
     else:
         model = chosen(model)
-        forecasts, remarks = forecast_panel(
-            model, source.load(model), horizon, level, future, threads
-        )
-    panel = forecasts.panel
+        forecasts = predict(model, source.load(model), request, threads)
+    panel, remarks = forecasts.panel, forecasts.remarks
     failed = panel.report_failures(forecasts.failures)
     table = forecasts.table()
 
