@@ -1,7 +1,5 @@
 # The public names.
 
-from .adapters.chronos import Chronos as Chronos
-from .adapters.custom import Custom as Custom
 from .checks.asymmetry.check import asymmetry as asymmetry
 from .checks.backtest.check import backtest as backtest
 from .checks.complexity.check import complexity as complexity
@@ -33,6 +31,8 @@ from .models.families.signal import Signal as Signal
 from .models.families.steady_arima import SteadyARIMA as SteadyARIMA
 from .models.families.theta import Theta as Theta
 from .models.learner import Learner as Learner
+from .models.outside.chronos import Chronos as Chronos
+from .models.outside.custom import Custom as Custom
 from .models.terms import Event as Event
 from .models.terms import Fourier as Fourier
 from .models.terms import Hinge as Hinge

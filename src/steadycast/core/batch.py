@@ -32,6 +32,8 @@ class Batch:
     series: Ints
     starts: Ints
     calendar: Calendar
+    transactions: bool = False  # the values are summed sales, so a negative one is only a return
+    takes_new: bool = False  # a window with one value is a new product, and gets a forecast
 
     def __len__(self) -> int:
         return len(self.series)

@@ -57,6 +57,10 @@ class Forecaster(Protocol):
     def columns(self) -> tuple[str, ...]:
         """The columns of the data that it reads even if they are not named regressors."""
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader should know of the forecasts that it has made."""
+
     def learn(self, batch: Batch) -> Any:
         """Fit each window on its own rows alone, and return a `Learned`."""
 

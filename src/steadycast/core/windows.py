@@ -64,6 +64,8 @@ class Windows:
             series=self.series,
             starts=self.starts,
             calendar=panel.calendar,
+            transactions=panel.transactions,
+            takes_new=panel.takes_new,
         )
 
     def after(self, horizon: int) -> tuple[Floats, Floats]:

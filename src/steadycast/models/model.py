@@ -45,6 +45,11 @@ class Model(StatsForecastMethods, Recipe):
         """The model whose coefficients and residuals a fit shows: itself, but for a blend."""
         return self
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader should know of the forecasts that it has made."""
+        return ()
+
     # The variants that a check may ask for, of a model that declares `Can.VARIANTS`.
 
     def on_scale(self, transform: Literal["log"] | None) -> Self:

@@ -50,6 +50,7 @@ class Blend(Model):
     weights: Sequence[float] | None = None
     robust: bool = field(default=True, kw_only=True)
     transform: Literal["log", "boxcox", "auto"] | None = field(default="auto", kw_only=True)
+    lower: float | Literal["auto"] | None = field(default="auto", kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
