@@ -34,6 +34,7 @@ def test_history_and_forecasts_agree_with_seats(shared, name):
 
     result = sc.explain(np.array(seats["y"]), 36, model)
 
+    assert result.summary["history"].item() == "exact"
     for part, expected in seats["history"].items():
         assert_allclose(values(result.history, part), expected, rtol=0, atol=2e-5)
         assert_allclose(values(result.components, part), seats["forecast"][part], rtol=0, atol=2e-5)
@@ -165,6 +166,8 @@ def dense_estimates(y, canonical):
         arima((1, 1, 0), (1, 0, 0), 4, ar1=-0.3, sar1=0.5),
         arima((0, 1, 3), ma1=-0.6, ma2=-0.1, ma3=0.05),
         arima((3, 0, 0), ar1=0.6, ar2=-0.2, ar3=0.3),
+        arima((0, 1, 1), (0, 1, 1), 4, ma1=-0.4, sma1=0.5),  # These two are inadmissible.
+        arima((1, 1, 0), ar1=0.3),
     ],
 )
 def test_the_banded_history_equals_dense_least_squares(model, gaps):
@@ -194,17 +197,28 @@ def test_blank_last_rows_get_the_parts_of_the_forecast():
         assert_allclose(values(history, name)[-15:], values(forecast, name), atol=1e-6)
 
 
-def test_an_inadmissible_model_has_a_forecast_split_and_says_why_it_has_no_history():
-    model = arima((0, 1, 1), (0, 1, 1), 12, ma1=-0.4, sma1=0.4)
+def test_an_inadmissible_model_gets_the_history_of_the_nearest_admissible_one():
+    y, trend, wave = seasonal_series()
 
-    result = sc.explain(seasonal_series()[0], 12, model)
+    result = sc.explain(y, 12, arima((0, 1, 1), (0, 1, 1), 12, ma1=-0.4, sma1=0.4))
 
-    assert abs(result.components["seasonal"].sum()) < 1e-9
-    assert "no admissible decomposition" in result.verdict
-    assert "no admissible decomposition" in result.missing_history["reason"].item()
-    with pytest.warns(sc.LeftOutWarning, match="leaves out 1 series"):
-        assert result.history.is_empty()
-    assert result.plot().axes
+    assert result.summary["history"].to_list() == ["approximate"]
+    assert "history is approximate" in result.verdict
+    assert_adds_up(result.history)
+    assert np.std(values(result.history, "trend") - trend) < 1
+    assert np.std(values(result.history, "seasonal") - wave) < 1
+
+
+def test_the_history_does_not_jump_where_a_model_stops_being_admissible():
+    y = seasonal_series()[0]
+    ends, histories = {"exact": 0.0, "approximate": 0.4}, {}
+    for _ in range(14):
+        middle = np.mean([*ends.values()])
+        result = sc.explain(y, 1, arima((0, 1, 1), (0, 1, 1), 12, ma1=-0.4, sma1=middle))
+        kind = result.summary["history"].item()
+        ends[kind], histories[kind] = middle, result.history["seasonal"]
+
+    assert_allclose(histories["exact"], histories["approximate"], atol=1e-3)
 
 
 def test_a_history_that_rounding_would_spoil_is_left_out():
@@ -213,6 +227,10 @@ def test_a_history_that_rounding_would_spoil_is_left_out():
     result = sc.explain(seasonal_series(1000, 168)[0], 1, model)
 
     assert "rounding" in result.missing_history["reason"].item()
+    assert result.summary["history"].item() is None
+    with pytest.warns(sc.LeftOutWarning, match="leaves out 1 series"):
+        assert result.history.is_empty()
+    assert result.plot().axes
 
 
 def test_a_season_with_an_unseen_point_is_not_split_and_says_so():

@@ -2,8 +2,6 @@ import json
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -47,30 +45,6 @@ def test_every_family_finds_the_true_trend_and_season(family, transform):
     assert np.abs(values(result.history, "trend") - trend).mean() < 1.5
     assert np.abs(values(result.history, "seasonal") - wave).mean() < 1.5
     assert "driven most by the season" in result.verdict
-
-
-def test_a_blends_parts_are_the_weighted_parts_of_its_members():
-    y = seasonal_series()[0]
-    members = [sc.ARIMA(**HELD, transform="log"), sc.Drift(), sc.Theta(terms=[sc.Event(60)])]
-    weights = [0.5, 0.2, 0.3]
-
-    blend = sc.explain(y, 6, sc.Blend(members, weights, season_length=12, robust=False))
-
-    alone = [sc.explain(y, 6, replace(member, season_length=12)) for member in members]
-    for table, name in product(("components", "history"), PARTS):
-        expected = np.dot(weights, [values(each.table(table), name) for each in alone])
-        assert_allclose(values(blend.table(table), name), expected, atol=1e-8)
-    assert blend.ranking["regressor"].to_list() == ["event_60"]
-
-
-def test_a_member_without_weight_has_no_say_in_a_blends_explanation():
-    y = seasonal_series()[0]
-    members = [sc.Drift(), sc.ARIMA(**AIRLINE, fixed={"ma1": -0.4, "sma1": 0.4})]
-
-    silent, heard = (sc.explain(y, 2, sc.Blend(members, w)) for w in ([1, 0], [1, 1]))
-
-    assert silent.history["seasonal"].null_count() == len(y)
-    assert "no admissible decomposition" in heard.verdict
 
 
 def test_a_blend_credits_its_regressors_once(examples):
@@ -310,3 +284,8 @@ def test_a_forecast_without_parts_is_not_said_to_be_driven_by_a_trend():
 
     assert "cannot be split" in verdict
     assert "driven" not in verdict
+
+
+def test_a_model_that_only_calls_directions_is_refused():
+    with pytest.raises(sc.InputError, match="no forecast to split"):
+        sc.explain(seasonal_series()[0], 3, sc.Coin())

@@ -11,6 +11,7 @@ from steadycast.arrays import Floats
 from steadycast.charts.figure import Chart, new_chart, shorten
 from steadycast.charts.marks import as_array, band, guide, line
 from steadycast.charts.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY
+from steadycast.explanation.verdict import signed
 from steadycast.wording import number
 
 # A date's name, its row of the components, and its contributions by regressor.
@@ -94,7 +95,8 @@ def _layers(
         own = contributions.filter(pl.col("regressor") == name).select(time, "value")
         joined = components.select(time).join(own, on=time, how="left", maintain_order="left")
         values = joined["value"].fill_null(0.0).to_numpy()
-        layers[name + " " * (name in layers)], rest = (colour, values), rest - values
+        layers[f"{name} (regressor)" if name in layers else name] = colour, values
+        rest = rest - values
     if len(ranked) > len(_REGRESSOR_COLOURS):
         layers["Other regressors"] = _REST, rest
     return layers
@@ -131,7 +133,7 @@ def _draw_waterfall(axes: Axes, date: OneDate, most: int) -> None:
     axes.vlines(ends, rows[:-1], rows[1:], color=GREY, linewidth=0.8, zorder=0.9)
     # The two totals are points: bars from zero would leave the steps too small to see.
     axes.plot(ends[[0, -1]], rows[[0, -1]], "D", color=INK, markersize=5)
-    texts = [number(level, 4), *(f"{'+' * (v > 0)}{number(v)}" for _, v in steps)]
+    texts = [number(level, 4), *(signed(value) for _, value in steps)]
     rights = [level, *np.maximum(ends[:-1], ends[1:]), ends[-1]]
     for row, text, right in zip(rows, [*texts, number(ends[-1], 4)], rights, strict=True):
         axes.annotate(text, (right, row), (6, 0), textcoords="offset points", va="center", size=9)

@@ -50,7 +50,8 @@ def moments(columns: Floats, offsets: Ints, correlated: bool) -> tuple[Floats, F
     # Measured from a value of its own, a constant column has exactly that mean and no variance.
     anchor = np.fmax.reduceat(columns, offsets[:-1])
     mean = anchor + run_means(columns - np.repeat(anchor, lengths, axis=0), offsets)
-    covariance = np.zeros((len(lengths), width * correlated, width * correlated))
+    side = width if correlated else 0
+    covariance = np.zeros((len(lengths), side, side))
     if correlated:
         centred = columns - np.repeat(mean, lengths, axis=0)
         for column in range(width):

@@ -44,11 +44,12 @@ class Canonical(Rows):
     ma: Floats
     components: tuple[Component, ...]  # in the order of `ROOT_PARTS`
     irregular: Floats  # the variance of the white noise that they leave
+    added: Floats  # that of the white noise which the model needs on top, to be admissible
     precise: Bools  # whether rounding has left the parts' spectra adding up to the model's
 
     @property
-    def admissible(self) -> Bools:
-        return self.irregular >= -_ROUNDING
+    def exact(self) -> Bools:
+        return self.added == 0
 
 
 def autocovariances(polynomials: Floats) -> Floats:
@@ -57,7 +58,12 @@ def autocovariances(polynomials: Floats) -> Floats:
 
 
 def decompose(split: Split, members: Ints, ar: Floats, ma: Floats) -> Canonical:
-    """Decompose these models of a split, given their expanded polynomials."""
+    """Decompose these models of a split, given their expanded polynomials.
+
+    Where the irregular part would need a negative variance, the model is given that much more white
+    noise. No admissible model with the same AR side has a spectrum nearer to its own at the worst
+    frequency.
+    """
     shape, parts, one = split.shape, split.parts[members], np.ones((len(members), 1))
     padded = polynomials(split.roots[members], parts)
     ars = [padded[:, part, : (parts[0] == part).sum() + 1] for part in range(len(ROOT_PARTS))]
@@ -78,8 +84,14 @@ def decompose(split: Split, members: Ints, ar: Floats, ma: Floats) -> Canonical:
         )
         irregular += floor
     precise = _mismatch(components, irregular, ma, shape.season) <= _MOST_MISMATCH
+    added = np.where(irregular < -_ROUNDING, -irregular, 0.0)
     return Canonical(
-        ar=ar, ma=ma, components=tuple(components), irregular=irregular, precise=precise
+        ar=ar,
+        ma=ma,
+        components=tuple(components),
+        irregular=irregular + added,
+        added=added,
+        precise=precise,
     )
 
 
@@ -106,7 +118,9 @@ def _fractions(ma: Floats, factors: list[Floats]) -> list[Floats]:
     for part, count in enumerate(counts):
         others = widened(autocovariances(multiply(factors[part - 1], factors[part - 2])), 2 * size)
         power = np.arange(count)
-        blocks.append(others[:, np.abs(lag - power)] + others[:, lag + power] * (power > 0))
+        blocks.append(
+            others[:, np.abs(lag - power)] + np.where(power > 0, others[:, lag + power], 0)
+        )
     target = widened(autocovariances(ma), size)[:, :, None]
     solution = np.linalg.solve(np.concatenate(blocks, axis=2), target)[:, :, 0]
     return np.split(solution, np.cumsum(counts[:-1]), axis=1)

@@ -6,22 +6,23 @@ from typing import Any, Unpack
 import polars as pl
 
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.core.limits import check_horizon
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
+from steadycast.errors import InputError
 from steadycast.explanation.background import load_background
 from steadycast.explanation.pipeline import Settings
 from steadycast.explanation.result import Explanation, gather
 from steadycast.explanation.roots import Thresholds
-from steadycast.explanation.tables import Piece
+from steadycast.explanation.tables import COMPONENT_COLUMNS, Piece
 from steadycast.forecasting.forecast_table import check_forecast_size, forecast_failures
 from steadycast.forecasting.notes import Remarks, left_out_notes
 from steadycast.io.options import DataOptions
 from steadycast.models.choice import chosen
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import future_for, load_for, require_use
-from steadycast.models.model import Model
 from steadycast.settings import check_choice, check_count
 
 _TOP_K = 10
@@ -30,7 +31,7 @@ _TOP_K = 10
 def explain(
     data: Any,
     horizon: int,
-    model: Model | None = None,
+    model: Any = None,
     future: Any = None,
     background: Any = None,
     correlated: bool = False,
@@ -79,8 +80,13 @@ def explain(
     [(8.0, 10.0, -2.0, None), (12.0, 10.0, 2.0, None)]
     """
     if engine_of(data):
-        return distribute("explain", locals())
+        return distribute(explain, locals(), COMPONENT_COLUMNS)
     model, horizon = chosen(model), check_horizon(horizon)
+    if Can.VALUES not in model.can:
+        raise InputError(
+            f"{model.name} only calls up or down, so it has no forecast to split; leave the model "
+            "out, or choose one that forecasts values."
+        )
     thresholds = Thresholds(trend_mod, trend_width, seasonal_width)
     check_choice("correlated", correlated, (False, True))
     check_count("top_k", top_k, 1)

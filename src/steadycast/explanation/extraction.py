@@ -101,8 +101,12 @@ def _whiten(
     """
     ar, p, lost = model.ar, model.ar.shape[1] - 1, differences.shape[1] - 1
     rows = y.shape[1] - lost
-    reach = max(p - 1, model.ma.shape[1] - 1, (lost + p) * bool(gaps.any()))
+    noisy = gaps.any() or model.added.any()
+    reach = max(p - 1, model.ma.shape[1] - 1, lost + p if noisy else 0)
     bands = _banded_covariance(ar, model.ma, rows, reach)
+    if model.added.any():
+        noise = _banded_covariance(ar, multiply(differences, ar), rows, reach)
+        bands += model.added[:, None, None] * noise
     if gaps.any():
         _add_guesses(bands, gaps, blanks, differences, ar)
     solve, weights = _Solver(bands, blanks), np.zeros((len(y), rows))

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from steadycast.arrays import Bools
+from steadycast.arrays import Bools, Floats
+from steadycast.core.forecaster import Can
 from steadycast.explanation.arima_forecast import mean_line, split_forecasts
-from steadycast.explanation.parts import Parts
+from steadycast.explanation.blend import blended_paths, far_run
+from steadycast.explanation.parts import Parts, add_known
 from steadycast.explanation.pipeline import Settings, regression_parts
 from steadycast.explanation.roots import ROOT_PARTS, TREND
 from steadycast.kernels.arma import CONSTANT
@@ -23,11 +25,12 @@ def forecast_parts(run: Run, settings: Settings) -> tuple[Parts, Flags]:
     """Split the forecasts, window after window, into parts in the data's units that sum to them."""
     count, horizon = run.mean.shape
     windows = np.repeat(np.arange(count), horizon)
-    parts, remarks = _dynamic_parts(run, Parts(windows), settings)
+    paths, remarks = _dynamic_paths(run, settings)
+    parts = Parts(windows, {name: path.ravel() for name, path in paths.items()})
     columns = run.future_columns.reshape(count * horizon, run.future_columns.shape[2])
     parts += regression_parts(run, windows, columns, settings)
-    for kind, found in (("news", run.news != 0), ("shifts", run.fitted.shocks.kinds == SHIFT)):
-        remarks[kind] = found.any(axis=1) | remarks.get(kind, np.zeros(count, dtype=bool))
+    remarks["news"] = (run.news != 0).any(axis=1)
+    remarks["shifts"] = (run.fitted.shocks.kinds == SHIFT).any(axis=1)
     parts = parts.plus(trend=np.where(run.news != 0, run.news, np.nan).ravel())
     parts = parts.plus(irregular=np.zeros(len(windows))).in_units(run.fitted.transform)
 
@@ -38,20 +41,27 @@ def forecast_parts(run: Run, settings: Settings) -> tuple[Parts, Flags]:
     return parts.plus(trend=np.where(taken, left, np.nan)), remarks
 
 
-def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, Flags]:
+def _dynamic_paths(run: Run, settings: Settings) -> tuple[dict[str, Floats], Flags]:
+    """Return the (windows, horizon) components of the forecast, but for its regression."""
+    if len(run.fitted.weighted_members()) == 1:
+        return _own_paths(run, settings)
+    far = far_run(run)
+    paths, remarks = _own_paths(far, settings)
+    return blended_paths(run, far, paths), remarks
+
+
+def _own_paths(run: Run, settings: Settings) -> tuple[dict[str, Floats], Flags]:
     dynamics, horizon = run.fitted.dynamics, run.mean.shape[1]
     if isinstance(dynamics, ArimaDynamics):
-        return _arima_parts(run, dynamics, parts, settings)
-    remarks: Flags = {}
-    if states := dynamics.parts(run.core, horizon):
-        return parts.plus(**{name: part.future.ravel() for name, part in states.items()}), remarks
-    whole = dynamics.project(run.core, horizon).mean
-    return parts.plus(trend=whole.ravel()), {"unsplit": run.fitted.ok}
+        return _arima_paths(run, dynamics, settings)
+    if Can.PARTS in run.fitted.model.can and (states := dynamics.parts(run.core, horizon)):
+        return {name: part.future for name, part in states.items()}, {}
+    return {"trend": dynamics.project(run.core, horizon).mean}, {"partless": run.fitted.ok}
 
 
-def _arima_parts(
-    run: Run, dynamics: ArimaDynamics, parts: Parts, settings: Settings
-) -> tuple[Parts, Flags]:
+def _arima_paths(
+    run: Run, dynamics: ArimaDynamics, settings: Settings
+) -> tuple[dict[str, Floats], Flags]:
     count, horizon = run.mean.shape
     paths = np.full((count, len(ROOT_PARTS), horizon), np.nan)
     regrouped, unsplit = np.zeros((2, count), dtype=bool)
@@ -64,5 +74,6 @@ def _arima_parts(
     rows = run.core.lengths[:, None] + np.arange(horizon)
     line = mean_line(dynamics, np.arange(count)[:, None], rows)
     line[(dynamics.orders[:, CONSTANT] == 0) | unsplit] = np.nan
-    parts = parts.plus(**{name: paths[:, i].ravel() for i, name in enumerate(ROOT_PARTS)})
-    return parts.plus(trend=line.ravel()), {"regrouped": regrouped, "unsplit": unsplit}
+    paths[:, TREND] = add_known(paths[:, TREND], line)
+    named = {name: paths[:, i] for i, name in enumerate(ROOT_PARTS)}
+    return named, {"regrouped": regrouped, "unsplit": unsplit}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Ints, groups_of
+from steadycast.core.forecaster import Can
 from steadycast.explanation.arima_forecast import mean_line, split_forecasts
 from steadycast.explanation.canonical import Canonical, decompose
 from steadycast.explanation.extraction import extract
@@ -22,10 +23,6 @@ from steadycast.models.stages.gaps import without_gaps
 # Why a window has no history, by window.
 Missing = dict[int, str]
 
-_INADMISSIBLE = (
-    "{} has no admissible decomposition (its irregular part would need a negative variance); "
-    "try other thresholds, or another model such as AutoETS"
-)
 _UNSEEN = "some point of its season was never observed"
 _IMPRECISE = (
     "rounding would swamp its decomposition, as its model has too many roots near the unit "
@@ -59,16 +56,18 @@ def history_parts(run: Run, settings: Settings) -> tuple[Parts, Missing]:
     return parts, missing
 
 
-def missing_histories(run: Run, settings: Settings) -> Missing:
-    """Tell which models have no decomposition, without the cost of making the others'."""
+def history_kinds(run: Run, settings: Settings) -> tuple[np.ndarray, Missing]:
+    """Call each window's history "exact", "approximate" or "", without the cost of making it."""
+    kinds = np.full(len(run.batch), "exact", dtype=object)
     missing: Missing = {}
     if isinstance(dynamics := run.fitted.dynamics, ArimaDynamics):
-        for _ in _decompositions(run, dynamics, settings, missing):
-            pass
+        for windows, model, _ in _decompositions(run, dynamics, settings, missing):
+            kinds[windows[~model.exact]] = "approximate"
     else:
         rows = Parts(run.batch.spread(np.arange(len(run.batch))))
         _, missing = _dynamic_parts(run, rows, settings)
-    return missing
+    kinds[list(missing)] = ""
+    return kinds, missing
 
 
 def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, Missing]:
@@ -76,7 +75,7 @@ def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, M
     if isinstance(dynamics, ArimaDynamics):
         return _arima_parts(run, dynamics, parts, settings)
     missing: Missing = {}
-    if states := dynamics.parts(run.core, 1):
+    if Can.PARTS in run.fitted.model.can and (states := dynamics.parts(run.core, 1)):
         return parts.plus(**{name: part.history for name, part in states.items()}), missing
     return parts, dict.fromkeys(np.flatnonzero(run.fitted.ok).tolist(), _NO_PARTS)
 
@@ -85,7 +84,7 @@ def _decompositions(
     run: Run, dynamics: ArimaDynamics, settings: Settings, missing: Missing
 ) -> Iterator[_Decomposed]:
     """Yield the windows that have a decomposition, in groups, and enter the others in `missing`."""
-    ars, mas, names = dynamics.ar_polynomial(), dynamics.ma_polynomial(), dynamics.structure()
+    ars, mas = dynamics.ar_polynomial(), dynamics.ma_polynomial()
     # A group's series are padded to one length, so none may be over four times another.
     kinds = np.column_stack([used_width(ars), used_width(mas), np.log2(run.core.lengths + 1) // 2])
     for split in split_forecasts(dynamics, run.core, run.fitted.ok, settings.thresholds):
@@ -94,10 +93,8 @@ def _decompositions(
         for (ar_terms, ma_terms, *_), members in groups_of(keys, split.defined):
             windows = split.windows[members]
             model = decompose(split, members, ars[windows, :ar_terms], mas[windows, :ma_terms])
-            for window in windows[~model.admissible].tolist():
-                missing[window] = _INADMISSIBLE.format(names[window])
             missing |= dict.fromkeys(windows[~model.precise].tolist(), _IMPRECISE)
-            if len(kept := np.flatnonzero(model.precise & model.admissible)):
+            if len(kept := np.flatnonzero(model.precise)):
                 yield _Decomposed(windows[kept], model.take(kept), split.present[members[0]])
 
 

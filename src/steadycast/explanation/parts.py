@@ -29,11 +29,11 @@ class Parts:
     def __getitem__(self, name: str) -> Floats:
         lacking = np.full(len(self.windows), np.nan)
         if name == "shocks":
-            return _add(self["shifts"], self["pulses"])
+            return add_known(self["shifts"], self["pulses"])
         if name != "regressors":
             return self.components.get(name, lacking)
         for values in self.contributions.values():
-            lacking = _add(lacking, values)
+            lacking = add_known(lacking, values)
         return lacking
 
     def __add__(self, other: Parts) -> Parts:
@@ -58,7 +58,7 @@ class Parts:
     def total(self) -> Floats:
         total = np.zeros(len(self.windows))
         for values in (*self.components.values(), *self.contributions.values()):
-            total = _add(total, values)
+            total = add_known(total, values)
         return total
 
     def only(self, kept: Bools) -> Parts:
@@ -80,8 +80,8 @@ class Parts:
             return self
         transform = transform.take(self.windows)
         bent, whole = transform.applied, self.total()
-        steady = np.nan_to_num(_add(self["trend"], self["base"]))
-        anchor, trend = _add(steady, self["shifts"]), transform.inverse(steady)
+        steady = np.nan_to_num(add_known(self["trend"], self["base"]))
+        anchor, trend = add_known(steady, self["shifts"]), transform.inverse(steady)
         level, stretch = transform.inverse(anchor), whole - anchor
         room = 1 + transform.power * anchor
         slope = np.divide(level, room, out=np.zeros_like(level), where=room > 0)
@@ -89,16 +89,16 @@ class Parts:
         np.divide(rise, stretch, out=slope, where=np.abs(stretch) > _SHORTEST_SECANT)
         scaled = self.times(np.where(bent, slope, 1.0))
         scaled.components["trend"] = np.where(bent, trend, self["trend"])
-        shifts = self["shifts"]
+        shifts, base = self["shifts"], self["base"]
         scaled.components["shifts"] = np.where(bent & ~np.isnan(shifts), level - trend, shifts)
-        scaled.components["base"] = self["base"] * ~bent + 0.0  # Adding zero drops a sign of -0.0.
+        scaled.components["base"] = np.where(bent & ~np.isnan(base), 0.0, base)
         return scaled
 
 
-def _add(a: Floats, b: Floats) -> Floats:
+def add_known(a: Floats, b: Floats) -> Floats:
     """Add, taking NaN as nothing unless both are."""
     return np.where(np.isnan(a), b, np.where(np.isnan(b), a, a + b))
 
 
 def _merge(a: dict[str, Floats], b: dict[str, Floats]) -> dict[str, Floats]:
-    return a | b | {name: _add(a[name], b[name]) for name in a if name in b}
+    return a | b | {name: add_known(a[name], b[name]) for name in a if name in b}

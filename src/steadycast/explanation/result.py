@@ -14,7 +14,7 @@ import polars as pl
 
 from steadycast.core.panel import Panel
 from steadycast.errors import InputError, LeftOutWarning
-from steadycast.explanation.history import missing_histories
+from steadycast.explanation.history import history_kinds
 from steadycast.explanation.pipeline import Settings
 from steadycast.explanation.tables import HistoryRows, Piece
 from steadycast.explanation.verdict import panel_verdict, remark_notes, series_verdict
@@ -42,7 +42,8 @@ class Explanation(Result):
     ranking
         Each series' regressors, by their mean absolute contribution.
     summary
-        Each series' model, its `driver`, and the mean size of each part.
+        Each series' model, its `driver`, the mean size of each part, and whether its `history` is
+        exact or approximate.
     missing_history
         The series that are not in `history`, each with its `reason`.
     """
@@ -63,16 +64,21 @@ class Explanation(Result):
         if len(self.pieces) == 1 and len(self.pieces[0].windows) == 1:
             return self.describe_series(int(self.pieces[0].windows.series[0]))
         first = self.table("ranking").filter(pl.col("rank") == 1, pl.col("importance") > 0)
-        return panel_verdict(self.table("summary")["driver"], first["regressor"])
+        drivers = [driver for piece in self.pieces for driver in piece.sizes()["driver"]]
+        return panel_verdict(pl.Series("driver", drivers), first["regressor"])
 
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
         piece = self._piece(series)
-        missing, unsplit = missing_histories(piece.run(), self.settings), piece.remarked("unsplit")
-        summary, components, ranking = (
-            self.rows(name, series) for name in ("summary", "components", "ranking")
+        _, missing = history_kinds(piece.run(), self.settings)
+        return series_verdict(
+            join_rows(self.panel, [piece.summary_rows(self.settings)]),
+            self.rows("components", series),
+            self.rows("ranking", series),
+            missing.get(0),
+            unsplit=bool(piece.remarked("unsplit")[0] or piece.remarked("partless")[0]),
+            blended=len(piece.fitted.weighted_members()) > 1,
         )
-        return series_verdict(summary, components, ranking, missing.get(0), bool(unsplit[0]))
 
     def draw(self, series: int) -> Figure:
         return self._chart(series, None)
@@ -172,7 +178,7 @@ def gather(
             "contributions": table(lambda piece: piece.contribution_rows(top_k)),
             "history": history,
             "ranking": table(Piece.ranking_rows),
-            "summary": table(Piece.summary_rows),
+            "summary": table(lambda piece: piece.summary_rows(settings)),
             "missing_history": missing_history,
         },
         notes=(*notes, *remark_notes(remarks, len(panel))),

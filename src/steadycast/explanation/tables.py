@@ -11,12 +11,14 @@ from steadycast.arrays import Bools, Floats, Ints, ranges
 from steadycast.core.panel import TIME, Panel
 from steadycast.core.windows import Windows
 from steadycast.explanation.forecast import Flags, forecast_parts
-from steadycast.explanation.history import Missing, history_parts
+from steadycast.explanation.history import Missing, history_kinds, history_parts
 from steadycast.explanation.parts import COMPONENTS, Parts
 from steadycast.explanation.pipeline import Settings
 from steadycast.forecasting.tables import TableRows
 from steadycast.io.table import free_name
 from steadycast.models.fitted import Fitted, Run
+
+COMPONENT_COLUMNS = {TIME: object, "forecast": float, **dict.fromkeys(COMPONENTS, float)}
 
 # A part that moves a forecast by less than this share of it is rounding error.
 _STILL = 1e-9
@@ -112,8 +114,8 @@ class Piece:
         }
         return TableRows(np.repeat(self.windows.series, len(names)), columns)
 
-    def summary_rows(self) -> TableRows:
-        """Each series' model, and how far each part moves its forecast from its first level."""
+    def sizes(self) -> dict[str, np.ndarray]:
+        """How far each part moves each forecast from its first level, and the largest's name."""
         shape = self.point.shape
         trend = self.parts["trend"].reshape(shape)
         # Regressors that pull against each other drive a forecast no less for that.
@@ -127,12 +129,16 @@ class Piece:
         sizes = {name: np.abs(each).reshape(shape).mean(axis=1) for name, each in moves.items()}
         floor = _STILL * np.abs(self.point).max(axis=1)
         largest = np.nan_to_num([floor, *sizes.values()]).argmax(axis=0)
+        return {"driver": np.array(["level", *sizes], dtype=object)[largest], **sizes}
+
+    def summary_rows(self, settings: Settings) -> TableRows:
+        """Each series' model, what drives its forecast, and the kind of its history."""
         columns = {
             "structure": np.array(self.fitted.structure(), dtype=object),
             "transform": np.array(self.fitted.transform.labels(), dtype=object),
-            "driver": np.array(["level", *sizes], dtype=object)[largest],
-            **sizes,
+            **self.sizes(),
             "regrouped": self.remarked("regrouped"),
+            "history": history_kinds(self.run(), settings)[0],
         }
         return TableRows(self.windows.series, columns)
 

@@ -23,8 +23,12 @@ _NOTES = {
         "where they would have cancelled each other at large sizes."
     ),
     "unsplit": (
-        "In {}, the model's own forecast cannot be split, so all of it is shown as trend: the "
-        "model has no components, or a point of the season was never observed."
+        "In {}, the model's own forecast cannot be split, so all of it is shown as trend: a point "
+        "of the season was never observed."
+    ),
+    "partless": (
+        "In {}, the forecast cannot be split, so all of it is shown as trend: the model has no "
+        "trend or season of its own. The default model has both."
     ),
     "news": "In {}, the last value is a jump; the trend holds as much of it as should last.",
     "shifts": (
@@ -49,6 +53,7 @@ def series_verdict(
     ranking: pl.DataFrame,
     missing: str | None,
     unsplit: bool,
+    blended: bool,
 ) -> str:
     """Say what drives one series' forecast, given its rows of the tables."""
     facts = summary.row(0, named=True)
@@ -71,7 +76,10 @@ def series_verdict(
         shares = [f"{regressor} ({percent(share)})" for regressor, share in leading]
         sentences.append(f"By size, the regressors are {listing(shares, _REGRESSORS_NAMED)}.")
     scale = f" on the {facts['transform']} scale" if facts["transform"] else ""
-    sentences.append(f"The model is {facts['structure']}{scale}.")
+    model = "a blend led by " if blended else ""
+    sentences.append(f"The model is {model}{facts['structure']}{scale}.")
+    if facts["history"] == "approximate":
+        sentences.append("Its history is approximate: that of the nearest model that has one.")
     return " ".join(sentences) + (f"\nThere is no history: {missing}." if missing else "")
 
 
@@ -85,10 +93,15 @@ def _opening(driver: str, ranking: pl.DataFrame) -> str:
     return f"The forecast is driven most by {who}."
 
 
+def signed(value: float) -> str:
+    """Write a number, with a plus sign if it is positive."""
+    return f"+{number(value)}" if value > 0 else number(value)
+
+
 def _span(values: pl.Series) -> str:
     ends = values.sort().gather([0, -1]).to_list()
-    ends = [end * (abs(end) > _NEGLIGIBLE * max(map(abs, ends))) for end in ends]
-    low, high = (f"{'+' * (end > 0)}{number(end)}" for end in ends)
+    least = _NEGLIGIBLE * max(map(abs, ends))
+    low, high = (signed(end if abs(end) > least else 0.0) for end in ends)
     return low if low == high else f"{low} to {high}"
 
 
