@@ -14,7 +14,7 @@ LAYERS = [
     {"settings", "wording", "parallel", "distributed"},
     {"kernels", "core", "charts"},
     {"result", "io"},
-    {"evaluation"},
+    {"evaluation", "page"},
     {"models"},
     {"forecasting"},
     {"checks", "explanation"},
