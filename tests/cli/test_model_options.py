@@ -1,3 +1,5 @@
+import sys
+
 import click
 import pytest
 
@@ -65,6 +67,8 @@ def test_terms(text, expected):
         ("--model naive --order 1,0,0", "--order does not apply to naive"),
         ("--model theta --max-P 1", "--max-P does not apply to theta"),
         ("--model prophet", "no model 'prophet'"),
+        ("--model nowhere:f", "No module named 'nowhere'"),
+        ("--model math:pi", "a function of (y, horizon)"),
         ("--model signal", "signal:COLUMN"),
         ("--model naive --model drift", "takes one --model"),
         ("--order 1,1", "such as 0,1,1"),
@@ -81,3 +85,20 @@ def test_a_mistaken_option_is_refused_before_the_file_is_read(capsys, line, word
 
     (message,) = capsys.readouterr().err.splitlines()
     assert words in message and "absent.csv" not in message
+
+
+def test_a_function_of_this_folder_is_a_model_and_what_it_prints_stays_out_of_the_table(
+    tmp_path, monkeypatch, capsys
+):
+    code = "print('loading')\ndef last(y, h):\n    print('working')\n    return [y[-1] - 9] * h"
+    (tmp_path / "my_rules.py").write_text(code)
+    (tmp_path / "in.csv").write_text("t,y\n" + "".join(f"{t},{t}\n" for t in range(1, 9)))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [place for place in sys.path if place])
+    line = "forecast in.csv --time t --horizon 1 --model my_rules:last --lower 0.5"
+
+    assert run(line.split()) == 0
+
+    out, err = capsys.readouterr()
+    assert [row.split(",")[:2] for row in out.splitlines()] == [["t", "forecast"], ["9", "0.5"]]
+    assert "loading" in err and "working" in err

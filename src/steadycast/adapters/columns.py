@@ -102,7 +102,7 @@ def _is_text(kind: pa.DataType) -> bool:
 
 def listed_columns(job: str, level: Any) -> Columns:
     kinds = {"": float, "text": str, "flag": bool, "count": int, "count?": int | None}
-    columns = {}
+    columns: dict[str, Any] = {}
     for column in MAIN_TABLES[job].split():
         name, _, kind = column.partition(":")
         names = [TIME if name == "<time>" else name]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import fields
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from dataclasses import fields, replace
+from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +15,7 @@ from steadycast.cli import specs
 from steadycast.cli.options import bundle, option
 from steadycast.cli.status import announcing_compilation
 from steadycast.errors import InputError
-from steadycast.models.families import family, family_names
+from steadycast.models.families import family_names, names_on_offer
 from steadycast.wording import listing
 
 if TYPE_CHECKING:
@@ -109,14 +111,40 @@ def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
                 f"--{key.replace('_', '-')} does not apply to {listing(names, last='or')}. "
                 f"Leave it out, or use --model {listing(takers, last='or')}."
             )
-    return [
-        from_name(name, **{key: value for key, value in settings.items() if key in _fields(name)})
-        for name in dict.fromkeys(names)
-    ]
+    models = []
+    for name in dict.fromkeys(names):
+        own = {key: value for key, value in settings.items() if key in _fields(name)}
+        with _importing_from_here() if ":" in name else nullcontext():
+            models.append(_quiet(from_name(name, **own)))
+    return models
 
 
 def _fields(name: str) -> set[str]:
-    return {field.name for field in fields(family(name.partition(":")[0]))}
+    from steadycast.models.choice import kind_of
+
+    return {field.name for field in fields(kind_of(name))}
+
+
+@contextmanager
+def _importing_from_here() -> Iterator[None]:
+    """Let `module:function` name a file of the current folder, and keep what it prints apart."""
+    if "" not in sys.path:
+        sys.path.append("")  # Last, so that no file there can stand in for a library.
+    with redirect_stdout(sys.stderr):
+        yield
+
+
+def _quiet(model: Model) -> Model:
+    """Send what a user's function prints to standard error, as the results go to the output."""
+    if (function := getattr(model, "function", None)) is None:
+        return model
+
+    @wraps(function)
+    def printing_apart(*arguments: Any, **named: Any) -> Any:
+        with redirect_stdout(sys.stderr):
+            return function(*arguments, **named)
+
+    return replace(model, function=printing_apart)  # type: ignore[call-arg]
 
 
 @contextmanager
@@ -134,7 +162,7 @@ def _one(names: Sequence[str] = (), **settings: Any) -> Iterator[Model | None]:
 
 
 def _with_names(remark: str) -> dict[str, Any]:
-    text = f"{', '.join(family_names())}. Write signal:COLUMN.{remark} [default: blend]"
+    text = f"{names_on_offer()}. Write signal:COLUMN.{remark} [default: blend]"
     return {"names": option("--model", multiple=True, metavar="NAME", help=text)} | _SETTINGS
 
 

@@ -1,0 +1,181 @@
+"""A model that calls other code for its forecasts, and trusts nothing that comes back."""
+
+from __future__ import annotations
+
+import threading
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from steadycast.arrays import Floats
+from steadycast.core.batch import Batch
+from steadycast.core.distribution import Dependence
+from steadycast.core.forecaster import Can
+from steadycast.models.dynamics import Dynamics, Projection
+from steadycast.models.families.steady_arima import SteadyARIMA
+from steadycast.models.fitted import Fitted, Run
+from steadycast.models.model import Model
+from steadycast.models.opaque import Opaque
+from steadycast.models.outside.exchange import BadReply, Question, Reply, reply_of
+from steadycast.models.outside.spread import Replies
+from steadycast.wording import Reason
+
+_LOCK = threading.RLock()
+_turn = ContextVar("turn", default=_LOCK)
+_LONGEST_REASON = 300  # characters
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Run one outside call at a time. A job that such a call starts takes turns of its own."""
+    with _turn.get():
+        token = _turn.set(threading.RLock())
+        try:
+            yield
+        finally:
+            _turn.reset(token)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outside(Model):
+    """A forecaster that is fitted afresh in each call, so that `learn` leaves it alone.
+
+    The shared settings still apply: it sees the series after any transform, shocks and terms.
+    """
+
+    can: ClassVar = Can.VALUES | Can.INTERVALS
+    every_cycle: ClassVar = False
+
+    @abstractmethod
+    def predict(self, questions: Sequence[Question]) -> Sequence[Any]:
+        """Return points, or quantiles by probability, for each question of one group."""
+
+    def groups(self, questions: Sequence[Question]) -> list[list[int]]:
+        """Return the places of the questions that each call of `predict` gets."""
+        return [[place] for place in range(len(questions))]
+
+    @cached_property
+    def _noted(self) -> set[str]:
+        return set()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What has been made up for, in its forecasts so far."""
+        return tuple(note.replace("{}", self.name, 1) for note in sorted(self._noted))
+
+    def note(self, sentence: str) -> None:
+        self._noted.add(sentence)
+
+    def without_gaps(self, y: Floats) -> Floats:
+        """Return a copy of the values with straight lines across gaps, for code that needs that."""
+        known = ~np.isnan(y)
+        if known.all():
+            return y.copy()
+        self.note("{} takes no gaps, so it was given straight lines across them.")
+        return np.interp(np.arange(len(y)), np.flatnonzero(known), y[known])
+
+    def ask(self, questions: Sequence[Question]) -> list[Reply | str]:
+        """Return a reply to each question, or why there is none."""
+        replies: dict[int, Reply | str] = {}
+        for places in self.groups(questions):
+            group = [questions[place] for place in places]
+            try:
+                with _alone():
+                    returned = self.predict(group)
+            except (Exception, SystemExit) as error:
+                said = " ".join(str(error).split())[:_LONGEST_REASON].rstrip(".")
+                reason = f"{self.name} raised {type(error).__name__}: {said}"
+                replies |= dict.fromkeys(places, reason.removesuffix(": "))
+            else:
+                replies.update(zip(places, map(self._checked, returned, group), strict=True))
+        return [replies[place] for place in range(len(questions))]
+
+    def _checked(self, returned: Any, question: Question) -> Reply | str:
+        try:
+            return reply_of(returned, question)
+        except BadReply as fault:
+            return Reason(f"{self.name} {fault.args[0]}", *fault.args[1:])
+
+    def effort(self, seasons: Floats) -> float:
+        # Calls take turns and report their own progress, and large pieces share more replays.
+        return 0.1
+
+    def estimate(self, batch: Batch, like: Dynamics | None = None) -> Asking:
+        return Asking(**Opaque.blanks(batch), label=self.name, model=self)
+
+    def learn(self, batch: Batch, like: Fitted | None = None) -> Fitted:
+        # The regressors are for the outside code, so the pipeline must not take them out.
+        fitted = super().learn(replace(batch, auxiliary=batch.names), like)
+        return Deferred(**vars(fitted), refusal=fitted.failure.copy())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asking(Opaque):
+    """Dynamics that ask an outside model. `project` writes why a window got no reply."""
+
+    model: Outside
+    regressors: Floats | None = None  # of the batch's rows, and after each window its steps ahead
+
+    def project(self, batch: Batch, horizon: int) -> Projection:
+        points = np.full((len(batch), horizon), np.nan)
+        questions = list(self._questions(batch, horizon)) if horizon else []
+        answered = []
+        for question, reply in zip(questions, self.model.ask(questions), strict=True):
+            if isinstance(reply, str):
+                self.failure[question.window] = reply
+            else:
+                points[question.window, : question.horizon] = reply.point
+                answered.append((question, reply))
+        replies = Replies(points, answered, self.model.ask, self.model.note)
+        return Projection(
+            np.full(len(batch.y), np.nan), points, np.full_like(points, np.nan), replies
+        )
+
+    def _questions(self, batch: Batch, horizon: int) -> Iterator[Question]:
+        offsets, every = batch.offsets.tolist(), self.regressors
+        if every is None:
+            every = np.empty((len(batch.y) + len(batch) * horizon, 0))
+        needs_future = every.shape[1] and self.model.regressors_by == "stage"
+        for window in np.flatnonzero(self.failure == "").tolist():
+            y, first = batch.y[offsets[window] : offsets[window + 1]], offsets[window]
+            x, steps = every[first + window * horizon :][: len(y) + horizon], horizon
+            if needs_future:  # At the end of a replay, the regressors run out.
+                steps = int(np.isfinite(x[len(y) :]).all(axis=1).cumprod().sum())
+            if steps:
+                yield Question(y, steps, x[: len(y) + steps], batch, window)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deferred(Fitted):
+    """The fit of an outside model. That runs only to forecast, so `failure` is the last run's."""
+
+    dynamics: Asking
+    refusal: np.ndarray  # why the pipeline would not fit each window, or ""
+
+    def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> Run:
+        asking = replace(self.dynamics, failure=self.refusal.copy())
+        if batch.regressors and self.model.regressors_by != "none":
+            unknown = np.full((len(batch), horizon, len(batch.names)), np.nan)
+            x = batch.extended(unknown if future is None else future)[0].x
+            asking = replace(asking, regressors=x[:, [*map(batch.names.index, batch.regressors)]])
+        asked = replace(self, dynamics=asking, failure=asking.failure)
+        run = Fitted.run(asked, batch, horizon, future)
+        if horizon:
+            self.failure[:] = asking.failure
+        return DeferredRun(**vars(run))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeferredRun(Run):
+    def dependence(self) -> Dependence:
+        """Let the steps move together as in an ARIMA model of the window, or else a random walk."""
+        arima = SteadyARIMA(transform=None).learn(self.core.with_values(self.core.y))
+        psi = arima.dynamics.psi(self.mean.shape[1])
+        drift = np.where(arima.ok, arima.widening.drift, 0.0)
+        return Dependence(np.where(arima.ok[:, None], psi, 1.0), drift)
