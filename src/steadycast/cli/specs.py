@@ -11,11 +11,9 @@ from typing import Any
 
 import steadycast as sc
 from steadycast.cli.options import numbers
+from steadycast.models.terms import written_terms
 
-TERMS = (
-    "trend, fourier:PERIOD[:HARMONICS], radial-basis[:CENTRES], lag:COLUMN:STEPS, hinge:COLUMN "
-    "or event:START[..END]"
-)
+TERMS = ", ".join(kind.spec for kind in written_terms().values())
 Reader = Callable[[str], Any]
 
 
@@ -62,23 +60,7 @@ def fixed(text: str) -> dict[str, float]:
 
 @_expecting(f"a term; use {TERMS}")
 def term(text: str) -> Any:
-    kind, _, rest = text.partition(":")
-    match kind, rest.split(":") if rest else []:
-        case "trend", []:
-            return sc.Trend()
-        case "fourier", [period]:
-            return sc.Fourier(float(period))
-        case "fourier", [period, harmonics]:
-            return sc.Fourier(float(period), harmonics=int(harmonics))
-        case "radial-basis", []:
-            return sc.RadialBasis()
-        case "radial-basis", [centres]:
-            return sc.RadialBasis(centres=int(centres))
-        case "lag", [*column, steps] if column:
-            return sc.Lag(":".join(column), int(steps))
-        case "hinge", [_, *_]:
-            return sc.Hinge(rest)
-        case "event", [_, *_]:
-            start, _, end = rest.partition("..")
-            return sc.Event(start, end or None)
-    raise ValueError(text)
+    word, _, rest = text.partition(":")
+    if word not in written_terms():
+        raise ValueError(text)
+    return written_terms()[word].from_text(rest)

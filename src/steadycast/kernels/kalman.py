@@ -128,12 +128,13 @@ def _pin_down(work: Kalman, arma: Arma, pivot: int, unknown: int) -> int:
 
 @leaf
 def run_kalman(
-    work: Kalman, arma: Arma, series: Floats, out: Floats, size: int, first: int, n: int
+    work: Kalman, arma: Arma, series: Floats, out: Floats, size: int, first: int, exact: int, n: int
 ) -> float:
     """Write the standardised innovations of `series` to `out`, with zero where there is none.
 
     Return lane 0's log determinant from row `first` on. `work.c[0]` is left holding each lane's
-    determinant, in units of some common factor.
+    determinant, in units of some common factor. From row `exact` on, the gains are those that the
+    filter would settle at, whatever the gaps.
     """
     y, e, cov = as_lanes(series), as_lanes(out), as_lanes(work.covariance)
     state, phi, u, c = as_lanes(work.state), as_lanes(work.phi), as_lanes(work.u), as_lanes(work.c)
@@ -141,7 +142,7 @@ def run_kalman(
     extent = max(arma.degrees[AR_LAGS], smallest)  # P is zero from this column on.
     _start(work, arma, size, extent)
 
-    unknown, settled = arma.degrees[DIFFERENCE_LAGS], False
+    unknown, settled, frozen = arma.degrees[DIFFERENCE_LAGS], False, False
     determinant, log_determinant, inverse, root = splat(1.0), 0.0, splat(1.0), splat(1.0)
     for t in range(n):
         value, variance, missing = y[t], cov[0], y[t, 0] != y[t, 0]
@@ -151,9 +152,17 @@ def run_kalman(
                 pivot, largest = i, abs(diffuse[i, 0])
         work.predicted[t], work.variance[t] = state[0, 0] if pivot < 0 else np.nan, cov[0, 0]
         ordinary = pivot < 0 and not missing
-        settled &= ordinary
+        if t >= exact and not unknown and not frozen:
+            frozen, root = True, splat(1.0)
+            for i in range(size):
+                u[i] = splat(0.0)
+            for k in range(arma.terms[MA_LAGS]):
+                u[arma.lags[MA_LAGS, k] - 1] -= as_lanes(arma.ma)[k]
+        settled = frozen or (settled and ordinary)
 
-        if missing:
+        if missing and frozen:
+            value = state[0]
+        elif missing:
             value, extent = state[0], size
             for i in range(size):
                 u[i] = phi[i]

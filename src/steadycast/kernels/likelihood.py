@@ -3,7 +3,8 @@
 With the variance concentrated out, -2 log L is n log of a sum of squares: the standardised
 innovations, each scaled by the 2n-th root of the determinant. Lanes 1 to 7 give that sum's Jacobian
 by forward differences. Without gaps the innovations come from the Chandrasekhar recursions (Mélard
-1984), which cost O(r) a step; with gaps, from the Kalman filter.
+1984), which cost O(r) a step; with gaps, from the Kalman filter. From row `EXACT_ROWS` on, either
+is taken to have settled, which makes the rest of the likelihood conditional and far cheaper.
 """
 
 import math
@@ -27,7 +28,7 @@ from steadycast.kernels.kalman import Kalman, run_kalman, state_size
 from steadycast.kernels.lanes import LANES, as_lanes, lane, splat, sqrt
 
 # Entries of `Problem.sizes`
-ROWS, FIRST, SEASON, GAPS, CARRY, FREE, SETTLED, USED = range(8)
+ROWS, FIRST, SEASON, GAPS, CARRY, FREE, EXACT_ROWS, SETTLED, USED = range(9)
 # Entries of `Problem.sums`
 SQUARES = 0
 
@@ -90,7 +91,7 @@ def _chandrasekhar(problem: Problem, arma: Arma, out: Floats, record: bool) -> f
         if lane(determinant, 0) > 1e100:
             determinant *= 1e-100
             log_determinant += math.log(1e100)
-        if stop == n and lane(variance, 0) - 1.0 < _CONVERGED:
+        if stop == n and (lane(variance, 0) - 1.0 < _CONVERGED or t >= sizes[EXACT_ROWS]):
             stop = min(n, max(earliest, t + q) + 1)
         error *= inverse
         c = s[2] * inverse
@@ -197,7 +198,9 @@ def evaluate(problem: Problem, arma: Arma, kalman: Kalman, coef: Floats) -> floa
 
         out = problem.residuals[base:]
         if sizes[GAPS]:
-            log_determinant = run_kalman(kalman, arma, problem.series, out, size, first, n)
+            log_determinant = run_kalman(
+                kalman, arma, problem.series, out, size, first, sizes[EXACT_ROWS], n
+            )
             state[0], used = as_lanes(kalman.c)[0], 0
             for t in range(first, n):
                 used += not math.isnan(data[0, t] - kalman.predicted[t])

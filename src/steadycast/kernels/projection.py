@@ -55,7 +55,7 @@ def project(
             level, slope = 0.0, level
         for t in range(n + horizon):
             as_lanes(series)[t] = splat(y[start + t] - level - slope * t if t < n else np.nan)
-        run_kalman(kalman, arma, series, series, size, n, n + horizon)
+        run_kalman(kalman, arma, series, series, size, n, n + horizon, n + horizon)
         for t in range(n):
             predicted[start + t] = kalman.predicted[t] + level + slope * t
         for t in range(n, n + horizon):

@@ -224,7 +224,9 @@ def search(
         if task.tolerance < ranking:
             minimise(problem, arma, kalman, solver, coef, task.tolerance, np.inf, passes)
             _tidy_roots(problem, coef, free, task.radii[window], record.scratch)
-        value = evaluate(problem, arma, kalman, coef)
+        value = record.values[best]
+        if climb or best < tried - 1:
+            value = evaluate(problem, arma, kalman, coef)
         n, squares = problem.sizes[USED], problem.sums[SQUARES]
         in_units = 2.0 * n * math.log(scale)
         totals[SCORE] = best_score + value - record.values[best] + in_units

@@ -14,6 +14,7 @@ from steadycast.kernels.arma import (
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.likelihood import (
     CARRY,
+    EXACT_ROWS,
     FIRST,
     GAPS,
     ROWS,
@@ -22,7 +23,7 @@ from steadycast.kernels.likelihood import (
 )
 
 # Columns of `Task.forms`
-D, SEASONAL_D, PERIOD, SKIP = range(4)
+D, SEASONAL_D, PERIOD, SKIP, SETTLE = range(5)
 MIXED = CONSTANT + 1  # the last column of `Task.penalties`
 # Columns of `Task.totals`
 SCORE, LOGLIK, SUM_OF_SQUARES, N_USED, N_PARAMS = range(5)
@@ -38,7 +39,9 @@ class Task(NamedTuple):
     y: Floats
     x: Floats
     offsets: Ints
-    forms: Ints  # d, D, the season, and how many first rows the likelihood only conditions on
+    # d, D, the season, how many first rows the likelihood only conditions on, and after how many
+    # the filter is taken to have settled: 0 for an exact likelihood
+    forms: Ints
     bounds: Ints  # (windows, 2, 5): the lowest and the highest order
     seeds: Ints  # (candidates, 5), each clipped to the bounds
     moves: Ints  # (moves, 5)
@@ -73,7 +76,7 @@ def load_window(problem: Problem, arma: Arma, task: Task, window: int, units: Fl
     set_differences(arma, form[D], form[SEASONAL_D], form[PERIOD])
     lost, lags = arma.degrees[DIFFERENCE_LAGS], arma.lags[DIFFERENCE_LAGS]
     sizes[ROWS], sizes[SEASON], sizes[GAPS] = n, form[PERIOD], 0
-    sizes[FIRST] = max(lost, form[SKIP])
+    sizes[FIRST], sizes[EXACT_ROWS] = max(lost, form[SKIP]), form[SETTLE] if form[SETTLE] else n
     for t in range(n):
         data[0, t], data[1, t] = task.y[start + t], t if lost else 1
         for j in range(task.x.shape[1]):

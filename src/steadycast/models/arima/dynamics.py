@@ -1,7 +1,7 @@
 """Fitted ARIMA models: their forecasts, their polynomials and their names."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -51,6 +51,37 @@ class ArimaDynamics(Dynamics):
         """Return one block of the coefficients, such as `AR`."""
         return self.coef[:, self.blocks[kind] : self.blocks[kind + 1]]
 
+    def keeping(self, columns: Bools) -> Self:
+        """Return the models with these regression columns only."""
+        kept = np.append(np.ones(self.blocks[REGRESSORS], dtype=bool), columns)
+        return replace(
+            self,
+            coef=self.coef.compress(kept, axis=1),
+            estimated=self.estimated.compress(kept, axis=1),
+            fixed=self.fixed.compress(kept, axis=1),
+            blocks=(*self.blocks[:-1], int(kept.sum())),
+        )
+
+    def with_slopes(self, slopes: Floats, added: Bools) -> Self:
+        """Return the models with more columns: those `added` among all that `slopes` has."""
+        own = np.append(np.ones(self.blocks[REGRESSORS], dtype=bool), ~added)
+        coef = np.zeros((len(slopes), len(own)))
+        estimated, fixed = np.zeros((2, *coef.shape), dtype=bool)
+        coef[:, own], estimated[:, own], fixed[:, own] = self.coef, self.estimated, self.fixed
+        estimated[:, ~own] = ~np.isnan(slopes[:, added]) & (self.failure == "")[:, None]
+        coef[:, ~own] = np.where(estimated[:, ~own], slopes[:, added], 0.0)
+        n_params = self.n_params + estimated[:, ~own].sum(axis=1)
+        freedom, left = (np.maximum(self.n_used - k, 1) for k in (self.n_params, n_params))
+        return replace(
+            self,
+            sigma2=self.sigma2 * (freedom / left),
+            n_params=n_params,
+            coef=coef,
+            estimated=estimated,
+            fixed=fixed,
+            blocks=(*self.blocks[:-1], len(own)),
+        )
+
     def _factor(self, kind: int) -> Floats:
         sign = -1.0 if kind in (AR, SAR) else 1.0
         used = self.block(kind)[:, : self.orders[:, kind].max()]
@@ -78,7 +109,6 @@ class ArimaDynamics(Dynamics):
         return Projection(predicted, future[0], future[1] * np.sqrt(self.sigma2)[:, None])
 
     def psi(self, lags: int) -> Floats:
-
         denominator = self.ar_polynomial()
         for column, stride in ((0, 1), (1, self.forms[:, 2])):
             for done in range(self.forms[:, column].max()):

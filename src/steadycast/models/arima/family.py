@@ -4,8 +4,13 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+import numpy as np
+
+from steadycast.arrays import Bools
 from steadycast.core.batch import Batch
 from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.arima.held import around_held
+from steadycast.models.arima.screening import refit_thriftily
 from steadycast.models.arima.search import Found, refit
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
@@ -17,6 +22,8 @@ class ArimaFamily(Model):
     """What `ARIMA`, `AutoARIMA` and `SteadyARIMA` share."""
 
     regressors_by: ClassVar = "family"
+    # Whether a long window gets the exact likelihood of all its rows, at whatever cost.
+    exact: ClassVar[bool] = True
 
     regression: Literal["errors", "equation"] = "errors"
 
@@ -25,9 +32,18 @@ class ArimaFamily(Model):
         check_choice("regression", self.regression, ("errors", "equation"))
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> ArimaDynamics:
-        if isinstance(like, ArimaDynamics):
-            return refit(batch, like).dynamics
-        return self.find(batch).dynamics
+        def fit(rest: Batch, columns: Bools) -> ArimaDynamics:
+            if isinstance(like, ArimaDynamics):
+                return self.refit(rest, like.keeping(columns)).dynamics
+            return self.find(rest).dynamics
+
+        if self.regression == "equation":  # There a slope means nothing without the AR part.
+            return fit(batch, np.ones(batch.x.shape[1], dtype=bool))
+        return around_held(batch, fit)
+
+    def refit(self, batch: Batch, like: ArimaDynamics) -> Found:
+        """Estimate the coefficients of these models again."""
+        return refit(batch, like) if self.exact else refit_thriftily(batch, like)
 
     @abstractmethod
     def find(self, batch: Batch) -> Found:

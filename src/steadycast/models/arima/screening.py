@@ -1,12 +1,25 @@
 """Rank the orders of costly windows on a cheaper stand-in, then fit the winners exactly."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from steadycast.arrays import Bools, Ints, offsets_of, run_sums
 from steadycast.core.batch import Batch
 from steadycast.kernels.arma import REGRESSORS
-from steadycast.models.arima.search import FINAL, ROUGH, Found, Plan, Route, run_search
+from steadycast.kernels.task import SETTLE
+from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.arima.search import (
+    FINAL,
+    RANKED,
+    ROUGH,
+    Found,
+    Plan,
+    Route,
+    refit,
+    run_search,
+)
 from steadycast.models.stages.gaps import without_gaps
 
 # With more regressors than this, orders are ranked with the regression held at a first estimate.
@@ -16,12 +29,97 @@ MANY_REGRESSORS = 12
 _FEW_GAPS = 0.05
 _COSTLY_PASS = 2e7
 # A longer window is ranked on its latest rows: this many, or this many seasons if that is more.
-ENOUGH_ROWS, _ENOUGH_SEASONS = 5_000, 30
+_ENOUGH_ROWS, _ENOUGH_SEASONS = 5_000, 30
 _GAPS_THRIFT, _SPARE_ROWS = 4, 40
+# A rough search ranks seasonal models on fewer values, and fills gaps up to this share.
+_ROUGH_VALUES, _MOST_FILLED = 1_000, 0.25
+# Its likelihood is exact over this many seasons, or rows, if the window holds four times as many.
+_EXACT_SEASONS, _EXACT_ROWS = 4, 100
+# Under a season this long, the winner too is fitted to a bounded history: twelve weeks of hours.
+_LONG_SEASON, _FITTED_SEASONS, _EXACT_SEASONS_ACROSS_GAPS = 20, 84, 10
+
+
+def settling_rows(batch: Batch) -> Ints:
+    """Return after how many rows a rough likelihood turns conditional; 0 in a short window."""
+    rows = np.maximum(_EXACT_SEASONS * batch.season, _EXACT_ROWS)
+    return np.where(batch.observed >= 4 * rows, rows, 0)
+
+
+def latest_stretch(batch: Batch, values: Ints | int = _ROUGH_VALUES) -> Batch:
+    """Return each window's latest values, with whole seasons cut out of its long gaps.
+
+    Only the dynamics can be fitted to it, since its rows no longer stand for their times.
+    """
+    batch = batch.latest(np.maximum(values, _ENOUGH_SEASONS * batch.season))
+    missing, rows = np.isnan(batch.y), np.arange(len(batch.y))
+    long = batch.spread((settling_rows(batch) > 0) & (batch.season > 1))
+    if not (missing & long).any():
+        return batch
+    first, stop = batch.spread(batch.offsets[:-1]), batch.spread(batch.offsets[1:])
+    start = np.maximum(np.maximum.accumulate(np.where(missing, 0, rows + 1)), first)
+    end = np.minimum(np.minimum.accumulate(np.where(missing, len(rows), rows)[::-1])[::-1], stop)
+    season = batch.spread(batch.season)
+    kept = ~(missing & long) | (rows - start <= (end - start - 1) % season)
+    offsets = offsets_of(run_sums(kept, batch.offsets).astype(np.int64))
+    return replace(batch, y=batch.y[kept], x=batch.x[kept], offsets=offsets)
+
+
+def refit_thriftily(batch: Batch, like: ArimaDynamics) -> Found:
+    """Do as `refit` does, but on the latest rows where a long season makes each of them dear."""
+    dear = (batch.season >= _LONG_SEASON) & (settling_rows(batch) > 0)
+    if not dear.any():
+        return refit(batch, like)
+    # A regressor may have moved only long ago.
+    values = np.where(
+        batch.used_columns.any(axis=1), batch.observed, _FITTED_SEASONS * batch.season
+    )
+    part = batch.latest(values)
+    gaps = part.lengths - part.observed
+    settle = np.where(gaps > 0, _EXACT_SEASONS_ACROSS_GAPS * part.season, 0)
+    return _either(
+        dear,
+        lambda these: refit(part.take(these), like.take(these), settle[these], RANKED),
+        lambda these: refit(batch.take(these), like.take(these)),
+    )
 
 
 def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FINAL) -> Found:
-    """Search as `run_search` does. The winners' likelihoods are exact, and of all the rows."""
+    """Search as `run_search` does. The winners' likelihoods are exact, and of all the rows.
+
+    Under a rough plan they need not be: the scores only compare searches of the same window.
+    """
+    if not plan.rough:
+        return _screened(batch, plan, route, tolerance)
+    forms = plan.forms.copy()
+    forms[:, SETTLE] = settling_rows(batch)
+    plan = replace(plan, forms=forms)
+    long = (forms[:, SETTLE] > 0) & (batch.season > 1) & ~batch.used_columns.any(axis=1)
+    if not long.any():
+        return _screened(batch, plan, route, tolerance)
+
+    def roughly(windows: Ints) -> Found:
+        part = latest_stretch(batch.take(windows))
+        fill = part.observed >= (1 - _MOST_FILLED) * part.lengths
+        part = replace(part, y=np.where(part.spread(fill), without_gaps(part).y, part.y))
+        return run_search(part, plan.take(windows), route, ROUGH)
+
+    return _either(
+        long,
+        roughly,
+        lambda these: _screened(batch.take(these), plan.take(these), route, tolerance),
+    )
+
+
+def _either(chosen: Bools, first: Callable[[Ints], Found], other: Callable[[Ints], Found]) -> Found:
+    """Fit the chosen windows, of which there are some, in one way and the rest in another."""
+    windows, rest = np.flatnonzero(chosen), np.flatnonzero(~chosen)
+    found = first(windows)
+    if not len(rest):
+        return found
+    return found.take(np.cumsum(chosen) - 1).put(rest, other(rest))
+
+
+def _screened(batch: Batch, plan: Plan, route: Route, tolerance: float) -> Found:
     gaps = batch.lengths - batch.observed
     size = (plan.bounds[:, 1, 2:4].max(axis=1) + plan.forms[:, 1]) * plan.forms[:, 2]
     rare = (gaps <= _FEW_GAPS * batch.lengths) | (batch.lengths * size**2 > _COSTLY_PASS)
@@ -33,7 +131,7 @@ def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FIN
     columns = used.sum(axis=1)
     # A held regression's coefficients go uncounted, which is safe only with rows to spare.
     hold = (columns * thrift > MANY_REGRESSORS) & (batch.observed > columns + size + _SPARE_ROWS)
-    enough = np.maximum(ENOUGH_ROWS // thrift, _ENOUGH_SEASONS * batch.season)
+    enough = np.maximum(_ENOUGH_ROWS // thrift, _ENOUGH_SEASONS * batch.season)
     cut = batch.observed > enough
     if not (screened := fill | hold | cut).any():
         return run_search(batch, plan, route, tolerance)

@@ -19,6 +19,7 @@ from steadycast.kernels.task import (
     N_PARAMS,
     N_USED,
     SCORE,
+    SETTLE,
     SKIP,
     SUM_OF_SQUARES,
     Task,
@@ -46,6 +47,7 @@ class Plan(Rows):
     blocks: tuple[int, ...]
     equation: bool
     small_sample: bool = False
+    rough: bool = False  # long windows may be ranked on a part of their rows, and conditionally
 
     def only(self, orders: Ints) -> "Plan":
         """Return the plan that fits just these orders, whatever their roots."""
@@ -108,7 +110,7 @@ def make_plan(
     n, blocks = len(batch), offsets_of(np.array([*widths, 1, batch.x.shape[1]]))
     bounds = np.empty((n, 2, 5), dtype=np.int64)
     bounds[:, 0], bounds[:, 1] = lowest, highest
-    padded = np.zeros((n, 4), dtype=np.int64)
+    padded = np.zeros((n, SETTLE + 1), dtype=np.int64)
     padded[:, :3] = forms
     return Plan(
         forms=padded,
@@ -213,12 +215,15 @@ def _read(task: Task, plan: Plan) -> Found:
     )
 
 
-def refit(batch: Batch, like: ArimaDynamics) -> Found:
+def refit(
+    batch: Batch, like: ArimaDynamics, settle: Ints | int = 0, tolerance: float = FINAL
+) -> Found:
     """Estimate the coefficients of `like` again. A window for which it has no fit gets none."""
     plan = plan_like(batch, like)
+    plan.forms[:, SETTLE] = settle
     # No likelihood is left after skipping every row.
     plan.forms[:, SKIP] = batch.lengths * (like.failure != "")
-    return run_search(batch, plan)
+    return run_search(batch, plan, tolerance=tolerance)
 
 
 def better(first: Found, second: Found) -> Found:

@@ -1,30 +1,29 @@
 """The terms stage: the regression columns of each window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, offsets_of, places, ranges, run_sums
+from steadycast.arrays import Floats, offsets_of
 from steadycast.core.batch import Batch
+from steadycast.core.limits import MAX_SPAN
 from steadycast.core.rows import Rows
 from steadycast.errors import InputError
-from steadycast.models.arima.screening import ENOUGH_ROWS
-from steadycast.models.arima.search import ROUGH
+from steadycast.models.arima.held import Designed, Priors, filtered_regression, first_guesses
 from steadycast.models.stages.gaps import without_gaps
-from steadycast.models.stages.regression import pilot_regression
 from steadycast.models.stages.seasons import Cycle
 from steadycast.models.terms import Fourier, Term, Trend
+from steadycast.models.terms.fourier import enough_values
+from steadycast.models.terms.harmonics import repeating_share, worth_keeping
 from steadycast.settings import first_repeated
-
-# What a sine and cosine pair must add to twice the log likelihood to be kept.
-_HARMONIC_PRICE = 5.0
-_ENOUGH_CYCLES = 8  # the harmonics of a very long window are chosen on its latest rows
 
 
 class Group(NamedTuple):
-    """Columns that count as one: a regressor, or the columns of a term."""
+    """Columns that count as one: a regressor, a term, or one of a term's effects."""
 
     label: str
     part: str  # "regressors", "seasonal" or "trend"
@@ -41,18 +40,22 @@ class Design(Rows):
     terms: tuple[Term, ...]
     settings: tuple[Floats, ...]  # one (windows, ...) array for each term
     term_names: tuple[tuple[str, ...], ...]
+    priors: Priors | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
         return sum(self.term_names, self.regressors)
 
+    @cached_property
+    def places(self) -> list[slice]:
+        """Each term's columns."""
+        return _slices(len(self.regressors), [len(names) for names in self.term_names])
+
     @property
     def groups(self) -> list[Group]:
         groups = [Group(n, "regressors", slice(i, i + 1)) for i, n in enumerate(self.regressors)]
-        start = len(groups)
-        for term, names in zip(self.terms, self.term_names, strict=True):
-            groups.append(Group(term.label, term.part, slice(start, start + len(names))))
-            start += len(names)
+        for term, place in zip(self.terms, self.places, strict=True):
+            groups.append(Group(term.label, term.part, place))
         return groups
 
     @property
@@ -61,22 +64,33 @@ class Design(Rows):
 
     def columns(self, batch: Batch) -> Floats:
         """Return (rows, names), with NaN where a regressor is unknown."""
-        out = np.empty((len(batch.y), len(self.names)))
-        for i, name in enumerate(self.regressors):
-            out[:, i] = batch.column(name)
-        groups = self.groups[len(self.regressors) :]
-        for term, settings, (_, _, place) in zip(self.terms, self.settings, groups, strict=True):
-            out[:, place] = term.build(batch, settings, place.stop - place.start)
-        return out
+        blocks = [batch.column(name)[:, None] for name in self.regressors]
+        for term, settings, names in zip(self.terms, self.settings, self.term_names, strict=True):
+            if names:
+                blocks.append(term.build(batch, settings, len(names)))
+        if len(blocks) == 1 and not self.regressors:
+            return np.ascontiguousarray(blocks[0])
+        return np.ascontiguousarray(np.hstack([np.empty((len(batch.y), 0)), *blocks]))
 
     def apply(self, batch: Batch) -> Batch:
         """Return the batch with these columns. A row that lacks any of them becomes a gap."""
         if not self.names:
             return batch.with_values(batch.y) if batch.names else batch
-        x = self.columns(batch)
-        y = np.where(np.isnan(x).any(axis=1), np.nan, batch.y)
+        x, y = self.columns(batch), batch.y
+        if self.regressors or any(term.columns for term in self.terms):
+            y, x = np.where(np.isnan(x).any(axis=1), np.nan, y), hold_known(batch, x)
         made = self.names[len(self.regressors) :]
-        return replace(batch, y=y, x=hold_known(batch, x), names=self.names, auxiliary=made)
+        batch = replace(batch, y=y, x=x, names=self.names, auxiliary=made)
+        if self.priors is None:
+            return batch
+        return Designed(
+            **{f.name: getattr(batch, f.name) for f in fields(Batch)}, priors=self.priors
+        )
+
+
+def _slices(start: int, sizes: list[int]) -> list[slice]:
+    edges = (start + offsets_of(np.array(sizes, dtype=np.int64))).tolist()
+    return [slice(*pair) for pair in pairwise(edges)]
 
 
 def hold_known(batch: Batch, x: Floats) -> Floats:
@@ -97,9 +111,43 @@ def learn_design(
 ) -> Design:
     """Learn the terms, and add one for each season in `others`, which the dynamics leave."""
     if not terms and not others.any():
-        return _assemble(regressors, [], [])
-    every, settings = list(terms), [term.learn(batch) for term in terms]
+        return _assemble(regressors, [])
+    learned = [term.learned(batch) for term in terms] + _cycles(batch, terms, others)
+    design = _assemble(regressors, learned)
+    if repeated := first_repeated(design.names):
+        raise InputError(f"Two regression columns are called {repeated!r}; rename the column.")
+    if not design.names:
+        return design
+    priors = _priors(design, batch)
+    automatic = [isinstance(term, Fourier) and not term.harmonics for term in design.terms]
+    if not (priors.held.any() or any(automatic)):
+        return design
+
+    regressed = design.apply(batch.latest(priors.values))
+    priors = replace(priors, guesses=first_guesses(regressed, priors))
+    slopes, variances = filtered_regression(regressed, priors)
+    squares = np.nan_to_num(slopes**2 / np.where(variances > 0, variances, np.nan))
+    for i in np.flatnonzero(automatic).tolist():
+        place, settings = design.places[i], design.settings[i]
+        gains, unasked = squares[:, place][:, ::2] + squares[:, place][:, 1::2], i >= len(terms)
+        if unasked:
+            filled = without_gaps(regressed.with_values(regressed.y))
+            gains *= repeating_share(filled, regressed.x[:, place], settings[:, 0])
+        flags = settings[:, 1 : 1 + gains.shape[1]]
+        flags *= worth_keeping(gains, flags, optional=unasked)
+        slopes[:, place][flags.repeat(2, axis=1) == 0] = np.nan
+
+    chosen = _assemble(regressors, learned)
+    kept = np.isin(design.names, chosen.names)
+    means, spreads = priors.means[:, kept], priors.spreads[:, kept]
+    priors = replace(priors, means=means, spreads=spreads, guesses=slopes[:, kept])
+    return replace(chosen, priors=priors)
+
+
+def _cycles(batch: Batch, terms: Sequence[Term], others: Floats) -> list[tuple[Term, Floats]]:
+    """Return a term and its settings for each season that neither dynamics nor user covers."""
     given = [term.period for term in terms if isinstance(term, Fourier)]
+    cycles: list[tuple[Term, Floats]] = []
     for rank in np.flatnonzero(others.any(axis=0)).tolist():
         # A term of the user's own takes the place of a season of about its length.
         covered = np.isclose(others[:, rank, None], given, rtol=0.02).any(axis=1, keepdims=True)
@@ -107,61 +155,29 @@ def learn_design(
         learned = cycle.learn(replace(batch, seasons=others * ~covered))
         harmonics = np.arange(1, learned.shape[1])
         for shorter in (batch.seasons[:, :1], *others.T[:rank, :, None]):
-            cycles = harmonics * shorter / np.maximum(learned[:, :1], 1)
-            learned[:, 1:] *= (cycles % 1 > 0) | (cycles == 0)  # The shorter season has that wave.
-        every.append(cycle)
-        settings.append(learned)
-
-    design = _assemble(regressors, every, settings)
-    if repeated := first_repeated(design.names):
-        raise InputError(f"Two regression columns are called {repeated!r}; rename the column.")
-    automatic = [i for i, t in enumerate(every) if isinstance(t, Fourier) and not t.harmonics]
-    if not any(design.term_names[i] for i in automatic):
-        return design
-    longest = np.max([settings[i][:, 0] for i in automatic], axis=0)
-    enough = np.maximum(ENOUGH_ROWS, np.ceil(_ENOUGH_CYCLES * longest)).astype(np.int64)
-    regressed = without_gaps(design.apply(batch.latest(enough)))
-    squares = np.nan_to_num(pilot_regression(regressed, tolerance=ROUGH).t_squares())
-    for i in automatic:
-        columns = design.groups[len(regressors) + i].columns
-        pairs = squares[:, columns]
-        flags = settings[i][:, 1 : 1 + pairs.shape[1] // 2]
-        gains, unasked = pairs[:, ::2] + pairs[:, 1::2], isinstance(every[i], Cycle)
-        if unasked:
-            gains *= _repeating(regressed, regressed.x[:, columns], settings[i][:, 0])
-        flags *= _worth_keeping(gains, flags, optional=unasked)
-    return _assemble(regressors, every, settings)
+            turns = harmonics * shorter / np.maximum(learned[:, :1], 1)
+            learned[:, 1:] *= (turns % 1 > 0) | (turns == 0)  # The shorter season has that wave.
+        cycles.append((cycle, learned))
+    return cycles
 
 
-def _repeating(batch: Batch, waves: Floats, periods: Floats) -> Floats:
-    """Return the share of each harmonic, in each cycle, that the other cycles predict.
-
-    It is near 1 for a true season, and below 0 for a collapse that came only once.
-    """
-    counts = np.rint(batch.lengths / np.maximum(periods, 1) - 0.4).astype(np.int64) * (periods > 0)
-    windows = np.repeat(np.arange(len(batch)), counts)
-    back, stops = places(counts), batch.offsets[1:][windows]
-    ends, starts = (
-        stops - np.rint(periods[windows] * n).astype(np.int64) for n in (back, back + 1)
-    )
-    starts = np.maximum(starts, batch.offsets[windows] + 1)
-    rows, y = ranges(starts, ends - starts), batch.y
-    each = run_sums(waves[rows] * (y[rows] - y[rows - 1])[:, None], offsets_of(ends - starts))
-    others = (run_sums(each, offsets_of(counts))[windows] - each) / (counts[windows, None] - 1)
-    missed, total = (run_sums(a**2, offsets_of(counts)) for a in (each - others, each))
-    missed, total = (a[:, ::2] + a[:, 1::2] for a in (missed, total))
-    return 1 - missed / np.where(total > 0, total, 1)
+def _priors(design: Design, batch: Batch) -> Priors:
+    """Gather the terms' priors. Cycles need only the latest values; a rare event needs all."""
+    means = np.zeros((len(batch), len(design.names)))
+    spreads, longest = np.full_like(means, np.nan), np.zeros(len(batch))
+    for term, settings, place in zip(design.terms, design.settings, design.places, strict=True):
+        means[:, place], spreads[:, place] = term.priors(settings)
+        if isinstance(term, Fourier):
+            longest = np.maximum(longest, settings[:, 0])
+    rare = np.isfinite(spreads).any(axis=1)
+    values = np.where(rare, MAX_SPAN, enough_values(longest))
+    return Priors(means=means, spreads=spreads, guesses=means, values=values)
 
 
-def _worth_keeping(gains: Floats, candidates: Floats, optional: bool) -> Floats:
-    """Keep the harmonics up to the one after which the rest do not pay their price."""
-    worth = np.cumsum(np.pad((gains - _HARMONIC_PRICE) * candidates, ((0, 0), (1, 0))), axis=1)
-    count = np.maximum(worth.argmax(axis=1), 0 if optional else 1)
-    return np.arange(gains.shape[1]) < count[:, None]
-
-
-def _assemble(regressors: tuple[str, ...], terms: list[Term], settings: list[Floats]) -> Design:
-    names = tuple(tuple(term.names(each)) for term, each in zip(terms, settings, strict=True))
+def _assemble(regressors: tuple[str, ...], learned: list[tuple[Term, Floats]]) -> Design:
     return Design(
-        regressors=regressors, terms=tuple(terms), settings=tuple(settings), term_names=names
+        regressors=regressors,
+        terms=tuple(term for term, _ in learned),
+        settings=tuple(settings for _, settings in learned),
+        term_names=tuple(tuple(term.names(settings)) for term, settings in learned),
     )

@@ -31,6 +31,9 @@ class Cycle(Fourier):
         periods = batch.seasons[:, self.rank]
         return np.where(batch.lengths >= _FEWEST_CYCLES * periods, periods, 0.0)
 
+    def priors(self, settings: Floats) -> tuple[float, float]:
+        return 0.0, np.inf
+
 
 def learn_seasons(model: Recipe, batch: Batch) -> Floats:
     """Return (windows, cycles) season lengths, shortest first, with 0 for none."""
