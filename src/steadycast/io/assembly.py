@@ -15,23 +15,26 @@ from steadycast.core.time.units import DAY, DAYS, ELAPSED, MONTHS, NUMBERS, Mome
 from steadycast.errors import InputError
 from steadycast.io.rows import Rows
 from steadycast.io.time.inference import IRREGULAR, NEAR, frequencies_of, infer_grids
+from steadycast.io.time.opening import with_opening_hours
+from steadycast.io.time.runs import Runs
 
 # With fewer rows than this, one long gap is no surprise.
 _ROWS_TO_SPOT_A_STRAY = 12
 
 
-def find_calendar(rows: Rows, given: Frequency | None) -> tuple[Calendar, Ints]:
+def find_calendar(runs: Runs, given: Frequency | None) -> tuple[Calendar, Ints]:
     """Return the calendar of rows without repeated times, and how each series sits on it."""
-    moments = rows.moments
+    moments = runs.moments
     if given and given.unit == NUMBERS and moments.kind != "number":
         raise InputError(f"freq is {given.step}, but the times are dates; use Y, Q, M, W, D or h.")
     # Whole numbers cannot step by months, but freq="M" still tells their season.
     names_season = given is not None and given.unit != NUMBERS and moments.kind == "number"
-    grids, fit = infer_grids(rows.runs, None if names_season else given)
+    grids, fit = infer_grids(runs, None if names_season else given)
     frequencies, places = frequencies_of(grids)
     seasons = np.array([(given if given and names_season else f).seasons for f in frequencies])
     kind = "datetime" if given and given.unit == ELAPSED and not names_season else moments.kind
-    return Calendar(grids=grids, seasons=seasons[places], kind=kind, zone=moments.zone), fit
+    calendar = Calendar(grids=grids, seasons=seasons[places], kind=kind, zone=moments.zone)
+    return with_opening_hours(runs, calendar, fit, irregular_too=given is None)
 
 
 def snap_to_periods(rows: Rows, chosen: Bools, frequency: Frequency) -> Rows:

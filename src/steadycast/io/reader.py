@@ -188,7 +188,7 @@ def _find_calendar(
     rows: Rows, given: Frequency | None, aggregate: str | None, notes: list[str]
 ) -> tuple[Rows, Calendar, Ints]:
     rows = settle_repeats(rows, aggregate, notes)
-    calendar, fit = find_calendar(rows, given)
+    calendar, fit = find_calendar(rows.runs, given)
     off_grid = fit == IRREGULAR
     if given and off_grid.any() and (given.unit == NUMBERS) == (calendar.kind == "number"):
         notes.append(
@@ -196,5 +196,5 @@ def _find_calendar(
             "check that the first and last periods are complete."
         )
         rows = settle_repeats(snap_to_periods(rows, off_grid, given), aggregate, notes, given)
-        calendar, fit = find_calendar(rows, given)
+        calendar, fit = find_calendar(rows.runs, given)
     return rows, calendar, fit

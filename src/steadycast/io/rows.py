@@ -13,6 +13,7 @@ from steadycast.core.time.units import Moments
 from steadycast.errors import InputError
 from steadycast.io.table import option
 from steadycast.io.time.runs import Runs
+from steadycast.wording import count
 
 
 @dataclass(frozen=True)
@@ -131,8 +132,8 @@ def settle_repeats(
         return _combine(rows, repeats, aggregate, has_target)
     what = f"The period ({period.name}) of" if period else "The time"
     raise InputError(
-        f"{what} {rows.label(repeats[0])} appears more than once ({len(repeats):,} duplicate "
-        f"row{'s' * (len(repeats) > 1)} in all); say how to combine them with "
+        f"{what} {rows.label(repeats[0])} appears more than once ("
+        f"{count(len(repeats), 'duplicate row')} in all); say how to combine them with "
         f"{option('aggregate')}, such as sum, mean or last, or name the column that tells series "
         f"apart with {option('id')}."
     )

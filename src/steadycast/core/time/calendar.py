@@ -11,12 +11,15 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, ranges
 from steadycast.core.stored import Stored
 from steadycast.core.time.frequency import Frequency
+from steadycast.core.time.timetable import slot_of, stamp_of_slot
 from steadycast.core.time.units import (
     DAY,
     DAYS,
     ELAPSED,
     MAX_DRIFT,
     MONTHS,
+    OPEN,
+    WEEK,
     Moments,
     index_of,
     month_of,
@@ -51,6 +54,9 @@ class Calendar(Stored):
     # Rows stamped near their place, such as a Friday close moved by a holiday: (rows, 2), the
     # sorted keys from `_keys` beside the stamps that those rows came with.
     moved: Ints | None = None
+    # Opening hours, as `timetable` describes them. The anchor of OPEN is a timetable's number, its
+    # origin is a slot, and its step is only the usual time between slots.
+    timetables: Ints | None = None
 
     @classmethod
     def counting(cls, n_series: int = 1) -> Calendar:
@@ -72,10 +78,27 @@ class Calendar(Stored):
             moved[:, 0] += np.repeat(_keys(np.arange(len(series)) - series, 0), counts)
         return replace(self, grids=self.grids[series], seasons=self.seasons[series], moved=moved)
 
+    def joined(self, other: Calendar) -> Calendar:
+        """Return these series' calendars, then the other's, which is of the same kind and zone."""
+        grids, timetables, moved = other.grids.copy(), other.timetables, other.moved
+        if timetables is not None and self.timetables is not None:
+            taken = self.timetables[-1] // WEEK + 1
+            grids[grids[:, UNIT] == OPEN, ANCHOR] += taken
+            timetables = timetables + taken * WEEK
+        if moved is not None:
+            moved = moved + np.array([len(self) << _POSITION_BITS, 0])
+        return replace(
+            self,
+            grids=np.concatenate([self.grids, grids]),
+            seasons=np.concatenate([self.seasons, other.seasons]),
+            moved=_stacked(self.moved, moved),
+            timetables=_stacked(self.timetables, timetables),
+        )
+
     def starting_at(self, positions: Ints) -> Calendar:
         """Make these positions, one per series, the first."""
         grids = self.grids.copy()
-        grids[:, ORIGIN] += positions * grids[:, STEP]
+        grids[:, ORIGIN] += positions * np.where(grids[:, UNIT] == OPEN, 1, grids[:, STEP])
         moved = self.moved
         if moved is not None:
             series, places = np.divmod(moved[:, 0], 1 << _POSITION_BITS)
@@ -97,6 +120,29 @@ class Calendar(Stored):
         on_wall = self.grids[series, UNIT] != ELAPSED if self.zone else None
         return time_column(stamps, self.kind, self.zone, on_wall)
 
+    def wall(self, series: Ints, positions: Ints) -> Ints:
+        """Return each position's stamp on the wall clock."""
+        from steadycast.core.time.moments import moments_of, time_column
+
+        stamps = self.stamps(series, positions)
+        if self.zone is None:
+            return stamps
+        seen = moments_of(time_column(stamps, self.kind, self.zone, None)).wall
+        return np.where(self.grids[series, UNIT] == ELAPSED, seen, stamps)
+
+    def on_clock(self, series: Ints, positions: Ints) -> Floats:
+        """Return positions as the local clock counts them, which is what a season follows.
+
+        They differ from `positions` by the clock changes since position 0.
+        """
+        if self.zone is None:
+            return positions.astype(np.float64)
+        now, first = (
+            self.wall(series, at) - self.stamps(series, at)
+            for at in (positions, np.zeros_like(positions))
+        )
+        return positions + (now - first) / self.grids[series, STEP]
+
     def text(self, series: int, position: int) -> str:
         """Return one time as it is shown in messages."""
         return moment(self.times(np.array([series]), np.array([position]))[0])
@@ -111,17 +157,24 @@ class Calendar(Stored):
 
         series = np.asarray(series, dtype=np.int64)
         bound = period_bounds(when, self.kind, self.zone)[side == "right"]
-        moments = bound.take(np.zeros(len(series), dtype=np.int64))
+        return np.maximum(self.first_from(series, bound.take(np.zeros_like(series))), 0)
+
+    def first_from(self, series: Ints, moments: Moments) -> Ints:
+        """Return the first position at or after each moment. It may be negative."""
         wanted = self.own_stamps(series, moments)
         positions = self.nearest(series, moments)
         positions += self.stamps(series, positions) < wanted
         positions -= self.stamps(series, positions - 1) >= wanted
-        return np.maximum(positions, 0)
+        return positions
 
     def stamps(self, series: Ints, positions: Ints) -> Ints:
         """Return each position's stamp: the instant for elapsed time, else the wall clock."""
         stamps = np.empty(len(series), dtype=np.int64)
         for unit, rows, grid in self._by_unit(series):
+            if unit == OPEN and self.timetables is not None:
+                slots = grid[ORIGIN] + positions[rows]
+                stamps[rows] = stamp_of_slot(self.timetables, grid[ANCHOR], slots)
+                continue
             indexes = grid[ORIGIN] + grid[STEP] * positions[rows]
             stamps[rows] = stamp_of(unit, indexes, grid[ANCHOR]) + grid[TIME_OF_DAY]
         if self.moved is not None and len(self.moved):
@@ -142,6 +195,9 @@ class Calendar(Stored):
         positions = np.empty(len(series), dtype=np.int64)
         for unit, rows, grid in self._by_unit(series):
             own = stamps[rows]
+            if unit == OPEN and self.timetables is not None:
+                positions[rows] = slot_of(self.timetables, grid[ANCHOR], own) - grid[ORIGIN]
+                continue
             if unit == DAYS and self.kind == "datetime":
                 own = own - grid[TIME_OF_DAY] + DAY // 2
             distances = index_of(unit, own, grid[ANCHOR]) - grid[ORIGIN]
@@ -195,6 +251,11 @@ class Calendar(Stored):
                 rows,
                 [grids[:1, c] if shared[c] else self.grids[:, c][chosen] for c in range(5)],
             )
+
+
+def _stacked(first: Ints | None, second: Ints | None) -> Ints | None:
+    parts = [part for part in (first, second) if part is not None]
+    return np.concatenate(parts) if parts else None
 
 
 def _keys(series: Ints, positions: Ints | int) -> Ints:

@@ -6,18 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.core.time import units
+from steadycast.core.time import fiscal, units
 from steadycast.core.time.units import (
+    CLOCK,
     DAY,
     DAYS,
     ELAPSED,
     EVERY_DAY,
+    FISCAL,
     HOUR,
     MINUTE,
     MONDAY_TO_FRIDAY,
     MONTH_END,
     MONTHS,
     NUMBERS,
+    OPEN,
     SECOND,
     WEEK,
 )
@@ -39,6 +42,10 @@ class Frequency(NamedTuple):
         cycles: tuple[float, ...] = ()
         if self.unit == MONTHS and 12 % self.step == 0:
             cycles = (12,)
+        elif self.unit == FISCAL:
+            cycles = (int(fiscal.PERIODS[self._layout]),)
+        elif self == (DAYS, 28, EVERY_DAY):  # a year of 13 periods
+            cycles = (fiscal.YEAR,)
         elif self.unit == DAYS and self.anchor != EVERY_DAY:
             cycles = (int(units.DAYS_OPEN[self.anchor]),)
         elif self.unit == DAYS:
@@ -51,7 +58,15 @@ class Frequency(NamedTuple):
         return lengths[0], lengths[1]
 
     @property
+    def _layout(self) -> int:
+        return int(fiscal.Rule.of(np.array(self.anchor)).layout)
+
+    @property
     def name(self) -> str:
+        if self.unit == FISCAL:
+            return f"in periods of a {fiscal.LAYOUTS[self._layout]} year"
+        if self.unit == OPEN:
+            return f"{self._replace(unit=CLOCK).name} in opening hours"
         if self.unit == NUMBERS:
             return f"in steps of {self.step}"
         if self.unit == DAYS and self.anchor != EVERY_DAY:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Ints
+from steadycast.core.time.days import THURSDAY, first_day_of, month_of, weekday_of
+from steadycast.core.time.fiscal import Rule
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -19,7 +21,8 @@ DAYS_IN_YEAR = 365.25
 MAX_DRIFT = 0.3
 
 # ELAPSED counts microseconds that pass. CLOCK counts them on the wall, across clock changes.
-NUMBERS, MONTHS, DAYS, ELAPSED, CLOCK = range(5)
+# OPEN counts the slots of a timetable, and FISCAL the periods of a year of whole weeks.
+FISCAL, NUMBERS, MONTHS, DAYS, ELAPSED, CLOCK, OPEN = range(-1, 6)
 
 # The anchor of MONTHS is a day of the month, or one of these.
 MONTH_END, FIRST_WEEKDAY, LAST_WEEKDAY = 31, 32, 33
@@ -30,7 +33,6 @@ _OPEN = (np.arange(128)[:, None] >> np.arange(7)) & 1
 DAYS_OPEN = _OPEN.sum(axis=1)
 _RANK_OF_WEEKDAY = _OPEN.cumsum(axis=1) - 1
 _WEEKDAY_OF_RANK = np.argsort(-_OPEN, axis=1, kind="stable")
-_THURSDAY = 3  # 1 January 1970
 
 
 class Moments(NamedTuple):
@@ -47,36 +49,17 @@ class Moments(NamedTuple):
         return Moments(wall, instant, self.kind, self.zone)
 
 
-def _convert(counts: Ints, source: str, target: str) -> Ints:
-    """Convert between days and months, through a table when that is shorter than the input."""
-    if len(counts) > 1000 and (high := counts.max()) - (low := counts.min()) < len(counts) // 2:
-        table = np.arange(low, high + 1).view(source).astype(target).view(np.int64)
-        return table[counts - low]
-    return counts.view(source).astype(target).view(np.int64)
-
-
-def month_of(days: Ints) -> Ints:
-    return _convert(days, "M8[D]", "M8[M]")
-
-
-def first_day_of(months: Ints) -> Ints:
-    return _convert(months, "M8[M]", "M8[D]")
-
-
-def weekday_of(days: Ints) -> Ints:
-    """Return 0 for Monday to 6 for Sunday."""
-    return (days + _THURSDAY) % 7
-
-
 def index_of(unit: int, stamps: Ints, anchors: Ints) -> Ints:
     """Return the unit that each stamp falls in. A closed day falls in the open day before it."""
     if unit == MONTHS:
         return month_of(stamps // DAY)
+    if unit == FISCAL:
+        return Rule.of(anchors).period_of(stamps // DAY)
     if unit != DAYS:
         return stamps
     if (anchors == EVERY_DAY).all():
-        return stamps // DAY + _THURSDAY
-    weeks, weekdays = np.divmod(stamps // DAY + _THURSDAY, 7)
+        return stamps // DAY + THURSDAY
+    weeks, weekdays = np.divmod(stamps // DAY + THURSDAY, 7)
     return weeks * DAYS_OPEN[anchors] + _RANK_OF_WEEKDAY[anchors, weekdays]
 
 
@@ -84,12 +67,14 @@ def stamp_of(unit: int, indexes: Ints, anchors: Ints) -> Ints:
     """Return the stamp of each index: for months and days, the anchored day's midnight."""
     if unit == MONTHS:
         return _anchored_day(indexes, anchors) * DAY
+    if unit == FISCAL:
+        return Rule.of(anchors).day_of(indexes) * DAY
     if unit != DAYS:
         return indexes
     if (anchors == EVERY_DAY).all():
-        return (indexes - _THURSDAY) * DAY
+        return (indexes - THURSDAY) * DAY
     weeks, ranks = np.divmod(indexes, DAYS_OPEN[anchors])
-    return (weeks * 7 + _WEEKDAY_OF_RANK[anchors, ranks] - _THURSDAY) * DAY
+    return (weeks * 7 + _WEEKDAY_OF_RANK[anchors, ranks] - THURSDAY) * DAY
 
 
 def _anchored_day(months: Ints, anchors: Ints) -> Ints:

@@ -13,8 +13,9 @@ from steadycast.core.limits import MAX_SPAN
 from steadycast.core.panel import Panel
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array, check_seasons, require
-from steadycast.core.time.calendar import STEP, UNIT
-from steadycast.core.time.units import CLOCK
+from steadycast.core.time.calendar import ANCHOR, STEP, UNIT
+from steadycast.core.time.fiscal import N_RULES
+from steadycast.core.time.units import FISCAL, OPEN, WEEK
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.recipe import Recipe
@@ -88,6 +89,10 @@ def _check_panel(panel: Panel) -> None:
     require("ids", [ids.shape for ids in panel.ids] == [(n,)] * len(panel.id_names))
     require("library", panel.library in ("polars", "pandas", "pyarrow"))
     check_array("grids", calendar.grids, (n, 5))
-    check_array("grids", calendar.grids[:, UNIT], (n,), 0, CLOCK)
+    check_array("grids", calendar.grids[:, UNIT], (n,), FISCAL, OPEN)
+    units, anchors = calendar.grids[:, UNIT], calendar.grids[:, ANCHOR]
+    require("grids", ((anchors >= 0) & (anchors < N_RULES))[units == FISCAL].all())
+    timetables = () if calendar.timetables is None else calendar.timetables // WEEK
+    require("timetables", np.isin(anchors[units == OPEN], timetables).all())
     require("grids", (calendar.grids[:, STEP] > 0).all())
     check_seasons("seasons", calendar.seasons)

@@ -60,7 +60,9 @@ def parse_iso(column: pl.Series) -> Moments | None:
     if not layout or column.null_count():
         return None
     between, seconds, zone = layout.groups()
-    pattern = "%Y-%m-%d" + f"{between}%H:%M" * bool(between) + ":%S%.f" * bool(seconds)
+    pattern = f"%Y-%m-%d{between}%H:%M" if between else "%Y-%m-%d"
+    if seconds:
+        pattern += ":%S%.f"
     clock = column.str.head(-len(zone)) if zone else column
     parsed = clock.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
     # Polars takes "20" for a year.
@@ -144,7 +146,7 @@ def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
         wall = np.array(days, "M8[D]").view(np.int64)[cells] * DAY + clock
         if not any(np.array_equal(wall, other.moments.wall) for other in readings):
             mixed = spans[cells] if spans.min() < spans.max() else None
-            readings.append(Reading(_stamped(wall, offsets), order * has_choice, mixed))
+            readings.append(Reading(_stamped(wall, offsets), order if has_choice else "", mixed))
     return readings
 
 
@@ -178,7 +180,8 @@ def _days(spelt: list[Spelling], order: str) -> list[date | None]:
     years = spellings.full_years({fields["y"] for fields in short})
     for fields in short:
         fields["y"] = years[fields["y"]]
-    return [spellings.first_day(fields) if fields else None for fields in every]
+    first_week = spellings.week_numbering([fields for fields in every if fields])
+    return [spellings.first_day(fields, first_week) if fields else None for fields in every]
 
 
 def _clocks(parts: pl.DataFrame, refuse: Refusal) -> tuple[Ints, Ints | None]:

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from datetime import date
+from calendar import MONDAY, SUNDAY
+from collections.abc import Callable
+from datetime import date, timedelta
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -162,14 +164,41 @@ def lack_years(spelt: list[Spelling]) -> bool:
     return all(1 <= fields["y"] <= 31 for fields in every) and same_month > len(every) / 3
 
 
-def first_day(fields: dict[str, int]) -> date | None:
+def week_numbering(every: list[dict[str, int]]) -> Callable[[int], date]:
+    """Return how to find a year's first week, such that the years with a week 53 have one.
+
+    ISO weeks are tried first, then the Sunday weeks of US health statistics. Where years in a row
+    have one, week 1 is the week of 1 January, which it may share with the old year's last.
+    Otherwise the weeks simply run on.
+    """
+    long_years = {fields["y"] for fields in every if fields.get("w") == 53}
+
+    def week_of(day: int, weekday: int) -> Callable[[int], date]:
+        return lambda year: (
+            date(year, 1, day) - timedelta((date(year, 1, day).weekday() - weekday) % 7)
+        )
+
+    iso = week_of(4, MONDAY)
+    for start in (iso, week_of(4, SUNDAY)):
+        if all(0 < y < 9999 and (start(y + 1) - start(y)).days > 364 for y in long_years):
+            return start
+    if any(year + 1 in long_years for year in long_years):
+        return week_of(1, SUNDAY)
+    first = min(long_years)
+    return lambda year: (
+        iso(first) + timedelta(weeks=52 * (year - first) + sum(long < year for long in long_years))
+    )
+
+
+def first_day(fields: dict[str, int], first_week: Callable[[int], date]) -> date | None:
     """Return the day that a period starts on, or None if there is no such period."""
     month = fields.get("m", 3 * fields.get("q", 1) + 6 * fields.get("h", 1) - 8)
     try:
         if "w" in fields:
-            return date.fromisocalendar(fields["y"], fields["w"], 1)
+            week = fields["w"]
+            return first_week(fields["y"]) + timedelta(weeks=week - 1) if 1 <= week <= 53 else None
         return date(fields["y"], month, fields.get("d", 1))
-    except ValueError:
+    except (ValueError, OverflowError):
         return None
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from steadycast.arrays import Bools, Ints
 from steadycast.core.time import units
 from steadycast.core.time.calendar import ANCHOR, ORIGIN, STEP, UNIT
+from steadycast.core.time.fiscal import N_RULES, PERIODS, Rule
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.units import (
     CLOCK,
@@ -14,16 +15,19 @@ from steadycast.core.time.units import (
     DAYS,
     ELAPSED,
     EVERY_DAY,
+    FISCAL,
     HOUR,
     MAX_DRIFT,
     MINUTE,
     MONDAY_TO_FRIDAY,
     MONTHS,
     NUMBERS,
+    OPEN,
     SECOND,
     WEEK,
     Moments,
 )
+from steadycast.io.time import fiscal
 from steadycast.io.time.runs import Runs
 
 # How a series' stamps sit on its grid.
@@ -100,6 +104,21 @@ def _open_days(runs: Runs, days: Ints, seen: Ints) -> Ints:
     return np.where(daily & well_filled & (span >= 7 * MIN_WEEKS), seen, weeks)
 
 
+def _fiscal(runs: Runs, given: Frequency | None) -> Guess:
+    days, clock, fits = _split_days(runs)
+    if given and given.unit == FISCAL:
+        rules = np.where(fiscal.follow(runs, days, given.anchor), given.anchor, -1)
+    else:
+        rules = fiscal.find_rules(runs, days)
+    fits &= rules >= 0
+    rules = np.maximum(rules, 0)
+    if given and given.unit == MONTHS:  # Twelve periods a year are the business's months.
+        fits &= (given.step == 1) & (PERIODS[Rule.of(rules).layout] == 12)
+    if not fits.any():
+        return fits, ()
+    return fits, (FISCAL, 1, rules, Rule.of(rules).period_of(days[runs.starts]), clock)
+
+
 def _near_months(runs: Runs, given: Frequency | None) -> Guess:
     """One row a month within the same week of it, such as its last trading day."""
     days, clock, _ = _split_days(runs)
@@ -157,6 +176,7 @@ def _near_steps(runs: Runs, given: Frequency | None) -> Guess:
 # In order of preference: the guess, the units of `freq=` that it serves, and how well it fits.
 _DATE_GUESSES = (
     (_months, (MONTHS,), EXACT),
+    (_fiscal, (FISCAL, MONTHS), EXACT),
     (_days, (DAYS,), EXACT),
     (_evenly(ELAPSED), (ELAPSED, CLOCK), EXACT),
     (_evenly(CLOCK), (ELAPSED, CLOCK), EXACT),
@@ -198,6 +218,8 @@ def infer_grids(runs: Runs, given: Frequency | None = None) -> tuple[Ints, Ints]
         fit[runs.lengths == 1] = IRREGULAR
     within_week = (grids[:, UNIT] == DAYS) & (grids[:, STEP] == 1) & (runs.lengths <= 5)
     unsure = (fit == IRREGULAR) | (runs.lengths < 3) | within_week
+    if (grids[:, UNIT] == FISCAL).any():
+        unsure |= runs.lengths < fiscal.MIN_ROWS
     witnesses = ~unsure if not unsure.all() else fit != IRREGULAR
     if unsure.any() and witnesses.any():
         borrowers = np.flatnonzero(unsure)
@@ -213,9 +235,10 @@ def frequencies_of(grids: Ints) -> tuple[list[Frequency], Ints]:
     """Return the distinct frequencies, and each series' place among them."""
     kinds = grids[:, :ORIGIN].copy()
     kinds[kinds[:, UNIT] == MONTHS, ANCHOR] = 1
+    kinds[kinds[:, UNIT] == OPEN, ANCHOR] = 0
     if (kinds == kinds[0]).all():
         return [Frequency(*kinds[0].tolist())], np.zeros(len(grids), dtype=np.int64)
     _, step_codes = np.unique(kinds[:, STEP], return_inverse=True)
-    codes = (step_codes * (EVERY_DAY + 1) + kinds[:, ANCHOR]) * (CLOCK + 1) + kinds[:, UNIT]
+    codes = (step_codes * N_RULES + kinds[:, ANCHOR]) * (OPEN - FISCAL + 1) + kinds[:, UNIT]
     _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
     return [Frequency(*kind) for kind in kinds[firsts].tolist()], places

@@ -1,0 +1,28 @@
+"""Between days, months and weekdays, all counted since 1970."""
+
+import numpy as np
+
+from steadycast.arrays import Ints
+
+THURSDAY = 3  # 1 January 1970
+
+
+def _convert(counts: Ints, source: str, target: str) -> Ints:
+    """Convert between days and months, through a table when that is shorter than the input."""
+    if counts.size > 1000 and (high := counts.max()) - (low := counts.min()) < counts.size // 2:
+        table = np.arange(low, high + 1).view(source).astype(target).view(np.int64)
+        return table[counts - low]
+    return counts.view(source).astype(target).view(np.int64)
+
+
+def month_of(days: Ints) -> Ints:
+    return _convert(days, "M8[D]", "M8[M]")
+
+
+def first_day_of(months: Ints) -> Ints:
+    return _convert(months, "M8[M]", "M8[D]")
+
+
+def weekday_of(days: Ints) -> Ints:
+    """Return 0 for Monday to 6 for Sunday."""
+    return (days + THURSDAY) % 7
