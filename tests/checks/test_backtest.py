@@ -23,6 +23,7 @@ MONTHLY = pl.DataFrame(
 )
 MEASURES = ["n_forecasts", "mae", "rmse", "mape", "smape", "mase", "direction", "n_calls"]
 MEASURES += ["direction_p", "vs_naive_p", "coverage_80", "coverage_95"]
+MEASURES += ["bias", "wape", "quantile_loss", "vs_baseline_p"]
 
 
 def cutoffs(data, **settings):
@@ -171,14 +172,58 @@ def test_awkward_series_give_nulls_and_words_without_warnings(values, unit, hori
     assert "undefined" not in result.verdict
 
 
-def test_the_verdict_points_to_a_harder_baseline():
+def test_the_verdict_holds_a_model_to_the_best_simple_rule():
     seasonal = MONTHLY.with_columns(pl.col("sales") + 20 * pl.col("month").dt.month())
-    alone = sc.backtest(seasonal, models=[sc.ARIMA(order=(0, 1, 1))])
-    both = sc.backtest(seasonal, models=[sc.ARIMA(order=(0, 1, 1)), sc.SeasonalNaive()])
+    model = sc.ARIMA(order=(0, 1, 1))
+    alone = sc.backtest(seasonal, models=[model])
+    named = sc.backtest(seasonal, models=[model], baseline=sc.SeasonalNaive())
 
-    assert "add the model seasonal-naive" in alone.notes[0]
-    assert "higher than that of seasonal-naive" in both.verdict and not both.notes
-    assert not sc.backtest(MONTHLY, models=[sc.Drift()]).notes
+    assert alone.verdict.startswith("arima does not beat seasonal-naive (the best simple rule)")
+    assert alone.baselines.rows() == [("seasonal-naive", named.scores["rmse"][2])]
+    assert alone.scores["vs_baseline_p"][0] == named.scores["vs_baseline_p"][0] > 0.95
+    assert named.scores["model"].to_list() == ["arima", "naive", "seasonal-naive"]
+
+
+def test_a_column_of_the_data_can_be_the_baseline(tmp_path, capsys):
+    data = MONTHLY.with_columns(plan=pl.col("sales") + 0.1)
+    data.write_csv(file := tmp_path / "sales.csv")
+    result = sc.backtest(data, 2, [sc.ARIMA((1, 0, 0))], baseline="plan")
+
+    assert result.scores.filter(model="plan")["mae"].item() == pytest.approx(0.1)
+    assert result.verdict.startswith("arima does not beat plan, and is worse beyond chance")
+    assert result.scores["mae"][0] == sc.backtest(MONTHLY, 2, sc.ARIMA((1, 0, 0))).scores["mae"][0]
+    assert run(["backtest", str(file), "--horizon=2", "--order=1,0,0", "--baseline=plan"]) == 0
+    assert result.verdict in capsys.readouterr().err
+
+
+def test_sparse_series_are_judged_by_measures_that_suit_them():
+    counts = np.random.default_rng(0).poisson(0.3, (30, 60)).astype(float)
+    result = sc.backtest(panel(counts), models=[sc.ARIMA((1, 0, 0))])
+
+    assert (result.baselines["baseline"] == "mean").mean() > 0.9
+    assert "WAPE" in result.verdict
+    assert "MAPE" not in result.verdict and "up/down" not in result.verdict
+
+
+def test_a_regressor_is_replayed_with_and_without():
+    rng = np.random.default_rng(0)
+    x, noise, idle = rng.normal(size=(3, 120))
+    data = pl.DataFrame({"ds": range(120), "y": 2 * x + noise, "x": x, "idle": idle})
+    result = sc.backtest(data, models=sc.ARIMA(), regressors=["x", "idle"])
+    bare = sc.backtest(data.drop("x"), models=sc.ARIMA(), regressors="idle")
+
+    useful, useless = result.regressors.to_dicts()
+    assert useful["rmse_ratio"] == pytest.approx(result.scores["rmse"][0] / bare.scores["rmse"][0])
+    assert useful["p"] < 0.001 and useless["p"] > 0.05
+    assert "With x, the RMSE of arima is" in result.verdict
+    assert sc.backtest(WALK, models=sc.Drift()).regressors.is_empty()
+
+
+def test_a_column_that_a_term_reads_is_tried_like_a_regressor():
+    model = sc.ARIMA((0, 1, 0), terms=[sc.Lag("signal", 1), sc.Lag("signal", 2)])
+    (row,) = sc.backtest(led_by_signal(1, 150), models=model).regressors.to_dicts()
+
+    assert row["regressor"] == "signal" and row["rmse_ratio"] < 0.8
 
 
 def test_a_coin_that_passes_the_test_is_called_lucky():
@@ -227,7 +272,10 @@ def test_the_command_writes_every_table_and_counts_failures(examples, capsys):
     assert run(["backtest", str(examples / "stores.csv"), *options]) == 1
 
     tables = json.loads(capsys.readouterr().out)
-    assert list(tables) == ["scores", "by_step", "variants", "forecasts", "pooled", "failures"]
+    assert list(tables) == [
+        *["scores", "by_step", "variants", "forecasts", "pooled"],
+        *["baselines", "revisions", "regressors", "failures"],
+    ]
     assert [row["store"] for row in tables["failures"]] == ["west"]
 
 

@@ -33,7 +33,7 @@ def test_the_tables_have_the_promised_columns(examples):
         "term",
         "value",
     ]
-    assert result.summary["model"].to_list() == ["steady-arima"] * 4
+    assert result.summary["model"].to_list() == ["blend"] * 4
 
 
 @pytest.mark.parametrize(("window", "step"), [(None, 1), (None, 7), (40, 3)])

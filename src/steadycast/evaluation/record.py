@@ -17,8 +17,8 @@ from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
-
-NAIVE = "naive"
+from steadycast.evaluation.rules import NAIVE as NAIVE
+from steadycast.wording import Reason
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,6 @@ class Forecasts(Rows):
     quantiles: Floats  # (origins, horizon, the probabilities of the record's readout)
     failure: np.ndarray  # of str objects: why an origin has no fit, or ""
     direction_only: bool = False
-    from_errors: bool = False  # whether the quantiles are those of its errors at earlier origins
 
     @classmethod
     def of_points(cls, point: Floats, readout: Readout) -> Forecasts:
@@ -54,7 +53,7 @@ class Record:
     last: Floats  # (origins, 1): the last value known
     scale: Floats  # (origins,): the window's mean absolute change over a season
     forecasts: Mapping[str, Forecasts]
-    # Simple rules kept only to compare with: they have no rows in a table and spoil no origin.
+    # Simple rules kept only to compare with: one without a forecast spoils no origin.
     reserves: Mapping[str, Forecasts] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Forecasts:
@@ -92,6 +91,11 @@ class Record:
         """(origins, horizon): where they can also be compared with an actual value."""
         return self.made & ~np.isnan(self.actual)
 
+    @cached_property
+    def comparable(self) -> Bools:
+        """(origins, horizon): where a simple rule has a forecast too, as some value was known."""
+        return self.scored & ~np.isnan(self.last)
+
     def spread(self, per_series: np.ndarray) -> np.ndarray:
         """Repeat each series' entry over its origins."""
         return np.repeat(per_series, np.diff(self.offsets), axis=0)
@@ -128,12 +132,13 @@ class Record:
 
     def failures(self) -> dict[int, str]:
         """Return the reason for each series in which nothing could be scored."""
-        reasons, counts = {}, run_sums(self.scored, self.offsets).sum(axis=1)
+        reasons: dict[int, str] = {}
+        counts = run_sums(self.scored, self.offsets).sum(axis=1)
         for place in np.flatnonzero(counts == 0).tolist():
             origins = slice(*self.offsets[place : place + 2])
-            reason = "no forecast has both its actual value and its regressors; fill the gaps"
+            reason = Reason("no forecast has both its actual value and its inputs", "fill the gaps")
             for name, each in reversed(list(self.forecasts.items())):
                 if (each.failure[origins] != "").all():
-                    reason = f"{name} could not be fitted: {each.failure[origins][-1]}"
+                    reason = Reason(f"{name} could not be fitted: {each.failure[origins][-1]}")
             reasons[int(self.windows.series[origins.start])] = reason
         return reasons

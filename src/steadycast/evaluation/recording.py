@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, equal_runs, run_means
+from steadycast.arrays import Ints, equal_runs
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Distribution
 from steadycast.core.forecaster import Can, Forecaster
@@ -16,6 +16,7 @@ from steadycast.core.limits import MAX_ROWS, check_size
 from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows, replay
 from steadycast.evaluation.record import Forecasts, Record
+from steadycast.evaluation.rules import last_values, mean_change
 from steadycast.evaluation.stacking import join_records
 
 # Forecasts so many steps from a fit, given its batch and the windows that the batch was cut from.
@@ -44,19 +45,12 @@ def record_of(
     """
     cells = len(windows) * horizon * max(len(models), 2)
     check_size(cells, MAX_ROWS, "forecasts (origins times horizon)")
-
-    def facts(batch: Batch, piece: slice) -> tuple[Floats, Floats, Floats]:
-        actual = windows[piece].after(horizon)[0]
-        return actual, _last_values(batch), _mean_change(batch, seasons[batch.series])
-
-    pieces = windows.map(facts, threads, horizon)
-    actual, last, scale = map(np.concatenate, zip(*pieces, strict=True))
     return Record(
         windows=windows,
         readout=readout,
-        actual=actual,
-        last=last[:, None],
-        scale=scale,
+        actual=windows.after(horizon)[0],
+        last=last_values(windows)[:, None],
+        scale=mean_change(windows, seasons),
         forecasts={
             name: play(model, windows, horizon, readout, threads, refit, predict)
             for name, model in models.items()
@@ -103,18 +97,3 @@ def play(
     firsts = windows[equal_runs(windows.series)[:-1]]
     fits = replay(model, firsts, lambda fitted, batch, _: (fitted, batch.series), threads)
     return join_records([piece for fit in fits for piece in frozen(*fit)])
-
-
-def _last_values(batch: Batch) -> Floats:
-    rows = np.where(np.isnan(batch.y), batch.spread(batch.offsets[:-1]), np.arange(len(batch.y)))
-    return batch.y[np.maximum.reduceat(rows, batch.offsets[:-1])]
-
-
-def _mean_change(batch: Batch, seasons: Ints) -> Floats:
-    """Return each window's mean absolute change over a season, or one row if it spans none."""
-
-    def over(lags: Ints | int) -> Floats:
-        return run_means(np.abs(batch.y - batch.earlier(batch.y, lags)), batch.offsets)
-
-    seasonal = over(batch.spread(seasons))
-    return np.where(np.isnan(seasonal), over(1), seasonal) if np.isnan(seasonal).any() else seasonal

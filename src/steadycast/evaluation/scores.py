@@ -1,15 +1,15 @@
-"""Score a record. Every measure is an array with one entry for each of its series, or NaN."""
+"""The one scorer of past forecasts. A measure has an entry for each series of a record, or NaN."""
 
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, run_sums
-from steadycast.evaluation.record import NAIVE, Record
+from steadycast.evaluation.record import Record
+from steadycast.evaluation.rules import NAIVE
 from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano, pesaran_timmermann
 
 Scores = dict[str, Floats]
 
 EVERY_STEP = slice(None)
-ERRORS = ("mae", "rmse", "mape", "smape", "mase")
 
 # A move smaller than this share of the series' size is no move.
 _UNCHANGED = 1e-9
@@ -17,45 +17,74 @@ _UNCHANGED = 1e-9
 _ROUNDING = 1e-12
 
 
-def score(record: Record, name: str, steps: slice = EVERY_STEP) -> Scores:
-    """Score one model over these steps ahead, which count from 0.
+def score_columns(levels: tuple[float, ...]) -> dict[str, type]:
+    """Return the measures that tables show, in order, with their types."""
+    return {
+        "n_forecasts": int,
+        **dict.fromkeys(["mae", "rmse", "mape", "smape", "mase", "direction"], float),
+        "n_calls": int,
+        **dict.fromkeys(["direction_p", "vs_naive_p"], float),
+        **{f"coverage_{level}": float for level in levels},
+        **dict.fromkeys(["bias", "wape", "quantile_loss", "vs_baseline_p"], float),
+    }
 
-    Besides the tables' columns there is `n_tested`, the number of calls behind `direction_p`.
+
+def score(
+    record: Record, name: str, steps: slice = EVERY_STEP, baseline: str | Floats = NAIVE
+) -> Scores:
+    """Score one forecaster over these steps ahead, which count from 0.
+
+    Besides the tables' columns there are `n_tested`, the number of calls behind `direction_p`, and
+    the sums behind `bias` and `wape`.
     """
-    forecasts, scored = record[name], record.scored[:, steps]
+    forecasts = record[name]
+    scored = record.scored[:, steps] & ~np.isnan(forecasts.point[:, steps])
     actual, point = record.actual[:, steps], forecasts.point[:, steps]
     n = _total(record, scored, True)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        error = np.abs(actual - (np.nan if forecasts.direction_only else point))
-        losses = (
-            error,
-            error**2,
-            100 * error / np.abs(actual),
-            np.where(error == 0, 0.0, 200 * error / (np.abs(actual) + np.abs(point))),
-            error / record.scale[:, None],
-        )
-        scores = {
-            key: _total(record, scored, loss) / n for key, loss in zip(ERRORS, losses, strict=True)
+        excess = (np.nan if forecasts.direction_only else point) - actual
+        error, size = np.abs(excess), np.abs(actual)
+        losses = {
+            "mae": error,
+            "rmse": error**2,
+            "mape": 100 * error / size,
+            "smape": np.where(error == 0, 0.0, 200 * error / (size + np.abs(point))),
         }
+        scores = {key: _total(record, scored, loss) / n for key, loss in losses.items()}
         scores["rmse"] = np.sqrt(scores["rmse"])
+        scalable = scored & ~np.isnan(record.scale[:, None])
+        scaled = _total(record, scalable, error / record.scale[:, None])
+        scores["mase"] = scaled / _total(record, scalable, True)
+        sums = {"sum_excess": excess, "sum_actual": actual, "sum_error": error, "sum_size": size}
+        scores |= {key: _total(record, scored, values) for key, values in sums.items()}
+        scores["bias"] = scores["sum_excess"] / scores["sum_actual"]
+        scores["wape"] = scores["sum_error"] / scores["sum_size"]
         scores |= _direction(record, name, steps)
         scores["vs_naive_p"] = versus(record, name, NAIVE, steps)
+        scores["vs_baseline_p"] = versus(record, name, baseline, steps)
         for level in record.levels:
-            held = covered(record, name, level, steps)
-            scores[f"coverage_{level}"] = _mean(record, held)
+            scores[f"coverage_{level}"] = _mean(record, covered(record, name, level, steps))
+        scores["quantile_loss"] = _mean(record, pinball(record, name, steps))
     return {"n_forecasts": n} | {k: np.where(np.isinf(v), np.nan, v) for k, v in scores.items()}
 
 
-def versus(record: Record, name: str, baseline: str, steps: slice = EVERY_STEP) -> Floats:
-    """Return the p-value that a model's squared errors are smaller than the baseline's.
+def rmse_of(record: Record, point: Floats) -> Floats:
+    """Return the RMSE of (origins, horizon) forecasts; NaN if they lack one that is comparable."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        squares = _total(record, record.comparable, (record.actual - point) ** 2)
+        return np.sqrt(squares / _total(record, record.comparable, True))
 
-    One minus it is the p-value that they are larger.
+
+def versus(record: Record, name: str, baseline: str | Floats, steps: slice = EVERY_STEP) -> Floats:
+    """Return the p-value that a forecaster's squared errors are smaller than the baseline's.
+
+    One minus it is the p-value that they are larger. The baseline is a name, or its forecasts.
     """
-    ours, theirs = record[name], record[baseline]
-    if name == baseline or ours.direction_only or theirs.direction_only:
+    if record[name].direction_only:
         return np.full(len(record.series), np.nan)
-    actual, a, b = record.actual[:, steps], ours.point[:, steps], theirs.point[:, steps]
-    scored = record.scored[:, steps]
+    theirs = record[baseline].point if isinstance(baseline, str) else baseline
+    actual, a, b = record.actual[:, steps], record[name].point[:, steps], theirs[:, steps]
+    scored = record.comparable[:, steps]
     with np.errstate(invalid="ignore", over="ignore"):
         differs = scored & (np.abs(a - b) > _ROUNDING * np.abs(b))
         extra = np.where(differs, (actual - a) ** 2 - (actual - b) ** 2, 0.0)
@@ -72,11 +101,23 @@ def covered(record: Record, name: str, level: float, steps: slice = EVERY_STEP) 
     actual = record.actual[:, steps]
     slack = _ROUNDING * np.abs(actual)
     held = (low - slack <= actual) & (actual <= high + slack)
-    return np.where(record.scored[:, steps] & ~np.isnan(low), held, np.nan)
+    return np.where(record.scored[:, steps] & ~np.isnan(low + high), held, np.nan)
+
+
+def pinball(record: Record, name: str, steps: slice = EVERY_STEP) -> Floats:
+    """Return (origins, steps): the mean pinball loss over the quantiles that a forecast has."""
+    actual = np.where(record.scored[:, steps], record.actual[:, steps], np.nan)
+    total, counts = np.zeros((2, *actual.shape))
+    for column, share in record.readout.probabilities.items():
+        shortfall = actual - record.column(name, column)[:, steps]
+        if (known := ~np.isnan(shortfall)).any():
+            total += np.where(known, np.maximum(share * shortfall, (share - 1) * shortfall), 0.0)
+            counts += known
+    return total / np.where(counts > 0, counts, np.nan)
 
 
 def calls_of(record: Record, name: str, steps: slice = EVERY_STEP) -> Floats:
-    """Return (origins, steps): 1 where a model foresaw a rise, -1 a fall, and 0 neither."""
+    """Return (origins, steps): 1 where a forecaster foresaw a rise, -1 a fall, and 0 neither."""
     forecasts = record[name]
     point = forecasts.point[:, steps]
     return point if forecasts.direction_only else _moves(record, point)
@@ -89,11 +130,11 @@ def _moves(record: Record, values: Floats) -> Floats:
 
 
 def _direction(record: Record, name: str, steps: slice) -> Scores:
-    moves = _moves(record, record.actual[:, steps]) * record.scored[:, steps]
+    scored = record.scored[:, steps] & ~np.isnan(record[name].point[:, steps])
+    moves = np.where(scored, _moves(record, record.actual[:, steps]), 0.0)
     calls, moved = calls_of(record, name, steps), moves != 0
-    p, tested = pesaran_timmermann(
-        calls[:, -1], moves[:, -1], record.offsets, _overlap(record, steps)
-    )
+    overlap = _overlap(record, steps)
+    p, tested = pesaran_timmermann(calls[:, -1], moves[:, -1], record.offsets, overlap)
     return {
         "direction": _total(record, moved, (1 + calls * moves) / 2) / _total(record, moved, True),
         "n_calls": _total(record, moved, calls != 0),
@@ -107,7 +148,7 @@ def _overlap(record: Record, steps: slice) -> np.ndarray:
 
 
 def _total(record: Record, where: Bools, values: np.ndarray | float) -> Floats:
-    return run_sums(np.where(where, values, 0.0).sum(axis=1), record.offsets)
+    return run_sums(np.where(where, values, 0.0).ravel(), record.offsets * where.shape[1])
 
 
 def _mean(record: Record, values: Floats) -> Floats:
@@ -115,25 +156,30 @@ def _mean(record: Record, values: Floats) -> Floats:
     return _total(record, known, values) / _total(record, known, True)
 
 
-def pool(scores: Scores, naive: Scores) -> dict[str, float]:
-    """Sum up one model over a panel, giving each series equal weight.
+def pool(scores: Scores) -> dict[str, float]:
+    """Sum up one forecaster over a panel. Each series has equal weight, but in bias and WAPE.
 
     Series are seldom independent, so their tests are counted and not combined.
     """
-    tests = ("direction_p", "vs_naive_p", "n_tested")
     pooled = {"n_series": float(len(scores["n_forecasts"]))}
     for key, values in scores.items():
-        if key not in tests:
+        if not (key.endswith("_p") or key.startswith("sum_") or key == "n_tested"):
             known = values[~np.isnan(values)]
             summary = np.sum if key.startswith("n_") else np.mean
             pooled[key] = float(summary(known)) if len(known) else np.nan
-    p, comparable = scores["vs_naive_p"], (naive["rmse"] > 0) & ~np.isnan(scores["rmse"])
-    ratios = scores["rmse"][comparable] / naive["rmse"][comparable]
+    for key, part, whole in (("bias", "excess", "actual"), ("wape", "error", "size")):
+        pooled[key] = float(scores[f"sum_{part}"].sum() / (scores[f"sum_{whole}"].sum() or np.nan))
+    return pooled
+
+
+def tally(ratios: Floats, p: Floats) -> dict[str, float]:
+    """Sum up each series' ratio of two RMSEs, and the test of it."""
+    known = ratios[~np.isnan(ratios)]
     counted = {
-        "n_lower": ratios < 1 - _UNCHANGED,
+        "n_lower": known < 1 - _UNCHANGED,
         "n_tested": ~np.isnan(p),
         "n_better": p < SIGNIFICANCE,
         "n_worse": p > 1 - SIGNIFICANCE,
     }
-    pooled["rmse_ratio"] = float(np.median(ratios)) if len(ratios) else np.nan
-    return pooled | {key: float(where.sum()) for key, where in counted.items()}
+    median = float(np.median(known)) if len(known) else np.nan
+    return {"rmse_ratio": median} | {key: float(where.sum()) for key, where in counted.items()}

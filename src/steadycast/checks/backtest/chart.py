@@ -1,72 +1,84 @@
 """A backtest's forecasts against the actual values, and its errors over time."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from steadycast.arrays import Floats, Ints
 from steadycast.charts.figure import Chart, new_chart, shorten
 from steadycast.charts.marks import guide, line
 from steadycast.charts.style import COLOURS, DASHES, GREY, INK
-
-_BASELINE = "naive"
-
-
-class Track(NamedTuple):
-    """What one model said about each time, or NaN."""
-
-    forecast: Floats | None  # None for a model that calls only the direction
-    call: Floats  # 1, -1, or 0 for none
-    lead: Floats  # the share of naive's squared error saved so far, over all forecasts
+from steadycast.checks.backtest.trial import Trial
+from steadycast.checks.backtest.verdict import contenders
+from steadycast.evaluation.comparison import best_of
+from steadycast.evaluation.scores import calls_of
 
 
-def backtest_chart(
-    label: str,
-    times: pl.Series,
-    steps: Ints,
-    actual: Floats,
-    moves: Floats,
-    tracks: Mapping[str, Track],
-) -> Chart:
-    """Draw forecasts, errors and each model's running lead over naive.
+def backtest_chart(trial: Trial) -> Chart:
+    """Draw one series' forecasts, their errors, and each model's running lead over the baseline.
 
-    `steps` tells how far ahead each time was forecast, and `moves` which way it went. The running
-    count of right calls is added if a model makes nothing but calls.
+    The running count of right calls is added if a model makes nothing but calls.
     """
-    looks, valued = (
-        _looks(tracks),
-        {n: t.forecast for n, t in tracks.items() if t.forecast is not None},
-    )
-    has_rival, has_caller = len(valued) > 1, len(valued) < len(tracks)
-    ahead = "1 step" if steps.max() == 1 else f"up to {steps.max():,} steps"
-    with new_chart(2 + has_rival + has_caller, height=1.8) as chart:
+    series, names = trial.series[0], contenders(trial)
+    rivals = [name for name in trial.rivals if name not in names[:1]]
+    rival = best_of(trial, rivals).names[0]
+    names = [name for name in names if name != rival]
+    shown = origins, ahead = _shown(trial)
+    positions = trial.windows.stops[origins] + ahead
+    times = trial.panel.calendar.times(np.full(len(positions), series), positions)
+    actual, scored = trial.actual[shown], np.where(trial.scored[shown], 1.0, np.nan)
+    looks, valued = _looks(names, rival), [name for name in names if not trial[name].direction_only]
+    has_caller = len(valued) < len(names)
+    reach = f"up to {ahead.max() + 1:,} steps" if ahead.any() else "1 step"
+    with new_chart(2 + bool(valued) + has_caller, height=1.8) as chart:
         values, errors, *others = chart.axes
-        values.set_title(f"{shorten(label)}: forecasts {ahead} ahead")
+        values.set_title(f"{shorten(trial.panel.label(series))}: forecasts {reach} ahead")
         errors.set_title("Errors: actual minus forecast")
         line(values, times, actual, color=INK, linewidth=1.4, label="Actual")
-        for name, forecast in valued.items():
+        for name in [*valued, rival]:
+            forecast = trial[name].point[shown] * scored
             line(values, times, forecast, label=name, **looks[name])
             line(errors, times, actual - forecast, **looks[name])
-            if name != _BASELINE:
-                line(others[0], times, 100 * tracks[name].lead, **looks[name])
-        if has_rival:
-            others[0].set_title("Running lead over naive, in % of its squared error")
+        for name in valued:
+            others[0].set_title(f"Running lead over {shorten(rival)}, in % of its squared error")
+            lead = _running_lead(trial, name, rival)[positions] * scored
+            line(others[0], times, 100 * lead, **looks[name])
         if has_caller:
             others[-1].set_title("Running count of right calls minus wrong ones")
-            for name, track in tracks.items():
-                if name != _BASELINE:
-                    lead = np.nancumsum(track.call * moves)
-                    line(others[-1], times, lead, label=name, **looks[name])
+            moves = np.sign(actual - trial.last[origins, 0]) * scored
+            for name in names:
+                lead = np.nancumsum(calls_of(trial, name)[shown] * moves)
+                line(others[-1], times, lead, label=name, **looks[name])
         for axes in (errors, *others):
             guide(axes, y=0.0)
     return chart
 
 
-def _looks(tracks: Mapping[str, Track]) -> dict[str, dict[str, Any]]:
-    looks = {_BASELINE: {"color": GREY, "linewidth": 0.8, "alpha": 0.7, "zorder": 1.5}}
-    for place, name in enumerate(name for name in tracks if name != _BASELINE):
+def _running_lead(trial: Trial, name: str, rival: str) -> Floats:
+    """Return, by position, the share of the rival's squared error that a model has saved so far.
+
+    Every scored forecast counts, drawn or not, so that the line ends where the scores do.
+    """
+    positions = trial.windows.stops[:, None] + np.arange(trial.horizon)
+    theirs, own = (
+        np.where(trial.comparable, trial.actual - trial[each].point, 0.0) ** 2
+        for each in (rival, name)
+    )
+    return np.bincount(positions.ravel(), (theirs - own).ravel()).cumsum() / (theirs.sum() or 1.0)
+
+
+def _shown(trial: Trial) -> tuple[Ints, Ints]:
+    """Return the origin and step of one forecast for each time: whole horizons, end to end."""
+    stops, (origins, ahead) = trial.windows.stops, np.nonzero(trial.made)
+    between = origins % trial.overlap(trial.horizon)[0] != 0
+    order = np.argsort(between, kind="stable")
+    firsts = order[np.unique((stops[origins] + ahead)[order], return_index=True)[1]]
+    return origins[firsts], ahead[firsts]
+
+
+def _looks(names: list[str], rival: str) -> dict[str, dict[str, Any]]:
+    looks = {rival: {"color": GREY, "linewidth": 0.8, "alpha": 0.7, "zorder": 1.5}}
+    for place, name in enumerate(names):
         colour, dashes = COLOURS[place % len(COLOURS)], DASHES[place % len(DASHES)]
         looks[name] = {"color": colour, "linestyle": dashes, "linewidth": 1.1}
     return looks

@@ -3,31 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 import polars as pl
 
 from steadycast.checks.backtest import tables
 from steadycast.checks.backtest.notes import caveats
-from steadycast.checks.backtest.plan import NAIVE, lay_out, line_up
+from steadycast.checks.backtest.plan import baseline_column, lay_out, line_up, with_baseline
+from steadycast.checks.backtest.regressors import regressors_table
 from steadycast.checks.backtest.trial import Trial, run_trial
 from steadycast.checks.backtest.variants import fitted_once
-from steadycast.checks.backtest.verdict import other_task, verdict
+from steadycast.checks.backtest.verdict import contenders, on_regressors, other_task, verdict
+from steadycast.core.distribution import Point
+from steadycast.core.forecaster import Can
 from steadycast.core.limits import check_horizon
 from steadycast.core.readout import Readout
 from steadycast.distributed import distribute, engine_of
-from steadycast.evaluation.scores import Scores, calls_of, score
+from steadycast.errors import InputError
+from steadycast.evaluation.record import Forecasts
+from steadycast.evaluation.scores import Scores
 from steadycast.io.options import DataOptions
+from steadycast.io.table import name_key
 from steadycast.models.inputs import load_for
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
-from steadycast.settings import check_choice
+from steadycast.settings import check_choice, check_levels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# The verdict waits for the table `regressors` only if that takes no more replays than this.
+_MOST_REGRESSORS_WORDED = 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -47,6 +56,13 @@ class Backtest(Result):
         Every forecast, with its cutoff and the actual value.
     pooled
         Each model's scores averaged over the series, and the count of those in which it wins.
+    baselines
+        What each series' `vs_baseline_p` is tested against.
+    revisions
+        How much the forecast of one date moved from each cutoff to the next.
+    regressors
+        The RMSE with each regressor over that without it. The models are replayed without each
+        when it is first asked for.
     """
 
     title = "Backtest"
@@ -55,6 +71,9 @@ class Backtest(Result):
     variants = Table()
     forecasts = Table()
     pooled = Table()
+    baselines = Table()
+    revisions = Table()
+    regressors = Table()
 
     trial: Trial
     measures: dict[str, Scores]
@@ -62,16 +81,19 @@ class Backtest(Result):
     @classmethod
     def of(
         cls, trial: Trial, failed: pl.DataFrame, threads: int | None = None, *, shortened: int = 0
-    ) -> Backtest:
+    ) -> Self:
         """Score a trial in which every series has something to score."""
-        measures = {name: score(trial, name) for name in trial.forecasts}
+        measures = tables.scores_of(trial)
         return cls(
             tables={
                 "scores": tables.scores_table(trial, measures),
                 "by_step": partial(tables.by_step_table, trial),
                 "variants": partial(tables.variants_table, trial),
                 "forecasts": partial(tables.forecasts_table, trial),
-                "pooled": partial(tables.pooled_table, measures),
+                "pooled": partial(tables.pooled_table, trial, measures),
+                "baselines": partial(tables.baselines_table, trial),
+                "revisions": partial(tables.revisions_table, trial),
+                "regressors": partial(regressors_table, trial),
             },
             notes=caveats(trial, shortened),
             panel=trial.panel,
@@ -82,51 +104,19 @@ class Backtest(Result):
 
     def describe(self) -> str:
         trial, lines = self.trial, verdict(self.trial, self.measures)
-        valued = [name for name, each in trial.forecasts.items() if not each.direction_only]
-        if name := next((name for name in valued if name != NAIVE), None):
-            once = fitted_once(trial, [name, NAIVE])
-            lines += other_task(trial, name, self.measures, once)
+        quick = [name for name, model in trial.models.items() if Can.SPEED in model.can]
+        few = len(trial.panel.regressor_names) <= _MOST_REGRESSORS_WORDED
+        if few and len(quick) == len(trial.models):
+            lines += on_regressors(self.table("regressors"))
+        valued = [n for n in contenders(trial) if n in quick and not trial[n].direction_only]
+        if valued:
+            lines += other_task(trial, valued[0], self.measures, fitted_once(trial, valued[:1]))
         return "\n".join(lines)
 
     def draw(self, series: int) -> Figure:
-        from steadycast.checks.backtest.chart import Track, backtest_chart
+        from steadycast.checks.backtest.chart import backtest_chart
 
-        trial = self.trial.take(np.flatnonzero(self.trial.windows.series == series))
-        origins, ahead = _shown(trial)
-        positions = trial.windows.stops[origins] + ahead
-        scored = np.where(trial.scored, 1.0, np.nan)[origins, ahead]
-        tracks = {}
-        for name, forecasts in trial.forecasts.items():
-            values = forecasts.point[origins, ahead] * scored
-            call = calls_of(trial, name)[origins, ahead] * scored
-            lead = _running_lead(trial, name)[positions] * scored
-            tracks[name] = Track(None if forecasts.direction_only else values, call, lead)
-        times = self.panel.calendar.times(np.full(len(positions), series), positions)
-        actual = trial.actual[origins, ahead]
-        moves = np.sign(actual - trial.last[origins, 0])
-        return backtest_chart(self.panel.label(series), times, ahead + 1, actual, moves, tracks)
-
-
-def _running_lead(trial: Trial, name: str) -> np.ndarray:
-    """Return, by position, the share of naive's squared error that a model has saved up to there.
-
-    Every scored forecast counts, drawn or not, so that the line ends where the scores do.
-    """
-    positions = trial.windows.stops[:, None] + np.arange(trial.horizon)
-    naive, own = (
-        np.where(trial.scored, trial.actual - trial.forecasts[each].point, 0.0) ** 2
-        for each in (NAIVE, name)
-    )
-    return np.bincount(positions.ravel(), (naive - own).ravel()).cumsum() / (naive.sum() or 1.0)
-
-
-def _shown(trial: Trial) -> tuple[np.ndarray, np.ndarray]:
-    """Return the origin and step of one forecast for each time: whole horizons, end to end."""
-    stops = trial.windows.stops
-    apart = np.append(np.arange(0, len(stops), trial.overlap(trial.horizon)[0]), len(stops) - 1)
-    origins, ahead = np.repeat(apart, trial.horizon), np.tile(np.arange(trial.horizon), len(apart))
-    firsts = np.unique(stops[origins] + ahead, return_index=True)[1]
-    return origins[firsts], ahead[firsts]
+        return backtest_chart(self.trial.take(np.flatnonzero(self.trial.windows.series == series)))
 
 
 def backtest(
@@ -139,10 +129,13 @@ def backtest(
     refit: bool = True,
     level: Any = (80, 95),
     *,
+    baseline: Model | str | None = None,
+    quantiles: Any = None,
+    point: Point | None = None,
     threads: int | None = None,
     **options: Unpack[DataOptions],
 ) -> Backtest:
-    """Forecast from many past origins, and score the forecasts against the naive one.
+    """Forecast from many past origins, and score the forecasts against the best simple rule.
 
     Parameters
     ----------
@@ -151,7 +144,7 @@ def backtest(
     horizon
         Steps ahead. The last origin leaves room for all of them.
     models
-        `SteadyARIMA()` by default. `Naive()` is always added.
+        `Blend()` by default. `Naive()` is always added.
     window
         Fit on only this many of the latest rows. By default the window expands.
     start
@@ -161,16 +154,19 @@ def backtest(
         Rows from one origin to the next.
     refit
         If false, everything learned at the first origin is frozen and applied to the later rows.
-    level
-        The intervals' levels in percent.
+    level, quantiles, point
+        What to read from each forecast, as in `forecast`.
+    baseline
+        What to beat: a model, a model's name, or a column of the data that holds the forecast that
+        you made for each row. By default it is the simple rule with each series' lowest RMSE.
     threads, **options
         As for every job. A model that regresses on `regressors` is given their realised future
         values, and the verdict says so.
 
     Notes
     -----
-    `vs_naive_p` is the one-sided test of Diebold and Mariano (1995) on squared errors, and
-    `direction_p` that of Pesaran and Timmermann (1992).
+    `vs_naive_p` and `vs_baseline_p` are one-sided tests of Diebold and Mariano (1995) on squared
+    errors, and `direction_p` is that of Pesaran and Timmermann (1992).
 
     Examples
     --------
@@ -183,15 +179,27 @@ def backtest(
     True
     """
     if engine_of(data):
-        return distribute("backtest", locals())
-    horizon, readout = check_horizon(horizon), Readout.of(level)
+        return distribute(backtest, locals(), tables.main_columns(check_levels(level)))
+    horizon, readout = check_horizon(horizon), Readout.of(level, quantiles, point)
     check_choice("refit", refit, (True, False))
-    named = line_up(models)
+    column = baseline_column(models, baseline)
+    named, rival = with_baseline(line_up(models), baseline, column)
     entrants = list(named.values())
-    panel = load_for(entrants, data, **options)
+    panel = load_for(entrants, data, column, **options)
     plan = lay_out(panel, entrants, horizon, window, start, step)
     panel.require_survivor(plan.too_short | panel.problems)
     trial = run_trial(named, plan.windows, horizon, readout, refit, threads)
+    given = {name: _from_column(trial, name) for name in column}
+    trial = replace(trial, forecasts={**trial.forecasts, **given}, baseline=rival)
     unscored = trial.failures()
     failed = panel.report_failures(plan.too_short | unscored)
     return Backtest.of(trial.without(unscored), failed, shortened=plan.shortened)
+
+
+def _from_column(trial: Trial, name: str) -> Forecasts:
+    """Take a column of the data as the forecast of each row, however far ahead."""
+    keys = [name_key(column) for column in trial.panel.regressor_names]
+    if name_key(name) not in keys:
+        raise InputError(f"baseline is {name!r}; give a model, a model's name or a column.")
+    point = trial.windows.after(trial.horizon)[1][:, :, keys.index(name_key(name))]
+    return Forecasts.of_points(point, trial.readout)

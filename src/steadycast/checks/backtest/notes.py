@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from steadycast.arrays import run_sums
 from steadycast.checks.backtest.trial import Trial
-from steadycast.models.families.seasonal_naive import SeasonalNaive
-from steadycast.models.inputs import seasons_of
+from steadycast.core.forecaster import Can
 from steadycast.wording import count
 
 
@@ -15,7 +13,7 @@ def caveats(trial: Trial, shortened: int) -> tuple[str, ...]:
     if shortened:
         notes.append(
             f"To bound the time, the default start keeps only the latest origins of "
-            f"{count(shortened, 'long series')}. A larger step spreads them; start or window "
+            f"{count(shortened, 'series')}. A larger step spreads them; start or window "
             "adds more."
         )
     lost = np.zeros(len(trial.windows), dtype=bool)
@@ -26,34 +24,35 @@ def caveats(trial: Trial, shortened: int) -> tuple[str, ...]:
                 f"{failed.sum():,} of {count(len(lost), 'origin')} left out for every model, as "
                 f"{name} could not be fitted there: {forecasts.failure[failed][0].rstrip('.')}."
             )
-    if unmade := int((~trial.made[~lost]).sum()):
+    said = np.logical_or.reduce([np.isfinite(each.point) for each in trial.forecasts.values()])
+    if unmade := int((said & ~trial.made)[~lost].sum()):
         notes.append(
-            f"{count(unmade, 'forecast')} left out for every model, as one lacked a regressor's "
-            "value or gave no finite number."
+            f"{count(unmade, 'forecast')} left out for every model, as one gave no finite "
+            "number or lacked a regressor's value."
         )
     if blank := int((trial.made & ~trial.scored).sum()):
         notes.append(f"{count(blank, 'forecast')} of each model had no actual value to score.")
     if (trial.scored & (trial.actual == 0)).any():
-        notes.append("MAPE is null where an actual value is zero; use MASE or sMAPE.")
-    if (trial.scored.any(axis=1) & ~(trial.scale > 0)).any():
+        notes.append("MAPE is null where an actual value is zero; use WAPE, MASE or RMSE.")
+    if blind := int((trial.scored & ~trial.comparable).sum()):
+        notes.append(
+            f"The simple rules and MASE leave out {count(blind, 'forecast')} with no actual value "
+            "before the cutoff; give the earlier history."
+        )
+    if (trial.scored.any(axis=1) & (trial.scale == 0)).any():
         notes.append("MASE is null where a training window shows no change to scale errors by.")
-    return tuple(notes + _easy_baseline(trial))
+    return tuple(notes + _skipped(trial))
+
+
+def _skipped(trial: Trial) -> list[str]:
+    """Say what a forecaster lacked, and what was done instead."""
+    notes: list[str] = []
+    for name, model in trial.models.items():
+        notes += model.notes
+        if not trial.refit and Can.FREEZING not in model.can:
+            notes.append(f"{name} cannot be frozen, so it was refitted at every origin.")
+    return notes
 
 
 def _has_namesake(trial: Trial, name: str) -> bool:
     return sum(model.name == name for model in trial.models.values()) > 1
-
-
-def _easy_baseline(trial: Trial) -> list[str]:
-    """Point to seasonal naive if it was not run and would have been the harder baseline."""
-    models = list(trial.models.values())
-    seasons = seasons_of(models, trial.panel)[trial.windows.series, None]
-    if seasons.max() == 1 or any(isinstance(model, SeasonalNaive) for model in models):
-        return []
-    windows = trial.windows
-    earlier = windows.stops[:, None] - seasons + np.arange(trial.horizon) % seasons
-    rows = trial.panel.offsets[windows.series, None] + np.maximum(earlier, 0)
-    gain = (trial.actual - trial.last) ** 2 - (trial.actual - trial.panel.values[rows]) ** 2
-    if np.mean(run_sums(np.nansum(gain, axis=1), trial.offsets) > 0) <= 0.5:
-        return []
-    return ["Naive is easy to beat on data this seasonal; add the model seasonal-naive."]

@@ -9,9 +9,11 @@ from steadycast.arrays import equal_runs
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
+from steadycast.errors import InputError
 from steadycast.evaluation.origins import ends_of, first_origins, halfway, schedule
-from steadycast.evaluation.record import NAIVE
-from steadycast.models.choice import named
+from steadycast.evaluation.rules import NAIVE as NAIVE
+from steadycast.models.choice import chosen, named
+from steadycast.models.families import family_names
 from steadycast.models.families.naive import Naive
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
@@ -32,6 +34,29 @@ def line_up(models: Model | Sequence[Model] | None) -> dict[str, Model]:
     reference = list(map(_repeats_last_value, entrants)).index(True)
     others = list(named(entrants[:reference] + entrants[reference + 1 :], taken=[NAIVE]).items())
     return dict([*others[:reference], (NAIVE, entrants[reference]), *others[reference:]])
+
+
+def baseline_column(models: Any, baseline: Any) -> list[str]:
+    """Return the baseline in a list if it can only be the name of a column of the data."""
+    if not isinstance(baseline, str) or baseline in line_up(models):
+        return []
+    return [] if ":" in baseline or baseline in family_names() else [baseline]
+
+
+def with_baseline(
+    models: dict[str, Model], baseline: Any, given: Sequence[str] = ()
+) -> tuple[dict[str, Model], str | None]:
+    """Return the models with the baseline, unless it is among them or `given`, and its name."""
+    if baseline is None or (isinstance(baseline, str) and baseline in (*models, *given)):
+        return models, baseline
+    model = chosen(baseline)
+    if Can.VALUES not in model.can:
+        raise InputError(f"The baseline {model.name} forecasts no values; choose one that does.")
+    if known := [name for name, other in models.items() if other == model]:
+        return models, known[0]
+    taken = [*(other.name for other in models.values()), *given]
+    (name,) = named(model, taken)
+    return {**models, name: model}, name
 
 
 def _repeats_last_value(model: Model) -> bool:

@@ -6,16 +6,27 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.checks.backtest.plan import NAIVE
 from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.backtest.variants import fitted_once, on_scale
 from steadycast.core.panel import TIME
-from steadycast.evaluation.scores import Scores, calls_of, pool, score
+from steadycast.evaluation.comparison import compare
+from steadycast.evaluation.revisions import revisions_of
+from steadycast.evaluation.rules import NAIVE
+from steadycast.evaluation.scores import Scores, calls_of, pool, score, score_columns, tally
 from steadycast.evaluation.stacking import stacked
 from steadycast.io.table import texts
 
 _ONCE = "fitted once"
 _TASKS = {"raw": "rolling", "log": "rolling", _ONCE: "different: long horizon"}
+
+
+def main_columns(levels: tuple[float, ...]) -> dict[str, type]:
+    return {"model": str, **score_columns(levels)}
+
+
+def scores_of(trial: Trial) -> dict[str, Scores]:
+    """Score each forecaster over all steps."""
+    return {name: score(trial, name, baseline=trial.best.point) for name in trial.names}
 
 
 def scores_table(trial: Trial, scores: Mapping[str, Scores]) -> pl.DataFrame:
@@ -24,38 +35,52 @@ def scores_table(trial: Trial, scores: Mapping[str, Scores]) -> pl.DataFrame:
 
 
 def by_step_table(trial: Trial) -> pl.DataFrame:
-    """One row for each series, model and step ahead."""
-    pairs = [(name, step) for name in trial.forecasts for step in range(1, trial.horizon + 1)]
+    """One row for each series, model and step ahead at which anything was forecast."""
+    steps = (np.flatnonzero(trial.made.any(axis=0)) + 1).tolist()
+    pairs = [(name, step) for name in trial.names for step in steps]
     keys = dict(zip(("model", "step"), zip(*pairs, strict=True), strict=True))
-    return _stacked(trial, keys, [score(trial, name, slice(h - 1, h)) for name, h in pairs])
+    rows = [score(trial, name, slice(h - 1, h), trial.best.point) for name, h in pairs]
+    return _stacked(trial, keys, rows)
 
 
 def variants_table(trial: Trial) -> pl.DataFrame:
     """One row for each series, model and variant. It replays the models again."""
-
-    def scored(variant: Trial) -> dict[str, Scores]:
-        return {name: score(variant, name) for name in trial.models}
-
     variants = {
-        "raw": scored(on_scale(trial, None)),
-        "log": scored(on_scale(trial, "log")),
+        "raw": scores_of(on_scale(trial, None)),
+        "log": scores_of(on_scale(trial, "log")),
         _ONCE: fitted_once(trial, trial.models),
     }
-    pairs = [(name, variant) for name in trial.models for variant in variants]
+    names = [name for name in trial.names if name in variants[_ONCE]]
+    pairs = [(name, variant) for name in names for variant in variants]
     keys = dict(zip(("model", "variant"), zip(*pairs, strict=True), strict=True))
     table = _stacked(trial, keys, [variants[variant][name] for name, variant in pairs])
     return table.with_columns(task=pl.col("variant").replace_strict(_TASKS))
 
 
-def pooled_table(scores: Mapping[str, Scores]) -> pl.DataFrame:
+def pooled_table(trial: Trial, scores: Mapping[str, Scores]) -> pl.DataFrame:
     """One row for each model."""
-    rows = [{"model": name} | pool(each, scores[NAIVE]) for name, each in scores.items()]
+    rows = []
+    for name, own in scores.items():
+        ratios = compare(trial, name, [NAIVE]).ratio
+        rows.append({"model": name} | pool(own) | tally(ratios, own["vs_naive_p"]))
     return pl.DataFrame(rows).fill_nan(None).with_columns(pl.col("^n_.*$").cast(pl.Int64))
+
+
+def baselines_table(trial: Trial) -> pl.DataFrame:
+    """One row for each series: what `vs_baseline_p` is tested against."""
+    columns = {"baseline": texts(trial.best.names), "rmse": trial.best.rmse}
+    return trial.panel.table(trial.series, columns)
+
+
+def revisions_table(trial: Trial) -> pl.DataFrame:
+    """One row for each series and forecaster of values."""
+    found = revisions_of(trial)
+    return stacked(trial.panel, [trial.series] * len(found), {"model": [*found]}, [*found.values()])
 
 
 def forecasts_table(trial: Trial) -> pl.DataFrame:
     """One row for each series, model, origin and step ahead at which every model has a forecast."""
-    panel, names = trial.panel, list(trial.forecasts)
+    panel, names = trial.panel, trial.names
     origins, ahead = np.nonzero(trial.made)
     # The models' rows are made one after another, and then put series by series.
     order = np.argsort(np.tile(trial.windows.series[origins], len(names)), kind="stable")
@@ -65,7 +90,7 @@ def forecasts_table(trial: Trial) -> pl.DataFrame:
     def column(matrices: list[np.ndarray]) -> np.ndarray:
         return np.concatenate([matrix[trial.made] for matrix in matrices])[order]
 
-    every = trial.forecasts.values()
+    every = [trial[name] for name in names]
     columns = {
         "model": texts(names).gather(models),
         "cutoff": panel.calendar.times(series, stops - 1),
@@ -83,6 +108,8 @@ def forecasts_table(trial: Trial) -> pl.DataFrame:
 
 def _stacked(trial: Trial, keys: Mapping[str, Sequence[Any]], rows: list[Scores]) -> pl.DataFrame:
     """Give each series one row for each of these scores, under its entry of the `keys`."""
-    parts = [{name: row[name] for name in row if name != "n_tested"} for row in rows]
-    table = stacked(trial.panel, [trial.series] * len(rows), keys, parts)
-    return table.cast({"n_forecasts": pl.Int64, "n_calls": pl.Int64})
+    columns = score_columns(trial.levels)
+    parts: list[Scores] = [
+        {name: row[name].astype(kind) for name, kind in columns.items()} for row in rows
+    ]
+    return stacked(trial.panel, [trial.series] * len(rows), keys, parts)

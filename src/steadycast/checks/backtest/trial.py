@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
 
+from steadycast.arrays import Ints
 from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
+from steadycast.evaluation.comparison import Baseline, best_of
 from steadycast.evaluation.record import Forecasts, Record
-from steadycast.evaluation.recording import play, record_of
+from steadycast.evaluation.recording import Predict, play, record_of, with_realised
+from steadycast.evaluation.rules import RULES, SEASONAL_NAIVE, simple_rules
+from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 
@@ -18,12 +24,45 @@ class Trial(Record):
     """`models` lacks any forecaster whose forecasts were handed in."""
 
     models: Mapping[str, Model]
-    refit: bool
-    threads: int | None
+    refit: bool = True
+    threads: int | None = None
+    predict: Predict = with_realised
+    baseline: str | None = None  # the forecaster to beat; by default each series' best simple rule
+    shown: tuple[str, ...] = ()  # the reserves that get rows in the tables
 
-    def play(self, model: Model) -> Forecasts:
-        """Forecast with another model from the same origins."""
-        return play(model, self.windows, self.horizon, self.readout, self.threads, self.refit)
+    @classmethod
+    def blank(
+        cls, windows: Windows, horizon: int, readout: Readout, seasons: Ints, **settings: Any
+    ) -> Trial:
+        """Start a trial that has only the simple rules, in reserve."""
+        record = record_of({}, windows, horizon, readout, seasons)
+        facts = {field.name: getattr(record, field.name) for field in fields(record)}
+        rules = simple_rules(windows, horizon, seasons)
+        facts["reserves"] = {name: Forecasts.of_points(rules[name], readout) for name in rules}
+        return cls(**facts, models={}, **settings)
+
+    @property
+    def names(self) -> list[str]:
+        """The forecasters that the tables list."""
+        return list(dict.fromkeys([*self.forecasts, *self.shown]))
+
+    @property
+    def rivals(self) -> list[str]:
+        """The forecasters from which each series' baseline is chosen."""
+        if self.baseline is not None:
+            return [self.baseline]
+        return [rule for rule in RULES if rule in self.forecasts or rule in self.reserves]
+
+    @cached_property
+    def best(self) -> Baseline:
+        return best_of(self, self.rivals)
+
+    def play(self, model: Model, windows: Windows | None = None) -> Forecasts:
+        """Forecast with another model from the same origins, or from these in other data."""
+        windows = windows or self.windows
+        return play(
+            model, windows, self.horizon, self.readout, self.threads, self.refit, self.predict
+        )
 
     def joined_by(self, models: Mapping[str, Model]) -> Trial:
         """Return the trial with these models added, or in place of those of the same names."""
@@ -40,9 +79,14 @@ def run_trial(
     readout: Readout,
     refit: bool = True,
     threads: int | None = None,
+    predict: Predict = with_realised,
 ) -> Trial:
     """Forecast with each model, as `line_up` names them, from every window."""
     seasons = seasons_of(list(models.values()), windows.panel)
-    record = record_of({}, windows, horizon, readout, seasons, threads)
-    facts = {field.name: getattr(record, field.name) for field in fields(record)}
-    return Trial(**facts, models={}, refit=refit, threads=threads).joined_by(models)
+    trial = Trial.blank(
+        windows, horizon, readout, seasons, refit=refit, threads=threads, predict=predict
+    ).joined_by(models)
+    if SEASONAL_NAIVE in models or all(m.season_length != "auto" for m in models.values()):
+        return trial
+    seasonal = trial.play(SeasonalNaive(season_length="auto"))
+    return replace(trial, reserves={**trial.reserves, SEASONAL_NAIVE: seasonal})

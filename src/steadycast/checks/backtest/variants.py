@@ -10,8 +10,9 @@ from steadycast.arrays import Ints, offsets_of, places, run_sums
 from steadycast.checks.backtest.trial import Trial
 from steadycast.core.forecaster import Can
 from steadycast.core.windows import Windows
-from steadycast.evaluation.record import Forecasts
+from steadycast.evaluation.record import Forecasts, Record
 from steadycast.evaluation.recording import play
+from steadycast.evaluation.rules import NAIVE
 from steadycast.evaluation.scores import Scores, score
 from steadycast.evaluation.stacking import join_records
 
@@ -36,13 +37,16 @@ def on_scale(trial: Trial, transform: Literal["log"] | None) -> Trial:
 def spans(trial: Trial) -> Ints:
     """Return how many rows each series has from its first origin to its last forecast."""
     stops = trial.windows.stops
-    return stops[trial.offsets[1:] - 1] + trial.horizon - stops[trial.offsets[:-1]]
+    reach = np.minimum(
+        stops[trial.offsets[1:] - 1] + trial.horizon, trial.panel.lengths[trial.series]
+    )
+    return np.maximum(reach - stops[trial.offsets[:-1]], 1)
 
 
 def fitted_once(trial: Trial, names: Iterable[str]) -> dict[str, Scores]:
     """Score one long forecast by each of these models, from the first origin to the end.
 
-    "naive" must be among them. All the errors of a forecast hang together, so there are no tests.
+    Naive is added. All the errors of a forecast hang together, so there are no tests.
     """
     lengths = spans(trial)
     firsts = trial.offsets[:-1]
@@ -50,18 +54,19 @@ def fitted_once(trial: Trial, names: Iterable[str]) -> dict[str, Scores]:
     origins = np.repeat(firsts, lengths)
     windows = trial.windows[origins]
     ahead = places(lengths)
-    rows = trial.panel.offsets[windows.series] + windows.stops + ahead
-    once = replace(
-        trial,
+    forecasts = {NAIVE: Forecasts.of_points(trial.last[origins], trial.readout)}
+    for name in names:
+        forecasts[name] = _long_forecasts(trial, name, trial.windows[firsts], lengths)
+    once = Record(
         windows=windows,
-        forecasts={
-            name: _long_forecasts(trial, name, trial.windows[firsts], lengths) for name in names
-        },
-        actual=trial.panel.values[rows, None],
+        readout=trial.readout,
+        actual=replace(windows, stops=windows.stops + ahead).after(1)[0],
         last=trial.last[origins],
         scale=trial.scale[origins],
+        forecasts=forecasts,
     )
-    untested = dict.fromkeys(["direction_p", "vs_naive_p"], np.full(len(firsts), np.nan))
+    tests = ["direction_p", "vs_naive_p", "vs_baseline_p"]
+    untested = dict.fromkeys(tests, np.full(len(firsts), np.nan))
     return {name: score(once, name) | untested for name in once.forecasts}
 
 
@@ -73,7 +78,15 @@ def _long_forecasts(trial: Trial, name: str, firsts: Windows, lengths: Ints) -> 
     for size in np.unique(sizes):
         group = np.flatnonzero(sizes == size)
         horizon = int(lengths[group].max())
-        made = play(trial.models[name], firsts[group], horizon, trial.readout, trial.threads)
+        made = play(
+            trial.models[name],
+            firsts[group],
+            horizon,
+            trial.readout,
+            trial.threads,
+            True,
+            trial.predict,
+        )
         series, ahead = np.nonzero(np.arange(horizon) < lengths[group, None])
         pieces.append(
             replace(

@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from math import isnan
 
 import numpy as np
+import polars as pl
 
-from steadycast.checks.backtest.plan import NAIVE
+from steadycast.arrays import Bools
 from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.backtest.variants import spans
-from steadycast.evaluation.scores import Scores, pool, versus
+from steadycast.core.forecaster import Can
+from steadycast.evaluation.comparison import Comparison, compare
+from steadycast.evaluation.recording import with_realised
+from steadycast.evaluation.rules import NAIVE, RULES, SEASONAL_NAIVE, is_sparse
+from steadycast.evaluation.scores import Scores, pool, tally, versus
 from steadycast.evaluation.significance import FEWEST_ORIGINS, SIGNIFICANCE
-from steadycast.models.families.coin import Coin
-from steadycast.models.families.drift import Drift
-from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.models.inputs import realised_columns
 from steadycast.wording import count, listing, number, p_value, percent
 
@@ -25,124 +27,147 @@ Row = Mapping[str, float]
 
 
 def verdict(trial: Trial, scores: Mapping[str, Scores]) -> list[str]:
-    """Return a paragraph on each model, then one on what was tried."""
-    judge = _on_series if len(trial.series) == 1 else _on_panel
-    lines = [judge(trial, scores, name) for name in scores if name != NAIVE]
+    """Return a paragraph on each forecaster, then one on what was tried."""
+    lines = [_paragraph(trial, scores, name) for name in contenders(trial)]
     if not lines:
-        mae = number(pool(scores[NAIVE], scores[NAIVE])["mae"])
-        lines = [f"Only naive was run, with an MAE of {mae}; add a model to compare with it."]
+        name = trial.baseline or NAIVE
+        mae = number(pool(scores[name])["mae"])
+        lines = [f"Only {name} was run, with an MAE of {mae}; add a model to compare with it."]
     return [*lines, setting(trial), *conditions(trial)]
 
 
-def _on_series(trial: Trial, scores: Mapping[str, Scores], name: str) -> str:
-    row, naive = (pool(scores[each], scores[NAIVE]) for each in (name, NAIVE))
-    own = {key: float(values[0]) for key, values in scores[name].items()}
-    if trial.forecasts[name].direction_only:
-        text = f"{name} calls only up or down. {_direction(trial, own)}"
-        lucky = isinstance(trial.models[name], Coin) and own["direction_p"] < SIGNIFICANCE
-        return text + " For a coin that is luck, as one test in twenty is." * lucky
-    sentences = [_accuracy(trial, name, own, naive["rmse"]), _rivals(trial, scores, name)]
-    return " ".join(filter(None, [*sentences, _direction(trial, own), _coverage(trial, row)]))
+def contenders(trial: Trial) -> list[str]:
+    """Name the forecasters to be judged."""
+    return [name for name in trial.forecasts if name not in (NAIVE, trial.baseline)]
 
 
-def _accuracy(trial: Trial, name: str, own: Row, naive_rmse: float) -> str:
-    rmse, p = own["rmse"], own["vs_naive_p"]
-    if naive_rmse == 0:
-        return f"{name} does not beat naive, which made no error."
-    ratio = rmse / naive_rmse
+def _paragraph(trial: Trial, scores: Mapping[str, Scores], name: str) -> str:
+    own, alone = scores[name], len(trial.series) == 1
+    direction = _direction(trial, own) if alone else _mean_direction(own)
+    if trial[name].direction_only:
+        sentences = [f"{name} calls only up or down.", direction]
+        model = trial.models.get(name)
+        by_lot = model is not None and not model.columns and Can.SEARCH not in model.can
+        if alone and by_lot and own["direction_p"][0] < SIGNIFICANCE:
+            sentences.append("For a coin that is luck, as one test in twenty is.")
+        return " ".join(sentences)
+    found = compare(trial, name, [rival for rival in trial.rivals if rival != name])
+    row, sparse = pool(own), is_sparse(trial.panel)[trial.series]
+    accuracy = f"{name} has no baseline to beat, as no actual value precedes a cutoff."
+    if trial.comparable.any():
+        accuracy = _on_series(trial, name, found) if alone else _on_panel(trial, name, found)
+    sentences = [accuracy, _size(trial, row)]
+    # After a zero or within a season, anyone can tell which way the series will go.
+    if not _mostly(sparse | (trial.best.names == SEASONAL_NAIVE)):
+        sentences.append(direction)
+    return " ".join(filter(None, [*sentences, _coverage(trial, row)]))
+
+
+def _mostly(series: Bools) -> bool:
+    return bool(series.mean() >= 0.5)
+
+
+def _on_series(trial: Trial, name: str, found: Comparison) -> str:
+    rival, rmse, theirs, ratio, p = (column[0] for column in found)
+    if trial.baseline is None:
+        rival += f" (the best {'other ' if name in RULES else ''}simple rule)"
+    if theirs == 0:
+        return f"{name} does not beat {rival}, which made no error."
     if abs(ratio - 1) < _SAME:
-        return f"{name} does not beat naive: its errors are the same."
-    figures = f"its RMSE is {relative(ratio)} ({number(rmse, 4)} against {number(naive_rmse, 4)}"
-    figures += ")" if isnan(p) else f", {p_value(p if p <= 1 - SIGNIFICANCE else 1 - p)})"
-    if p < SIGNIFICANCE:
-        return f"{name} beats naive: {figures}."
-    if p > 1 - SIGNIFICANCE:
-        return f"{name} does not beat naive, and is worse beyond chance: {figures}."
+        return f"{name} does not beat {rival}: its errors are the same."
+    figures = f"its RMSE is {relative(ratio)} ({number(rmse, 4)} against {number(theirs, 4)}"
+    figures += ")" if isnan(p) else f", {p_value(p if ratio < 1 else 1 - p)})"
+    if ratio < 1 and p < SIGNIFICANCE:
+        return f"{name} beats {rival}: {figures}."
+    if ratio > 1 and p > 1 - SIGNIFICANCE:
+        return f"{name} does not beat {rival}, and is worse beyond chance: {figures}."
     if not ratio < 1:
-        return f"{name} does not beat naive: {figures}."
+        return f"{name} does not beat {rival}: {figures}."
     if not isnan(p):
-        return f"{name} does not beat naive by more than chance could explain: {figures}."
-    return f"{name} is ahead of naive: {figures}. {_untested(trial, name)}"
+        return f"{name} does not beat {rival} by more than chance could explain: {figures}."
+    return f"{name} is ahead of {rival}: {figures}. {_untested(trial, name, found.baseline[0])}"
 
 
-def _untested(trial: Trial, name: str) -> str:
+def _untested(trial: Trial, name: str, rival: str) -> str:
     """Say why a gain has no test, and what the test says one step ahead."""
     needed = FEWEST_ORIGINS * int(trial.overlap(trial.horizon)[0])
     if trial.scored.any(axis=1).sum() >= needed:
         return "The gain is the same at every origin, so there is no chance to test for."
     text = f"That is untested, as a test at this horizon needs {needed:,} origins."
-    if isnan(p := float(versus(trial, name, NAIVE, slice(0, 1))[0])):
+    if isnan(p := float(versus(trial, name, rival, slice(0, 1))[0])):
         return text
-    finding = "beats naive" if p < SIGNIFICANCE else "shows no gain beyond chance"
+    finding = f"beats {rival}" if p < SIGNIFICANCE else "shows no gain beyond chance"
     return f"{text} One step ahead it {finding} ({p_value(p)})."
 
 
-def _rivals(trial: Trial, scores: Mapping[str, Scores], name: str) -> str:
-    """Name the other simple baselines that did better, in the series or in most of them."""
-    ahead = [
-        other
-        for other, model in trial.models.items()
-        if isinstance(model, SeasonalNaive | Drift)
-        and np.mean(scores[other]["rmse"] < (1 - _SAME) * scores[name]["rmse"]) > 0.5
-    ]
-    if not ahead or isinstance(trial.models[name], SeasonalNaive | Drift):
+def _on_panel(trial: Trial, name: str, found: Comparison) -> str:
+    row, n = tally(found.ratio, found.p), len(found.p)
+    rules, times = np.unique(found.baseline.astype(str), return_counts=True)
+    rival = rules[0]
+    if len(rules) > 1:
+        rival = f"the best {'other ' if name in RULES else ''}simple rule"
+    finding = "does not beat"
+    if row["n_lower"] > n / 2:
+        finding = "beats" if row["n_better"] > n / 2 else "is ahead of"
+    text = f"{name} {finding} {rival} in most series: its RMSE is lower in {_of(row['n_lower'], n)}"
+    if not isnan(row["rmse_ratio"]):
+        text += f", and at the median it is {relative(row['rmse_ratio'])}"
+    if len(rules) > 1:
+        order = np.argsort(-times, kind="stable")
+        text += f". That rule is {listing([f'{rules[i]} in {times[i]:,}' for i in order])}"
+    if not (tested := int(row["n_tested"])):
+        return f"{text}. No series has enough origins with differing errors for a test."
+    return (
+        f"{text}. It is better beyond chance in {_of(row['n_better'], tested)} tested and worse in "
+        f"{row['n_worse']:,.0f}; luck alone gives about {percent(SIGNIFICANCE)} each way."
+    )
+
+
+def _size(trial: Trial, row: Row) -> str:
+    """Give the errors as shares of the actual values, if those are amounts."""
+    if isnan(row["wape"]) or (trial.scored & (trial.actual < 0)).any():
         return ""
-    where = " in most series" * (len(trial.series) > 1)
-    return f"Its RMSE is higher than that of {listing(ahead)}{where}."
+    lean = f"{percent(abs(row['bias']), 1)} too {'high' if row['bias'] > 0 else 'low'}"
+    return (
+        f"Its errors come to {percent(row['wape'], 1)} of the actual values (WAPE), and its total "
+        f"is {lean if abs(row['bias']) > _SAME else 'right'}."
+    )
 
 
-def _direction(trial: Trial, own: Row) -> str:
+def _direction(trial: Trial, scores: Scores) -> str:
+    own = {key: float(values[0]) for key, values in scores.items()}
     if not own["n_calls"]:
         return "It made no up/down calls that could be scored."
-    calls = count(int(own["n_calls"]), "call")
-    text, p = (
-        f"Its up/down accuracy is {percent(own['direction'])} with {calls}",
-        own["direction_p"],
-    )
+    calls, p = count(int(own["n_calls"]), "call"), own["direction_p"]
+    text = f"Its up/down accuracy is {percent(own['direction'])} with {calls}"
     if own["n_tested"] < _FEWEST_CALLS:
         return f"{text}, too few independent ones to test."
     if isnan(p):
         return f"{text}, but the calls or the moves all go one way, which shows no skill."
-    test = p_value(p) + f" at step {trial.horizon}" * (trial.horizon > 1)
+    test = f"{p_value(p)} at step {trial.horizon}" if trial.horizon > 1 else p_value(p)
     finding = "more than" if p < SIGNIFICANCE else "no more than"
     return f"{text}, {finding} chance and drift would give ({test})."
 
 
+def _mean_direction(scores: Scores) -> str:
+    if not scores["n_calls"].any():
+        return "It made no up/down calls that could be scored."
+    p = scores["direction_p"]
+    p = p[~np.isnan(p) & (scores["n_tested"] >= _FEWEST_CALLS)]
+    text = f"Its mean up/down accuracy is {percent(float(np.nanmean(scores['direction'])))}"
+    if len(p):
+        text += f", beyond chance in {_of((p < SIGNIFICANCE).sum(), len(p))} tested"
+    return f"{text}."
+
+
 def _coverage(trial: Trial, row: Row) -> str:
     held = {level: row[f"coverage_{level}"] for level in trial.levels}
-    if not held or any(map(isnan, held.values())):
+    held = {level: share for level, share in held.items() if not isnan(share)}
+    if not held:
         return ""
     levels = listing([f"{level}%" for level in held], len(held))
     shares = listing([percent(share) for share in held.values()], len(held))
     return f"Its {levels} intervals held {shares} of the actual values."
-
-
-def _on_panel(trial: Trial, scores: Mapping[str, Scores], name: str) -> str:
-    row, p = pool(scores[name], scores[NAIVE]), scores[name]["direction_p"]
-    p = p[~np.isnan(p) & (scores[name]["n_tested"] >= _FEWEST_CALLS)]
-    direction = f"Its mean up/down accuracy is {percent(row['direction'])}"
-    if len(p):
-        direction += f", beyond chance in {_of((p < SIGNIFICANCE).sum(), len(p))} tested"
-    if trial.forecasts[name].direction_only:
-        return f"{name} calls only up or down. {direction}."
-    n, tested = int(row["n_series"]), int(row["n_tested"])
-    if row["n_better"] > n / 2:
-        finding = "beats naive in most series"
-    elif row["n_lower"] > n / 2:
-        finding = "is ahead of naive in most series"
-    else:
-        finding = "does not beat naive in most series"
-    accuracy = f"{name} {finding}: its RMSE is lower in {_of(row['n_lower'], n)}"
-    if not isnan(row["rmse_ratio"]):
-        accuracy += f", and at the median it is {relative(row['rmse_ratio'])}"
-    tests = "No series has enough origins with differing errors for a test."
-    if tested:
-        tests = (
-            f"It is better beyond chance in {_of(row['n_better'], tested)} tested and worse in "
-            f"{row['n_worse']:,.0f}; luck alone gives about {percent(SIGNIFICANCE)} each way."
-        )
-    sentences = [f"{accuracy}.", tests, _rivals(trial, scores, name), f"{direction}."]
-    return " ".join(filter(None, [*sentences, _coverage(trial, row)]))
 
 
 def _of(part: float, whole: int) -> str:
@@ -159,7 +184,10 @@ def relative(ratio: float) -> str:
 
 def setting(trial: Trial) -> str:
     windows, used = trial.windows, np.flatnonzero(trial.scored.any(axis=1))
-    ahead = "1 step" if trial.horizon == 1 else f"1 to {trial.horizon:,} steps"
+    nearest, farthest = np.flatnonzero(trial.scored.any(axis=0))[[0, -1]] + 1
+    ahead = count(farthest, "step")
+    if nearest < farthest:
+        ahead = f"{nearest:,} to {ahead}"
     where = f"in {count(len(trial.series), 'series')}"
     if len(trial.series) == 1:
         first, last = (
@@ -169,20 +197,63 @@ def setting(trial: Trial) -> str:
         where = f"({first} to {last})"
         if trial.panel.ids:
             where += f" in the series {trial.panel.label(trial.series[0])}"
+    made = f"Forecasts were made {ahead} ahead from {count(len(used), 'origin')} {where}"
+    if not trial.models:
+        return f"{made}."
     rows = "all earlier rows"
     if windows.starts.any():
         rows = f"the last {(windows.stops - windows.starts).max():,} rows"
     how = f"refitted on {rows}" if trial.refit else f"with the first fit frozen and run on {rows}"
-    return f"Forecasts were made {ahead} ahead from {count(len(used), 'origin')} {where}, {how}."
+    return f"{made}, {how}."
 
 
 def conditions(trial: Trial) -> list[str]:
-    return [
-        f"The results of {name} are conditional: it was given the realised future values of "
-        f"{listing(columns)}, which a real forecast may lack."
-        for name, model in trial.models.items()
-        if (columns := realised_columns(model, trial.panel, trial.horizon))
-    ]
+    lines = []
+    for name, model in trial.models.items():
+        if not (columns := listing(realised_columns(model, trial.panel, trial.horizon))):
+            continue
+        if trial.predict is with_realised:
+            lines.append(
+                f"The results of {name} are conditional: it was given the realised future values "
+                f"of {columns}, which a real forecast may lack."
+            )
+        else:
+            lines.append(f"At each origin, {name} was given forecasts of {columns}.")
+    return lines
+
+
+def on_regressors(table: pl.DataFrame) -> list[str]:
+    """Say whether each regressor helped."""
+    lines = []
+    for own in table.partition_by("model", "regressor", maintain_order=True):
+        row = tally(own["rmse_ratio"].to_numpy(), own["p"].to_numpy())
+        if isnan(ratio := row["rmse_ratio"]):
+            continue
+        text = f"With {own['regressor'][0]}, the RMSE of {own['model'][0]} is {relative(ratio)}"
+        text += " as without" if relative(ratio).endswith(("same", "high")) else " than without"
+        if own.height > 1:
+            text += f" at the median, and lower in {_of(row['n_lower'], own.height)}"
+        elif (p := own["p"][0]) is not None:
+            text += f" ({p_value(p)} for a gain)"
+        lines.append(f"{text}.")
+    return lines
+
+
+def on_revisions(table: pl.DataFrame, names: list[str]) -> list[str]:
+    """Say how far the forecast of a date moved between cutoffs, and whether that helped."""
+    lines = []
+    for name in names:
+        own = table.filter(pl.col("model") == name).drop_nulls("revision")
+        if own.height:
+            size, closer = own.select(pl.median("revision"), pl.mean("improved")).row(0)
+            text = (
+                f"From one cutoff to the next, {name} moved a date's forecast by {percent(size)} "
+                "of its RMSE"
+            )
+            if closer is not None:
+                text += f", and {percent(closer)} of those moves were towards the actual value"
+            lines.append(f"{text}.")
+    return lines
 
 
 def other_task(
@@ -190,13 +261,12 @@ def other_task(
 ) -> list[str]:
     """Set a model's one long forecast beside its rolling ones, unless they are the same task."""
     reach = int(spans(trial).max())
-    rows = [pool(each[model], each[NAIVE]) for model in (name, NAIVE) for each in (once, rolling)]
-    key = "mae" if any(isnan(row["mape"]) for row in rows) else "mape"
+    rows = [pool(each[model]) for model in (name, NAIVE) for each in (once, rolling)]
+    in_percent = not (trial.actual <= 0).any()
+    key, unit = ("mape", "%") if in_percent else ("rmse", "")
     if reach <= trial.horizon or any(isnan(row[key]) for row in rows):
         return []
-    long, short, naive_long, naive_short = (
-        number(row[key]) + "%" * (key == "mape") for row in rows
-    )
+    long, short, naive_long, naive_short = (number(row[key]) + unit for row in rows)
     return [
         f"Fitted once and run up to {reach:,} steps ahead, the {key.upper()} of {name} is {long}, "
         f"against {short} when rolling. That is a different task, and no measure of skill: naive "

@@ -35,6 +35,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FEWEST_VALUES = 6
+SUMMARY = {
+    "n_train": int,
+    "n_out": int,
+    "k_reported": int | None,
+    **dict.fromkeys(["mse_in", "mse_out", "k_implied", "k_lo", "k_hi", "k_effective", "p"], float),
+    "dredged": str,
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -115,7 +122,7 @@ def complexity(
     (200, 100, 3, 'no')
     """
     if engine_of(data):
-        return distribute("complexity", locals())
+        return distribute(complexity, locals(), SUMMARY)
     model = chosen(model)
     if repeats is not None:
         check_count("repeats", repeats, 0, MAX_REPEATS)

@@ -173,7 +173,7 @@ def stability(
     (50, 0, 0.0)
     """
     if engine_of(data):
-        return distribute("stability", locals())
+        return distribute(stability, locals(), tables.SUMMARY)
     entrants = named(models)
     listed = list(entrants.values())
     if not listed:

@@ -17,6 +17,13 @@ from steadycast.io.table import texts
 
 Paths = Mapping[str, Path]
 
+SUMMARY = {
+    "model": str,
+    "settled_at": int | None,
+    "structure_changes": int | None,
+    **dict.fromkeys(["selection_consistency", "rank_consistency", "revision", "rmse"], float),
+}
+
 
 def _by_model(panel: Panel, paths: Paths, parts: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
     series = [path.series[path.finals] for path in paths.values()]

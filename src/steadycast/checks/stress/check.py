@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 # The robust stage looks for no shocks in fewer values than this.
 FEWEST_VALUES = 10
+SUMMARY = {"model": str, "robust": bool, **dict.fromkeys(words.MEASURES, float)}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -193,7 +194,7 @@ def stress(
     True
     """
     if engine_of(data):
-        return distribute("stress", locals())
+        return distribute(stress, locals(), SUMMARY)
     model, shocking = chosen(model), Shocking(shock_share, shock_sd, repeats, seed)
     panel = load_for([model], data, **options)
     require_use(model, panel)

@@ -31,6 +31,11 @@ if TYPE_CHECKING:
 @click.option(
     "--refit/--no-refit", default=True, show_default=True, help="Or freeze the first origin's fit."
 )
+@click.option(
+    "--baseline",
+    metavar="NAME",
+    help="What to beat: a model, or a column of your forecasts. [default: the best simple rule]",
+)
 @level_option
 @data_options
 @models_options
@@ -45,15 +50,28 @@ def command(
     start: int | str | None,
     step: int,
     refit: bool,
+    baseline: str | None,
     level: tuple[float, ...],
     threads: int | None,
 ) -> Exit:
-    """Forecast FILE from many past origins, and score each model against naive.
+    """Forecast FILE from many past origins, and score each model against simple rules.
 
-    Tables: scores, by_step, variants, forecasts and pooled.
+    Tables: scores, by_step, variants, forecasts, pooled, baselines, revisions and regressors.
     """
     from steadycast.checks.backtest.check import backtest
+    from steadycast.checks.backtest.plan import baseline_column
 
-    panel = source.load(models)
-    result = backtest(panel, horizon, models, window, start, step, refit, level, threads=threads)
+    panel = source.load(models or [], *baseline_column(models, baseline))
+    result = backtest(
+        panel,
+        horizon,
+        models,
+        window,
+        start,
+        step,
+        refit,
+        level,
+        baseline=baseline,
+        threads=threads,
+    )
     return output.show(result)

@@ -1,0 +1,55 @@
+"""Does a regressor help? The replay with it, against the replay without it."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from steadycast.checks.backtest.trial import Trial
+from steadycast.core.forecaster import Can
+from steadycast.core.panel import Panel
+from steadycast.evaluation.comparison import compare
+from steadycast.evaluation.stacking import stacked
+from steadycast.models.model import Model
+
+_WITHOUT = "<without>"
+
+
+def regressors_table(trial: Trial) -> pl.DataFrame:
+    """One row for each series, model and column that the model reads."""
+    labels: dict[str, list[str]] = {"model": [], "regressor": []}
+    parts = []
+    for name, model in trial.models.items():
+        for regressor in read_by(model, trial.panel):
+            windows = replace(trial.windows, panel=_silenced(trial.panel, regressor))
+            both = replace(
+                trial, forecasts={**trial.forecasts, _WITHOUT: trial.play(model, windows)}
+            )
+            found = compare(both, name, [_WITHOUT])
+            labels["model"].append(name)
+            labels["regressor"].append(regressor)
+            parts.append({"rmse_ratio": found.ratio, "p": found.p})
+    if parts:
+        return stacked(trial.panel, [trial.series] * len(parts), labels, parts)
+    kinds = {"model": pl.String, "regressor": pl.String, "rmse_ratio": pl.Float64, "p": pl.Float64}
+    blanks = {name: pl.Series(dtype=kind) for name, kind in kinds.items()}
+    return trial.panel.table(trial.series[:0], blanks)
+
+
+def read_by(model: Model, panel: Panel) -> list[str]:
+    """Name the regressors that a forecaster of values uses, and the columns of its terms."""
+    if Can.VALUES not in model.can:
+        return []
+    own = {name.casefold() for name in model.columns}
+    regresses = model.regressors_by != "none"
+    return [
+        name
+        for name in panel.regressor_names
+        if name.casefold() in own or (regresses and name not in panel.auxiliary)
+    ]
+
+
+def _silenced(panel: Panel, regressor: str) -> Panel:
+    """Return the panel without a regressor. A term that reads it finds zeros, and is left out."""
+    zeroed = np.where(np.array(panel.regressor_names) == regressor, 0.0, panel.regressors)
+    return replace(panel, regressors=zeroed, auxiliary=(*panel.auxiliary, regressor))

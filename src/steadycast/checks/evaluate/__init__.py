@@ -1,0 +1,1 @@
+"""How good were the forecasts that somebody made?"""

@@ -1,0 +1,164 @@
+"""How good were the forecasts in a table?"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from steadycast.arrays import run_sums
+from steadycast.checks.backtest.check import Backtest
+from steadycast.checks.backtest.plan import with_baseline
+from steadycast.checks.backtest.tables import main_columns
+from steadycast.checks.backtest.trial import Trial
+from steadycast.checks.backtest.verdict import contenders, on_revisions, verdict
+from steadycast.checks.evaluate.columns import levels_in
+from steadycast.checks.evaluate.reading import read_past
+from steadycast.core.limits import check_season_length
+from steadycast.distributed import distribute, engine_of
+from steadycast.errors import InputError
+from steadycast.evaluation.origins import at_most
+from steadycast.evaluation.record import Forecasts
+from steadycast.evaluation.rules import NAIVE
+from steadycast.io.formats.output import write_text
+from steadycast.io.options import DataOptions, as_names
+from steadycast.io.source import check_options, files_in
+from steadycast.io.table import free_name
+from steadycast.models.choice import named
+from steadycast.models.inputs import load_for, seasons_of
+from steadycast.models.model import Model
+from steadycast.settings import check_count
+from steadycast.wording import Reason
+
+_ROUNDED = 1e-6  # how far a table's "naive" may lie from the last value, and be that rule
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Evaluation(Backtest):
+    """The result of `evaluate`. It has the tables of a backtest."""
+
+    title = "Evaluation"
+
+    inputs: tuple[str, ...] = ()  # files that were read, which no page may replace
+
+    def describe(self) -> str:
+        *judged, setting = verdict(self.trial, self.measures)
+        revised = on_revisions(self.table("revisions"), contenders(self.trial))
+        return "\n".join([*judged, *revised, setting])
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the evaluation as one page that opens offline, and write it to any `path`."""
+        from steadycast.checks.evaluate.page import evaluation_page
+
+        page = evaluation_page(self)
+        if path is not None:
+            write_text(page, path, self.inputs)
+        return page
+
+
+def evaluate(
+    forecasts: Any,
+    actuals: Any = None,
+    models: Model | Sequence[Model] | None = None,
+    baseline: Model | str | None = None,
+    *,
+    cutoff: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    season_length: int | None = None,
+    window: int | None = None,
+    forecasts_sheet: str | int | None = None,
+    threads: int | None = None,
+    **options: Unpack[DataOptions],
+) -> Evaluation:
+    """Score past forecasts against the actual values, beside the simple rules and any models.
+
+    Parameters
+    ----------
+    forecasts
+        A path or a frame with the id, the time, `cutoff` and a column for each model, as from
+        statsforecast's `cross_validation`; or with a `model` column, as from `backtest`. The cutoff
+        is the last time whose value was known. Intervals are named as `lo_80` or `ETS-lo-80`, and
+        quantiles as `q_0.9`.
+    actuals
+        The series, with the history before the cutoffs, as every job takes them. By default they
+        are those in the forecasts' own column `y` or `actual`.
+    models
+        Models to replay at the same cutoffs.
+    baseline
+        What to beat: the name of a forecaster in the table, or a model. By default it is the
+        simple rule with each series' lowest RMSE.
+    cutoff, columns
+        The column of cutoffs and the columns of point forecasts, if they are not plain.
+    season_length
+        For seasonal naive and MASE, if the dates do not show it.
+    window
+        The rules, the models and MASE see only this many rows before a cutoff.
+    forecasts_sheet
+        The sheet of an Excel file of forecasts. `sheet` is that of the actual values.
+    threads, **options
+        As for every job.
+
+    Examples
+    --------
+    >>> import polars as pl, steadycast as sc
+    >>> actuals = pl.DataFrame({"ds": [1, 2, 3, 4], "y": [10.0, 12.0, 11.0, 15.0]})
+    >>> plan = pl.DataFrame({"ds": [3, 4], "cutoff": [2, 3], "plan": [12.0, 13.0]})
+    >>> sc.evaluate(plan, actuals).scores.select("model", "mae").rows()
+    [('plan', 1.5), ('naive', 2.5), ('drift', 3.25)]
+    """
+    if engine_of(forecasts):
+        return distribute(evaluate, locals(), main_columns(levels_in(forecasts.columns)))
+    check_options(options)
+    if season_length is not None:
+        check_season_length(season_length)
+    if window is not None:
+        check_count("window", window, 2)
+    ours = [] if models is None else list(named(models).values())
+    if baseline is not None and not isinstance(baseline, str):
+        ours = list(with_baseline(named(ours), baseline)[0].values())
+    panel = None if actuals is None else load_for(ours, actuals, **options)
+    sheet = options.get("sheet") if forecasts_sheet is None and actuals is None else forecasts_sheet
+    past = read_past(forecasts, panel, cutoff, as_names(columns), options | {"sheet": sheet})
+    windows = at_most(past.windows, window or len(past.windows.panel.values))
+    panel, horizon = windows.panel, next(iter(past.forecasts.values())).point.shape[1]
+    seasons = seasons_of(ours, panel)
+    if season_length is not None:
+        seasons = np.full(len(panel), round(season_length))
+    trial = Trial.blank(windows, horizon, past.readout, seasons, threads=threads)
+
+    given = _apart_from_naive(past.forecasts, trial)
+    taken = [*given, *trial.reserves]
+    if baseline in (*given,) and given[str(baseline)].direction_only:
+        raise InputError(f"The baseline {baseline} forecasts no values; choose one that does.")
+    entrants, rival = with_baseline(named(ours, [NAIVE, *given]), baseline, taken)
+    # A table with its own naive has brought its baselines, as that of a backtest does.
+    rules = () if NAIVE in given else tuple(trial.reserves)
+    trial = replace(trial, forecasts=given, baseline=rival, shown=rules).joined_by(entrants)
+    unscored = _unscored(trial, given)
+    failed = panel.report_failures(unscored)
+    result = Evaluation.of(trial.without(unscored), failed)
+    inputs = (*files_in(forecasts), *files_in(actuals))
+    return replace(result, notes=(*past.notes, *result.notes), inputs=inputs)
+
+
+def _apart_from_naive(given: dict[str, Forecasts], trial: Trial) -> dict[str, Forecasts]:
+    """Rename a forecaster that is called naive but does not repeat the last value."""
+    if NAIVE not in given:
+        return given
+    if not (np.abs(given[NAIVE].point - trial.last) > _ROUNDED * np.abs(trial.last)).any():
+        return given
+    other = free_name(f"{NAIVE}-2", list(given))
+    return {other if name == NAIVE else name: each for name, each in given.items()}
+
+
+def _unscored(trial: Trial, given: dict[str, Forecasts]) -> dict[int, str]:
+    """Say why nothing could be scored in a series."""
+    reasons = trial.failures()
+    for name, each in given.items() if reasons else ():
+        lacking = run_sums(np.isfinite(each.point), trial.offsets).sum(axis=1) == 0
+        reason = Reason(f"{name} has no forecast of it", "leave that model out, or the series")
+        reasons |= dict.fromkeys(trial.series[lacking].tolist(), reason)
+    return reasons

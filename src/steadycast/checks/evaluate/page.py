@@ -1,0 +1,113 @@
+"""An evaluation as a page."""
+
+from collections.abc import Callable
+from itertools import cycle
+
+import numpy as np
+import polars as pl
+
+from steadycast.checks.backtest.check import Backtest
+from steadycast.checks.backtest.trial import Trial
+from steadycast.checks.backtest.verdict import contenders
+from steadycast.evaluation.rules import NAIVE
+from steadycast.page.parts import Evidence, grid, headed
+from steadycast.page.plot import Colour, Plot, Trace
+from steadycast.page.render import simple_page
+from steadycast.wording import count
+
+_SERIES_DRAWN, _MOST_TIMES, _MOST_ROWS = 6, 1_000, 200
+_COLOURS: tuple[Colour, ...] = ("blue", "red", "green", "orange")
+_SHARES = {"wape": "WAPE, %", "bias": "Bias, %", "improved": "Moved closer, %"}
+_MEASURES = {"rmse": "RMSE", "mae": "MAE", "mase": "MASE", "quantile_loss": "Quantile loss"}
+
+
+def evaluation_page(result: Backtest) -> str:
+    """Return the verdict, the scores, and charts of the largest series."""
+    trial, panel = result.trial, result.panel
+    valued = [name for name in contenders(trial) if not trial[name].direction_only]
+    sizes = result.measures[(valued or [NAIVE])[0]]["sum_size"]
+    largest = trial.series[np.argsort(-sizes, kind="stable")]
+    drawn = [trial.take(np.flatnonzero(trial.windows.series == i)) for i in largest[:_SERIES_DRAWN]]
+    revisions = result.table("revisions").filter(pl.col("n_revisions") > 0)
+    revisions = revisions.group_by("model", maintain_order=True).agg(
+        pl.mean("mean_revision", "revision", "improved")
+    )
+    sections = {
+        "Scores": Evidence(
+            [
+                "WAPE is the sum of the errors over that of the actual values. Bias is positive "
+                "where the forecasts were too high in total. Lower is better for the rest."
+            ],
+            [_by_step(trial, valued)] if trial.horizon > 1 and valued else [],
+            [grid("Each model", _readable(result.table("pooled"), trial))],
+        ),
+        "Forecasts and actual values": Evidence(
+            ["Each time shows the last forecast made for it. The largest series come first."],
+            [_forecasts(own, valued) for own in drawn],
+        ),
+    }
+    if revisions.height:
+        table = _readable(revisions, trial, mean_revision="Mean size", revision="Over the RMSE")
+        sections["Revisions"] = Evidence(grids=[grid("From one cutoff to the next", table)])
+    if len(trial.series) > 1:
+        rows = panel.table(largest[:_MOST_ROWS], {}).join(
+            result.table("scores"),
+            list(panel.id_names),
+            nulls_equal=True,
+            maintain_order="left_right",
+        )
+        caption = f"The largest of {count(len(largest), 'series')} first"
+        sections["Each series"] = Evidence(
+            grids=[grid(caption, _readable(rows, trial), _MOST_ROWS)]
+        )
+    if result.notes or result.failed.height:
+        failed = [grid("Series that failed", result.failed)] if result.failed.height else []
+        sections["Notes"] = Evidence(result.notes, grids=failed)
+    title = panel.label(0) if len(panel) == 1 else count(len(trial.series), "series")
+    first, *rest = result.verdict.splitlines()
+    headline, _, figures = first.partition(": ")
+    lines = [f"{headline}.", figures[:1].upper() + figures[1:]] if figures else [first]
+    return simple_page(result.title, title, [*lines, *rest], sections)
+
+
+def _readable(table: pl.DataFrame, trial: Trial, **others: str) -> pl.DataFrame:
+    """Keep the ids and the main measures, with shares in percent."""
+    shares = _SHARES | {f"coverage_{x}": f"In the {x}% interval, %" for x in trial.levels}
+    ids = {name: f"{name} " for name in trial.panel.id_names}
+    headings = ids | {"model": "Model"} | others | shares | _MEASURES
+    table = table.with_columns((pl.col(name) * 100).round(1) for name in shares if name in table)
+    return headed(table, **{name: text for name, text in headings.items() if name in table})
+
+
+def _traces(names: list[str], rival: str, values: Callable[[str], np.ndarray]) -> list[Trace]:
+    traces = [Trace(name, values(name), colour) for name, colour in zip(names, cycle(_COLOURS))]
+    return traces if rival in names else [*traces, Trace(rival, values(rival), "grey", "dashes")]
+
+
+def _by_step(trial: Trial, names: list[str]) -> Plot:
+    steps, scored = np.flatnonzero(trial.comparable.any(axis=0)), trial.comparable
+
+    def mean_error(name: str) -> np.ndarray:
+        errors = np.where(scored, np.abs(trial.actual - trial[name].point), 0.0)
+        return errors.sum(axis=0)[steps] / scored.sum(axis=0)[steps]
+
+    rules, times = np.unique(trial.best.names.astype(str), return_counts=True)
+    traces = _traces(names, rules[times.argmax()], mean_error)
+    return Plot("Mean absolute error by steps ahead", steps + 1, traces, x_name="Step")
+
+
+def _forecasts(trial: Trial, names: list[str]) -> Plot:
+    """Draw one series, with as much history before its forecasts as they span."""
+    panel, series, (origins, ahead) = trial.panel, trial.series[0], np.nonzero(trial.scored)
+    positions = trial.windows.stops[origins] + ahead
+    stop = positions.max() + 1
+    axis = np.arange(max(2 * positions.min() - stop, stop - _MOST_TIMES, 0), stop)
+
+    def latest(name: str) -> np.ndarray:
+        values = np.full(stop, np.nan)
+        values[positions] = trial[name].point[origins, ahead]  # Later origins come last, and stay.
+        return values[axis]
+
+    actual = Trace("Actual", panel.values[panel.offsets[series] + axis])
+    times = panel.calendar.times(np.full(len(axis), series), axis)
+    return Plot(panel.label(series), times, [actual, *_traces(names, trial.best.names[0], latest)])

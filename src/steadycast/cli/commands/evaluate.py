@@ -1,0 +1,68 @@
+"""`steadycast evaluate`."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from steadycast.cli.models import models_options
+from steadycast.cli.options import INPUT_FILE, Source, data_options, threads_option, window_option
+from steadycast.cli.output import Output, output_options
+from steadycast.cli.status import Exit
+
+if TYPE_CHECKING:
+    from steadycast.models.model import Model
+
+
+@click.command("evaluate")
+@click.option("--baseline", metavar="NAME", help="What to beat. [default: the best simple rule]")
+@click.option("--cutoff", metavar="COLUMN", help="The last time known to each forecast.")
+@click.option(
+    "--column", "columns", multiple=True, metavar="COLUMN", help="Forecasts to score. Repeatable."
+)
+@click.option("--forecasts-sheet", metavar="NAME", help="The sheet of FILE; --sheet is ACTUALS'.")
+@window_option
+@data_options
+@click.argument("actuals", required=False, type=INPUT_FILE)
+@models_options
+@output_options()
+@threads_option
+def command(
+    source: Source,
+    actuals: str | None,
+    output: Output,
+    models: list[Model] | None,
+    baseline: str | None,
+    cutoff: str | None,
+    columns: tuple[str, ...],
+    forecasts_sheet: str | None,
+    window: int | None,
+    threads: int | None,
+) -> Exit:
+    """Score the past forecasts in FILE against the values in ACTUALS, or in its own column y.
+
+    Simple rules, and any --model, are replayed at the same cutoffs. With --output x.html, write a
+    page. Tables: those of backtest.
+    """
+    from steadycast.checks.evaluate.check import evaluate
+
+    result = evaluate(
+        source.file,
+        None if actuals is None else Source(actuals, source.options).load(models),
+        models,
+        baseline,
+        cutoff=cutoff,
+        columns=columns,
+        window=window,
+        forecasts_sheet=forecasts_sheet,
+        threads=threads,
+        **source.options,
+    )
+
+    def save(path: str) -> None:
+        result.to_html(path)
+
+    is_page = os.path.splitext(output.path or "")[1].lower() in (".html", ".htm")
+    return output.show(result, save=save if is_page else None)

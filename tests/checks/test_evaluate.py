@@ -1,0 +1,213 @@
+"""Scoring a table of past forecasts."""
+
+import json
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+from backtest_worlds import panel
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
+
+import steadycast as sc
+from steadycast.charts.figure import render
+from steadycast.cli.main import run
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+MONTHS = pl.date_range(date(2020, 1, 1), date(2023, 12, 1), "1mo", eager=True)
+VALUES = 100 + np.random.default_rng(0).normal(size=(2, 48)).cumsum(axis=1)
+ACTUALS = pl.DataFrame(
+    {"store": np.repeat(["a", "b"], 48), "month": MONTHS.extend(MONTHS), "sales": VALUES.ravel()}
+)
+CUTOFFS = [25, 26, 30, 37, 38]
+
+
+def plans(**extra):
+    """Forecasts from uneven cutoffs that are too high by their step."""
+    rows = [
+        (store, MONTHS[cutoff + step], MONTHS[cutoff], values[cutoff + step] + step)
+        for store, values in zip("ab", VALUES, strict=True)
+        for cutoff in CUTOFFS
+        for step in (1, 2, 3)
+    ]
+    schema = ["store", "month", "cutoff", "plan"]
+    return pl.DataFrame(rows, schema, orient="row").with_columns(**extra)
+
+
+def test_uneven_cutoffs_are_scored_beside_the_simple_rules_and_a_model():
+    result = sc.evaluate(plans(), ACTUALS, [sc.ARIMA((1, 0, 0))])
+    first = result.scores.filter(store="a")
+
+    assert first["model"].to_list() == ["plan", "arima", "naive", "seasonal-naive", "drift"]
+    actual = np.array([VALUES[0, c + 1 : c + 4] for c in CUTOFFS])
+    fits = [sc.ARIMA((1, 0, 0)).fit(VALUES[0, : c + 1]).forecast(3).point for c in CUTOFFS]
+    seasonal = [VALUES[0, c - 11 : c - 8] for c in CUTOFFS]
+    rivals = [np.abs(actual - each).mean() for each in (fits, VALUES[0, CUTOFFS, None], seasonal)]
+    assert_allclose(first["mae"][:4], [2, *rivals])
+    assert_allclose(first["bias", "wape"].row(0), [30 / actual.sum()] * 2)
+
+
+def test_revisions_compare_successive_forecasts_of_a_date():
+    row = sc.evaluate(plans(), ACTUALS).revisions.row(0, named=True)
+
+    assert (row["n_revisions"], row["improved"]) == (4, 1)
+    assert_allclose([row["mean_revision"], row["revision"]], [1, np.sqrt(3 / 14)])
+
+
+@settings(max_examples=15)
+@given(
+    seed=st.integers(0, 10**6),
+    horizon=st.integers(1, 4),
+    step=st.integers(1, 3),
+    window=st.sampled_from([None, 15]),
+)
+def test_a_backtests_own_forecasts_give_its_scores(seed, horizon, step, window):
+    rng = np.random.default_rng(seed)
+    y = rng.poisson([[0.5], [30]], (2, 50)).astype(float)
+    y[:, rng.integers(3, 45, 3)] = np.nan
+    models = [sc.ARIMA((1, 0, 0), season_length=4), sc.Coin()]
+    backtest = sc.backtest(panel(y), horizon, models, window, step=step, quantiles=[0.3])
+
+    shuffled = backtest.forecasts.sample(fraction=1, shuffle=True, seed=0).sort("model")
+    found = sc.evaluate(shuffled, panel(y), season_length=4, window=window)
+
+    for name in ("scores", "by_step", "baselines", "revisions", "forecasts"):
+        assert_frame_equal(found.table(name), backtest.table(name))
+
+
+@settings(max_examples=15)
+@given(seed=st.integers(0, 10**6), window=st.sampled_from([None, 4, 9]))
+def test_the_simple_rules_forecast_as_the_models_of_their_names_do(seed, window):
+    rng = np.random.default_rng(seed)
+    y = np.where(rng.random((2, 30)) < 0.3, np.nan, rng.normal(size=(2, 30)))
+    y[:, [0, 1, 27, 28, 29]] = 1.0, 2.0, 3.0, 5.0, 4.0
+    models = [sc.SeasonalNaive(season_length=4), sc.Drift()]
+    trial = sc.backtest(panel(y), 1, models, window, start=3).trial
+
+    for name, played in trial.forecasts.items():
+        assert_allclose(
+            trial.reserves[name].point[trial.made], played.point[trial.made], atol=1e-12
+        )
+
+
+def test_statsforecasts_frame_gets_utilsforecasts_losses():
+    from statsforecast import StatsForecast
+    from statsforecast.models import HistoricAverage, RandomWalkWithDrift
+    from utilsforecast import losses
+
+    data = ACTUALS.rename({"store": "unique_id", "month": "ds", "sales": "y"}).to_pandas()
+    engine = StatsForecast([HistoricAverage(), RandomWalkWithDrift()], "MS")
+    frame = engine.cross_validation(4, data, n_windows=3, step_size=2, level=[80])
+
+    for scores in (sc.evaluate(frame, data).scores, sc.evaluate(frame).scores):
+        ours, theirs = scores[scores["model"] == "RWD"], frame.drop(columns="cutoff")
+        for name, loss, factor in [
+            ("mae", losses.mae, 1),
+            ("rmse", losses.rmse, 1),
+            ("mape", losses.mape, 100),
+            ("smape", losses.smape, 200),
+            ("wape", losses.nd, 1),
+        ]:
+            assert_allclose(ours[name], factor * loss(theirs, ["RWD"])["RWD"], rtol=1e-5)
+        pinball = losses.mqloss(theirs, {"RWD": ["RWD-lo-80", "RWD-hi-80"]}, np.array([0.1, 0.9]))
+        assert_allclose(ours["quantile_loss"], pinball["RWD"], rtol=1e-5)
+        assert_allclose(ours["coverage_80"], losses.coverage(theirs, ["RWD"], 80)["RWD"])
+
+
+def test_our_forecast_is_taken_as_it_is():
+    forecast = sc.forecast(ACTUALS.filter(pl.col("month") < date(2023, 1, 1)), 12, sc.Drift())
+    scores = sc.evaluate(forecast, ACTUALS).scores
+
+    assert_allclose(scores.filter(model="forecast")["mae"], scores.filter(model="drift")["mae"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table.rename({"store": "shop", "month": "for", "cutoff": "snapshot"}),
+        lambda table: table.with_columns(pl.col("month", "cutoff").dt.month_end()),
+        lambda table: table.with_columns(pl.col("month", "cutoff").dt.strftime("%d/%m/%Y")),
+        lambda table: table.with_columns(pl.col("month", "cutoff").dt.strftime("%b %Y")),
+        lambda table: table.with_columns(pl.col("cutoff").dt.offset_by("14d")),
+        lambda table: table.drop("cutoff").with_columns(lag=np.tile([1, 2, 3], 10)),
+        lambda table: table.rename({"plan": "sales"}).with_row_index(""),
+    ],
+)
+def test_files_as_people_save_them(change, tmp_path):
+    change(plans()).write_csv(file := tmp_path / "plan.csv", separator=";", decimal_comma=True)
+    expected = sc.evaluate(plans(), ACTUALS).by_step.drop("model")
+
+    assert_frame_equal(sc.evaluate(file, ACTUALS).by_step.drop("model"), expected)
+
+
+def test_actual_values_at_month_ends_match_forecasts_at_month_starts():
+    ends = ACTUALS.with_columns(pl.col("month").dt.month_end())
+
+    assert_frame_equal(sc.evaluate(plans(), ends).scores, sc.evaluate(plans(), ACTUALS).scores)
+
+
+@pytest.mark.parametrize("ends", [("p10", "p90"), ("0.1", "0.9"), ("plan-q-10", "plan-q-90")])
+def test_quantiles_under_other_names_make_an_interval(ends):
+    table = plans(**{ends[0]: pl.col("plan") - 1.5, ends[1]: pl.col("plan") + 1})
+
+    assert sc.evaluate(table, ACTUALS).scores["coverage_80"][0] == pytest.approx(1 / 3)
+
+
+def test_forecasts_without_a_history_are_scored_all_the_same():
+    result = sc.evaluate(plans(), ACTUALS.filter(pl.col("month") > MONTHS[25]))
+
+    assert result.scores.filter(store="a")["n_forecasts"].to_list() == [15, 12, 12, 12]
+    assert "give the earlier history" in result.notes[-1]
+    assert render(result.plot(), "png")
+
+
+def test_one_forecaster_can_be_the_baseline_of_another():
+    result = sc.evaluate(plans(old=pl.col("plan") + 5), ACTUALS, baseline="old")
+
+    assert result.verdict.startswith("plan is ahead of old in most series")
+    assert result.baselines["baseline"].to_list() == ["old", "old"]
+
+
+def test_a_series_that_a_forecaster_lacks_fails_alone():
+    table = plans(other=pl.when(pl.col("store") == "a").then("plan"))
+    with pytest.warns(sc.SeriesWarning, match="other has no forecast"):
+        result = sc.evaluate(table, ACTUALS)
+
+    assert result.failures["store"].to_list() == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (plans(cutoff=pl.col("cutoff").dt.offset_by("1mo")), "at or before its cutoff"),
+        (pl.concat([plans(), plans().tail(1)]), "both forecast 2023-06-01 in series 'b'"),
+        (plans(store=pl.lit("c")), "the same ids"),
+        (plans().drop("store"), "which series"),
+        (plans().drop("plan"), "holds forecasts"),
+        (plans(plan=None), "blank"),
+        (plans(cutoff=3), "dates"),
+        (plans(month=pl.col("month").dt.offset_by("9000mo")).head(1), "a time that|no forecast"),
+    ],
+)
+def test_bad_tables_are_refused(table, words):
+    with pytest.raises(sc.InputError, match=words):
+        sc.evaluate(table, ACTUALS)
+
+
+def test_the_command_writes_the_scores_and_a_page(tmp_path, capsys):
+    files = [str(tmp_path / name) for name in ("plan.csv", "sales.csv")]
+    plans().rename({"plan": "<b>plan"}).write_csv(files[0])
+    ACTUALS.write_csv(files[1])
+
+    assert run(["evaluate", *files, "--format=json", "-o", str(tmp_path / "x.html")]) == 0
+    assert run(["evaluate", *files, "-o", files[1]]) == 2
+
+    assert json.loads(capsys.readouterr().out)["scores"][0]["mae"] == pytest.approx(2)
+    page = (tmp_path / "x.html").read_text()
+    assert "&lt;b&gt;plan" in page and "<b>plan" not in page
+    with pytest.raises(sc.InputError):
+        sc.evaluate(*files).to_html(files[1])
