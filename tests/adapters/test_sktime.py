@@ -8,6 +8,7 @@ import steadycast as sc
 
 pytest.importorskip("sktime")
 
+from sktime.forecasting.base import ForecastingHorizon
 from sktime.utils.estimator_checks import check_estimator
 
 from steadycast.adapters.sktime import SteadycastForecaster
@@ -55,3 +56,16 @@ def test_gaps_keep_their_place_and_the_past_gets_one_step_predictions():
 
     assert_allclose(found, [np.nan, 4.0, 5.0, 7.0])
     assert found.index.tolist() == [5, 13, 14, 16]
+
+
+@pytest.mark.parametrize(("freq", "rows"), [("D", 301), ("W-SUN", 43), ("h", 2200)])
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Santiago"])
+def test_no_row_is_lost_across_a_clock_change(freq, rows, zone):
+    times = pd.date_range("2023-01-01 06:00", periods=rows + 9, freq=freq, tz=zone)
+    y = pd.Series(np.arange(len(times), dtype=float), times)
+
+    forecaster = SteadycastForecaster(sc.Drift()).fit(y[:rows])
+
+    assert forecaster.fit_.batch.observed.tolist() == [rows]
+    for fh in (np.arange(1, 10), ForecastingHorizon(times[rows:], is_relative=False)):
+        pd.testing.assert_series_equal(forecaster.predict(fh), y[rows:], check_freq=False)

@@ -9,6 +9,7 @@ import pandas as pd
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from steadycast.arrays import Ints
+from steadycast.errors import InputError
 from steadycast.models.choice import chosen
 from steadycast.models.continuation import applied_to
 from steadycast.models.fit import Fit
@@ -22,7 +23,7 @@ class SteadycastForecaster(BaseForecaster):
     Parameters
     ----------
     model : optional
-        `SteadyARIMA()` by default. Its season comes from the index unless it states one.
+        `Blend()` by default. Its season comes from the index unless it states one.
 
     Attributes
     ----------
@@ -78,14 +79,49 @@ class SteadycastForecaster(BaseForecaster):
         """Return a row for each period from the first value to the cutoff."""
         first = self._steps(self._values.dropna().index[:1]).min(initial=0)
         times = self._times(np.arange(first, 1))
+        if len(stray := self._values.dropna().loc[: times[-1]].index.difference(times)):
+            raise InputError(f"{stray[0]} is off the index's frequency; resample the series.")
         return self._values.reindex(times), self._at(self._regressors, times)
 
+    @property
+    def _clock(self) -> Any:
+        """The zone in which the periods are regular, or None if the times have no zone.
+
+        sktime miscounts across a clock change, so it is shown only that zone's plain times.
+        """
+        index = self._values.index
+        if getattr(index, "tz", None) is None:
+            return None
+        wall = index.tz_localize(None)
+        return index.tz if (wall - wall.normalize()).nunique() == 1 else "UTC"
+
+    def _plain(self, times: pd.Index) -> pd.Index:
+        if (clock := self._clock) is None:
+            return times
+        return times.tz_convert(clock).tz_localize(None)
+
+    @property
+    def _origin(self) -> pd.Index:
+        if self._clock is None:
+            return self.cutoff
+        return pd.DatetimeIndex(self._plain(self.cutoff), freq=self.cutoff.freq)
+
     def _steps(self, times: pd.Index) -> Ints:
-        horizon = ForecastingHorizon(times, is_relative=False, freq=self.cutoff)
-        return np.asarray(horizon.to_relative(self.cutoff).to_numpy(), dtype=np.int64)
+        horizon = ForecastingHorizon(self._plain(times), is_relative=False, freq=self._origin)
+        return np.asarray(horizon.to_relative(self._origin).to_numpy(), dtype=np.int64)
 
     def _times(self, steps: Ints) -> pd.Index:
-        return ForecastingHorizon(steps, freq=self.cutoff).to_absolute_index(self.cutoff)
+        times = ForecastingHorizon(steps, freq=self._origin).to_absolute_index(self._origin)
+        if (clock := self._clock) is None:
+            return times
+        first = np.ones(len(times), dtype=bool)  # of an hour that comes twice
+        return times.tz_localize(clock, first, "shift_forward").tz_convert(self.cutoff.tz)
+
+    def _asked(self, fh: ForecastingHorizon) -> tuple[Ints, pd.Index]:
+        """Return the steps from the cutoff that are asked for, and their times."""
+        if fh.is_relative:
+            return fh.to_numpy(), self._times(fh.to_numpy())
+        return self._steps(fh.to_pandas()), fh.to_pandas()
 
     def _at(self, X: pd.DataFrame | None, times: pd.Index) -> pd.DataFrame | None:
         if X is None or self._regressors is None:
@@ -102,22 +138,22 @@ class SteadycastForecaster(BaseForecaster):
         return fit.run(horizon, self._at(X, self._times(np.arange(1, horizon + 1))))
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.Series:
-        fit, steps = self._current(), fh.to_relative(self.cutoff).to_numpy()
+        fit, (steps, times) = self._current(), self._asked(fh)
         path = fit.fitted.run(fit.batch).predicted
         places = len(path) - 1 + steps
         if steps.max() > 0:
             path = np.concatenate([path, self._ahead(fit, steps, X).point[0]])
         values = np.where(places >= 0, path[np.maximum(places, 0)], np.nan)
-        return pd.Series(values, fh.to_absolute_index(self.cutoff), name=self._values.name)
+        return pd.Series(values, times, name=self._values.name)
 
     def _predict_quantiles(
         self, fh: ForecastingHorizon, X: pd.DataFrame | None, alpha: list[float]
     ) -> pd.DataFrame:
-        steps = fh.to_relative(self.cutoff).to_numpy()
+        steps, times = self._asked(fh)
         forecast = self._ahead(self._current(), steps, X).distribution
         return pd.DataFrame(
             forecast.quantiles(alpha)[0, steps - 1],
-            index=fh.to_absolute_index(self.cutoff),
+            index=times,
             columns=self._get_columns("predict_quantiles", alpha=alpha),
         )
 
