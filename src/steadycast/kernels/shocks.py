@@ -21,11 +21,11 @@ from steadycast.kernels.pilot import (
     match_patterns,
     overlap,
 )
+from steadycast.kernels.selection import MAD_TO_SD, median
 
 # Columns of `segments`: the rows searched, those whose events count, and the pilot's lags.
 START, STOP, KEEP_FROM, KEEP_TO, ORDER, SEASON, CYCLES = range(7)
 
-_MAD_TO_SD = 1.4826
 _EXACT = 1e-9  # a residual scale this small, on data scaled to a range of 1
 # An early pulse shows only through the lags; with less weight than this its size is a guess.
 _FAINTEST = 0.25
@@ -33,24 +33,6 @@ _FAINTEST = 0.25
 # the threshold; a step must leave a pilot whose coefficients sum to this much below 1.
 _TRIAL, _REVERTING = 1.5, 0.8
 _SPIKE = 5.0  # times the mean change: a smaller spike cannot bend the pilot much
-
-
-@leaf
-def _median(values: Floats) -> float:
-    """Return the upper median by Hoare's selection, which reorders the values."""
-    low, high, middle = 0, len(values) - 1, len(values) // 2
-    while low < high:
-        pivot, i, j = values[middle], low, high
-        while i <= j:
-            while values[i] < pivot:
-                i += 1
-            while values[j] > pivot:
-                j -= 1
-            if i <= j:
-                values[i], values[j] = values[j], values[i]
-                i, j = i + 1, j - 1
-        low, high = i if j < middle else low, j if middle < i else high
-    return values[middle]
 
 
 @leaf
@@ -126,10 +108,10 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, exc
                 used += 1
         if used <= terms + count + 1:
             return 0
-        centre = _median(scratch[:used])
+        centre = median(scratch[:used])
         for t in range(used):
             scratch[t] = abs(scratch[t] - centre)
-        scale = _MAD_TO_SD * _median(scratch[:used]) * math.sqrt(used / (used - terms - count))
+        scale = MAD_TO_SD * median(scratch[:used]) * math.sqrt(used / (used - terms - count))
         bar, best = threshold * max(scale, _EXACT), 0.0
 
         if on_trial:

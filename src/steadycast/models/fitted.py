@@ -12,24 +12,23 @@ from steadycast.arrays import Bools, Floats
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.limits import MAX_SPAN
-from steadycast.core.marginals import Mapped, Marginals, Normal, Shifted, Straddled
+from steadycast.core.marginals import NODES, Mapped, Marginals, Normal, Shifted
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array, check_seasons
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.recipe import Recipe
 from steadycast.models.stages.bounds import Bounds, given_bounds
 from steadycast.models.stages.design import Design
+from steadycast.models.stages.jumps import Jump, last_jump, news_in_format_1
+from steadycast.models.stages.mixtures import Patched, Tailed, mix, score_of
 from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import divide_seasons
-from steadycast.models.stages.shocks import KIND_NAMES, PULSE, SHIFT, Shocks
+from steadycast.models.stages.shocks import KIND_NAMES, Shocks
+from steadycast.models.stages.stops import with_stops
 from steadycast.models.stages.transforms import Transform, in_domain
 from steadycast.models.stages.widening import Widening
 
-# A model with this much of an innovation left after so many steps treats news as lasting.
-_LASTING_SHARE, _LASTING_LAG = 0.1, 23
-# A believed jump may feed a trend, but no further than this many times its own size.
-_MOST_RESPONSE = 2.0
-_ABSURD = 40.0  # standard deviations: a jump this large is more likely a typing slip than news
+_FARTHEST_BEND = 3.0  # times the largest value: where a chosen transform stops bending
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,11 +47,12 @@ class Fitted(Rows):
     dynamics: Dynamics
     widening: Widening
     bounds: Bounds
+    format_1: bool = False  # it was saved in that format, and gives the points that it gave then
 
     @classmethod
     def migrated(cls, fields: dict[str, Any], version: int) -> Fitted:
-        bounds = given_bounds(fields["model"], len(fields["failure"]), keeps_mean=False)
-        return cls(**fields, bounds=bounds)
+        bounds = given_bounds(fields["model"], len(fields["failure"]))
+        return cls(**fields, bounds=bounds, format_1=True)
 
     def __len__(self) -> int:
         return len(self.failure)
@@ -100,7 +100,14 @@ class Fitted(Rows):
         explained_ahead = effect(flat, self.slopes, horizon).reshape(ahead.shape[:2])
         core = self.core_of(self.model, seasoned, regressed.y - explained)
         predicted, mean, sd, marginals = self.dynamics.project(core, horizon)
-        news, below, above = self._last_jump(batch, horizon)
+        jump, sd = (
+            last_jump(self.shocks, self.dynamics, batch),
+            self.widening.apply(sd, self.dynamics),
+        )
+        news = np.repeat((jump.size * jump.belief)[:, None], horizon, axis=1)
+        if self.format_1 and jump.size.any():
+            news = news_in_format_1(self.shocks, self.dynamics, jump.size, horizon)
+            sd = np.hypot(sd, jump.size[:, None] / 2)
         mean = mean + explained_ahead + news
         predicted = predicted + explained + shocks
         if not self.ok.all():
@@ -115,10 +122,9 @@ class Fitted(Rows):
             one_step=predicted,
             mean=mean,
             shape=marginals and Shifted(marginals, explained_ahead + news),
-            sd=self.widening.apply(sd, self.dynamics),
+            sd=sd,
+            jump=jump,
             news=news,
-            below=below,
-            above=above,
         )
 
     def cleaned(self, batch: Batch) -> tuple[Batch, Batch, Floats]:
@@ -143,27 +149,6 @@ class Fitted(Rows):
         x[past] = regressed.x
         carried = self.dynamics.carry(longer.with_columns(x, self.design.names))
         return carried[past], carried[~past].reshape(shape)
-
-    def _last_jump(self, batch: Batch, horizon: int) -> tuple[Floats, Floats, Floats]:
-        """Return how much of an undecided last jump the forecast keeps, and the room for doubt.
-
-        The jump is believed as far as the series' earlier ones lasted. With none to go by, it is
-        believed if the model treats news as lasting and its size is credible. The intervals span
-        both readings.
-        """
-        jump = self.shocks.last_jump(batch)[:, None]
-        if not jump.any():
-            nothing = np.zeros((len(batch), horizon))
-            return nothing, nothing, nothing
-        psi = np.nan_to_num(self.dynamics.psi(max(horizon, _LASTING_LAG) + 1))
-        lasted, passed = ((self.shocks.kinds == kind).sum(axis=1) for kind in (SHIFT, PULSE))
-        credible = np.abs(jump[:, 0]) < _ABSURD * np.sqrt(self.dynamics.sigma2)
-        likely = credible & (psi[:, _LASTING_LAG] > _LASTING_SHARE)
-        belief = (lasted + likely) / (lasted + passed + 1)
-        response = psi[:, 1 : horizon + 1].clip(-1, _MOST_RESPONSE)
-        news = jump * belief[:, None] * np.maximum(response, 0)
-        ends = jump * np.minimum(response, 0), jump * np.maximum(response, 1)
-        return news, np.minimum(*ends) - news, np.maximum(*ends) - news
 
     def check(self) -> None:
         """Raise `ValueError` unless a fit that was loaded is safe to run."""
@@ -248,25 +233,75 @@ class Run:
     mean: Floats  # (windows, horizon)
     sd: Floats
     shape: Marginals | None  # if the steps are not Gaussian
-    news: Floats  # the share of an undecided last jump that is believed
-    below: Floats  # how far the other readings of that jump lie from the mean
-    above: Floats
+    jump: Jump  # the undecided one that ends a window
+    news: Floats  # what it is expected to add
 
     def in_units(self, forecasts: Floats) -> Floats:
         """Return (windows, ...) transformed values in the data's units, within the bounds."""
-        return self.fitted.bounds.clip(self.fitted.transform.inverse(forecasts), self.batch)
+        return self.fitted.bounds.clip(self.to_units(forecasts), self.batch)
+
+    def to_units(self, forecasts: Floats) -> Floats:
+        """Return (windows, ...) transformed values in the data's units.
+
+        A transform that was chosen from the data says nothing about values far above them, so
+        there it is undone along a straight line.
+        """
+        transform = self.fitted.transform
+        if self.fitted.model.transform != "auto" or self.fitted.format_1:
+            return transform.inverse(forecasts)
+        return transform.inverse_up_to(forecasts, self._knee)
+
+    @cached_property
+    def _knee(self) -> Floats:
+        return _FARTHEST_BEND * np.fmax.reduceat(self.batch.y, self.batch.offsets[:-1])
 
     def unbounded(self) -> Marginals:
-        """Return each step's distribution in the data's units, before any bound is applied."""
+        """Return each step's distribution in the data's units, as if there were no shocks."""
         marginals = self.shape or Normal(self.mean, self.sd)
-        if self.below.any() or self.above.any():
-            marginals = Straddled(marginals, self.below, self.above)
-        transform = self.fitted.transform
-        return Mapped(marginals, transform.inverse) if transform.applied.any() else marginals
+        if self.jump.size.any() and not self.fitted.format_1:
+            marginals = Shifted(marginals, -self.news)
+        return (
+            Mapped(marginals, self.to_units) if self.fitted.transform.applied.any() else marginals
+        )
 
     def bounded(self, marginals: Marginals) -> Marginals:
-        """Keep distributions in the data's units within the model's bounds."""
-        return self.fitted.bounds.apply(marginals, self.batch)
+        """Finish distributions like those of `unbounded`, of this or of any other model.
+
+        They get the undecided jump, the risk of new shocks, the bounds, and the chance of a stop.
+        """
+        fitted, batch = self.fitted, self.batch
+        if fitted.format_1:
+            return Mapped(marginals, lambda values: fitted.bounds.clip(values, batch))
+        marginals = fitted.bounds.apply(self._with_risk(self._with_jump(marginals)), batch)
+        if not fitted.model.robust:
+            return marginals
+        rest = fitted.bounds.clip(np.zeros(len(batch)), batch)
+        return with_stops(marginals, batch, fitted.cycles, self.mean.shape[1], rest)
+
+    def _with_jump(self, marginals: Marginals) -> Marginals:
+        size, jumped = self.jump.size[:, None], self.jump.size != 0
+        if not jumped.any():
+            return marginals
+        passes = marginals.at(NODES)[jumped]
+        before, after = (
+            self.to_units(self.mean - self.news + by)[jumped, :, None] for by in (0, size)
+        )
+        # On a transformed scale the spread follows the level.
+        power = np.nan_to_num(self.fitted.transform.power[jumped, None, None], nan=1.0)
+        stretch = np.divide(after, before, out=np.ones_like(after), where=before > 0) ** (1 - power)
+        lasts = after + stretch * (passes - before)
+        return Patched(marginals, jumped, mix(passes, lasts, self.jump.belief[jumped]))
+
+    def _with_risk(self, marginals: Marginals) -> Marginals:
+        chance, size = self.fitted.widening.risk(self.mean.shape[1])
+        if not size.any():
+            return marginals
+        reach = self.to_units(self.mean) - self.to_units(self.mean - size[:, None])
+        tailed = Tailed(marginals, -score_of(chance / 2), 2 * reach)
+        if not (applied := self.fitted.transform.applied).any():
+            return tailed
+        least = np.where(applied, 0.0, -np.inf)[:, None, None]
+        return Mapped(tailed, lambda values: np.maximum(values, least))
 
     def dependence(self) -> Dependence:
         """Return how the steps move together."""

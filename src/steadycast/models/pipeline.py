@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadycast.arrays import Bools, run_sums
+from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.errors import InputError
 from steadycast.models.arima.search import ROUGH
@@ -12,10 +12,12 @@ from steadycast.models.fitted import Fitted
 from steadycast.models.recipe import Recipe
 from steadycast.models.stages.bounds import learn_bounds
 from steadycast.models.stages.design import learn_design
+from steadycast.models.stages.episodes import Episodes, learn_episodes, no_episodes
+from steadycast.models.stages.explained import explained_rows
 from steadycast.models.stages.regression import effect, pilot_regression
 from steadycast.models.stages.seasons import divide_seasons, learn_seasons
-from steadycast.models.stages.shocks import learn_shocks, no_shocks
-from steadycast.models.stages.transforms import in_domain, learn_transform
+from steadycast.models.stages.shocks import gather, learn_shocks, no_shocks
+from steadycast.models.stages.transforms import Transform, in_domain, learn_transform
 from steadycast.models.stages.widening import learn_widening, no_widening
 
 # Beyond these, a variance is no longer a floating-point number.
@@ -37,24 +39,31 @@ def fit_batch(
     cycles = like.cycles if like else learn_seasons(model, batch)
     own, others = divide_seasons(model, cycles)
     seasoned = replace(batch, seasons=own)
+    episodes = learn_episodes(batch, cycles) if model.robust else no_episodes(batch)
     transform = (
         like.transform
         if like
-        else learn_transform(seasoned, model.transform, model.transform_prices)
+        else learn_transform(seasoned, model.transform, model.transform_prices, episodes)
     )
     scaled = replace(seasoned, y=transform.forward(seasoned))
     regressors = () if model.regressors_by in ("none", "features") else batch.regressors
-    design = like.design if like else learn_design(scaled, regressors, model.terms, others)
+    if like:
+        design = like.design
+    else:
+        mended = _without(scaled, _as_events(episodes, batch, transform))
+        design = learn_design(mended, regressors, model.terms, others)
     regressed = design.apply(scaled)
     _blame(failure, regressed.observed < 2, "fewer than 2 of its rows hold every regressor")
 
     shocks = no_shocks(len(batch))
     if model.robust:
-        rest = regressed.y
+        moving, spared = explained_rows(design, regressed)
+        known = _as_events(episodes.without(batch, moving), batch, transform)
+        rest = _without(regressed, known)
         if design.names:
-            pilot = pilot_regression(regressed, tolerance=ROUGH).dynamics.slopes()
-            rest = rest - effect(regressed.x, pilot, regressed.lengths)
-        shocks = learn_shocks(regressed.with_values(rest), cycles, batch.y)
+            pilot = pilot_regression(rest, tolerance=ROUGH).dynamics.slopes()
+            rest = rest.with_values(rest.y - effect(rest.x, pilot, rest.lengths))
+        shocks = learn_shocks(rest, cycles, batch.y, known, spared)
         regressed = replace(regressed, y=regressed.y - shocks.effect(regressed))
 
     kept = like.dynamics if like else None
@@ -85,6 +94,23 @@ def fit_batch(
     if model.calibrated and widen:
         return replace(fitted, widening=learn_widening(fitted.run(batch)))
     return fitted
+
+
+def _as_events(episodes: Episodes, batch: Batch, transform: Transform) -> Floats:
+    """Return (2, rows): the pulse and the step that the episodes are on the transformed scale."""
+    events = np.zeros((2, len(batch.y)))
+    if not np.isnan(episodes.usual).all():
+        mended = batch.with_values(episodes.mended(batch))
+        events[0] = np.nan_to_num(transform.forward(batch) - transform.forward(mended))
+    if episodes.steps.any():
+        events[1] = np.where(batch.spread(transform.power == 0), episodes.steps, 0.0)
+    return events
+
+
+def _without(batch: Batch, events: Floats) -> Batch:
+    if not events.any():
+        return batch
+    return replace(batch, y=batch.y - gather(batch, events).effect(batch))
 
 
 def _refusals(model: Recipe, batch: Batch) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, run_means
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_rms
 from steadycast.core.batch import Batch
 from steadycast.kernels.seasonality import WORK_ROWS, seasonal_strength
 from steadycast.kernels.unit_roots import kpss
@@ -12,6 +12,9 @@ from steadycast.models.stages.regression import effect, least_squares
 KPSS_5_PERCENT = 0.463
 STRONG_SEASON = 0.64  # Wang, Smith and Hyndman's measure, at the threshold of R's `nsdiffs`
 _FEWEST_PAIRS = 9
+# A plateau is this many of its own standard deviations from the start, and keeps at most this
+# share of the slope that led there.
+_FAR, _STILL, _SHORTEST_SPAN = 15.0, 0.35, 4
 
 
 def series_to_test(batch: Batch) -> Batch:
@@ -54,6 +57,24 @@ def early_strength(batch: Batch) -> Floats:
         run_means(a, batch.offsets) for a in (changes * before, changes**2 + before**2)
     )
     return np.divide(2 * together, size, out=np.zeros(len(batch)), where=early & (size > 0))
+
+
+def has_levelled_off(tested: Batch) -> Bools:
+    """Tell which windows have come a long way and then all but stood still, as on a plateau.
+
+    The last third is compared with the opening, in spans of whole seasons if there is room.
+    """
+    n, season, stops = tested.lengths, tested.season, tested.offsets[1:]
+    span = np.maximum(np.where(n >= 6 * season, n // 6 // season * season, n // 6), 1)
+    starts = tested.offsets[:-1], np.maximum(stops - 2 * span, 0), stops - span
+    blocks, offsets = [tested.y[ranges(start, span)] for start in starts], offsets_of(span)
+    first, before, last = (run_means(block, offsets) for block in blocks)
+    spread = run_rms(blocks[2] - np.repeat(last, span), offsets)
+    far = np.abs(last - first) > _FAR * spread
+    still = (last - before) * np.sign(last - first) * (n - span) < _STILL * np.abs(
+        last - first
+    ) * span
+    return (span >= _SHORTEST_SPAN) & far & still
 
 
 def kpss_statistics(tested: Batch, seasonal_d: Ints, max_d: int) -> Floats:

@@ -108,7 +108,9 @@ class SteadyARIMA(ArimaFamily):
         plain = np.isnan(kpss[:, -1]) & (rows > 4) | (rows < 4)
         capped = (seasonal_d > 0) & np.isin(batch.season, _SHORT_CYCLES) & ~plain
         usual = np.where(plain, differencing.differences(kpss, rows), ~capped)
-        open_ = ~plain & ~capped
+        # On a plateau, or after a decline, the way there says nothing about the way on.
+        level = differencing.has_levelled_off(tested) & ~plain
+        open_ = ~plain & ~capped & ~level
         twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > _KPSS_FOR_TWO)
         doubt = _KPSS_PRICE * (kpss[:, 0] - differencing.KPSS_5_PERCENT)
         doubt = doubt.clip(-_MOST_CREDIT * (1 - seasonal_d), _MOST_DOUBT)
@@ -120,6 +122,7 @@ class SteadyARIMA(ArimaFamily):
             part = batch.take(windows)
             plan = self._plan(part, d, seasonal_d[windows], widths)
             plan.forms[:, SKIP] = (usual + twice + seasonal_d * batch.season)[windows]
+            plan.bounds[level[windows], 1, AR] = plan.bounds[level[windows], 1, CONSTANT] = 0
             # A stepwise walk can stall below a pure autoregression, so each one is a seed.
             ladder = [(p, 0, 0, 0, 1) for p in range(2, self.max_p + 1)]
             return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES), RANKED)

@@ -30,7 +30,6 @@ class Bounds(Rows):
     lower: Floats  # -inf for none
     upper: Floats
     automatic: bool = False  # the floor is a guess from the values, which a negative one refutes
-    keeps_mean: bool = True  # off in files of format 1, whose forecasts were only clipped
 
     def floor(self, batch: Batch) -> Floats:
         """Return the floor that holds for each window of this batch, or -inf."""
@@ -48,7 +47,7 @@ class Bounds(Rows):
         floor = self.floor(batch)[:, None]
         if np.isinf(floor).all() and np.isinf(self.upper).all():
             return marginals
-        if self.keeps_mean and (cut := marginals.at(NODES[:1])[:, :, 0] < floor).any():
+        if (cut := marginals.at(NODES[:1])[:, :, 0] < floor).any():
             shift = np.zeros(cut.shape)
             floors = np.broadcast_to(floor, cut.shape)[cut]
             shift[cut] = _excess(marginals.at(NODES)[cut] - floors[:, None])
@@ -67,14 +66,13 @@ def _excess(heights: Floats) -> Floats:
     return np.minimum(solutions.max(axis=1), heights[:, _DEEPEST])
 
 
-def given_bounds(model: Recipe, windows: int, keeps_mean: bool = True) -> Bounds:
+def given_bounds(model: Recipe, windows: int) -> Bounds:
     """Return the bounds that the settings give as numbers."""
     lower = -np.inf if model.lower in (None, "auto") else model.lower
     upper = np.inf if model.upper is None else model.upper
     return Bounds(
         lower=np.full(windows, lower, dtype=float),
         upper=np.full(windows, upper, dtype=float),
-        keeps_mean=keeps_mean,
     )
 
 
@@ -88,7 +86,8 @@ def learn_bounds(model: Recipe, batch: Batch) -> Bounds:
 
 
 def _was_negative(batch: Batch) -> Bools:
-    return run_sums(batch.y < 0, batch.offsets) > 0
+    """Tell which windows hold a negative value that is more than a day of returns."""
+    return (run_sums(batch.y < 0, batch.offsets) > 0) & (not batch.transactions)
 
 
 def _ignores_zero(batch: Batch) -> Bools:
@@ -100,7 +99,7 @@ def _ignores_zero(batch: Batch) -> Bools:
     before = batch.earlier(y, 1)
     changes, levels = np.abs(y - before), (y + before) / 2
     close = run_sums(y < _CLOSE * batch.spread(run_means(changes, offsets)), offsets) > 0
-    close &= batch.observed >= _FEWEST_TO_LIFT
+    close &= (batch.observed >= _FEWEST_TO_LIFT) & (not batch.transactions)
     close &= run_sums(y == 0, offsets) == 0
     close &= 2 * run_sums(y == np.rint(y), offsets) < batch.observed
     if not close.any():

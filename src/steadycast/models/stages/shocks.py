@@ -25,6 +25,7 @@ _CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, giv
 _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
 _FALSE_ALARMS = 0.0125  # per window, kind and sign
 _MAD_EFFICIENCY = 0.37
+_TOO_RECENT = 3  # a step that no more than this many values show may yet pass
 _UNDONE = 0.1  # the share of a step that may be left when the next row takes it back
 
 
@@ -47,6 +48,18 @@ class Shocks(Rows):
     def pulses(self) -> "Shocks":
         """The same events, with no size for the level shifts."""
         return replace(self, sizes=self.sizes * (self.kinds != SHIFT))
+
+    @property
+    def firsts(self) -> Bools:
+        """Mark the events, but for those that only carry on a run of pulses."""
+        single = (self.kinds == PULSE) | (self.kinds == UNDECIDED)
+        follows = np.zeros_like(single)
+        follows[:, 1:] = single[:, 1:] & single[:, :-1] & (np.diff(self.positions, axis=1) == 1)
+        return (self.kinds != NONE) & ~follows
+
+    def run_at_end(self, batch: Batch) -> Ints:
+        """Return the number of rows from each window's last run of events to its end."""
+        return batch.stops - np.max(self.positions * self.firsts, axis=1, initial=0)
 
     def effect(self, batch: Batch) -> Floats:
         """Return what the events add to each row. The level after the last shift is the norm."""
@@ -86,16 +99,35 @@ def can_show_shocks(batch: Batch, raw: Floats) -> Bools:
     )
 
 
-def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
-    """Find the events in windows that have had their regression taken out.
+def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spared: Bools) -> Shocks:
+    """Find the events in windows that have had their regression and the `known` events taken out.
 
-    `cycles` holds every season of each window, and `raw` the values as they were given.
+    `known` is (2, rows): each row's pulse and step. `cycles` holds every season of each window,
+    and `raw` the values as they were given. No event is sought at the `spared` rows.
     """
-    searched = can_show_shocks(batch, raw)
+    events = known + _search(batch, cycles, raw, spared)
+    pulses, steps = events
+    recent = batch.spread(batch.offsets[1:]) - np.arange(len(steps)) <= _TOO_RECENT
+    recent = np.where(recent, steps, 0.0)
+    if recent.any():
+        steps -= recent
+        for lag in range(_TOO_RECENT):
+            pulses += np.nan_to_num(batch.earlier(recent, lag))
+    shocks = gather(batch, events)
+    # The last jump is undecided, unless it is a closure, which `stops` weighs.
+    last = (shocks.kinds == PULSE) & (shocks.positions == batch.stops[:, None] - 1)
+    closed = (raw[batch.offsets[1:] - 1] == 0) & (shocks.run_at_end(batch) > 1)
+    shocks.kinds[last & ~closed[:, None]] = UNDECIDED
+    return shocks
+
+
+def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
+    """Return (2, rows): each row's pulse and step."""
+    found, searched = np.zeros((4, len(batch.y))), can_show_shocks(batch, raw)
     if not searched.any():
-        return no_shocks(len(batch))
+        return found[:2]
+    batch = batch.with_values(np.where(spared, np.nan, batch.y))
     segments, thresholds = _segments(batch, np.flatnonzero(searched))
-    found = np.zeros((4, len(batch.y)))
     scan = scan_space(int((segments[:, 1] - segments[:, 0]).max()))
     filled = without_gaps(batch).y
     find_shocks(filled, ~np.isnan(batch.y), segments, thresholds, scan, found)
@@ -103,17 +135,12 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats) -> Shocks:
     _join_undone_shifts(found[0], found[1], batch.offsets[1:] - 1)
     rows, shifts = np.nonzero(found[:2].T)
     windows = np.searchsorted(batch.offsets, rows, side="right") - 1
-    sizes = found[shifts, rows]
-    kinds = np.where(rows == batch.offsets[windows + 1] - 1, UNDECIDED, PULSE + shifts)
-    keep = ~come_back(batch, cycles, found, rows, shifts, windows)
-
-    def kept() -> Shocks:
-        return _gather(batch, windows[keep], rows[keep], kinds[keep], sizes[keep])
-
-    if (doubted := keep & (kinds == SHIFT)).any():
-        cleaned = filled - kept().effect(batch)
-        keep[doubted] = lasted(batch, cleaned, windows[doubted], rows[doubted], sizes[doubted])
-    return kept()
+    recurring = come_back(batch, cycles, found, rows, shifts, windows)
+    found[shifts[recurring], rows[recurring]] = 0.0
+    if (doubted := ~recurring & (shifts == 1)).any():
+        rows, cleaned = rows[doubted], filled - gather(batch, found[:2]).effect(batch)
+        found[1, rows[~lasted(batch, cleaned, windows[doubted], rows, found[1, rows])]] = 0.0
+    return found[:2]
 
 
 def _join_undone_shifts(pulses: Floats, steps: Floats, last_rows: Ints) -> None:
@@ -127,7 +154,10 @@ def _join_undone_shifts(pulses: Floats, steps: Floats, last_rows: Ints) -> None:
     steps[rows] = steps[rows + 1] = pulses[ends] = 0.0
 
 
-def _gather(batch: Batch, windows: Ints, rows: Ints, kinds: Ints, sizes: Floats) -> Shocks:
+def gather(batch: Batch, events: Floats) -> Shocks:
+    """List the pulses and the steps that (2, rows) hold."""
+    rows, shifts = np.nonzero(events.T)
+    windows = np.searchsorted(batch.offsets, rows, side="right") - 1
     counts = np.bincount(windows, minlength=len(batch))
     slots = (windows, np.arange(len(rows)) - offsets_of(counts)[windows])
     shape = (len(batch), counts.max())
@@ -137,7 +167,7 @@ def _gather(batch: Batch, windows: Ints, rows: Ints, kinds: Ints, sizes: Floats)
         sizes=np.zeros(shape),
     )
     shocks.positions[slots] = rows - batch.offsets[windows] + batch.starts[windows]
-    shocks.kinds[slots], shocks.sizes[slots] = kinds, sizes
+    shocks.kinds[slots], shocks.sizes[slots] = PULSE + shifts, events[shifts, rows]
     return shocks
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, offsets_of, ranges, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
+from steadycast.models.stages.episodes import Episodes
 
 Scale = Literal["log", "boxcox", "auto"] | float | None
 
@@ -58,6 +59,19 @@ class Transform(Rows):
             logs = np.where(power > 0, np.log1p(np.maximum(power * z, -1.0)) / power, z)
         return np.where(np.isnan(power), z, unit * np.exp(np.minimum(logs, _LARGEST_LOG)))
 
+    def inverse_up_to(self, z: Floats, knee: Floats) -> Floats:
+        """Return (windows, ...) values in the data's units, along the tangent above `knee`."""
+        if not self.applied.any():
+            return z
+        shape = (-1,) + (1,) * (z.ndim - 1)
+        power, ratio = np.nan_to_num(self.power), np.where(self.applied, knee / self.unit, 1.0)
+        bend = np.where(
+            power > 0, (ratio**power - 1) / np.where(power > 0, power, 1), np.log(ratio)
+        )
+        bend = np.where(self.applied, bend, np.inf).reshape(shape)
+        slope = (self.unit * ratio ** (1 - power)).reshape(shape)
+        return self.inverse(np.minimum(z, bend)) + slope * np.maximum(z - bend, 0)
+
     def labels(self) -> list[str]:
         """Name each window's transform, or return "" for none."""
         return [
@@ -72,16 +86,20 @@ def in_domain(batch: Batch, choice: Scale) -> Bools:
     return run_sums(outside, batch.offsets) == 0
 
 
-def learn_transform(batch: Batch, choice: Scale, prices: tuple[float, float]) -> Transform:
+def learn_transform(
+    batch: Batch, choice: Scale, prices: tuple[float, float], episodes: Episodes
+) -> Transform:
     """Choose each window's transform. One with values outside the domain gets none.
 
-    `prices` is what "auto" asks of square roots and of logs.
+    `prices` is what "auto" asks of square roots and of logs. It takes logs of a window whose
+    level steps by a large ratio, since its season and its noise step too.
     """
     power, unit = np.full(len(batch), np.nan), np.ones(len(batch))
     if choice is None:
         return Transform(power=power, unit=unit)
     positive = in_domain(batch, choice)
-    logs = np.log(np.where(batch.y > 0, batch.y, np.nan))
+    values = episodes.mended(batch)
+    logs = np.log(np.where(values > 0, values, np.nan))
     centre = np.nan_to_num(run_means(logs, batch.offsets))
     centred = batch.with_values(logs - batch.spread(centre))
     if choice == "log":
@@ -92,6 +110,7 @@ def learn_transform(batch: Batch, choice: Scale, prices: tuple[float, float]) ->
         power[positive] = _guerrero(centred)[positive]
     else:
         power[positive] = _likeliest(centred, prices)[positive]
+        power[positive & (run_sums(episodes.steps != 0, batch.offsets) > 0)] = 0.0
     # Dividing by the geometric mean keeps the digits of very large and very small data.
     return Transform(power=power, unit=np.where(power > 0, np.exp(centre), unit))
 

@@ -6,14 +6,16 @@ series they cover 85% when they claim 95%.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Floats, run_sums
+from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.dynamics import Dynamics
+from steadycast.models.stages.shocks import NONE, SHIFT, Shocks
 
 if TYPE_CHECKING:
     from steadycast.models.fitted import Run
@@ -21,6 +23,10 @@ if TYPE_CHECKING:
 # These were chosen on M3, subject to 93% to 97% coverage on simulated Gaussian series.
 _MEMORY, _SHORTEST_MEMORY = 0.25, 4  # how far back "recent" errors go: a share of the rows
 _SEARCH_PARAMS = 3  # what choosing the model and estimating its variance cost, in coefficients
+_SHOCK_MEMORY, _OLD_SHARE = 12, 0.25  # in rows; and the say of all shocks alike, however old
+_LARGEST_SHOCK = 8.0  # standard deviations: a typing slip says no more about the next one's size
+_MOST_RISK = 0.5
+_CALMER = 4.0  # intervals narrow only once the recent variance is this many times below the mean
 _SHORT = 40  # the length at which doubt about the trend is twice that of its sampling error
 
 
@@ -32,6 +38,20 @@ class Widening(Rows):
 
     scale: Floats
     drift: Floats  # the variance of a lasting bias in the innovations, relative to theirs
+    pulse_rate: Floats  # the chance of a pulse at a step
+    shift_rate: Floats
+    shock_size: Floats  # on the transformed scale
+
+    @classmethod
+    def migrated(cls, fields: dict[str, Any], version: int) -> Widening:
+        return replace(no_widening(len(fields["scale"])), **fields)
+
+    def risk(self, horizon: int) -> tuple[Floats, Floats]:
+        """Return the (windows, horizon) chances that a new shock is felt, and each one's size."""
+        unshifted = (1 - self.shift_rate[:, None]) ** np.arange(1, horizon + 1)
+        return np.minimum(
+            1 - (1 - self.pulse_rate[:, None]) * unshifted, _MOST_RISK
+        ), self.shock_size
 
     def apply(self, sd: Floats, dynamics: Dynamics) -> Floats:
         if not sd.size or not self.drift.any():
@@ -42,7 +62,10 @@ class Widening(Rows):
 
 
 def no_widening(windows: int) -> Widening:
-    return Widening(scale=np.ones(windows), drift=np.zeros(windows))
+    drift, pulses, shifts, size = np.zeros((4, windows))
+    return Widening(
+        scale=np.ones(windows), drift=drift, pulse_rate=pulses, shift_rate=shifts, shock_size=size
+    )
 
 
 def learn_widening(run: Run) -> Widening:
@@ -63,8 +86,29 @@ def learn_widening(run: Run) -> Widening:
     recent /= np.maximum(run_sums(weights, batch.offsets), np.finfo(float).tiny)
     shifts = fitted.shocks.shifts.sizes**2
     return Widening(
-        scale=np.maximum(recent, 1)
+        scale=np.maximum(recent, np.minimum(_CALMER * recent, 1))
         * (1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1))
         * (1 + (_SEARCH_PARAMS + 2 * k) / n),
         drift=(1 + k / 2) * (1 + _SHORT / n) / n,
+        **_shock_risk(fitted.shocks, batch, np.sqrt(np.nan_to_num(fitted.dynamics.sigma2))),
     )
+
+
+def _shock_risk(shocks: Shocks, batch: Batch, sd: Floats) -> dict[str, Floats]:
+    """Return how often shocks come and how large they are, going by the recent ones most."""
+    ages, n = batch.stops[:, None] - 1 - shocks.positions, np.maximum(batch.lengths, 1)[:, None]
+    fading = np.exp(-1 / _SHOCK_MEMORY)
+    lately = fading ** np.maximum(ages, 0) * (1 - fading) / (1 - fading**n)
+    weights = np.where(shocks.kinds == NONE, 0.0, (1 - _OLD_SHARE) * lately + _OLD_SHARE / n)
+    sizes = np.minimum(np.abs(shocks.sizes), _LARGEST_SHOCK * sd[:, None])
+
+    def total(values: Floats) -> Floats:
+        # In order, so that the padding for other windows' events cannot change the rounding.
+        return np.cumsum(np.pad(values, ((0, 0), (1, 0))), axis=1)[:, -1]
+
+    shifted = shocks.kinds == SHIFT
+    return {
+        "pulse_rate": total(np.where(shifted, 0.0, weights)),
+        "shift_rate": total(np.where(shifted, weights, 0.0)),
+        "shock_size": total(weights * sizes) / np.maximum(total(weights), np.finfo(float).tiny),
+    }

@@ -1,0 +1,86 @@
+"""The episodes stage: closures, slumps and steps, which scale an amount rather than add to it.
+
+They last too long, or are too large, for the shock search, whose pilot they would bend. So they
+are found first and in the data's own units, and join the shocks afterwards.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums
+from steadycast.core.batch import Batch
+from steadycast.kernels.episodes import STEP, USUAL, find_episodes
+
+_FEWEST_VALUES = 12
+_LONGEST_SEASON = 168  # a week of hours; a year of days has too few cycles for an index
+_ECHO = 0.4  # a dip of this share of an episode's depth, one season away, makes it a season
+# Interruptions are rare: a window may have this many, and one more for so many rows.
+_MOST_EPISODES, _ROWS_PER_EPISODE = 2, 250
+
+
+class Episodes(NamedTuple):
+    """What was found at each row of a batch."""
+
+    usual: Floats  # what an interrupted row would have been; NaN at the others
+    steps: Floats  # the log of the ratio by which the level steps there, or 0
+
+    def mended(self, batch: Batch) -> Floats:
+        """Return the values as they would have been without the interruptions."""
+        return np.where(np.isnan(self.usual), batch.y, self.usual)
+
+    def without(self, batch: Batch, explained: Bools) -> "Episodes":
+        """Drop the episodes that begin at these rows."""
+        rows, offsets, _ = _stretches(batch, self.usual)
+        usual = self.usual.copy()
+        usual[rows[np.repeat(explained[rows[offsets[:-1]]], np.diff(offsets))]] = np.nan
+        return Episodes(usual, np.where(explained, 0.0, self.steps))
+
+
+def no_episodes(batch: Batch) -> Episodes:
+    return Episodes(np.full(len(batch.y), np.nan), np.zeros(len(batch.y)))
+
+
+def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
+    """Find the episodes of the windows that hold an amount. `cycles` has all of their seasons."""
+    usable = (cycles <= _LONGEST_SEASON) & (2 * cycles <= batch.lengths[:, None])
+    seasons = np.maximum(np.rint(np.where(usable, cycles, 0).max(axis=1)), 1).astype(np.int64)
+    searched = batch.observed >= _FEWEST_VALUES
+    if not batch.transactions:
+        searched &= run_sums(batch.y < 0, batch.offsets) == 0
+    found, room = np.array(no_episodes(batch)), int(batch.lengths.max()) + 1
+    work, places = np.empty((4, room)), np.empty(room, dtype=np.int64)
+    find_episodes(batch.y, batch.offsets, np.where(searched, seasons, 0), work, places, found)
+
+    usual = found[USUAL]
+    rows, offsets, windows = _stretches(batch, usual)
+    if len(rows):
+        allowed = _MOST_EPISODES + batch.lengths // _ROWS_PER_EPISODE
+        false = (np.bincount(windows, minlength=len(batch)) > allowed)[windows]
+        for cycle in np.where(np.rint(cycles) > seasons[:, None], cycles, 0).T:
+            false |= _comes_back(batch, usual, np.rint(cycle).astype(np.int64))
+        usual[rows[np.repeat(false, np.diff(offsets))]] = np.nan
+        usual[np.isnan(batch.y)] = np.nan
+    return Episodes(usual, found[STEP])
+
+
+def _stretches(batch: Batch, usual: Floats) -> tuple[Ints, Ints, Ints]:
+    """Return the interrupted rows, the offsets of each episode among them, and its window."""
+    # No episode starts at a window's first row, so none runs on from the window before.
+    edges = np.flatnonzero(np.diff(~np.isnan(usual), prepend=False, append=False))
+    starts, lengths = edges[::2], edges[1::2] - edges[::2]
+    windows = np.searchsorted(batch.offsets, starts, side="right") - 1
+    return ranges(starts, lengths), offsets_of(lengths), windows
+
+
+def _comes_back(batch: Batch, usual: Floats, cycle: Ints) -> Bools:
+    """Tell which episodes have a like dip one cycle before or after them."""
+    rows, offsets, windows = _stretches(batch, usual)
+    owners = np.repeat(windows, np.diff(offsets))
+    depth = run_means(usual[rows] - batch.y[rows], offsets)
+    echoed = np.zeros(len(windows), dtype=bool)
+    for other in (rows - cycle[owners], rows + cycle[owners]):
+        inside = (other >= batch.offsets[owners]) & (other < batch.offsets[owners + 1])
+        there = np.where(inside, batch.y[np.where(inside, other, rows)], np.nan)
+        echoed |= run_means(usual[rows] - there, offsets) > _ECHO * depth
+    return echoed & (cycle[windows] > np.diff(offsets))

@@ -1,0 +1,48 @@
+"""How far to believe a jump at the end of a window, which may last or pass."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Floats
+from steadycast.core.batch import Batch
+from steadycast.models.dynamics import Dynamics
+from steadycast.models.stages.shocks import PULSE, SHIFT, Shocks
+
+_LASTING_LAG = 23  # what is left of an innovation after so many steps is taken to last
+_DOUBTFUL = 0.2  # neither reading of a credible jump has less chance than this
+_LEAST_BELIEF = 0.03  # enough for a 95% interval to reach the jump
+_ABSURD = 40.0  # standard deviations: a lone jump this large is as likely a typing slip as news
+_LASTING_SHARE, _MOST_RESPONSE = 0.1, 2.0  # of format 1
+
+
+class Jump(NamedTuple):
+    """Each window's undecided jump, on the transformed scale, and the chance that it lasts."""
+
+    size: Floats  # 0 for none
+    belief: Floats
+
+
+def last_jump(shocks: Shocks, dynamics: Dynamics, batch: Batch) -> Jump:
+    """Weigh a jump by how the model treats news, by earlier jumps, and by how long it has held."""
+    size = shocks.last_jump(batch)
+    if not size.any():
+        return Jump(size, np.zeros(len(batch)))
+    lasting = np.nan_to_num(dynamics.psi(_LASTING_LAG + 1))[:, -1].clip(_DOUBTFUL, 1 - _DOUBTFUL)
+    held = shocks.run_at_end(batch)
+    lasted = (shocks.kinds == SHIFT).sum(axis=1)
+    passed = (shocks.firsts & (shocks.kinds == PULSE)).sum(axis=1) - (held > 1)
+    odds = (lasted + lasting) / (passed + 1 - lasting) * held
+    belief = (odds / (1 + odds)).clip(max=1 - _DOUBTFUL)
+    usual = _ABSURD**2 * np.nan_to_num(dynamics.sigma2)
+    credible = np.where(held == 1, usual / np.maximum(usual + size**2, np.finfo(float).tiny), 1)
+    return Jump(size, np.maximum(belief * credible, _LEAST_BELIEF))
+
+
+def news_in_format_1(shocks: Shocks, dynamics: Dynamics, size: Floats, horizon: int) -> Floats:
+    """Return what a jump added to the forecasts of a model that was saved in format 1."""
+    psi = np.nan_to_num(dynamics.psi(max(horizon, _LASTING_LAG) + 1))
+    lasted, passed = ((shocks.kinds == kind).sum(axis=1) for kind in (SHIFT, PULSE))
+    credible = np.abs(size) < _ABSURD * np.sqrt(dynamics.sigma2)
+    belief = (lasted + (credible & (psi[:, _LASTING_LAG] > _LASTING_SHARE))) / (lasted + passed + 1)
+    return (size * belief)[:, None] * psi[:, 1 : horizon + 1].clip(0, _MOST_RESPONSE)

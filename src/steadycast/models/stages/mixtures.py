@@ -1,0 +1,75 @@
+"""Distributions that mix an ordinary future with an extraordinary one."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats
+from steadycast.core.marginals import FARTHEST, NODES, Marginals, Tabulated
+
+# The normal distribution is read from a table, good to 1e-5, since SciPy is slow to import.
+_SCORES = np.linspace(-FARTHEST - 1, FARTHEST + 1, 1201)
+_PROBABILITIES = np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in _SCORES])
+_HALVINGS = 16
+
+
+def probability_of(scores: Floats) -> Floats:
+    return np.interp(scores, _SCORES, _PROBABILITIES)
+
+
+def score_of(probabilities: Floats) -> Floats:
+    return np.interp(probabilities, _PROBABILITIES, _SCORES).clip(-FARTHEST, FARTHEST)
+
+
+@dataclass(frozen=True)
+class Patched(Marginals):
+    """One distribution for most windows, and another for the marked ones."""
+
+    inner: Marginals
+    marked: Bools
+    patch: Marginals  # of the marked windows alone
+
+    def at(self, scores: Floats) -> Floats:
+        values = self.inner.at(scores).copy()
+        values[self.marked] = self.patch.at(scores[self.marked] if scores.ndim > 1 else scores)
+        return values
+
+
+def mix(first: Floats, second: Floats, chance: Floats) -> Tabulated:
+    """Mix two distributions, given at `NODES`. `chance` is that of the second, for each window.
+
+    A quantile of the mixture lies between the two's own, and is found by bisection. Away from
+    its own quantile, each is taken to be Gaussian.
+    """
+    gap, chance, middle = second - first, chance[:, None, None], len(NODES) // 2
+    spreads = (
+        (values[:, :, middle + 4] - values[:, :, middle - 4]) / (2 * NODES[middle + 4])
+        for values in (first, second)
+    )
+    least = 1e-9 * np.abs(gap) + np.finfo(float).tiny
+    far_first, far_second = (gap / np.fmax(sd[:, :, None], least) for sd in spreads)
+    wanted, share = probability_of(NODES), np.full(gap.shape, 0.5)
+    for halving in range(2, _HALVINGS):
+        below = (1 - chance) * probability_of(NODES + share * far_first)
+        below += chance * probability_of(NODES - (1 - share) * far_second)
+        share += np.sign(gap) * np.sign(wanted - below) / 2**halving
+    return Tabulated(NODES, np.fmax.accumulate(first + share * gap, axis=2))
+
+
+@dataclass(frozen=True)
+class Tailed(Marginals):
+    """Another distribution whose tails, beyond the scores `start` either way, reach farther."""
+
+    inner: Marginals
+    start: Floats  # (windows, horizon)
+    reach: Floats  # what each further unit of score adds
+
+    def at(self, scores: Floats) -> Floats:
+        start = self.start[:, :, None]
+        return self.inner.at(scores) + self.reach[:, :, None] * (
+            scores - scores.clip(-start, start)
+        )
+
+    def mean(self) -> Floats:
+        return self.inner.mean()
