@@ -57,7 +57,7 @@ def test_a_last_jump_is_covered_whichever_it_turns_out_to_be(world, lasts):
     y = np.array([arima(rng, 201, **world) for _ in range(150)])
     y[:, 199 : 201 if lasts else 200] += 8 * (1 if "d" in world else y.std())
 
-    table = sc.forecast(frame(y[:, :200]), 1)
+    table = sc.forecast(frame(y[:, :200]), 1, sc.SteadyARIMA())
 
     assert coverage(table, y[:, 200]) >= 0.85
     if "d" in world:

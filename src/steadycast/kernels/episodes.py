@@ -134,13 +134,13 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, usual: Floats, steps
             continue
         stop, depth, easing = _follow(values, start, level, rise, noise)
         length, shut = stop - start, depth > 1.5
-        if stop == n and not easing or (2 * length > n and not shut):
+        if (stop == n and not easing) or (2 * length > n and not shut):
             size = _step(values, start, level, noise, scratch)
             if size != 0.0:
                 steps[rows[start]], since = size, start
                 start += _SETTLED
                 continue
-            if length >= _SETTLED and values[n - 1] > 0.0 or not shut and 2 * length > n:
+            if (length >= _SETTLED and values[n - 1] > 0.0) or (not shut and 2 * length > n):
                 continue
         certain = _CERTAIN_AT_END if start == n - 1 else _CERTAIN
         if rise or depth < least or depth * sqrt(length) < certain * noise:

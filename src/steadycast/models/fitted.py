@@ -197,8 +197,9 @@ class Fitted(Rows):
     def structure(self) -> list[str]:
         """Name each window's form: the dynamics, and the size of each basis."""
         names = self.dynamics.structure()
-        for label, part, columns in self.design.groups:
-            if part != "regressors" and label != "trend":
+        for group in self.design.groups:
+            label, columns = group.label, group.columns
+            if group.part != "regressors" and label != "trend":
                 sizes = (~np.isnan(self.slopes[:, columns])).sum(axis=1).tolist()
                 pairs = zip(names, sizes, strict=True)
                 names = [f"{name} + {label}[{size}]" if size else name for name, size in pairs]
@@ -283,13 +284,17 @@ class Run:
         if not jumped.any():
             return marginals
         passes = marginals.at(NODES)[jumped]
-        before, after = (
-            self.to_units(self.mean - self.news + by)[jumped, :, None] for by in (0, size)
+        calm = self.mean - self.news
+        lasts = passes + (self.to_units(calm + size) - self.to_units(calm))[jumped, :, None]
+        # An amount falls in proportion, with its season and its noise. So does any move in logs.
+        ends, transform = self.batch.offsets[1:] - 1, self.fitted.transform
+        last = self.batch.y[ends]
+        usual = transform.inverse(transform.forward(self.batch)[ends] - self.jump.size)
+        amount = np.isfinite(self.fitted.bounds.floor(self.batch)) & (last >= 0) & (last < usual)
+        scaled = (amount | (self.fitted.transform.power == 0))[jumped]
+        lasts[scaled] = (
+            passes[scaled] * (last[jumped][scaled] / usual[jumped][scaled])[:, None, None]
         )
-        # On a transformed scale the spread follows the level.
-        power = np.nan_to_num(self.fitted.transform.power[jumped, None, None], nan=1.0)
-        stretch = np.divide(after, before, out=np.ones_like(after), where=before > 0) ** (1 - power)
-        lasts = after + stretch * (passes - before)
         return Patched(marginals, jumped, mix(passes, lasts, self.jump.belief[jumped]))
 
     def _with_risk(self, marginals: Marginals) -> Marginals:

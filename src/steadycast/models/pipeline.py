@@ -7,14 +7,13 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.errors import InputError
-from steadycast.models.arima.search import ROUGH
 from steadycast.models.fitted import Fitted
 from steadycast.models.recipe import Recipe
 from steadycast.models.stages.bounds import learn_bounds
 from steadycast.models.stages.design import learn_design
 from steadycast.models.stages.episodes import Episodes, learn_episodes, no_episodes
 from steadycast.models.stages.explained import explained_rows
-from steadycast.models.stages.regression import effect, pilot_regression
+from steadycast.models.stages.regression import effect, pilot_regression, rough_slopes
 from steadycast.models.stages.seasons import divide_seasons, learn_seasons
 from steadycast.models.stages.shocks import gather, learn_shocks, no_shocks
 from steadycast.models.stages.transforms import Transform, in_domain, learn_transform
@@ -59,11 +58,10 @@ def fit_batch(
     if model.robust:
         moving, spared = explained_rows(design, regressed)
         known = _as_events(episodes.without(batch, moving), batch, transform)
-        rest = _without(regressed, known)
+        left = _without(regressed, known)
         if design.names:
-            pilot = pilot_regression(rest, tolerance=ROUGH).dynamics.slopes()
-            rest = rest.with_values(rest.y - effect(rest.x, pilot, rest.lengths))
-        shocks = learn_shocks(rest, cycles, batch.y, known, spared)
+            left = left.with_values(left.y - effect(left.x, rough_slopes(left), left.lengths))
+        shocks = learn_shocks(left, cycles, batch.y, known, spared)
         regressed = replace(regressed, y=regressed.y - shocks.effect(regressed))
 
     kept = like.dynamics if like else None

@@ -15,7 +15,7 @@ from steadycast.models.arima.automatic import MOVES, ROOT_MARGIN, automatic_plan
 from steadycast.models.arima.dynamics import MAX_ORDER
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.arima.screening import search_orders
-from steadycast.models.arima.search import RANKED, Found, Plan, Route, better, refit
+from steadycast.models.arima.search import RANKED, Found, Plan, Route, better
 from steadycast.models.stages.transforms import Scale
 from steadycast.settings import check_choice, check_count
 
@@ -34,6 +34,7 @@ _ROWS_FOR_TWO, _KPSS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 0.574, 8.0
 # Forecasts reach across many days or weeks. A difference on top of such a seasonal one would carry
 # the last few cycles' slope through all of them.
 _SHORT_CYCLES = (5, 7, 24)
+_LEVEL_ORDERS = (0, 1, 0, 1, 0)  # the most for a plateau: a smoothed level and season
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
 
@@ -66,6 +67,7 @@ class SteadyARIMA(ArimaFamily):
     can: ClassVar = ArimaFamily.can | Can.SEARCH
     longest_season: ClassVar = 24
     calibrated: ClassVar = True
+    exact: ClassVar = False
 
     robust: bool = True
     transform: Scale = "auto"
@@ -122,7 +124,8 @@ class SteadyARIMA(ArimaFamily):
             part = batch.take(windows)
             plan = self._plan(part, d, seasonal_d[windows], widths)
             plan.forms[:, SKIP] = (usual + twice + seasonal_d * batch.season)[windows]
-            plan.bounds[level[windows], 1, AR] = plan.bounds[level[windows], 1, CONSTANT] = 0
+            highest = plan.bounds[:, 1]
+            highest[level[windows]] = np.minimum(highest[level[windows]], _LEVEL_ORDERS)
             # A stepwise walk can stall below a pure autoregression, so each one is a seed.
             ladder = [(p, 0, 0, 0, 1) for p in range(2, self.max_p + 1)]
             return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES), RANKED)
@@ -134,7 +137,7 @@ class SteadyARIMA(ArimaFamily):
                 rival = search(windows, np.full_like(windows, d))
                 rival.score[:] += handicap[windows]
                 found = found.put(windows, better(found.take(windows), rival))
-        return refit(batch, found.dynamics)
+        return self.refit(batch, found.dynamics)
 
     def _plan(self, batch: Batch, d: Ints, seasonal_d: Ints, widths: tuple[int, ...]) -> Plan:
         plan = automatic_plan(batch, d, seasonal_d, widths, self.regression == "equation")
@@ -155,7 +158,7 @@ class SteadyARIMA(ArimaFamily):
         prices[short, CONSTANT], plan.radii[short, AR] = 2 * bic[short], 1.0
         # A seasonal MA root on the unit circle is a fixed seasonal pattern, which is a fine answer.
         plan.radii[d > 0, AR], plan.radii[:, SMA] = _MOMENTUM_MARGIN, 0.0
-        return replace(plan, small_sample=True)
+        return replace(plan, small_sample=True, rough=True)
 
 
 def _idle_regressors(found: Found, named: int) -> Bools:

@@ -19,14 +19,14 @@ def explained_rows(design: Design, batch: Batch) -> tuple[Bools, Bools]:
     """
     moving, spared = np.zeros((2, len(batch.y)), dtype=bool)
     events = {term.label for term in design.terms if isinstance(term, Event)}
-    for label, part, columns in design.groups:
-        if part != "regressors":
+    for group in design.groups:
+        if group.part != "regressors":
             continue
-        for x in batch.x[:, columns].T:
+        for x in batch.x[:, group.columns].T:
             changes = np.abs(x - batch.earlier(x, 1))
             moving |= changes > _SHARP * batch.spread(run_means(changes, batch.offsets))
             centred = x - batch.spread(run_means(x, batch.offsets))
-            limit = 1.0 if label in events else _RARE
+            limit = 1.0 if group.label in events else _RARE
             spared |= np.abs(centred) > limit * batch.spread(run_rms(centred, batch.offsets))
     before, after = batch.earlier(moving, 1) == 1, np.roll(moving, -1)
     return moving | before | after, spared

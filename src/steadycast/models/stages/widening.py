@@ -15,7 +15,7 @@ from steadycast.arrays import Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.dynamics import Dynamics
-from steadycast.models.stages.shocks import NONE, SHIFT, Shocks
+from steadycast.models.stages.shocks import NONE, SHIFT, Shocks, can_show_shocks
 
 if TYPE_CHECKING:
     from steadycast.models.fitted import Run
@@ -26,7 +26,8 @@ _SEARCH_PARAMS = 3  # what choosing the model and estimating its variance cost, 
 _SHOCK_MEMORY, _OLD_SHARE = 12, 0.25  # in rows; and the say of all shocks alike, however old
 _LARGEST_SHOCK = 8.0  # standard deviations: a typing slip says no more about the next one's size
 _MOST_RISK = 0.5
-_CALMER = 4.0  # intervals narrow only once the recent variance is this many times below the mean
+# Intervals narrow once the last third, of so many rows, has a variance this far below the mean.
+_CALMER, _FEWEST_CALM = 4.0, 8
 _SHORT = 40  # the length at which doubt about the trend is twice that of its sampling error
 
 
@@ -84,9 +85,15 @@ def learn_widening(run: Run) -> Widening:
     weights = known * np.exp(-age / batch.spread(np.maximum(_MEMORY * n, _SHORTEST_MEMORY)))
     recent = run_sums(weights * squares, batch.offsets) * n / total
     recent /= np.maximum(run_sums(weights, batch.offsets), np.finfo(float).tiny)
+    late = known & (3 * age < batch.spread(batch.lengths))
+    late_rows = run_sums(late, batch.offsets)
+    lately = run_sums(late * squares, batch.offsets) / np.maximum(late_rows, 1) * n / total
+    # Where values often repeat, a quiet stretch is only the wait for the next move.
+    calmed = (_CALMER * lately < 1) & (lately > 0) & (late_rows >= _FEWEST_CALM)
+    calmed &= can_show_shocks(batch, batch.y)
     shifts = fitted.shocks.shifts.sizes**2
     return Widening(
-        scale=np.maximum(recent, np.minimum(_CALMER * recent, 1))
+        scale=np.where(calmed, _CALMER * lately, np.maximum(recent, 1))
         * (1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1))
         * (1 + (_SEARCH_PARAMS + 2 * k) / n),
         drift=(1 + k / 2) * (1 + _SHORT / n) / n,
