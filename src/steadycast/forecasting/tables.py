@@ -14,8 +14,20 @@ from steadycast.core.panel import TIME, Panel
 from steadycast.io.table import texts
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Fitted
-from steadycast.models.inference import standard_errors
+from steadycast.models.inference import infer
 from steadycast.models.stages.shocks import KIND_NAMES
+
+SUMMARY_COLUMNS = {
+    **dict.fromkeys(("model", "structure", "transform"), str),
+    **dict.fromkeys("pdqPDQ", int | None),
+    "season_length": float,
+    "n": int,
+    **dict.fromkeys(("sigma2", "loglik", "aic", "aicc", "bic"), float),
+    "n_shocks": int,
+    "dropped": str,
+    "lower": float,
+    "new": bool,
+}
 
 
 class TableRows(NamedTuple):
@@ -35,9 +47,10 @@ def join_rows(panel: Panel, pieces: Iterable[TableRows]) -> pl.DataFrame:
 
 def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
     """One row for each fitted series."""
-    orders = np.full((6, len(batch)), np.nan)
+    orders = dict.fromkeys("pdqPDQ", np.full(len(batch), np.nan))
     if isinstance(dynamics := fitted.dynamics, ArimaDynamics):
-        orders = np.column_stack([dynamics.orders, dynamics.forms])[:, [0, 5, 1, 2, 6, 3]].T
+        (p, q, seasonal_p, seasonal_q, _), (d, seasonal_d, _) = dynamics.orders.T, dynamics.forms.T
+        orders = {"p": p, "d": d, "q": q, "P": seasonal_p, "D": seasonal_d, "Q": seasonal_q}
     dropped = np.full(len(batch), "", dtype=object)
     for name, where in fitted.dropped().items():
         dropped[where] += np.where(dropped[where] == "", name, f", {name}").astype(object)
@@ -45,26 +58,24 @@ def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
         "model": np.full(len(batch), fitted.forecaster.name),
         "structure": np.array(fitted.structure(), dtype=object),
         "transform": np.array(fitted.transform.labels(), dtype=object),
-        **dict(zip("pdqPDQ", orders, strict=True)),
+        **orders,
         "season_length": np.maximum(fitted.cycles[:, 0], 1),
         "n": batch.observed,
         **fitted.criteria(),
         "n_shocks": np.count_nonzero(fitted.shocks.kinds, axis=1),
         "dropped": dropped,
+        "lower": fitted.lower(batch),
+        "new": (batch.lengths == 1) & batch.takes_new,
     }
     return TableRows(batch.series[fitted.ok], {k: v[fitted.ok] for k, v in columns.items()})
 
 
 def coefficient_rows(fitted: Fitted, batch: Batch) -> TableRows:
-    """One row for each coefficient of each series."""
-    values, errors = fitted.coefficients(), standard_errors(fitted, batch)
-    shape, missing = (len(values), len(batch)), np.full(len(batch), np.nan)
-    estimates = np.reshape(list(values.values()), shape).T
-    spread = np.reshape([errors.get(name, missing) for name in values], shape).T
-    windows, terms = present = np.nonzero(~np.isnan(estimates))
-    names = np.array(list(values), dtype=object)[terms]
-    columns = {"term": names, "estimate": estimates[present], "se": spread[present]}
-    return TableRows(batch.series[windows], columns)
+    """One row for each coefficient of each series, and for each regressor that was left out."""
+    found = infer(fitted, batch)
+    scales = np.array([label or "units" for label in fitted.transform.labels()], dtype=object)
+    columns = found.columns() | {"scale": scales[found.windows], "left_out": found.left_out}
+    return TableRows(batch.series[found.windows], columns)
 
 
 def weight_rows(fitted: Fitted, batch: Batch) -> TableRows:
@@ -94,7 +105,7 @@ def residual_rows(fitted: Fitted, batch: Batch) -> TableRows:
 def shock_rows(fitted: Fitted, batch: Batch) -> TableRows:
     """One row for each shock, with its size in the data's units at its own date."""
     shocks = fitted.shocks
-    windows, _ = events = np.nonzero(shocks.kinds * fitted.ok[:, None])
+    windows, _ = events = np.nonzero((shocks.kinds > 0) & fitted.ok[:, None])
     rows = batch.offsets[windows] + shocks.positions[events] - batch.starts[windows]
     transformed = fitted.transform.forward(batch)[rows]
     without = fitted.transform.take(windows).inverse(transformed - shocks.sizes[events])

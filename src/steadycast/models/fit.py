@@ -14,19 +14,22 @@ from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Point
 from steadycast.core.forecaster import Can
-from steadycast.core.limits import MAX_ROWS, check_horizon, check_size
+from steadycast.core.limits import check_horizon, check_size
 from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Fitted, Run
-from steadycast.models.inference import standard_errors
+from steadycast.models.inference import Coefficients, infer, textbook_errors
 from steadycast.models.inputs import require_use, steps_needed
 from steadycast.models.recipe import Recipe
 from steadycast.parallel import interruptibly
 from steadycast.settings import check_count
 from steadycast.wording import listing, number
+
+_MOST_SIMULATED = 20_000_000  # values: making them takes about 80 bytes each
+_CELL = 12  # characters, in the printed summary
 
 
 @dataclass(frozen=True)
@@ -102,9 +105,21 @@ class Fit:
 
     @cached_property
     def se(self) -> dict[str, float]:
-        """Their standard errors: NaN for one that is fixed, or that the family has none for."""
-        errors = standard_errors(self.fitted, self.learned_from or self.batch)
-        return {name: float(errors[name][0]) if name in errors else math.nan for name in self.coef}
+        """Their standard errors: NaN for one that is fixed, or that the family has none for.
+
+        These are the textbook's, as R gives them. A model that fits around shocks has none such,
+        and gives the robust ones of `summary` and `Fits.coefficients`.
+        """
+        if self.fitted.model.robust:
+            errors = dict(zip(self._inferred.term, self._inferred.se, strict=True))
+        else:
+            textbook = textbook_errors(self.fitted, self.learned_from or self.batch)
+            errors = {name: values[0] for name, values in textbook.items()}
+        return {name: float(errors.get(name, math.nan)) for name in self.coef}
+
+    @cached_property
+    def _inferred(self) -> Coefficients:
+        return infer(self.fitted, self.learned_from or self.batch)
 
     @property
     def dropped(self) -> list[str]:
@@ -138,12 +153,18 @@ class Fit:
         """Return (paths, horizon) random futures, in the data's units."""
         check_count("paths", paths, 1)
         check_count("seed", seed, 0)
-        check_size(paths * check_horizon(horizon), MAX_ROWS, "simulated values")
+        check_size(paths * check_horizon(horizon), _MOST_SIMULATED, "simulated values")
         if Can.INTERVALS not in self.model.can:
             raise InputError(
                 f"{self.model.name} forecasts no spread, so it has no paths; choose another model."
             )
-        return self.run(horizon, X).distribution.paths(paths, seed)[0]
+        simulated = self.run(horizon, X).distribution.paths(paths, seed)[0]
+        if np.isnan(simulated).any():
+            raise InputError(
+                "The spread of some step is unknown, so there are no paths; give more data, or "
+                "choose a model with fewer coefficients."
+            )
+        return simulated
 
     def forward(self, y: Any, h: int, level: Any = None, **arguments: Any) -> dict[str, Floats]:
         """Forecast from other values at these coefficients, as `StatsForecast` asks for it."""
@@ -155,17 +176,16 @@ class Fit:
         """Return the forecast with all its parts, on the transformed scale too."""
         horizon = check_horizon(horizon)
         future = _future(self.model, self.batch, horizon, X)
-        return self.fitted.run(self.batch, horizon, future[None])
+        run = self.fitted.run(self.batch, horizon, future[None])
+        if not run.fitted.ok[0]:
+            raise InputError(f"The series cannot be forecast: {run.fitted.failure[0]}.")
+        return run
 
     def summary(self) -> str:
-        """Describe the fit: its form, its coefficients with standard errors, and its criteria."""
-        width = max(map(len, ["term", *self.coef]))
+        """Describe the fit: its form, its coefficients as in `Fits.coefficients`, its criteria."""
         lines = [self.structure + (f" on the {self.transform} scale" if self.transform else "")]
-        if self.coef:
-            lines.append(f"{'term':<{width}} {'estimate':>12} {'se':>12}")
-        for name, value in self.coef.items():
-            error = "" if math.isnan(self.se[name]) else f"{self.se[name]:.4g}"
-            lines.append(f"{name:<{width}} {value:>12.5g} {error:>12}")
+        if len(self._inferred.term):
+            lines += _coefficient_lines(self._inferred)
         criteria = self.fitted.criteria()
         lines.append(", ".join(f"{name} {number(x[0], 6)}" for name, x in criteria.items()))
         if self.dropped:
@@ -176,6 +196,22 @@ class Fit:
 
     def __repr__(self) -> str:
         return f"<Fit {self.structure}>"
+
+
+def _coefficient_lines(found: Coefficients) -> list[str]:
+    """Lay out the table of coefficients as text."""
+    columns = found.columns()
+    width = max(map(len, ["term", *found.term]))
+    styles = {"estimate": ".5g", "se": ".4g", "lo": ".4g", "hi": ".4g", "p": ".4f"}
+    lines = ["term".ljust(width) + "".join(name.rjust(_CELL) for name in styles)]
+    for row, (term, reason) in enumerate(zip(found.term, found.left_out, strict=True)):
+        figures = [(columns[name][row], style) for name, style in styles.items()]
+        cells = ["" if math.isnan(value) else format(value, style) for value, style in figures]
+        line = term.ljust(width) + "".join(cell.rjust(_CELL) for cell in cells)
+        lines.append(f"{line}  left out: {reason}" if reason else line.rstrip())
+    if not np.isnan(found.se).all():
+        lines.append("Standard errors are robust to changing variance; lo to hi is a 95% interval.")
+    return lines
 
 
 def fit_one(model: Recipe, learn: Callable[[Batch], Fitted], y: Any, X: Any) -> Fit:

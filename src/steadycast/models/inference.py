@@ -1,17 +1,138 @@
-"""How sure a fit is of its coefficients."""
+"""How sure a fit is of its coefficients, and what became of the regressors that it left out."""
 
-from steadycast.arrays import Floats
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
+from steadycast.kernels.arma import REGRESSORS
+from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.arima.search import refit
 from steadycast.models.fitted import Fitted
+from steadycast.models.sandwich import sandwich
 from steadycast.models.stages.regression import pilot_regression
+from steadycast.models.stages.shocks import SHIFT
+
+LEVEL = 95
+_MOST_SHIFTS = 7  # the latest, whose sizes count as estimated along with the coefficients
 
 
-def standard_errors(fitted: Fitted, batch: Batch) -> dict[str, Floats]:
-    """Return the standard errors that exist, by name, given the batch that was fitted."""
+class Coefficients(NamedTuple):
+    """An entry for each coefficient of each window, in window order."""
+
+    windows: Ints
+    term: np.ndarray
+    estimate: Floats  # for a regressor that was left out, the one that it would have had
+    se: Floats
+    freedom: Floats
+    left_out: np.ndarray  # the reason, or ""
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """Return the terms with their estimates, 95% intervals and two-sided p-values."""
+        from scipy.special import stdtr, stdtrit
+
+        margin = stdtrit(self.freedom, (100 + LEVEL) / 200) * self.se
+        with np.errstate(divide="ignore", invalid="ignore"):
+            p = 2 * stdtr(self.freedom, -np.abs(self.estimate / self.se))
+        return {
+            "term": self.term,
+            "estimate": self.estimate,
+            "se": self.se,
+            "lo": self.estimate - margin,
+            "hi": self.estimate + margin,
+            "p": p,
+        }
+
+
+def infer(fitted: Fitted, batch: Batch) -> Coefficients:
+    """Return every coefficient with its robust standard error, given the batch that was fitted."""
+    named, columns = fitted.coefficients(), len(fitted.design.names)
+    shape = len(batch), len(named)
+    estimates = np.reshape(list(named.values()), shape[::-1]).T.copy()
+    spreads, reasons = np.full((2, *shape), np.nan), np.full(shape, "", dtype=object)
+    _, regressed, _ = fitted.cleaned(batch)
+    dynamics, slopes = _regression(fitted, regressed), slice(len(named) - columns, None)
+    if dynamics is not None:
+        found = _spreads(fitted, dynamics, regressed)
+        spreads[:, :, slopes] = found[:, :, dynamics.blocks[REGRESSORS] :]
+        if dynamics is fitted.dynamics:
+            own = [list(dynamics.named(each).values()) for each in found]
+            spreads[:, :, : slopes.start] = np.transpose(own, (0, 2, 1))
+        left_out = _left_out(fitted)
+        if len(windows := np.flatnonzero(left_out.any(axis=1))):
+            part, out = regressed.take(windows), left_out[windows]
+            whole = _with_columns(dynamics.take(windows), part, out)
+            found = _spreads(fitted.take(windows), whole, part)[:, :, whole.blocks[REGRESSORS] :]
+            would_be = np.where((whole.failure == "")[:, None], whole.slopes(), np.nan)
+            estimates[:, slopes][left_out] = would_be[out]
+            spreads[:, :, slopes][:, left_out] = found[:, out]
+            reasons[:, slopes][left_out] = _reasons(whole, part)[out]
+    windows, terms = listed = np.nonzero(~np.isnan(estimates) | (reasons != ""))
+    se, freedom = spreads[:, windows, terms]
+    names = np.array(list(named), dtype=object)[terms]
+    return Coefficients(windows, names, estimates[listed], se, freedom, reasons[listed])
+
+
+def textbook_errors(fitted: Fitted, batch: Batch) -> dict[str, Floats]:
+    """Return the standard errors from the observed information, by name, where there are any."""
     _, regressed, _ = fitted.cleaned(batch)
     errors = fitted.dynamics.standard_errors(regressed)
-    if fitted.design.names and fitted.model.regressors_by != "family":
-        pilot = pilot_regression(regressed, drift=not fitted.design.has_trend).dynamics
-        staged = pilot.standard_errors(regressed)
+    dynamics = _regression(fitted, regressed)
+    if dynamics is not None and dynamics is not fitted.dynamics:
+        staged = dynamics.standard_errors(regressed)
         errors |= {name: staged[name] for name in fitted.design.names}
     return errors
+
+
+def _regression(fitted: Fitted, regressed: Batch) -> ArimaDynamics | None:
+    """Return the ARIMA fit that the slopes come from: the family's own, or else the stage's."""
+    if isinstance(fitted.dynamics, ArimaDynamics):
+        return fitted.dynamics
+    if not fitted.design.names:
+        return None
+    return pilot_regression(regressed, drift=not fitted.design.has_trend).dynamics
+
+
+def _spreads(fitted: Fitted, dynamics: ArimaDynamics, regressed: Batch) -> Floats:
+    """Return (2, windows, width): standard errors and degrees of freedom, allowing for shocks."""
+    shocks, positions = fitted.shocks, regressed.positions
+    windows, _ = events = np.nonzero(shocks.kinds)
+    rows = regressed.offsets[windows] + shocks.positions[events] - regressed.starts[windows]
+    sizes = np.zeros(len(positions))
+    sizes[rows] = shocks.sizes[events]
+    latest = -np.sort(np.where(shocks.kinds == SHIFT, -shocks.positions, 0), axis=1)
+    steps = [
+        (positions < regressed.spread(starts)).astype(float)
+        for starts in latest.T[:_MOST_SHIFTS]
+        if starts.any()
+    ]
+    return np.array(sandwich(dynamics, regressed, sizes, steps))
+
+
+def _left_out(fitted: Fitted) -> Bools:
+    """Return (windows, columns): the columns of what was asked for and is not used."""
+    dropped, out = fitted.dropped(), np.zeros(fitted.slopes.shape, dtype=bool)
+    for group in fitted.design.groups:
+        if group.label in dropped:
+            out[:, group.columns] = dropped[group.label][:, None]
+    return out
+
+
+def _with_columns(dynamics: ArimaDynamics, batch: Batch, added: Bools) -> ArimaDynamics:
+    """Fit the same orders again with these columns too."""
+    estimated = dynamics.estimated.copy()
+    estimated[:, dynamics.blocks[REGRESSORS] :] |= added
+    return refit(batch, replace(dynamics, estimated=estimated)).dynamics
+
+
+def _reasons(whole: ArimaDynamics, batch: Batch) -> np.ndarray:
+    """Return (windows, columns): why each would be left out, given the fit that was offered all."""
+    x, starts = np.where(np.isnan(batch.y)[:, None], np.nan, batch.x), batch.offsets[:-1]
+    cases = {
+        "constant": np.fmax.reduceat(x, starts) == np.fmin.reduceat(x, starts),
+        "too few rows": (whole.failure != "")[:, None],
+        "collinear": np.isnan(whole.slopes()),
+    }
+    return np.select(list(cases.values()), list(cases), "no clear effect")

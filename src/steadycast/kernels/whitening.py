@@ -1,0 +1,45 @@
+"""The standardised innovations of several variants of each window at once."""
+
+import math
+
+from steadycast.arrays import Bools, Floats, Ints
+from steadycast.kernels.arma import CONSTANT, DIFFERENCE_LAGS, Arma, prepare, set_differences
+from steadycast.kernels.compiler import kernel
+from steadycast.kernels.kalman import Kalman, run_kalman, state_size
+from steadycast.kernels.lanes import as_lanes
+
+
+@kernel
+def whiten(
+    values: Floats,
+    offsets: Ints,
+    forms: Ints,
+    orders: Ints,
+    blocks: Ints,
+    coef: Floats,
+    arma: Arma,
+    kalman: Kalman,
+    used: Bools,
+) -> None:
+    """Replace `values` by their innovations, and mark in `used` the rows that have one.
+
+    `values` and `coef` are in lanes; `coef` holds each window's ARMA coefficients, end to end.
+    Lane 0 decides which rows are gaps. A window whose season is 0 is left alone.
+    """
+    points, width = as_lanes(arma.coef), blocks[CONSTANT]
+    for window in range(len(forms)):
+        start, season = offsets[window], forms[window, 2]
+        n = offsets[window + 1] - start
+        if season == 0:
+            continue
+        set_differences(arma, forms[window, 0], forms[window, 1], season)
+        size = state_size(orders[window], season, arma.degrees[DIFFERENCE_LAGS])
+        for i in range(width):
+            points[i] = as_lanes(coef)[window * width + i]
+        if not prepare(arma, blocks, orders[window], season, size):
+            continue
+        for t in range(n):
+            used[start + t] = not math.isnan(values[start + t, 0])
+        run_kalman(kalman, arma, values[start:], values[start:], size, n, n, n)
+        for t in range(n):
+            used[start + t] &= not math.isnan(kalman.predicted[t])
