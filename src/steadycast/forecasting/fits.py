@@ -18,6 +18,8 @@ from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.forecasting import tables
 from steadycast.forecasting.forecast_table import ForecastTable, check_forecast_size
+from steadycast.forecasting.predict import predict
+from steadycast.forecasting.request import Request
 from steadycast.io.formats.output import PathLike
 from steadycast.io.options import DataOptions
 from steadycast.models.fit import Fit
@@ -117,18 +119,26 @@ class Fits:
         """The series that could not be fitted, each with its `error`."""
         return self.panel.export(self.failed)
 
-    def forecast(self, horizon: int, level: Any = (80, 95), future: Any = None) -> Any:
-        """Forecast every fitted series; `steadycast.forecast` describes the arguments."""
-        forecasts = self.forecasts(horizon, level, future)
-        if len(forecasts.failures) + len(self.panel.problems) > self.failed.height:
-            self.panel.report_failures(forecasts.failures)
-        return self.panel.export(forecasts.table())
+    def forecast(
+        self,
+        horizon: int,
+        level: Any = (80, 95),
+        future: Any = None,
+        quantiles: Any = None,
+        point: Literal["mean", "median"] | None = None,
+        total_by: str | None = None,
+        hierarchy: Any = None,
+    ) -> Any:
+        """Forecast every fitted series; `steadycast.forecast` describes the arguments.
 
-    def forecasts(self, horizon: int, level: Any, future: Any) -> ForecastTable:
-        """Return the forecasts before they become a frame, with the series that failed."""
-        forecasts = empty_forecasts(self.model, self.panel, horizon, level, future)
-        self.map(forecasts.add)
-        return forecasts
+        The sums of a hierarchy are not stored, so each call fits them.
+        """
+        request = Request.of(horizon, level, future, quantiles, point, total_by, hierarchy)
+        forecasts = predict(self.model, self.panel, request, self.threads, self.pieces)
+        if len(forecasts.failures.keys() | self.panel.problems.keys()) > self.failed.height:
+            self.panel.report_failures(forecasts.failures)
+        forecasts.warn_of_notes()
+        return self.panel.export(forecasts.table())
 
     def update(
         self,

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, ranges
+from steadycast.arrays import ranges
 from steadycast.core.batch import Batch
-from steadycast.core.limits import MAX_ROWS, check_size
 from steadycast.core.panel import TIME, Panel
 from steadycast.core.readout import Readout
-from steadycast.core.windows import failures_of
-from steadycast.models.fitted import Fitted, Run
+from steadycast.forecasting.predictor import check_forecast_size, forecast_failures
+from steadycast.models.fitted import Fitted
 
-_NO_FORECAST = "its forecast is not a finite number; check its last rows and its future regressors"
+__all__ = ["ForecastTable", "check_forecast_size", "forecast_failures"]
 
 
 class ForecastTable:
     """The forecasts of a panel. Pieces write their series into it from any thread."""
 
-    def __init__(
-        self, panel: Panel, horizon: int, levels: tuple[float, ...], future: Floats
-    ) -> None:
+    def __init__(self, panel: Panel, horizon: int, levels: tuple[float, ...], future: Any) -> None:
         self.panel, self.horizon, self.levels, self.future = panel, horizon, levels, future
         self.columns = np.empty((1 + 2 * len(levels), len(panel), horizon))
         self.names: list[str] = []
@@ -44,14 +43,3 @@ class ForecastTable:
         positions = ranges(panel.lengths[series], np.full(len(series), self.horizon))
         named = {name: column.ravel() for name, column in zip(self.names, columns, strict=True)}
         return panel.table(np.repeat(series, self.horizon), {TIME: positions, **named})
-
-
-def forecast_failures(run: Run) -> dict[int, str]:
-    """Return the reason for each series that has no fit, or no finite forecast."""
-    broken = run.batch.series[~np.isfinite(run.point).all(axis=1)].tolist()
-    return dict.fromkeys(broken, _NO_FORECAST) | failures_of(run.fitted, run.batch)
-
-
-def check_forecast_size(panel: Panel, horizon: int) -> None:
-    """Refuse a table of forecasts that would be too large."""
-    check_size(len(panel) * horizon, MAX_ROWS, "forecasts (series times horizon)")

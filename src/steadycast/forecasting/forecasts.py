@@ -1,56 +1,101 @@
-"""The forecasts of a panel, made piece by piece."""
+"""The forecasts of a panel, put together from its pieces."""
 
 from __future__ import annotations
 
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import ranges
-from steadycast.core.batch import Batch
+from steadycast.arrays import Floats, Ints
 from steadycast.core.panel import TIME, Panel
-from steadycast.forecasting.forecast_table import check_forecast_size, forecast_failures
+from steadycast.errors import LeftOutWarning
 from steadycast.forecasting.notes import Remarks
+from steadycast.forecasting.predictor import Part, Predictor
 from steadycast.forecasting.request import Request
-from steadycast.models.fitted import Fitted
-from steadycast.models.inputs import future_for
-from steadycast.models.model import Model
+from steadycast.forecasting.spans import PERIODS
+from steadycast.io.future import SCENARIO
+from steadycast.wording import count
 
 
+@dataclass(frozen=True, kw_only=True)
 class Forecasts:
-    """Room for the forecasts of a panel. Pieces write their series into it from any thread."""
+    """The rows of the forecast table, in order, for the series that did not fail."""
 
-    def __init__(self, model: Model, panel: Panel, request: Request) -> None:
-        check_forecast_size(panel, request.horizon)
-        self.panel, self.request = panel, request
-        self.future = future_for(model, panel, request.future, request.horizon)
-        self.columns = np.empty((len(request.readout.names), len(panel), request.horizon))
-        self.failures: dict[int, str] = {}
-        self.remarks: list[Remarks] = []
-        self.notes: list[str] = []
+    panel: Panel
+    request: Request
+    scenarios: list[str | None]
+    series: Ints
+    positions: Ints
+    values: Floats  # (scenarios, columns, rows)
+    failures: dict[int, str]
+    remarks: list[Remarks]
+    notes: list[str]  # what was left out or assumed, beyond the remarks
 
-    def add(self, fitted: Fitted, batch: Batch) -> None:
-        """Forecast the series of one piece."""
-        run = fitted.run(batch, self.request.horizon, self.future[batch.series])
-        columns = self.request.readout.columns(run.distribution)
-        for column, values in zip(self.columns, columns.values(), strict=True):
-            column[batch.series] = values
-        self.failures.update(forecast_failures(run))
-        self.remarks.append(Remarks.of(fitted, batch))
+    @classmethod
+    def of(cls, panel: Panel, predictor: Predictor, parts: Sequence[Part]) -> Forecasts:
+        """Join what the predictor made of each piece."""
+        series = np.concatenate([part.series for part in parts])
+        # After an update, the pieces' series may interleave.
+        order = np.argsort(series, kind="stable") if (np.diff(series) < 0).any() else slice(None)
+        counts = sum((part.counts for part in parts), Counter[str]())
+        return cls(
+            panel=panel,
+            request=predictor.request,
+            scenarios=list(predictor.futures),
+            series=series[order],
+            positions=np.concatenate([part.positions for part in parts])[order],
+            values=np.concatenate([part.values for part in parts], axis=2)[:, :, order],
+            failures={key: why for part in parts for key, why in part.failures.items()},
+            remarks=[part.remarks for part in parts],
+            notes=_total_notes(predictor.request, counts, len(panel)),
+        )
+
+    @property
+    def named(self) -> bool:
+        """Whether the table has a column of scenarios."""
+        return self.scenarios != [None]
+
+    @cached_property
+    def failed(self) -> pl.DataFrame:
+        """The id and `error` of each series that has no forecast."""
+        return self.panel.failure_table(self.failures)
+
+    def warn_of_notes(self, *others: str) -> None:
+        """Tell the caller of a job, once, what was left out or assumed."""
+        if notes := [*others, *self.notes]:
+            warnings.warn(" ".join(notes), LeftOutWarning, stacklevel=3)
 
     def table(self) -> pl.DataFrame:
-        """Return the forecasts of the series that did not fail."""
-        panel, columns, horizon = self.panel, self.columns, self.request.horizon
-        series = np.delete(np.arange(len(panel)), [*self.failures, *panel.problems])
-        if len(series) < len(panel):
-            columns = columns[:, series]
-        positions = ranges(panel.lengths[series], np.full(len(series), horizon))
-        named = dict(zip(self.request.readout.names, map(np.ravel, columns), strict=True))
-        return panel.table(np.repeat(series, horizon), {TIME: positions, **named})
+        """Return the forecasts by series, scenario and time."""
+        series, names = self.series, self.request.readout.names
+        columns: dict[str, Any] = {TIME: self.positions}
+        if not self.named:
+            return self.panel.table(series, columns | dict(zip(names, self.values[0], strict=True)))
+        order = np.argsort(np.tile(series, len(self.scenarios)), kind="stable")
+        scenario, rows = np.divmod(order, len(series))
+        columns = {SCENARIO: pl.Series(self.scenarios).gather(scenario), TIME: self.positions[rows]}
+        columns |= {name: self.values[scenario, i, rows] for i, name in enumerate(names)}
+        return self.panel.table(series[rows], columns)
 
-    def frame(self, known_failures: int = 0) -> Any:
-        """Return the table in the caller's frame type, and warn of any failures beyond those."""
-        if len(self.failures.keys() | self.panel.problems.keys()) > known_failures:
-            self.panel.report_failures(self.failures)
-        return self.panel.export(self.table())
+
+def _total_notes(request: Request, counts: Counter[str], n_series: int) -> list[str]:
+    if request.total_by not in PERIODS:
+        return []
+    noun, notes = PERIODS[request.total_by].noun, []
+    if unfinished := counts["unfinished"]:
+        some = f" of {count(unfinished, 'series')}" if n_series > 1 else ""
+        notes.append(
+            f"Left out the last {noun}{some}, which a horizon of {request.horizon} does not finish."
+        )
+    if gaps := counts["gaps"]:
+        notes.append(
+            f"The first {noun}'s totals count {count(gaps, 'missing value')} at what the model "
+            "predicted, with no allowance in the intervals."
+        )
+    return notes

@@ -1,23 +1,29 @@
 """`fit` and `forecast`."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Unpack
+
+import polars as pl
 
 from steadycast.arrays import Ints
 from steadycast.core.batch import Batch
-from steadycast.core.panel import Panel
+from steadycast.core.panel import TIME, Panel
 from steadycast.core.windows import Windows, replay
-from steadycast.distributed import distribute, engine_of
+from steadycast.distributed import Columns, distribute, engine_of
 from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.forecasts import Forecasts
-from steadycast.forecasting.notes import Remarks, warn_left_out
+from steadycast.forecasting.notes import Remarks, left_out_notes, warn_left_out
 from steadycast.forecasting.predict import predict
 from steadycast.forecasting.request import Request
-from steadycast.io.options import DataOptions
+from steadycast.io.future import SCENARIO, split_scenarios
+from steadycast.io.options import DataOptions, as_names
 from steadycast.io.source import files_in
 from steadycast.models.choice import chosen
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
+
+_ASKED = ("horizon", "level", "future", "quantiles", "point", "total_by", "hierarchy")
 
 
 def fit(
@@ -83,6 +89,8 @@ def forecast(
     future: Any = None,
     quantiles: Any = None,
     point: Literal["mean", "median"] | None = None,
+    total_by: str | None = None,
+    hierarchy: Any = None,
     *,
     threads: int | None = None,
     **options: Unpack[DataOptions],
@@ -97,18 +105,27 @@ def forecast(
         Periods ahead.
     level : number, numbers or None
         The intervals' levels in percent.
-    future : path or frame, optional
-        The regressors' values over the horizon, matched by id, date and name.
+    future : path, frame, "forecast", or a dict of those, optional
+        The regressors' values over the horizon, matched by id, date and name. "forecast" forecasts
+        them too, and widens the intervals by their doubt. A dict, or a table with a `scenario`
+        column, gives a forecast for each scenario from one fit.
     quantiles : number or numbers, optional
         Shares between 0 and 1. Each adds a column such as `q_0.95`.
     point : "mean" or "median", optional
         What `forecast` is. By default the mean for `Blend` and `Intermittent`, else the median.
+    total_by : "horizon", "cumulative", "W", "M", "Q" or "Y", optional
+        Make each row a sum, with the intervals of that sum. A calendar period includes the actual
+        values that it already has, and is left out if the horizon does not finish it.
+    hierarchy : lists of id columns, optional
+        Add the sums of each grouping and the grand total, with means that add up. An id column
+        that a row sums over is null.
 
     Returns
     -------
     frame
-        Id, time, `forecast`, and `lo_` and `hi_` for each level; of the same type as `data`, or
-        Polars. Series that fail are left out and named in one warning; `fit` lists them all.
+        Id, any `scenario`, time, `forecast`, and `lo_` and `hi_` for each level; of the same type
+        as `data`, or Polars. Series that fail are left out and named in one warning; `fit` lists
+        them all.
 
     Examples
     --------
@@ -117,14 +134,41 @@ def forecast(
     [20.0, 22.0]
     """
     if engine_of(data):
-        return distribute("forecast", locals())
+        return distribute(run_forecast, locals(), _columns(locals()))
+    request = Request.of(horizon, level, future, quantiles, point, total_by, hierarchy)
     model = chosen(model)
-    request = Request.of(horizon, level, future, quantiles, point)
     panel = load_for([model], data, **options)
     forecasts = predict(model, panel, request, threads)
-    frame = forecasts.frame()
-    warn_left_out(forecasts.remarks, len(panel))
-    return frame
+    if forecasts.failures or panel.problems:
+        panel.report_failures(forecasts.failures)
+    forecasts.warn_of_notes(*left_out_notes(forecasts.remarks, len(panel)))
+    return forecasts.panel.export(forecasts.table())
+
+
+def run_forecast(
+    data: Any, model: Any, threads: int | None, fit_all: Callable[..., Any] = replay, **others: Any
+) -> Forecasts:
+    """Do the work of `forecast` for a cluster, which needs the failures too."""
+    request, model = Request.of(**{name: others.pop(name) for name in _ASKED}), chosen(model)
+    panel = load_for([model], data, **others)
+    forecasts = predict(model, panel, request, threads, fit_all=fit_all)
+    panel.report_failures(forecasts.failures)
+    forecasts.warn_of_notes(*left_out_notes(forecasts.remarks, len(panel)))
+    return forecasts
+
+
+def _columns(arguments: Mapping[str, Any]) -> Columns:
+    """Return the columns of `forecast` after the ids, told without reading the data."""
+    request = Request.of(**{name: arguments[name] for name in _ASKED})
+    future, options = request.future, arguments["options"]
+    own = [name for role in ("id", "time", "regressors") for name in as_names(options.get(role))]
+    own += chosen(arguments["model"]).columns
+    if engine_of(future):
+        future = pl.DataFrame({str(name): ["none"] for name in future.columns})
+    columns: dict[str, Any] = {}
+    if None not in split_scenarios(future, own, options):
+        columns[SCENARIO] = str
+    return columns | {TIME: object} | dict.fromkeys(request.readout.names, float)
 
 
 def forecast_panel(

@@ -1,18 +1,63 @@
 """The chart of one series' forecast."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
 from steadycast.charts.forecast import forecast_chart
-from steadycast.core.panel import TIME, Panel
-from steadycast.result import rows_of
+from steadycast.core.panel import Panel
+from steadycast.forecasting.forecasts import Forecasts
+from steadycast.forecasting.request import Request
+from steadycast.forecasting.spans import PERIODS
+from steadycast.io.future import SCENARIO
+from steadycast.result import rows_of, series_to_draw
+
+_TITLES = {"horizon": "total over the horizon", "cumulative": "running total"} | {
+    key: f"total by {period.noun}" for key, period in PERIODS.items()
+}
 
 
 def plot_forecast(panel: Panel, forecasts: pl.DataFrame, series: int) -> Figure:
     """Draw the series at this index of the panel, and its rows of the forecast table."""
+    times, values = _history(panel, series)
+    return forecast_chart(times, values, rows_of(panel, forecasts, series), panel.label(series))
+
+
+def plot_forecasts(forecasts: Forecasts, table: pl.DataFrame, key: Any = None) -> Figure:
+    """Draw the series with this id: by default a hierarchy's total, or else the first."""
+    panel, request = forecasts.panel, forecasts.request
+    series = len(panel) - 1
+    if key is not None or request.hierarchy is None:
+        series = series_to_draw(panel, forecasts.failed, key)
+    (times, values), title = _history(panel, series), panel.label(series)
+    rows = rows_of(panel, table, series)
+    if request.total_by:
+        times, values = _past_totals(times, values, rows[times.name][0], request)
+        title += f": {_TITLES[request.total_by]}"
+    return forecast_chart(times, values, rows, title, SCENARIO if forecasts.named else None)
+
+
+def _history(panel: Panel, series: int) -> tuple[pl.Series, pl.Series]:
     values = panel.values[panel.offsets[series] : panel.offsets[series + 1]]
-    columns = {TIME: np.arange(len(values)), "actual": values}
-    history = panel.table(np.full(len(values), series), columns)
-    rows = rows_of(panel, forecasts, series)
-    return forecast_chart(history[panel.time_name], history["actual"], rows, panel.label(series))
+    times = panel.calendar.times(np.full(len(values), series), np.arange(len(values)))
+    return times.alias(panel.time_name), pl.Series(values, nan_to_null=True)
+
+
+def _past_totals(
+    times: pl.Series, values: pl.Series, first: Any, request: Request
+) -> tuple[pl.Series, pl.Series]:
+    """Sum the history as the forecast is summed. A total with a gap is a gap."""
+    if request.total_by == "cumulative":
+        return times.clear(), values.clear()
+    if request.total_by in PERIODS:
+        spans = times.dt.truncate(PERIODS[request.total_by].interval)
+        whole = (times < first) & ((spans != spans[0]) | (times[0] == spans[0]))
+    else:
+        spans = pl.Series(np.arange(-len(times), 0) // request.horizon)
+        whole = spans >= -(len(times) // request.horizon)
+    rows = pl.DataFrame({"span": spans, "time": times, "value": values.fill_null(np.nan)})
+    totals = rows.filter(whole).group_by("span", maintain_order=True)
+    sums = totals.agg(pl.col("time").first(), pl.col("value").sum().fill_nan(None))
+    return sums["time"].alias(times.name), sums["value"]

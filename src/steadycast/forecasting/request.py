@@ -8,9 +8,8 @@ from typing import Any
 from steadycast.core.limits import check_horizon
 from steadycast.core.readout import Readout
 from steadycast.errors import InputError
+from steadycast.forecasting.spans import TOTALS
 from steadycast.settings import check_choice
-
-TOTALS = ("horizon", "cumulative", "W", "M", "Q", "Y")
 
 Groupings = tuple[tuple[str, ...], ...]
 

@@ -1,6 +1,6 @@
 """The future values of a panel's regressors."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -21,8 +21,62 @@ from steadycast.io.matching import (
     series_of,
 )
 from steadycast.io.options import DataOptions
-from steadycast.io.source import is_array, naming, open_table
-from steadycast.io.table import Table, option, quoted, quoted_list
+from steadycast.io.source import is_array, is_path, naming, open_table, read_ids
+from steadycast.io.table import Table, name_key, option, quoted, quoted_list
+
+SCENARIO = "scenario"
+_MOST_SCENARIOS = 1_000
+_ONE_SCENARIO = "It holds several scenarios, which only `forecast` takes; give one of them."
+
+
+def is_unknown(future: Any) -> bool:
+    """Tell whether `future=` asks for the regressors to be forecast."""
+    return isinstance(future, str) and future == "forecast"
+
+
+def split_scenarios(
+    future: Any, own_columns: Collection[str], options: DataOptions
+) -> dict[str | None, Any]:
+    """Return each scenario's future by its name, or else the only one under None.
+
+    `own_columns` are the data's. They tell a dict of columns from one of scenarios, and an id or
+    a regressor that is called `scenario` from a scenario.
+    """
+    if _holds_scenarios(future, own_columns):
+        scenarios: dict[str | None, Any] = {str(name): each for name, each in future.items()}
+        if not future or len(scenarios) < len(future):
+            raise InputError("future must hold one scenario or more, each with a name of its own.")
+        return scenarios
+    if future is None or is_unknown(future) or is_array(future):
+        return {None: future}
+    with naming(future, "future"):
+        table = open_table(future, options)
+        if (column := _scenario_column(table, own_columns)) is None:
+            return {None: table}
+        labels = read_ids(table, [column])[0].cast(pl.String)
+    names = labels.unique(maintain_order=True)
+    limits.check_size(len(names), _MOST_SCENARIOS, "scenarios")
+    return {name: table.keep((labels == name).to_numpy()) for name in names}
+
+
+def _holds_scenarios(future: Any, own_columns: Collection[str]) -> bool:
+    if not isinstance(future, Mapping):
+        return False
+    own = set(map(name_key, own_columns))
+    columns = (
+        name_key(str(key)) in own and not (is_path(value) or hasattr(value, "columns"))
+        for key, value in future.items()
+    )
+    return not any(columns)
+
+
+def _scenario_column(table: Table, own_columns: Collection[str]) -> str | None:
+    return None if SCENARIO in map(name_key, own_columns) else table.find(SCENARIO)
+
+
+def columns_of(panel: Panel) -> list[str]:
+    """Name the columns of the data that a table of future values may repeat."""
+    return [*panel.id_names, panel.time_name, *panel.regressor_names]
 
 
 def load_future(
@@ -42,10 +96,11 @@ def load_future(
     if future is None:
         raise InputError(
             f"The forecast needs the future values of {quoted_list(needed)}; give a table of them "
-            f"for the next {horizon} periods as {option('future')}."
+            f"for the next {horizon} periods as {option('future')}, or have them forecast too "
+            'with future="forecast" (--future forecast).'
         )
     places = [names.index(name) for name in needed]
-    with naming(future, "future"):
+    with naming(future, "" if isinstance(future, Table) else "future"):
         rows = _future_rows(panel, future, horizon, needed)
         steps = rows.positions - panel.lengths[rows.series]
         inside = (steps >= 0) & (steps < horizon)
@@ -67,7 +122,12 @@ def _future_rows(panel: Panel, future: Any, horizon: int, needed: list[str]) -> 
             )
         return Placed(np.zeros(horizon, np.int64), panel.lengths[0] + np.arange(horizon), matrix)
     options = cast(DataOptions, {**panel.options, "regressors": needed})
-    table = open_table(future, options)
+    if _holds_scenarios(future, columns_of(panel)):
+        raise InputError(_ONE_SCENARIO)
+    table = future if isinstance(future, Table) else open_table(future, options)
+    scenario = _scenario_column(table, columns_of(panel))
+    if scenario and table.frame[scenario].n_unique() > 1:
+        raise InputError(_ONE_SCENARIO)
     names = [table.require(name, "regressor") for name in needed]
     has_ids = any(table.find(name) for name in panel.id_names)
     ids = [table.require(name, "id") for name in panel.id_names] if has_ids else []
@@ -100,7 +160,7 @@ def _refuse_renamed_id(panel: Panel, table: Table, time: str) -> None:
     """Keep one series' plan from serving them all because its id column has another name."""
     if len(panel.ids) != 1:
         return
-    used = [time, *map(table.find, panel.regressor_names)]
+    used = [time, table.find(SCENARIO), *map(table.find, panel.regressor_names)]
     repeats = table.frame[time].is_duplicated().any()
     for column in table.frame.select(pl.selectors.string() | pl.selectors.integer()):
         if column.name in used or not (repeats or column.n_unique() == 1):
@@ -116,10 +176,12 @@ def _shortfall(panel: Panel, unknown: Bools, needed: list[str]) -> str:
     series, step, column = map(int, np.unravel_index(unknown.argmax(), unknown.shape))
     horizon, end = unknown.shape[1], int(panel.lengths[series])
     time, first, last = (panel.calendar.text(series, end + n) for n in (step, 0, horizon - 1))
-    ends_blank = np.isnan(panel.values[panel.offsets[series + 1] - 1])
-    return (
+    message = (
         f"There is no finite future value of {quoted(needed[column])} for {time}"
         f"{in_series(panel, series)}; a horizon of {horizon} needs rows from {first} to {last}."
-        + " The forecast starts after the data's last blank rows; delete those to start sooner."
-        * bool(ends_blank)
     )
+    if np.isnan(panel.values[panel.offsets[series + 1] - 1]):
+        message += (
+            " The forecast starts after the data's last blank rows; delete those to start sooner."
+        )
+    return message

@@ -1,12 +1,14 @@
 """What given models need of the data: its columns, their future values, and its season."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
+from steadycast.core.limits import MAX_CELLS, check_size
 from steadycast.core.panel import Panel
 from steadycast.errors import InputError
 from steadycast.io.options import DataOptions, as_names
@@ -53,16 +55,47 @@ def steps_needed(
     return {name: count for name, count in steps.items() if count}
 
 
-def future_for(model: Recipe, panel: Panel, future: Any, horizon: int) -> Floats:
-    """Return (series, horizon, regressors) future values, NaN where the model needs none."""
-    from steadycast.io.reader import load_future
+def futures_for(
+    model: Recipe, panel: Panel, future: Any, horizon: int
+) -> dict[str | None, Floats | None]:
+    """Return what `future_for` does for each scenario by name, or for the only one under None."""
+    from steadycast.io.future import columns_of, split_scenarios
+    from steadycast.io.source import naming
+    from steadycast.io.table import Table
 
-    steps = steps_needed(model, panel.regressor_names, panel.auxiliary, horizon)
+    _require_regressors(panel, future)
+    options = cast(DataOptions, {**panel.options, "regressors": list(panel.regressor_names)})
+    scenarios = split_scenarios(future, columns_of(panel), options)
+    cells = len(scenarios) * len(panel) * horizon * len(panel.regressor_names)
+    check_size(cells, MAX_CELLS, "future values")
+    futures = {}
+    for name, each in scenarios.items():
+        # A table that was opened above no longer knows its file.
+        origin = naming(future, "future") if isinstance(each, Table) else nullcontext()
+        with origin, naming(None, "" if name is None else f"Scenario {name!r}"):
+            futures[name] = future_for(model, panel, each, horizon)
+    return futures
+
+
+def _require_regressors(panel: Panel, future: Any) -> None:
     if future is not None and not panel.regressor_names:
         raise InputError(
             "Future values were given, but no regressor was named; name each with regressors= "
             "(--regressor)."
         )
+
+
+def future_for(model: Recipe, panel: Panel, future: Any, horizon: int) -> Floats | None:
+    """Return (series, horizon, regressors) future values, NaN where the model needs none.
+
+    For `future="forecast"` return None, which has `outlook` forecast them.
+    """
+    from steadycast.io.future import is_unknown, load_future
+
+    _require_regressors(panel, future)
+    if is_unknown(future):
+        return None
+    steps = steps_needed(model, panel.regressor_names, panel.auxiliary, horizon)
     values = np.full((len(panel), horizon, len(panel.regressor_names)), np.nan)
     for count in sorted(set(steps.values())):
         names = [name for name in steps if steps[name] == count]

@@ -35,6 +35,10 @@ def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
         raise click.BadParameter("give shares between 0 and 1, such as 0.5,0.95.") from None
 
 
+def _groupings(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Any:
+    return [[name for name in text.split(",") if name] for text in texts] or None
+
+
 @click.command("forecast")
 @horizon_option()
 @future_option
@@ -52,6 +56,19 @@ def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
     type=click.Choice(["mean", "median"]),
     help="What the forecast is. [default: the model's own]",
 )
+@click.option(
+    "--total-by",
+    type=click.Choice(["horizon", "cumulative", "W", "M", "Q", "Y"], case_sensitive=False),
+    metavar="SPAN",
+    help="Sum over the horizon, cumulative, or by W, M, Q or Y, with intervals of the sum.",
+)
+@click.option(
+    "--hierarchy",
+    multiple=True,
+    metavar="COLUMNS",
+    callback=_groupings,
+    help="Add the sums by these ids, such as state,region, and the total. Repeatable.",
+)
 @data_options
 @model_options
 @output_options()
@@ -60,7 +77,7 @@ def command(
     source: Source, output: Output, model: Model | None, threads: int | None, **asked: Any
 ) -> Exit:
     """Forecast each series of FILE, with intervals. FILE holds data, or a saved model."""
-    from steadycast.forecasting.notes import left_out_notes, shock_notes
+    from steadycast.forecasting.notes import floor_notes, left_out_notes, shock_notes
     from steadycast.forecasting.predict import predict
     from steadycast.forecasting.request import Request
     from steadycast.models.choice import chosen
@@ -73,19 +90,19 @@ def command(
                 "or fit again."
             )
         fits = load_model(source.file, threads)
-        forecasts = predict(fits.model, fits.panel, request, threads, fits.pieces)
+        model, panel, pieces = fits.model, fits.panel, fits.pieces
     else:
         model = chosen(model)
-        forecasts = predict(model, source.load(model), request, threads)
-    panel, remarks = forecasts.panel, forecasts.remarks
-    failed = panel.report_failures(forecasts.failures)
-    table = forecasts.table()
+        panel, pieces = source.load(model), None
+    forecasts = predict(model, panel, request, threads, pieces)
+    failed, table = panel.report_failures(forecasts.failures), forecasts.table()
 
     def plot(key: Any) -> Figure:
-        from steadycast.forecasting.plot import plot_forecast
-        from steadycast.result import series_to_draw
+        from steadycast.forecasting.plot import plot_forecasts
 
-        return plot_forecast(panel, table, series_to_draw(panel, failed, key))
+        return plot_forecasts(forecasts, table, key)
 
-    notes = left_out_notes(remarks, len(panel)) + shock_notes(remarks)
+    remarks = forecasts.remarks
+    notes = left_out_notes(remarks, len(forecasts.panel)) + shock_notes(remarks)
+    notes += floor_notes(remarks) + forecasts.notes
     return output.write({"forecast": table}, notes=notes, failures=failed, plot=plot)

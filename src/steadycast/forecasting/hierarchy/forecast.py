@@ -1,0 +1,95 @@
+"""From the forecasts of the bottom series to those of every node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+
+from steadycast.core.windows import Windows
+from steadycast.forecasting.forecasts import Forecasts
+from steadycast.forecasting.hierarchy.nodes import with_sums
+from steadycast.forecasting.hierarchy.reconcile import Limits, follow, reconcile
+from steadycast.forecasting.hierarchy.tree import Tree
+from steadycast.forecasting.predictor import Part, Predictor
+from steadycast.forecasting.spans import spans_of
+from steadycast.models.model import Model
+from steadycast.wording import count
+
+
+def model_for_sums(model: Model) -> Model:
+    """Return the model without the bounds that were meant for a single series."""
+    if isinstance(model.lower, Real):
+        model = replace(model, lower=0.0 if float(model.lower) >= 0 else None)
+    return model if model.upper is None else replace(model, upper=None)
+
+
+def forecast_nodes(
+    model: Model,
+    bottom: Forecasts,
+    predictor: Predictor,
+    parts: Sequence[Part],
+    threads: int | None,
+    fit_all: Callable[..., list[Part]],
+) -> Forecasts:
+    """Forecast the sums of the series that did not fail, and reconcile them all."""
+    panel, request = bottom.panel, predictor.request
+    panel.require_survivor(bottom.failures | panel.problems)
+    tree = Tree.of(panel, request.hierarchy or (), without=bottom.failures)
+    nodes, sums = with_sums(panel, tree), np.arange(len(panel), len(panel) + tree.n_sums)
+    futures = {
+        name: future if future is None else tree.add_up(future) / tree.sizes[:, None, None]
+        for name, future in predictor.futures.items()
+    }
+    windows = Windows.from_start(nodes, sums, nodes.lengths[sums])
+    of_sums = replace(predictor, futures=futures)
+    parts = [*parts, *fit_all(model_for_sums(model), windows, of_sums, threads, request.horizon)]
+    base = Forecasts.of(nodes, predictor, parts)
+
+    # All nodes end together, so their rows have the same spans.
+    first = tree.members[:1]
+    spans = spans_of(panel.calendar, first, panel.lengths[first], request.horizon, request.total_by)
+    spans = spans.take(np.zeros(len(panel), dtype=np.int64))
+    width = spans.stops.shape[1]
+    values = np.full((*base.values.shape[:2], len(nodes), width), np.nan)
+    values[:, :, base.series[::width]] = base.values.reshape(*values.shape[:2], -1, width)
+    steps = np.full((len(futures), 2, len(nodes), request.horizon), np.nan)
+    for part in parts:
+        steps[:, :, part.windows] = part.steps
+    steps[:, :, list(base.failures)] = np.nan
+
+    limits = Limits.of(model, panel)
+    for columns, (mean, widths) in zip(values, steps, strict=True):
+        own, bounds = reconcile(tree, mean, widths, limits, threads)[: len(panel)], limits
+        if request.total_by:
+            actual = columns[0, : len(panel)] - spans.add_up(mean[: len(panel)])
+            own, ahead = actual + spans.add_up(own), spans.stops - spans.starts.clip(min=0)
+            bounds = Limits(*(actual + ahead * bound[:, None] for bound in limits))
+        point = tree.add_up(own)
+        quantiles = follow(tree, np.moveaxis(columns[1:], 0, 2), columns[0], point, bounds)
+        columns[0], columns[1:] = point, np.moveaxis(quantiles, 2, 0)
+
+    kept = np.concatenate([tree.members, sums])
+    stamps = bottom.positions[:width] - panel.lengths[first]
+    return replace(
+        base,
+        series=kept.repeat(width),
+        positions=(nodes.lengths[kept, None] + stamps).ravel(),
+        values=values[:, :, kept].reshape(*values.shape[:2], -1),
+        failures=bottom.failures,
+        notes=bottom.notes + _notes(tree, len(base.failures) - len(bottom.failures)),
+    )
+
+
+def _notes(tree: Tree, unfitted_sums: int) -> list[str]:
+    notes = []
+    if left_out := tree.n_bottom - len(tree.members):
+        notes.append(f"The sums leave out the {count(left_out, 'series')} that failed.")
+    if unfitted_sums:
+        notes.append(
+            f"For {count(unfitted_sums, 'sum')} with no fit, the intervals take the series to "
+            "move as one."
+        )
+    return notes

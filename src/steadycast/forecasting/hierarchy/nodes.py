@@ -1,0 +1,132 @@
+"""The history of a hierarchy: its series brought to one end, and their sums."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
+from steadycast.core import limits
+from steadycast.core.panel import Panel
+from steadycast.core.time.calendar import ANCHOR, ORIGIN, STEP, UNIT
+from steadycast.core.time.units import MONTHS
+from steadycast.errors import InputError
+from steadycast.forecasting.hierarchy.tree import Tree
+
+ALL = "all"  # in a label, for an id that is summed over
+# A sum is itself a gap where more than this share of it stands in for its members' gaps.
+_MOST_FILLED = 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nodes(Panel):
+    """A panel whose ids are masked arrays. An id that a series sums over is null in tables."""
+
+    @cached_property
+    def id_columns(self) -> list[pl.Series]:
+        plain = replace(Panel(**_fields_of(self)), ids=tuple(map(np.ma.getdata, self.ids)))
+        return [
+            column.scatter(np.flatnonzero(np.ma.getmaskarray(ids)), None)
+            for column, ids in zip(plain.id_columns, self.ids, strict=True)
+        ]
+
+    def label(self, series: int) -> str:
+        parts = (ids[series] for ids in self.ids)
+        return "/".join(ALL if part is np.ma.masked else str(part) for part in parts)
+
+    def index(self, key: Any) -> int:
+        """Return the node with this id, in which None or "all" stands for a sum."""
+        parts = key if isinstance(key, tuple) else [key]
+        return super().index(tuple(ALL if part is None else part for part in parts))
+
+    @cached_property
+    def _series_by_name(self) -> dict[tuple[str, ...] | str, int]:
+        return {self.label(series): series for series in reversed(range(len(self)))}
+
+
+def to_one_end(panel: Panel) -> Panel:
+    """Return the panel with gaps after each series that ends before the last one does."""
+    series = np.flatnonzero(panel.lengths)
+    grids = panel.calendar.grids[series]
+    anchors = np.where(grids[:, UNIT] == MONTHS, 0, grids[:, ANCHOR])
+    forms = np.column_stack([grids[:, [UNIT, STEP]], anchors, grids[:, ORIGIN] % grids[:, STEP]])
+    if len(others := series[(forms != forms[0]).any(axis=1)]):
+        first, other = (
+            f"{panel.label(one)!r} is {panel.calendar.frequency(one).name} from "
+            f"{panel.calendar.text(one, 0)}"
+            for one in (series[0], others[0])
+        )
+        raise InputError(
+            f"A hierarchy adds up series on one calendar, but {first} and {other}; put them on "
+            "one with freq= (--freq) and aggregate= (--aggregate)."
+        )
+    ends, lengths = grids[:, ORIGIN] // grids[:, STEP] + panel.lengths[series], panel.lengths.copy()
+    if not (added := ends.max() - ends).any():
+        return panel
+    limits.check_size(added.sum(), limits.MAX_GAPS, "periods after the ends of series")
+    lengths[series] += added
+    offsets = offsets_of(lengths)
+    rows = ranges(offsets[:-1], panel.lengths)
+    values = np.full(offsets[-1], np.nan)
+    regressors = np.full((offsets[-1], panel.regressors.shape[1]), np.nan)
+    values[rows], regressors[rows] = panel.values, panel.regressors
+    return replace(panel, values=values, offsets=offsets, regressors=regressors, has_row=None)
+
+
+def with_sums(panel: Panel, tree: Tree) -> Nodes:
+    """Return every node of a panel whose series end together.
+
+    A series counts as 0 before its start, and as its last value in a gap. A sum's regressors are
+    the means of its members'.
+    """
+    members = panel if len(tree.members) == len(panel) else panel.take(tree.members)
+    parents = tree.parents.ravel()
+    by_length = np.lexsort((-np.tile(members.lengths, len(tree.parents)), parents))
+    longest = by_length[np.searchsorted(parents[by_length], np.arange(tree.n_sums))]
+    sources = np.concatenate([np.arange(len(panel)), tree.members[longest % len(members)]])
+    ends = np.cumsum(panel.lengths[sources[len(panel) :]])
+    limits.check_size(ends[-1], limits.MAX_ROWS, "values in the hierarchy's sums")
+
+    def summed(values: Floats) -> Floats:
+        sums = np.zeros(ends[-1])
+        for parent in tree.parents:
+            rows = ranges(ends[parent] - members.lengths, members.lengths)
+            sums += np.bincount(rows, values, len(sums))
+        return sums
+
+    gaps = np.isnan(members.values)
+    filled = members.values[_last_known(gaps)] if gaps.any() else members.values
+    values = summed(filled)
+    if gaps.any():
+        values[summed(np.abs(filled) * gaps) > _MOST_FILLED * summed(np.abs(filled))] = np.nan
+    regressors = np.empty((len(values), panel.regressors.shape[1]))
+    for mean, column in zip(regressors.T, members.regressors.T, strict=True):
+        with np.errstate(invalid="ignore"):
+            mean[:] = summed(np.nan_to_num(column)) / summed(1.0 - np.isnan(column))
+
+    ids = []
+    for name, column in zip(panel.id_names, panel.ids, strict=True):
+        summed_over = np.array([False, *(name not in names for names in tree.groupings)])
+        ids.append(np.ma.array(column[sources], mask=summed_over[tree.levels]))
+    return replace(
+        Nodes(**_fields_of(panel)),
+        values=np.concatenate([panel.values, values]),
+        offsets=np.concatenate([panel.offsets, panel.offsets[-1] + ends]),
+        regressors=np.concatenate([panel.regressors, regressors]),
+        calendar=panel.calendar.take(sources),
+        has_row=None,
+        ids=tuple(ids),
+    )
+
+
+def _last_known(gaps: Bools) -> Ints:
+    """Return the latest row with a value at or before each row. No series starts with a gap."""
+    return np.maximum.accumulate(np.where(gaps, 0, np.arange(len(gaps))))
+
+
+def _fields_of(panel: Panel) -> dict[str, Any]:
+    return {field.name: getattr(panel, field.name) for field in fields(panel)}

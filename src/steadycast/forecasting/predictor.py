@@ -1,0 +1,120 @@
+"""The part of a forecast that is done piece by piece, on any thread or worker."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints
+from steadycast.core.batch import Batch
+from steadycast.core.limits import check_size
+from steadycast.core.panel import Panel
+from steadycast.core.windows import failures_of
+from steadycast.forecasting.notes import Remarks
+from steadycast.forecasting.request import Request
+from steadycast.forecasting.spans import PERIODS, Spans, check_period, spans_of
+from steadycast.forecasting.totals import Summed, actual_part
+from steadycast.models.fitted import Fitted, Run
+from steadycast.models.inputs import futures_for
+from steadycast.models.model import Model
+from steadycast.models.outlook import outlook
+from steadycast.wording import Reason
+
+# With the ids and times, a table of this size takes about 6 GB to make.
+_MOST_FORECASTS, _USUAL_COLUMNS = 60_000_000, 5
+# A hierarchy weighs each forecast by the width of its interval at this level.
+WEIGHING_LEVEL = 95
+_NO_FORECAST = Reason(
+    "its forecast is not a finite number", "check its last rows and its future regressors"
+)
+
+
+class Part(NamedTuple):
+    """The forecasts of some series, as plain data."""
+
+    series: Ints  # (rows,)
+    positions: Ints  # (rows,): of the time that each is stamped with
+    values: Floats  # (scenarios, columns, rows)
+    failures: dict[int, str]
+    remarks: Remarks
+    counts: Counter[str]  # "unfinished" periods that were left out, and "gaps" that were filled
+    windows: Ints  # the series again, once each
+    steps: Floats | None  # for a hierarchy, (scenarios, 2, windows, horizon): means and widths
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A request with its future regressors read. Call it with a fit and its batch."""
+
+    request: Request
+    # By scenario, with None for the only one: (series, horizon, regressors), or None to forecast.
+    futures: dict[str | None, Floats | None]
+
+    @classmethod
+    def of(cls, model: Model, panel: Panel, request: Request) -> Predictor:
+        """Check the request against the data, before any work is done."""
+        width = max(len(request.readout.names) / _USUAL_COLUMNS, 1)
+        check_forecast_size(panel, request.horizon, width)
+        check_period(panel, request.total_by)
+        futures = futures_for(model, panel, request.future, request.horizon)
+        check_forecast_size(panel, request.horizon * len(futures), width)
+        return cls(replace(request, future=None), futures)
+
+    def __call__(self, fitted: Fitted, batch: Batch, _: slice | None = None) -> Part:
+        request, horizon, total_by = self.request, self.request.horizon, self.request.total_by
+        spans = spans_of(batch.calendar, batch.series, batch.stops, horizon, total_by)
+        failures, counts = self._unfinished(batch, spans)
+        values, steps = [], []
+        for future in self.futures.values():
+            given = None if future is None else future[batch.series]
+            _future, run, forecast = outlook(fitted, batch, horizon, given)
+            if request.hierarchy is not None:
+                low, high = forecast.interval(WEIGHING_LEVEL)
+                steps.append([forecast.mean, high - low])
+            if total_by:
+                known, gaps = actual_part(run, spans, forecast.mean[:, 0])
+                counts["gaps"] = int(gaps.sum())
+                forecast = replace(forecast, marginals=Summed(forecast, spans, known))
+            values.append([*request.readout.columns(forecast).values()])
+            failures |= forecast_failures(run, values[-1][0])
+
+        columns = np.array(values)
+        lowest = None if total_by else np.fmin.reduce(columns, axis=(0, 1))
+        kept = spans.real & ~np.isin(batch.series, list(failures))[:, None]
+        stamped = spans.stops - 1 if total_by == "cumulative" else spans.starts
+        return Part(
+            series=batch.series.repeat(kept.sum(axis=1)),
+            positions=(batch.stops[:, None] + stamped)[kept],
+            values=columns.reshape(*columns.shape[:2], -1).compress(kept.ravel(), axis=2),
+            failures=failures,
+            remarks=Remarks.of(fitted, batch, lowest),
+            counts=counts,
+            windows=batch.series,
+            steps=np.array(steps) if steps else None,
+        )
+
+    def _unfinished(self, batch: Batch, spans: Spans) -> tuple[dict[int, str], Counter[str]]:
+        """Fail the series of which no period ends in time, and count those with one left out."""
+        if self.request.total_by not in PERIODS:
+            return {}, Counter()
+        horizon, noun = self.request.horizon, PERIODS[self.request.total_by].noun
+        reason = Reason(f"a horizon of {horizon} does not finish its {noun}", "use a longer one")
+        reached = spans.stops.max(axis=1)
+        failures: dict[int, str] = dict.fromkeys(batch.series[reached == 0].tolist(), reason)
+        return failures, Counter(unfinished=int(((reached > 0) & (reached < horizon)).sum()))
+
+
+def forecast_failures(run: Run, point: Floats | None = None) -> dict[int, str]:
+    """Return the reason for each series that has no fit, or no finite forecast."""
+    finite = np.isfinite(run.point if point is None else point).all(axis=1)
+    broken = dict.fromkeys(run.batch.series[~finite].tolist(), _NO_FORECAST)
+    return broken | failures_of(run.fitted, run.batch)
+
+
+def check_forecast_size(panel: Panel, horizon: int, width: float = 1) -> None:
+    """Refuse too many forecasts, in a table that is `width` times as wide as usual."""
+    limit = int(_MOST_FORECASTS / width)
+    check_size(len(panel) * horizon, limit, "forecasts (series times horizon)")
