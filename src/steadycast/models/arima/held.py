@@ -99,12 +99,18 @@ def pilot_plan(batch: Batch, columns: Ints, drift: bool = True) -> Plan:
     return make_plan(batch, forms, orders, orders, (1, 1, 1, 1))
 
 
-def first_guesses(batch: Batch, priors: Priors) -> Floats:
+def flat_priors(batch: Batch) -> Priors:
+    """Expect nothing of any column, and use every value."""
+    zeros = np.zeros((len(batch), batch.x.shape[1]))
+    return Priors(means=zeros, spreads=zeros + np.inf, guesses=zeros, values=batch.observed)
+
+
+def usual_regression(batch: Batch, priors: Priors) -> Estimates:
     """Estimate the slopes under errors that are usual, with any finite prior taken as certain."""
     errors = np.tile(_USUAL_ERRORS, (len(batch), 1))
-    seasons = np.where(batch.observed >= 4 * batch.season, batch.season, 1)
+    seasons = np.where(batch.observed >= 3 * batch.season, batch.season, 1)
     weights = np.where(np.isfinite(priors.spreads), _CERTAIN, 0.0)
-    return _regress(batch, priors, seasons, errors, weights).slopes
+    return _regress(batch, priors, seasons, errors, weights)
 
 
 def filtered_regression(batch: Batch, priors: Priors) -> Estimates:
@@ -141,7 +147,9 @@ def _regress(
         variances=np.full(shape, np.nan),
     )
     regress(task, regression_space(int((stops - starts).max()), shape[1]))
-    return Estimates(task.slopes, task.variances)
+    # A holiday that was never observed has the effect that is expected of it.
+    unseen = np.isnan(task.slopes) & np.isfinite(priors.spreads)
+    return Estimates(np.where(unseen, priors.means, task.slopes), task.variances)
 
 
 def less_held(batch: Batch, slopes: Floats, held: Bools) -> Batch:

@@ -7,7 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Ints, offsets_of, run_sums
 from steadycast.core.batch import Batch
-from steadycast.kernels.arma import REGRESSORS
+from steadycast.kernels.arma import REGRESSORS, SMA
 from steadycast.kernels.task import SETTLE
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.search import (
@@ -64,9 +64,13 @@ def latest_stretch(batch: Batch, values: Ints | int = _ROUGH_VALUES) -> Batch:
     return replace(batch, y=batch.y[kept], x=batch.x[kept], offsets=offsets)
 
 
+def _is_dear(batch: Batch) -> Bools:
+    return (batch.season >= _LONG_SEASON) & (settling_rows(batch) > 0)
+
+
 def refit_thriftily(batch: Batch, like: ArimaDynamics) -> Found:
     """Do as `refit` does, but on the latest rows where a long season makes each of them dear."""
-    dear = (batch.season >= _LONG_SEASON) & (settling_rows(batch) > 0)
+    dear = _is_dear(batch)
     if not dear.any():
         return refit(batch, like)
     # A regressor may have moved only long ago.
@@ -92,7 +96,10 @@ def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FIN
         return _screened(batch, plan, route, tolerance)
     forms = plan.forms.copy()
     forms[:, SETTLE] = settling_rows(batch)
-    plan = replace(plan, forms=forms)
+    bounds = plan.bounds.copy()
+    # A second seasonal MA term would double the state of a long season, for no gain in accuracy.
+    bounds[_is_dear(batch), 1, SMA] = np.minimum(bounds[_is_dear(batch), 1, SMA], 1)
+    plan = replace(plan, forms=forms, bounds=bounds)
     long = (forms[:, SETTLE] > 0) & (batch.season > 1) & ~batch.used_columns.any(axis=1)
     if not long.any():
         return _screened(batch, plan, route, tolerance)

@@ -8,18 +8,29 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, offsets_of
+from steadycast.arrays import Bools, Floats, offsets_of
 from steadycast.core.batch import Batch
 from steadycast.core.limits import MAX_SPAN
 from steadycast.core.rows import Rows
 from steadycast.errors import InputError
-from steadycast.models.arima.held import Designed, Priors, filtered_regression, first_guesses
+from steadycast.models.arima.calendar_search import find_calendar, searchable
+from steadycast.models.arima.held import (
+    Designed,
+    Priors,
+    effect,
+    filtered_regression,
+    usual_regression,
+)
+from steadycast.models.arima.selection import regressor_places
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.models.stages.seasons import Cycle
 from steadycast.models.terms import Fourier, Term, Trend
+from steadycast.models.terms.dated import Dated
 from steadycast.models.terms.fourier import enough_values
 from steadycast.models.terms.harmonics import repeating_share, worth_keeping
 from steadycast.settings import first_repeated
+
+_RARE = 0.03  # of the rows: more than a week a year, and less than a day a month
 
 
 class Group(NamedTuple):
@@ -53,14 +64,41 @@ class Design(Rows):
 
     @property
     def groups(self) -> list[Group]:
-        groups = [Group(n, "regressors", slice(i, i + 1)) for i, n in enumerate(self.regressors)]
-        for term, place in zip(self.terms, self.places, strict=True):
-            groups.append(Group(term.label, term.part, place))
+        """Each regressor, and each effect of each term."""
+        groups = self.asked(0)
+        for term, names, place in zip(self.terms, self.term_names, self.places, strict=True):
+            effects = term.effects(names)
+            parts = _slices(place.start, [size for _, size in effects])
+            pairs = zip(effects, parts, strict=True)
+            groups += [Group(label, term.part, columns) for (label, _), columns in pairs]
         return groups
+
+    def asked(self, terms: int) -> list[Group]:
+        """Return a group for each regressor, and for the whole of each of the first terms."""
+        named = [Group(label, "regressors", at) for label, at in regressor_places(self.regressors)]
+        pairs = zip(self.terms[:terms], self.places, strict=False)
+        return named + [Group(term.label, term.part, place) for term, place in pairs]
 
     @property
     def has_trend(self) -> bool:
         return Trend() in self.terms
+
+    @property
+    def held(self) -> Bools:
+        """Which columns have their slopes fitted ahead of the dynamics."""
+        return np.zeros(len(self.names), dtype=bool) if self.priors is None else self.priors.held
+
+    def special_days(self, regressed: Batch) -> Bools:
+        """Mark the rows of holidays and other effects that come about once a year."""
+        special = np.zeros(len(regressed.y), dtype=bool)
+        for term, place in zip(self.terms, self.places, strict=True):
+            if isinstance(term, Dated) and place.stop > place.start:
+                rows, columns = np.nonzero(regressed.x[:, place])
+                windows = np.searchsorted(regressed.offsets, rows, side="right") - 1
+                cells = windows * len(self.names) + columns
+                rare = np.bincount(cells)[cells] <= _RARE * regressed.lengths[windows]
+                special[rows[rare]] = True
+        return special
 
     def columns(self, batch: Batch) -> Floats:
         """Return (rows, names), with NaN where a regressor is unknown."""
@@ -107,12 +145,21 @@ def hold_known(batch: Batch, x: Floats) -> Floats:
 
 
 def learn_design(
-    batch: Batch, regressors: tuple[str, ...], terms: Sequence[Term], others: Floats
+    batch: Batch,
+    regressors: tuple[str, ...],
+    terms: Sequence[Term],
+    others: Floats,
+    calendar: bool = False,
+    mended: Floats | None = None,
 ) -> Design:
-    """Learn the terms, and add one for each season in `others`, which the dynamics leave."""
-    if not terms and not others.any():
-        return _assemble(regressors, [])
-    learned = [term.learned(batch) for term in terms] + _cycles(batch, terms, others)
+    """Learn the terms, and add one for each season in `others`, which the dynamics leave.
+
+    With `calendar`, also add the effects of recurring days that the terms do not explain.
+    Harmonics are chosen on the `mended` values. Those may lack a holiday's dip; terms see it.
+    """
+    learned = [term.learned(batch) for term in terms]
+    found = _calendar_effects(_assemble(regressors, learned), batch) if calendar else []
+    learned += [*_cycles(batch, terms, others), *found]
     design = _assemble(regressors, learned)
     if repeated := first_repeated(design.names):
         raise InputError(f"Two regression columns are called {repeated!r}; rename the column.")
@@ -123,8 +170,9 @@ def learn_design(
     if not (priors.held.any() or any(automatic)):
         return design
 
+    batch = batch if mended is None else replace(batch, y=mended)
     regressed = design.apply(batch.latest(priors.values))
-    priors = replace(priors, guesses=first_guesses(regressed, priors))
+    priors = replace(priors, guesses=usual_regression(regressed, priors).slopes)
     slopes, variances = filtered_regression(regressed, priors)
     squares = np.nan_to_num(slopes**2 / np.where(variances > 0, variances, np.nan))
     for i in np.flatnonzero(automatic).tolist():
@@ -142,6 +190,19 @@ def learn_design(
     means, spreads = priors.means[:, kept], priors.spreads[:, kept]
     priors = replace(priors, means=means, spreads=spreads, guesses=slopes[:, kept])
     return replace(chosen, priors=priors)
+
+
+def _calendar_effects(asked: Design, batch: Batch) -> Sequence[tuple[Term, Floats]]:
+    if not searchable(batch).any():
+        return []
+    rest = batch.with_values(batch.y)
+    if asked.names:
+        regressed = asked.apply(batch)
+        priors = replace(_priors(asked, batch), values=batch.observed)
+        priors = replace(priors, guesses=usual_regression(regressed, priors).slopes)
+        slopes = filtered_regression(regressed, priors).slopes
+        rest = batch.with_values(regressed.y - effect(regressed.x, slopes, batch.lengths))
+    return find_calendar(rest, asked.names)
 
 
 def _cycles(batch: Batch, terms: Sequence[Term], others: Floats) -> list[tuple[Term, Floats]]:

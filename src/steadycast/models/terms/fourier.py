@@ -17,7 +17,7 @@ from steadycast.settings import check_count
 _MOST_HARMONICS = 26
 _ROWS_PER_HARMONIC = 5
 # Harmonics are chosen on the latest values: this many, or this many cycles if that is more.
-_ENOUGH_VALUES, _ENOUGH_CYCLES = 2_000, 12
+_ENOUGH_VALUES, _ENOUGH_CYCLES = 4_000, 12
 # A wave is pinned down if no part of the cycle without a value is over half its length (Gröchenig
 # 1993). Beyond a whole length, the fit there may be anything, so even a given count is cut.
 _WIDEST_HOLE, _WIDEST_HOLE_IF_GIVEN = 0.5, 1.0

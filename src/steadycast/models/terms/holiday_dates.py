@@ -1,0 +1,81 @@
+"""Holiday dates, from the `holidays` package, which is imported only when they are needed."""
+
+import re
+import warnings
+from datetime import date
+from functools import lru_cache
+from threading import Lock
+from typing import Any
+
+from steadycast.errors import InputError
+from steadycast.wording import listing
+
+_EPOCH = date(1970, 1, 1).toordinal()
+# A holiday that is moved off a weekend, or foretold from the moon, is still that holiday.
+_REMARKS = re.compile(r"\s*\((observed|estimated|in lieu)[^)]*\)|^Monday following ")
+_MOST_DAYS_A_YEAR = 30  # Some countries list every Sunday, which is the weekly season.
+_SUNDAY = 6
+_quiet = Lock()  # Filters of warnings are shared by all threads.
+
+
+def check_place(country: Any, subdivision: Any) -> tuple[str, str | None]:
+    """Return a country and its subdivision as the package spells them. "AU-VIC" gives both."""
+    import holidays
+
+    if not isinstance(country, str) or not isinstance(subdivision, str | None):
+        raise InputError(f"country is {country!r}; give a code as text, such as 'US' or 'AU-VIC'.")
+    code, _, part = country.strip().partition("-")
+    part = subdivision or part
+    try:
+        known = holidays.country_holidays(code if len(code) > 3 else code.upper())
+    except (NotImplementedError, AttributeError, TypeError):
+        raise InputError(
+            f"There are no holidays for the country {country!r}; give its ISO code, such as US, "
+            "GB or DE."
+        ) from None
+    code = getattr(known, "country", None) or known.market
+    spellings = {name: name for name in known.subdivisions} | known.subdivisions_aliases
+    found = {name.casefold(): own for name, own in spellings.items()}.get(part.casefold())
+    if part and not found:
+        choices = f"use {listing(list(known.subdivisions), 60, last='or')}"
+        advice = choices if known.subdivisions else "leave it out"
+        raise InputError(f"{code} has no subdivision {part!r}; {advice}.")
+    return code, found
+
+
+def holidays_in(
+    country: str, subdivision: str | None, first_year: int, last_year: int
+) -> dict[str, list[int]]:
+    """Return the days since 1970 of each holiday, by its name."""
+    found: dict[str, list[int]] = {}
+    for year in range(first_year, last_year + 1):
+        for name, days in _of_year(country, subdivision, year).items():
+            found.setdefault(name, []).extend(days)
+    return found
+
+
+def rest_day(country: str, subdivision: str | None) -> int:
+    """Return the day of the week, from Monday as 0, that a holiday is most like."""
+    weekend = _calendar(country, subdivision).weekend
+    return _SUNDAY if _SUNDAY in weekend else min(weekend)
+
+
+@lru_cache(maxsize=4096)
+def _of_year(country: str, subdivision: str | None, year: int) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    calendar = _calendar(country, subdivision, year)
+    for day in sorted(calendar):
+        for name in calendar.get_list(day):
+            found.setdefault(_REMARKS.sub("", name), []).append(day.toordinal() - _EPOCH)
+    return {name: days for name, days in found.items() if len(days) <= _MOST_DAYS_A_YEAR}
+
+
+def _calendar(country: str, subdivision: str | None, year: int | None = None) -> Any:
+    import holidays
+
+    with _quiet, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="holidays")  # of years that it knows in part
+        # Names must not follow the machine's language, since saved models hold them.
+        plain = holidays.country_holidays(country)
+        language = "en_US" if "en_US" in plain.supported_languages else plain.default_language
+        return holidays.country_holidays(country, subdivision, year, language=language)

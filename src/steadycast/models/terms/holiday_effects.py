@@ -1,0 +1,176 @@
+"""What to expect of each holiday, by pooling them: empirical Bayes on the deviations."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, run_rms
+from steadycast.core.batch import Batch
+from steadycast.core.time.days import weekday_of
+from steadycast.core.time.units import DAY, HOUR
+from steadycast.models.terms.deviations import deviations, usual_size
+from steadycast.models.terms.spans import (
+    DAILY,
+    HOURLY,
+    MONTHLY,
+    WEEKLY,
+    Spans,
+    grains_of,
+    row_days,
+    rows_per_week,
+)
+
+# Each holiday may have a column for each of these. Saved models count on their order.
+OFFSETS = ((0, "day"), (-2, "day"), (-1, "day"), (1, "day"), (2, "day"), (-1, "week"), (1, "week"))
+HOURS_IN_WEEK = 168
+
+_NORMAL = 1.25  # a standard deviation over a mean size
+_VALUES_A_DAY = 3  # The hours of one day go together, and count as this many independent values.
+_FLAT = 0.25  # a pattern under this many standard deviations says little about the shape
+_MOST_SHARE = 4.0
+_LEAST_SPREAD = 0.25  # between holidays, as a share of their mean and of the noise
+_CLEAR, _CLEAR_AROUND = 1.0, 2.0  # the t statistic that keeps a holiday, and a day around it
+
+
+class Marks(NamedTuple):
+    """The rows on and around holidays."""
+
+    rows: Ints
+    columns: Ints  # the holiday times len(OFFSETS), plus the offset
+
+
+def hour_of_week(stamps: Ints) -> Ints:
+    return 24 * weekday_of(stamps // DAY) + stamps % DAY // HOUR
+
+
+def learn(
+    batch: Batch, spans: Spans, marks: Marks, dates: tuple[tuple[int, ...], ...], rest_day: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return each column's mean and spread, and the share of an effect at each hour of the week.
+
+    The spread is infinite where a column is not worth having.
+    """
+    grains, shape = grains_of(batch), (len(batch), len(dates), len(OFFSETS))
+    window_of, hours = batch.spread(np.arange(len(batch))), hour_of_week(spans.stamps)
+    on_holiday = np.zeros(len(batch.y), dtype=bool)
+    on_holiday[marks.rows[marks.columns % len(OFFSETS) == 0]] = True
+    ordinary = np.where(on_holiday & batch.spread(grains <= DAILY), np.nan, batch.y)
+    found = deviations(batch, ordinary, rows_per_week(batch))
+    noise = _NORMAL * usual_size(batch, np.where(np.isnan(ordinary), np.nan, found))
+    # Where ordinary days repeat exactly, any unit that is small beside the effects will do.
+    noise = np.fmax(noise, 1e-6 * run_rms(found, batch.offsets))
+    z = found / batch.spread(np.where(noise > 0, noise, np.nan))
+    weight = np.minimum(_VALUES_A_DAY * row_days(batch), 1)
+
+    slots = window_of * HOURS_IN_WEEK + hours
+    gaps = _gaps_to_rest(ordinary / batch.spread(np.where(noise > 0, noise, 1)), slots, rest_day)
+    seen = on_holiday & ~np.isnan(z)
+    shares = _shares(z[seen], slots[seen], gaps, weight)
+    shares[grains > DAILY] = 1.0
+
+    rows, columns = (a[~np.isnan(z[marks.rows])] for a in marks)
+    cells, x = window_of[rows] * shape[1] * shape[2] + columns, shares.ravel()[slots[rows]]
+    information, sums = (
+        np.bincount(cells, x * each, np.prod(shape)).reshape(shape) * weight[:, None, None]
+        for each in (x, z[rows])
+    )
+    means, spreads, clear = _pool(information, sums)
+    clear &= _applies(grains)[:, None] & _current(batch, spans, dates)[:, :, None]
+
+    # A month's neighbours say little, and a holiday that keeps its month is part of the season.
+    monthly = grains == MONTHLY
+    means[monthly], spreads[monthly], clear[monthly] = 0.0, 1.0, False
+    clear[monthly, :, 0] = _changes_period(batch, marks, shape)[monthly] & (
+        noise[monthly, None] > 0
+    )
+    means, spreads = (a * noise[:, None, None] for a in (means, spreads))
+    means, spreads = np.where(clear, means, 0.0), np.where(clear, spreads, np.inf)
+    return means.reshape(len(batch), -1), spreads.reshape(len(batch), -1), shares
+
+
+def _gaps_to_rest(ordinary: Floats, slots: Ints, rest_day: int) -> Floats:
+    """Return how far the day of rest lies from each hour of the week; NaN where there are no rows.
+
+    Where it has no rows itself, the quietest hour stands for it.
+    """
+    known, size = ~np.isnan(ordinary), (slots[-1] // HOURS_IN_WEEK + 1) * HOURS_IN_WEEK
+    with np.errstate(invalid="ignore"):
+        usual = np.bincount(slots[known], ordinary[known], size) / np.bincount(
+            slots[known], None, size
+        )
+    usual = usual.reshape(-1, 7, 24)
+    rest, quietest = usual[:, rest_day], np.fmin.reduce(usual, axis=(1, 2))[:, None]
+    return (np.where(np.isnan(rest), quietest, rest)[:, None] - usual).reshape(-1, HOURS_IN_WEEK)
+
+
+def _shares(z: Floats, slots: Ints, gaps: Floats, weight: Floats) -> Floats:
+    """Fit the holidays' deviations as a constant plus a part of the gap to the day of rest.
+
+    Return that pattern with a usual size of 1 on working days.
+    """
+    open_, gaps = ~np.isnan(gaps), np.nan_to_num(gaps)
+    open_[:, 5 * 24 :] = False
+
+    def typical(values: Floats) -> Floats:
+        return (values * open_).sum(axis=1) / np.maximum(open_.sum(axis=1), 1)
+
+    gap, windows = gaps.ravel()[slots], slots // HOURS_IN_WEEK
+    n, sum_g, sum_gg, sum_z, sum_gz = (
+        weight * np.bincount(windows, each, len(gaps)) for each in (None, gap, gap**2, z, gap * z)
+    )
+    # Ridge penalties, since holidays on working days alone cannot tell the two apart.
+    n, sum_gg = n + 1 / (1 + typical(gaps**2) / 4), sum_gg + 1
+    part = (n * sum_gz - sum_g * sum_z) / (n * sum_gg - sum_g**2)
+    pattern = ((sum_z - part * sum_g) / n)[:, None] + part[:, None] * gaps
+    sign, size = np.where(typical(pattern) < 0, -1, 1), np.sqrt(typical(pattern**2))
+    shares = (sign[:, None] * pattern + _FLAT) / (size[:, None] + _FLAT)
+    return shares.clip(-_MOST_SHARE, _MOST_SHARE)
+
+
+def _pool(information: Floats, sums: Floats) -> tuple[Floats, Floats, Bools]:
+    """Return the mean and the spread of the holidays at each offset, and which effects are clear.
+
+    All are (windows, holidays, offsets), in units of the noise.
+    """
+
+    def total(values: Floats) -> Floats:
+        # One at a time, so that holidays which a window never saw leave its bits alone.
+        return sum(values.transpose(1, 0, 2), np.zeros_like(values.sum(axis=1)))[:, None]
+
+    own = sums / np.where(information > 0, information, 1)
+    weights = information / (1 + information)
+    count = total(weights)
+    mean = total(weights * own) / (count + 0.25)
+    excess = total(weights * (own - mean) ** 2 - (information > 0) / (1 + information))
+    variance = np.maximum(excess / np.maximum(count, 1), _LEAST_SPREAD**2 * (1 + mean**2))
+    precision = information + 1 / variance
+    t = np.abs(sums + mean / variance) / np.sqrt(precision)
+    clear = t > np.where(np.arange(len(OFFSETS)) == 0, _CLEAR, _CLEAR_AROUND)
+    clear[:, :, 0] |= mean[:, :, 0] ** 2 * count[:, :, 0] > _CLEAR_AROUND**2
+    return mean + np.zeros_like(own), np.sqrt(variance) + np.zeros_like(own), clear
+
+
+def _applies(grains: Ints) -> Bools:
+    """Return (windows, offsets): which offsets a window of each grain has."""
+    by_day, by_week = np.isin(grains, (HOURLY, DAILY)), grains == WEEKLY
+    return np.column_stack(
+        [by_day | by_week] + [by_day if unit == "day" else by_week for _, unit in OFFSETS[1:]]
+    )
+
+
+def _current(batch: Batch, spans: Spans, dates: tuple[tuple[int, ...], ...]) -> Bools:
+    """Return (windows, holidays): which fall in a window or in the years just after it."""
+    first, last = spans.first[batch.offsets[:-1]], spans.after[batch.offsets[1:] - 1] + 9 * 365
+    inside = [np.searchsorted(days, last) > np.searchsorted(days, first) for days in dates]
+    return np.array(inside, dtype=bool).reshape(len(dates), len(batch)).T
+
+
+def _changes_period(batch: Batch, marks: Marks, shape: tuple[int, int, int]) -> Bools:
+    """Return (windows, holidays): which have fallen in different periods of the year."""
+    windows = np.searchsorted(batch.offsets, marks.rows, side="right") - 1
+    year = np.maximum(np.rint(365.25 / row_days(batch)), 1).astype(np.int64)
+    periods, cells = marks.rows % year[windows], (windows, marks.columns // len(OFFSETS))
+    low, high = np.full(shape[:2], np.inf), np.full(shape[:2], -np.inf)
+    np.minimum.at(low, cells, periods)
+    np.maximum.at(high, cells, periods)
+    return high > low

@@ -1,0 +1,62 @@
+"""Calendar effects that were found in the data."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints
+from steadycast.core.batch import Batch
+from steadycast.models.terms.almanac import Occurrences, occurrences
+from steadycast.models.terms.dated import Dated
+from steadycast.models.terms.spans import (
+    DAILY,
+    MONTHLY,
+    WEEKLY,
+    falling_in,
+    grains_of,
+    spans_of,
+    years_of,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recurring(Dated):
+    """A column for each of the almanac's days that stands out in any window."""
+
+    stored_as: ClassVar = "term.recurring"
+
+    codes: tuple[int, ...]  # in order
+
+    @property
+    def label(self) -> str:
+        return "calendar"
+
+    def effects(self, names: tuple[str, ...]) -> list[tuple[str, int]]:
+        return [(name, 1) for name in names]
+
+    def build(self, batch: Batch, settings: Floats, width: int) -> Floats:
+        used = np.flatnonzero(np.isfinite(self.priors(settings)[1]).any(axis=1))
+        rows, codes, weights = days_covered(batch.with_values(batch.y).take(used), self.codes)
+        columns = np.searchsorted(self.codes, codes)
+        return self.tally(batch, settings, batch.rows(used)[rows], columns, weights)
+
+
+def days_covered(batch: Batch, only: tuple[int, ...] | None = None) -> tuple[Ints, Ints, Floats]:
+    """Return a row, a code and a weight for each of the almanac's days that a row covers."""
+    found = [(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64), np.empty(0))]
+    if not len(batch.y):
+        return found[0]
+    spans, grains = spans_of(batch), grains_of(batch)
+    for grain in (DAILY, WEEKLY, MONTHLY):
+        if len(rows := batch.rows(np.flatnonzero(grains == grain))):
+            listed = occurrences(grain, *years_of(spans))
+            if only is not None:
+                wanted = np.isin(listed.codes, only)
+                listed = Occurrences(
+                    listed.days[wanted], listed.codes[wanted], listed.weights[wanted]
+                )
+            which, entries = falling_in(spans.first[rows], spans.after[rows], listed.days)
+            found.append((rows[which], listed.codes[entries], listed.weights[entries]))
+    rows, codes, weights = zip(*found, strict=True)
+    return np.concatenate(rows), np.concatenate(codes), np.concatenate(weights)

@@ -1,0 +1,76 @@
+"""The days that each row of a batch covers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, ranges
+from steadycast.core.batch import Batch
+from steadycast.core.time.calendar import STEP, UNIT
+from steadycast.core.time.days import first_day_of, month_of
+from steadycast.core.time.units import DAY, MONTHS, WEEK, Moments
+
+# How long a window's rows are. Months stand for quarters and financial periods too.
+UNDATED, HOURLY, DAILY, WEEKLY, MONTHLY, YEARLY = range(6)
+_LONGEST = (0.0, 0.99, 3.6, 20.0, 100.0)  # in days, on average, of each but the last
+_SAMPLE = 420  # rows, which are whole weeks of any set of open days
+
+
+class Spans(NamedTuple):
+    """Days count from 1970. A row of a day or less covers the day that it falls on."""
+
+    first: Ints
+    after: Ints
+    stamps: Ints  # on the wall clock
+
+
+def row_days(batch: Batch) -> Floats:
+    """Return the usual time from one row to the next, in days, or 0 without dates."""
+    if batch.calendar.kind == "number":
+        return np.zeros(len(batch))
+    origin = np.zeros_like(batch.series)
+    first, later = (batch.calendar.stamps(batch.series, origin + n) for n in (0, _SAMPLE))
+    return (later - first) / (_SAMPLE * DAY)
+
+
+def grains_of(batch: Batch) -> Ints:
+    """Return each window's grain, from `UNDATED` to `YEARLY`."""
+    return np.searchsorted(_LONGEST, row_days(batch))
+
+
+def rows_per_week(batch: Batch) -> Ints:
+    """Return how many rows each window has in a week, and at least one."""
+    calendar, origin = batch.calendar, np.zeros_like(batch.series)
+    start = calendar.stamps(batch.series, origin) + WEEK
+    return np.maximum(calendar.nearest(batch.series, Moments(start, start, calendar.kind)), 1)
+
+
+def spans_of(batch: Batch) -> Spans:
+    """Return the days that each row covers. A week runs from its stamp to the next."""
+    calendar, series, positions = batch.calendar, batch.spread(batch.series), batch.positions
+    stamps = calendar.wall(series, positions)
+    first = stamps // DAY
+    after = first + 1
+    in_months = calendar.grids[batch.series, UNIT] == MONTHS
+    if len(rows := batch.rows(np.flatnonzero((grains_of(batch) >= WEEKLY) & ~in_months))):
+        after[rows] = calendar.wall(series[rows], positions[rows] + 1) // DAY
+    if len(rows := batch.rows(np.flatnonzero(in_months))):
+        # Any day of a month or a quarter stands for all of it.
+        months, step = month_of(first[rows]), calendar.grids[:, STEP][series[rows]]
+        months -= np.where(12 % step == 0, months % step, 0)
+        first[rows], after[rows] = first_day_of(months), first_day_of(months + step)
+    return Spans(first, after, stamps)
+
+
+def falling_in(first: Ints, after: Ints, days: Ints) -> tuple[Ints, Ints]:
+    """Pair spans with the sorted days that they cover: return the index of each in every pair."""
+    low = np.searchsorted(days, first)
+    counts = np.searchsorted(days, after) - low
+    return np.repeat(np.arange(len(first)), counts), ranges(low, counts)
+
+
+def years_of(spans: Spans) -> tuple[int, int]:
+    """Return the first and the last year that any row touches."""
+    months = month_of(np.array([spans.first.min(), spans.after.max()]))
+    first, last = np.clip(1970 + months // 12, 1, 9999).tolist()
+    return first, last
