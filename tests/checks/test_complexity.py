@@ -12,7 +12,7 @@ from steadiness_worlds import (
 )
 
 import steadycast as sc
-from steadycast.checks.complexity.split import effective_count
+from steadycast.checks.complexity.effective import effective_count
 from steadycast.core.windows import Windows
 from steadycast.io.reader import load_panel
 

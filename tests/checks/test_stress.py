@@ -24,7 +24,7 @@ def test_shocks_throw_auto_arima_and_not_steady_arima(rng):
     y = autoregression(rng, 1000, AR4)
     result = sc.stress(y, sc.AutoARIMA(), repeats=5)
     plain = result.summary.row(0, named=True)
-    steady = sc.stress(y, repeats=5).summary.row(1, named=True)
+    steady = sc.stress(y, sc.SteadyARIMA(), repeats=5).summary.row(1, named=True)
 
     assert list(plain) == [
         "model",

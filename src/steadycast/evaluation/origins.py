@@ -49,7 +49,9 @@ def schedule(
         steps = np.full(len(panel), min(int(step), len(panel.values)))
     else:
         wanted = np.maximum(-(-span // about), 1) if about is not None else np.ones_like(span)
-        steps = _off_season(wanted, np.column_stack([seasons, panel.calendar.seasons]))
+        steps = off_season(
+            wanted, np.column_stack([seasons, panel.calendar.seasons]), most is not None
+        )
         if not both_ends:
             first = first + span % steps
     if most is not None:
@@ -62,16 +64,17 @@ def schedule(
     return Schedule(at_most(Windows.from_start(panel, series, stops), window), steps)
 
 
-def _off_season(steps: Ints, seasons: np.ndarray) -> Ints:
+def off_season(steps: Ints, seasons: np.ndarray, downward: bool = False) -> Ints:
     """Return the nearest steps that share no factor with any of each series' seasons.
 
-    One that did would put origins in only some periods of that season.
+    One that did would put origins in only some periods of that season. `downward` allows no larger step.
     """
     whole = np.maximum(np.rint(seasons), 1).astype(np.int64)
     found, tries = steps.copy(), 0
     while (in_line := (np.gcd(found[:, None], whole) > 1).any(axis=1)).any():
         tries += 1
-        found[in_line] += tries * (-1) ** tries  # one less, one more, two less, ...
+        # One more, one less, two more, ...
+        found[in_line] += -1 if downward else tries * (-1) ** (tries + 1)
     return found
 
 

@@ -17,7 +17,7 @@ from steadycast.models.families import family_names
 from steadycast.models.families.naive import Naive
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
-from steadycast.wording import count
+from steadycast.wording import Reason, count
 
 # Expanding windows cost the square of a series' length, so by default a long series gets only as
 # many origins as add up to this many rows, but never fewer than a test needs.
@@ -84,11 +84,11 @@ def lay_out(
     windows = schedule(panel, seasons, first, last, step=step, most=most, window=window).windows
 
     setting = "window" if start is None and window else "start"
-    too_short = {
-        series: (
+    too_short: dict[int, str] = {
+        series: Reason(
             f"it has {count(int(ends[series]), 'row')}, and a first origin after row "
-            f"{first[series]:,} with a horizon of {horizon:,} needs {first[series] + horizon:,}; "
-            f"use a smaller {setting} or horizon"
+            f"{first[series]:,} with a horizon of {horizon:,} needs {first[series] + horizon:,}",
+            f"use a smaller {setting} or horizon",
         )
         for series in np.flatnonzero(first > last).tolist()
     }

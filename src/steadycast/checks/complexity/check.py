@@ -3,33 +3,40 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from steadycast.arrays import Floats
+from steadycast.checks.complexity.effective import effective_count
 from steadycast.checks.complexity.measures import judge, may_be_crowded, too_many
 from steadycast.checks.complexity.split import (
     Split,
-    effective_count,
+    later_origins,
     regressor_gain,
     split_errors,
     training,
 )
-from steadycast.checks.complexity.verdict import caveats, panel_verdict, series_verdict
+from steadycast.checks.complexity.verdict import caveats, on_blend, panel_verdict, series_verdict
+from steadycast.checks.needs import require_values
+from steadycast.core.forecaster import Can
+from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.evaluation.origins import long_enough
+from steadycast.evaluation.recording import record_of
+from steadycast.evaluation.scores import rmse_of
 from steadycast.io.options import DataOptions
 from steadycast.io.table import texts
 from steadycast.models.choice import chosen
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED
-from steadycast.models.inputs import load_for, require_use
+from steadycast.models.inputs import load_for, require_use, seasons_of
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
 from steadycast.settings import check_count
-from steadycast.wording import count
+from steadycast.wording import Reason, count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,12 +61,17 @@ class Complexity(Result):
         The errors in and out of sample; the parameters reported, implied and in effect; the test.
     details
         The fit, why its errors may have grown, and whether it has too many regressors.
+    own_errors
+        The one-step RMSE of the model itself and of its lead, at the origins of the refits. They
+        differ for a blend, whose parameters are counted in its lead. It is replayed on first use.
     """
 
     title = "Complexity"
     summary = Table()
     details = Table()
+    own_errors = Table()
 
+    model: Model
     errors: Floats  # for each row of the panel
 
     def describe(self) -> str:
@@ -69,8 +81,11 @@ class Complexity(Result):
 
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
-        summary, details = (self.rows(name, series).row(0, named=True) for name in self.tables)
-        return series_verdict(summary | details)
+        summary, details = (self.rows(n, series).row(0, named=True) for n in ("summary", "details"))
+        text = series_verdict(summary | details)
+        if self.model.lead is self.model or len(self.panel) > 1:
+            return text
+        return f"{text} {on_blend(self.model, self.table('own_errors').row(0, named=True))}"
 
     def draw(self, series: int) -> Figure:
         from steadycast.checks.complexity.chart import complexity_chart
@@ -101,7 +116,7 @@ def complexity(
     data
         A path, a long frame, a pandas Series or a 1-D array.
     model
-        `SteadyARIMA()` by default. Plain regression is `ARIMA()` with `regressors`.
+        `Blend()` by default. Plain regression is `ARIMA()` with `regressors`.
     repeats, seed
         How many series to simulate for `k_effective`, and which. By default 200, and fewer for a
         series beyond 3,000 rows. They take nearly all of the time; 0 leaves them out.
@@ -123,15 +138,17 @@ def complexity(
     """
     if engine_of(data):
         return distribute(complexity, locals(), SUMMARY)
-    model = chosen(model)
+    asked = chosen(model)
+    require_values([asked])
+    model = asked.lead
     if repeats is not None:
         check_count("repeats", repeats, 0, MAX_REPEATS)
     check_count("seed", seed, 0, MAX_SEED)
-    panel = load_for([model], data, **options)
+    panel = load_for([asked], data, **options)
     require_use(model, panel)
     windows, reasons = long_enough(panel, FEWEST_VALUES, "this check")
     split, errors = split_errors(model, windows, threads)
-    reasons |= _failures(windows, split)
+    reasons |= _failures(windows, split, Can.RESIDUALS in model.can)
     failed = panel.report_failures(reasons)
     kept = np.flatnonzero(~np.isin(windows.series, list(reasons)))
     windows, split = windows[kept], split.take(kept)
@@ -144,7 +161,7 @@ def complexity(
     )
     regressors = len(panel.regressor_names) - len(panel.auxiliary)
     gain, crowded = np.full(len(kept), np.nan), may_be_crowded(split, regressors)
-    if crowded.any():
+    if crowded.any() and Can.RESIDUALS in model.can:
         gain[crowded] = regressor_gain(model, windows[crowded], threads)
     found = judge(split, bool(panel.regressor_names), np.maximum(effective, 0) + 2 * error)
     summary = {
@@ -174,16 +191,35 @@ def complexity(
     }
     named = {"summary": summary, "details": details}
     tables = {name: panel.table(windows.series, columns) for name, columns in named.items()}
-    notes = caveats(tables["details"])
-    return Complexity(tables={**tables}, notes=notes, panel=panel, failed=failed, errors=errors)
+    return Complexity(
+        tables={**tables, "own_errors": partial(_own_errors, asked, windows, threads)},
+        notes=caveats(asked, tables["details"]),
+        panel=panel,
+        failed=failed,
+        model=asked,
+        errors=errors,
+    )
 
 
-def _failures(windows: Windows, split: Split) -> dict[int, str]:
-    reasons, errors = {}, split.errors
-    for place in np.flatnonzero((split.failure != "") | (errors.n_in * errors.n_out == 0)).tolist():
+def _own_errors(model: Model, windows: Windows, threads: int | None) -> pl.DataFrame:
+    both, panel = {"rmse": model, "lead_rmse": model.lead}, windows.panel
+    origins = later_origins(model, windows).windows
+    record = record_of(both, origins, 1, Readout(), seasons_of([model], panel), threads)
+    columns = {name: rmse_of(record, record[name].point) for name in both}
+    return panel.table(record.series, {"n_origins": np.diff(record.offsets), **columns})
+
+
+def _failures(windows: Windows, split: Split, in_sample: bool) -> dict[int, str]:
+    reasons: dict[int, str] = {}
+    bare = (split.errors.n_out == 0) | (in_sample & (split.errors.n_in == 0))
+    for place in np.flatnonzero((split.failure != "") | bare).tolist():
         rows = count(int(split.n_train[place]), "value")
-        reason = "it has no one-step errors in its first two thirds or in the rest; fill the gaps"
+        reason = Reason(
+            "it has no one-step errors in its first two thirds or the rest", "fill the gaps"
+        )
         if split.failure[place]:
-            reason = f"its first two thirds ({rows}) could not be fitted: {split.failure[place]}"
+            reason = Reason(
+                f"its first two thirds ({rows}) could not be fitted: {split.failure[place]}"
+            )
         reasons[int(windows.series[place])] = reason
     return reasons

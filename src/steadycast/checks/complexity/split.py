@@ -1,38 +1,32 @@
-"""The errors of a fit in and out of its sample, and the degrees of freedom of its search."""
+"""The errors of a fit in and out of its sample."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, run_means, run_rms, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_rms, run_sums
 from steadycast.checks.distance import on_scale_of, rounding
 from steadycast.checks.implied_count import tail_factor
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
+from steadycast.core.readout import Readout
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows, replay
-from steadycast.evaluation.origins import schedule
+from steadycast.evaluation.origins import Schedule, ends_of, schedule
+from steadycast.evaluation.recording import play
 from steadycast.evaluation.stacking import join_records
-from steadycast.models.copies import over_copies, simulate_copies
-from steadycast.models.families.arima import ARIMA
 from steadycast.models.families.naive import Naive
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
-from steadycast.models.opaque import Opaque
-from steadycast.models.pipeline import fit_batch
 from steadycast.models.stages.seasons import divide_seasons
-from steadycast.models.stages.shocks import no_shocks
 from steadycast.models.terms import Fourier
-from steadycast.models.walk import Baseline
 
 TRAINING_SHARE = 2 / 3
 _MOST_REFITS = 24  # over the last third; each is frozen until the next
-# By default, 200 copies; of a long series, only as many as hold this many rows.
-_USUAL_REPEATS, _FEWEST_REPEATS, _ROWS_SIMULATED = 200, 20, 400_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,22 +77,34 @@ def training(windows: Windows) -> Windows:
     return replace(windows, stops=windows.starts + rows)
 
 
-def _later_forecasts(model: Model, windows: Windows, threads: int | None) -> Floats | None:
+def later_origins(model: Model, windows: Windows) -> Schedule:
+    """Return the origins at which the model is refitted over each window's last third."""
+    panel = windows.panel
+    first, ends = np.zeros(len(panel), dtype=np.int64), np.full(len(panel), -1)
+    first[windows.series], ends[windows.series] = training(windows).stops, windows.stops
+    seasons = seasons_of([model], panel)
+    origins, steps = schedule(panel, seasons, first, ends, about=_MOST_REFITS, both_ends=True)
+    return Schedule(origins[origins.stops < ends[origins.series]], steps)
+
+
+def _later_forecasts(
+    model: Model, windows: Windows, threads: int | None
+) -> tuple[Floats | None, dict[int, str]]:
     """Replay the last third of each window; return a one-step forecast for each row of the panel.
 
     With regressors return None: the first fit is to stay frozen, as the formula for least squares
     assumes. Refits would also let the later rows undo a choice of regressors made on the first.
+    Also return why a model that can only be asked at the origins gave no forecast of a series.
     """
-    panel = windows.panel
-    if panel.regressor_names:
-        return None
-    first, ends = np.zeros((2, len(panel)), dtype=np.int64)
-    first[windows.series], ends[windows.series] = training(windows).stops, windows.stops
-    seasons = seasons_of([model], panel)
-    origins, steps = schedule(panel, seasons, first, ends, about=_MOST_REFITS, both_ends=True)
-    origins = origins[origins.stops < ends[origins.series]]
-    reach = np.minimum(origins.stops + steps[origins.series], ends[origins.series])
+    panel, (origins, steps) = windows.panel, later_origins(model, windows)
     forecasts = np.full(len(panel.values), np.nan)
+    if Can.RESIDUALS not in model.can:
+        said = play(model, origins, 1, Readout(), threads)
+        forecasts[panel.offsets[origins.series] + origins.stops] = said.point[:, 0]
+        return forecasts, dict(zip(origins.series.tolist(), said.failure, strict=True))
+    if panel.regressor_names:
+        return None, {}
+    reach = np.minimum(origins.stops + steps[origins.series], ends_of(panel)[origins.series])
 
     def forecast(fitted: Fitted, batch: Batch, piece: slice) -> None:
         longer = replace(origins[piece], stops=reach[piece]).batch()
@@ -110,7 +116,7 @@ def _later_forecasts(model: Model, windows: Windows, threads: int | None) -> Flo
             forecasts[rows[jumped]] = own.run(batch.take(jumped), 1).point[:, 0]
 
     replay(model, origins, forecast, threads)
-    return forecasts
+    return forecasts, {}
 
 
 def _panel_rows(panel: Panel, batch: Batch) -> Ints:
@@ -122,7 +128,7 @@ def split_errors(model: Model, windows: Windows, threads: int | None) -> tuple[S
 
     Also return the error at each row of the panel, on the scale of its series' first fit.
     """
-    panel, forecasts = windows.panel, _later_forecasts(model, windows, threads)
+    panel, (forecasts, reasons) = windows.panel, _later_forecasts(model, windows, threads)
     every_error = np.full(len(panel.values), np.nan)
 
     def observe(fitted: Fitted, batch: Batch, piece: slice) -> Split:
@@ -133,9 +139,12 @@ def split_errors(model: Model, windows: Windows, threads: int | None) -> tuple[S
         if forecasts is not None:
             every_error[rows[later]] = (values - on_scale_of(fitted, whole, forecasts[rows]))[later]
         errors = Errors.of(whole, every_error[rows], later)
-        counted = np.nan if isinstance(fitted.dynamics, Opaque) else 1.0
+        counted = 1.0 if Can.COEFFICIENTS in model.can else np.nan
+        failure = fitted.failure.copy()
+        for window in np.flatnonzero(fitted.ok & (errors.n_out == 0)).tolist():
+            failure[window] = reasons.get(int(batch.series[window]), "")
         return Split(
-            failure=fitted.failure,
+            failure=failure,
             structure=np.array(fitted.structure(), dtype=object),
             transform=np.array(fitted.transform.labels(), dtype=object),
             n_train=run_sums(~np.isnan(run.core.y) & ~later, whole.offsets).astype(np.int64),
@@ -156,7 +165,7 @@ def regressor_gain(model: Model, windows: Windows, threads: int | None) -> Float
     def gain(whole: Batch, piece: slice) -> Floats:
         batch, errors = first[piece].batch(), []
         for hidden in (batch.auxiliary, batch.names):
-            fitted = fit_batch(model.lead, replace(batch, auxiliary=hidden))
+            fitted = model.learn(replace(batch, auxiliary=hidden))
             errors.append(whole.y - fitted.run(replace(whole, auxiliary=hidden)).predicted)
         scored = (whole.positions >= whole.spread(batch.stops)) & ~np.isnan(sum(errors))
         full, bare = (run_rms(np.where(scored, each, np.nan), whole.offsets) for each in errors)
@@ -173,45 +182,9 @@ def _changes(batch: Batch, values: Floats) -> Floats:
 def _searches(model: Model) -> bool:
     """Tell whether the model chooses anything from the data besides its coefficients."""
     return (
-        not isinstance(model, ARIMA | Baseline)
+        Can.SEARCH in model.can
         or model.robust
         or model.transform in ("auto", "boxcox")
         or model.season_length == "auto"
         or any(isinstance(term, Fourier) and not term.harmonics for term in model.terms)
     )
-
-
-def effective_count(
-    model: Model, windows: Windows, repeats: int | None, seed: int, threads: int | None
-) -> tuple[Floats, Floats]:
-    """Return each window's generalised degrees of freedom, and their standard error.
-
-    The whole search is run again on series simulated from the fit. Each scores the covariance of
-    its predictions with its own innovations, which no honest prediction could have seen.
-
-    Ye (1998), in the covariance form of Efron (2004).
-    """
-
-    fit = partial(fit_batch, model.lead, widen=False)
-
-    def covariance(truth: Fitted, original: Batch, numbers: Ints) -> Floats:
-        batch, innovations = simulate_copies(truth, original, numbers, seed)
-        refit = fit(batch)
-        found = refit.run(batch)
-        shockless = replace(truth, shocks=no_shocks(len(batch)))
-        # The true model's predictions have no such covariance, and take most of the noise away.
-        gained = on_scale_of(truth, batch, found.predicted) - shockless.run(batch).one_step
-        sigma2 = np.where(refit.ok & (truth.dynamics.sigma2 > 0), truth.dynamics.sigma2, np.nan)
-        return run_sums(np.nan_to_num(gained * innovations), batch.offsets) / sigma2
-
-    if repeats == 0 or not len(windows):
-        return np.full(len(windows), np.nan), np.full(len(windows), np.nan)
-    affordable = _ROWS_SIMULATED // (windows.stops - windows.starts)
-    counts = affordable.clip(_FEWEST_REPEATS, _USUAL_REPEATS)
-    if repeats is not None:
-        counts[:] = repeats
-    scores = np.concatenate(over_copies(windows, 0, counts, fit, covariance, threads))
-    offsets = offsets_of(counts)
-    mean, drawn = run_means(scores, offsets), run_sums(~np.isnan(scores), offsets)
-    variance = run_means((scores - np.repeat(mean, counts)) ** 2, offsets)
-    return np.maximum(mean, 0), np.sqrt(variance / np.where(drawn > 1, drawn - 1, np.nan))

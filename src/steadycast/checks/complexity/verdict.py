@@ -6,8 +6,10 @@ from typing import Any
 import polars as pl
 
 from steadycast.checks.implied import no_excess
+from steadycast.core.forecaster import Can
 from steadycast.evaluation.significance import SIGNIFICANCE
-from steadycast.wording import count, number, p_value, percent
+from steadycast.models.model import Model
+from steadycast.wording import Reason, count, number, p_value, percent
 
 Row = Mapping[str, Any]
 
@@ -18,8 +20,14 @@ _TOO_FEW = "So few rows can show very little: read the interval, not its centre.
 
 def series_verdict(row: Row) -> str:
     """Word the result for one series, given its row of the summary and of the details."""
-    given = f" and {count(row['n_regressors'], 'regressor')}" * bool(row["n_regressors"])
+    given = f" and {count(row['n_regressors'], 'regressor')}" if row["n_regressors"] else ""
     fit = f"{row['structure']}, fitted to the first {count(row['n_train'], 'row')}{given},"
+    if row["mse_in"] is None:
+        return (
+            f"{row['structure']} shows no errors within its sample, so its parameters cannot be "
+            f"counted. From {count(row['n_out'], 'origin')} after the first "
+            f"{count(row['n_train'], 'row')}, its one-step RMSE is {number(row['mse_out'] ** 0.5)}."
+        )
     if row["k_implied"] is None:
         return f"{fit} leaves no error there, so the growth of its errors implies no count."
     sentences = [
@@ -34,7 +42,7 @@ def series_verdict(row: Row) -> str:
             f"(standard error {row['k_effective_se']:.1f})."
         )
     if row["too_many_regressors"]:
-        sentences.append(crowding(row))
+        sentences.append(f"{crowding(row)}.")
     if row["n_train"] < _FEW_ROWS:
         sentences.append(_TOO_FEW)
     return " ".join(sentences)
@@ -65,16 +73,27 @@ def _judgement(row: Row) -> str:
     )
 
 
-def crowding(row: Row) -> str:
+def crowding(row: Row) -> Reason:
     """Word a finding of too many regressors."""
     sentence = f"{count(row['n_regressors'], 'regressor')} are too many for {row['n_train']:,} rows"
     if row["regressor_gain"] is not None and row["regressor_gain"] <= 0:
         sentence += ", and the model forecasts the later rows no worse without them"
-    return f"{sentence}; keep the few that you have a reason to expect."
+    return Reason(sentence, "keep the few that you have a reason to expect")
+
+
+def on_blend(model: Model, row: Row) -> str:
+    """Set a blend's own errors beside those of the member that was counted."""
+    return (
+        f"From {count(row['n_origins'], 'origin')} in the last third, the one-step RMSE of "
+        f"{model.name} is {number(row['rmse'])}, and that of {model.lead.name} alone "
+        f"{number(row['lead_rmse'])}."
+    )
 
 
 def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
     """Word the result for many series."""
+    if not summary["mse_in"].count():
+        return "The model shows no errors within its sample, so its parameters cannot be counted."
     yes, no = (int((summary["dredged"] == call).sum()) for call in ("yes", "no"))
     total = summary.height
     finding = f"The fit looks dredged in none of {count(total, 'series')}."
@@ -105,9 +124,16 @@ def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
     return " ".join(sentences)
 
 
-def caveats(details: pl.DataFrame) -> tuple[str, ...]:
+def caveats(model: Model, details: pl.DataFrame) -> tuple[str, ...]:
     """Say what a reader of the figures should know."""
+    notes = list(model.notes)
+    if model.lead is not model:
+        notes.append(
+            f"The counts and their errors are those of {model.lead.name}, the blend's lead."
+        )
+    if Can.RESIDUALS not in model.lead.can:
+        notes.append(f"{model.name} has no residuals, so every count and the test were skipped.")
     if transformed := details["transform"].count():
         where = "" if details.height == 1 else f" for {count(transformed, 'series')}"
-        return (f"Errors are measured on the model's log or Box-Cox scale{where}.",)
-    return ()
+        notes.append(f"Errors are measured on the model's log or Box-Cox scale{where}.")
+    return tuple(notes)

@@ -1,6 +1,6 @@
 """The path of a model's fits as data arrive."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -32,32 +32,40 @@ def stability_chart(
     paths = path.drop_nulls("term").partition_by("model", maintain_order=True)[:_MOST_MODELS]
     shown = [group for own in paths for group in _groups(own)]
     span = by_model[0].height // _SMOOTHING
+    settles = origins["distance"].count() > 0
     with new_chart(len(shown) + 1 + (span >= _FEWEST_AVERAGED), height=1.7) as chart:
         distance, *errors = chart.axes[len(shown) :]
         for axes, (title, own) in zip(chart.axes, shown, strict=False):
             axes.set_title(title)
             _draw_coefficients(axes, own, by_model[0][_TIME])
-        distance.set_title(f"{shorten(label)}: distance from the final fit")
-        distance.set_ylabel("Residual sd")
+        what = "distance from the final fit" if settles else "revisions of the next forecast"
+        distance.set_title(f"{shorten(label)}: {what}")
         for place, own in enumerate(by_model):
             look = _look(place) | {"label": own["model"][0]}
-            line(distance, own[_TIME], own["distance"], **look)
+            line(distance, own[_TIME], own["distance" if settles else "revision"], **look)
             for axes in errors:
                 squares = (own["error"] ** 2).rolling_mean(span, min_samples=(span + 1) // 2)
                 line(axes, own[_TIME], squares.clip(0).sqrt(), **look)
-        guide(distance, y=settled, label="Settled below")
-        highest = float(origins["distance"].quantile(0.97) or 0)
-        distance.set_ylim(0, max(1.3 * highest, 2 * settled))
+        if settles:
+            distance.set_ylabel("Residual sd")
+            guide(distance, y=settled, label="Settled below")
+            highest = float(origins["distance"].quantile(0.97) or 0)
+            distance.set_ylim(0, max(1.3 * highest, 2 * settled))
         for axes in errors:
             axes.set_title(f"One-step RMSE over the last {span:,} origins")
             axes.set_ylim(bottom=0)
-        times = as_array(shocks.filter(shocks >= origins[_TIME][0]).tail(_MOST_SHOCKS))
         for axes in chart.axes:
             axes.set_xlim(distance.get_xlim())
-            if len(times):
-                name, across = "Shock" * (axes is chart.axes[0]), axes.get_xaxis_transform()
-                axes.vlines(times, 0, 1, GREY, ":", label=name, transform=across, lw=0.8)
+        mark_shocks(chart.axes, shocks.filter(shocks >= origins[_TIME][0]))
     return chart
+
+
+def mark_shocks(panels: Sequence[Axes], times: pl.Series) -> None:
+    """Draw a line through every panel at each of the latest shocks."""
+    for axes in panels if len(times) else ():
+        name, across = "Shock" if axes is panels[0] else "", axes.get_xaxis_transform()
+        places = as_array(times.tail(_MOST_SHOCKS))
+        axes.vlines(places, 0, 1, GREY, ":", label=name, transform=across, lw=0.8)
 
 
 def _look(place: int) -> dict[str, str]:
@@ -78,7 +86,7 @@ def _groups(path: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
         terms = terms.filter(~pl.col("large") | (pl.col("len") >= _SELDOM * pl.col("len").max()))
     groups = terms.sort("large", maintain_order=True).partition_by("large", maintain_order=True)
     for group, kind in zip(groups, ("Coefficients", "Larger coefficients"), strict=False):
-        some = f" ({_MOST_TERMS} of {group.height})" * (group.height > _MOST_TERMS)
+        some = f" ({_MOST_TERMS} of {group.height})" if group.height > _MOST_TERMS else ""
         rows = path.join(group.head(_MOST_TERMS), on="term", how="semi")
         yield f"{kind} of {path['model'][0]}{some}", rows
 

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
 
+from steadycast.checks.needs import is_quick, require_values
 from steadycast.checks.stability import tables
 from steadycast.checks.stability.drift import drift_test
 from steadycast.checks.stability.measures import SETTLED, measure
 from steadycast.checks.stability.path import Path, comparable, trace
-from steadycast.checks.stability.plan import Plan, lay_out
+from steadycast.checks.stability.plan import Plan, affordable, lay_out
 from steadycast.checks.stability.verdict import caveats, panel_verdict, series_verdict
+from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.io.options import DataOptions
 from steadycast.models.choice import named
-from steadycast.models.inputs import load_for, realised_columns, require_use, seasons_of
+from steadycast.models.inputs import load_for, require_use, seasons_of
 from steadycast.models.model import Model
-from steadycast.models.pipeline import fit_batch
 from steadycast.result import Result, Table
 
 if TYPE_CHECKING:
@@ -71,35 +72,44 @@ class Stability(Result):
         """Replay the models over a schedule."""
         panel = plan.windows.panel
         panel.require_survivor(plan.too_short | panel.problems)
-        traced = {name: trace(model, plan.windows, threads) for name, model in models.items()}
+        frozen = all(Can.FREEZING in model.can for model in models.values())
+        traced = {
+            name: trace(model, plan.windows, threads, frozen) for name, model in models.items()
+        }
         paths, reasons = comparable(traced)
         failed = panel.report_failures(plan.too_short | reasons)
         measures = [measure(path) for path in paths.values()]
         attempted = np.isin(plan.windows.series, list(reasons), invert=True).sum()
         skipped = int(attempted) - len(next(iter(paths.values())).series)
-        conditional = any(realised_columns(model, panel, 1) for model in models.values())
         return cls(
             tables={
                 "summary": tables.summary_table(panel, paths, measures),
-                "path": partial(tables.path_table, panel, paths),
+                "path": partial(
+                    tables.path_table, panel, list(paths.values()), {"model": [*paths]}
+                ),
                 "origins": partial(tables.origins_table, panel, paths),
                 "terms": partial(tables.terms_table, panel, paths),
                 "ranking": partial(tables.ranking_table, panel, paths, measures),
                 "across": partial(tables.across_table, paths),
                 "drift": partial(_drift_table, panel, models, paths, threads),
             },
-            notes=caveats(plan, skipped, conditional),
+            notes=caveats(plan, models, skipped),
             panel=panel,
             failed=failed,
             models=models,
         )
 
     def describe(self) -> str:
-        return self.describe_series(0) if len(self.panel) == 1 else panel_verdict(self.table)
+        return (
+            self.describe_series(0)
+            if len(self.panel) == 1
+            else panel_verdict(self.table, is_quick(self.panel))
+        )
 
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
-        return series_verdict(lambda name: self.rows(name, series), self.panel.time_name)
+        tested = is_quick(self.panel) or not callable(self.tables["drift"])
+        return series_verdict(partial(self.rows, series=series), self.panel.time_name, tested)
 
     def draw(self, series: int) -> Figure:
         from steadycast.checks.stability.chart import stability_chart
@@ -109,10 +119,11 @@ class Stability(Result):
             return own.rename({self.panel.time_name: "<time>"})
 
         # A plain model finds no shocks itself, and it is the one whose path they explain.
-        finder = replace(next(iter(self.models.values())), robust=True)
-        whole = Windows.whole(self.panel)
-        shocks = fit_batch(finder.lead, whole[whole.series == series].batch()).shocks
-        positions = shocks.positions[shocks.kinds != 0]
+        finder, positions = next(iter(self.models.values())).lead, np.zeros(0, dtype=np.int64)
+        if Can.VARIANTS in finder.can:
+            whole = Windows.whole(self.panel)
+            shocks = finder.around_shocks().learn(whole[whole.series == series].batch()).shocks
+            positions = shocks.positions[shocks.kinds != 0]
         times = self.panel.calendar.times(np.full(len(positions), series), positions)
         label = self.panel.label(series)
         return stability_chart(label, rows("path"), rows("origins"), times, SETTLED)
@@ -147,15 +158,15 @@ def stability(
     data
         A path, a long frame, a pandas Series or a 1-D array.
     models
-        One model or several, of any family. `SteadyARIMA()` by default.
+        One model or several, of any family. `Blend()` by default.
     start
         The number of rows behind the first origin, or the date of the last of them. By default it
         is the first full window, or else 20 rows or three seasons, but at most half of the series.
     window
         Fit on only this many of the latest rows. By default the window expands.
     step
-        Rows from one origin to the next. By default 1, and more beyond about 3,000 rows. The last
-        origin is always the whole series.
+        Rows from one origin to the next. By default 1, and more beyond about 3,000 rows or for
+        a slow model. The last origin is always the whole series.
     threads, **options
         As for every job.
 
@@ -178,8 +189,9 @@ def stability(
     listed = list(entrants.values())
     if not listed:
         raise InputError("models is empty; give at least one, such as [sc.AutoARIMA()].")
+    require_values(listed)
     panel = load_for(listed, data, **options)
     if all(model.regressors_by == "none" for model in listed):
         require_use(listed[0], panel)
-    plan = lay_out(panel, seasons_of(listed, panel), start, window, step)
+    plan = lay_out(panel, seasons_of(listed, panel), start, window, step, affordable(listed))
     return Stability.of(entrants, plan, threads)

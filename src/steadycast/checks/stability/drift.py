@@ -7,7 +7,6 @@ family, so its null distribution comes from copies of the series that are treate
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,14 +14,14 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_sums
 from steadycast.checks.distance import on_scale_of, residual_sd, rounding
+from steadycast.checks.terms import is_smoothed
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.core.windows import Windows, replay
 from steadycast.evaluation.significance import SIGNIFICANCE
-from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.copies import over_copies, simulate_copies
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
-from steadycast.models.pipeline import fit_batch
 
 FEWEST_VALUES = 20
 # The copies that a series has had after each round. With fewer than 19, p cannot reach 5%.
@@ -58,19 +57,23 @@ def drift_test(
 
     A window whose copies already rule that out gets no further round (Besag and Clifford 1991).
     """
-
-    fit = partial(fit_batch, model.lead, widen=False)
+    lead = model.lead
+    if Can.SIMULATION not in lead.can:
+        unknown, none = np.full(len(windows), np.nan), np.zeros(len(windows), dtype=np.int64)
+        return DriftTest(unknown, unknown, unknown, none, none, windows.starts)
 
     def simulated(truth: Fitted, original: Batch, numbers: Ints) -> Floats:
         batch = simulate_copies(truth, original, numbers, seed).batch
-        return _drift(fit(batch), batch)[0]
+        return _drift(lead, lead.learn(batch), batch)[0]
 
-    pieces = replay(model, windows, lambda fitted, batch, _: _drift(fitted, batch), threads)
+    pieces = replay(lead, windows, lambda fitted, batch, _: _drift(lead, fitted, batch), threads)
     drift, split = map(np.concatenate, zip(*pieces, strict=True))
     null, tested = np.full((len(windows), rounds[-1]), np.nan), ~np.isnan(drift)
     for first, stop in pairwise([0, *rounds]):
         if tested.any():
-            found = over_copies(windows[tested], first, stop - first, fit, simulated, threads)
+            found = over_copies(
+                windows[tested], first, stop - first, lead.learn, simulated, threads
+            )
             null[tested, first:stop] = np.concatenate(found).reshape(-1, stop - first)
         exceeded = 1 + (null >= drift[:, None]).sum(axis=1)
         ruled_out = exceeded > SIGNIFICANCE * (rounds[-1] + 1)
@@ -84,7 +87,7 @@ def drift_test(
     return DriftTest(drift, np.where(enough, usual, np.nan), p, counts, exceeded - 1, split)
 
 
-def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
+def _drift(model: Model, final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
     """Return each window's drift and the position of its best split."""
     values = final.transform.forward(batch)
     sd = residual_sd(batch, values, final.run(batch).one_step)
@@ -103,13 +106,13 @@ def _drift(final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
     # Searching ARIMA orders again adds more noise than it finds change. Smoothing, though, drops a
     # season that has changed, and only a new choice of form brings it back.
     twice = np.repeat(np.arange(len(batch)), 2)
-    like = final.take(twice) if isinstance(final.model, ArimaFamily) else None
+    like = None if is_smoothed(final) else final.take(twice)
     gains = np.zeros((len(splits) + 1, len(batch)))
     for place, split in enumerate(splits):
         if place and np.array_equal(split, splits[place - 1]):
             continue
         halves = _cut(batch, split)
-        apart = losses(fit_batch(final.model, halves, like, widen=False), halves)
+        apart = losses(model.learn(halves, like), halves)
         gains[place] = _gain(single, np.where(np.isnan(single), np.nan, apart), halves.offsets)
 
     # One fit to a changed series often takes a unit root, which two fits like it would keep. So

@@ -1,6 +1,7 @@
 """How steady a path of fits is."""
 
 import numpy as np
+import polars as pl
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_rms, run_sums
 from steadycast.checks.stability.path import Path
@@ -12,6 +13,7 @@ Measures = dict[str, np.ndarray]
 SETTLED = 0.1
 # The distance ends at zero by construction, so settling later than this share says nothing.
 LATEST_SETTLING = 0.8
+COUNTS = pl.col("settled_at", "structure_changes").cast(pl.Int64)
 
 
 def measure(path: Path) -> Measures:
@@ -21,12 +23,13 @@ def measure(path: Path) -> Measures:
     changed[path.offsets[:-1]] = False
     sizes = path.importances.values
     agreement = rank_agreement(sizes, path.spread(sizes[path.finals]))
+    selection = selection_consistency(~np.isnan(sizes), path.offsets, path.selectable[path.finals])
     return {
         "settled_at": settled_at(path),
-        "structure_changes": run_sums(changed, path.offsets).astype(np.int64),
-        "selection_consistency": selection_consistency(
-            ~np.isnan(sizes), path.offsets, path.selectable[path.finals]
+        "structure_changes": np.where(
+            path.has_coefficients, run_sums(changed, path.offsets), np.nan
         ),
+        "selection_consistency": np.where(path.has_coefficients, selection, np.nan),
         "rank_consistency": run_means(agreement, path.offsets),
         "revision": run_rms(path.revision, path.offsets) / np.where(rmse > 0, rmse, np.nan),
         "rmse": rmse,
@@ -85,7 +88,10 @@ def across_series(path: Path) -> dict[str, float | str]:
     sizes, count = final.importances.values, len(final.series)
     chosen = ~np.isnan(sizes)
     typical = np.where(chosen.any(axis=0), np.nan_to_num(sizes).mean(axis=0), np.nan)
-    everything, several = np.array([0, count]), 1.0 if count > 1 else np.nan
+    everything, several = (
+        np.array([0, count]),
+        1.0 if count > 1 and path.has_coefficients else np.nan,
+    )
     agreement = rank_agreement(sizes, np.broadcast_to(typical, sizes.shape))
     selection = selection_consistency(chosen, everything, final.selectable.max(keepdims=True))
     structures, counts = np.unique(final.structure, return_counts=True)
@@ -117,7 +123,9 @@ def rank_models(paths: list[Path], measures: list[Measures]) -> Measures:
     # An exact fit leaves the test no variance to work with, and needs no test.
     accurate = ~(p < SIGNIFICANCE) & ((rmse == 0) | (rmse[best, each] != 0))
     revised = np.nan_to_num(revision * rmse)
-    flaws = np.array([revised, np.nan_to_num(settled, nan=np.inf), changes])
+    flaws = np.array([revised, np.nan_to_num(settled, nan=np.inf), np.nan_to_num(changes)])
+    if not path.frozen:  # Revisions are all that every model has.
+        flaws = flaws[:1]
     defeats = ((flaws[:, :, None] > flaws[:, None]) & accurate).sum(axis=(0, 2))
     steadiest = np.lexsort((revised, defeats, ~accurate), axis=0)[0]
     return {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,13 +13,15 @@ from steadycast.arrays import Floats, Ints, equal_runs, run_rms
 from steadycast.checks.distance import forget_pulses, residual_sd, without_pulses
 from steadycast.checks.terms import importances, selectable
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
+from steadycast.core.readout import Readout
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows, replay
+from steadycast.evaluation.recording import play
 from steadycast.evaluation.stacking import Named, join_records
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import realised_columns
 from steadycast.models.model import Model
-from steadycast.models.pipeline import fit_batch
 from steadycast.parallel import run_pieces
 
 
@@ -39,6 +41,8 @@ class Path(Rows):
     forecast: Floats  # one step ahead
     revision: Floats  # that less the forecast of the fit before, from the same data
     actual: Floats
+    has_coefficients: bool
+    frozen: bool  # If not, a revision is from the forecast made a row earlier, news and all.
 
     @cached_property
     def offsets(self) -> Ints:
@@ -64,8 +68,12 @@ class _Piece(NamedTuple):
     last: Fitted
 
 
-def trace(model: Model, windows: Windows, threads: int | None) -> Path:
-    """Fit the model to every window. They come series by series, oldest first."""
+def trace(model: Model, windows: Windows, threads: int | None, frozen: bool = True) -> Path:
+    """Fit the model to every window. They come series by series, oldest first.
+
+    Coefficients, structure and distance are those of a blend's lead; the rest is the blend's own.
+    """
+    frozen = frozen and Can.FREEZING in model.can
     finals = np.searchsorted(windows.series, windows.series, side="right") - 1
     opening = np.diff(windows.series, prepend=-1) != 0
     conditional = bool(realised_columns(model, windows.panel, 1))
@@ -76,7 +84,7 @@ def trace(model: Model, windows: Windows, threads: int | None) -> Path:
     @lru_cache(maxsize=2)  # A long series spans many pieces.
     def final_fits(places: tuple[int, ...]) -> tuple[Fitted, Floats]:
         whole = windows[np.array(places)].batch()
-        final = fit_batch(model.lead, whole)
+        final = model.lead.learn(whole)
         return final, residual_sd(whole, whole.y, final.run(whole).predicted)
 
     def observe(fitted: Fitted, batch: Batch, piece: slice) -> _Piece:
@@ -85,6 +93,9 @@ def trace(model: Model, windows: Windows, threads: int | None) -> Path:
         distinct, which = np.unique(finals[piece], return_inverse=True)
         final, noise = final_fits(tuple(distinct.tolist()))
         apart = run.predicted - final.take(which).run(batch).predicted
+        revision = np.full(len(batch), np.nan)
+        if frozen:
+            revision = _revision(fitted, run, fitted.take(np.maximum(places - 1, 0)), ahead)
         path = Path(
             series=batch.series,
             starts=batch.starts,
@@ -96,8 +107,10 @@ def trace(model: Model, windows: Windows, threads: int | None) -> Path:
             selectable=selectable(run),
             distance=run_rms(apart, batch.offsets) / noise[which],
             forecast=run.point[:, 0],
-            revision=_revision(run, fitted.take(np.maximum(places - 1, 0)), ahead),
+            revision=revision,
             actual=windows[piece].after(1)[0][:, 0],
+            has_coefficients=Can.COEFFICIENTS in model.lead.can,
+            frozen=frozen,
         )
         return _Piece(path, piece.start, fitted.take(places[:1]), fitted.take(places[-1:]))
 
@@ -105,23 +118,34 @@ def trace(model: Model, windows: Windows, threads: int | None) -> Path:
         before, piece = pair
         own = windows[piece.start : piece.start + 1]
         run = piece.first.run(own.batch(), 1, future(own))
-        piece.path.revision[:1] = _revision(run, before.last, future(own))
+        piece.path.revision[:1] = _revision(piece.first, run, before.last, future(own))
 
     pieces = replay(model, windows, observe, threads, 1)
-    run_pieces(mend, [pair for pair in pairwise(pieces) if not opening[pair[1].start]], threads)
+    if frozen:
+        seams = [pair for pair in pairwise(pieces) if not opening[pair[1].start]]
+        run_pieces(mend, seams, threads)
     path = join_records([piece.path for piece in pieces])
+    if not frozen:
+        earlier = replace(windows, stops=np.maximum(windows.stops - 1, windows.starts + 1))
+        path.revision[:] = path.forecast - play(model, earlier, 2, Readout(), threads).point[:, 1]
     path.revision[opening] = np.nan
     return path
 
 
-def _revision(run: Run, previous: Fitted, future: Floats | None) -> Floats:
-    """Return a run's one-step forecast less that of the previous fits from the same data.
+def _revision(fitted: Fitted, run: Run, previous: Fitted, future: Floats | None) -> Floats:
+    """Return the one-step forecast of some fits less that of the previous ones from the same data.
 
     Both see the data without the pulses now known. Otherwise a robust model would be called
     unsteady for not following a shock that its previous fit had not met.
     """
-    stale = forget_pulses(previous).run(without_pulses(run.fitted, run.batch), 1, future)
-    return (run.in_units(run.mean - run.news) - stale.point)[:, 0]
+    cleaned, fresh = without_pulses(fitted, run.batch), run.point.copy()
+    if len(shocked := np.flatnonzero(fitted.shocks.pulses.sizes.any(axis=1))):
+        own, ahead = (
+            forget_pulses(fitted.take(shocked)),
+            None if future is None else future[shocked],
+        )
+        fresh[shocked] = own.forecast(cleaned.take(shocked), 1, ahead).point()
+    return (fresh - forget_pulses(previous).forecast(cleaned, 1, future).point())[:, 0]
 
 
 def comparable(paths: dict[str, Path]) -> tuple[dict[str, Path], dict[int, str]]:

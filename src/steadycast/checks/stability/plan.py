@@ -1,21 +1,25 @@
 """The origins of a stability replay."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from steadycast.arrays import Ints
+from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.evaluation import origins
 from steadycast.evaluation.origins import FEWEST_ROWS, ends_of, first_origins
-from steadycast.wording import count
+from steadycast.models.model import Model
+from steadycast.wording import Reason, count
 
 _USUAL_START = 20
 _SPARE_ROWS = 10  # beyond the regressors, behind a default first origin
 # Refitting at every row costs the square of the length. This many rows is a series of 3,000.
 _ROWS_REPLAYED = 4_500_000
 _FEWEST_THINNED_ORIGINS = 40
+_SLOW_ORIGINS = 24  # for a model whose refits are dear
 
 
 class Plan(NamedTuple):
@@ -24,13 +28,18 @@ class Plan(NamedTuple):
     thinned: Ints  # the steps above 1 that were chosen to bound the work
 
 
+def affordable(models: Iterable[Model], origins: Ints | int | None = None) -> Ints | int | None:
+    """Return so many origins, or fewer if a model is slow."""
+    return origins if all(Can.SPEED in model.can for model in models) else _SLOW_ORIGINS
+
+
 def lay_out(
     panel: Panel,
     seasons: Ints,
     start: Any = None,
     window: int | None = None,
     step: int | None = None,
-    most: int | None = None,
+    most: Ints | int | None = None,
 ) -> Plan:
     """Lay out each series' origins, the last of them at its last value.
 
@@ -40,13 +49,15 @@ def lay_out(
     usual = np.maximum(3 * seasons, max(_USUAL_START, len(panel.regressor_names) + _SPARE_ROWS))
     first = first_origins(panel, start, window, np.minimum(usual, ends // 2))
     rows = np.maximum(np.minimum((first + ends) // 2, window or ends), 1)
-    about = most or np.maximum(_ROWS_REPLAYED // rows, _FEWEST_THINNED_ORIGINS)
+    about = np.maximum(_ROWS_REPLAYED // rows, _FEWEST_THINNED_ORIGINS) if most is None else most
 
     needed = np.maximum(first + 1, FEWEST_ROWS)
     setting = "window" if start is None else "start"
-    too_short = {
-        series: f"it has {count(int(ends[series]), 'row')}, and a replay needs {needed[series]:,}; "
-        + ("use a longer series" if ends[series] < FEWEST_ROWS else f"use a smaller {setting}")
+    too_short: dict[int, str] = {
+        series: Reason(
+            f"it has {count(int(ends[series]), 'row')}, and a replay needs {needed[series]:,}",
+            "use a longer series" if ends[series] < FEWEST_ROWS else f"use a smaller {setting}",
+        )
         for series in np.flatnonzero(ends < needed).tolist()
     }
     last = np.where(ends < needed, -1, ends)

@@ -1,6 +1,6 @@
 """The tables of a stability check."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 
 from steadycast.arrays import Ints, run_means
 from steadycast.checks.stability.drift import DriftTest
-from steadycast.checks.stability.measures import Measures, across_series, rank_models
+from steadycast.checks.stability.measures import COUNTS, Measures, across_series, rank_models
 from steadycast.checks.stability.path import Path
 from steadycast.core.panel import TIME, Panel
 from steadycast.evaluation.significance import SIGNIFICANCE
@@ -31,7 +31,7 @@ def _by_model(panel: Panel, paths: Paths, parts: Sequence[Mapping[str, Any]]) ->
 
 
 def summary_table(panel: Panel, paths: Paths, measures: list[Measures]) -> pl.DataFrame:
-    return _by_model(panel, paths, measures).cast({"settled_at": pl.Int64})
+    return _by_model(panel, paths, measures).with_columns(COUNTS)
 
 
 def ranking_table(panel: Panel, paths: Paths, measures: list[Measures]) -> pl.DataFrame:
@@ -65,17 +65,19 @@ def _at(path: Path, origins: Ints | slice) -> dict[str, Any]:
     }
 
 
-def path_table(panel: Panel, paths: Paths) -> pl.DataFrame:
+def path_table(
+    panel: Panel, paths: Iterable[Path], labels: Mapping[str, list[Any]]
+) -> pl.DataFrame:
     """One row for each coefficient at each origin; a fit without any has one row of nulls."""
     series, parts = [], []
-    for path in paths.values():
+    for path in paths:
         absent = np.isnan(path.coefficients.values)
         origins, terms = np.nonzero(np.column_stack([~absent, absent.all(axis=1)]))
         values = np.column_stack([path.coefficients.values, np.full(len(absent), np.nan)])
         names = texts([*path.coefficients.names, None]).gather(terms)
         series.append(path.series[origins])
         parts.append(_at(path, origins) | {"term": names, "value": values[origins, terms]})
-    return stacked(panel, series, {"model": list(paths)}, parts)
+    return stacked(panel, series, labels, parts)
 
 
 def origins_table(panel: Panel, paths: Paths) -> pl.DataFrame:

@@ -7,27 +7,36 @@ import polars as pl
 
 from steadycast.checks.stability.drift import FEWEST_VALUES
 from steadycast.checks.stability.plan import Plan
+from steadycast.core.forecaster import Can
+from steadycast.models.inputs import realised_columns
+from steadycast.models.model import Model
 from steadycast.wording import count, listing, number, p_value, percent
 
 Row = Mapping[str, Any]
 Tables = Callable[[str], pl.DataFrame]
 
-# The verdict on a larger panel does not wait for a table that costs more than the check itself.
-MOST_SERIES_TESTED = 50
+_ASK_FOR_DRIFT = "Ask for the table `drift` to test for a change; that takes longer."
 
 
-def series_verdict(rows: Tables, time_name: str) -> str:
+def series_verdict(rows: Tables, time_name: str, with_drift: bool) -> str:
     """Word the result for one series, given its rows of each table."""
     summary, lines = rows("summary"), []
-    for row, drift in zip(summary.to_dicts(), rows("drift").to_dicts(), strict=True):
-        origins = rows("origins").filter(pl.col("model") == row["model"])
-        lines.append(f"{course(row, origins)} {drift_sentence(drift, time_name)}")
+    for place, row in enumerate(summary.to_dicts()):
+        line = course(row, rows("origins").filter(pl.col("model") == row["model"]))
+        if with_drift:
+            line += f" {drift_sentence(rows('drift').row(place, named=True), time_name)}"
+        lines.append(line)
     if summary.height > 1:
         lines.append(_steadiest(rows("ranking")))
-    return "\n".join(lines)
+    return "\n".join(lines if with_drift else [*lines, _ASK_FOR_DRIFT])
 
 
 def course(row: Row, origins: pl.DataFrame) -> str:
+    if row["structure_changes"] is None:
+        return (
+            f"{row['model']} shows no coefficients, so only its "
+            f"{count(origins.height, 'forecast')} were compared. {_revised(row)}"
+        ).rstrip()
     settling = "does not settle: its late fits still differ from the final one."
     if row["settled_at"] is not None:
         settling = f"settles after {count(row['settled_at'], 'row')}."
@@ -38,13 +47,16 @@ def course(row: Row, origins: pl.DataFrame) -> str:
             f"{count(origins.height, 'fit')} (selection consistency "
             f"{row['selection_consistency']:.2f}) and ends as {origins['structure'][-1]}."
         )
-    sentences = [f"{row['model']} {settling}", structure]
-    if row["revision"] is not None:
-        sentences.append(
-            f"A refit moves the next forecast by {percent(row['revision'])} of the one-step RMSE, "
-            f"which is {number(row['rmse'])}."
-        )
-    return " ".join(sentences)
+    return f"{row['model']} {settling} {structure} {_revised(row)}".rstrip()
+
+
+def _revised(row: Row) -> str:
+    if row["revision"] is None:
+        return ""
+    return (
+        f"A refit moves the next forecast by {percent(row['revision'])} of the one-step RMSE, "
+        f"which is {number(row['rmse'])}."
+    )
 
 
 def drift_sentence(row: Row, time_name: str) -> str:
@@ -73,7 +85,7 @@ def _steadiest(ranking: pl.DataFrame) -> str:
     return f"{listing(peers)} are about equally accurate, and {steadiest} is the steadiest.{rest}"
 
 
-def panel_verdict(table: Tables) -> str:
+def panel_verdict(table: Tables, with_drift: bool) -> str:
     """Word the result for many series."""
     lines = []
     for across in table("across").to_dicts():
@@ -81,6 +93,12 @@ def panel_verdict(table: Tables) -> str:
         mine = pl.col("model") == name
         own = table("summary").filter(mine)
         median = own.select("settled_at", "structure_changes", "revision").median().row(0)
+        if median[1] is None:
+            lines.append(
+                f"{name} shows no coefficients. In the median series, a refit moves its forecast "
+                f"by {percent(median[2])} of the RMSE."
+            )
+            continue
         when = "" if median[0] is None else f", typically after {median[0]:,.0f} rows"
         line = (
             f"{name} settles in {own['settled_at'].count():,} of {count(total, 'series')}{when}. "
@@ -94,7 +112,7 @@ def panel_verdict(table: Tables) -> str:
             f"{number(across['selection_consistency'], 2)} and rank consistency "
             f"{number(across['rank_consistency'], 2)}."
         )
-        if total <= MOST_SERIES_TESTED:
+        if with_drift:
             drifts = table("drift").filter(mine)["drifts"]
             line += (
                 f" Drift exceeds that of simulated series in {drifts.sum():,} of "
@@ -105,21 +123,24 @@ def panel_verdict(table: Tables) -> str:
         wins = table("ranking").group_by("model", maintain_order=True).agg(pl.sum("steadiest"))
         counted = [f"{name} in {count(times, 'series')}" for name, times in wins.rows()]
         lines.append(f"The steadiest of the equally accurate models is {listing(counted, 20)}.")
-    if total > MOST_SERIES_TESTED:
-        lines.append("Ask for the table `drift` to test each series for a change.")
-    return "\n".join(lines)
+    return "\n".join(lines if with_drift else [*lines, _ASK_FOR_DRIFT])
 
 
-def caveats(plan: Plan, skipped: int, conditional: bool) -> tuple[str, ...]:
+def caveats(plan: Plan, models: Mapping[str, Model], skipped: int) -> tuple[str, ...]:
     """Say what was left out or assumed."""
     notes = []
     if len(plan.thinned):
         notes.append(
-            f"To bound the work, {count(len(plan.thinned), 'long series')} had origins up to "
+            f"To bound the work, {count(len(plan.thinned), 'series')} had origins up to "
             f"{plan.thinned.max():,} rows apart; set step to choose that yourself."
         )
     if skipped:
         notes.append(f"Skipped {count(skipped, 'origin')} at which a model could not be fitted.")
-    if conditional:
+    if any(realised_columns(model, plan.windows.panel, 1) for model in models.values()):
         notes.append("Forecasts are conditional: they were given the regressors' realised values.")
-    return tuple(notes)
+    if thawed := [name for name, model in models.items() if Can.FREEZING not in model.can]:
+        notes.append(
+            f"As {listing(thawed)} cannot be frozen, every revision is from the forecast of the "
+            "same date made a row earlier, and includes the response to that row."
+        )
+    return (*notes, *(note for model in models.values() for note in model.notes))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -10,14 +12,18 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Bools, Ints, run_means, run_sums
-from steadycast.checks.stability.verdict import MOST_SERIES_TESTED
+from steadycast.checks.needs import is_quick, require_values
 from steadycast.checks.stress import verdict as words
-from steadycast.checks.stress.cleaning import both_ways, cleaning_table
+from steadycast.checks.stress.cleaning import cleaning_table, ways_of
+from steadycast.checks.stress.paths import paths_of, paths_table, shocked_panel
 from steadycast.checks.stress.shaking import Repeats, Shocking, shake
 from steadycast.checks.terms import is_constant
+from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
-from steadycast.evaluation.origins import long_enough
+from steadycast.errors import InputError
+from steadycast.evaluation.origins import ends_of, long_enough
 from steadycast.evaluation.stacking import Named, stacked
 from steadycast.io.options import DataOptions
 from steadycast.io.table import texts
@@ -25,12 +31,14 @@ from steadycast.models.choice import chosen
 from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
+from steadycast.settings import check_number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # The robust stage looks for no shocks in fewer values than this.
 FEWEST_VALUES = 10
+_SLOW_REPEATS = 3
 SUMMARY = {"model": str, "robust": bool, **dict.fromkeys(words.MEASURES, float)}
 
 
@@ -48,7 +56,10 @@ class Stress(Result):
         Each coefficient without the shocks, and its range with them.
     cleaning
         Stability and accuracy on the data as it is, raw and cleaned, and whether cleaning pays.
-        It is replayed when first asked for.
+        It is replayed when first asked for, and is empty if the model has no robust variant.
+    path
+        The coefficients as the rows arrive, on the clean series and on its first shocked copy. It
+        too is replayed when first asked for.
     """
 
     title = "Stress"
@@ -56,66 +67,84 @@ class Stress(Result):
     repeats = Table()
     terms = Table()
     cleaning = Table()
+    path = Table()
 
     model: Model
     shocking: Shocking
+    threads: int | None
+    truth: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Model, panel: Panel, shocking: Shocking, threads: int | None) -> Stress:
         """Test a panel that is already loaded."""
         windows, reasons = long_enough(panel, FEWEST_VALUES, "a stress test")
-        ways = [shake(way, windows, shocking, threads) for way in both_ways(model).values()]
+        ways = [shake(way, windows, shocking, threads) for way in ways_of(model).values()]
         for way in ways:
             broken = way.failure != ""
             reasons |= dict(zip(way.series[broken].tolist(), way.failure[broken], strict=True))
         failed = panel.report_failures(reasons)
         ways = [way.take(np.flatnonzero(~np.isin(way.series, list(reasons)))) for way in ways]
         offsets = np.arange(0, len(ways[0].series) + 1, shocking.repeats)
-        series, n_shocks = ways[1].series[offsets[:-1]], ways[1].n_shocks[offsets[:-1]]
-        labels: dict[str, list[Any]] = {"model": [model.name] * 2, "robust": [False, True]}
+        series, n_shocks = ways[-1].series[offsets[:-1]], ways[-1].n_shocks[offsets[:-1]]
+        labels: dict[str, list[Any]] = {
+            "model": [model.name] * len(ways),
+            "robust": [*ways_of(model)],
+        }
 
         def table(rows: Any) -> pl.DataFrame:
             owners, parts = zip(*(rows(way, offsets) for way in ways), strict=True)
             return stacked(panel, owners, labels, parts)
 
-        lost = sum(int(np.isnan(way.structure_kept).sum()) for way in ways)
+        lost = sum(int((~way.fitted).sum()) for way in ways)
         return cls(
             tables={
                 "summary": table(_summary_rows),
                 "repeats": partial(table, _repeat_rows),
                 "terms": partial(table, _term_rows),
                 "cleaning": partial(cleaning_table, model, panel, series, n_shocks, threads),
+                "path": partial(
+                    paths_table, model, windows[np.isin(windows.series, series)], shocking, threads
+                ),
             },
-            notes=words.caveats(lost, int(_constant(panel)[series].sum()), len(panel)),
+            notes=words.caveats(model, lost, int(_constant(panel)[series].sum()), len(panel)),
             panel=panel,
             failed=failed,
             model=model,
             shocking=shocking,
+            threads=threads,
         )
 
     def describe(self) -> str:
         if len(self.panel) == 1:
             return self.describe_series(0)
-        few = len(self.panel) <= MOST_SERIES_TESTED
-        lines = words.panel_verdict(self.table("summary"), self.table("cleaning") if few else None)
+        lines = words.panel_verdict(self.table("summary"))
+        if Can.VARIANTS in self.model.can:
+            quick = is_quick(self.panel)
+            lines.append(words.panel_cleaning(self.table("cleaning")) if quick else words.ASK)
         return "\n".join([words.opening(self.shocking), *lines])
 
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
         if _constant(self.panel.take(np.array([series])))[0]:
             return words.UNSHAKEN
-        rows = (self.rows(name, series) for name in ("summary", "terms", "cleaning"))
-        return "\n".join([words.opening(self.shocking), *words.series_verdict(*rows)])
+        lines = words.series_verdict(self.rows("summary", series), self.rows("terms", series))
+        if Can.VARIANTS in self.model.can:
+            lines.append(words.series_cleaning(self.rows("cleaning", series)))
+        return "\n".join([words.opening(self.shocking), *lines])
 
     def draw(self, series: int) -> Figure:
         from steadycast.checks.stress.chart import stress_chart
 
-        windows = long_enough(self.panel, FEWEST_VALUES, "a stress test")[0]
-        clean = windows[windows.series == series].batch()
-        shocked = self.shocking.apply(self.model, clean, np.array([1]))
-        times = self.panel.calendar.times(clean.spread(clean.series), clean.positions)
-        terms, repeats = self.rows("terms", series), self.rows("repeats", series)
-        return stress_chart(self.panel.label(series), times, clean.y, shocked.y, terms, repeats)
+        panel = self.panel.take(np.array([series]))
+        windows = Windows.from_start(panel, np.zeros(1, dtype=np.int64), ends_of(panel))
+        return stress_chart(
+            panel,
+            shocked_panel(self.model, windows, self.shocking).values,
+            paths_of(self.model, windows, self.shocking, self.threads),
+            self.truth,
+            self.rows("terms", series),
+            self.rows("repeats", series),
+        )
 
 
 def _constant(panel: Panel) -> Bools:
@@ -158,9 +187,10 @@ def stress(
     model: Model | None = None,
     shock_share: float = 0.01,
     shock_sd: float = 8.0,
-    repeats: int = 20,
+    repeats: int | None = None,
     seed: int = 0,
     *,
+    truth: Mapping[str, float] | None = None,
     threads: int | None = None,
     **options: Unpack[DataOptions],
 ) -> Stress:
@@ -171,13 +201,17 @@ def stress(
     data
         A path, a long frame, a pandas Series or a 1-D array. It is never altered.
     model
-        `SteadyARIMA()` by default. It is run with `robust=False` and with `robust=True`.
+        `Blend()` by default. It is run with `robust=False` and with `robust=True`; an outside
+        model is run as it is.
     shock_share
         The share of each series' values that get a shock. Unless it is 0, at least one does.
     shock_sd
         The size of a shock, in standard deviations of the series. Its sign is random.
     repeats, seed
-        How many shocked copies to make of each series, and which.
+        How many shocked copies to make of each series, and which. By default 20, or 3 for a slow
+        model.
+    truth
+        The true coefficients of a simulated series, such as `{"ar1": 0.7}`, for the chart.
     threads, **options
         As for every job.
 
@@ -195,7 +229,19 @@ def stress(
     """
     if engine_of(data):
         return distribute(stress, locals(), SUMMARY)
-    model, shocking = chosen(model), Shocking(shock_share, shock_sd, repeats, seed)
+    model = chosen(model)
+    require_values([model])
+    if repeats is None:
+        repeats = Shocking.repeats if Can.SPEED in model.can else _SLOW_REPEATS
+    shocking, known = Shocking(shock_share, shock_sd, repeats, seed), _checked(truth)
     panel = load_for([model], data, **options)
     require_use(model, panel)
-    return Stress.of(model, panel, shocking, threads)
+    return replace(Stress.of(model, panel, shocking, threads), truth=known)
+
+
+def _checked(truth: Any) -> dict[str, float]:
+    if not isinstance(truth, Mapping | None):
+        raise InputError(f"truth is {truth!r}; give coefficients by name, such as {{'ar1': 0.7}}.")
+    for name, value in (truth or {}).items():
+        check_number(f"The true {name}", value, -sys.float_info.max, sys.float_info.max)
+    return {str(name): float(value) for name, value in (truth or {}).items()}

@@ -1,15 +1,13 @@
 """Is it worth fitting around the shocks that a series really has?"""
 
-from collections.abc import Mapping
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints, run_means
-from steadycast.checks.stability.measures import measure
+from steadycast.checks.stability.measures import COUNTS, measure
 from steadycast.checks.stability.path import comparable, trace
-from steadycast.checks.stability.plan import lay_out
+from steadycast.checks.stability.plan import affordable, lay_out
+from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.evaluation.origins import at_most
 from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
@@ -22,18 +20,22 @@ _ORIGINS = 100
 _MOST_ROWS = 3_000  # behind each origin, which bounds the time that a long series takes
 
 
-def both_ways(model: Model) -> Mapping[str, Model]:
-    """Return the model fitted to the raw data, and to the data cleaned of its shocks."""
-    return {"raw": replace(model, robust=False), "cleaned": replace(model, robust=True)}
+def ways_of(model: Model) -> dict[bool, Model]:
+    """Return the model fitted plainly and robustly, or as it is if it has no such variants."""
+    if Can.VARIANTS not in model.can:
+        return {model.robust: model}
+    return {robust: model.around_shocks(robust) for robust in (False, True)}
 
 
 def cleaning_table(
     model: Model, panel: Panel, series: Ints, n_shocks: Ints, threads: int | None
 ) -> pl.DataFrame:
     """Replay these series, in which so many shocks were found, raw and cleaned."""
-    windows = lay_out(panel, seasons_of([model], panel), most=_ORIGINS).windows
+    if Can.VARIANTS not in model.can:
+        return panel.table(series[:0], {"model": texts([]), "data": texts([])})
+    windows = lay_out(panel, seasons_of([model], panel), most=affordable([model], _ORIGINS)).windows
     windows = at_most(windows[np.isin(windows.series, series)], _MOST_ROWS)
-    ways = both_ways(model)
+    ways = dict(zip(("raw", "cleaned"), ways_of(model).values(), strict=True))
     paths = comparable({name: trace(way, windows, threads) for name, way in ways.items()})[0]
     raw = paths["raw"]
     kept = raw.series[raw.finals]
@@ -50,4 +52,4 @@ def cleaning_table(
         for path, loss in zip(paths.values(), losses, strict=True)
     ]
     labels = {"model": [model.name] * 2, "data": list(ways)}
-    return stacked(panel, [kept] * 2, labels, parts).cast({"settled_at": pl.Int64})
+    return stacked(panel, [kept] * 2, labels, parts).with_columns(COUNTS)

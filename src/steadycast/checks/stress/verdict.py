@@ -7,6 +7,8 @@ from typing import Any
 import polars as pl
 
 from steadycast.checks.stress.shaking import Shocking
+from steadycast.core.forecaster import Can
+from steadycast.models.model import Model
 from steadycast.wording import count, listing, number, p_value, percent
 
 Row = Mapping[str, Any]
@@ -24,19 +26,30 @@ THROWN = (
 
 
 def opening(shocking: Shocking) -> str:
+    least = " (one at least)" if shocking.share else ""
     return (
         f"Shocks of {number(shocking.sd)} standard deviations were added to "
-        f"{number(100 * shocking.share)}% of the values{' (one at least)' * (shocking.share > 0)}, "
-        f"in {count(shocking.repeats, 'copy', 'copies')} of the data."
+        f"{number(100 * shocking.share)}% of the values{least}, in "
+        f"{count(shocking.repeats, 'copy', 'copies')} of the data."
     )
 
 
+ASK = "Ask for the table `cleaning` to tell where cleaning the data is worth it."
 UNSHAKEN = "Nothing was tested: the series never changes, so shocks in proportion to it are zero."
 
 
-def caveats(lost: int, constant: int, n_series: int) -> tuple[str, ...]:
-    """Say how many shocked fits failed, and how many series of a panel got no shock."""
-    notes = [f"Left out {count(lost, 'shocked fit')} that failed."] * bool(lost)
+def caveats(model: Model, lost: int, constant: int, n_series: int) -> tuple[str, ...]:
+    """Say what was skipped: for the model, for fits that failed, and for constant series."""
+    notes = list(model.notes)
+    if Can.RESIDUALS not in model.lead.can:
+        notes.append(
+            f"{model.name} shows no coefficients, so coef_shift is the shift of its forecasts, "
+            "over their RMSE, and its structure was not compared."
+        )
+    if Can.VARIANTS not in model.can:
+        notes.append(f"{model.name} was run only as it is, so cleaning was not tried.")
+    if lost:
+        notes.append(f"Left out {count(lost, 'shocked fit')} that failed.")
     if constant and n_series > 1:
         notes.append(
             f"Shocks are zero in {count(constant, 'constant series')}, which prove nothing."
@@ -44,24 +57,28 @@ def caveats(lost: int, constant: int, n_series: int) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def series_verdict(summary: pl.DataFrame, terms: pl.DataFrame, cleaning: pl.DataFrame) -> list[str]:
+def series_verdict(summary: pl.DataFrame, terms: pl.DataFrame) -> list[str]:
     """Word the result for one series, given its rows of those tables."""
     lines = []
     for row in summary.with_columns(THROWN.alias("<thrown>")).to_dicts():
-        if row["structure_kept"] is None:
-            lines.append(f"{_way(row)} could not be fitted to any shocked copy.")
+        if all(row[name] is None for name in MEASURES):
+            lines.append(f"{_way(row)} could not be measured on any shocked copy.")
             continue
         added = terms.filter(pl.col("robust") == row["robust"], "spurious")
         common = added.sort("share_chosen", descending=True, maintain_order=True)["term"][:3]
-        which = f" Terms that appear most often: {listing(list(common))}." if len(common) else ""
+        which = (
+            f" Terms that appear most often: {listing(list(common))}."
+            if len(common) and row["<thrown>"]
+            else ""
+        )
         outcome = "is thrown off" if row["<thrown>"] else "holds"
         if row["<thrown>"] and (row["error_ratio"] or math.inf) <= _MOST_ERROR_RATIO:
             outcome = "changes its mind, at little cost in accuracy"
-        lines.append(f"{_way(row)} {outcome}: {_effects(row)}.{which * row['<thrown>']}")
-    return [*lines, _cleaning(cleaning)]
+        lines.append(f"{_way(row)} {outcome}: {_effects(row)}.{which}")
+    return lines
 
 
-def panel_verdict(summary: pl.DataFrame, cleaning: pl.DataFrame | None) -> list[str]:
+def panel_verdict(summary: pl.DataFrame) -> list[str]:
     """Word the result for many series."""
     lines = []
     for own in summary.partition_by("robust", maintain_order=True):
@@ -70,15 +87,17 @@ def panel_verdict(summary: pl.DataFrame, cleaning: pl.DataFrame | None) -> list[
             f"{_way(own.row(0, named=True))} is thrown off in {own.filter(THROWN).height:,} of "
             f"{count(own.height, 'series')}. At the median, {_effects(median)}."
         )
-    if cleaning is None:
-        return [*lines, "Ask for the table `cleaning` to tell where cleaning the data is worth it."]
+    return lines
+
+
+def panel_cleaning(cleaning: pl.DataFrame) -> str:
     answers = cleaning.filter(pl.col("data") == "raw")["worth_cleaning"]
     yes, no, unclear = ((answers == answer).sum() for answer in ("yes", "no", "unclear"))
-    return [
-        *lines,
+    doubt = f"; in {unclear:,} the replay cannot tell" if unclear else ""
+    return (
         f"Cleaning the data's own shocks is worth it in {count(int(yes), 'series')} and not in "
-        f"{no:,}{f'; in {unclear:,} the replay cannot tell' * bool(unclear)}.",
-    ]
+        f"{no:,}{doubt}."
+    )
 
 
 def _way(row: Row) -> str:
@@ -86,18 +105,20 @@ def _way(row: Row) -> str:
 
 
 def _effects(row: Row) -> str:
-    spurious = number(row["spurious_terms"], 2)
-    effects = [
-        f"its coefficients shift by {number(row['coef_shift'], 2)}",
-        f"it keeps its structure {percent(row['structure_kept'])} of the time",
-        f"it gains {spurious} spurious term{'s' * (spurious != '1')}",
-    ]
+    effects = [f"its forecasts shift by {percent(row['coef_shift'])} of their RMSE"]
+    if row["structure_kept"] is not None:
+        spurious = number(row["spurious_terms"], 2)
+        effects = [
+            f"its coefficients shift by {number(row['coef_shift'], 2)}",
+            f"it keeps its structure {percent(row['structure_kept'])} of the time",
+            f"it gains {spurious} spurious {'term' if spurious == '1' else 'terms'}",
+        ]
     if row["error_ratio"] is not None:
         effects.append(f"its errors are {row['error_ratio']:,.2f} times as large")
     return listing(effects)
 
 
-def _cleaning(cleaning: pl.DataFrame) -> str:
+def series_cleaning(cleaning: pl.DataFrame) -> str:
     if cleaning.is_empty():
         return "The series is too short to tell whether cleaning it is worth it."
     raw, cleaned = cleaning.to_dicts()
@@ -108,9 +129,14 @@ def _cleaning(cleaning: pl.DataFrame) -> str:
         "no": "Cleaning this series is not worth it",
         "unclear": "It is unclear whether cleaning this series is worth it",
     }[raw["worth_cleaning"]]
+    changes = ""
+    if raw["structure_changes"] is not None:
+        changes = (
+            f" and the changes of structure from {raw['structure_changes']:,} to "
+            f"{cleaned['structure_changes']:,}"
+        )
     return (
         f"{answer}: it has {count(raw['n_shocks'], 'shock')} of its own, and in a replay robust "
         f"fitting takes the mean absolute error from {number(raw['mae'])} to "
-        f"{number(cleaned['mae'])} ({p_value(raw['p'])} for a gain) and the changes of structure "
-        f"from {raw['structure_changes']:,} to {cleaned['structure_changes']:,}."
+        f"{number(cleaned['mae'])} ({p_value(raw['p'])} for a gain){changes}."
     )

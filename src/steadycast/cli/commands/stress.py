@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from steadycast.cli import specs
 from steadycast.cli.models import model_options
 from steadycast.cli.options import Source, data_options, threads_option
 from steadycast.cli.output import Output, output_options
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
 @click.option(
     "--shock-sd", default=8.0, show_default=True, metavar="X", help="Size, in sd of the series."
 )
-@click.option("--repeats", default=20, show_default=True, metavar="N", help="Shocked copies.")
+@click.option("--repeats", type=int, metavar="N", help="Shocked copies. [default: 20; 3 if slow]")
+@click.option(
+    "--truth", type=specs.fixed, multiple=True, metavar="NAME=X", help="A true coefficient to draw."
+)
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides the shocks.")
 @data_options
 @model_options
@@ -34,15 +38,20 @@ def command(
     model: Model | None,
     shock_share: float,
     shock_sd: float,
-    repeats: int,
+    repeats: int | None,
+    truth: tuple[dict[str, float], ...],
     seed: int,
     threads: int | None,
 ) -> Exit:
     """Add shocks to copies of FILE's series, and compare plain and robust fitting.
 
-    Tables: summary, repeats, terms and cleaning.
+    Tables: summary, repeats, terms, cleaning and path.
     """
     from steadycast.checks.stress.check import stress
 
     panel = source.load(model)
-    return output.show(stress(panel, model, shock_share, shock_sd, repeats, seed, threads=threads))
+    known = {name: value for group in truth for name, value in group.items()}
+    result = stress(
+        panel, model, shock_share, shock_sd, repeats, seed, truth=known, threads=threads
+    )
+    return output.show(result)

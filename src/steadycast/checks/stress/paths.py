@@ -1,0 +1,52 @@
+"""The fits of a series as its rows arrive, without the added shocks and with them."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from steadycast.checks.stability.path import Path, trace
+from steadycast.checks.stability.plan import affordable, lay_out
+from steadycast.checks.stability.tables import path_table
+from steadycast.checks.stress.cleaning import ways_of
+from steadycast.checks.stress.shaking import Shocking
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
+from steadycast.models.inputs import seasons_of
+from steadycast.models.model import Model
+
+_ORIGINS, _FEWEST_ORIGINS, _ROWS_REPLAYED = 200, 20, 1_000_000
+
+Paths = dict[tuple[bool, str], Path]  # by `robust`, and "clean" or "shocked"
+
+
+def shocked_panel(model: Model, windows: Windows, shocking: Shocking) -> Panel:
+    """Return the panel with the shocks of the first repeat in these windows."""
+    panel, batch = windows.panel, windows.batch()
+    values, rows = panel.values.copy(), batch.spread(panel.offsets[batch.series]) + batch.positions
+    values[rows] = shocking.apply(model, batch, np.ones(len(batch), dtype=np.int64)).y
+    return replace(panel, values=values)
+
+
+def paths_of(model: Model, windows: Windows, shocking: Shocking, threads: int | None) -> Paths:
+    """Refit each way on both versions of these series. Errors are from the clean values."""
+    panel = windows.panel
+    most = np.clip(_ROWS_REPLAYED // np.maximum(panel.lengths, 1), _FEWEST_ORIGINS, _ORIGINS)
+    origins = lay_out(panel, seasons_of([model], panel), most=affordable([model], most)).windows
+    origins = origins[np.isin(origins.series, windows.series)]
+    versions = {"clean": panel, "shocked": shocked_panel(model, windows, shocking)}
+    actual = origins.after(1)[0][:, 0]
+    return {
+        (robust, name): replace(trace(way, replace(origins, panel=data), threads), actual=actual)
+        for robust, way in ways_of(model).items()
+        for name, data in versions.items()
+    }
+
+
+def paths_table(
+    model: Model, windows: Windows, shocking: Shocking, threads: int | None
+) -> pl.DataFrame:
+    paths = paths_of(model, windows, shocking, threads)
+    robust, data = map(list, zip(*paths, strict=True))
+    labels = {"model": [model.name] * len(paths), "robust": robust, "data": data}
+    return path_table(windows.panel, paths.values(), labels)
