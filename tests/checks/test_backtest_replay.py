@@ -164,3 +164,36 @@ def test_results_do_not_depend_on_threads_row_order_or_other_series(refit):
         assert_frame_equal(
             whole.table(name).filter(unique_id=7), alone.table(name), check_exact=True
         )
+
+
+def test_forecast_regressors_agree_with_a_fresh_forecast_and_see_no_future():
+    (y,), (x,) = world(8)
+    frame = pl.DataFrame({"ds": range(ROWS), "y": y, "x": x})
+    result = sc.backtest(frame, 2, [AUTO], start=62, future="forecast", regressors="x")
+
+    fresh = sc.forecast(frame[:62], 2, AUTO, future="forecast", regressors="x")
+    assert_frame_equal(result.forecasts.head(2).select(fresh.columns), fresh)
+    assert "given forecasts of x" in result.verdict and "conditional" not in result.verdict
+
+
+@pytest.mark.parametrize("level", [None, 80])
+def test_a_hierarchy_is_reconciled_at_each_origin_as_a_fresh_forecast_is(level):
+    frame = panel(world(12, series=4)[0]).filter((pl.col("unique_id") > 0) | (pl.col("ds") > 20))
+    frame = frame.with_columns(state=pl.col("unique_id") // 2).drop_nulls()
+    asked = {"id": ["state", "unique_id"], "hierarchy": [["state"]], "level": level}
+    result = sc.backtest(frame, 2, [AUTO], start=58, step=4, **asked)
+
+    for stop in (58, 62):
+        fresh = sc.forecast(frame.filter(pl.col("ds") < stop), 2, AUTO, **asked)
+        replayed = result.forecasts.filter(model="auto-arima", cutoff=stop - 1)
+        assert_frame_equal(replayed.select(fresh.columns), fresh, check_row_order=False)
+    levels = result.levels.filter(model="auto-arima")
+    assert levels["level", "n_series"].rows() == [
+        ("state/unique_id", 4),
+        ("state", 2),
+        ("total", 1),
+    ]
+    total = result.scores.filter(pl.col("state").is_null(), model="auto-arima")
+    assert levels["wape"][-1] == pytest.approx(total["wape"].item())
+    assert "for total" in result.verdict
+    assert all(result.table(name) is not None for name in result.tables)

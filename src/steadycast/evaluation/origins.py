@@ -67,7 +67,8 @@ def schedule(
 def off_season(steps: Ints, seasons: np.ndarray, downward: bool = False) -> Ints:
     """Return the nearest steps that share no factor with any of each series' seasons.
 
-    One that did would put origins in only some periods of that season. `downward` allows no larger step.
+    One that did would put origins in only some periods of that season. `downward` allows
+    no larger step.
     """
     whole = np.maximum(np.rint(seasons), 1).astype(np.int64)
     found, tries = steps.copy(), 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -16,11 +16,19 @@ from steadycast.checks.backtest.plan import baseline_column, lay_out, line_up, w
 from steadycast.checks.backtest.regressors import regressors_table
 from steadycast.checks.backtest.trial import Trial, run_trial
 from steadycast.checks.backtest.variants import fitted_once
-from steadycast.checks.backtest.verdict import contenders, on_regressors, other_task, verdict
-from steadycast.core.distribution import Point
+from steadycast.checks.backtest.verdict import (
+    contenders,
+    on_levels,
+    on_regressors,
+    other_task,
+    verdict,
+)
+from steadycast.core.batch import Batch
+from steadycast.core.distribution import Distribution, Point
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import check_horizon
 from steadycast.core.readout import Readout
+from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.evaluation.record import Forecasts
@@ -29,6 +37,7 @@ from steadycast.io.options import DataOptions
 from steadycast.io.table import name_key
 from steadycast.models.inputs import load_for
 from steadycast.models.model import Model
+from steadycast.models.outlook import outlook
 from steadycast.result import Result, Table
 from steadycast.settings import check_choice, check_levels
 
@@ -63,6 +72,8 @@ class Backtest(Result):
     regressors
         The RMSE with each regressor over that without it. The models are replayed without each
         when it is first asked for.
+    levels
+        With a hierarchy, `pooled` for each of its levels.
     """
 
     title = "Backtest"
@@ -74,6 +85,7 @@ class Backtest(Result):
     baselines = Table()
     revisions = Table()
     regressors = Table()
+    levels = Table()
 
     trial: Trial
     measures: dict[str, Scores]
@@ -84,6 +96,8 @@ class Backtest(Result):
     ) -> Self:
         """Score a trial in which every series has something to score."""
         measures = tables.scores_of(trial)
+        groups = trial.groups
+        levels = {} if groups is None else {"levels": partial(tables.levels_table, trial, groups)}
         return cls(
             tables={
                 "scores": tables.scores_table(trial, measures),
@@ -94,6 +108,7 @@ class Backtest(Result):
                 "baselines": partial(tables.baselines_table, trial),
                 "revisions": partial(tables.revisions_table, trial),
                 "regressors": partial(regressors_table, trial),
+                **levels,
             },
             notes=caveats(trial, shortened),
             panel=trial.panel,
@@ -104,6 +119,8 @@ class Backtest(Result):
 
     def describe(self) -> str:
         trial, lines = self.trial, verdict(self.trial, self.measures)
+        if "levels" in self.tables:
+            return "\n".join(lines + on_levels(self.table("levels"), contenders(trial)))
         quick = [name for name, model in trial.models.items() if Can.SPEED in model.can]
         few = len(trial.panel.regressor_names) <= _MOST_REGRESSORS_WORDED
         if few and len(quick) == len(trial.models):
@@ -130,6 +147,8 @@ def backtest(
     level: Any = (80, 95),
     *,
     baseline: Model | str | None = None,
+    future: Literal["forecast"] | None = None,
+    hierarchy: Any = None,
     quantiles: Any = None,
     point: Point | None = None,
     threads: int | None = None,
@@ -159,9 +178,14 @@ def backtest(
     baseline
         What to beat: a model, a model's name, or a column of the data that holds the forecast that
         you made for each row. By default it is the simple rule with each series' lowest RMSE.
+    future
+        By default a model that regresses on `regressors` is given their realised future values,
+        and the verdict says so. With "forecast", they are forecast from each origin instead.
+    hierarchy
+        Groupings of the id columns, as in `forecast`. The sums are replayed too, and the means
+        reconciled at each origin.
     threads, **options
-        As for every job. A model that regresses on `regressors` is given their realised future
-        values, and the verdict says so.
+        As for every job.
 
     Notes
     -----
@@ -178,7 +202,10 @@ def backtest(
     >>> result.verdict.startswith("drift does not beat naive")
     True
     """
+    check_choice("future", future, (None, "forecast"))
     if engine_of(data):
+        if hierarchy is not None:
+            raise InputError("A backtest of a hierarchy runs on one machine; collect the frame.")
         return distribute(backtest, locals(), tables.main_columns(check_levels(level)))
     horizon, readout = check_horizon(horizon), Readout.of(level, quantiles, point)
     check_choice("refit", refit, (True, False))
@@ -186,14 +213,29 @@ def backtest(
     named, rival = with_baseline(line_up(models), baseline, column)
     entrants = list(named.values())
     panel = load_for(entrants, data, column, **options)
-    plan = lay_out(panel, entrants, horizon, window, start, step)
+    settings: dict[str, Any] = {} if future is None else {"predict": _with_forecast_regressors}
+    lay = lay_out
+    if hierarchy is not None:
+        from steadycast.checks.backtest.hierarchy import Reconciled, lay_out_together, nodes_of
+
+        if column:
+            raise InputError(
+                f"The sums of a hierarchy have no {baseline!r}; use a model as baseline."
+            )
+        (panel, tree), lay = nodes_of(panel, hierarchy), lay_out_together
+        settings |= {"kind": Reconciled, "tree": tree}
+    plan = lay(panel, entrants, horizon, window, start, step)
     panel.require_survivor(plan.too_short | panel.problems)
-    trial = run_trial(named, plan.windows, horizon, readout, refit, threads)
+    trial = run_trial(named, plan.windows, horizon, readout, refit, threads, **settings)
     given = {name: _from_column(trial, name) for name in column}
     trial = replace(trial, forecasts={**trial.forecasts, **given}, baseline=rival)
     unscored = trial.failures()
     failed = panel.report_failures(plan.too_short | unscored)
     return Backtest.of(trial.without(unscored), failed, shortened=plan.shortened)
+
+
+def _with_forecast_regressors(fitted: Any, batch: Batch, _: Windows, horizon: int) -> Distribution:
+    return outlook(fitted, batch, horizon).distribution
 
 
 def _from_column(trial: Trial, name: str) -> Forecasts:

@@ -66,6 +66,15 @@ def pooled_table(trial: Trial, scores: Mapping[str, Scores]) -> pl.DataFrame:
     return pl.DataFrame(rows).fill_nan(None).with_columns(pl.col("^n_.*$").cast(pl.Int64))
 
 
+def levels_table(trial: Trial, groups: pl.Series) -> pl.DataFrame:
+    """One row for each level of a hierarchy and each model."""
+    tables = []
+    for level in groups.unique(maintain_order=True):
+        own = trial.take(np.flatnonzero(trial.spread((groups == level).to_numpy())))
+        tables.append(pooled_table(own, scores_of(own)).select(pl.lit(level).alias("level"), "*"))
+    return pl.concat(tables)
+
+
 def baselines_table(trial: Trial) -> pl.DataFrame:
     """One row for each series: what `vs_baseline_p` is tested against."""
     columns = {"baseline": texts(trial.best.names), "rmse": trial.best.rmse}

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
+
+import polars as pl
 
 from steadycast.arrays import Ints
 from steadycast.core.readout import Readout
@@ -33,7 +35,7 @@ class Trial(Record):
     @classmethod
     def blank(
         cls, windows: Windows, horizon: int, readout: Readout, seasons: Ints, **settings: Any
-    ) -> Trial:
+    ) -> Self:
         """Start a trial that has only the simple rules, in reserve."""
         record = record_of({}, windows, horizon, readout, seasons)
         facts = {field.name: getattr(record, field.name) for field in fields(record)}
@@ -52,6 +54,11 @@ class Trial(Record):
         if self.baseline is not None:
             return [self.baseline]
         return [rule for rule in RULES if rule in self.forecasts or rule in self.reserves]
+
+    @property
+    def groups(self) -> pl.Series | None:
+        """Each series' level, if they are the nodes of a hierarchy."""
+        return None
 
     @cached_property
     def best(self) -> Baseline:
@@ -79,13 +86,13 @@ def run_trial(
     readout: Readout,
     refit: bool = True,
     threads: int | None = None,
-    predict: Predict = with_realised,
+    kind: type[Trial] = Trial,
+    **settings: Any,
 ) -> Trial:
     """Forecast with each model, as `line_up` names them, from every window."""
     seasons = seasons_of(list(models.values()), windows.panel)
-    trial = Trial.blank(
-        windows, horizon, readout, seasons, refit=refit, threads=threads, predict=predict
-    ).joined_by(models)
+    blank = kind.blank(windows, horizon, readout, seasons, refit=refit, threads=threads, **settings)
+    trial = blank.joined_by(models)
     if SEASONAL_NAIVE in models or all(m.season_length != "auto" for m in models.values()):
         return trial
     seasonal = trial.play(SeasonalNaive(season_length="auto"))

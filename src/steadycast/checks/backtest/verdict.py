@@ -222,6 +222,15 @@ def conditions(trial: Trial) -> list[str]:
     return lines
 
 
+def on_levels(table: pl.DataFrame, names: list[str]) -> list[str]:
+    """Give each forecaster's WAPE at each level of a hierarchy."""
+    lines = []
+    for own in table.filter(pl.col("model").is_in(names)).drop_nulls("wape").partition_by("model"):
+        shares = [f"{percent(wape, 1)} for {level}" for level, wape in own["level", "wape"].rows()]
+        lines.append(f"The WAPE of {own['model'][0]} is {listing(shares, len(shares))}.")
+    return lines
+
+
 def on_regressors(table: pl.DataFrame) -> list[str]:
     """Say whether each regressor helped."""
     lines = []

@@ -1,0 +1,107 @@
+"""A backtest of forecasts that add up: every node from the same dates, reconciled at each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Floats
+from steadycast.checks.backtest.plan import Plan, lay_out
+from steadycast.checks.backtest.trial import Trial
+from steadycast.core.forecaster import Can
+from steadycast.core.panel import Panel
+from steadycast.core.readout import Readout
+from steadycast.core.windows import Windows
+from steadycast.evaluation.origins import at_most
+from steadycast.evaluation.record import Forecasts
+from steadycast.evaluation.recording import play
+from steadycast.evaluation.stacking import join_records
+from steadycast.forecasting.hierarchy.forecast import model_for_sums
+from steadycast.forecasting.hierarchy.nodes import to_one_end, with_sums
+from steadycast.forecasting.hierarchy.reconcile import Limits, follow, reconcile
+from steadycast.forecasting.hierarchy.tree import Tree
+from steadycast.forecasting.predictor import WEIGHING_LEVEL
+from steadycast.forecasting.request import check_groupings
+from steadycast.io.table import texts
+from steadycast.models.model import Model
+from steadycast.wording import Reason
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Reconciled(Trial):
+    """A trial on the nodes of a hierarchy. Simple rules and calls are left as they are."""
+
+    tree: Tree
+
+    @property
+    def groups(self) -> pl.Series:
+        names = ["/".join(ids) or "total" for ids in (self.panel.id_names, *self.tree.groupings)]
+        return texts(names).gather(self.tree.levels[self.series])
+
+    def play(self, model: Model, windows: Windows | None = None) -> Forecasts:
+        windows, tree = windows or self.windows, self.tree
+        if Can.BASELINE in model.can or Can.VALUES not in model.can:
+            return super().play(model, windows)
+        readout = Readout.of([*self.levels, WEIGHING_LEVEL], self.readout.quantiles, "mean")
+        is_sum = windows.series >= tree.n_bottom
+        base = join_records(
+            [
+                play(each, own, self.horizon, readout, self.threads, self.refit, self.predict)
+                for each, own in (
+                    (model, windows[~is_sum]),
+                    (model_for_sums(model), windows[is_sum]),
+                )
+                if len(own)
+            ]
+        )
+        # Nodes end together, so the rows after an origin tell its date.
+        dates = np.unique(
+            windows.panel.lengths[windows.series] - windows.stops, return_inverse=True
+        )
+
+        def by_node(values: Floats) -> Floats:
+            grid = np.full((len(windows.panel), len(dates[0]), *values.shape[1:]), np.nan)
+            grid[windows.series, dates[1]] = values
+            return grid.reshape(len(grid), len(dates[0]) * self.horizon, *values.shape[2:])
+
+        def by_origin(grid: Floats) -> Floats:
+            shape = len(grid), len(dates[0]), self.horizon, *grid.shape[2:]
+            return grid.reshape(shape)[windows.series, dates[1]]
+
+        names, mean, quantiles = (
+            [*readout.probabilities],
+            by_node(base.point),
+            by_node(base.quantiles),
+        )
+        low, high = (
+            quantiles[:, :, names.index(f"{end}_{WEIGHING_LEVEL}")] for end in ("lo", "hi")
+        )
+        limits = Limits.of(model, windows.panel.take(np.arange(tree.n_bottom)))
+        point = reconcile(tree, mean, high - low, limits, self.threads)
+        wanted = quantiles[:, :, [names.index(name) for name in self.readout.probabilities]]
+        moved = follow(tree, wanted, mean, point, limits)
+        return replace(base, point=by_origin(point), quantiles=by_origin(moved))
+
+
+def nodes_of(panel: Panel, hierarchy: Any) -> tuple[Panel, Tree]:
+    """Return the series and their sums, all ending together, and how they add up."""
+    panel = to_one_end(panel)
+    tree = Tree.of(panel, check_groupings(hierarchy) or ())
+    return with_sums(panel, tree), tree
+
+
+def lay_out_together(
+    nodes: Panel, models: Sequence[Model], horizon: int, window: int | None, start: Any, step: int
+) -> Plan:
+    """Give every node the origins of the grand total, from its second value on."""
+    total = lay_out(nodes.take(np.array([len(nodes) - 1])), models, horizon, window, start, step)
+    stops = nodes.lengths[:, None] - (nodes.lengths[-1] - total.windows.stops)
+    series, dates = np.nonzero(stops >= 2)
+    windows = at_most(Windows.from_start(nodes, series, stops[series, dates]), window)
+    reason = total.too_short.get(0) or Reason("it starts after the last origin")
+    too_short = dict.fromkeys(np.setdiff1d(np.arange(len(nodes)), series).tolist(), reason)
+    return Plan(windows, too_short, total.shortened * len(nodes))
