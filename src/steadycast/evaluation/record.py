@@ -5,10 +5,10 @@ It holds data only, so a replay of any forecaster and a user's own table fill it
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar, cast
 
 import numpy as np
 
@@ -18,7 +18,11 @@ from steadycast.core.readout import Readout
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
 from steadycast.evaluation.rules import NAIVE as NAIVE
+from steadycast.parallel import run_pieces, split
 from steadycast.wording import Reason
+
+Outcome = TypeVar("Outcome")
+_CELL_COST = 0.25  # of scoring a forecast, in the rows by which work is cut into pieces
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,16 +117,25 @@ class Record:
         crowded = np.searchsorted(keys, keys + ahead) - np.arange(len(keys))
         return np.maximum(usual, np.maximum.reduceat(crowded, firsts))
 
-    def take(self, origins: Ints) -> Self:
+    def take(self, origins: Ints | slice) -> Self:
+        rows = cast(Ints, origins)  # A slice indexes alike, without a copy.
         return replace(
             self,
             windows=self.windows[origins],
             actual=self.actual[origins],
             last=self.last[origins],
             scale=self.scale[origins],
-            forecasts={name: each.take(origins) for name, each in self.forecasts.items()},
-            reserves={name: each.take(origins) for name, each in self.reserves.items()},
+            forecasts={name: each.take(rows) for name, each in self.forecasts.items()},
+            reserves={name: each.take(rows) for name, each in self.reserves.items()},
         )
+
+    def map(self, work: Callable[[Self], Outcome], threads: int | None) -> list[Outcome]:
+        """Return `work` of consecutive pieces that hold whole series, and fit a core's cache."""
+        pieces = split(_CELL_COST * self.horizon * np.diff(self.offsets), 1)
+        if len(pieces) == 1:
+            return [work(self)]
+        spans = [slice(self.offsets[piece.start], self.offsets[piece.stop]) for piece in pieces]
+        return run_pieces(lambda span: work(self.take(span)), spans, threads)
 
     def without(self, series: Mapping[int, str]) -> Self:
         """Return the record less these series of the panel."""

@@ -148,7 +148,8 @@ def _overlap(record: Record, steps: slice) -> np.ndarray:
 
 
 def _total(record: Record, where: Bools, values: np.ndarray | float) -> Floats:
-    return run_sums(np.where(where, values, 0.0).ravel(), record.offsets * where.shape[1])
+    cells = where if values is True else np.where(where, values, 0.0)
+    return run_sums(cells.ravel(), record.offsets * where.shape[1])
 
 
 def _mean(record: Record, values: Floats) -> Floats:

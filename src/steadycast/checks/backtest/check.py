@@ -14,7 +14,7 @@ from steadycast.checks.backtest import tables
 from steadycast.checks.backtest.notes import caveats
 from steadycast.checks.backtest.plan import baseline_column, lay_out, line_up, with_baseline
 from steadycast.checks.backtest.regressors import regressors_table
-from steadycast.checks.backtest.trial import Trial, run_trial
+from steadycast.checks.backtest.trial import Trial, run_trial, with_forecast_regressors
 from steadycast.checks.backtest.variants import fitted_once
 from steadycast.checks.backtest.verdict import (
     contenders,
@@ -23,12 +23,10 @@ from steadycast.checks.backtest.verdict import (
     other_task,
     verdict,
 )
-from steadycast.core.batch import Batch
-from steadycast.core.distribution import Distribution, Point
+from steadycast.core.distribution import Point
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import check_horizon
 from steadycast.core.readout import Readout
-from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.evaluation.record import Forecasts
@@ -37,7 +35,6 @@ from steadycast.io.options import DataOptions
 from steadycast.io.table import name_key
 from steadycast.models.inputs import load_for
 from steadycast.models.model import Model
-from steadycast.models.outlook import outlook
 from steadycast.result import Result, Table
 from steadycast.settings import check_choice, check_levels
 
@@ -213,7 +210,7 @@ def backtest(
     named, rival = with_baseline(line_up(models), baseline, column)
     entrants = list(named.values())
     panel = load_for(entrants, data, column, **options)
-    settings: dict[str, Any] = {} if future is None else {"predict": _with_forecast_regressors}
+    settings: dict[str, Any] = {} if future is None else {"predict": with_forecast_regressors}
     lay = lay_out
     if hierarchy is not None:
         from steadycast.checks.backtest.hierarchy import Reconciled, lay_out_together, nodes_of
@@ -232,10 +229,6 @@ def backtest(
     unscored = trial.failures()
     failed = panel.report_failures(plan.too_short | unscored)
     return Backtest.of(trial.without(unscored), failed, shortened=plan.shortened)
-
-
-def _with_forecast_regressors(fitted: Any, batch: Batch, _: Windows, horizon: int) -> Distribution:
-    return outlook(fitted, batch, horizon).distribution
 
 
 def _from_column(trial: Trial, name: str) -> Forecasts:

@@ -95,13 +95,13 @@ def nodes_of(panel: Panel, hierarchy: Any) -> tuple[Panel, Tree]:
 
 
 def lay_out_together(
-    nodes: Panel, models: Sequence[Model], horizon: int, window: int | None, start: Any, step: int
+    panel: Panel, models: Sequence[Model], horizon: int, window: int | None, start: Any, step: int
 ) -> Plan:
     """Give every node the origins of the grand total, from its second value on."""
-    total = lay_out(nodes.take(np.array([len(nodes) - 1])), models, horizon, window, start, step)
-    stops = nodes.lengths[:, None] - (nodes.lengths[-1] - total.windows.stops)
+    total = lay_out(panel.take(np.array([len(panel) - 1])), models, horizon, window, start, step)
+    stops = panel.lengths[:, None] - (panel.lengths[-1] - total.windows.stops)
     series, dates = np.nonzero(stops >= 2)
-    windows = at_most(Windows.from_start(nodes, series, stops[series, dates]), window)
+    windows = at_most(Windows.from_start(panel, series, stops[series, dates]), window)
     reason = total.too_short.get(0) or Reason("it starts after the last origin")
-    too_short = dict.fromkeys(np.setdiff1d(np.arange(len(nodes)), series).tolist(), reason)
-    return Plan(windows, too_short, total.shortened * len(nodes))
+    too_short = dict.fromkeys(np.setdiff1d(np.arange(len(panel)), series).tolist(), reason)
+    return Plan(windows, too_short, total.shortened * len(panel))

@@ -12,7 +12,15 @@ from steadycast.core.panel import TIME
 from steadycast.evaluation.comparison import compare
 from steadycast.evaluation.revisions import revisions_of
 from steadycast.evaluation.rules import NAIVE
-from steadycast.evaluation.scores import Scores, calls_of, pool, score, score_columns, tally
+from steadycast.evaluation.scores import (
+    EVERY_STEP,
+    Scores,
+    calls_of,
+    pool,
+    score,
+    score_columns,
+    tally,
+)
 from steadycast.evaluation.stacking import stacked
 from steadycast.io.table import texts
 
@@ -26,12 +34,26 @@ def main_columns(levels: tuple[float, ...]) -> dict[str, type]:
 
 def scores_of(trial: Trial) -> dict[str, Scores]:
     """Score each forecaster over all steps."""
-    return {name: score(trial, name, baseline=trial.best.point) for name in trial.names}
+    rows = _scored(trial, [(name, EVERY_STEP) for name in trial.names])
+    return dict(zip(trial.names, rows, strict=True))
+
+
+def _scored(trial: Trial, asked: Sequence[tuple[str, slice]]) -> list[Scores]:
+    """Score each forecaster over the steps beside its name."""
+    pieces = trial.map(
+        lambda own: [score(own, name, steps, own.best.point) for name, steps in asked],
+        trial.threads,
+    )
+    return [
+        {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        for parts in zip(*pieces, strict=True)
+    ]
 
 
 def scores_table(trial: Trial, scores: Mapping[str, Scores]) -> pl.DataFrame:
-    """One row for each series and model."""
-    return _stacked(trial, {"model": list(scores)}, list(scores.values()))
+    """One row for each series and model, but for a rule that does not suit the series."""
+    table = _stacked(trial, {"model": list(scores)}, list(scores.values()))
+    return table.filter(pl.col("n_forecasts") > 0)
 
 
 def by_step_table(trial: Trial) -> pl.DataFrame:
@@ -39,7 +61,7 @@ def by_step_table(trial: Trial) -> pl.DataFrame:
     steps = (np.flatnonzero(trial.made.any(axis=0)) + 1).tolist()
     pairs = [(name, step) for name in trial.names for step in steps]
     keys = dict(zip(("model", "step"), zip(*pairs, strict=True), strict=True))
-    rows = [score(trial, name, slice(h - 1, h), trial.best.point) for name, h in pairs]
+    rows = _scored(trial, [(name, slice(h - 1, h)) for name, h in pairs])
     return _stacked(trial, keys, rows)
 
 
@@ -89,7 +111,7 @@ def revisions_table(trial: Trial) -> pl.DataFrame:
 
 def forecasts_table(trial: Trial) -> pl.DataFrame:
     """One row for each series, model, origin and step ahead at which every model has a forecast."""
-    panel, names = trial.panel, trial.names
+    panel, names = trial.panel, list(trial.forecasts)
     origins, ahead = np.nonzero(trial.made)
     # The models' rows are made one after another, and then put series by series.
     order = np.argsort(np.tile(trial.windows.series[origins], len(names)), kind="stable")

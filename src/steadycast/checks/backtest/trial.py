@@ -10,6 +10,8 @@ from typing import Any, Self
 import polars as pl
 
 from steadycast.arrays import Ints
+from steadycast.core.batch import Batch
+from steadycast.core.distribution import Distribution
 from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.evaluation.comparison import Baseline, best_of
@@ -19,6 +21,7 @@ from steadycast.evaluation.rules import RULES, SEASONAL_NAIVE, simple_rules
 from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
+from steadycast.models.outlook import outlook
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -77,6 +80,11 @@ class Trial(Record):
         return replace(
             self, models={**self.models, **models}, forecasts={**self.forecasts, **played}
         )
+
+
+def with_forecast_regressors(fitted: Any, batch: Batch, _: Windows, horizon: int) -> Distribution:
+    """Forecast the regressors too, from each window's own rows."""
+    return outlook(fitted, batch, horizon).distribution
 
 
 def run_trial(
