@@ -7,7 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Ints, offsets_of, run_sums
 from steadycast.core.batch import Batch
-from steadycast.kernels.arma import REGRESSORS, SMA
+from steadycast.kernels.arma import MA, REGRESSORS, SMA
 from steadycast.kernels.task import SETTLE
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.search import (
@@ -37,6 +37,7 @@ _ROUGH_VALUES, _MOST_FILLED = 1_000, 0.25
 _EXACT_SEASONS, _EXACT_ROWS = 4, 100
 # Under a season this long, the winner too is fitted to a bounded history: twelve weeks of hours.
 _LONG_SEASON, _FITTED_SEASONS, _EXACT_SEASONS_ACROSS_GAPS = 20, 84, 10
+_LONGEST_MEMORY = 0.96  # what such a fit may keep of its past from one season to the next
 
 
 def settling_rows(batch: Batch) -> Ints:
@@ -80,11 +81,17 @@ def refit_thriftily(batch: Batch, like: ArimaDynamics) -> Found:
     part = batch.latest(values)
     gaps = part.lengths - part.observed
     settle = np.where(gaps > 0, _EXACT_SEASONS_ACROSS_GAPS * part.season, 0)
-    return _either(
+    found = _either(
         dear,
         lambda these: refit(part.take(these), like.take(these), settle[these], RANKED),
         lambda these: refit(batch.take(these), like.take(these)),
     )
+    # An MA root on the unit circle averages all that it is run on, the rows never fitted included.
+    cut = dear & (part.observed < batch.observed)
+    ma, seasonal_ma = found.dynamics.block(MA), found.dynamics.block(SMA)
+    ma[cut] *= _LONGEST_MEMORY ** (np.arange(1, ma.shape[1] + 1) / batch.season[cut, None])
+    seasonal_ma[cut] = np.maximum(seasonal_ma[cut], -_LONGEST_MEMORY)
+    return found
 
 
 def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FINAL) -> Found:
