@@ -5,7 +5,7 @@ before it. A sharp move away from that level opens an episode. It is an interrup
 come back, a step if they settle elsewhere, and still open if the window ends first.
 """
 
-from math import log, sqrt
+from math import inf, log, sqrt
 
 from steadycast.arrays import Floats, Ints
 from steadycast.kernels.compiler import kernel, leaf
@@ -15,11 +15,13 @@ USUAL, STEP = range(2)  # the rows of the output
 ADJUSTED, LEVEL, INDEX, SCRATCH = range(4)  # the rows of the working space
 
 _SPAN = 7  # values in a local median
+_ROUNDS, _FEW_CYCLES = 2, 6
 _QUIET = 0.2  # a point of the season below this index says nothing about the level
 # Distances are 2 (sqrt(ratio) - 1): near the ratio's log for a small move, and -2 at zero.
 _LEAST_NOISE, _LEAST_DEPTH = 0.01, 0.27  # the latter is a fall by a quarter
 # In standard deviations: a value that is away, the mean of those that are, and their evidence.
 _AWAY, _DEEP, _CERTAIN, _CERTAIN_AT_END = 2.0, 3.0, 6.0, 4.0
+_EASED = 4.0  # standard deviations back from its worst
 _LEAST_STEP = 0.5  # in logs; an additive shift describes a smaller one as well
 _SETTLED = 5  # after so many steady values a move is a step, and no longer open
 _PATIENCE = 24  # a recovery that is not complete after so many values has found a new level
@@ -36,20 +38,29 @@ def _middle(values: Floats, start: int, stop: int, scratch: Floats) -> float:
 
 
 @leaf
-def _adjust(y: Floats, season: int, work: Floats, rows: Ints) -> int:
-    """Fill the index, and list the telling rows and their adjusted values. Return their number."""
-    adjusted, level, index, scratch = work[ADJUSTED], work[LEVEL], work[INDEX], work[SCRATCH]
-    n, total, known, count = len(y), 0.0, 0, 0
-    for t in range(n):  # The first level is the mean of a whole season around each row.
+def _moving_mean(y: Floats, width: int, out: Floats) -> None:
+    """Write the mean of the `width` rows around each row, held level at the ends."""
+    n, total, known = len(y), 0.0, 0
+    for t in range(n):
         if y[t] == y[t]:
             total, known = total + y[t], known + 1
-        if t >= season and y[t - season] == y[t - season]:
-            total, known = total - y[t - season], known - 1
-        level[max(t - season // 2, 0)] = total / max(known, 1)
+        if t >= width and y[t - width] == y[t - width]:
+            total, known = total - y[t - width], known - 1
+        out[max(t - width // 2, 0)] = total / max(known, 1)
     for t in range(n):
-        level[t] = level[min(max(t, (season - 1) // 2), n - 1 - season // 2)]
+        out[t] = out[min(max(t, (width - 1) // 2), n - 1 - width // 2)]
 
-    for left in range(2 if season > 1 else 0, -1, -1):
+
+@leaf
+def _adjust(y: Floats, season: int, width: int, work: Floats, rows: Ints) -> int:
+    """Fill the index, and list the telling rows and their adjusted values. Return their number.
+
+    The level starts as a moving mean of `width` rows.
+    """
+    adjusted, level, index, scratch = work[ADJUSTED], work[LEVEL], work[INDEX], work[SCRATCH]
+    n, count = len(y), 0
+    _moving_mean(y, width, level)
+    for left in range(_ROUNDS if season > 1 else 0, -1, -1):
         for phase in range(season):
             used = 0
             for t in range(phase, n if season > 1 else 0, season):
@@ -79,9 +90,9 @@ def _depth(value: float, level: float, rise: bool) -> float:
 def _follow(
     values: Floats, start: int, level: float, rise: bool, noise: float
 ) -> tuple[int, float, bool]:
-    """Return where an episode ends, its mean depth, and whether it is past its worst."""
+    """Return where an episode ends, its mean depth, and whether it has ever eased."""
     n, total, deepest, last_deep, until_deep = len(values), 0.0, 0.0, start, 0.0
-    stop = min(n, start + _LONGEST)
+    stop, eased = min(n, start + _LONGEST), False
     for i in range(start, stop):
         depth = _depth(values[i], level, rise)
         following = _depth(values[min(i + 1, n - 1)], level, rise)
@@ -89,11 +100,12 @@ def _follow(
             return i, total / (i - start), True
         total += depth
         deepest = max(deepest, min(depth, following))
+        eased |= max(depth, following) < min(deepest / 2, deepest - _EASED * noise)
         if 2.0 * depth > deepest:
             last_deep, until_deep = i, total
         elif i - last_deep >= _PATIENCE:
             return last_deep + 1, until_deep / (last_deep + 1 - start), True
-    return n, total / (stop - start), last_deep < stop - 1
+    return n, total / (stop - start), eased and stop == n
 
 
 @leaf
@@ -110,19 +122,28 @@ def _step(values: Floats, start: int, level: float, noise: float, scratch: Float
 
 
 @leaf
-def _scan(y: Floats, season: int, work: Floats, rows: Ints, usual: Floats, steps: Floats) -> None:
-    n = _adjust(y, season, work, rows)
-    values, index, scratch, used = work[ADJUSTED, :n], work[INDEX], work[SCRATCH], 0
-    for i in range(_SETTLED, n):
-        level = _middle(values, i - _SPAN, i, scratch)
+def _noise(values: Floats, work: Floats) -> float:
+    """Return the usual distance of a value from the level before it; infinite if there are few."""
+    used = 0
+    for i in range(_SETTLED, len(values)):
+        level = _middle(values, i - _SPAN, i, work[SCRATCH])
         if level > 0.0:
             work[LEVEL, used] = abs(_depth(values[i], level, False))
             used += 1
-    if used < _SPAN:
-        return
+    return MAD_TO_SD * median(work[LEVEL, :used]) if used >= _SPAN else inf
+
+
+@leaf
+def _scan(y: Floats, season: int, work: Floats, rows: Ints, usual: Floats, steps: Floats) -> None:
+    # Among few cycles, a slump spoils a moving mean for most of them: try one flat level too.
+    n, noise, flat = 0, inf, inf
+    for attempt in range(0 if 1 < season and len(y) < _FEW_CYCLES * season else 1, 3):
+        if attempt < 2 or flat < noise:
+            n = _adjust(y, season, season if attempt == 1 else len(y), work, rows)
+            flat, noise = noise, _noise(work[ADJUSTED, :n], work)
+    values, index, scratch = work[ADJUSTED, :n], work[INDEX], work[SCRATCH]
     # The index was fitted to these values, which flatters them when there are few cycles.
-    flattery = len(y) / (len(y) - season + 1)
-    noise = max(MAD_TO_SD * median(work[LEVEL, :used]) * flattery, _LEAST_NOISE)
+    noise = max(noise * sqrt(len(y) / (len(y) - season + 1)), _LEAST_NOISE)
     least, start, since = max(_DEEP * noise, _LEAST_DEPTH), _SETTLED - 1, 0
     while start + 1 < n:
         start += 1
@@ -132,16 +153,15 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, usual: Floats, steps
         second = _depth(values[min(start + 1, n - 1)], level, rise)
         if not (level > 0.0 and min(first, second) > _AWAY * noise and first + second > 2 * least):
             continue
-        stop, depth, easing = _follow(values, start, level, rise, noise)
-        length, shut = stop - start, depth > 1.5
-        if (stop == n and not easing) or (2 * length > n and not shut):
+        stop, depth, eased = _follow(values, start, level, rise, noise)
+        length, shut = stop - start, values[stop - 1] == 0.0 or values[(start + stop) // 2] == 0.0
+        lasting = (length >= _SETTLED and not eased) or 2 * length > n
+        if lasting and not shut:
             size = _step(values, start, level, noise, scratch)
             if size != 0.0:
                 steps[rows[start]], since = size, start
                 start += _SETTLED
-                continue
-            if (length >= _SETTLED and values[n - 1] > 0.0) or (not shut and 2 * length > n):
-                continue
+            continue
         certain = _CERTAIN_AT_END if start == n - 1 else _CERTAIN
         if rise or depth < least or depth * sqrt(length) < certain * noise:
             continue

@@ -273,7 +273,9 @@ class Run:
         fitted, batch = self.fitted, self.batch
         if fitted.format_1:
             return Mapped(marginals, lambda values: fitted.bounds.clip(values, batch))
-        marginals = fitted.bounds.apply(self._with_risk(self._with_jump(marginals)), batch)
+        marginals = fitted.bounds.apply(self._with_risk(marginals), batch)
+        if self.jump.size.any():
+            marginals = fitted.bounds.apply(self._with_jump(marginals), batch)
         if not fitted.model.robust:
             return marginals
         rest = fitted.bounds.clip(np.zeros(len(batch)), batch)
@@ -281,8 +283,6 @@ class Run:
 
     def _with_jump(self, marginals: Marginals) -> Marginals:
         size, jumped = self.jump.size[:, None], self.jump.size != 0
-        if not jumped.any():
-            return marginals
         passes = marginals.at(NODES)[jumped]
         calm = self.mean - self.news
         lasts = passes + (self.to_units(calm + size) - self.to_units(calm))[jumped, :, None]

@@ -77,6 +77,12 @@ def has_levelled_off(tested: Batch) -> Bools:
     return (span >= _SHORTEST_SPAN) & far & still
 
 
+def is_jagged(tested: Batch) -> Bools:
+    """Tell which windows' changes tend to be taken back, so that smoothing them helps."""
+    changes = tested.y - tested.earlier(tested.y, 1)
+    return run_means(changes * tested.earlier(changes, 1), tested.offsets) < 0
+
+
 def kpss_statistics(tested: Batch, seasonal_d: Ints, max_d: int) -> Floats:
     """Return the statistic after 0 to `max_d` differences; NaN once the series is constant."""
     statistics = np.full((len(tested), max_d + 1), np.nan)

@@ -16,6 +16,7 @@ from steadycast.models.arima.dynamics import MAX_ORDER
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.arima.screening import search_orders
 from steadycast.models.arima.search import RANKED, Found, Plan, Route, better
+from steadycast.models.stages.shocks import busy_values
 from steadycast.models.stages.transforms import Scale
 from steadycast.settings import check_choice, check_count
 
@@ -34,7 +35,7 @@ _ROWS_FOR_TWO, _KPSS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 0.574, 8.0
 # Forecasts reach across many days or weeks. A difference on top of such a seasonal one would carry
 # the last few cycles' slope through all of them.
 _SHORT_CYCLES = (5, 7, 24)
-_LEVEL_ORDERS = (0, 1, 0, 1, 0)  # the most for a plateau: a smoothed level and season
+_FEW_SALES, _SPARSE = 40, 0.5  # values that are not next to nothing: their count and share
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
 
@@ -120,12 +121,21 @@ class SteadyARIMA(ArimaFamily):
         mostly_zero = 2 * run_sums(batch.y == 0, batch.offsets) > batch.observed
         doubt[mostly_zero & (kpss[:, 0] < differencing.KPSS_5_PERCENT)] = -_MOST_DOUBT
 
+        most = np.full((len(batch), CONSTANT + 1), MAX_ORDER)
+        # A few sales among zeros cannot show how one leads to the next, either.
+        busy = busy_values(batch, batch.y)
+        sparse = (busy < _FEW_SALES) & (busy < _SPARSE * batch.observed) & ~plain
+        simple = level | sparse
+        most[simple] = 0
+        most[simple, MA] = differencing.is_jagged(tested)[simple]
+        most[simple, SMA] = seasonal_d[simple]
+
         def search(windows: Ints, d: Ints) -> Found:
             part = batch.take(windows)
             plan = self._plan(part, d, seasonal_d[windows], widths)
             plan.forms[:, SKIP] = (usual + twice + seasonal_d * batch.season)[windows]
-            highest = plan.bounds[:, 1]
-            highest[level[windows]] = np.minimum(highest[level[windows]], _LEVEL_ORDERS)
+            plan.bounds[:, 1] = np.minimum(plan.bounds[:, 1], most[windows])
+            plan.bounds[:, 1, CONSTANT] |= plan.bounds[:, 0, CONSTANT]
             # A stepwise walk can stall below a pure autoregression, so each one is a seed.
             ladder = [(p, 0, 0, 0, 1) for p in range(2, self.max_p + 1)]
             return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES), RANKED)

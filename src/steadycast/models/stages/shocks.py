@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, places, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, places, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.kernels.pilot import scan_space
@@ -20,6 +20,7 @@ KIND_NAMES = np.array(["", "pulse", "level shift", "undecided"])
 _FEWEST_VALUES = 7
 _MOST_GAPS = 0.25  # beyond this share, the pilot would describe the filling and not the data
 _MOST_REPEATS = 0.4  # a series that so often stands still is intermittent: its moves are no shocks
+_NOTHING, _FEWEST_LARGE = 0.1, 0.1  # of the mean; and the share of values above the mean
 _MOST_LAGS = 8
 _CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, given the data
 _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
@@ -92,11 +93,25 @@ def no_shocks(windows: int) -> Shocks:
 
 def can_show_shocks(batch: Batch, raw: Floats) -> Bools:
     """Tell which windows have enough values, few enough gaps and enough movement to be searched."""
+    enough = batch.observed >= np.maximum(_FEWEST_VALUES, (1 - _MOST_GAPS) * batch.lengths)
+    busy = busy_values(batch, raw) >= (1 - _MOST_REPEATS) * batch.observed
+    return enough & busy & ~often_repeats(batch, raw)
+
+
+def often_repeats(batch: Batch, raw: Floats) -> Bools:
+    """Tell which windows mostly stand still, as rare sales and list prices do."""
     repeats = np.append(False, raw[1:] == raw[:-1])
     repeats[batch.offsets[:-1][batch.lengths > 0]] = False
-    return (batch.observed >= np.maximum(_FEWEST_VALUES, (1 - _MOST_GAPS) * batch.lengths)) & (
-        run_sums(repeats, batch.offsets) < _MOST_REPEATS * batch.observed
-    )
+    return run_sums(repeats, batch.offsets) >= _MOST_REPEATS * batch.observed
+
+
+def busy_values(batch: Batch, raw: Floats) -> Floats:
+    """Count each window's values that are not next to nothing, as those out of season are."""
+    size = np.abs(raw)
+    mean = batch.spread(run_means(size, batch.offsets))
+    # Beside one enormous slip, all else would be nothing.
+    lone = run_sums(size > mean, batch.offsets) < _FEWEST_LARGE * batch.observed
+    return run_sums(size > _NOTHING * mean * batch.spread(~lone), batch.offsets)
 
 
 def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spared: Bools) -> Shocks:

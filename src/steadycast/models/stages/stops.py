@@ -6,7 +6,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, run_sums
 from steadycast.core.batch import Batch
-from steadycast.core.marginals import Marginals
+from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals
 from steadycast.models.stages.mixtures import probability_of, score_of
 
 _SURPRISE = 7.0  # -log of the chance of the run, at which a stop is as likely as not
@@ -24,7 +24,7 @@ class Stopped(Marginals):
     rest: Floats  # (windows,): zero, or the bound that is nearest to it
 
     def at(self, scores: Floats) -> Floats:
-        stopped = self.chance[:, 0] < 1
+        stopped = (self.chance < 1).any(axis=1)
         scores = np.broadcast_to(scores, (*self.chance.shape, scores.shape[-1])).copy()
         above = probability_of(-scores[stopped]) / self.chance[stopped, :, None]
         scores[stopped] = -score_of(above)
@@ -46,7 +46,11 @@ def with_stops(
         return marginals
     chance = np.ones((len(batch), horizon))
     chance[windows] = _chance_of_going_on(batch.take(windows), cycles[windows], horizon)
-    return Stopped(marginals, chance, rest) if (chance < 1).any() else marginals
+    if (chance == 1).all():
+        return marginals
+    # As far as the forecast is at rest by itself, the stop is already in it.
+    alive = ((marginals.at(NODES) > rest[:, None, None]) * NODE_WEIGHTS).sum(axis=2)
+    return Stopped(marginals, chance / np.maximum(alive, chance), rest)
 
 
 def _chance_of_going_on(batch: Batch, cycles: Floats, horizon: int) -> Floats:

@@ -15,7 +15,7 @@ from steadycast.arrays import Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.dynamics import Dynamics
-from steadycast.models.stages.shocks import NONE, SHIFT, Shocks, can_show_shocks
+from steadycast.models.stages.shocks import NONE, SHIFT, UNDECIDED, Shocks, often_repeats
 
 if TYPE_CHECKING:
     from steadycast.models.fitted import Run
@@ -90,14 +90,14 @@ def learn_widening(run: Run) -> Widening:
     lately = run_sums(late * squares, batch.offsets) / np.maximum(late_rows, 1) * n / total
     # Where values often repeat, a quiet stretch is only the wait for the next move.
     calmed = (_CALMER * lately < 1) & (lately > 0) & (late_rows >= _FEWEST_CALM)
-    calmed &= can_show_shocks(batch, batch.y)
+    calmed &= ~often_repeats(batch, batch.y)
     shifts = fitted.shocks.shifts.sizes**2
     return Widening(
         scale=np.where(calmed, _CALMER * lately, np.maximum(recent, 1))
         * (1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1))
         * (1 + (_SEARCH_PARAMS + 2 * k) / n),
         drift=(1 + k / 2) * (1 + _SHORT / n) / n,
-        **_shock_risk(fitted.shocks, batch, np.sqrt(np.nan_to_num(fitted.dynamics.sigma2))),
+        **_shock_risk(fitted.shocks, batch, np.sqrt(np.nan_to_num(fitted.dynamics.sigma2) * np.where(calmed, lately, 1))),
     )
 
 
@@ -106,7 +106,7 @@ def _shock_risk(shocks: Shocks, batch: Batch, sd: Floats) -> dict[str, Floats]:
     ages, n = batch.stops[:, None] - 1 - shocks.positions, np.maximum(batch.lengths, 1)[:, None]
     fading = np.exp(-1 / _SHOCK_MEMORY)
     lately = fading ** np.maximum(ages, 0) * (1 - fading) / (1 - fading**n)
-    weights = np.where(shocks.kinds == NONE, 0.0, (1 - _OLD_SHARE) * lately + _OLD_SHARE / n)
+    weights = np.where((shocks.kinds == NONE) | (shocks.kinds == UNDECIDED), 0.0, (1 - _OLD_SHARE) * lately + _OLD_SHARE / n)
     sizes = np.minimum(np.abs(shocks.sizes), _LARGEST_SHOCK * sd[:, None])
 
     def total(values: Floats) -> Floats:
