@@ -88,8 +88,9 @@ class Maker:
 
     def plateau(self):
         age = (self.t / self.n - self.rng.uniform(0.3, 0.55)) * self.rng.uniform(14, 25)
-        values = self.level / (1 + np.exp(-age)) * self.rng.lognormal(0, 0.03, len(age))
-        return self.world(values, 0.75 * self.level, 1.25 * self.level)
+        top = self.usual if self.n > 5 * self.pace.season else np.full(len(age), self.level)
+        values = top / (1 + np.exp(-age)) * self.rng.lognormal(0, 0.03, len(age))
+        return self.world(values, 0.75 * top, 1.25 * top)
 
     def step(self):
         size, since = self.rng.choice([0.05, 0.3, 3, 20]), self.span(5, 24)

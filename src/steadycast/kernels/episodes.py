@@ -11,7 +11,7 @@ from steadycast.arrays import Floats, Ints
 from steadycast.kernels.compiler import kernel, leaf
 from steadycast.kernels.selection import MAD_TO_SD, median
 
-USUAL, STEP = range(2)  # the rows of the output
+USUAL, STEP, CLIMB = range(3)  # the rows of the output
 ADJUSTED, LEVEL, INDEX, SCRATCH = range(4)  # the rows of the working space
 
 _SPAN = 7  # values in a local median
@@ -22,6 +22,7 @@ _LEAST_NOISE, _LEAST_DEPTH = 0.01, 0.27  # the latter is a fall by a quarter
 # In standard deviations: a value that is away, the mean of those that are, and their evidence.
 _AWAY, _DEEP, _CERTAIN, _CERTAIN_AT_END = 2.0, 3.0, 6.0, 4.0
 _EASED = 4.0  # standard deviations back from its worst
+_SUDDEN = 0.7  # the share of its mean depth that an interruption reaches within three values
 _LEAST_STEP = 0.5  # in logs; an additive shift describes a smaller one as well
 _SETTLED = 5  # after so many steady values a move is a step, and no longer open
 _PATIENCE = 24  # a recovery that is not complete after so many values has found a new level
@@ -122,25 +123,28 @@ def _step(values: Floats, start: int, level: float, noise: float, scratch: Float
 
 
 @leaf
-def _noise(values: Floats, work: Floats) -> float:
-    """Return the usual distance of a value from the level before it; infinite if there are few."""
-    used = 0
+def _noise(values: Floats, work: Floats) -> tuple[float, float]:
+    """Return the usual distance of a value from the level before it, and the mean square."""
+    used, squares = 0, 0.0
     for i in range(_SETTLED, len(values)):
         level = _middle(values, i - _SPAN, i, work[SCRATCH])
         if level > 0.0:
             work[LEVEL, used] = abs(_depth(values[i], level, False))
-            used += 1
-    return MAD_TO_SD * median(work[LEVEL, :used]) if used >= _SPAN else inf
+            used, squares = used + 1, squares + work[LEVEL, used] ** 2
+    if used < _SPAN:
+        return inf, inf
+    return MAD_TO_SD * median(work[LEVEL, :used]), squares / used
 
 
 @leaf
-def _scan(y: Floats, season: int, work: Floats, rows: Ints, usual: Floats, steps: Floats) -> None:
+def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None:
     # Among few cycles, a slump spoils a moving mean for most of them: try one flat level too.
-    n, noise, flat = 0, inf, inf
+    n, noise, flat, misfit = 0, inf, inf, inf
     for attempt in range(0 if 1 < season and len(y) < _FEW_CYCLES * season else 1, 3):
-        if attempt < 2 or flat < noise:
+        if attempt < 2 or flat < misfit:
             n = _adjust(y, season, season if attempt == 1 else len(y), work, rows)
-            flat, noise = noise, _noise(work[ADJUSTED, :n], work)
+            flat = misfit
+            noise, misfit = _noise(work[ADJUSTED, :n], work)
     values, index, scratch = work[ADJUSTED, :n], work[INDEX], work[SCRATCH]
     # The index was fitted to these values, which flatters them when there are few cycles.
     noise = max(noise * sqrt(len(y) / (len(y) - season + 1)), _LEAST_NOISE)
@@ -155,15 +159,22 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, usual: Floats, steps
             continue
         stop, depth, eased = _follow(values, start, level, rise, noise)
         length, shut = stop - start, values[stop - 1] == 0.0 or values[(start + stop) // 2] == 0.0
+        onward = _depth(values[n - 1], values[min(start + 1, n - 1)], rise)
+        if rise and stop == n and 2 * length <= n and onward > least:
+            for t in range(rows[start], len(y)):
+                out[CLIMB, t] = 1.0
+            return
         lasting = (length >= _SETTLED and not eased) or 2 * length > n
         if lasting and not shut:
             size = _step(values, start, level, noise, scratch)
             if size != 0.0:
-                steps[rows[start]], since = size, start
+                out[STEP, rows[start]], since = size, start
                 start += _SETTLED
             continue
         certain = _CERTAIN_AT_END if start == n - 1 else _CERTAIN
-        if rise or depth < least or depth * sqrt(length) < certain * noise:
+        third = _depth(values[min(start + 2, n - 1)], level, rise)
+        sudden = max(second, third) > _SUDDEN * depth
+        if rise or not sudden or depth < least or depth * sqrt(length) < certain * noise:
             continue
         # The usual level runs straight to that after the episode, as far as this is known.
         after, seen = level, min(n - stop, _SPAN)
@@ -171,9 +182,11 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, usual: Floats, steps
             after += (_middle(values, stop, stop + _SPAN, scratch) - level) * seen / (seen + 1)
         begin, end = rows[start], rows[stop] if stop < n else len(y)
         for t in range(begin, end):
-            usual[t] = (level + (after - level) * (t - begin) / (end - begin)) * index[t % season]
+            out[USUAL, t] = (level + (after - level) * (t - begin) / (end - begin)) * index[
+                t % season
+            ]
         for i in range(start, stop):
-            values[i] = usual[rows[i]] / index[rows[i] % season]
+            values[i] = out[USUAL, rows[i]] / index[rows[i] % season]
         start = stop
 
 
@@ -183,10 +196,9 @@ def find_episodes(
 ) -> None:
     """Write to `out[USUAL]` what each interrupted row would have been, and steps to `out[STEP]`.
 
-    A window with a season of 0 is skipped. `work` is (4, longest window + 1), `rows` as long.
+    `out[CLIMB]` marks the rows of a rise that is still going on. A window with a season of 0 is skipped. `work` is (4, longest window + 1), `rows` as long.
     """
     for window in range(len(seasons)):
         start, stop = offsets[window], offsets[window + 1]
         if seasons[window]:
-            usual, steps = out[USUAL, start:stop], out[STEP, start:stop]
-            _scan(y[start:stop], seasons[window], work, rows, usual, steps)
+            _scan(y[start:stop], seasons[window], work, rows, out[:, start:stop])

@@ -61,7 +61,7 @@ def fit_batch(
         left = _without(regressed, known)
         if design.names:
             left = left.with_values(left.y - effect(left.x, rough_slopes(left), left.lengths))
-        shocks = learn_shocks(left, cycles, batch.y, known, spared)
+        shocks = learn_shocks(left, cycles, batch.y, known, spared | episodes.climbing)
         regressed = replace(regressed, y=regressed.y - shocks.effect(regressed))
 
     kept = like.dynamics if like else None

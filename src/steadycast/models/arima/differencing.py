@@ -11,10 +11,13 @@ from steadycast.models.stages.regression import effect, least_squares
 
 KPSS_5_PERCENT = 0.463
 STRONG_SEASON = 0.64  # Wang, Smith and Hyndman's measure, at the threshold of R's `nsdiffs`
+# Forecasts reach across many days or weeks. A difference on top of such a seasonal one would carry
+# the last few cycles' slope through all of them.
+SHORT_CYCLES = (5, 7, 24)
 _FEWEST_PAIRS = 9
 # A plateau is this many of its own standard deviations from the start, and keeps at most this
 # share of the slope that led there.
-_FAR, _STILL, _SHORTEST_SPAN = 15.0, 0.35, 4
+_FAR, _STILL, _SHORTEST_SPAN = 20.0, 0.35, 3
 
 
 def series_to_test(batch: Batch) -> Batch:
@@ -70,17 +73,18 @@ def has_levelled_off(tested: Batch) -> Bools:
     blocks, offsets = [tested.y[ranges(start, span)] for start in starts], offsets_of(span)
     first, before, last = (run_means(block, offsets) for block in blocks)
     spread = run_rms(blocks[2] - np.repeat(last, span), offsets)
-    far = np.abs(last - first) > _FAR * spread
-    still = (last - before) * np.sign(last - first) * (n - span) < _STILL * np.abs(
-        last - first
-    ) * span
+    spread = np.minimum(spread, run_rms(blocks[2] - blocks[1], offsets))  # without any season
+    travel = np.abs(last - first)
+    far = travel > _FAR * spread
+    still = (last - before) * np.sign(last - first) * (n - span) < _STILL * travel * span
     return (span >= _SHORTEST_SPAN) & far & still
 
 
-def is_jagged(tested: Batch) -> Bools:
-    """Tell which windows' changes tend to be taken back, so that smoothing them helps."""
-    changes = tested.y - tested.earlier(tested.y, 1)
-    return run_means(changes * tested.earlier(changes, 1), tested.offsets) < 0
+def is_jagged(tested: Batch, lags: Ints) -> Bools:
+    """Tell which windows' changes over these lags tend to be taken back, so that smoothing helps."""
+    lags = tested.spread(lags)
+    changes = tested.y - tested.earlier(tested.y, lags)
+    return run_means(changes * tested.earlier(changes, lags), tested.offsets) < 0
 
 
 def kpss_statistics(tested: Batch, seasonal_d: Ints, max_d: int) -> Floats:

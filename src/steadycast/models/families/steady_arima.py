@@ -32,9 +32,6 @@ _MIXED_PRICE = 4.0  # for each AR and MA pair, which can cancel and so come and 
 _KPSS_PRICE, _MOST_CREDIT, _MOST_DOUBT = 20.0, 3.0, 10.0
 # A second difference needs this many rows, KPSS at its 2.5% point, and a margin if seasonal.
 _ROWS_FOR_TWO, _KPSS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 0.574, 8.0
-# Forecasts reach across many days or weeks. A difference on top of such a seasonal one would carry
-# the last few cycles' slope through all of them.
-_SHORT_CYCLES = (5, 7, 24)
 _FEW_SALES, _SPARSE = 40, 0.5  # values that are not next to nothing: their count and share
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
@@ -109,7 +106,7 @@ class SteadyARIMA(ArimaFamily):
         rows = batch.observed - seasonal_d * batch.season
         # Likelihoods say nothing about a tiny series, or one that differencing makes constant.
         plain = np.isnan(kpss[:, -1]) & (rows > 4) | (rows < 4)
-        capped = (seasonal_d > 0) & np.isin(batch.season, _SHORT_CYCLES) & ~plain
+        capped = (seasonal_d > 0) & np.isin(batch.season, differencing.SHORT_CYCLES) & ~plain
         usual = np.where(plain, differencing.differences(kpss, rows), ~capped)
         # On a plateau, or after a decline, the way there says nothing about the way on.
         level = differencing.has_levelled_off(tested) & ~plain
@@ -127,8 +124,9 @@ class SteadyARIMA(ArimaFamily):
         sparse = (busy < _FEW_SALES) & (busy < _SPARSE * batch.observed) & ~plain
         simple = level | sparse
         most[simple] = 0
-        most[simple, MA] = differencing.is_jagged(tested)[simple]
-        most[simple, SMA] = seasonal_d[simple]
+        if simple.any():
+            most[simple, MA] = differencing.is_jagged(tested, np.ones_like(rows))[simple]
+            most[simple, SMA] = (seasonal_d * differencing.is_jagged(tested, batch.season))[simple]
 
         def search(windows: Ints, d: Ints) -> Found:
             part = batch.take(windows)
@@ -163,7 +161,7 @@ class SteadyARIMA(ArimaFamily):
             _MIXED_PRICE,
         )
         plan.radii[:] = ROOT_MARGIN
-        short = (seasonal_d > 0) & np.isin(batch.season, _SHORT_CYCLES)
+        short = (seasonal_d > 0) & np.isin(batch.season, differencing.SHORT_CYCLES)
         # There an AR root near 1 stands in for the difference, and must not lose to a false drift.
         prices[short, CONSTANT], plan.radii[short, AR] = 2 * bic[short], 1.0
         # A seasonal MA root on the unit circle is a fixed seasonal pattern, which is a fine answer.

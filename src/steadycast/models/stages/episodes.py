@@ -10,7 +10,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums
 from steadycast.core.batch import Batch
-from steadycast.kernels.episodes import STEP, USUAL, find_episodes
+from steadycast.kernels.episodes import CLIMB, STEP, USUAL, find_episodes
 
 _FEWEST_VALUES = 12
 _LONGEST_SEASON = 168  # a week of hours; a year of days has too few cycles for an index
@@ -24,6 +24,7 @@ class Episodes(NamedTuple):
 
     usual: Floats  # what an interrupted row would have been; NaN at the others
     steps: Floats  # the log of the ratio by which the level steps there, or 0
+    climbing: Bools  # in a take-off at the window's end, whose values are no shocks
 
     def mended(self, batch: Batch) -> Floats:
         """Return the values as they would have been without the interruptions."""
@@ -34,11 +35,12 @@ class Episodes(NamedTuple):
         rows, offsets, _ = _stretches(batch, self.usual)
         usual = self.usual.copy()
         usual[rows[np.repeat(explained[rows[offsets[:-1]]], np.diff(offsets))]] = np.nan
-        return Episodes(usual, np.where(explained, 0.0, self.steps))
+        return Episodes(usual, np.where(explained, 0.0, self.steps), self.climbing)
 
 
 def no_episodes(batch: Batch) -> Episodes:
-    return Episodes(np.full(len(batch.y), np.nan), np.zeros(len(batch.y)))
+    rows = len(batch.y)
+    return Episodes(np.full(rows, np.nan), np.zeros(rows), np.zeros(rows, dtype=bool))
 
 
 def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
@@ -61,7 +63,7 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
             false |= _comes_back(batch, usual, np.rint(cycle).astype(np.int64))
         usual[rows[np.repeat(false, np.diff(offsets))]] = np.nan
         usual[np.isnan(batch.y)] = np.nan
-    return Episodes(usual, found[STEP])
+    return Episodes(usual, found[STEP], found[CLIMB] > 0)
 
 
 def _stretches(batch: Batch, usual: Floats) -> tuple[Ints, Ints, Ints]:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_sums
+from steadycast.arrays import Floats, run_means, run_rms, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
+from steadycast.models.arima.differencing import SHORT_CYCLES
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.stages.shocks import NONE, SHIFT, UNDECIDED, Shocks, often_repeats
 
@@ -26,6 +27,7 @@ _SEARCH_PARAMS = 3  # what choosing the model and estimating its variance cost, 
 _SHOCK_MEMORY, _OLD_SHARE = 12, 0.25  # in rows; and the say of all shocks alike, however old
 _LARGEST_SHOCK = 8.0  # standard deviations: a typing slip says no more about the next one's size
 _MOST_RISK = 0.5
+_SURGE, _SURGE_LAG = 5.0, 3  # times the usual change over so many rows, or over a short cycle
 # Intervals narrow once the last third, of so many rows, has a variance this far below the mean.
 _CALMER, _FEWEST_CALM = 4.0, 8
 _SHORT = 40  # the length at which doubt about the trend is twice that of its sampling error
@@ -39,6 +41,7 @@ class Widening(Rows):
 
     scale: Floats
     drift: Floats  # the variance of a lasting bias in the innovations, relative to theirs
+    surge: Floats  # the doubt about a slope that is new, per step
     pulse_rate: Floats  # the chance of a pulse at a step
     shift_rate: Floats
     shock_size: Floats  # on the transformed scale
@@ -59,13 +62,19 @@ class Widening(Rows):
             return sd
         psi = dynamics.psi(sd.shape[1])
         piling = np.cumsum(psi, axis=1) ** 2 / np.cumsum(psi**2, axis=1)
-        return sd * np.sqrt(self.scale[:, None] * (1 + self.drift[:, None] * piling))
+        widened = sd * np.sqrt(self.scale[:, None] * (1 + self.drift[:, None] * piling))
+        return np.hypot(widened, self.surge[:, None] * np.arange(1, sd.shape[1] + 1))
 
 
 def no_widening(windows: int) -> Widening:
-    drift, pulses, shifts, size = np.zeros((4, windows))
+    drift, surge, pulses, shifts, size = np.zeros((5, windows))
     return Widening(
-        scale=np.ones(windows), drift=drift, pulse_rate=pulses, shift_rate=shifts, shock_size=size
+        scale=np.ones(windows),
+        drift=drift,
+        surge=surge,
+        pulse_rate=pulses,
+        shift_rate=shifts,
+        shock_size=size,
     )
 
 
@@ -97,8 +106,26 @@ def learn_widening(run: Run) -> Widening:
         * (1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1))
         * (1 + (_SEARCH_PARAMS + 2 * k) / n),
         drift=(1 + k / 2) * (1 + _SHORT / n) / n,
-        **_shock_risk(fitted.shocks, batch, np.sqrt(np.nan_to_num(fitted.dynamics.sigma2) * np.where(calmed, lately, 1))),
+        surge=_surge(run.core),
+        **_shock_risk(
+            fitted.shocks,
+            batch,
+            np.sqrt(np.nan_to_num(fitted.dynamics.sigma2) * np.where(calmed, lately, 1)),
+        ),
     )
+
+
+def _surge(core: Batch) -> Floats:
+    """Return half of each window's latest slope, if that is unlike any in its first half.
+
+    A take-off may stop or double, and the errors made before it say nothing of that.
+    """
+    lags = np.where(np.isin(core.season, SHORT_CYCLES), core.season, _SURGE_LAG)
+    changes = core.y - core.earlier(core.y, core.spread(lags))
+    age = core.spread(core.stops - 1) - core.positions
+    latest = run_means(np.where(2 * age < core.spread(lags), changes, np.nan), core.offsets)
+    early = run_rms(np.where(2 * age >= core.spread(core.lengths), changes, np.nan), core.offsets)
+    return np.where((np.abs(latest) > _SURGE * early) & (early > 0), np.abs(latest) / lags / 2, 0.0)
 
 
 def _shock_risk(shocks: Shocks, batch: Batch, sd: Floats) -> dict[str, Floats]:
@@ -106,7 +133,11 @@ def _shock_risk(shocks: Shocks, batch: Batch, sd: Floats) -> dict[str, Floats]:
     ages, n = batch.stops[:, None] - 1 - shocks.positions, np.maximum(batch.lengths, 1)[:, None]
     fading = np.exp(-1 / _SHOCK_MEMORY)
     lately = fading ** np.maximum(ages, 0) * (1 - fading) / (1 - fading**n)
-    weights = np.where((shocks.kinds == NONE) | (shocks.kinds == UNDECIDED), 0.0, (1 - _OLD_SHARE) * lately + _OLD_SHARE / n)
+    weights = np.where(
+        (shocks.kinds == NONE) | (shocks.kinds == UNDECIDED),
+        0.0,
+        (1 - _OLD_SHARE) * lately + _OLD_SHARE / n,
+    )
     sizes = np.minimum(np.abs(shocks.sizes), _LARGEST_SHOCK * sd[:, None])
 
     def total(values: Floats) -> Floats:
