@@ -140,7 +140,7 @@ def _noise(values: Floats, work: Floats) -> tuple[float, float]:
 def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None:
     # Among few cycles, a slump spoils a moving mean for most of them: try one flat level too.
     n, noise, flat, misfit = 0, inf, inf, inf
-    for attempt in range(0 if 1 < season and len(y) < _FEW_CYCLES * season else 1, 3):
+    for attempt in range(0 if season > 1 and len(y) < _FEW_CYCLES * season else 1, 3):
         if attempt < 2 or flat < misfit:
             n = _adjust(y, season, season if attempt == 1 else len(y), work, rows)
             flat = misfit
@@ -196,7 +196,8 @@ def find_episodes(
 ) -> None:
     """Write to `out[USUAL]` what each interrupted row would have been, and steps to `out[STEP]`.
 
-    `out[CLIMB]` marks the rows of a rise that is still going on. A window with a season of 0 is skipped. `work` is (4, longest window + 1), `rows` as long.
+    `out[CLIMB]` marks the rows of a rise that is still going on. A window with a season of 0
+    is skipped. `work` is (4, longest window + 1), `rows` as long.
     """
     for window in range(len(seasons)):
         start, stop = offsets[window], offsets[window + 1]

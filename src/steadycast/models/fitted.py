@@ -1,34 +1,30 @@
-"""A model fitted to a batch of windows, and a run of it over data."""
+"""A model fitted to a batch of windows."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Bools, Floats
 from steadycast.core.batch import Batch
-from steadycast.core.distribution import Dependence, Distribution
+from steadycast.core.distribution import Distribution
 from steadycast.core.limits import MAX_SPAN
-from steadycast.core.marginals import NODES, Mapped, Marginals, Normal, Shifted
+from steadycast.core.marginals import Shifted
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array, check_seasons
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.recipe import Recipe
+from steadycast.models.run import Run
 from steadycast.models.stages.bounds import Bounds, given_bounds
 from steadycast.models.stages.design import Design
-from steadycast.models.stages.jumps import Jump, last_jump, news_in_format_1
-from steadycast.models.stages.mixtures import Patched, Tailed, mix, score_of
+from steadycast.models.stages.jumps import last_jump, news_in_format_1
 from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.stages.shocks import KIND_NAMES, Shocks
-from steadycast.models.stages.stops import with_stops
 from steadycast.models.stages.transforms import Transform, in_domain
 from steadycast.models.stages.widening import Widening
-
-_FARTHEST_BEND = 3.0  # times the largest value: where a chosen transform stops bending
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +101,7 @@ class Fitted(Rows):
             self.widening.apply(sd, self.dynamics),
         )
         news = np.repeat((jump.size * jump.belief)[:, None], horizon, axis=1)
+        sd = np.hypot(sd, sd[:, :1] * np.sqrt(jump.hidden)[:, None])
         if self.format_1 and jump.size.any():
             news = news_in_format_1(self.shocks, self.dynamics, jump.size, horizon)
             sd = np.hypot(sd, jump.size[:, None] / 2)
@@ -207,132 +204,7 @@ class Fitted(Rows):
 
     def dropped(self) -> dict[str, Bools]:
         """Tell, for each regressor and each term that was asked for, where it is not used."""
-        asked = len(self.design.regressors) + len(self.model.terms)
         return {
             group.label: self.ok & np.isnan(self.slopes[:, group.columns]).all(axis=1)
-            for group in self.design.groups[:asked]
+            for group in self.design.asked(len(self.model.terms))
         }
-
-
-@dataclass(frozen=True, kw_only=True)
-class Run:
-    """A fit applied to data. Its fields are on the transformed scale, and add up:
-
-        transformed y = core.y + columns @ slopes + shocks
-        mean = the dynamics' forecast of core + future_columns @ slopes + news
-
-    Its properties and methods are in the data's own units.
-    """
-
-    fitted: Fitted
-    batch: Batch
-    core: Batch
-    columns: Floats  # (rows, design.names), with any carry-over
-    future_columns: Floats  # (windows, horizon, design.names)
-    shocks: Floats  # (rows,)
-    one_step: Floats  # (rows,): each row's prediction from the rows before, with its shock
-    mean: Floats  # (windows, horizon)
-    sd: Floats
-    shape: Marginals | None  # if the steps are not Gaussian
-    jump: Jump  # the undecided one that ends a window
-    news: Floats  # what it is expected to add
-
-    def in_units(self, forecasts: Floats) -> Floats:
-        """Return (windows, ...) transformed values in the data's units, within the bounds."""
-        return self.fitted.bounds.clip(self.to_units(forecasts), self.batch)
-
-    def to_units(self, forecasts: Floats) -> Floats:
-        """Return (windows, ...) transformed values in the data's units.
-
-        A transform that was chosen from the data says nothing about values far above them, so
-        there it is undone along a straight line.
-        """
-        transform = self.fitted.transform
-        if self.fitted.model.transform != "auto" or self.fitted.format_1:
-            return transform.inverse(forecasts)
-        return transform.inverse_up_to(forecasts, self._knee)
-
-    @cached_property
-    def _knee(self) -> Floats:
-        return _FARTHEST_BEND * np.fmax.reduceat(self.batch.y, self.batch.offsets[:-1])
-
-    def unbounded(self) -> Marginals:
-        """Return each step's distribution in the data's units, as if there were no shocks."""
-        marginals = self.shape or Normal(self.mean, self.sd)
-        if self.jump.size.any() and not self.fitted.format_1:
-            marginals = Shifted(marginals, -self.news)
-        return (
-            Mapped(marginals, self.to_units) if self.fitted.transform.applied.any() else marginals
-        )
-
-    def bounded(self, marginals: Marginals) -> Marginals:
-        """Finish distributions like those of `unbounded`, of this or of any other model.
-
-        They get the undecided jump, the risk of new shocks, the bounds, and the chance of a stop.
-        """
-        fitted, batch = self.fitted, self.batch
-        if fitted.format_1:
-            return Mapped(marginals, lambda values: fitted.bounds.clip(values, batch))
-        marginals = fitted.bounds.apply(self._with_risk(marginals), batch)
-        if self.jump.size.any():
-            marginals = fitted.bounds.apply(self._with_jump(marginals), batch)
-        if not fitted.model.robust:
-            return marginals
-        rest = fitted.bounds.clip(np.zeros(len(batch)), batch)
-        return with_stops(marginals, batch, fitted.cycles, self.mean.shape[1], rest)
-
-    def _with_jump(self, marginals: Marginals) -> Marginals:
-        size, jumped = self.jump.size[:, None], self.jump.size != 0
-        passes = marginals.at(NODES)[jumped]
-        calm = self.mean - self.news
-        lasts = passes + (self.to_units(calm + size) - self.to_units(calm))[jumped, :, None]
-        # An amount falls in proportion, with its season and its noise. So does any move in logs.
-        ends, transform = self.batch.offsets[1:] - 1, self.fitted.transform
-        last = self.batch.y[ends]
-        usual = transform.inverse(transform.forward(self.batch)[ends] - self.jump.size)
-        amount = np.isfinite(self.fitted.bounds.floor(self.batch)) & (last >= 0) & (last < usual)
-        scaled = (amount | (self.fitted.transform.power == 0))[jumped]
-        lasts[scaled] = (
-            passes[scaled] * (last[jumped][scaled] / usual[jumped][scaled])[:, None, None]
-        )
-        return Patched(marginals, jumped, mix(passes, lasts, self.jump.belief[jumped]))
-
-    def _with_risk(self, marginals: Marginals) -> Marginals:
-        chance, size = self.fitted.widening.risk(self.mean.shape[1])
-        if not size.any():
-            return marginals
-        reach = self.to_units(self.mean) - self.to_units(self.mean - size[:, None])
-        tailed = Tailed(marginals, -score_of(chance / 2), 2 * reach)
-        if not (applied := self.fitted.transform.applied).any():
-            return tailed
-        least = np.where(applied, 0.0, -np.inf)[:, None, None]
-        return Mapped(tailed, lambda values: np.maximum(values, least))
-
-    def dependence(self) -> Dependence:
-        """Return how the steps move together."""
-        return Dependence(self.fitted.dynamics.psi(self.mean.shape[1]), self.fitted.widening.drift)
-
-    @cached_property
-    def distribution(self) -> Distribution:
-        return Distribution(
-            marginals=self.bounded(self.unbounded()),
-            usual_point=self.fitted.dynamics.point,
-            dependence=self.dependence,
-            keys=self.batch.keys,
-        )
-
-    @property
-    def point(self) -> Floats:
-        """(windows, horizon) forecasts."""
-        return self.distribution.point()
-
-    @cached_property
-    def predicted(self) -> Floats:
-        """Each row's one-step prediction, allowing for any shock found there; NaN at start-up."""
-        return self.fitted.transform.inverse(self.one_step, self.batch)
-
-    @cached_property
-    def residuals(self) -> Floats:
-        """Each row's one-step error on the transformed scale; NaN at gaps and at start-up."""
-        errors = self.fitted.transform.forward(self.batch) - self.one_step
-        return np.where(np.isnan(self.core.y), np.nan, errors)

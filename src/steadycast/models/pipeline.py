@@ -50,7 +50,7 @@ def fit_batch(
         design = like.design
     else:
         mended = _without(scaled, _as_events(episodes, batch, transform))
-        design = learn_design(mended, regressors, model.terms, others)
+        design = learn_design(scaled, regressors, model.terms, others, model.calendar, mended.y)
     regressed = design.apply(scaled)
     _blame(failure, regressed.observed < 2, "fewer than 2 of its rows hold every regressor")
 

@@ -43,6 +43,8 @@ class Recipe(Stored, ABC):
         data's units.
     robust : bool
         Find pulses and level shifts, and fit around them.
+    calendar : bool
+        Find the effects of recurring days, such as Christmas, Easter or the first of the month.
     terms : sequence of terms
         Regression columns that are made for you, such as `Fourier` or `Event`.
     lower : number, "auto" or None
@@ -69,6 +71,7 @@ class Recipe(Stored, ABC):
     season_length: float | tuple[float, ...] | Literal["auto"] | None = None
     transform: Scale = None
     robust: bool = False
+    calendar: bool = False
     terms: Sequence[Term] = ()
     lower: float | Literal["auto"] | None = None
     upper: float | None = None
@@ -82,6 +85,7 @@ class Recipe(Stored, ABC):
             check_season_length(self.season_length)
         self._check_transform()
         check_choice("robust", self.robust, (False, True))
+        check_choice("calendar", self.calendar, (False, True))
         terms = tuple(self.terms) if isinstance(self.terms, list | tuple) else (self.terms,)
         if not all(isinstance(term, Term) for term in terms):
             raise InputError(f"terms is {self.terms!r}; give a list such as [sc.Fourier(365.25)].")

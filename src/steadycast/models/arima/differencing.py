@@ -81,7 +81,7 @@ def has_levelled_off(tested: Batch) -> Bools:
 
 
 def is_jagged(tested: Batch, lags: Ints) -> Bools:
-    """Tell which windows' changes over these lags tend to be taken back, so that smoothing helps."""
+    """Tell which windows' changes over these lags tend to reverse, so that smoothing helps."""
     lags = tested.spread(lags)
     changes = tested.y - tested.earlier(tested.y, lags)
     return run_means(changes * tested.earlier(changes, lags), tested.offsets) < 0

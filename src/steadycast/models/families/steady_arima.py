@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Bools, Ints, run_sums
+from steadycast.arrays import Ints, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
@@ -16,6 +16,7 @@ from steadycast.models.arima.dynamics import MAX_ORDER
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.arima.screening import search_orders
 from steadycast.models.arima.search import RANKED, Found, Plan, Route, better
+from steadycast.models.arima.selection import idle_regressors
 from steadycast.models.stages.shocks import busy_values
 from steadycast.models.stages.transforms import Scale
 from steadycast.settings import check_choice, check_count
@@ -68,6 +69,7 @@ class SteadyARIMA(ArimaFamily):
     exact: ClassVar = False
 
     robust: bool = True
+    calendar: bool = True
     transform: Scale = "auto"
     lower: float | Literal["auto"] | None = "auto"
     select_regressors: bool = True
@@ -88,7 +90,7 @@ class SteadyARIMA(ArimaFamily):
         found = self._search(batch, widths)
         if not (self.select_regressors and batch.regressors):
             return found
-        idle = _idle_regressors(found, len(batch.regressors))
+        idle = idle_regressors(found, batch.regressors)
         again = np.flatnonzero(idle.any(axis=1))
         if not len(again):
             return found
@@ -167,25 +169,3 @@ class SteadyARIMA(ArimaFamily):
         # A seasonal MA root on the unit circle is a fixed seasonal pattern, which is a fine answer.
         plan.radii[d > 0, AR], plan.radii[:, SMA] = _MOMENTUM_MARGIN, 0.0
         return replace(plan, small_sample=True, rough=True)
-
-
-def _idle_regressors(found: Found, named: int) -> Bools:
-    """Mark the columns that backward elimination by BIC drops, among the first `named`."""
-    dynamics, cov = found.dynamics, np.nan_to_num(found.slope_covariance())
-    slopes = np.nan_to_num(dynamics.slopes())
-    idle = np.zeros(slopes.shape, dtype=bool)
-    price, windows = np.log(np.maximum(dynamics.n_used, 2)), np.arange(len(slopes))
-    while len(windows):
-        variances = cov[windows].diagonal(0, 1, 2)
-        open_ = (variances > 0) & ~idle[windows]
-        squares = np.where(open_, slopes[windows] ** 2 / np.where(open_, variances, 1), np.inf)
-        weakest = squares[:, :named].argmin(axis=1)
-        weak = squares[np.arange(len(windows)), weakest] < price[windows]
-        windows, weakest = windows[weak], weakest[weak]
-        idle[windows, weakest] = True
-        # What the other slopes and their covariance become once this one is held at zero.
-        column = cov[windows, weakest]
-        share = column / cov[windows, weakest, weakest][:, None]
-        slopes[windows] -= share * slopes[windows, weakest][:, None]
-        cov[windows] -= share[:, :, None] * column[:, None]
-    return idle

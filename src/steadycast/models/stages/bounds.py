@@ -45,8 +45,6 @@ class Bounds(Rows):
     def apply(self, marginals: Marginals, batch: Batch) -> Marginals:
         """Return the distributions within the bounds. One that already is stays as it is."""
         floor = self.floor(batch)[:, None]
-        if np.isinf(floor).all() and np.isinf(self.upper).all():
-            return marginals
         if (cut := marginals.at(NODES[:1])[:, :, 0] < floor).any():
             shift = np.zeros(cut.shape)
             floors = np.broadcast_to(floor, cut.shape)[cut]

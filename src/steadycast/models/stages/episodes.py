@@ -50,7 +50,7 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
     searched = batch.observed >= _FEWEST_VALUES
     if not batch.transactions:
         searched &= run_sums(batch.y < 0, batch.offsets) == 0
-    found, room = np.array(no_episodes(batch)), int(batch.lengths.max()) + 1
+    found, room = np.array(no_episodes(batch), dtype=float), int(batch.lengths.max()) + 1
     work, places = np.empty((4, room)), np.empty(room, dtype=np.int64)
     find_episodes(batch.y, batch.offsets, np.where(searched, seasons, 0), work, places, found)
 

@@ -17,10 +17,11 @@ def explained_rows(design: Design, batch: Batch) -> tuple[Bools, Bools]:
     The latter lie inside an event that covers under half of the window, or at a rare value of any
     column. Taking a shock out there would take away the effect that the user asked about.
     """
-    moving, spared = np.zeros((2, len(batch.y)), dtype=bool)
+    moving = design.special_days(batch)
+    spared = moving.copy()
     events = {term.label for term in design.terms if isinstance(term, Event)}
     for group in design.groups:
-        if group.part != "regressors":
+        if group.part != "regressors" or design.held[group.columns].all():
             continue
         for x in batch.x[:, group.columns].T:
             changes = np.abs(x - batch.earlier(x, 1))
@@ -28,5 +29,8 @@ def explained_rows(design: Design, batch: Batch) -> tuple[Bools, Bools]:
             centred = x - batch.spread(run_means(x, batch.offsets))
             limit = 1.0 if group.label in events else _RARE
             spared |= np.abs(centred) > limit * batch.spread(run_rms(centred, batch.offsets))
-    before, after = batch.earlier(moving, 1) == 1, np.roll(moving, -1)
-    return moving | before | after, spared
+    near = moving.copy()
+    inside = batch.positions[1:] > batch.spread(batch.starts)[1:]
+    near[1:] |= moving[:-1] & inside
+    near[:-1] |= moving[1:] & inside
+    return near, spared

@@ -21,14 +21,16 @@ class Jump(NamedTuple):
 
     size: Floats  # 0 for none
     belief: Floats
+    hidden: Floats  # the variance of the lasting news that it hides, over that of an innovation
 
 
 def last_jump(shocks: Shocks, dynamics: Dynamics, batch: Batch) -> Jump:
     """Weigh a jump by how the model treats news, by earlier jumps, and by how long it has held."""
     size = shocks.last_jump(batch)
     if not size.any():
-        return Jump(size, np.zeros(len(batch)))
-    lasting = np.nan_to_num(dynamics.psi(_LASTING_LAG + 1))[:, -1].clip(_DOUBTFUL, 1 - _DOUBTFUL)
+        return Jump(size, *np.zeros((2, len(batch))))
+    left = np.nan_to_num(dynamics.psi(_LASTING_LAG + 1))[:, -1].clip(0, 1)
+    lasting = left.clip(_DOUBTFUL, 1 - _DOUBTFUL)
     held = shocks.run_at_end(batch)
     lasted = (shocks.kinds == SHIFT).sum(axis=1)
     passed = (shocks.firsts & (shocks.kinds == PULSE)).sum(axis=1) - (held > 1)
@@ -36,7 +38,9 @@ def last_jump(shocks: Shocks, dynamics: Dynamics, batch: Batch) -> Jump:
     belief = (odds / (1 + odds)).clip(max=1 - _DOUBTFUL)
     usual = _ABSURD**2 * np.nan_to_num(dynamics.sigma2)
     credible = np.where(held == 1, usual / np.maximum(usual + size**2, np.finfo(float).tiny), 1)
-    return Jump(size, np.maximum(belief * credible, _LEAST_BELIEF))
+    return Jump(
+        size, np.maximum(belief * credible, _LEAST_BELIEF), np.where(size != 0, held * left**2, 0.0)
+    )
 
 
 def news_in_format_1(shocks: Shocks, dynamics: Dynamics, size: Floats, horizon: int) -> Floats:

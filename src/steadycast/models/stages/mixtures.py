@@ -70,6 +70,3 @@ class Tailed(Marginals):
         return self.inner.at(scores) + self.reach[:, :, None] * (
             scores - scores.clip(-start, start)
         )
-
-    def mean(self) -> Floats:
-        return self.inner.mean()

@@ -16,6 +16,8 @@ Scale = Literal["log", "boxcox", "auto"] | float | None
 _POWERS = np.linspace(0.0, 1.0, 21)
 # Far above any real quantity, and low enough that its square is still a finite number.
 _LARGEST_LOG = 300.0
+_ENOUGH_VALUES = 2_000  # the latest so many choose the transform
+_RUNNING_OUT = 0.25  # the last season, as a share of the first half
 _ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom lasts
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
@@ -109,10 +111,22 @@ def learn_transform(
     elif choice == "boxcox":
         power[positive] = _guerrero(centred)[positive]
     else:
-        power[positive] = _likeliest(centred, prices)[positive]
+        latest = centred.latest(np.full(len(batch), _ENOUGH_VALUES))
+        chosen = positive & ~_is_running_out(batch.with_values(values))
+        power[chosen] = _likeliest(latest, prices)[chosen]
         power[positive & (run_sums(episodes.steps != 0, batch.offsets) > 0)] = 0.0
     # Dividing by the geometric mean keeps the digits of very large and very small data.
     return Transform(power=power, unit=np.where(power > 0, np.exp(centre), unit))
+
+
+def _is_running_out(batch: Batch) -> Bools:
+    """Tell which windows end far below their first half: a transform puts zero out of reach."""
+    age, n = batch.spread(batch.stops - 1) - batch.positions, batch.spread(batch.lengths)
+    ending = age < batch.spread(np.maximum(batch.season, batch.lengths // 10))
+    early, late = (
+        run_means(np.where(rows, batch.y, np.nan), batch.offsets) for rows in (2 * age >= n, ending)
+    )
+    return late < _RUNNING_OUT * early
 
 
 def _guerrero(logs: Batch) -> Floats:

@@ -19,7 +19,7 @@ from steadycast.models.dynamics import Dynamics
 from steadycast.models.stages.shocks import NONE, SHIFT, UNDECIDED, Shocks, often_repeats
 
 if TYPE_CHECKING:
-    from steadycast.models.fitted import Run
+    from steadycast.models.run import Run
 
 # These were chosen on M3, subject to 93% to 97% coverage on simulated Gaussian series.
 _MEMORY, _SHORTEST_MEMORY = 0.25, 4  # how far back "recent" errors go: a share of the rows
