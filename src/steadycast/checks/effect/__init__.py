@@ -1,0 +1,1 @@
+"""What a law, a campaign or a lockdown did to a series."""
