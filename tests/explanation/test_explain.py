@@ -144,13 +144,13 @@ def test_shocks_are_a_part_of_their_own_and_the_trend_runs_on_into_the_forecast(
     assert any("level shifts" in note for note in result.notes)
 
 
-def test_the_believed_share_of_a_last_jump_is_trend():
+def test_what_a_last_jump_adds_to_the_forecast_is_trend():
     y = np.random.default_rng(0).normal(size=200).cumsum()
     y[-1] += 30
 
     result = sc.explain(y, 3, sc.ARIMA((0, 1, 0), robust=True))
 
-    assert_allclose(result.components["trend"], y[-1])
+    assert_allclose(result.components["trend"], result.components["forecast"])
     assert "last value is a jump" in result.notes[0]
 
 

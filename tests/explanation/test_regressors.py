@@ -1,3 +1,4 @@
+from datetime import date
 from itertools import pairwise, permutations
 
 import numpy as np
@@ -7,6 +8,7 @@ from explaining import arma_series, assert_adds_up, values
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
 
 import steadycast as sc
 from steadycast.explanation import shapley
@@ -239,3 +241,50 @@ def test_a_pandas_series_is_a_row_of_named_means_or_one_regressors_values(frame)
 
     assert_allclose(base(rows.mean(), ["a", "c"]), base(rows, ["a", "c"]))
     assert_allclose(base(rows["a"], ["a"]), base(rows, ["a"]))
+
+
+@pytest.mark.parametrize("model", [sc.Blend(), sc.ARIMA((1, 0, 0), terms=[sc.Hinge("c")])])
+def test_forecast_regressors_are_explained_and_sum_to_that_forecast(frame, model):
+    options = {"future": "forecast", "regressors": ["a"]}
+
+    result = sc.explain(frame, 6, model, **options)
+
+    assert_allclose(
+        result.components["forecast"], sc.forecast(frame, 6, model, **options)["forecast"]
+    )
+    assert_adds_up(result.components)
+    # White noise is forecast at about its mean, where it contributes nothing.
+    assert result.contributions.filter(regressor="a")["value"].abs().max() < 0.3
+
+
+def shop(closed, seed=0):
+    days = pl.date_range(date(2020, 1, 1), date(2023, 12, 15), eager=True)
+    y = 100 + np.random.default_rng(seed).normal(size=len(days))
+    christmas = ((days.dt.month() == 12) & (days.dt.day() == 25)).to_numpy()
+    return pl.DataFrame({"unique_id": str(closed), "ds": days, "y": y - closed * christmas})
+
+
+@pytest.mark.parametrize("correlated", [False, True])
+def test_each_holiday_is_named_and_contributes_only_on_its_days(correlated):
+    model = sc.Blend(terms=[sc.Holidays("US")], transform=None)
+
+    result = sc.explain(shop(40), 14, model, correlated=correlated)
+
+    largest = result.contributions.sort("value").row(0, named=True)
+    assert (largest["ds"], largest["regressor"]) == (date(2023, 12, 25), "Christmas Day (US)")
+    assert largest["value"] == pytest.approx(-40, abs=3)
+    assert result.components["regressors"][0] == 0
+    assert np.ptp(values(result.components, "trend")) < 2
+    assert_adds_up(result.components)
+    assert_adds_up(result.history)
+
+
+def test_a_calendar_effect_that_was_found_belongs_only_to_the_series_that_has_it():
+    frames = [shop(0), shop(40)]
+
+    together = sc.explain(pl.concat(frames), 14)
+
+    assert together.ranking.select("unique_id", "regressor").rows() == [("40", "25 December")]
+    for name in ("components", "contributions", "ranking"):
+        alone = pl.concat(sc.explain(each, 14, id="unique_id").table(name) for each in frames)
+        assert_frame_equal(together.table(name), alone, check_exact=True)

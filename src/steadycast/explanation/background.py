@@ -13,7 +13,6 @@ from steadycast.io.matching import in_series, series_of
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.source import is_array, is_path, naming, open_table, read_ids
 from steadycast.models.stages.design import Design
-from steadycast.models.terms import Lag
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Background:
         shared = len(self.offsets) == 2
         windows = np.arange(1 if shared else len(batch))
         runs = windows if shared else batch.series
-        lead = max([1, *(term.lag for term in design.terms if isinstance(term, Lag))])
+        lead = max([1, *(term.reach for term in design.terms)])
         starts, lengths = self.offsets[runs], np.diff(self.offsets)[runs] + lead
         steps = ranges(np.full(len(runs), -lead), lengths)
         x = self.values[np.repeat(starts, lengths) + steps.clip(0)]

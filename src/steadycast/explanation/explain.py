@@ -17,12 +17,13 @@ from steadycast.explanation.pipeline import Settings
 from steadycast.explanation.result import Explanation, gather
 from steadycast.explanation.roots import Thresholds
 from steadycast.explanation.tables import COMPONENT_COLUMNS, Piece
-from steadycast.forecasting.forecast_table import check_forecast_size, forecast_failures
 from steadycast.forecasting.notes import Remarks, left_out_notes
+from steadycast.forecasting.predictor import check_forecast_size, forecast_failures
 from steadycast.io.options import DataOptions
 from steadycast.models.choice import chosen
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import future_for, load_for, require_use
+from steadycast.models.outlook import outlook
 from steadycast.settings import check_choice, check_count
 
 _TOP_K = 10
@@ -48,7 +49,8 @@ def explain(
     Parameters
     ----------
     data, horizon, model, future, threads, **options
-        As for `forecast`.
+        As for `forecast`. With `future="forecast"`, contributions are those of the regressors'
+        own forecasts.
     background : path, frame or array, optional
         Rows of the regressors' values, whose mean is the point of comparison. A table with the id
         columns gives each series its own. By default, each series' history.
@@ -99,9 +101,11 @@ def explain(
     failures: dict[int, str] = {}
 
     def split(fitted: Fitted, batch: Batch, _: slice) -> tuple[Piece, Remarks]:
-        run = fitted.run(batch, horizon, ahead[batch.series])
-        failures.update(forecast_failures(run))
-        return Piece.of(panel, run, settings), Remarks.of(fitted, batch)
+        given = None if ahead is None else ahead[batch.series]
+        _future, run, forecast = outlook(fitted, batch, horizon, given)
+        point = forecast.point()
+        failures.update(forecast_failures(run, point))
+        return Piece.of(panel, run, point, settings), Remarks.of(fitted, batch)
 
     outcomes = replay(model, Windows.whole(panel), split, threads, horizon)
     failed = panel.report_failures(failures)
@@ -113,5 +117,5 @@ def explain(
 def explain_runs(panel: Panel, runs: Sequence[Run], failed: pl.DataFrame) -> Explanation:
     """Explain forecasts that are made already, from whole series of `panel`, with the defaults."""
     settings = Settings(Thresholds())
-    pieces = [Piece.of(panel, run, settings) for run in runs]
+    pieces = [Piece.of(panel, run, run.point, settings) for run in runs]
     return gather(panel, pieces, failed, settings, _TOP_K, threads=1)

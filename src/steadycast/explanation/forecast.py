@@ -21,8 +21,8 @@ Flags = dict[str, Bools]
 _ROUNDING = 1e-9
 
 
-def forecast_parts(run: Run, settings: Settings) -> tuple[Parts, Flags]:
-    """Split the forecasts, window after window, into parts in the data's units that sum to them."""
+def forecast_parts(run: Run, point: Floats, settings: Settings) -> tuple[Parts, Flags]:
+    """Split a run's forecasts, window after window, into parts in units that sum to `point`."""
     count, horizon = run.mean.shape
     windows = np.repeat(np.arange(count), horizon)
     paths, remarks = _dynamic_paths(run, settings)
@@ -35,7 +35,7 @@ def forecast_parts(run: Run, settings: Settings) -> tuple[Parts, Flags]:
     parts = parts.plus(irregular=np.zeros(len(windows))).in_units(run.fitted.transform)
 
     # The trend takes rounding, and whatever a bound has cut off.
-    left = run.point.ravel() - parts.total()
+    left = point.ravel() - parts.total()
     size = sum(np.nan_to_num(np.abs(parts[name])) for name in ("regressors", *parts.components))
     taken = ~np.isnan(parts["trend"]) | (np.abs(left) > _ROUNDING * size)
     return parts.plus(trend=np.where(taken, left, np.nan)), remarks
@@ -56,7 +56,8 @@ def _own_paths(run: Run, settings: Settings) -> tuple[dict[str, Floats], Flags]:
         return _arima_paths(run, dynamics, settings)
     if Can.PARTS in run.fitted.model.can and (states := dynamics.parts(run.core, horizon)):
         return {name: part.future for name, part in states.items()}, {}
-    return {"trend": dynamics.project(run.core, horizon).mean}, {"partless": run.fitted.ok}
+    explained = np.nansum(run.future_columns * run.fitted.slopes[:, None], axis=2)
+    return {"trend": run.mean - explained - run.news}, {"partless": run.fitted.ok}
 
 
 def _arima_paths(

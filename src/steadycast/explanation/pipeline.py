@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from steadycast.arrays import Floats, Ints
 from steadycast.explanation.background import Background
-from steadycast.explanation.parts import Parts
+from steadycast.explanation.parts import Parts, add_known
 from steadycast.explanation.regressors import credit_of
 from steadycast.explanation.roots import Thresholds
 from steadycast.models.fitted import Run
@@ -26,9 +28,14 @@ def regression_parts(run: Run, windows: Ints, columns: Floats, settings: Setting
         parts = Parts(
             windows, {"base": credit.base[windows]}, credit.contributions(windows, columns)
         )
-    for _, part, place in run.fitted.design.groups:
-        if part != "regressors":
+    design, slopes = run.fitted.design, run.fitted.slopes
+    credited = credit.places if credit else ()
+    for label, part, place in design.groups:
+        if place.start not in credited:
+            total = np.full(len(windows), np.nan)
             for column in range(place.start, place.stop):
-                effect = columns[:, column] * run.fitted.slopes[windows, column]
-                parts = parts.plus(**{part: effect})
+                total = add_known(total, columns[:, column] * slopes[windows, column])
+            # A calendar effect is measured from an ordinary day, on which it is nothing.
+            named = part == "regressors"
+            parts += Parts(windows, {}, {label: total}) if named else Parts(windows, {part: total})
     return parts

@@ -10,11 +10,12 @@ from steadycast.explanation.background import Background, moments
 from steadycast.explanation.shapley import shapley_weights
 from steadycast.models.fitted import Run
 from steadycast.models.stages.design import Design
+from steadycast.models.terms.dated import Dated
 
 
 @dataclass(frozen=True)
 class Credit:
-    """How the regression of each window is shared out. Terms of trend and season are not in it."""
+    """How each window's regression is shared out. Trend, season and calendar are not in it."""
 
     design: Design  # the columns that are credited
     places: Ints  # where they are in the fit's own design
@@ -42,12 +43,13 @@ class Credit:
 def credit_of(run: Run, background: Background | None, correlated: bool) -> Credit | None:
     """Prepare to credit a run's regressors, or return None if it has none."""
     whole, batch = run.fitted.design, run.batch
-    kept = [term.part == "regressors" for term in whole.terms]
+    kept = [term.part == "regressors" and not isinstance(term, Dated) for term in whole.terms]
     design = replace(
         whole,
         terms=tuple(compress(whole.terms, kept)),
         settings=tuple(compress(whole.settings, kept)),
         term_names=tuple(compress(whole.term_names, kept)),
+        priors=None,
     )
     if not design.names:
         return None
@@ -56,9 +58,8 @@ def credit_of(run: Run, background: Background | None, correlated: bool) -> Cred
         own = mean, covariance
         mean, covariance = background.moments(design, batch, correlated)
         # A background's rows say nothing of events, which keep their share of the history.
-        for term, group in zip(design.terms, design.groups[len(design.regressors) :], strict=True):
+        for term, place in zip(design.terms, design.places, strict=True):
             if not term.columns:
-                place = group.columns
                 mean[:, place] = own[0][:, place]
                 covariance[:, place] = covariance[:, :, place] = 0.0
                 covariance[:, place, place] = own[1][:, place, place]

@@ -89,13 +89,13 @@ class Explanation(Result):
 
     def waterfall(self, date: Any = None, series: Any = None) -> Figure:
         """Draw how the parts add up to the forecast for one date, by default the first."""
-        from steadycast.charts.explanation import waterfall_chart
+        from steadycast.explanation.chart import waterfall_chart
 
         index = series_to_draw(self.panel, self.failed, series)
         return waterfall_chart(self._on_date(index, date))
 
     def _chart(self, series: int, date: Any) -> Figure:
-        from steadycast.charts.explanation import explanation_chart
+        from steadycast.explanation.chart import explanation_chart
 
         # Drawing one series must not cost the history of the whole panel.
         history = self._piece(series).history_rows(self.settings, ("shifts",)).found

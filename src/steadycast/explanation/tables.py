@@ -42,12 +42,12 @@ class Piece:
     remarks: Flags
 
     @classmethod
-    def of(cls, panel: Panel, run: Run, settings: Settings) -> Piece:
+    def of(cls, panel: Panel, run: Run, point: Floats, settings: Settings) -> Piece:
         """Explain the forecasts of a run, leaving out the windows that have none."""
         batch = run.batch
         windows = Windows(panel, batch.series, batch.starts, batch.stops)
-        piece = cls(windows, run.fitted, run.point, *forecast_parts(run, settings))
-        return piece.only(np.isfinite(run.point.sum(axis=1)))
+        piece = cls(windows, run.fitted, point, *forecast_parts(run, point, settings))
+        return piece.only(np.isfinite(point.sum(axis=1)))
 
     def only(self, kept: Bools) -> Piece:
         """Return the piece of these windows."""
@@ -77,14 +77,18 @@ class Piece:
         return TableRows(series, {TIME: positions, "forecast": self.point.ravel(), **columns})
 
     def _contributions(self) -> tuple[list[str], Floats]:
-        """Return the regressors' names, and their (forecasts, regressors) contributions."""
+        """Return the regressors' names, and their (forecasts, regressors) contributions.
+
+        They are NaN for a calendar effect that only other series have.
+        """
         named = self.parts.contributions
         values = np.reshape(list(named.values()), (len(named), self.point.size))
-        return list(named), np.nan_to_num(np.ascontiguousarray(values.T))
+        return list(named), np.ascontiguousarray(values.T)
 
     def contribution_rows(self, top_k: int) -> TableRows:
         """The largest contributions to each forecast, then the sum of the rest. No zeros."""
         names, values = self._contributions()
+        values = np.nan_to_num(values)
         order = np.argsort(-np.abs(values), axis=1, kind="stable")
         values = np.take_along_axis(values, order, axis=1)
         shares = _shares(np.abs(values))
@@ -103,16 +107,18 @@ class Piece:
     def ranking_rows(self) -> TableRows:
         """Each series' regressors, by their mean absolute contribution over the horizon."""
         names, values = self._contributions()
-        sizes = np.abs(values).reshape(*self.point.shape, len(names)).mean(axis=1)
+        steps = np.abs(values).reshape(*self.point.shape, len(names))
+        sizes = steps.cumsum(axis=1)[:, -1] / steps.shape[1]
         order = np.argsort(-sizes, axis=1, kind="stable")
         sizes = np.take_along_axis(sizes, order, axis=1)
+        windows, places = listed = np.nonzero(~np.isnan(sizes))
         columns = {
-            "rank": np.tile(np.arange(1, len(names) + 1), len(sizes)),
-            "regressor": np.array(names, dtype=object)[order.ravel()],
-            "importance": sizes.ravel(),
-            "share": _shares(sizes).ravel(),
+            "rank": places + 1,
+            "regressor": np.array(names, dtype=object)[order[listed]],
+            "importance": sizes[listed],
+            "share": _shares(np.nan_to_num(sizes))[listed],
         }
-        return TableRows(np.repeat(self.windows.series, len(names)), columns)
+        return TableRows(self.windows.series[windows], columns)
 
     def sizes(self) -> dict[str, np.ndarray]:
         """How far each part moves each forecast from its first level, and the largest's name."""
@@ -166,5 +172,5 @@ class Piece:
 
 def _shares(sizes: Floats) -> Floats:
     """Divide each row by its sum; NaN if that is zero."""
-    totals = sizes.sum(axis=1, keepdims=True)
+    totals = sizes.cumsum(axis=1)[:, -1:]  # In order, so that trailing zeros change no bit.
     return sizes / np.where(totals > 0, totals, np.nan)

@@ -1,7 +1,7 @@
 """How sure a fit is of its coefficients, and what became of the regressors that it left out."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.kernels.arma import REGRESSORS
 from steadycast.models.arima.dynamics import ArimaDynamics
-from steadycast.models.arima.search import refit
 from steadycast.models.fitted import Fitted
+from steadycast.models.recipe import Recipe
 from steadycast.models.sandwich import sandwich
 from steadycast.models.stages.regression import pilot_regression
 from steadycast.models.stages.shocks import SHIFT
@@ -63,7 +63,7 @@ def infer(fitted: Fitted, batch: Batch) -> Coefficients:
         left_out = _left_out(fitted)
         if len(windows := np.flatnonzero(left_out.any(axis=1))):
             part, out = regressed.take(windows), left_out[windows]
-            whole = _with_columns(dynamics.take(windows), part, out)
+            whole = _with_columns(fitted.model, dynamics.take(windows), part, out)
             found = _spreads(fitted.take(windows), whole, part)[:, :, whole.blocks[REGRESSORS] :]
             would_be = np.where((whole.failure == "")[:, None], whole.slopes(), np.nan)
             estimates[:, slopes][left_out] = would_be[out]
@@ -108,23 +108,35 @@ def _spreads(fitted: Fitted, dynamics: ArimaDynamics, regressed: Batch) -> Float
         for starts in latest.T[:_MOST_SHIFTS]
         if starts.any()
     ]
-    return np.array(sandwich(dynamics, regressed, sizes, steps))
+    se, freedom = sandwich(dynamics, regressed, sizes, steps)
+    if (priors := fitted.design.priors) is not None:
+        # A calendar effect is shrunk towards its prior, which is all there is for one never seen.
+        slopes, shrunk = slice(dynamics.blocks[REGRESSORS], None), np.isfinite(priors.spreads)
+        with np.errstate(divide="ignore"):
+            precision = np.nan_to_num(se[:, slopes] ** -2.0) + priors.spreads**-2.0
+        se[:, slopes][shrunk] = precision[shrunk] ** -0.5
+        freedom[:, slopes][shrunk & np.isnan(freedom[:, slopes])] = np.inf
+    return np.array([se, freedom])
 
 
 def _left_out(fitted: Fitted) -> Bools:
     """Return (windows, columns): the columns of what was asked for and is not used."""
-    dropped, out = fitted.dropped(), np.zeros(fitted.slopes.shape, dtype=bool)
-    for group in fitted.design.groups:
-        if group.label in dropped:
-            out[:, group.columns] = dropped[group.label][:, None]
+    out = np.zeros(fitted.slopes.shape, dtype=bool)
+    for group in fitted.design.asked(len(fitted.model.terms)):
+        unused = np.isnan(fitted.slopes[:, group.columns]).all(axis=1)
+        out[:, group.columns] = (unused & fitted.ok)[:, None]
     return out
 
 
-def _with_columns(dynamics: ArimaDynamics, batch: Batch, added: Bools) -> ArimaDynamics:
-    """Fit the same orders again with these columns too."""
+def _with_columns(
+    model: Recipe, dynamics: ArimaDynamics, batch: Batch, added: Bools
+) -> ArimaDynamics:
+    """Fit the same orders again with these columns too. A stage has tried them all already."""
     estimated = dynamics.estimated.copy()
     estimated[:, dynamics.blocks[REGRESSORS] :] |= added
-    return refit(batch, replace(dynamics, estimated=estimated)).dynamics
+    if model.regressors_by != "family":
+        return dynamics
+    return cast(ArimaDynamics, model.estimate(batch, replace(dynamics, estimated=estimated)))
 
 
 def _reasons(whole: ArimaDynamics, batch: Batch) -> np.ndarray:

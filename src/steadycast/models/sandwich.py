@@ -54,8 +54,9 @@ def sandwich(
     squares += hidden * batch.spread(run_sums(squares * used, batch.offsets) / spare)
 
     se, freedom = np.full((2, *dynamics.coef.shape), np.nan)
+    rows = np.ascontiguousarray(q.T)
     for j, place in enumerate(wanted, start=len(steps)):
-        weights = sum(batch.spread(inverse[:, j, i]) * q[i] for i in range(j, len(q))) ** 2
+        weights = effect(rows, inverse[:, j], batch.lengths) ** 2
         total = run_sums(weights, batch.offsets)
         with np.errstate(divide="ignore", invalid="ignore"):
             shares = weights / batch.spread(total)
@@ -98,7 +99,7 @@ def _jacobian(
 
 
 def _constant_column(dynamics: ArimaDynamics, batch: Batch) -> Floats:
-    differenced = batch.spread(dynamics.forms[:, :2].any(axis=1))
+    differenced = batch.spread(dynamics.forms[:, :2].sum(axis=1) > 0)
     return np.where(differenced, places(batch.lengths), 1.0)
 
 

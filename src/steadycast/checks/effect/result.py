@@ -82,7 +82,9 @@ class Effect(Result):
             panel.label(series),
             times.alias(panel.time_name),
             panel.values[panel.offsets[series] :][:start],
-            *(self.rows(name, series) for name in ("summary", "path", "placebos")),
+            self.rows("summary", series),
+            self.rows("path", series),
+            self.rows("placebos", series),
             self.level,
         )
 
@@ -120,5 +122,6 @@ def _placebo_check(as_large: pl.Series, row: Mapping[str, Any], by_placebos: boo
             f"The earlier data is too short for placebo spans, and {basis}; an earlier end would "
             "leave room for them."
         )
-    text = f"Of {len(as_large)} earlier spans of that length, {as_large.sum() or 'none'} strayed as far"
+    strayed = as_large.sum() or "none"
+    text = f"Of {len(as_large)} earlier spans of that length, {strayed} strayed as far"
     return f"{text}; their errors set the interval." if by_placebos else f"{text}."

@@ -64,7 +64,7 @@ def judge(span: Totals, placebos: Totals, overlap: Floats, lowest: Floats, level
 
 
 def _misses(totals: Totals, relative: Bools, periods: Ints) -> Floats:
-    """Return each sum's log ratio to its forecast, or else their difference over so many periods."""
+    """Return each sum's log ratio to its forecast, or their difference over so many periods."""
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.log(np.maximum(totals.actual, 0) / totals.expected)
     return np.where(relative, ratios, (totals.actual - totals.expected) * periods / totals.periods)
