@@ -28,7 +28,7 @@ def schedule(
     first: Ints,
     last: Ints,
     *,
-    step: int | None = None,
+    step: Ints | int | None = None,
     about: Ints | int | None = None,
     most: Ints | int | None = None,
     window: int | None = None,
@@ -44,7 +44,9 @@ def schedule(
     `first` gets none.
     """
     span = np.maximum(last - first, 0)
-    if step is not None:
+    if isinstance(step, np.ndarray):
+        steps = step
+    elif step is not None:
         check_count("step", step, 1)
         steps = np.full(len(panel), min(int(step), len(panel.values)))
     else:

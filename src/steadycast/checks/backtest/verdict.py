@@ -10,7 +10,7 @@ from steadycast.arrays import Bools
 from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.backtest.variants import spans
 from steadycast.core.forecaster import Can
-from steadycast.evaluation.comparison import Comparison, compare
+from steadycast.evaluation.comparison import Comparison, best_of, compare
 from steadycast.evaluation.recording import with_realised
 from steadycast.evaluation.rules import NAIVE, RULES, SEASONAL_NAIVE, is_sparse
 from steadycast.evaluation.scores import Scores, pool, tally, versus
@@ -246,6 +246,18 @@ def on_regressors(table: pl.DataFrame) -> list[str]:
             text += f" ({p_value(p)} for a gain)"
         lines.append(f"{text}.")
     return lines
+
+
+def on_best(trial: Trial) -> list[str]:
+    """Name the most accurate of several forecasters."""
+    names = [name for name in contenders(trial) if not trial[name].direction_only]
+    if len(names) < 2 or not trial.comparable.any():
+        return []
+    winners, wins = np.unique(best_of(trial, names).names.astype(str), return_counts=True)
+    where = f" in {_of(wins.max(), len(trial.series))}" if len(trial.series) > 1 else ""
+    return [
+        f"Of the {len(names)} forecasters, {winners[wins.argmax()]} has the lowest RMSE{where}."
+    ]
 
 
 def on_revisions(table: pl.DataFrame, names: list[str]) -> list[str]:

@@ -62,7 +62,7 @@ class Complexity(Result):
     details
         The fit, why its errors may have grown, and whether it has too many regressors.
     own_errors
-        The one-step RMSE of the model itself and of its lead, at the origins of the refits. They
+        The one-step RMSE of the model itself and of its lead, from about 24 later origins. They
         differ for a blend, whose parameters are counted in its lead. It is replayed on first use.
     """
 

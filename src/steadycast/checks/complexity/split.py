@@ -77,13 +77,19 @@ def training(windows: Windows) -> Windows:
     return replace(windows, stops=windows.starts + rows)
 
 
-def later_origins(model: Model, windows: Windows) -> Schedule:
-    """Return the origins at which the model is refitted over each window's last third."""
+def later_origins(model: Model, windows: Windows, every_row: bool = False) -> Schedule:
+    """Return the origins at which the model is refitted over each window's last third.
+
+    If `every_row` between them is forecast too, no period of a season can be missed.
+    """
     panel = windows.panel
     first, ends = np.zeros(len(panel), dtype=np.int64), np.full(len(panel), -1)
     first[windows.series], ends[windows.series] = training(windows).stops, windows.stops
     seasons = seasons_of([model], panel)
-    origins, steps = schedule(panel, seasons, first, ends, about=_MOST_REFITS, both_ends=True)
+    step = np.maximum(-((first - ends) // _MOST_REFITS), 1) if every_row else None
+    origins, steps = schedule(
+        panel, seasons, first, ends, step=step, about=_MOST_REFITS, both_ends=True
+    )
     return Schedule(origins[origins.stops < ends[origins.series]], steps)
 
 
@@ -96,7 +102,10 @@ def _later_forecasts(
     assumes. Refits would also let the later rows undo a choice of regressors made on the first.
     Also return why a model that can only be asked at the origins gave no forecast of a series.
     """
-    panel, (origins, steps) = windows.panel, later_origins(model, windows)
+    panel, (origins, steps) = (
+        windows.panel,
+        later_origins(model, windows, Can.RESIDUALS in model.can),
+    )
     forecasts = np.full(len(panel.values), np.nan)
     if Can.RESIDUALS not in model.can:
         said = play(model, origins, 1, Readout(), threads)

@@ -14,7 +14,7 @@ from steadycast.checks.backtest.check import Backtest
 from steadycast.checks.backtest.plan import with_baseline
 from steadycast.checks.backtest.tables import main_columns
 from steadycast.checks.backtest.trial import Trial
-from steadycast.checks.backtest.verdict import contenders, on_revisions, verdict
+from steadycast.checks.backtest.verdict import contenders, on_best, on_revisions, verdict
 from steadycast.checks.evaluate.columns import levels_in
 from steadycast.checks.evaluate.reading import read_past
 from steadycast.core.limits import check_season_length
@@ -23,9 +23,10 @@ from steadycast.errors import InputError
 from steadycast.evaluation.origins import at_most
 from steadycast.evaluation.record import Forecasts
 from steadycast.evaluation.rules import NAIVE
+from steadycast.io.formats.frames import library_of
 from steadycast.io.formats.output import write_text
 from steadycast.io.options import DataOptions, as_names
-from steadycast.io.source import check_options, files_in
+from steadycast.io.source import check_options, files_in, is_path
 from steadycast.io.table import free_name
 from steadycast.models.choice import named
 from steadycast.models.inputs import load_for, seasons_of
@@ -47,7 +48,7 @@ class Evaluation(Backtest):
     def describe(self) -> str:
         *judged, setting = verdict(self.trial, self.measures)
         revised = on_revisions(self.table("revisions"), contenders(self.trial))
-        return "\n".join([*judged, *revised, setting])
+        return "\n".join([*on_best(self.trial), *judged, *revised, setting])
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return the evaluation as one page that opens offline, and write it to any `path`."""
@@ -120,6 +121,8 @@ def evaluate(
     if baseline is not None and not isinstance(baseline, str):
         ours = list(with_baseline(named(ours), baseline)[0].values())
     panel = None if actuals is None else load_for(ours, actuals, **options)
+    if panel is not None and is_path(actuals) and not is_path(forecasts):
+        panel = replace(panel, library=library_of(forecasts), column_types={})
     sheet = options.get("sheet") if forecasts_sheet is None and actuals is None else forecasts_sheet
     past = read_past(forecasts, panel, cutoff, as_names(columns), options | {"sheet": sheet})
     windows = at_most(past.windows, window or len(past.windows.panel.values))

@@ -8,16 +8,17 @@ import polars as pl
 
 from steadycast.checks.backtest.check import Backtest
 from steadycast.checks.backtest.trial import Trial
-from steadycast.checks.backtest.verdict import contenders
+from steadycast.checks.backtest.verdict import contenders, on_revisions
 from steadycast.evaluation.rules import NAIVE
+from steadycast.io.table import texts
 from steadycast.page.parts import Evidence, grid, headed
 from steadycast.page.plot import Colour, Plot, Trace
 from steadycast.page.render import simple_page
-from steadycast.wording import count
+from steadycast.wording import count, percent
 
 _SERIES_DRAWN, _MOST_TIMES, _MOST_ROWS = 6, 1_000, 200
 _COLOURS: tuple[Colour, ...] = ("blue", "red", "green", "orange")
-_SHARES = {"wape": "WAPE, %", "bias": "Bias, %", "improved": "Moved closer, %"}
+_SHARES = {"wape": "WAPE", "bias": "Bias", "revision": "Over the RMSE", "improved": "Helped"}
 _MEASURES = {"rmse": "RMSE", "mae": "MAE", "mase": "MASE", "quantile_loss": "Quantile loss"}
 
 
@@ -36,7 +37,7 @@ def evaluation_page(result: Backtest) -> str:
         "Scores": Evidence(
             [
                 "WAPE is the sum of the errors over that of the actual values. Bias is positive "
-                "where the forecasts were too high in total. Lower is better for the rest."
+                "where the forecasts were too high in total. The rest are mean errors."
             ],
             [_by_step(trial, valued)] if trial.horizon > 1 and valued else [],
             [grid("Each model", _readable(result.table("pooled"), trial))],
@@ -46,9 +47,12 @@ def evaluation_page(result: Backtest) -> str:
             [_forecasts(own, valued) for own in drawn],
         ),
     }
+    revised = on_revisions(result.table("revisions"), valued)
     if revisions.height:
-        table = _readable(revisions, trial, mean_revision="Mean size", revision="Over the RMSE")
-        sections["Revisions"] = Evidence(grids=[grid("From one cutoff to the next", table)])
+        table = _readable(revisions, trial, mean_revision="Mean size")
+        sections["Revisions"] = Evidence(
+            revised, grids=[grid("From one cutoff to the next", table)]
+        )
     if len(trial.series) > 1:
         rows = panel.table(largest[:_MOST_ROWS], {}).join(
             result.table("scores"),
@@ -64,7 +68,7 @@ def evaluation_page(result: Backtest) -> str:
         failed = [grid("Series that failed", result.failed)] if result.failed.height else []
         sections["Notes"] = Evidence(result.notes, grids=failed)
     title = panel.label(0) if len(panel) == 1 else count(len(trial.series), "series")
-    first, *rest = result.verdict.splitlines()
+    first, *rest = [line for line in result.verdict.splitlines() if line not in revised]
     headline, _, figures = first.partition(": ")
     lines = [f"{headline}.", figures[:1].upper() + figures[1:]] if figures else [first]
     return simple_page(result.title, title, [*lines, *rest], sections)
@@ -72,10 +76,12 @@ def evaluation_page(result: Backtest) -> str:
 
 def _readable(table: pl.DataFrame, trial: Trial, **others: str) -> pl.DataFrame:
     """Keep the ids and the main measures, with shares in percent."""
-    shares = _SHARES | {f"coverage_{x}": f"In the {x}% interval, %" for x in trial.levels}
+    shares = _SHARES | {f"coverage_{x}": f"In the {x}% interval" for x in trial.levels}
     ids = {name: f"{name} " for name in trial.panel.id_names}
     headings = ids | {"model": "Model"} | others | shares | _MEASURES
-    table = table.with_columns((pl.col(name) * 100).round(1) for name in shares if name in table)
+    for name in shares.keys() & set(table.columns):
+        cells = [None if share is None else percent(share, 1) for share in table[name]]
+        table = table.with_columns(texts(cells).alias(name))
     return headed(table, **{name: text for name, text in headings.items() if name in table})
 
 
