@@ -94,6 +94,14 @@ class Batch:
         rows = np.arange(len(values)) - lags
         return np.where(rows >= self.spread(self.offsets[:-1]), values[np.maximum(rows, 0)], np.nan)
 
+    def at(self, rows: Ints, values: Floats) -> Floats:
+        """Return the entries of `values` at (windows, ...) rows of each window; NaN outside it."""
+        shape = (-1,) + (1,) * (rows.ndim - 1)
+        inside = (rows >= 0) & (rows < self.lengths.reshape(shape))
+        found = values[np.where(inside, rows + self.offsets[:-1].reshape(shape), 0)]
+        found[~inside] = np.nan
+        return found
+
     def rows(self, windows: Ints) -> Ints:
         """Return the rows that these windows occupy."""
         return ranges(self.offsets[windows], self.lengths[windows])

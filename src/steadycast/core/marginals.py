@@ -66,6 +66,8 @@ class Tabulated(Marginals):
     values: Floats  # (windows, horizon, scores)
 
     def at(self, scores: Floats) -> Floats:
+        if scores is self.scores:
+            return self.values
         left = (np.searchsorted(self.scores, scores, "right") - 1).clip(0, len(self.scores) - 2)
         share = (scores - self.scores[left]) / np.diff(self.scores)[left]
         if left.ndim == 1:

@@ -10,11 +10,18 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats
 from steadycast.core.batch import Batch
-from steadycast.core.distribution import Distribution
+from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import NODES, Marginals, Tabulated
 from steadycast.core.soundness import check_array
+from steadycast.models.blend.member import Member
+from steadycast.models.blend.rhythm import Rhythm
+from steadycast.models.blend.shape import Shape
+from steadycast.models.blend.view import View
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.recipe import Recipe
+
+# Members without a trend of their own lose half their weight this many usual horizons further on.
+_REACH = 3.0
 
 
 def fields_of(record: Any) -> dict[str, Any]:
@@ -28,22 +35,41 @@ class Blended(Fitted):
     stored_as: ClassVar = "blended"
 
     blend: Recipe
-    members: tuple[Fitted, ...]  # but for the lead
-    weights: Floats  # (windows, 1 + members): they sum to 1, and a member that failed has none
-    losses: Floats  # like weights: in the replay, or NaN
+    rhythm: Rhythm
+    members: tuple[Member, ...]  # but for the lead
+    # (windows, 2, 1 + members): at the first step, and from the usual horizon on. They sum to 1.
+    weights: Floats
+    losses: Floats  # (windows, 1 + members): mean absolute errors in the replay
+    shape: Shape  # of the lead's errors
+    counts: Bools  # the values are small whole numbers, and so are the quantiles
 
     @property
     def forecaster(self) -> Recipe:
         return self.blend
 
     def weighted_members(self) -> list[tuple[str, Floats, Floats]]:
-        names = [self.model.name, *(member.model.name for member in self.members)]
-        return list(zip(names, self.weights.T, self.losses.T, strict=True))
+        names = [self.model.name, *(member.name for member in self.members)]
+        first, usual = self.weights.transpose(1, 2, 0)
+        return list(zip(names, (first + usual) / 2, self.losses.T, strict=True))
+
+    def weights_by_step(self, horizon: int) -> Floats:
+        """Return (windows, horizon, 1 + members) weights."""
+        steps, usual = np.arange(1, horizon + 1), self.rhythm.horizon[:, None]
+        share = np.minimum(np.log(steps) / np.log(usual), 1)[:, :, None]
+        weights = self.weights[:, :1] + share * (self.weights[:, 1:] - self.weights[:, :1])
+        local = [False, *(member.local for member in self.members)]
+        beyond = np.maximum(steps / usual - 1, 0) / _REACH
+        weights[:, :, local] /= 1 + beyond[:, :, None] ** 2
+        return weights
+
+    def coefficients(self) -> dict[str, Floats]:
+        led = self.weights[:, 0, 0] > 0
+        led |= self.dynamics.failure == ""
+        return {name: np.where(led, x, np.nan) for name, x in super().coefficients().items()}
 
     def cannot_take(self, batch: Batch) -> Bools:
-        return np.any(
-            [super().cannot_take(batch), *(m.cannot_take(batch) for m in self.members)], 0
-        )
+        members = (member.cannot_take(batch) for member in self.members)
+        return np.any([super().cannot_take(batch), *members], axis=0)
 
     def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> Run:
         lead = super().run(batch, horizon, future)
@@ -51,7 +77,10 @@ class Blended(Fitted):
 
     def check(self) -> None:
         super().check()
-        check_array("weights", self.weights, (len(self), 1 + len(self.members)), 0, 1)
+        check_array("weights", self.weights, (len(self), 2, 1 + len(self.members)), 0, 1)
+        check_array("losses", self.losses, (len(self), 1 + len(self.members)))
+        self.rhythm.check()
+        self.shape.check()
         for member in self.members:
             member.check()
 
@@ -63,20 +92,53 @@ class BlendedRun(Run):
     blended: Blended
     future: Floats | None
 
+    def quantiles_of_members(self) -> list[Floats]:
+        """Return each member's (windows, horizon, NODES) quantiles, the lead's first."""
+        blended, view, horizon = self.blended, View(self), self.mean.shape[1]
+        lead = blended.shape.apply(super().unbounded(), self.dependence().psi)
+        return [lead, *(view.forecast(member, horizon, self.future) for member in blended.members)]
+
     def unbounded(self) -> Marginals:
-        horizon, weights = self.mean.shape[1], self.blended.weights
-        own = super().unbounded().at(NODES)
-        total = own * weights[:, :1, None]
-        for member, weight in zip(self.blended.members, weights.T[1:], strict=True):
-            values = member.run(self.batch, horizon).unbounded().at(NODES)
-            total += np.where(np.isnan(values), own, values) * weight[:, None, None]
-        return Tabulated(NODES, total)
+        """Average the members' quantiles, level by level."""
+        members = self.quantiles_of_members()
+        weights = self.blended.weights_by_step(self.mean.shape[1]).transpose(2, 0, 1)
+        total, heard = np.zeros(members[0].shape), np.zeros(self.mean.shape)
+        for quantiles, weight in zip(members, weights, strict=True):
+            said = (weight > 0) & np.isfinite(quantiles[:, :, 0] + quantiles[:, :, -1])
+            total += np.where(said[:, :, None], quantiles, 0.0) * weight[:, :, None]
+            heard += weight * said
+        # Without a future regressor the lead has no forecast, and then neither has the blend.
+        unknown = np.isnan(self.mean) & (weights[0] > 0)
+        heard[unknown | (heard == 0) | ~self.blended.ok[:, None]] = np.nan
+        return Tabulated(NODES, total / heard[:, :, None])
+
+    def dependence(self) -> Dependence:
+        psi, drift = super().dependence()
+        return Dependence(np.where(np.isnan(psi), 1.0, psi), np.nan_to_num(drift))
 
     @cached_property
     def distribution(self) -> Distribution:
+        marginals = self.bounded(self.unbounded())
+        if self.blended.counts.any():
+            marginals = Rounded(marginals, self.blended.counts)
         return Distribution(
-            marginals=self.bounded(self.unbounded()),
+            marginals=marginals,
             usual_point="mean",
             dependence=self.dependence,
             keys=self.batch.keys,
         )
+
+
+@dataclass(frozen=True)
+class Rounded(Marginals):
+    """Another distribution in whole numbers, for some windows. Its mean stays as it was."""
+
+    inner: Marginals
+    windows: Bools
+
+    def at(self, scores: Floats) -> Floats:
+        values = self.inner.at(scores)
+        return np.where(self.windows[:, None, None], np.rint(values) + 0.0, values)
+
+    def mean(self) -> Floats:
+        return self.inner.mean()

@@ -1,107 +1,172 @@
-"""A weighted mean of several models' forecasts."""
+"""The default model: ARIMA and a few unlike members, weighted by a replay of each series."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import ClassVar, Literal
+from functools import cached_property
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
 from steadycast.models.blend import fixed_mean  # noqa: F401  (saved files may hold it)
-from steadycast.models.blend.blended import Blended, fields_of
+from steadycast.models.blend.blended import Blended
+from steadycast.models.blend.learning import default_blend, given_blend
+from steadycast.models.choice import chosen
 from steadycast.models.dynamics import Dynamics
-from steadycast.models.families.auto_ets import AutoETS
 from steadycast.models.families.steady_arima import SteadyARIMA
-from steadycast.models.families.theta import Theta
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
+from steadycast.models.stages.transforms import Scale
+
+# The member that leads is the first that is best placed to estimate the regression.
+_LEADING = ("family", "stage", "features", "none")
 
 
 @dataclass(frozen=True)
 class Blend(Model):
-    """The weighted mean of several models, which is usually more accurate than any of them.
+    """Several models' quantiles, averaged level by level. The default of every job.
 
-    Shocks, regressors, terms and long seasons are taken out once, and each member is fitted to
-    what is left. See `Model` for the shared settings.
+    One member leads: by default `SteadyARIMA`. It finds the shocks and fits the regressors and
+    terms for all, and a fit shows its orders, coefficients and residuals. The others are chosen by
+    the kind of series, and weighted by their errors in a replay of it; `Fits.weights` shows how.
+    The forecast is the mean. See `Model` for the shared settings.
 
     Parameters
     ----------
     models : sequence of models, optional
-        By default `SteadyARIMA`, `AutoETS` and `Theta`.
+        These in place of the default members, with equal weights.
     weights : sequence of numbers, optional
-        One for each model, scaled to sum to 1. By default they are equal, except that a
-        default member whose one-step errors are far larger than the best one's gets less.
+        One for each of `models`, scaled to sum to 1.
+    also : sequence of models
+        These beside the default members, weighted by the replay.
 
     Examples
     --------
     >>> import steadycast as sc
-    >>> sc.Blend([sc.Naive(), sc.Drift()], weights=[3, 1]).fit([2.0, 6.0, 10.0]).forecast(2).point
+    >>> line = sc.Blend([sc.Naive(), sc.Drift()], weights=[3, 1], lower=None).fit([2.0, 6.0, 10.0])
+    >>> line.forecast(2).point.round(6)
     array([11., 12.])
     """
 
     name: ClassVar = "blend"
-    can: ClassVar = Model.can | Can.SEARCH
-    longest_season: ClassVar = SteadyARIMA.longest_season
-    calibrated: ClassVar = True
 
-    models: Sequence[Model] | None = None
+    models: Sequence[Any] | None = None
     weights: Sequence[float] | None = None
+    also: Sequence[Any] = field(default=(), kw_only=True)
     robust: bool = field(default=True, kw_only=True)
-    transform: Literal["log", "boxcox", "auto"] | None = field(default="auto", kw_only=True)
+    transform: Scale = field(default="auto", kw_only=True)
     lower: float | Literal["auto"] | None = field(default="auto", kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "also", _members("also", self.also))
         if self.models is not None:
-            listed = isinstance(self.models, list | tuple) and len(self.models) > 0
-            if not listed or not all(isinstance(model, Model) for model in self.models):
-                raise InputError(f"models is {self.models!r}; give a list such as [sc.Theta()].")
-            object.__setattr__(self, "models", tuple(self.models))
-            if self.transform == "auto" and any(model.transform for model in self.models):
-                object.__setattr__(self, "transform", None)  # The members choose their own.
-        if reading := [model.name for model in self.members if model.columns]:
-            raise InputError(
-                f"{reading[0]} reads a column of the data, but a blend's members see only the "
-                "series; give such terms to the Blend itself."
+            object.__setattr__(self, "models", _members("models", self.models or None))
+        elif self.weights is not None:  # These are the members that such weights have always meant.
+            object.__setattr__(
+                self, "models", _members("models", ["steady-arima", "auto-ets", "theta"])
             )
+        if self.models and self.also:
+            raise InputError("also adds to the default members; with models, list them all there.")
         if self.weights is not None:
-            weights = np.atleast_1d(self.weights)
-            usable = weights.dtype.kind in "iuf" and weights.shape == (len(self.members),)
+            count, weights = len(self.models or ()), np.atleast_1d(self.weights)
+            usable = weights.dtype.kind in "iuf" and weights.shape == (count,)
             if not (usable and weights.min() >= 0 and 0 < weights.sum() < np.inf):
                 raise InputError(
-                    f"weights is {self.weights!r}; give {len(self.members)} numbers, one for each "
-                    "model, none negative and not all zero."
+                    f"weights is {self.weights!r}; give {count} numbers, one for each model, none "
+                    "negative and not all zero."
                 )
             object.__setattr__(self, "weights", tuple(weights.tolist()))
 
     @property
-    def members(self) -> list[Model]:
-        return list(self.models or [SteadyARIMA(), AutoETS(), Theta()])
+    def _listed(self) -> Sequence[Model]:
+        return self.models or [SteadyARIMA(), *self.also]
+
+    @cached_property
+    def _leading(self) -> int:
+        ranks = [(Can.VARIANTS not in m.can, _LEADING.index(m.regressors_by)) for m in self._listed]
+        return ranks.index(min(ranks))
+
+    @cached_property
+    def lead(self) -> Model:
+        model = self._listed[self._leading]
+        if not self.models:
+            return replace(model, **{f.name: getattr(self, f.name) for f in fields(Model)})
+        if Can.VARIANTS not in model.can:
+            return replace(model, lower=self.lower, upper=self.upper)
+        return replace(
+            self._in_step(model),
+            robust=self.robust or model.robust,
+            terms=(*model.terms, *self.terms),
+            lower=self.lower,
+            upper=self.upper,
+        )
+
+    @cached_property
+    def _others(self) -> list[Model]:
+        """The other members. Shocks that the lead takes out are not sought again."""
+        others = [model for place, model in enumerate(self._listed) if place != self._leading]
+        return [
+            replace(self._in_step(model), robust=model.robust and not self.robust)
+            if Can.VARIANTS in model.can
+            else replace(model, season_length=model.season_length or self.season_length)
+            for model in others
+        ]
+
+    def _in_step(self, model: Model) -> Model:
+        """Give a member the blend's season and transform, unless it has its own."""
+        transform = model.transform if self.transform in (None, "auto") else self.transform
+        season_length = model.season_length or self.season_length
+        return replace(model, transform=transform, season_length=season_length)
 
     @property
-    def lead(self) -> Model:
-        first = self.members[0]
-        shared = {f.name: getattr(self, f.name) for f in fields(Model)}
-        if self.models is not None and self.transform in ("auto", None):
-            del shared["transform"]
-        return replace(first, **shared)
+    def can(self) -> Can:  # type: ignore[override]
+        """What the lead can, as long as every member is as fast and can be frozen too."""
+        can = (self.lead.can | Can.SEARCH) & ~Can.BASELINE
+        for model in self._others:
+            can &= model.can | ~(Can.SPEED | Can.FREEZING)
+        return can
+
+    @property
+    def regressors_by(self) -> str:  # type: ignore[override]
+        return self.lead.regressors_by
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.lead.columns
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(note for model in (self.lead, *self._others) for note in model.notes)
+
+    def effort(self, seasons: Floats) -> Floats | float:
+        return min((model.effort(seasons) for model in (self.lead, *self._others)), key=np.max)
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> Dynamics:
         return self.lead.estimate(batch, like)
 
     def learn(self, batch: Batch, like: Fitted | None = None) -> Fitted:
         lead = self.lead.learn(batch, like if isinstance(like, Blended) else None)
-        others = [replace(model, season_length=self.season_length) for model in self.members[1:]]
-        members = tuple(model.learn(batch.with_values(batch.y)) for model in others)
-        weights = np.column_stack([np.ones(len(batch)), *(member.ok for member in members)])
-        if self.models is None:
-            weights[:, 1:] *= 0.1 * (not batch.names and not self.terms)
-            weights[np.count_nonzero(lead.shocks.kinds, axis=1) > 0, 1:] = 0.0
-        weights *= np.array(self.weights or 1.0)
-        weights /= weights.sum(axis=1, keepdims=True)
-        losses = np.full_like(weights, np.nan)
-        return Blended(
-            **fields_of(lead), blend=self, members=members, weights=weights, losses=losses
-        )
+        if not self.models:
+            return default_blend(self, lead, batch, self._others)
+        weights = list(self.weights or [1.0] * len(self.models))
+        weights.insert(0, weights.pop(self._leading))
+        return given_blend(self, lead, batch, self._others, weights)
+
+
+def _members(setting: str, given: Any) -> tuple[Model, ...]:
+    if not isinstance(given, list | tuple):
+        raise InputError(f"{setting} is {given!r}; give a list such as [sc.Theta()].")
+    models = tuple(map(chosen, given))
+    for model in models:
+        if model.columns:
+            raise InputError(
+                f"{model.name} reads a column of the data, but a blend's members see only the "
+                "series; give such terms to the Blend itself."
+            )
+        if Can.VALUES not in model.can:
+            raise InputError(f"{model.name} forecasts no values, so it cannot join a blend.")
+    return models

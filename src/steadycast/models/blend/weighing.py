@@ -1,0 +1,126 @@
+"""Each member's weight: a prior for the kind of series, moved by its loss in a replay."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, run_means
+from steadycast.core.batch import Batch
+from steadycast.models.blend.member import Replay
+from steadycast.models.blend.rhythm import Rhythm
+from steadycast.models.recent import ends_of_values, latest_values
+
+MEMBERS = (
+    "steady-arima",
+    "auto-ets",
+    "theta",
+    "median-regression",
+    "recent-values",
+    "intermittent",
+    "naive",
+)
+# The log of each member's prior weight. The first rows are the kinds of `Rhythm`.
+_NO = -np.inf
+PRIORS = np.array(
+    [
+        [1.1, 0.0, 0.1, 0.0, -1.1, _NO, _NO],  # no season
+        [0.1, 0.4, 0.1, -0.2, -0.3, _NO, _NO],  # quarterly, monthly
+        [-0.5, _NO, _NO, 0.7, 0.5, _NO, _NO],  # weekly
+        [-0.4, _NO, _NO, 1.4, 0.3, _NO, _NO],  # daily
+        [0.0, _NO, _NO, 0.5, _NO, _NO, _NO],  # hourly
+        [-1.1, _NO, _NO, 0.0, _NO, 1.6, _NO],  # sparse
+        [0.5, _NO, _NO, 0.0, _NO, _NO, 0.5],  # wandering
+    ]
+)
+# How sharply weights follow the replay, by kind.
+SHARPNESS = np.array([1.5, 4.4, 8.0, 6.0, 10.0])
+_ORIGINS, _HALF_LIFE = 24, 8.0
+# Rows between origins, by kind. None shares a factor with its season.
+_STRIDES = np.array([1, 1, 3, 5, 17])
+# Members that were asked for are replayed afresh, at few origins; the others, with hindsight.
+_GUEST_SHARPNESS, _HINDSIGHT = 1.0, 1.1
+_ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
+
+
+def priors(rhythm: Rhythm, sparse: Floats, wandering: Floats) -> Floats:
+    """Return (windows, MEMBERS) prior weights."""
+    shares = np.exp(PRIORS) / np.exp(PRIORS).sum(axis=1, keepdims=True)
+    sparse, wandering = sparse[:, None], wandering[:, None]
+    usual = shares[rhythm.kind] * (1 - wandering) + shares[-1] * wandering
+    return usual * (1 - sparse) + shares[-2] * sparse
+
+
+def traits(batch: Batch, rhythm: Rhythm) -> tuple[Floats, Floats]:
+    """Return, from 0 to 1, how far each window is a slow mover, and how far a price."""
+    values = latest_values(batch, ends_of_values(batch))
+    zeros = (values <= 0 if batch.transactions else values == 0).sum(axis=1)
+    zeros = zeros / np.maximum((~np.isnan(values)).sum(axis=1), 1)
+    # The changes of a random walk grow with the square root of their span.
+    lags = np.where(rhythm.inner > 1, rhythm.inner, np.maximum(rhythm.cycle, 4))
+    near, far = (
+        run_means(np.abs(batch.y - batch.earlier(batch.y, lag)), batch.offsets)
+        for lag in (1, batch.spread(lags))
+    )
+    with np.errstate(invalid="ignore", divide="ignore"):
+        growth = np.nan_to_num(far / near / np.sqrt(lags))
+    wandering = ((growth - 0.7) / 0.2).clip(0, 1) * (rhythm.kind >= 2)
+    return ((zeros - 0.05) / 0.3).clip(0, 1), wandering
+
+
+def replay_of(batch: Batch, rhythm: Rhythm) -> Replay:
+    """Return origins that stay in place as rows arrive, so that the weights move smoothly."""
+    stride = _STRIDES[rhythm.kind]
+    latest = (batch.stops - 1) // stride * stride - batch.starts
+    origins = latest[:, None] - stride[:, None] * np.arange(_ORIGINS)
+    return Replay(np.maximum(origins, 1), int(rhythm.horizon.max()))
+
+
+def losses(errors: Floats, batch: Batch, rhythm: Rhythm, replay: Replay) -> Floats:
+    """Return (windows, 2, members) mean absolute errors: of the first steps, and of all.
+
+    `errors` is (members, windows, origins, steps), the lead first. A member that was replayed at
+    fewer origins is compared with the lead at those.
+    """
+    steps = np.arange(replay.steps)
+    scored = (replay.origins[:, :, None] > 1) & (steps < rhythm.horizon[:, None, None])
+    known = scored & ~np.isnan(errors[0]) & ~np.isnan(errors)
+    sizes = np.where(known, np.abs(errors), 0.0)
+    # A stormy origin counts for less than its errors would make it.
+    storm = _sum(sizes[0]) / np.maximum(known[0].sum(axis=2), 1)
+    storm += 0.1 * _sum(storm)[:, None] / _ORIGINS
+    counts = 0.5 ** (np.arange(_ORIGINS) / _HALF_LIFE) / np.sqrt(np.where(storm > 0, storm, 1.0))
+    exact = _ROUNDING * np.nan_to_num(run_means(np.abs(batch.y), batch.offsets)) + 1e-300
+    found = []
+    for by_step in (1 / (1 + steps) ** 2, np.ones(replay.steps)):
+        own, lead, total = (
+            _sum(_sum(a * by_step) * counts) for a in (sizes, sizes[0] * known, known)
+        )
+        with np.errstate(invalid="ignore"):
+            own, lead = own / total + exact, lead / total + exact
+        found.append((own / lead * lead[0]).T)
+    return np.stack(found, axis=1)
+
+
+def _sum(values: Floats) -> Floats:
+    """Sum the last axis in order, so that the steps of other kinds cannot change the rounding."""
+    return np.cumsum(values, axis=-1)[..., -1]
+
+
+def weigh(prior: Floats, loss: Floats, sharpness: Floats) -> Floats:
+    """Return (windows, 2, members) weights. A member far behind the best gets next to none."""
+    logs = np.log(np.where(np.isnan(loss), np.nan_to_num(loss[:, :, :1], nan=1.0), loss))
+    behind = logs - np.where(prior[:, None] > 0, logs, np.inf).min(axis=2, keepdims=True)
+    behind = np.maximum(behind, 0)
+    weights = prior[:, None] * np.exp(-behind * (sharpness[:, None, None] + 2 * behind))
+    return weights / np.maximum(_sum(weights), np.finfo(float).tiny)[:, :, None]
+
+
+def with_guests(weights: Floats, loss: Floats, ok: Bools) -> Floats:
+    """Add the members that were asked for. Together, their prior is that of all the others."""
+    own = weights.shape[2]
+    usual = np.exp(_sum(weights * np.log(np.nan_to_num(loss[:, :, :own], nan=1.0))))
+    prior = np.column_stack([np.ones(len(ok)), ok / ok.shape[1]])
+    rivals = np.concatenate([usual[:, :, None] * _HINDSIGHT, loss[:, :, own:]], axis=2)
+    # A few first steps say little, so their losses over all steps decide.
+    shares = weigh(prior, rivals[:, 1:], np.full(len(ok), _GUEST_SHARPNESS))
+    return np.concatenate([weights * shares[:, :, :1], shares[:, :, 1:].repeat(2, axis=1)], axis=2)

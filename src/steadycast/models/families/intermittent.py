@@ -1,0 +1,144 @@
+"""Counts and slow movers: the chance of a sale, times the sizes of recent ones."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from steadycast.arrays import Floats, run_means, run_sums
+from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
+from steadycast.core.soundness import check_array
+from steadycast.kernels.fading import fading_means
+from steadycast.models.dynamics import Dynamics, Part, Projection
+from steadycast.models.model import Model
+from steadycast.models.recent import MEMORY, Drawn, ends_of_values, fading, latest_values
+
+_HALF_LIVES = np.array([2.0, 5.0, 12.0, 30.0])
+_HALF_LIFE_PRIOR = np.array([0.05, 0.25, 0.45, 0.25])
+_TRUST = 0.25  # in the likelihood, since sales are far from Gaussian
+_HAZARD = 0.01  # the chance in each period that a product is withdrawn
+# A sale larger than any on record has the weight of this many values, at this many times the size.
+_UNSEEN_WEIGHT, _UNSEEN_SIZE = 0.15, 1.5
+_LASTING_SHARE = 0.15  # of a surprise; it ties the steps of a path together
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demand(Dynamics):
+    """How fast each window's past fades. The values themselves are read from the window."""
+
+    stored_as: ClassVar = "intermittent"
+    point: ClassVar = "mean"
+
+    half_life: Floats
+
+    def project(self, batch: Batch, horizon: int) -> Projection:
+        drawn = Drawn(*_chances(batch, self.half_life), horizon)
+        sd = np.sqrt(self.sigma2)[:, None].repeat(horizon, axis=1)
+        return Projection(_smoothed(batch, self.half_life), drawn.mean(), sd, drawn)
+
+    def psi(self, lags: int) -> Floats:
+        psi = np.full((len(self.half_life), lags), _LASTING_SHARE)
+        psi[:, :1] = 1.0
+        return psi
+
+    def coefficients(self) -> dict[str, Floats]:
+        return {"half_life": self.half_life}
+
+    def structure(self) -> list[str]:
+        return ["Intermittent"] * len(self.half_life)
+
+    def parts(self, batch: Batch, horizon: int) -> dict[str, Part]:
+        predicted, mean = self.project(batch, horizon)[:2]
+        return {"trend": Part(np.where(np.isnan(predicted), batch.y, predicted), mean)}
+
+    def check(self, columns: int) -> None:
+        check_array("half_life", self.half_life, (len(self.failure),), 1, _HALF_LIVES[-1] + 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intermittent(Model):
+    """Forecast counts and slow movers from their own latest values.
+
+    Each step is drawn from those values, the newer ones more often, so quantiles of whole numbers
+    are whole. A run of zeros that the earlier sales make unlikely counts as evidence that the
+    product was withdrawn. The forecast is the mean. See `Model` for the shared settings.
+
+    Notes
+    -----
+    The mean is that of exponential smoothing, which like the method of Teunter, Syntetos and Babai
+    (2011) falls in every period without a sale. Its rate is chosen from the one-step errors.
+
+    Examples
+    --------
+    >>> import steadycast as sc
+    >>> forecast = sc.Intermittent().fit([0, 0, 2, 0, 0, 0, 1, 0, 0, 3, 0, 0]).forecast(1, level=80)
+    >>> forecast.point.round(1), forecast.lo[80], forecast.hi[80]
+    (array([0.6]), array([0.]), array([3.]))
+    """
+
+    name: ClassVar = "intermittent"
+    can: ClassVar = Model.can & ~Can.SIMULATION
+    every_cycle: ClassVar = False
+
+    lower: float | Literal["auto"] | None = field(default="auto")
+
+    def estimate(self, batch: Batch, like: Dynamics | None = None) -> Demand:
+        recent = batch.latest(np.full(len(batch), 2 * MEMORY))
+        squares = np.column_stack(
+            [
+                run_means(
+                    (recent.y - _smoothed(recent, np.full(len(batch), each))) ** 2, recent.offsets
+                )
+                for each in _HALF_LIVES
+            ]
+        )
+        squares = np.nan_to_num(squares) + np.finfo(float).tiny
+        behind = np.log(squares / squares.min(axis=1, keepdims=True)) * recent.observed[:, None] / 2
+        belief = _HALF_LIFE_PRIOR * np.exp(-_TRUST * behind)
+        belief /= belief.sum(axis=1, keepdims=True)
+        return Demand(
+            failure=np.full(len(batch), "", dtype=object),
+            sigma2=(belief * squares).sum(axis=1),
+            loglik=np.full(len(batch), np.nan),
+            n_used=batch.observed,
+            n_params=np.ones_like(batch.observed),
+            half_life=np.exp((belief * np.log(_HALF_LIVES)).sum(axis=1)),
+        )
+
+
+def _smoothed(batch: Batch, half_life: Floats) -> Floats:
+    """Return, for each row, the fading mean of the rows before it; NaN for a window's first."""
+    predicted = np.empty(len(batch.y))
+    fading_means(batch.y, batch.offsets, 0.5 ** (1 / half_life), predicted)
+    return predicted
+
+
+def _chances(batch: Batch, half_life: Floats) -> tuple[Floats, Floats]:
+    """Return the values that the next one may take, and their chances."""
+    values = latest_values(batch, ends_of_values(batch))
+    if batch.transactions:
+        values = np.maximum(values, 0.0)  # A return is not demand.
+    weights = fading(values, half_life[:, None])
+    largest = np.fmax.reduceat(batch.y, batch.offsets[:-1])
+    whole = run_sums(batch.y % 1 > 0, batch.offsets) == 0
+    top = np.fmax.reduce(values, axis=1)
+    top = np.where(top > 0, top, largest)
+    unseen = top + (_UNSEEN_SIZE - 1) * (top - np.fmin.reduce(values, axis=1))
+    unseen = np.where(whole, np.ceil(unseen), unseen)
+    rare = _UNSEEN_WEIGHT * (weights**2).sum(axis=1)
+    selling = 1 - _withdrawn(values)
+    return (
+        np.column_stack([values, unseen, np.where(selling < 1, 0.0, top)]),
+        np.column_stack([weights * ((1 - rare) * selling)[:, None], rare * selling, 1 - selling]),
+    )
+
+
+def _withdrawn(values: Floats) -> Floats:
+    """Return the chance that each product is no longer sold, given its latest run of zeros."""
+    quiet = np.logical_and.accumulate(~(np.abs(values) > 0), axis=1)
+    run, before = (quiet & (values == 0)).sum(axis=1), ~quiet & ~np.isnan(values)
+    silent = ((before & (values == 0)).sum(axis=1) + 1) / (before.sum(axis=1) + 2)
+    # It may have been withdrawn in any period of the run.
+    odds = _HAZARD * (silent**-run - 1) / (1 - silent)
+    return odds / (1 + odds)

@@ -1,0 +1,79 @@
+"""A distribution made of a series' own latest values, the newer ones counting for more."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, places
+from steadycast.core.batch import Batch
+from steadycast.core.marginals import FARTHEST, Marginals
+
+MEMORY = 48  # rows
+
+
+def latest_values(batch: Batch, origins: Ints) -> Floats:
+    """Return (..., MEMORY) values before each origin, the newest first, with NaN for none."""
+    return batch.at(origins[..., None] - 1 - np.arange(MEMORY), batch.y)
+
+
+def ends_of_values(batch: Batch) -> Ints:
+    """Return each window's length without its trailing blanks."""
+    rows = np.where(np.isnan(batch.y), 0, places(batch.lengths) + 1)
+    return np.maximum.reduceat(rows, batch.offsets[:-1])
+
+
+def fading(values: Floats, half_life: Floats | float) -> Floats:
+    """Return weights for `latest_values` that sum to 1, or to 0 if there is no value."""
+    weights = 0.5 ** (np.arange(MEMORY) / half_life) * ~np.isnan(values)
+    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), np.finfo(float).tiny)
+
+
+def in_order(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Sort values along the last axis, and return them with their cumulative weights."""
+    order = np.argsort(values, axis=-1, kind="stable")
+    ordered = np.fmax.accumulate(np.take_along_axis(values, order, -1), axis=-1)
+    return ordered, np.take_along_axis(weights, order, -1).cumsum(axis=-1)
+
+
+def weighted_median(values: Floats, weights: Floats) -> Floats:
+    ordered, shares = in_order(values, weights)
+    place = (shares[..., :-1] < 0.5).sum(axis=-1, keepdims=True)
+    return np.take_along_axis(ordered, place, -1)[..., 0]
+
+
+@cache
+def _normal_table() -> tuple[Floats, Floats]:
+    scores = np.linspace(-FARTHEST, FARTHEST, 2001)
+    return np.array([NormalDist().cdf(score) for score in scores]), scores
+
+
+@dataclass(frozen=True)
+class Drawn(Marginals):
+    """At every step, one of each window's values, with the chance that its weight gives it."""
+
+    values: Floats  # (windows, values)
+    weights: Floats
+    horizon: int
+
+    def at(self, scores: Floats) -> Floats:
+        ordered, shares = in_order(self.values, self.weights)
+        bars = np.interp(shares[:, :-1], *_normal_table(), left=-np.inf, right=np.inf)
+        wanted = scores.reshape(1, -1) if scores.ndim == 1 else scores.reshape(len(scores), -1)
+        ranks = np.zeros((len(ordered), wanted.shape[1]), dtype=np.int64)
+        for bar in bars.T:
+            ranks += wanted > bar[:, None]
+        found = np.take_along_axis(ordered, ranks, axis=1)
+        return (
+            found[:, None].repeat(self.horizon, 1)
+            if scores.ndim == 1
+            else found.reshape(scores.shape)
+        )
+
+    def mean(self) -> Floats:
+        means = (np.nan_to_num(self.values) * self.weights).sum(axis=1)
+        means[np.isnan(self.values).all(axis=1)] = np.nan
+        return means[:, None].repeat(self.horizon, axis=1)
