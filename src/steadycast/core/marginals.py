@@ -93,19 +93,6 @@ class Shifted(Marginals):
 
 
 @dataclass(frozen=True)
-class Straddled(Marginals):
-    """Another distribution whose halves are moved apart, to span two readings of the data."""
-
-    inner: Marginals
-    below: Floats
-    above: Floats
-
-    def at(self, scores: Floats) -> Floats:
-        below, above = self.below[:, :, None], self.above[:, :, None]
-        return self.inner.at(scores) + np.where(scores < 0, below, np.where(scores > 0, above, 0))
-
-
-@dataclass(frozen=True)
 class Mapped(Marginals):
     """Another distribution through a function that never falls, such as the undoing of a log."""
 

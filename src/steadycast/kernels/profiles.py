@@ -27,6 +27,7 @@ _YEARS = 3
 _ROUNDS = 4  # of reweighting
 _RIDGE = 6.0  # the rows that the prior slopes are worth
 _MEMORY = 100.0  # in spans
+_QUIET_START = 3.0  # rows
 _QUIETEST = 0.02  # the least noise, on values in units of their mean absolute change
 
 
@@ -94,7 +95,9 @@ def _describe(s: Floats, cycles: Ints, t: int, step: int, out: Floats, column: i
     """Write what row `t` knows of the row `step` later: the features, a base and a scale."""
     cycle, inner, year = cycles[CYCLE], cycles[INNER], cycles[YEAR]
     same, near = max(t - (-step) % cycle, 0), max(t - (-step) % inner, 0)
-    profile, level, noise = s[PROFILE, same], s[LEVEL, t], s[NOISE, t] + _QUIETEST
+    profile, level = s[PROFILE, same], s[LEVEL, t]
+    # The first rows say little about the noise, so it starts from that of the whole window.
+    noise = s[NOISE, t] + _QUIETEST + _QUIET_START / (t + _QUIET_START)
     for feature in range(FEATURES):
         out[feature, column] = 0.0
     out[LAST_SHAPE, column] = s[SHAPE, same] - profile

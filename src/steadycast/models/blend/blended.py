@@ -95,22 +95,28 @@ class BlendedRun(Run):
     def quantiles_of_members(self) -> list[Floats]:
         """Return each member's (windows, horizon, NODES) quantiles, the lead's first."""
         blended, view, horizon = self.blended, View(self), self.mean.shape[1]
-        lead = blended.shape.apply(super().unbounded(), self.dependence().psi)
+        lead = blended.shape.apply(self.unbounded(), self.dependence().psi)
         return [lead, *(view.forecast(member, horizon, self.future) for member in blended.members)]
 
-    def unbounded(self) -> Marginals:
-        """Average the members' quantiles, level by level."""
+    def _pooled(self) -> Marginals:
+        """Average the members' quantiles, level by level.
+
+        The risk of shocks is added for the members that were fitted around them.
+        """
         members = self.quantiles_of_members()
         weights = self.blended.weights_by_step(self.mean.shape[1]).transpose(2, 0, 1)
-        total, heard = np.zeros(members[0].shape), np.zeros(self.mean.shape)
-        for quantiles, weight in zip(members, weights, strict=True):
-            said = (weight > 0) & np.isfinite(quantiles[:, :, 0] + quantiles[:, :, -1])
-            total += np.where(said[:, :, None], quantiles, 0.0) * weight[:, :, None]
-            heard += weight * said
+        exposed = [False, *(member.hardy or member.apart for member in self.blended.members)]
+        totals, heard = np.zeros((2, *members[0].shape)), np.zeros((2, *self.mean.shape, 1))
+        for quantiles, weight, group in zip(members, weights, map(int, exposed), strict=True):
+            said = ((weight > 0) & np.isfinite(quantiles[:, :, 0] + quantiles[:, :, -1]))[:, :, None]
+            totals[group] += np.where(said, quantiles, 0.0) * weight[:, :, None]
+            heard[group] += weight[:, :, None] * said
+        calm = Tabulated(NODES, totals[0] / np.where(heard[0] > 0, heard[0], 1.0))
+        total = np.where(heard[0] > 0, self.with_shocks(calm).at(NODES) * heard[0], 0.0) + totals[1]
+        whole = heard[0] + heard[1]
         # Without a future regressor the lead has no forecast, and then neither has the blend.
-        unknown = np.isnan(self.mean) & (weights[0] > 0)
-        heard[unknown | (heard == 0) | ~self.blended.ok[:, None]] = np.nan
-        return Tabulated(NODES, total / heard[:, :, None])
+        unknown = (np.isnan(self.mean) & (weights[0] > 0)) | ~self.blended.ok[:, None]
+        return Tabulated(NODES, total / np.where(unknown[:, :, None] | (whole == 0), np.nan, whole))
 
     def dependence(self) -> Dependence:
         psi, drift = super().dependence()
@@ -118,7 +124,7 @@ class BlendedRun(Run):
 
     @cached_property
     def distribution(self) -> Distribution:
-        marginals = self.bounded(self.unbounded())
+        marginals = self.within_bounds(self._pooled())
         if self.blended.counts.any():
             marginals = Rounded(marginals, self.blended.counts)
         return Distribution(

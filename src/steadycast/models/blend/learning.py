@@ -64,8 +64,9 @@ def given_blend(
     shares = np.column_stack([lead.ok, *(member.ok for member in members)]) * np.array(weights)
     total = shares.sum(axis=1, keepdims=True)
     reasons = np.where(lead.ok, "no member with any weight fits it", lead.failure)
+    failure = np.where(total[:, 0] > 0, "", reasons).astype(object)
     return Blended(
-        **fields_of(lead) | {"failure": np.where(total[:, 0] > 0, "", reasons).astype(object)},
+        **fields_of(replace(lead, failure=failure)),
         blend=blend,
         rhythm=Rhythm.of(lead.cycles, batch.lengths),
         members=tuple(members),

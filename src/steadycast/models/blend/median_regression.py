@@ -43,6 +43,7 @@ _PRIOR = {
 }
 _CYCLES, _YEARS, _SPANS = 12, 4, 60  # it sees the longest of these
 _FEWEST_ERRORS = 12
+_WILDEST = 10.0  # scales: a larger error says that the scale was wrong
 _WORK_ROWS = 5
 
 
@@ -73,7 +74,7 @@ class MedianRegression(Member):
             np.empty((SUMMARIES, rows)), np.empty((FEATURES + 2, rows)),
             np.empty((_WORK_ROWS, rows)), np.empty((FEATURES, FEATURES)), slopes, errors,
         )  # fmt: skip
-        quantiles, counts = sample_quantiles(errors)
+        quantiles, counts = sample_quantiles(errors.clip(-_WILDEST, _WILDEST))
         # Errors within the sample are too small, the more so the more they overlap.
         quantiles *= (1 + steps / np.maximum(counts, 1))[:, :, None]
         return cls(
@@ -102,8 +103,9 @@ class MedianRegression(Member):
         z = _bent(seen.y, seen.spread(self.roots))
         values, first = _standard(seen, z, self.unit)
         out = np.empty((2, *origins.shape, horizon))
+        slopes = self._by_step(self.slopes, horizon)
         profiles.predict(
-            values, seen.offsets, _cycles(self.rhythm), origins, self._by_step(self.slopes, horizon),
+            values, seen.offsets, _cycles(self.rhythm), origins, slopes,
             np.empty((SUMMARIES, seen.lengths.max())), np.empty((FEATURES + 2, 1)),
             np.empty(FEATURES), out,
         )  # fmt: skip
@@ -114,7 +116,8 @@ class MedianRegression(Member):
         # Slopes were learned within the range of the data, and say little far beyond it.
         found = centre.clip(low - (high - low) / 2, high + (high - low) / 2)
         if errors is not None:
-            found = found[:, 0, :, None] + scale[:, 0, :, None] * errors
+            spread = scale[:, 0, :, None] * errors
+            found = found[:, 0, :, None] + spread.clip(low - high, high - low)
         found = found * self.unit[:, None, None] + first[:, None, None]
         return np.where(self.roots[:, None, None], np.maximum(found, 0) ** 2, found)
 

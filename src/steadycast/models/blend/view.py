@@ -15,8 +15,8 @@ from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import Cycle
 from steadycast.models.stages.shocks import UNDECIDED, Shocks
 
-# A shock is drastic if it doubles or halves the series, or is this many standard deviations.
-_DRASTIC_RATIO, _DRASTIC_SDS = 2.0, 15.0
+# A shock is drastic if it doubles or halves the series, and is this many standard deviations.
+_DRASTIC_RATIO, _DRASTIC_SDS = 2.0, 9.0
 
 
 @dataclass(frozen=True)
@@ -90,11 +90,10 @@ class View:
         value = run.batch.at(rows, run.batch.y)
         without = self._moved(value, -shocks.sizes)
         larger, smaller = np.maximum(value, without), np.minimum(value, without)
-        drastic = (larger > _DRASTIC_RATIO * smaller) & (smaller >= 0)
-        drastic |= (
-            np.abs(shocks.sizes) > _DRASTIC_SDS * np.sqrt(run.fitted.dynamics.sigma2)[:, None]
-        )
-        return replace(shocks, sizes=shocks.sizes * (drastic | (shocks.kinds == UNDECIDED)))
+        sds = np.abs(shocks.sizes) / np.sqrt(run.fitted.dynamics.sigma2 + 1e-300)[:, None]
+        sd = np.sqrt(run.fitted.dynamics.sigma2)[:, None]
+        drastic = (larger > _DRASTIC_RATIO * smaller) & (np.abs(shocks.sizes) > _DRASTIC_SDS * sd)
+        return replace(shocks, sizes=shocks.sizes * drastic)
 
     @cached_property
     def cleaned(self) -> Batch:
@@ -112,8 +111,7 @@ class View:
         y = batch.y
         if by.any():
             y = np.where(by == 0, y, transform.inverse(transform.forward(batch) - by, batch))
-            y[np.isnan(self.run.core.y)] = np.nan
-        return batch.with_values(y)
+        return batch.with_values(np.where(np.isnan(self.run.core.y), np.nan, y))
 
     def _moved(self, values: Floats, by: Floats) -> Floats:
         """Add to (windows, ...) values on the lead's scale."""

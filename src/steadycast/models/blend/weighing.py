@@ -29,9 +29,12 @@ PRIORS = np.array(
         [-0.4, _NO, _NO, 1.4, 0.3, _NO, _NO],  # daily
         [0.0, _NO, _NO, 0.5, _NO, _NO, _NO],  # hourly
         [-1.1, _NO, _NO, 0.0, _NO, 1.6, _NO],  # sparse
-        [0.5, _NO, _NO, 0.0, _NO, _NO, 0.5],  # wandering
+        [0.5, _NO, _NO, 0.0, _NO, _NO, 0.5],  # wandering, weekly or faster
+        [1.0, 0.0, 0.0, _NO, _NO, _NO, _NO],  # wandering, without a season
+        [0.0, 0.0, 0.0, -1.0, _NO, _NO, _NO],  # wandering, quarterly or monthly
     ]
 )
+_SPARSE, _WANDERING = 5, np.array([7, 8, 6, 6, 6])
 # How sharply weights follow the replay, by kind.
 SHARPNESS = np.array([1.5, 4.4, 8.0, 6.0, 10.0])
 _ORIGINS, _HALF_LIFE = 24, 8.0
@@ -46,8 +49,8 @@ def priors(rhythm: Rhythm, sparse: Floats, wandering: Floats) -> Floats:
     """Return (windows, MEMBERS) prior weights."""
     shares = np.exp(PRIORS) / np.exp(PRIORS).sum(axis=1, keepdims=True)
     sparse, wandering = sparse[:, None], wandering[:, None]
-    usual = shares[rhythm.kind] * (1 - wandering) + shares[-1] * wandering
-    return usual * (1 - sparse) + shares[-2] * sparse
+    usual = shares[rhythm.kind] * (1 - wandering) + shares[_WANDERING[rhythm.kind]] * wandering
+    return usual * (1 - sparse) + shares[_SPARSE] * sparse
 
 
 def traits(batch: Batch, rhythm: Rhythm) -> tuple[Floats, Floats]:
@@ -63,7 +66,7 @@ def traits(batch: Batch, rhythm: Rhythm) -> tuple[Floats, Floats]:
     )
     with np.errstate(invalid="ignore", divide="ignore"):
         growth = np.nan_to_num(far / near / np.sqrt(lags))
-    wandering = ((growth - 0.7) / 0.2).clip(0, 1) * (rhythm.kind >= 2)
+    wandering = ((growth - 0.7) / 0.2).clip(0, 1)
     return ((zeros - 0.05) / 0.3).clip(0, 1), wandering
 
 

@@ -57,6 +57,7 @@ class Blend(Model):
     weights: Sequence[float] | None = None
     also: Sequence[Any] = field(default=(), kw_only=True)
     robust: bool = field(default=True, kw_only=True)
+    calendar: bool = field(default=True, kw_only=True)
     transform: Scale = field(default="auto", kw_only=True)
     lower: float | Literal["auto"] | None = field(default="auto", kw_only=True)
 
