@@ -17,8 +17,9 @@ from steadycast.models.blend.member import Member
 from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.shape import Shape
 from steadycast.models.blend.view import View
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.fitted import Fitted
 from steadycast.models.recipe import Recipe
+from steadycast.models.run import Run
 
 # Members without a trend of their own lose half their weight this many usual horizons further on.
 _REACH = 3.0
@@ -108,7 +109,9 @@ class BlendedRun(Run):
         exposed = [False, *(member.hardy or member.apart for member in self.blended.members)]
         totals, heard = np.zeros((2, *members[0].shape)), np.zeros((2, *self.mean.shape, 1))
         for quantiles, weight, group in zip(members, weights, map(int, exposed), strict=True):
-            said = ((weight > 0) & np.isfinite(quantiles[:, :, 0] + quantiles[:, :, -1]))[:, :, None]
+            said = ((weight > 0) & np.isfinite(quantiles[:, :, 0] + quantiles[:, :, -1]))[
+                :, :, None
+            ]
             totals[group] += np.where(said, quantiles, 0.0) * weight[:, :, None]
             heard[group] += weight[:, :, None] * said
         calm = Tabulated(NODES, totals[0] / np.where(heard[0] > 0, heard[0], 1.0))

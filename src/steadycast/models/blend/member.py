@@ -13,7 +13,8 @@ from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.marginals import NODES
 from steadycast.core.rows import Rows
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.fitted import Fitted
+from steadycast.models.run import Run
 
 # A member that must be run again for each origin gets only these, counted from the latest.
 _FEW_ORIGINS = np.array([6, 12, 18])

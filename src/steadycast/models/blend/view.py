@@ -10,10 +10,10 @@ import numpy as np
 from steadycast.arrays import Floats, run_means
 from steadycast.core.batch import Batch
 from steadycast.models.blend.member import Member, Replay, linear_replay
-from steadycast.models.fitted import Run
+from steadycast.models.run import Run
 from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import Cycle
-from steadycast.models.stages.shocks import UNDECIDED, Shocks
+from steadycast.models.stages.shocks import Shocks
 
 # A shock is drastic if it doubles or halves the series, and is this many standard deviations.
 _DRASTIC_RATIO, _DRASTIC_SDS = 2.0, 9.0

@@ -11,32 +11,26 @@ from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.recent import ends_of_values, latest_values
 
 MEMBERS = (
-    "steady-arima",
-    "auto-ets",
-    "theta",
-    "median-regression",
-    "recent-values",
-    "intermittent",
+    "steady-arima", "auto-ets", "theta", "median-regression", "recent-values", "intermittent",
     "naive",
-)
-# The log of each member's prior weight. The first rows are the kinds of `Rhythm`.
-_NO = -np.inf
+)  # fmt: skip
+# Each member's prior weight. The first rows are the kinds of `Rhythm`.
 PRIORS = np.array(
     [
-        [1.1, 0.0, 0.1, 0.0, -1.1, _NO, _NO],  # no season
-        [0.1, 0.4, 0.1, -0.2, -0.3, _NO, _NO],  # quarterly, monthly
-        [-0.5, _NO, _NO, 0.7, 0.5, _NO, _NO],  # weekly
-        [-0.4, _NO, _NO, 1.4, 0.3, _NO, _NO],  # daily
-        [0.0, _NO, _NO, 0.5, _NO, _NO, _NO],  # hourly
-        [-1.1, _NO, _NO, 0.0, _NO, 1.6, _NO],  # sparse
-        [0.5, _NO, _NO, 0.0, _NO, _NO, 0.5],  # wandering, weekly or faster
-        [1.0, 0.0, 0.0, _NO, _NO, _NO, _NO],  # wandering, without a season
-        [0.0, 0.0, 0.0, -1.0, _NO, _NO, _NO],  # wandering, quarterly or monthly
+        [0.40, 0.15, 0.15, 0.18, 0.12, 0.00, 0.00],  # no season
+        [0.22, 0.18, 0.16, 0.27, 0.17, 0.00, 0.00],  # quarterly, monthly
+        [0.15, 0.00, 0.00, 0.40, 0.45, 0.00, 0.00],  # weekly
+        [0.22, 0.00, 0.00, 0.48, 0.30, 0.00, 0.00],  # daily
+        [0.48, 0.00, 0.00, 0.52, 0.00, 0.00, 0.00],  # hourly
+        [0.07, 0.00, 0.00, 0.13, 0.00, 0.80, 0.00],  # sparse
+        [0.40, 0.00, 0.00, 0.30, 0.00, 0.00, 0.30],  # wandering, weekly or faster
+        [0.58, 0.22, 0.20, 0.00, 0.00, 0.00, 0.00],  # wandering, without a season
+        [0.55, 0.32, 0.13, 0.00, 0.00, 0.00, 0.00],  # wandering, quarterly or monthly
     ]
 )
 _SPARSE, _WANDERING = 5, np.array([7, 8, 6, 6, 6])
 # How sharply weights follow the replay, by kind.
-SHARPNESS = np.array([1.5, 4.4, 8.0, 6.0, 10.0])
+SHARPNESS = np.array([1.0, 3.0, 8.0, 4.5, 3.0])
 _ORIGINS, _HALF_LIFE = 24, 8.0
 # Rows between origins, by kind. None shares a factor with its season.
 _STRIDES = np.array([1, 1, 3, 5, 17])
@@ -47,10 +41,9 @@ _ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
 
 def priors(rhythm: Rhythm, sparse: Floats, wandering: Floats) -> Floats:
     """Return (windows, MEMBERS) prior weights."""
-    shares = np.exp(PRIORS) / np.exp(PRIORS).sum(axis=1, keepdims=True)
     sparse, wandering = sparse[:, None], wandering[:, None]
-    usual = shares[rhythm.kind] * (1 - wandering) + shares[_WANDERING[rhythm.kind]] * wandering
-    return usual * (1 - sparse) + shares[_SPARSE] * sparse
+    usual = PRIORS[rhythm.kind] * (1 - wandering) + PRIORS[_WANDERING[rhythm.kind]] * wandering
+    return usual * (1 - sparse) + PRIORS[_SPARSE] * sparse
 
 
 def traits(batch: Batch, rhythm: Rhythm) -> tuple[Floats, Floats]:
