@@ -90,7 +90,6 @@ class View:
         value = run.batch.at(rows, run.batch.y)
         without = self._moved(value, -shocks.sizes)
         larger, smaller = np.maximum(value, without), np.minimum(value, without)
-        sds = np.abs(shocks.sizes) / np.sqrt(run.fitted.dynamics.sigma2 + 1e-300)[:, None]
         sd = np.sqrt(run.fitted.dynamics.sigma2)[:, None]
         drastic = (larger > _DRASTIC_RATIO * smaller) & (np.abs(shocks.sizes) > _DRASTIC_SDS * sd)
         return replace(shocks, sizes=shocks.sizes * drastic)
