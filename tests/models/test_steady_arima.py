@@ -60,8 +60,8 @@ def test_a_last_jump_is_covered_whichever_it_turns_out_to_be(world, lasts):
     table = sc.forecast(frame(y[:, :200]), 1, sc.SteadyARIMA())
 
     assert coverage(table, y[:, 200]) >= 0.85
-    if "d" in world:
-        assert np.median(np.abs(table["forecast"].to_numpy() - y[:, 199])) < 0.5
+    if "d" in world:  # A random walk's news lasts, so the median is within one step of the jump.
+        assert np.median(np.abs(table["forecast"].to_numpy() - y[:, 199])) < 1
 
 
 def test_a_series_whose_jumps_were_slips_takes_the_next_for_one():

@@ -173,7 +173,8 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None
             continue
         certain = _CERTAIN_AT_END if start == n - 1 else _CERTAIN
         third = _depth(values[min(start + 2, n - 1)], level, rise)
-        sudden = max(second, third) > _SUDDEN * depth
+        already = max(_depth(values[start - 1], level, rise), 0.0)
+        sudden = max(first, second, third) - already > _SUDDEN * depth
         if rise or not sudden or depth < least or depth * sqrt(length) < certain * noise:
             continue
         # The usual level runs straight to that after the episode, as far as this is known.

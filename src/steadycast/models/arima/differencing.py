@@ -17,6 +17,7 @@ SHORT_CYCLES = (5, 7, 24)
 _FEWEST_PAIRS = 9
 # A plateau is this many of its own standard deviations from the start, and keeps at most this
 # share of the slope that led there.
+_MOVED = 0.4  # of the higher end: a pause in slower growth is more often a recession
 _FAR, _STILL, _SHORTEST_SPAN = 20.0, 0.35, 3
 
 
@@ -75,7 +76,7 @@ def has_levelled_off(tested: Batch) -> Bools:
     spread = run_rms(blocks[2] - np.repeat(last, span), offsets)
     spread = np.minimum(spread, run_rms(blocks[2] - blocks[1], offsets))  # without any season
     travel = np.abs(last - first)
-    far = travel > _FAR * spread
+    far = (travel > _FAR * spread) & (travel > _MOVED * np.maximum(abs(first), abs(last)))
     still = (last - before) * np.sign(last - first) * (n - span) < _STILL * travel * span
     return (span >= _SHORTEST_SPAN) & far & still
 

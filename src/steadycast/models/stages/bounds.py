@@ -7,13 +7,15 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, run_means, run_sums
 from steadycast.core.batch import Batch
-from steadycast.core.marginals import NODE_WEIGHTS, NODES, Mapped, Marginals, Shifted
+from steadycast.core.marginals import NODE_WEIGHTS, NODES, Mapped, Marginals
 from steadycast.core.rows import Rows
 from steadycast.models.recipe import Recipe
 
 # The floor lies at most this many standard deviations above the centre, so that an interval keeps
 # some width when a trend runs into it.
 _DEEPEST = int(np.searchsorted(NODES, 1.5))
+_MIDDLE = len(NODES) // 2
+_OFTEN, _MOST_TRIMMED = 0.1, 0.5  # shares: of the rows at the floor, and of the upper tail
 # A series is close to zero when its least value is within this many of its mean changes.
 _CLOSE = 2.0
 # Changes that grow with less than this power of the level do not shrink towards zero.
@@ -43,25 +45,53 @@ class Bounds(Rows):
         return np.clip(values, self.floor(batch).reshape(shape), self.upper.reshape(shape))
 
     def apply(self, marginals: Marginals, batch: Batch) -> Marginals:
-        """Return the distributions within the bounds. One that already is stays as it is."""
+        """Return the distributions within the bounds. One that already is stays as it is.
+
+        Cutting off a lower tail raises the mean, and that is made good. A series that is often at
+        its floor is moved down. Any other first gives up some upper tail, which keeps its median.
+        """
         floor = self.floor(batch)[:, None]
         if (cut := marginals.at(NODES[:1])[:, :, 0] < floor).any():
-            shift = np.zeros(cut.shape)
-            floors = np.broadcast_to(floor, cut.shape)[cut]
-            shift[cut] = _excess(marginals.at(NODES)[cut] - floors[:, None])
-            marginals = Shifted(marginals, -shift)
+            windows, values = np.nonzero(cut)[0], marginals.at(NODES)
+            often = run_means(batch.y <= batch.spread(floor[:, 0]), batch.offsets) > _OFTEN
+            most = np.where(often[windows], 0.0, _MOST_TRIMMED)
+            trim, shift = np.zeros((2, *cut.shape))
+            trim[cut], shift[cut] = _corrections(values[cut] - floor[windows], most)
+            marginals = Lowered(marginals, values[:, :, _MIDDLE], trim, shift)
         return Mapped(marginals, lambda values: self.clip(values, batch))
 
 
-def _excess(heights: Floats) -> Floats:
-    """Return the c that gives max(X - c, 0) the mean of X, from each row's X at `NODES`.
+@dataclass(frozen=True)
+class Lowered(Marginals):
+    """Another distribution less `shift`, and less the share `trim` of its excess over `centre`."""
 
-    That mean is the largest of the sums of weight * (X - c) over the upper tails, each of which is
-    a straight line in c.
+    inner: Marginals
+    centre: Floats
+    trim: Floats
+    shift: Floats
+
+    def at(self, scores: Floats) -> Floats:
+        values = self.inner.at(scores)
+        excess = np.fmax(values - self.centre[:, :, None], 0.0)
+        return values - self.trim[:, :, None] * excess - self.shift[:, :, None]
+
+
+def _corrections(heights: Floats, most: Floats) -> tuple[Floats, Floats]:
+    """Return the trim, up to `most`, and the shift that give max(X, 0) the mean of X.
+
+    Each row of `heights` is an X at `NODES`.
     """
+    mean = (heights * NODE_WEIGHTS).sum(axis=1)
+    bias = (np.maximum(-heights, 0) * NODE_WEIGHTS).sum(axis=1)
+    excess = np.maximum(heights - heights[:, _MIDDLE, None], 0)
+    room = (excess * NODE_WEIGHTS).sum(axis=1)
+    trim = np.minimum(np.divide(bias, room, out=np.zeros_like(room), where=room > 0), most)
+    heights = heights - trim[:, None] * excess
+    # The mean of max(X - c, 0) is the largest sum of weight * (X - c) over an upper tail, and each
+    # such sum is a straight line in c.
     sums = np.cumsum((heights * NODE_WEIGHTS)[:, ::-1], axis=1)
-    solutions = (sums - sums[:, -1:]) / np.cumsum(NODE_WEIGHTS[::-1])
-    return np.minimum(solutions.max(axis=1), heights[:, _DEEPEST])
+    shift = ((sums - mean[:, None]) / np.cumsum(NODE_WEIGHTS[::-1])).max(axis=1)
+    return trim, np.minimum(np.where(trim < most, 0.0, shift), heights[:, _DEEPEST])
 
 
 def given_bounds(model: Recipe, windows: int) -> Bounds:

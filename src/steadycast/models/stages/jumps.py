@@ -10,7 +10,7 @@ from steadycast.models.dynamics import Dynamics
 from steadycast.models.stages.shocks import PULSE, SHIFT, Shocks
 
 _LASTING_LAG = 23  # what is left of an innovation after so many steps is taken to last
-_DOUBTFUL = 0.2  # neither reading of a credible jump has less chance than this
+_DOUBTFUL = 0.25  # neither reading of a credible jump has less chance than this
 _LEAST_BELIEF = 0.03  # enough for a 95% interval to reach the jump
 _ABSURD = 40.0  # standard deviations: a lone jump this large is as likely a typing slip as news
 _LASTING_SHARE, _MOST_RESPONSE = 0.1, 2.0  # of format 1
