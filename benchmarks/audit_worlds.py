@@ -3,7 +3,8 @@
 from functools import partial
 
 import numpy as np
-from steadiness_worlds import airline, autoregression, frame, shocked, walk
+from scipy.special import ndtri
+from steadiness_worlds import airline, autoregression, frame, walk
 
 import steadycast as sc
 
@@ -12,10 +13,10 @@ LENGTHS = (60, 144, 400)
 SOUND = {"AR(1)": (autoregression, 1), "airline": (airline, 12), "random walk": (walk, 1)}
 
 
-def overview(series, horizon=12, season=1, regressors=(), family=sc.SteadyARIMA, **options):
+def overview(series, horizon=12, season=1, regressors=(), family=sc.Blend, **options):
     """Audit these series as one panel, and return their statuses."""
     data = frame([LEVEL + y for y in series], regressors)
-    return sc.audit(data, horizon, family(season_length=season), **options).overview
+    return sc.audit(data, horizon, family(season_length=season), threads=1, **options).overview
 
 
 def sound(rng, world, n, draws, **options):
@@ -26,27 +27,29 @@ def sound(rng, world, n, draws, **options):
 
 
 def shocks(rng, draws, n=144):
-    """Shocks of 8 standard deviations on 1% of the values."""
-    return overview([shocked(rng, autoregression(rng, n)) for _ in range(draws)])["shocks"]
+    """A shock of 8 standard deviations in one of the last three values."""
+    series = [autoregression(rng, n) for _ in range(draws)]
+    for y in series:
+        y[-rng.integers(1, 4)] += rng.choice([-10, 10])
+    return overview(series)["shocks"]
 
 
-def _broken(rng, draws, n, before, after):
-    cuts = rng.integers(0.4 * n, 0.6 * n, size=draws)
+def _broken(rng, draws, n, before, after, between=(0.4, 0.6)):
+    cuts = rng.integers(between[0] * n, between[1] * n, size=draws)
     series = [np.where(np.arange(n) < cut, before(), after()) for cut in cuts]
-    return overview(series)["stability"]
+    return overview(series)
 
 
-def level_break(rng, draws, n=144, size=7.5):
+def level_break(rng, draws, n=144, size=7.5, between=(0.95, 0.99)):
     """An AR(1), whose standard deviation is 1.25, with a step of `size` in its mean."""
-    return _broken(
-        rng, draws, n, lambda: autoregression(rng, n), lambda: size + autoregression(rng, n)
-    )
+    before, after = (lambda mean=mean: mean + autoregression(rng, n) for mean in (0, size))
+    return _broken(rng, draws, n, before, after, between)["status"]
 
 
 def dynamics_break(rng, draws, n=144):
     """An AR(1) whose coefficient goes from 0.7 to -0.3."""
     before, after = (lambda a=a: autoregression(rng, n, (a,)) for a in (0.7, -0.3))
-    return _broken(rng, draws, n, before, after)
+    return _broken(rng, draws, n, before, after)["stability"]
 
 
 def one_sided(rng, draws, n=144):
@@ -77,10 +80,31 @@ def growing_noise(rng, draws, n=144):
     return overview(series, family=sc.AutoARIMA)["intervals"]
 
 
+def function(bias=0.0, spread=1.0, jitter=0.0):
+    """The ideal forecaster of AR(1) series, or one with a fault."""
+
+    def forecast(y, horizon):
+        decay = 0.6 ** np.arange(1, horizon + 1)
+        own = np.random.default_rng(y[-2:].view(np.uint64))
+        mean = LEVEL + (y[-1] - LEVEL) * decay + bias + jitter * own.normal()
+        sd = spread * np.sqrt((1 - decay**2) / (1 - 0.6**2))
+        return {q: mean + ndtri(q) * sd for q in (0.025, 0.1, 0.5, 0.9, 0.975)}
+
+    return forecast
+
+
+def outside(rng, draws, check, n=144, **fault):
+    data = frame([LEVEL + autoregression(rng, n) for _ in range(draws)])
+    return sc.audit(data, 6, sc.Custom(function(**fault)), threads=1).overview[check]
+
+
 PLANTED = {
-    "shocks": shocks,
-    "break in level, 6 sd": level_break,
-    "break in level, 4 sd": partial(level_break, size=5.0),
+    "late shock": shocks,
+    "late break in level, 6 sd": level_break,
+    "late break in level, 4 sd": partial(level_break, size=5.0),
+    "biased function": partial(outside, check="status", bias=1.25),
+    "overconfident function": partial(outside, check="intervals", spread=0.5),
+    "jumpy function": partial(outside, check="stability", jitter=1.25),
     "break in dynamics, 144": dynamics_break,
     "break in dynamics, 400": partial(dynamics_break, n=400),
     "one-sided effect": one_sided,

@@ -6,8 +6,9 @@ import audit_worlds as worlds
 import numpy as np
 import polars as pl
 
-from steadycast.report.finding import CHECKS
+from steadycast.checks.registry import checks
 
+CHECKS = [check.name for check in checks()]
 FLAGS = ["warn", "fail"]
 
 
@@ -26,6 +27,8 @@ def sound(rng: np.random.Generator, draws: int) -> None:
             every.append(worlds.sound(rng, world, n, draws))
             report(f"{world}, {n}", every[-1])
     report("all", pl.concat(every))
+    flagged = worlds.outside(rng, 4 * draws, "status").is_in(FLAGS)
+    print(f"A sound outside function is flagged in {flagged.mean():.0%}.")
 
 
 def planted(rng: np.random.Generator, draws: int) -> None:

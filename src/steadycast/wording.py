@@ -81,6 +81,20 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return f"{share:,.{decimals}%}"
 
 
+def against_expected(actual: float, expected: float) -> str:
+    """Say how far a value lay from what was expected, as a share if both have a natural zero.
+
+    >>> against_expected(13, 100), against_expected(-3, 2)
+    ('87% below what was expected', '5 below what was expected')
+    """
+    side = "above" if actual > expected else "below"
+    if actual < 0 or expected <= 0 or actual > 1000 * expected:
+        return f"{number(abs(actual - expected))} {side} what was expected"
+    if actual >= 3 * expected:
+        return f"{number(actual / expected, 2)} times what was expected"
+    return f"{percent(abs(actual / expected - 1))} {side} what was expected"
+
+
 def count(n: int, noun: str, plural: str | None = None) -> str:
     """Write a count with its noun.
 

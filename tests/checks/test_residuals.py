@@ -9,7 +9,7 @@ from steadiness_worlds import autoregression
 
 import steadycast as sc
 from steadycast.arrays import offsets_of
-from steadycast.checks.residuals import examine, residual_tests
+from steadycast.checks.residuals.measures import examine, residual_tests
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

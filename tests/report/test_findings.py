@@ -12,11 +12,12 @@ from scipy import stats
 from steadiness_worlds import airline, autoregression, frame, walk
 
 import steadycast as sc
-from steadycast.report.judge_backtest import _too_few
+from steadycast.checks.backtest.judge_intervals import too_few
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 CHECKS = ["accuracy", "intervals", "residuals", "stability", "shocks", "asymmetry", "complexity"]
+CHECKS += ["latest"]
 FLAGS = ["warn", "fail"]
 
 
@@ -71,7 +72,7 @@ def test_figures_are_those_of_the_backtest(examples):
 
 
 def test_the_coverage_test_is_binomial():
-    p = _too_few(np.array([30, 40]) / 40, np.array([40.0, 40.0]), 95)
+    p = too_few(np.array([30, 40]) / 40, np.array([40.0, 40.0]), 95)
 
     np.testing.assert_allclose(p, stats.binom.cdf([30, 40], 40, 0.95))
 
@@ -96,7 +97,7 @@ def test_findings_depend_on_neither_neighbours_nor_threads(monkeypatch):
     data = frame([100 + walk(rng, n) for n in (90, 7, 40, 18, 200)])
 
     together = sc.audit(data, 6, threads=2).findings
-    monkeypatch.setattr("steadycast.report.audit._FORECASTS_KEPT", 1)
+    monkeypatch.setattr("steadycast.report.audited._FORECASTS_KEPT", 1)
 
     assert_frame_equal(sc.audit(data, 6, threads=1).findings, together)
     alone = sc.audit(data.filter(unique_id=2), 6).findings
@@ -158,7 +159,7 @@ def test_a_horizon_beyond_any_backtest_gets_no_pass():
 
 
 def test_a_long_series_is_replayed_on_its_latest_rows(monkeypatch):
-    monkeypatch.setattr("steadycast.report.audit.MOST_ROWS", 200)
+    monkeypatch.setattr("steadycast.checks.case.MOST_ROWS", 200)
     y = autoregression(np.random.default_rng(6), 1000) + 12 * (np.arange(1000) >= 900)
 
     result = sc.audit(y, 2)

@@ -89,3 +89,8 @@ def _spoken(time: object, frequency: Frequency) -> str:
         return f"{time.day} {month}"
     clock = time.time().isoformat("auto" if frequency.step < MINUTE else "minutes")
     return f"{time.day} {month}, {clock}"
+
+
+def typed(calendar: Calendar, series: int, position: int) -> str:
+    """Write one time as an option takes it, without a space: "2020-03-16T09:00:00"."""
+    return calendar.text(series, position).replace(" ", "T")

@@ -45,7 +45,7 @@ class Plot(NamedTuple):
     """
 
     title: str
-    x: pl.Series | Ints
+    x: pl.Series | np.ndarray
     traces: Sequence[Trace]
     spans: Sequence[Span] = ()
     x_name: str = ""
@@ -92,7 +92,7 @@ def outline(values: Floats, most: int) -> Ints:
     return np.union1d(firsts + lowest, firsts + highest)
 
 
-def _axis(x: pl.Series | Ints) -> dict[str, Any]:
+def _axis(x: pl.Series | np.ndarray) -> dict[str, Any]:
     """Count times in the coarsest unit that tells them apart, and give the steps between them."""
     if isinstance(x, pl.Series) and x.dtype == pl.Datetime:
         x = x.dt.replace_time_zone(None)

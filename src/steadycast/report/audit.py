@@ -2,38 +2,46 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.checks.residuals import residual_tests
+from steadycast.checks.asymmetry import judge as asymmetry_judge
+from steadycast.checks.backtest.trial import with_forecast_regressors
+from steadycast.checks.case import LEVELS, Case
+from steadycast.checks.complexity import judge as complexity_judge
+from steadycast.checks.latest.overdue import overdue
+from steadycast.checks.shocks import judge as shocks_judge
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
-from steadycast.errors import NoSeriesLeft
-from steadycast.forecasting.fits import Fits, empty_forecasts
-from steadycast.forecasting.notes import Remarks, left_out_notes
-from steadycast.forecasting.tables import TableRows, join_rows
+from steadycast.errors import InputError, NoSeriesLeft
+from steadycast.evaluation.recording import with_realised
+from steadycast.forecasting.fits import Fits
+from steadycast.forecasting.forecasts import Forecasts
+from steadycast.forecasting.notes import left_out_notes
+from steadycast.forecasting.predictor import Predictor
+from steadycast.forecasting.request import Request
+from steadycast.forecasting.tables import join_rows
 from steadycast.io.formats.output import PathLike, check_destination, write_text
+from steadycast.io.future import is_unknown
 from steadycast.io.options import DataOptions
 from steadycast.io.source import files_in
 from steadycast.models.choice import chosen
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
-from steadycast.report import finding
-from steadycast.report.finding import Card, Findings
-from steadycast.report.judge_backtest import judge_accuracy, judge_intervals
-from steadycast.report.judge_fit import find_shocks, judge_residuals, judge_shocks
-from steadycast.report.judge_refits import judge_asymmetry, judge_complexity, judge_stability
+from steadycast.models.outlook import outlook
+from steadycast.report import results, verdict
+from steadycast.report.audited import Audited, audit_series
 from steadycast.report.recipe import Recipe, call_recipe
-from steadycast.report.replays import LEVELS, MOST_ORIGINS, MOST_ROWS, Replays, latest
 from steadycast.result import Result, Table
 from steadycast.settings import check_column
+from steadycast.wording import count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,16 +55,6 @@ if TYPE_CHECKING:
 
 Checked = TypeVar("Checked")
 
-# A panel is judged in groups that keep about this many past forecasts, which bounds the memory.
-_FORECASTS_KEPT = 400_000
-_REFITTING = {
-    "accuracy": judge_accuracy,
-    "intervals": judge_intervals,
-    "stability": judge_stability,
-    "asymmetry": judge_asymmetry,
-    "complexity": judge_complexity,
-}
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Audit(Result):
@@ -65,11 +63,11 @@ class Audit(Result):
     Attributes
     ----------
     findings
-        For each series and check, a `status` and a `message`.
+        For each series and check, a `status`, a `message`, the `value` judged, and any `fix`.
     forecast
         The forecast with its 80% and 95% intervals.
     overview
-        Each series' statuses side by side, the worst series first.
+        Each series' statuses side by side, the most pressing first.
     residuals
         The tests of each series' one-step errors.
     shocks
@@ -86,49 +84,52 @@ class Audit(Result):
     residuals = Table()
     shocks = Table()
 
-    fits: Fits
-    replays: Replays
-    cards: dict[int, Card]  # by the series' index in the panel
-    future: Floats  # (series, horizon, regressors)
+    audited: Audited
+    future: Floats | None  # (series, horizon, regressors), unless they were forecast
     recipe: Recipe
     inputs: tuple[str, ...]  # the files that were read, the data first; "-" for one that is no file
 
     @property
+    def fits(self) -> Fits:
+        return self.audited.case.fits
+
+    @property
     def backtest(self) -> Backtest | None:
-        return _ran(self.replays.backtest)
+        return _ran(self.audited.case.once(results.backtest))
 
     @property
     def stability(self) -> Stability | None:
-        return _ran(self.replays.stability)
+        return _ran(self.audited.case.once(results.stability))
 
     @property
     def stress(self) -> Stress | None:
-        return _ran(self.replays.stress)
+        return _ran(self.audited.case.once(shocks_judge.stress))
 
     @property
     def complexity(self) -> Complexity | None:
-        return _ran(self.replays.complexity)
+        return _ran(self.audited.case.once(complexity_judge.measure))
 
     @property
     def asymmetry(self) -> Asymmetry | None:
-        return _ran(self.replays.asymmetry)
+        case = self.audited.case
+        return None if case.driver is None else _ran(case.once(asymmetry_judge.measure))
 
-    @property
+    @cached_property
     def explanation(self) -> Explanation:
         from steadycast.explanation.explain import explain_runs
 
-        return explain_runs(self.panel, self.fits.map(self.run), self.failed)
+        def run(fitted: Fitted, batch: Batch) -> Run:
+            future = None if self.future is None else self.future[batch.series]
+            return outlook(fitted, batch, self.audited.case.horizon, future).run
 
-    def run(self, fitted: Fitted, batch: Batch) -> Run:
-        """Make the forecasts of some of the panel's series again, with their workings."""
-        return fitted.run(batch, self.replays.horizon, self.future[batch.series])
+        return explain_runs(self.panel, self.fits.map(run), self.failed)
 
     def headline(self) -> tuple[str, str]:
-        """Return the verdict in a line, and the counts behind it."""
-        cards = list(self.cards.values())
+        """Return the verdict in a line, and the reasons for it."""
+        cards = list(self.audited.cards.values())
         if len(self.panel) > 1:
-            return finding.panel_verdict(cards)
-        return finding.series_verdict(cards[0], int(np.isfinite(self.panel.values).sum()))
+            return verdict.panel_verdict(cards)
+        return verdict.series_verdict(cards[0])
 
     def describe(self) -> str:
         return "{}. {}".format(*self.headline()).strip()
@@ -157,7 +158,8 @@ class Audit(Result):
             return "\n".join(
                 [f"Audit: {self.verdict}", str(self.table("overview")), *self._remarks()]
             )
-        lines = [f"{c:<10}  {status:<7}  {text}" for *_, c, status, text in self.table().rows()]
+        rows = self.table().select("check", "status", "message").rows()
+        lines = [f"{check:<10}  {status:<7}  {message}" for check, status, message in rows]
         return "\n".join([f"Audit: {self.verdict}", *lines, *self._remarks()])
 
 
@@ -188,28 +190,31 @@ def audit(
     Notes
     -----
     Accuracy is tested as by Diebold and Mariano (1995), and residuals as by Ljung and Box (1978).
-    The other checks are those of `stability`, `complexity` and `asymmetry`.
+    The other checks are those of `stability`, `complexity` and `asymmetry`. A `fix` is offered only
+    if it lowered the error of past forecasts.
 
     Examples
     --------
     >>> import numpy as np, steadycast as sc
     >>> y = 100 + np.random.default_rng(1).normal(size=120)
-    >>> y[70] += 12
+    >>> y[-1] += 8
     >>> result = sc.audit(y, horizon=6)
-    >>> result.findings.filter(check="shocks")["status"].item(), len(result.forecast)
+    >>> result.findings.filter(check="latest")["status"].item(), len(result.forecast)
     ('warn', 6)
     >>> result.to_html().startswith("<!DOCTYPE html>")
     True
     """
     if engine_of(data):
-        return distribute("audit", locals())
+        return distribute(audit, locals(), verdict.FINDING_COLUMNS)
     settings = {"horizon": horizon, "future": future, "driver": driver, **options}
     recipe = call_recipe(data, model, settings)
     model = chosen(model)
     source = load_for(
         [model], data, () if driver is None else [check_column("driver", driver)], **options
     )
-    files = (files_in(data) or ("-",)) + files_in(future)
+    files = files_in(data) or ("-",)
+    if not is_unknown(future):
+        files += files_in(future)
     return audit_panel(model, source, horizon, future, driver, threads, recipe, files)
 
 
@@ -226,42 +231,19 @@ def audit_panel(
     """Audit a panel that was loaded for the model, with the driver as an auxiliary column."""
     panel = _as_model_reads(source, model)
     require_use(model, panel)
-    forecasts = empty_forecasts(model, panel, horizon, LEVELS, future)
-    found: dict[str, Findings] = {check: {} for check in finding.CHECKS}
+    predictor = Predictor.of(model, panel, Request.of(horizon, LEVELS, future))
+    if None not in predictor.futures:
+        raise InputError("An audit judges one forecast; give the future of one scenario.")
+    horizon, ahead = predictor.request.horizon, predictor.futures[None]
 
-    def examine(fitted: Fitted, batch: Batch, _: slice) -> tuple[Any, ...]:
-        forecasts.add(fitted, batch)
-        tests, shocks = residual_tests(fitted.run(batch)), find_shocks(fitted, batch)
-        found["residuals"].update(judge_residuals(tests, batch))
-        found["shocks"].update(judge_shocks(shocks, batch, model.robust))
-        tested = TableRows(batch.series[fitted.ok], asdict(tests.take(np.flatnonzero(fitted.ok))))
-        return (batch.series, fitted), Remarks.of(fitted, batch), tested, shocks
+    def forecast(fitted: Fitted, batch: Batch, _: slice) -> tuple[Any, ...]:
+        return (batch.series, fitted), predictor(fitted, batch)
 
-    outcomes = replay(model, Windows.whole(panel), examine, threads, forecasts.horizon)
-    pieces, remarks, tested, shocks = zip(*outcomes, strict=True)
+    outcomes = replay(model, Windows.whole(panel), forecast, threads, horizon)
+    pieces, parts = zip(*outcomes, strict=True)
+    forecasts = Forecasts.of(panel, predictor, parts)
     failed = panel.report_failures(forecasts.failures)
-    kept = np.delete(np.arange(len(panel)), [*forecasts.failures, *panel.problems])
-
-    recent = latest(panel, max(MOST_ROWS, 4 * forecasts.horizon))
-    replays = Replays(model, source, recent, forecasts.horizon, driver, threads)
-    size = max(_FORECASTS_KEPT // (MOST_ORIGINS * forecasts.horizon), 1)
-    for series in np.split(kept, range(size, len(kept), size)):
-        group = replays if len(series) == len(panel) else replays.take(series)
-        for check, judge in _REFITTING.items():
-            found[check].update({int(series[i]): each for i, each in judge(group).items()})
-    cards: dict[int, Card] = {s: {c: found[c][s] for c in found} for s in kept.tolist()}
-
-    return Audit(
-        tables={
-            "findings": finding.findings_table(panel, cards),
-            "forecast": forecasts.table(),
-            "overview": partial(finding.overview_table, panel, cards),
-            "residuals": partial(join_rows, panel, tested),
-            "shocks": partial(join_rows, panel, shocks),
-        },
-        notes=(*left_out_notes(list(remarks), len(panel)), *replays.notes()),
-        panel=panel,
-        failed=failed,
+    case = Case(
         fits=Fits(
             model=model,
             panel=panel,
@@ -270,12 +252,46 @@ def audit_panel(
             inputs=inputs,
             threads=threads,
         ),
-        replays=replays,
-        cards=cards,
-        future=forecasts.future,
+        source=source,
+        horizon=horizon,
+        driver=driver,
+        predict=with_forecast_regressors if ahead is None else with_realised,
+        overdue=overdue(panel),
+    )
+    kept, columns = forecasts.series[::horizon], forecasts.values[0].T
+    values = np.full((len(panel), horizon, columns.shape[1]), np.nan)
+    values[kept] = columns.reshape(len(kept), horizon, -1)
+    audited = audit_series(case, kept, values)
+    return Audit(
+        tables={
+            "findings": verdict.findings_table(panel, audited.cards),
+            "forecast": forecasts.table(),
+            "overview": partial(verdict.overview_table, panel, audited.cards, audited.order),
+            "residuals": partial(join_rows, panel, audited.residuals),
+            "shocks": partial(join_rows, panel, audited.shocks),
+        },
+        notes=(*left_out_notes(forecasts.remarks, len(panel)), *model.notes, *_unseen_notes(case)),
+        panel=panel,
+        failed=failed,
+        audited=audited,
+        future=ahead,
         recipe=recipe,
         inputs=inputs,
     )
+
+
+def _unseen_notes(case: Case) -> list[str]:
+    """Say what of the data the model or the replays did not see."""
+    notes = []
+    if len(case.panel.regressor_names) < len(case.source.regressor_names):
+        notes.append(f"{case.driver} is only the driver; the model does not use it.")
+    if (cut := case.unseen > 0).any():
+        which = f" of {count(int(cut.sum()), 'long series')}" if len(case) > 1 else ""
+        notes.append(
+            "To bound the time, accuracy, intervals, stability and complexity were checked on the "
+            f"latest {(case.ends - case.unseen)[cut].max():,} rows{which}."
+        )
+    return notes
 
 
 def _as_model_reads(panel: Panel, model: Model) -> Panel:

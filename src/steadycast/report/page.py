@@ -1,185 +1,163 @@
-"""The report: one HTML page that needs nothing but itself."""
+"""The audit's page: one HTML file that needs nothing but itself."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import jinja2
+import numpy as np
 import polars as pl
-from markupsafe import Markup, escape
+from markupsafe import escape
 
-from steadycast import __version__
+from steadycast.checks.case import LEVELS
+from steadycast.checks.finding import SKIPPED
+from steadycast.checks.registry import checks
+from steadycast.core.forecaster import Can
 from steadycast.io.formats.output import safe_text
+from steadycast.page.dates import noun, periods
+from steadycast.page.parts import Evidence, Grid, grid
+from steadycast.page.plot import packed
+from steadycast.page.render import render
 from steadycast.report import sections
-from steadycast.report.finding import (
-    CHECKS,
-    FAIL,
-    NO_ACTION,
-    OK,
-    SKIPPED,
-    WARN,
-    Card,
-    overall,
-    series_verdict,
-    worst_first,
-)
-from steadycast.report.markup import grid, inline_svg
-from steadycast.report.sections import Evidence, Subject
-from steadycast.wording import count, moment, number
+from steadycast.report.figures import Comparison, Tile, amount, change_tile
+from steadycast.report.sheet import Sheet, sheets
+from steadycast.report.verdict import STATUSES, flagged
+from steadycast.wording import count, moment
 
 if TYPE_CHECKING:
     from steadycast.report.audit import Audit
 
-_SERIES_LISTED, _SERIES_DETAILED, _FAILURES_LISTED = 50, 5, 20
-_CHART_BYTES = 400_000  # beyond which no further series is detailed
-_LONGEST_TEXT = 2_000  # characters of a name or a message; no input can blow up the page
-_STATUSES = {
-    FAIL: ("✕", "Fail"),
-    WARN: ("!", "Warning"),
-    OK: ("✓", "OK"),
-    SKIPPED: ("–", "Skipped"),
-}
-_QUESTIONS = {
-    "accuracy": "Does it beat simple rules?",
-    "intervals": "Do the intervals hold?",
-    "residuals": "Did it miss a pattern?",
-    "stability": "Has the series changed?",
-    "shocks": "Are there shocks in the data?",
-    "asymmetry": "Do rises and falls act alike?",
-    "complexity": "Is the model overfitted?",
-}
-_EVIDENCE = {
-    "forecast": sections.forecast,
-    "accuracy": sections.accuracy,
-    "intervals": sections.intervals,
-    "residuals": sections.residuals,
-    "stability": sections.stability,
-    "shocks": sections.shocks,
-    "asymmetry": sections.asymmetry,
-    "complexity": sections.complexity,
-    "explanation": sections.explanation,
-    "model": sections.model,
-}
-
-
-class Section(NamedTuple):
-    evidence: Evidence
-    svg: Markup | None
-
-
-class Detail(NamedTuple):
-    """All that the page says of one series."""
-
-    key: str
-    label: str
-    status: str
-    verdict: tuple[str, str]
-    card: Card
-    figures: list[tuple[str, str, str]]  # what, value, and range
-    sections: dict[str, Section]
+_SERIES_WITH_EVIDENCE = 5  # of a panel: gathering it refits the series
+_SUFFIXES = re.compile(r"(?<=.)\.\w+(\.gz)?$")
+_HEADINGS = ["When", "Forecast", *(f"{n}% {end}" for n in LEVELS for end in ("low", "high"))]
 
 
 def render_page(audit: Audit) -> str:
-    """Write the page. That of a panel lists its worst series, and details the very worst."""
-    panel, cards = audit.panel, audit.cards
-    order, is_panel = worst_first(cards), len(panel) > 1
-    details: list[Detail] = []
-    for place, series in enumerate(order[:_SERIES_DETAILED], start=1):
-        drawn = (len(part.svg or "") for detail in details for part in detail.sections.values())
-        if sum(drawn) < _CHART_BYTES:
-            details.append(_detail(Subject(audit, series), f"s{place}", brief=is_panel))
-    failures = None
-    if audit.failed.height:
-        names = pl.concat_str(pl.exclude("error"), separator="/", ignore_nulls=True)
-        table = audit.failed.select(Series=names, Reason="error")
-        failures = grid(
-            f"{count(table.height, 'series')} could not be forecast", table, _FAILURES_LISTED
+    """Write the page. That of a panel holds every series, and evidence for the most pressing."""
+    case, every = audit.audited.case, list(sheets(audit.audited))
+    names = {noun(case.panel.calendar.frequency(sheet.series)) for sheet in every}
+    ahead = count(case.horizon, names.pop() if len(names) == 1 else "period")
+    shared = {
+        "title": _title(audit),
+        "kicker": f"Forecast audit · {ahead} ahead",
+        "checks": checks(),
+        "statuses": STATUSES,
+        "sheets": every,
+        "data": _data(audit, every),
+        "notes": [case.panel.description, *case.panel.notes, *audit.notes],
+        "model": case.model,
+        "code": escape("\n".join(map(safe_text, audit.recipe.code.split("\n")))),
+        "remark": audit.recipe.remark,
+    }
+    if len(case) == 1:
+        splits = Can.PARTS in case.model.can
+        return render(
+            "series.html",
+            **shared,
+            evidence=_evidence(audit, every[0], list(every[0].card)),
+            forecast=_forecast_grid(audit, every[0]),
+            drivers=sections.contributions(case, audit.explanation) if splits else Evidence(),
+            fit=sections.model(case),
         )
-    return _template().render(
-        title=_title(audit),
-        ahead=count(audit.replays.horizon, "period"),
-        is_panel=is_panel,
-        total=len(cards),
-        status=overall(cards[order[0]]),
+    return render(
+        "panel.html",
+        **shared,
         verdict=audit.headline(),
-        tallies={c: Counter(card[c].status for card in cards.values()) for c in CHECKS},
-        listed=[(panel.label(series), cards[series]) for series in order[:_SERIES_LISTED]],
-        details=details,
-        failures=failures,
-        data=[panel.description, *panel.notes, *audit.notes],
-        model=audit.fits.model,
-        code=escape("\n".join(map(safe_text, audit.recipe.code.split("\n")))),
-        remark=audit.recipe.remark,
+        tiles=_panel_tiles(audit, every),
+        tallies={c.name: Counter(sheet.card[c.name].status for sheet in every) for c in checks()},
+        evidence=[_evidence(audit, s, flagged(s.card)) for s in every[:_SERIES_WITH_EVIDENCE]],
+        failures=_failures(audit.failed),
     )
 
 
 def _title(audit: Audit) -> str:
     """Name what was forecast. A column called "y" says nothing, so its file speaks for it."""
     panel, file = audit.panel, Path(audit.inputs[0]).name if audit.inputs else "-"
-    name = file if panel.target_name == "y" and file != "-" else panel.target_name
+    name = (
+        _SUFFIXES.sub("", file) if panel.target_name == "y" and file != "-" else panel.target_name
+    )
     if len(panel) > 1:
         return f"{name}: {count(len(panel), 'series')}"
     return panel.label(0) if panel.ids else name
 
 
-def _detail(subject: Subject, key: str, brief: bool) -> Detail:
-    """Gather a series' sections. A brief one has evidence only for the checks that flagged it."""
-    card, built = subject.audit.cards[subject.series], {}
-    flagged = [check for check in CHECKS if card[check].status in (WARN, FAIL)]
-    for name in ["forecast", *flagged, "model"] if brief else _EVIDENCE:
-        evidence = _EVIDENCE[name](subject)
-        svg = evidence.chart and inline_svg(evidence.chart(), f"{key}-{name}", evidence.shows)
-        if any(evidence):
-            built[name] = Section(evidence, svg)
-    label = subject.panel.label(0)
-    verdict = series_verdict(card, int(subject.run.batch.observed[0]))
-    return Detail(key, label, overall(card), verdict, card, _figures(subject), built)
+def _evidence(audit: Audit, sheet: Sheet, names: list[str]) -> dict[str, Evidence]:
+    case = audit.audited.case.take(np.array([sheet.series]))
+    wanted = [c for c in checks() if c.name in names and sheet.card[c.name].status != SKIPPED]
+    return {check.name: found for check in wanted if any(found := check.evidence(case))}
 
 
-def _figures(subject: Subject) -> list[tuple[str, str, str]]:
-    """Return the last value, and the first and last forecasts with their 95% ranges."""
-    known = pl.Series(subject.panel.values, nan_to_null=True).is_not_null().arg_true()[-1]
-    figures = [
-        (f"Last value, {moment(subject.times[known])}", number(subject.panel.values[known], 4), "")
-    ]
-    table = subject.rows("forecast")
-    for place in sorted({0, table.height - 1}):
-        row = table.row(place, named=True)
-        span = f"95% range {number(row['lo_95'], 4)} to {number(row['hi_95'], 4)}"
-        when = moment(row[table.columns[0]])
-        figures.append(
-            (f"Forecast, {when}", number(row["forecast"], 4), span * (row["lo_95"] is not None))
-        )
-    return figures
+def _forecast_grid(audit: Audit, sheet: Sheet) -> Grid:
+    case = audit.audited.case
+    positions = case.panel.lengths[0] + np.arange(case.horizon)
+    columns = [case.dates(np.zeros_like(positions), positions), *sheet.forecast.T]
+    table = pl.DataFrame(dict(zip(_HEADINGS, columns, strict=True))).fill_nan(None)
+    return grid("Every period, with the ranges that should hold it", table, case.horizon)
 
 
-def _as_text(value: Any) -> Any:
-    """Spell out control codes in whatever is not markup, and cut what is absurdly long."""
-    if isinstance(value, Markup):
-        return value
-    text = safe_text(value)
-    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
+def _panel_tiles(audit: Audit, every: list[Sheet]) -> list[Tile]:
+    """Add up the series, if their periods are alike."""
+    case = audit.audited.case
+    frequency = case.panel.calendar.frequency(every[0].series)
+    if any(case.panel.calendar.frequency(sheet.series)[:2] != frequency[:2] for sheet in every):
+        return []
+    total = sum(sheet.forecast[:, 0].sum() for sheet in every)
+    tiles = [Tile(f"Total, next {periods(frequency, case.horizon)}", amount(total), "all series")]
+    kind = Counter(sheet.earlier[2:] for sheet in every).most_common(1)[0][0]
+    alike = [sheet.earlier for sheet in every if sheet.earlier[2:] == kind]
+    earlier = Comparison(sum(e.ahead for e in alike), sum(e.before for e in alike), *kind)
+    tiles.append(change_tile(earlier, case.horizon, frequency))
+    if len(alike) < len(every):
+        tiles[-1] = tiles[-1]._replace(note=f"{tiles[-1].note}, in {count(len(alike), 'series')}")
+    if audit.table("forecast")[case.panel.time_name].n_unique() == case.horizon:
+        sums = np.sum([sheet.forecast[:, 0] for sheet in every], axis=0)
+        first = every[0].series
+        (when,) = case.dates([first], [case.panel.lengths[first] + sums.argmax()])
+        tiles.append(Tile("Peak", amount(sums.max()), when))
+    if errors := [sheet.error for sheet in every if not np.isnan(sheet.error)]:
+        note = f"per {noun(frequency)}, in the median series"
+        tiles.append(Tile("Typical error", f"±{amount(float(np.median(errors)), 3)}", note))
+    return tiles
 
 
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("steadycast.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_as_text,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    style = Markup(environment.loader.get_source(environment, "page.css")[0])  # type: ignore[union-attr]
-    shared = {
-        "statuses": _STATUSES,
-        "questions": _QUESTIONS,
-        "no_action": NO_ACTION,
-        "version": __version__,
-        "style": style,
+def _failures(failed: pl.DataFrame) -> Grid | None:
+    if failed.is_empty():
+        return None
+    names = pl.concat_str(pl.exclude("error"), separator="/", ignore_nulls=True)
+    table = failed.select(Series=names, Reason="error")
+    return grid(f"{count(table.height, 'series')} could not be forecast", table, table.height)
+
+
+def _data(audit: Audit, every: list[Sheet]) -> dict[str, Any]:
+    """Return what the script lists, and saves as CSV. Series share their lists of times."""
+    panel, table = audit.panel, audit.table("forecast")
+    horizon, places = audit.audited.case.horizon, sorted(audit.audited.cards)
+    labels = list(map(moment, table[panel.time_name]))
+    times = {s: tuple(labels[i * horizon : (i + 1) * horizon]) for i, s in enumerate(places)}
+    distinct = {each: place for place, each in enumerate(dict.fromkeys(times.values()))}
+
+    def figure(value: float) -> float | None:
+        return float(f"{value:.7g}") if np.isfinite(value) else None
+
+    def entry(sheet: Sheet) -> dict[str, Any]:
+        return {
+            "name": safe_text(sheet.label),
+            "ids": [str(ids[sheet.series]) for ids in panel.ids],
+            "status": sheet.status,
+            "flags": ", ".join(flagged(sheet.card)),
+            "total": figure(sheet.forecast[:, 0].sum()),
+            "change": figure(sheet.earlier.change),
+            "error": figure(sheet.error),
+            "times": distinct[times[sheet.series]],
+            "forecast": packed(sheet.forecast.ravel(), 10),
+        }
+
+    return {
+        "columns": table.columns,
+        "headings": _HEADINGS,
+        "statuses": STATUSES,
+        "times": list(distinct),
+        "series": list(map(entry, every)),
     }
-    return environment.get_template("page.html", globals=shared)

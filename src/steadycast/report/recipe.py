@@ -39,14 +39,17 @@ def call_recipe(data: Any, model: Model | None, settings: Mapping[str, Any]) -> 
             flag = "--regressor" if name == "regressors" else f"--{name.replace('_', '-')}"
             for value in values if isinstance(values, list | tuple) else [values]:
                 flags += [flag, str(value)]
-        file = "./" * (paths["data"].startswith("-") and paths["data"] != "-") + paths["data"]
+        file = paths["data"]
+        if file.startswith("-") and file != "-":
+            file = f"./{file}"
         return shell_recipe([file, *flags, "--output", _FILE])
 
     arguments = [repr(paths["data"]) if "data" in paths else "data"]
     arguments += [f"{k}={k if k in held else _literal(v)}" for k, v in given.items()]
-    arguments += [f"model={model!r}"] * (model is not None)
+    if model is not None:
+        arguments.append(f"model={model!r}")
     classes = set(re.findall(r"(\w+)\(", repr(model))) & set(steadycast.__all__)
-    imports = ["import datetime"] * ("datetime." in repr(model))
+    imports = ["import datetime"] if "datetime." in " ".join(arguments) else []
     imports.append(f"from steadycast import {', '.join([*sorted(classes), 'audit'])}")
     code = "\n".join([*imports, "", f"audit({', '.join(arguments)}).to_html({_FILE!r})"])
     return Recipe(code, f"Supply {' and '.join(held)} as before." if held else "")

@@ -23,13 +23,14 @@ from steadycast.io.options import DataOptions, as_names
 from steadycast.io.reader import load_panel
 from steadycast.result import Result, Table
 from steadycast.settings import check_choice, check_column, check_count
-from steadycast.wording import count
+from steadycast.wording import Reason, count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_LAGS = 100
 MAX_CONTROLS = 50
+EFFECT_COLUMNS = {"term": str} | dict.fromkeys(["estimate", "se", "lo", "hi", "p"], float)
 # Fewer moves one way leave nothing from which to judge that hinge's error.
 _FEWEST_MOVES = 3
 
@@ -77,7 +78,7 @@ class Asymmetry(Result):
         )
 
     def draw(self, series: int) -> Figure:
-        from steadycast.charts.asymmetry import asymmetry_chart
+        from steadycast.checks.asymmetry.chart import asymmetry_chart
 
         rows = partial(self._own_rows, series)
         sample, effect = self.study.partial_effects(series, rows("sample")["season_length"].item())
@@ -132,7 +133,7 @@ def asymmetry(
     (True, 'temporary')
     """
     if engine_of(data):
-        return distribute("asymmetry", locals())
+        return distribute(asymmetry, locals(), EFFECT_COLUMNS)
     check_count("lags", lags, 0, MAX_LAGS)
     check_choice("driver_is", driver_is, ("level", "change"))
     check_column("driver", driver)
@@ -177,26 +178,27 @@ def _failures(study: Study, measures: Measures) -> dict[int, str]:
     driver = study.driver
     counts = measures.moves[:, :, 0]
     untested = np.isnan(p_values(measures.effects[:, TERMS.index("difference")]))
-    reasons = {}
+    reasons: dict[int, str] = {}
     for series in np.flatnonzero(untested | (counts < _FEWEST_MOVES).any(axis=1)).tolist():
         rows, (rises, falls) = int(measures.rows[series]), counts[series].astype(int)
         values = study.panel.values[slice(*study.panel.offsets[series : series + 2])]
         if np.isnan(measures.freedom[series]):
-            reason = (
-                f"{count(rows, 'row')} with all values and their lags known, too few to test; "
-                "use a longer series, or fewer lags or regressors"
+            reason = Reason(
+                f"{count(rows, 'row')} with all values and their lags known, too few to test",
+                "use a longer series, or fewer lags or regressors",
             )
         elif min(rises, falls) < _FEWEST_MOVES:
-            reason = (
-                f"{driver!r} has {count(rises, 'rise')} and {count(falls, 'fall')}; "
+            reason = Reason(
+                f"{driver!r} has {count(rises, 'rise')} and {count(falls, 'fall')}, and "
                 f"the test needs {_FEWEST_MOVES} of each"
             )
         elif np.nanmin(values) == np.nanmax(values):
-            reason = "its values never change, so there is no effect to measure"
+            reason = Reason("its values never change, so there is no effect to measure")
         else:
-            reason = (
+            reason = Reason(
                 f"the rises and falls of {driver!r} cannot be told apart from the trend and the "
-                "other regressors; use a driver whose moves vary, or fewer regressors"
+                "other regressors",
+                "use a driver whose moves vary, or fewer regressors",
             )
         reasons[series] = reason
     return reasons

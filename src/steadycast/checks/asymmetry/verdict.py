@@ -65,7 +65,7 @@ def caveats(sample: pl.DataFrame, has_gaps: bool) -> tuple[str, ...]:
     if has_gaps:
         notes.append("Rows that have a missing value, or need one as a lag, are left out.")
     if seasonal := int((sample["season_length"] > 1).sum()):
-        where = f" in {count(seasonal, 'series')}" * (sample.height > 1)
+        where = f" in {count(seasonal, 'series')}" if sample.height > 1 else ""
         notes.append(f"A seasonal pattern was found and allowed for{where}.")
     if sample.height > 1 and (thin := int(_is_thin(sample).sum())):
         notes.append(
@@ -122,9 +122,10 @@ def _lag_dependence(by_lags: pl.DataFrame, asymmetric: bool) -> str:
     if dissent.is_empty():
         return ""
     lags = dissent["lags"].to_list()
+    outcome = "not significant" if asymmetric else "significant"
     return (
         f"This depends on the number of lags: with {listing(lags, last='or')} "
-        f"{'lag' if lags == [1] else 'lags'} the difference is {'not ' * asymmetric}significant "
+        f"{'lag' if lags == [1] else 'lags'} the difference is {outcome} "
         f"({', '.join(map(p_value, dissent['p']))})."
     )
 
@@ -145,7 +146,7 @@ def _duration(summary: Row) -> str:
     up, down, p = summary["long_run_up"], summary["long_run_down"], summary["long_run_p"]
     if summary["persistence"] == "temporary":
         return "The effect is temporary: it fades once the driver stops moving."
-    opening = "The effect is permanent. " * (summary["persistence"] == "permanent")
+    opening = "The effect is permanent. " if summary["persistence"] == "permanent" else ""
     if p is not None:
         agreement = "do not differ" if _evens_out(summary) else "differ"
         return (
@@ -170,9 +171,10 @@ def _shortcuts(effects: dict[str, Row], summary: Row, sample: Row) -> str:
     if not summary["asymmetric"]:
         reach = difference["hi"] - difference["lo"]
         lopsided = abs(naive_up - naive_down) > max(reach, max(abs(naive_up), abs(naive_down)) / 2)
-        return f"{means} suggest an asymmetry that the regression does not find." * lopsided
-    hidden = (naive_up - naive_down) / difference["estimate"] < 0.5
-    return f"{means} hide the asymmetry. " * hidden + (
-        f"A symmetric fit misleads{' too' * hidden}: it reports "
-        f"{number(effects['symmetric']['estimate'])} in both directions."
-    )
+        return (
+            f"{means} suggest an asymmetry that the regression does not find." if lopsided else ""
+        )
+    reports = f"it reports {number(effects['symmetric']['estimate'])} in both directions."
+    if (naive_up - naive_down) / difference["estimate"] < 0.5:
+        return f"{means} hide the asymmetry. A symmetric fit misleads too: {reports}"
+    return f"A symmetric fit misleads: {reports}"

@@ -18,7 +18,7 @@ FEWEST_ERRORS = 15
 # Lags tested: two seasons or 10, but at most a fifth of the errors.
 _USUAL_LAGS, _ERRORS_PER_LAG, _MOST_LAGS = 10, 5, 120
 _SPARE_LAGS = 3  # beyond the ARMA coefficients, so that the test keeps degrees of freedom
-_VOLATILITY_LAGS = 5
+_VOLATILITY_LAGS, _LATEST = 5, 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +35,7 @@ class ResidualTests(Rows):
     bias_p: Floats
     volatility_acf: Floats  # the mean autocorrelation of the errors' sizes, over the first lags
     volatility_p: Floats
+    latest_size: Floats  # of the last few errors, in root mean squared errors
     skewness: Floats
     kurtosis: Floats
     normality_p: Floats
@@ -47,13 +48,14 @@ def residual_tests(run: Run) -> ResidualTests:
     if isinstance(dynamics, ArimaDynamics):
         arma = dynamics.estimated[:, : dynamics.blocks[CONSTANT]].sum(axis=1)
     seasons = np.rint(run.fitted.cycles[:, 0]).astype(np.int64)
-    return examine(run.residuals * batch.spread(_inexact(run)), batch.offsets, seasons, arma)
+    least = rounding(batch, run.fitted.transform.forward(batch))
+    return examine(beyond(least, run.residuals, batch.offsets), batch.offsets, seasons, arma)
 
 
-def _inexact(run: Run) -> Floats:
-    """Return 0 for a window whose errors are only rounding, and 1 for the others."""
-    least = rounding(run.batch, run.fitted.transform.forward(run.batch))
-    return np.where(run_rms(run.residuals, run.batch.offsets) > least, 1.0, 0.0)
+def beyond(least: Floats, errors: Floats, offsets: Ints) -> Floats:
+    """Make the errors of a run zero if they are only rounding."""
+    exact = np.repeat(run_rms(errors, offsets) <= least, np.diff(offsets))
+    return np.where(exact & ~np.isnan(errors), 0.0, errors)
 
 
 def examine(errors: Floats, offsets: Ints, seasons: Ints, arma: Ints) -> ResidualTests:
@@ -67,6 +69,7 @@ def examine(errors: Floats, offsets: Ints, seasons: Ints, arma: Ints) -> Residua
     n = run_sums(~np.isnan(errors), offsets).astype(np.int64)
     lags = np.minimum(np.maximum(2 * seasons, _USUAL_LAGS), n // _ERRORS_PER_LAG)
     lags = np.maximum(np.minimum(lags, _MOST_LAGS), arma + _SPARE_LAGS)
+    latest = np.repeat(counts, counts) - places(counts) <= _LATEST
     with np.errstate(divide="ignore", invalid="ignore"):
         size = np.where(n >= FEWEST_ERRORS, run_rms(errors, offsets), np.nan)
         scaled = errors / np.repeat(size, counts)
@@ -89,6 +92,7 @@ def examine(errors: Floats, offsets: Ints, seasons: Ints, arma: Ints) -> Residua
             bias_p=2 * stdtr(n - 1, -np.abs(bias) * np.sqrt((n - 1) / second)),
             volatility_acf=sum(sizes_acf.T) / near,
             volatility_p=chdtrc(near, sizes_q),
+            latest_size=run_rms(np.where(latest, scaled, np.nan), offsets),
             skewness=skewness,
             kurtosis=kurtosis,
             normality_p=chdtrc(2, n * (skewness**2 + (kurtosis - 3) ** 2 / 4) / 6),
@@ -103,7 +107,7 @@ def autocorrelations(values: Floats, offsets: Ints, lags: int) -> tuple[Floats, 
     products, pairs = np.empty((2, len(counts), lags))
     for lag in range(1, lags + 1):
         both = known & np.roll(known, lag) & (age >= lag)
-        products[:, lag - 1] = run_sums(centred * np.roll(centred, lag) * both, offsets)
+        products[:, lag - 1] = run_sums(np.where(both, centred * np.roll(centred, lag), 0), offsets)
         pairs[:, lag - 1] = run_sums(both, offsets)
     with np.errstate(invalid="ignore"):
         return products / run_sums(centred**2, offsets)[:, None], pairs
@@ -112,7 +116,7 @@ def autocorrelations(values: Floats, offsets: Ints, lags: int) -> tuple[Floats, 
 def _portmanteau(values: Floats, offsets: Ints, lags: Ints) -> tuple[Floats, Floats]:
     """Return the autocorrelations, zero beyond each run's own lags, and Ljung and Box's Q."""
     acf, pairs = autocorrelations(values, offsets, int(lags.max()))
-    acf = acf * (np.arange(acf.shape[1]) < lags[:, None])
+    acf = np.where(np.arange(acf.shape[1]) < lags[:, None], acf, 0.0)
     n = run_sums(~np.isnan(values), offsets)
     # Summed lag by lag, so that the lags of other runs cannot change the rounding.
     return acf, n * (n + 2) * sum((acf**2 / np.maximum(pairs, 1)).T)

@@ -1,0 +1,86 @@
+"""Advice is replayed before it is given."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, equal_runs, places, run_means
+from steadycast.checks.case import Case
+from steadycast.checks.finding import Change, Fix
+from steadycast.checks.gain import gain_over
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
+from steadycast.evaluation.origins import at_most
+from steadycast.models.model import Model
+
+_FEWEST_ORIGINS, _MOST_ORIGINS = 6, 16
+# The best of several changes looks good by luck, so a gain must be large, and show in the mean
+# absolute error too, and be steady from origin to origin.
+_LEAST_GAIN, _STEADY_P = 0.08, 0.05
+
+
+class Candidate(NamedTuple):
+    """One kind of change, for some series of a case.
+
+    Attributes
+    ----------
+    change
+        The same for all of them, or a function that words it for one series that it helped.
+    panel
+        Stands in for the case's recent rows, if the model needs other columns.
+    starts, earliest
+        For each series of the case, the first row to fit, and the fewest rows behind an origin.
+        Both count in the recent rows. `earliest` keeps hindsight out of the replay.
+    """
+
+    series: Ints
+    change: Change | Callable[[int], Change]
+    model: Model
+    panel: Panel | None = None
+    starts: Ints | None = None
+    earliest: Ints | None = None
+
+
+def best_fixes(case: Case, candidates: Iterable[Candidate]) -> dict[int, Fix]:
+    """Replay the candidates, and return the one that helped each series most, if any did."""
+    fixes: dict[int, Fix] = {}
+    for candidate in candidates:
+        for series, gain in _gains(case, candidate).items():
+            if series not in fixes or gain > fixes[series].gain:
+                change = candidate.change
+                fixes[series] = Fix(change(series) if callable(change) else change, gain)
+    return fixes
+
+
+def _gains(case: Case, candidate: Candidate) -> dict[int, float]:
+    if case.trial is None or not len(origins := _origins(case.trial.windows, candidate)):
+        return {}
+    trial = case.trial.take(origins)
+    windows = replace(trial.windows, panel=candidate.panel or trial.panel)
+    if candidate.starts is not None:
+        windows = at_most(replace(windows, starts=candidate.starts[windows.series]), 2**62)
+    ours, theirs = trial.play(candidate.model, windows).point, trial[case.model.name].point
+    ours = np.where(np.isfinite(ours), ours, theirs)
+    gain = gain_over(trial.actual, ours, theirs, trial.offsets, trial.overlap(case.horizon))
+
+    def mae(point: Floats) -> Floats:
+        return run_means(np.abs(trial.actual - point).ravel(), trial.offsets * trial.horizon)
+
+    large = (gain.ratio < 1 - _LEAST_GAIN) & (mae(ours) < (1 - _LEAST_GAIN) * mae(theirs))
+    helped = large & (gain.p < _STEADY_P)
+    return dict(zip(trial.series[helped].tolist(), (1 - gain.ratio[helped]).tolist(), strict=True))
+
+
+def _origins(windows: Windows, candidate: Candidate) -> Ints:
+    """Choose the trial's origins at which a candidate can be tried, thinned to bound the work."""
+    usable = np.isin(windows.series, candidate.series)
+    if candidate.earliest is not None:
+        usable &= windows.stops >= candidate.earliest[windows.series]
+    origins = np.flatnonzero(usable)
+    counts = np.diff(equal_runs(windows.series[origins]))
+    total, place = np.repeat(counts, counts), places(counts)
+    # In pairs, as every other origin would keep to some periods of the season.
+    thinned = (total <= _MOST_ORIGINS) | ((total - 1 - place) // 2 % 2 == 0)
+    return origins[(total >= _FEWEST_ORIGINS) & thinned]

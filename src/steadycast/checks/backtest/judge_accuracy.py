@@ -1,0 +1,199 @@
+"""The audit's finding on accuracy: past forecasts against the best simple rule."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Bools, Floats, run_means, run_rms
+from steadycast.checks.advice import Candidate
+from steadycast.checks.case import Case, origins_of, reach_of
+from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
+from steadycast.checks.gain import gain_over
+from steadycast.checks.registry import Check
+from steadycast.core.forecaster import Can
+from steadycast.evaluation.recording import with_realised
+from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.models.choice import DEFAULT, from_name
+from steadycast.models.inputs import realised_columns
+from steadycast.page.dates import noun
+from steadycast.page.parts import Evidence, grid
+from steadycast.page.plot import Colour, Plot, Trace
+from steadycast.wording import count, p_value, percent
+
+# Ratios of the RMSE to the rule's. Between the first two it is a tie, whatever the test says.
+_BETTER, _WORSE, _FAR_WORSE = 0.98, 1.05, 1.5
+# The rule is the best of several, chosen with hindsight, so a warning asks more than a pass does.
+_WORSE_P, _NEXT_STEP_P, _CERTAIN_P = 0.025, 0.005, 0.001
+_RULE_WORDS = {
+    "naive": "repeating the last value",
+    "seasonal-naive": "repeating the last season",
+    "drift": "extending a straight line",
+    "mean": "using the average so far",
+}
+
+
+class Standing(NamedTuple):
+    """A series' past forecasts against its best rule's: over the horizon, and one step ahead."""
+
+    rule: str
+    origins: int
+    reach: int
+    ratio: float
+    p: float  # that the model is better
+    next_ratio: float
+    next_p: float
+
+
+def standings(case: Case) -> dict[int, Standing]:
+    if (trial := case.trial) is None:
+        return {}
+    forecasts = trial.actual, trial[case.model.name].point, trial.best.point
+    whole = gain_over(*forecasts, trial.offsets, trial.overlap(case.horizon))
+    actual, ours, theirs = (each[:, :1] for each in forecasts)
+    near = gain_over(actual, ours, theirs, trial.offsets, trial.overlap(1))
+    columns = trial.best.names, origins_of(trial), reach_of(trial), *whole[1:], *near[1:]
+    rows = zip(trial.series.tolist(), *(column.tolist() for column in columns), strict=True)
+    return {series: Standing(*row) for series, *row in rows if series not in case.untried}
+
+
+def judge(case: Case) -> Findings:
+    known = case.predict is with_realised and realised_columns(case.model, case.panel, case.horizon)
+    given = " with the regressors known" if known else ""
+    found = {s: _finding(case, s, standing, given) for s, standing in case.once(standings).items()}
+    return found | {series: skipped(reason) for series, reason in case.untried.items()}
+
+
+def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding:
+    rule, origins, reach, ratio, p, next_ratio, next_p = standing
+    gap = f"{_against(ratio)} {_rule_words(case, series, rule)}"
+    fact = f"Over {count(origins, 'past forecast')}{given}, its error (RMSE) was {gap}"
+    fact += ", the best simple rule"
+    brief = f"Tried on the past, its error was {gap}"
+    finding = partial(Finding, value=ratio, brief=f"{brief}.")
+    trailing = "Do not count on it to beat that rule."
+    if ratio > _WORSE and 1 - p < (SIGNIFICANCE if ratio > _FAR_WORSE else _WORSE_P):
+        status = FAIL if ratio > _FAR_WORSE and 1 - p < _CERTAIN_P else WARN
+        return finding(status, f"{fact} ({p_value(1 - p)}).", trailing)
+    if min(ratio, next_ratio) > _WORSE and 1 - next_p < _NEXT_STEP_P:
+        near = f"Just {case.periods(series, 1)} ahead it was {_against(next_ratio)} that rule"
+        return finding(WARN, f"{fact}. {near} ({p_value(1 - next_p)}).", trailing)
+    if _BETTER <= ratio <= 1 / _BETTER:
+        return finding(UNCLEAR, f"{fact}: a tie.", trailing, brief=f"{brief}: a tie.")
+    if ratio > 1 or not p < SIGNIFICANCE:
+        doubt = f"a gap that chance could explain ({p_value(p if ratio < 1 else 1 - p)})"
+        if ratio > 1 and 1 - p < SIGNIFICANCE:
+            doubt = "too slight or unsteady a gap to be sure of"
+        brief += ", which could be chance."
+        return finding(UNCLEAR, f"{fact}, {doubt}.", trailing, brief=brief)
+    if reach < case.horizon:
+        limit = f"only {reach:,} of the {case.periods(series, case.horizon)} ahead"
+        return finding(
+            UNCLEAR,
+            f"{fact} ({p_value(p)}), but the data lets them reach {limit}.",
+            f"Use a horizon of {reach:,} or less, or treat the later forecasts as untested.",
+            brief=f"{brief}, but that covers {limit}.",
+        )
+    return finding(OK, f"{fact} ({p_value(p)}).")
+
+
+def _rule_words(case: Case, series: int, rule: str) -> str:
+    if rule == "seasonal-naive" and case.seasons[series] > 1:
+        return f"repeating the last {case.periods(series, int(case.seasons[series]))}"
+    return _RULE_WORDS[rule]
+
+
+def _against(ratio: float) -> str:
+    """Word a ratio of errors, up to the name of the rival."""
+    if abs(ratio - 1) < 0.0005:
+        return "the same as that of"
+    if ratio >= 1000:
+        return "over 1,000 times that of"
+    if ratio >= 2:
+        return f"{ratio:.1f} times that of"
+    share = percent(abs(ratio - 1), 1 if abs(ratio - 1) < 0.1 else 0)
+    return f"{share} {'lower' if ratio < 1 else 'higher'} than that of"
+
+
+def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
+    """Another scale, the default model, and the simple rules."""
+    model, panel = case.model, case.recent
+    if Can.VARIANTS in model.can and Can.BASELINE not in model.can:
+        logged = np.zeros(len(case), dtype=bool)
+        for held, fitted in case.fits.pieces:
+            logged[held] = fitted.transform.applied
+        positive = np.fmin.reduceat(case.panel.values, case.panel.offsets[:-1]) > 0
+        logs = Change("fitting on logs", "--transform log", 'transform="log"')
+        plain = Change("fitting without a transform", "--transform none", "transform=None")
+        unlogged = np.flatnonzero(wanting & positive & ~logged)
+        yield Candidate(unlogged, logs, model.on_scale("log"))
+        yield Candidate(np.flatnonzero(wanting & logged), plain, model.on_scale(None))
+
+    rivals = {DEFAULT: wanting}
+    if len(panel.regressor_names) == len(panel.auxiliary):
+        for series, standing in case.once(standings).items():
+            if standing.ratio > 1 and standing.rule != "mean":
+                rivals.setdefault(standing.rule, np.zeros(len(case), dtype=bool))[series] = True
+    for name in sorted(rivals.keys() - {model.name}):
+        rival = from_name(name, season_length=model.season_length)
+        words = _RULE_WORDS.get(name, "using the default model")
+        change = Change(words, f"--model {name}", f"model=sc.{rival!r}")
+        yield Candidate(np.flatnonzero(rivals[name]), change, rival)
+
+
+def evidence(case: Case) -> Evidence:
+    trial, standing = case.trial, case.once(standings)[0]
+    assert trial is not None
+    points = {
+        "This model": trial[case.model.name].point,
+        _rule_words(case, 0, standing.rule).capitalize(): trial.best.point,
+    }
+    colours: tuple[Colour, ...] = ("blue", "red")
+    by_step = [
+        Trace(label, run_rms(trial.actual - point, trial.offsets)[0], colour)
+        for (label, point), colour in zip(points.items(), colours, strict=True)
+    ]
+    ahead = f"{noun(case.panel.calendar.frequency(0)).capitalize()}s ahead"
+    plots = [_past_forecasts(case, points["This model"])]
+    if trial.horizon > 1:
+        steps = np.arange(1, trial.horizon + 1)
+        plots.append(Plot("Error (RMSE) by how far ahead", steps, by_step, x_name=ahead))
+
+    points |= {_rule_words(case, 0, rule).capitalize(): trial[rule].point for rule in trial.rivals}
+    errors = np.where(trial.scored, trial.actual - np.array(list(points.values())), np.nan).ravel()
+    offsets = np.arange(len(points) + 1) * trial.actual.size
+    scores = {"RMSE": run_rms(errors, offsets), "Mean error size": run_means(abs(errors), offsets)}
+    table = pl.DataFrame({"Forecast": list(points), **scores}).drop_nans().sort("RMSE")
+    first, last = case.dates([0, 0], case.unseen + trial.windows.stops[[0, -1]] - 1)
+    text = (
+        f"The model was fitted afresh at {standing.origins} dates from {first} to {last}, each "
+        "time to the data known by then. The p-value is that of a Diebold-Mariano test on the same "
+        "errors as the figure."
+    )
+    return Evidence([text], plots, [grid("Errors of past forecasts, lowest first", table)])
+
+
+def _past_forecasts(case: Case, point: Floats) -> Plot:
+    """Draw whole forecasts end to end over what followed."""
+    assert case.trial is not None
+    stops, end = case.trial.windows.stops + case.unseen[0], int(case.ends[0])
+    drawn = np.full(end - stops[0] + point.shape[1], np.nan)
+    for start, values in zip((stops - stops[0]).tolist(), point, strict=True):
+        if np.isnan(drawn[max(start - 1, 0)]) or len(values) == 1:
+            drawn[start : start + len(values)] = values
+    actual = Trace("Actual", case.panel.values[stops[0] : end])
+    traces = [actual, Trace("Past forecasts", drawn[: len(actual.values)], "blue")]
+    return Plot("Past forecasts and what followed", case.times(np.arange(stops[0], end)), traces)
+
+
+CHECK = Check(
+    name="accuracy",
+    question="Does it beat simple rules?",
+    place=1,
+    judge=judge,
+    evidence=evidence,
+    candidates=candidates,
+    essential=True,
+)

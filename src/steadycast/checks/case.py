@@ -1,0 +1,218 @@
+"""What an audit gives its checks: some series, their fits, and one shared replay."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Floats, Ints, next_known, offsets_of, ranges, run_sums
+from steadycast.checks.backtest.trial import Trial, run_trial
+from steadycast.core.forecaster import Can
+from steadycast.core.panel import Panel
+from steadycast.core.readout import Readout
+from steadycast.errors import NoSeriesLeft, SeriesWarning
+from steadycast.evaluation.origins import FEWEST_ROWS, ends_of, halfway, schedule
+from steadycast.evaluation.recording import Predict
+from steadycast.evaluation.significance import FEWEST_ORIGINS
+from steadycast.forecasting.fits import Fits
+from steadycast.models.inputs import seasons_of
+from steadycast.models.model import Model
+from steadycast.page.dates import periods, spoken
+from steadycast.result import Result
+from steadycast.wording import count
+
+Outcome = TypeVar("Outcome")
+
+LEVELS = (80, 95)
+# Refits see only this many of a series' latest rows, which bounds their time.
+MOST_ROWS = 3_000
+MOST_ORIGINS, SLOW_ORIGINS = 32, 20
+# A slow model's few origins stand this many to a horizon, so that their forecasts share dates.
+_SLOW_OVERLAP = 3
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Case:
+    """Series that were forecast. Whatever is measured on them is measured once, on first use."""
+
+    fits: Fits  # its panel has only the columns that the model reads
+    source: Panel  # the same series, with the driver among the regressors
+    horizon: int
+    driver: str | None
+    predict: Predict  # how past forecasts come by their regressors
+    overdue: Ints  # the periods by which each series' values stop short of the data's end
+    measured: dict[Any, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.panel)
+
+    @property
+    def model(self) -> Model:
+        return self.fits.model
+
+    @property
+    def panel(self) -> Panel:
+        return self.fits.panel
+
+    @property
+    def threads(self) -> int | None:
+        return self.fits.threads
+
+    def once(self, measure: Callable[[Case], Outcome]) -> Outcome:
+        """Return `measure(self)`, which is kept for whoever asks next."""
+        if measure not in self.measured:
+            self.measured[measure] = measure(self)
+        return self.measured[measure]
+
+    def take(self, series: Ints) -> Case:
+        """Return the case of these series, which are in rising order."""
+        if len(series) == len(self):
+            return self
+        pieces = [
+            (np.searchsorted(series, held[kept]), fitted.take(kept))
+            for held, fitted in self.fits.pieces
+            if held[0] <= series[-1] and series[0] <= held[-1]
+            if len(kept := np.flatnonzero(np.isin(held, series)))
+        ]
+        panel = self.panel.take(series)
+        fits = replace(self.fits, panel=panel, pieces=tuple(pieces), learned_from=panel.lengths)
+        source, overdue = self.source.take(series), self.overdue[series]
+        return replace(self, fits=fits, source=source, overdue=overdue, measured={})
+
+    def periods(self, series: int, n: int) -> str:
+        """Write "12 months"."""
+        return periods(self.panel.calendar.frequency(series), n)
+
+    def dates(self, series: Ints | Sequence[int], positions: Ints | Sequence[int]) -> list[str]:
+        """Write the time of each position of `panel`."""
+        return spoken(self.panel.calendar, series, positions)
+
+    def times(self, positions: Ints) -> pl.Series:
+        """Return the times of these positions in the first series, for a chart."""
+        return self.panel.calendar.times(np.zeros_like(positions), positions)
+
+    @cached_property
+    def seasons(self) -> Ints:
+        return seasons_of([self.model], self.panel)
+
+    @cached_property
+    def ends(self) -> Ints:
+        """Each series' length without its trailing blanks."""
+        return ends_of(self.panel)
+
+    @cached_property
+    def observed(self) -> Ints:
+        return run_sums(~np.isnan(self.panel.values), self.panel.offsets).astype(np.int64)
+
+    @cached_property
+    def unseen(self) -> Ints:
+        """The early rows of each series that refits do not see."""
+        firsts = self.panel.offsets[:-1]
+        rows = np.maximum(self.ends - max(MOST_ROWS, 4 * self.horizon), 0)
+        return np.where(rows > 0, next_known(self.panel.values, firsts + rows) - firsts, 0)
+
+    @cached_property
+    def recent(self) -> Panel:
+        """The rows that refits see."""
+        return without_first(self.panel, self.unseen)
+
+    @cached_property
+    def trial(self) -> Trial | None:
+        """The model's forecasts from origins in each series' second half, up to its last value."""
+        ends = self.ends - self.unseen
+        first = halfway(ends, ends - FEWEST_ORIGINS, self.seasons)
+        last = np.where(ends - first >= FEWEST_ORIGINS, ends - 1, -1)
+        about: Ints | int = MOST_ORIGINS
+        most = MOST_ORIGINS
+        if Can.SPEED not in self.model.can:
+            step = max(self.horizon // _SLOW_OVERLAP, 1)
+            about, most = np.maximum(-((first - last) // step), SLOW_ORIGINS), SLOW_ORIGINS
+        windows = schedule(self.recent, self.seasons, first, last, about=about, most=most).windows
+        if not len(windows):
+            return None
+        reach = min(self.horizon, int((ends[windows.series] - windows.stops).max()))
+        models = {self.model.name: self.model}
+        return run_trial(
+            models, windows, reach, Readout(LEVELS), threads=self.threads, predict=self.predict
+        )
+
+    @cached_property
+    def untried(self) -> dict[int, str]:
+        """Why a series has no past forecasts to judge by."""
+        trial, needed = self.trial, FEWEST_ROWS + FEWEST_ORIGINS
+        short = np.setdiff1d(np.arange(len(self)), trial.series if trial else [])
+        reasons = {
+            series: f"it has {count(int(self.ends[series]), 'row')}, and a backtest needs {needed}"
+            for series in short.tolist()
+        }
+        if trial is None:
+            return reasons
+        for series, origins in zip(trial.series.tolist(), origins_of(trial).tolist(), strict=True):
+            if origins < FEWEST_ORIGINS:
+                reasons[series] = (
+                    f"forecasts from only {count(origins, 'past date')} could be scored, and a "
+                    f"backtest needs {FEWEST_ORIGINS}"
+                )
+        return reasons | trial.failures()
+
+    @cached_property
+    def errors(self) -> Floats:
+        """(origins, horizon) actual values less the trial's forecasts; NaN where not scored."""
+        assert self.trial is not None
+        trial = self.trial
+        return np.where(trial.scored, trial.actual - trial[self.model.name].point, np.nan)
+
+
+def origins_of(trial: Trial) -> Ints:
+    """Count each series' origins at which something was scored."""
+    return run_sums(trial.scored.sum(axis=1) > 0, trial.offsets).astype(np.int64)
+
+
+def reach_of(trial: Trial) -> Ints:
+    """Return the furthest step ahead at which each series has something scored."""
+    scored = run_sums(trial.scored, trial.offsets) > 0
+    return np.where(scored, np.arange(1, trial.horizon + 1), 0).max(axis=1)
+
+
+def without_first(panel: Panel, rows: Ints) -> Panel:
+    """Drop so many early rows of each series."""
+    if not rows.any():
+        return panel
+    lengths = panel.lengths - rows
+    kept = ranges(panel.offsets[:-1] + rows, lengths)
+    return replace(
+        panel,
+        values=panel.values[kept],
+        offsets=offsets_of(lengths),
+        regressors=panel.regressors[kept],
+        calendar=panel.calendar.starting_at(rows),
+        has_row=None,
+    )
+
+
+def attempt(check: Callable[[], Outcome]) -> Outcome | NoSeriesLeft:
+    """Run a check. The series that it leaves out become findings, not warnings or errors."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SeriesWarning)
+        try:
+            return check()
+        except NoSeriesLeft as error:
+            return error
+
+
+def reasons_of(result: Result | NoSeriesLeft) -> dict[int, str]:
+    """Return why a check left out each series that it did, by the series' index."""
+    if isinstance(result, NoSeriesLeft):
+        return result.reasons
+    panel, failed = result.panel, result.failed
+    if failed.is_empty():
+        return {}
+    places = panel.table(np.arange(len(panel)), {"<index>": np.arange(len(panel))})
+    found = failed.join(places, on=list(panel.id_names), nulls_equal=True)
+    return dict(found.select("<index>", "error").rows())

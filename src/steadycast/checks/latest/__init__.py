@@ -1,0 +1,1 @@
+"""Are the newest values surprising, missing or stale?"""

@@ -1,0 +1,98 @@
+"""The audit's finding on the newest values: missing, stale, or far from what was expected."""
+
+import numpy as np
+
+from steadycast.arrays import Floats, places, run_rms, run_sums
+from steadycast.checks.case import Case
+from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Finding, Findings, skipped
+from steadycast.checks.registry import Check
+from steadycast.checks.shocks.episodes import shocked
+from steadycast.wording import against_expected, number
+
+# Distances from the forecast, in standard deviations of its error.
+_SURPRISING, _ABSURD = 4.0, 12.0
+_HALF_WIDTH = 1.96  # of the 95% interval
+_EXACT = 1e-6  # of the value: a smaller error is no surprise, however small the earlier ones
+_STUCK_ROWS, _STUCK_CHANCE = 4, 1e-4
+
+
+def _surprises(case: Case) -> tuple[Floats, Floats]:
+    """Return the forecast of each last value from the rows before, and its distance from that.
+
+    The unit is the larger of what the interval promised and what earlier errors were, since either
+    alone can be far too small.
+    """
+    expected, distance = np.full((2, len(case)), np.nan)
+    if (trial := case.trial) is None:
+        return expected, distance
+    name, last, errors = case.model.name, trial.offsets[1:] - 1, case.errors[:, 0].copy()
+    point, error = trial[name].point[last, 0], errors[last]
+    errors[last] = np.nan
+    low, high = (trial.column(name, end)[last, 0] for end in ("lo_95", "hi_95"))
+    promised = np.where(error > 0, high - point, point - low) / _HALF_WIDTH
+    unit = np.fmax(np.fmax(promised, run_rms(errors, trial.offsets)), _EXACT * np.abs(point))
+    # A slow mover's rare sale is out of line with its recent errors, but not with its history.
+    history = case.panel.values.copy()
+    history[case.panel.offsets[:-1] + case.ends - 1] = np.nan
+    sparse = 2 * run_sums(history == 0, case.panel.offsets) > case.observed
+    largest = np.fmax.reduceat(np.abs(history), case.panel.offsets[:-1])
+    unit = np.fmax(unit, np.where(sparse, largest / 2, 0.0)[trial.series])
+    expected[trial.series] = point
+    distance[trial.series] = error / np.maximum(unit, np.abs(error) / 1e6 + 1e-300)
+    return expected, distance
+
+
+def _stuck(case: Case) -> Floats:
+    """Return how many last values are the same, where earlier ones seldom repeated; else 0."""
+    panel, ends = case.panel, case.ends
+    position = places(panel.lengths)
+    moved = (panel.values != np.roll(panel.values, 1)) | (position == 0)
+    known = position < np.repeat(ends, panel.lengths)
+    start = np.maximum.reduceat(np.where(moved & known, position, 0), panel.offsets[:-1])
+    repeats = run_sums(~moved & (position < np.repeat(start, panel.lengths)), panel.offsets)
+    chance = ((repeats + 1) / (start + 2)) ** (ends - start - 1)
+    # Runs as long as this, such as a closed season, are no news if there were some before.
+    unheard_of = (chance < _STUCK_CHANCE) & (repeats < ends - start - 1)
+    return np.where((ends - start >= _STUCK_ROWS) & unheard_of, ends - start, 0)
+
+
+def judge(case: Case) -> Findings:
+    (expected, distance), stuck = _surprises(case), _stuck(case)
+    episodes, every = case.once(shocked).episodes, np.arange(len(case))
+    values, dates = case.panel.values[case.panel.offsets[:-1] + case.ends - 1], case.ends - 1
+    found = {}
+    for series, when in enumerate(case.dates(every, dates)):
+        value, away, late = values[series], distance[series], int(case.overdue[series])
+        opening, forecast = f"The last value, {number(value, 4)} for {when},", expected[series]
+        jumped = series in episodes and episodes[series][-1].undecided
+        if jumped and (np.isnan(away) or episodes[series][-1].first == dates[series]):
+            # The same figure as in the finding on shocks.
+            forecast = value - episodes[series][-1].actual + episodes[series][-1].expected
+        if abs(away) > _SURPRISING or (np.isnan(away) and jumped):
+            fact = f"{opening} is {against_expected(value, forecast)}."
+            if late:
+                fact += f" It has no value for the {case.periods(series, late)} since."
+            advice = "Check that value before you use the forecast."
+            found[series] = Finding(FAIL if abs(away) > _ABSURD else WARN, fact, advice, away)
+        elif late:
+            fact = f"Its values stop at {when}, {case.periods(series, late)} before the data ends."
+            advice = "Supply the missing values, or check whether the series has ended."
+            found[series] = Finding(WARN, fact, advice, late)
+        elif rows := int(stuck[series]):
+            fact = f"Its value has stood at {number(value, 4)} for {case.periods(series, rows)}."
+            advice = "Check whether the series has stopped, or its source has."
+            found[series] = Finding(WARN, fact, advice, rows)
+        elif jumped:
+            fact = f"{opening} stands out, though past forecasts have missed by nearly as much."
+            found[series] = Finding(UNCLEAR, fact, "Check that value.", away)
+        elif np.isnan(away):
+            found[series] = skipped("no forecast of its last value could be made from those before")
+        else:
+            fact = f"{opening} is no great surprise: {number(forecast, 4)} was expected."
+            found[series] = Finding(OK, fact, value=away)
+    return found
+
+
+CHECK = Check(
+    name="latest", question="Are the newest values in order?", place=8, judge=judge, urgent=True
+)

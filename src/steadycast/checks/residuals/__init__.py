@@ -1,0 +1,1 @@
+"""Do the one-step errors look like noise?"""

@@ -1,0 +1,1 @@
+"""What happened in the data, and does it bear on the forecast?"""

@@ -1,0 +1,141 @@
+"""Join neighbouring shocks into episodes, and measure each against what was expected."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints
+from steadycast.checks.case import Case
+from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
+from steadycast.core.panel import TIME
+from steadycast.core.windows import Windows, replay
+from steadycast.evaluation.origins import FEWEST_ROWS, at_most
+from steadycast.evaluation.recording import with_realised
+from steadycast.forecasting.tables import TableRows, shock_rows
+from steadycast.models.families.steady_arima import SteadyARIMA
+from steadycast.models.fitted import Fitted
+from steadycast.models.model import Model
+from steadycast.models.stages.shocks import KIND_NAMES, SHIFT, UNDECIDED, can_show_shocks
+
+# Shocks this close are one episode. In daily rows, so are level shifts up to two weeks apart.
+_NEAR, _WEEK = 3, 7
+_LASTING = 0.5  # the share of the largest shock that the shifts together must come to
+_ROWS_BEFORE, _MOST_AHEAD = 400, 120  # from which, and how far, the course before a slide is drawn
+
+
+class Episode(NamedTuple):
+    """A stretch of shocks. `actual` and `expected` are those of the row that lay furthest apart."""
+
+    first: int
+    last: int
+    actual: float
+    expected: float
+    shifts: int
+    lasting: bool  # whether it left the level changed
+    undecided: bool  # whether it reaches the last value
+
+    @property
+    def weight(self) -> float:
+        return abs(self.actual - self.expected) * (2 if self.lasting else 1)
+
+
+class Shocked(NamedTuple):
+    rows: list[TableRows]
+    searched: set[int]
+    episodes: dict[int, list[Episode]]  # by series, in time order
+
+
+def nearness(case: Case) -> Ints:
+    """Return how many rows apart each series' level shifts may be within an episode."""
+    short = (case.seasons > 4) & (case.seasons <= _WEEK)
+    return np.where(short, 2 * case.seasons, _NEAR)
+
+
+def finder(model: Model) -> Model:
+    """Return a model that looks for shocks: this one if it can."""
+    if Can.VARIANTS in model.can and Can.SPEED in model.lead.can:
+        return model.lead.around_shocks()
+    return SteadyARIMA(season_length=model.season_length)
+
+
+def shocked(case: Case) -> Shocked:
+    """Find the data's own shocks. A model that does not look for them leaves that to `finder`."""
+    searched: set[int] = set()
+
+    def listed(fitted: Fitted, batch: Batch, _: object = None) -> TableRows:
+        searched.update(batch.series[can_show_shocks(batch, batch.y)].tolist())
+        return shock_rows(fitted, batch)
+
+    if case.model.robust:
+        rows = case.fits.map(listed)
+    else:
+        rows = replay(finder(case.model), Windows.whole(case.panel), listed, case.threads)
+    near, episodes = nearness(case), dict[int, list[Episode]]()
+    for series, columns in rows:
+        positions, kinds, sizes = columns[TIME], columns["kind"], columns["size"]
+        actual = case.panel.values[case.panel.offsets[series] + positions]
+        if not len(series):
+            continue
+        apart = _apart(series, positions, kinds == KIND_NAMES[SHIFT], near)
+        edges = np.flatnonzero(np.concatenate([[True], apart, [True]]))
+        for first, stop in pairwise(edges):
+            events = (each[first:stop] for each in (positions, kinds, sizes, actual))
+            episodes.setdefault(int(series[first]), []).append(_episode(*events))
+    _measure_slides(case, episodes, near)
+    return Shocked(rows, searched, episodes)
+
+
+def _apart(series: Ints, positions: Ints, shifts: Bools, near: Ints) -> Bools:
+    """Tell whether each shock and the next belong to different episodes."""
+    apart = (np.diff(series) != 0) | (np.diff(positions) > _NEAR)
+    for one, other in pairwise(np.flatnonzero(shifts).tolist()):
+        if series[one] == series[other] and positions[other] - positions[one] <= near[series[one]]:
+            apart[one:other] = False
+    return apart
+
+
+def _episode(positions: Ints, kinds: np.ndarray, sizes: Floats, actual: Floats) -> Episode:
+    shifts, largest = sizes[kinds == KIND_NAMES[SHIFT]], np.abs(sizes).argmax()
+    return Episode(
+        first=int(positions[0]),
+        last=int(positions[-1]),
+        actual=float(actual[largest]),
+        expected=float(actual[largest] - sizes[largest]),
+        shifts=len(shifts),
+        lasting=bool(abs(shifts.sum()) > _LASTING * abs(sizes[largest])),
+        undecided=bool(kinds[-1] == KIND_NAMES[UNDECIDED]),
+    )
+
+
+def _measure_slides(case: Case, episodes: dict[int, list[Episode]], near: Ints) -> None:
+    """Measure each episode of several shifts against a forecast made shortly before it.
+
+    The sizes of its shocks leave out the part of a slide that the model followed by itself.
+    """
+    slides = [
+        (series, place, episode.first - near[series], episode.last + near[series] // 2 + 1)
+        for series, own in episodes.items()
+        for place, episode in enumerate(own)
+        if episode.shifts > 1 and episode.first - near[series] >= FEWEST_ROWS
+    ]
+    if not slides:
+        return
+    series, places, stops, untils = np.transpose(slides)
+    windows = at_most(Windows.from_start(case.panel, series, stops), _ROWS_BEFORE)
+    ahead = int(min((untils - stops).max(), _MOST_AHEAD))
+
+    def expect(fitted: Fitted, batch: Batch, piece: slice) -> Floats:
+        return with_realised(fitted, batch, windows[piece], ahead).median
+
+    expected = np.concatenate(replay(finder(case.model), windows, expect, case.threads, ahead))
+    actual = windows.after(ahead)[0]
+    inside = np.arange(ahead) < (untils - stops)[:, None]
+    gaps = np.nan_to_num(np.where(inside, np.abs(actual - expected), 0.0))
+    for slide, step in enumerate(gaps.argmax(axis=1).tolist()):
+        if gaps[slide, step]:
+            own, place = episodes[series[slide]], places[slide]
+            own[place] = own[place]._replace(
+                actual=float(actual[slide, step]), expected=float(expected[slide, step])
+            )

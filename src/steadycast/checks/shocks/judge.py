@@ -1,0 +1,152 @@
+"""The audit's finding on shocks. Old ones that the model handled are information."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Bools, places
+from steadycast.checks.advice import Candidate
+from steadycast.checks.case import Case, attempt
+from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
+from steadycast.checks.registry import Check
+from steadycast.checks.shocks.episodes import Episode, nearness, shocked
+from steadycast.checks.shocks.story import stories
+from steadycast.checks.stress.check import Stress
+from steadycast.checks.stress.shaking import Shocking
+from steadycast.core.forecaster import Can
+from steadycast.core.panel import TIME
+from steadycast.errors import NoSeriesLeft
+from steadycast.io.table import free_name
+from steadycast.page.dates import typed
+from steadycast.page.parts import Evidence, grid, headed
+from steadycast.wording import count
+
+_STRESS_REPEATS = 3
+_FRESH_PULSE = 3  # rows from the end, within which a pulse may yet prove to be something else
+
+
+def judge(case: Case) -> Findings:
+    found, told, findings = case.once(shocked), case.once(stories), {}
+    settling = 2 * nearness(case)  # the rows that it takes to pin down a new level
+    for series, values in enumerate(case.observed.tolist()):
+        if series in told:
+            episodes, latest = found.episodes[series], told[series][-1]
+            age = case.ends[series] - latest.episode.last
+            fresh = age <= (settling[series] if latest.episode.lasting else _FRESH_PULSE)
+            named = latest if fresh else max(told[series], key=lambda each: each.episode.weight)
+            fact = f"{named.what} {named.response}".strip()
+            if len(episodes) > 1:
+                which = "latest" if fresh else "largest"
+                fact += f" That is the {which} of {len(episodes):,} unusual episodes."
+            status, advice = _status(case, fresh)
+            findings[series] = Finding(status, fact, advice, len(episodes), named.what)
+        elif series in found.searched:
+            fact = f"None of its {values:,} values is a shock or a level shift."
+            findings[series] = Finding(OK, fact, value=0)
+        else:
+            findings[series] = skipped(
+                f"its {count(values, 'value')} are too few, too patchy or too often unchanged for "
+                "a shock to stand out",
+                "Look at the chart for odd values yourself.",
+            )
+    return findings
+
+
+def _status(case: Case, fresh: bool) -> tuple[str, str]:
+    if fresh:
+        return WARN, "Find the cause, and forecast again as new values come."
+    if case.model.robust:
+        return OK, "The intervals do not allow for another."
+    if Can.VARIANTS in case.model.can and Can.BASELINE not in case.model.can:
+        return WARN, "Find the cause, and check that it has not bent the forecast."
+    return UNCLEAR, "Check how the model treats such values."
+
+
+def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
+    """Fitting around shocks, and an event for the largest episode of several rows."""
+    model, episodes = case.model, case.once(shocked).episodes
+    if Can.VARIANTS not in model.can or Can.BASELINE in model.can:
+        return
+    series = [one for one in sorted(episodes) if wanting[one]]
+    if not model.robust:
+        change = Change("fitting around shocks", "--robust", "robust=True")
+        yield Candidate(np.array(series, dtype=np.int64), change, model.around_shocks())
+    largest = {one: max(episodes[one], key=lambda episode: episode.weight) for one in series}
+    events = {s: e for s, e in largest.items() if e.lasting or e.last > e.first}
+    if events and model.regressors_by in ("stage", "family"):
+        yield _event_candidate(case, events)
+
+
+def _event_candidate(case: Case, events: dict[int, Episode]) -> Candidate:
+    """Give each series its own event as a regressor, so that one replay tries them all."""
+    panel, (first, last, earliest) = case.recent, np.zeros((3, len(case)), dtype=np.int64)
+    for series, episode in events.items():
+        first[series], last[series] = episode.first, episode.last
+        earliest[series] = episode.last + _FRESH_PULSE - case.unseen[series]
+        if episode.lasting:
+            last[series] = case.panel.lengths[series]
+    rows = places(panel.lengths) + np.repeat(case.unseen, panel.lengths)
+    inside = (rows >= np.repeat(first, panel.lengths)) & (rows <= np.repeat(last, panel.lengths))
+    marked = replace(
+        panel,
+        regressors=np.column_stack([panel.regressors, inside]),
+        regressor_names=(*panel.regressor_names, free_name("event", list(panel.regressor_names))),
+    )
+
+    def describe(series: int) -> Change:
+        episode = events[series]
+        positions = [episode.first] if episode.lasting else [episode.first, episode.last]
+        ends = [typed(case.panel.calendar, series, position) for position in positions]
+        return Change(
+            f"marking an event from {' to '.join(case.dates([series] * len(ends), positions))}",
+            f"--term event:{'..'.join(ends)}",
+            f"terms=[sc.Event({', '.join(map(repr, ends))})]",
+        )
+
+    return Candidate(np.array(list(events)), describe, case.model, marked, earliest=earliest)
+
+
+def stress(case: Case) -> Stress | NoSeriesLeft:
+    shocking = Shocking(repeats=_STRESS_REPEATS)
+    return attempt(lambda: Stress.of(case.model.lead, case.recent, shocking, case.threads))
+
+
+def evidence(case: Case) -> Evidence:
+    ((series, columns),), grids = case.once(shocked).rows, []
+    if len(series):
+        actual = case.panel.values[columns[TIME]]
+        table = pl.DataFrame(
+            {
+                "When": case.dates(series, columns[TIME]),
+                "Kind": columns["kind"].tolist(),
+                "Actual": actual,
+                "Actual less expected": columns["size"],
+            }
+        )
+        order = np.argsort(-np.abs(columns["size"]), kind="stable")
+        grids.append(grid("Shocks in the data, largest first", table[order], 8))
+    quick = Can.SPEED | Can.VARIANTS in case.model.can
+    if quick and not isinstance(result := case.once(stress), NoSeriesLeft):
+        summary = result.table("summary").with_columns(
+            robust=pl.when("robust").then(pl.lit("Around shocks")).otherwise(pl.lit("Plain"))
+        )
+        table = headed(summary, robust="Fitting", error_ratio="Error ratio", coef_shift="Shift")
+        remark = (
+            "Shocks were added to the data at random. The error, and the shift of the "
+            "coefficients, are set against the fit without them. This does not count towards the "
+            "finding."
+        )
+        grids.append(grid("Stress test: what new shocks would do", table)._replace(remark=remark))
+    return Evidence(grids=grids)
+
+
+CHECK = Check(
+    name="shocks",
+    question="Are there shocks in the data?",
+    place=5,
+    judge=judge,
+    evidence=evidence,
+    candidates=candidates,
+)
