@@ -15,7 +15,8 @@ from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import Cycle
 from steadycast.models.stages.shocks import Shocks
 
-# A shock is drastic if it doubles or halves the series, and is this many standard deviations.
+# A shock is drastic if it doubles or halves the series, by half its usual level or more, and is
+# this many standard deviations.
 _DRASTIC_RATIO, _DRASTIC_SDS = 2.0, 9.0
 
 
@@ -72,9 +73,9 @@ class View:
         """The regression at each row and step ahead, less its mean in the window."""
         run, design = self.run, self.run.fitted.design
         slopes = run.fitted.slopes.copy()
-        for group, term in zip(design.groups[::-1], design.terms[::-1], strict=False):
+        for term, place in zip(design.terms, design.places, strict=True):
             if isinstance(term, Cycle):
-                slopes[:, group.columns] = np.nan
+                slopes[:, place] = np.nan
         windows, horizon, width = run.future_columns.shape
         past = effect(run.columns, slopes, run.batch.lengths)
         ahead = effect(run.future_columns.reshape(windows * horizon, width), slopes, horizon)
@@ -92,6 +93,8 @@ class View:
         larger, smaller = np.maximum(value, without), np.minimum(value, without)
         sd = np.sqrt(run.fitted.dynamics.sigma2)[:, None]
         drastic = (larger > _DRASTIC_RATIO * smaller) & (np.abs(shocks.sizes) > _DRASTIC_SDS * sd)
+        level = run_means(np.abs(run.batch.y), run.batch.offsets)[:, None]
+        drastic &= larger - smaller > level / _DRASTIC_RATIO
         return replace(shocks, sizes=shocks.sizes * drastic)
 
     @cached_property
