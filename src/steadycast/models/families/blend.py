@@ -82,9 +82,13 @@ class Blend(Model):
                 )
             object.__setattr__(self, "weights", tuple(weights.tolist()))
 
-    @property
+    @cached_property
     def _listed(self) -> Sequence[Model]:
-        return self.models or [SteadyARIMA(), *self.also]
+        """Every member. Outside models cannot lead, so a weightless ARIMA does that for them."""
+        given = self.models or self.also
+        if self.models and any(Can.VARIANTS in model.can for model in given):
+            return given
+        return [*given, SteadyARIMA()] if self.models else [SteadyARIMA(), *given]
 
     @cached_property
     def _leading(self) -> int:
@@ -96,8 +100,6 @@ class Blend(Model):
         model = self._listed[self._leading]
         if not self.models:
             return replace(model, **{f.name: getattr(self, f.name) for f in fields(Model)})
-        if Can.VARIANTS not in model.can:
-            return replace(model, lower=self.lower, upper=self.upper)
         return replace(
             self._in_step(model),
             robust=self.robust or model.robust,
@@ -154,6 +156,7 @@ class Blend(Model):
         if not self.models:
             return default_blend(self, lead, batch, self._others)
         weights = list(self.weights or [1.0] * len(self.models))
+        weights += [0.0] * (len(self._listed) - len(weights))
         weights.insert(0, weights.pop(self._leading))
         return given_blend(self, lead, batch, self._others, weights)
 
