@@ -18,6 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
+from scipy import stats
 
 import steadycast as sc
 from steadycast.cli.main import run
@@ -91,6 +92,38 @@ def test_tables_come_back_in_the_callers_type(examples, kind):
     assert_allclose(fits["north"].forecast(3).point, north)
 
 
+def test_quantiles_and_the_point_are_those_of_the_distribution():
+    y = np.exp(np.random.default_rng(5).normal(1, 0.8, 300))
+    model = sc.ARIMA((0, 0, 0), transform="log")
+    truth = stats.lognorm(np.log(y).std(ddof=1), scale=np.exp(np.log(y).mean()))
+
+    table = sc.forecast(y, 1, model, level=80, quantiles=[0.9, 0.05])
+    mean = sc.fit(y, model).forecast(1, level=None, point="mean")
+
+    assert table.columns == ["ds", "forecast", "lo_80", "hi_80", "q_0.05", "q_0.9"]
+    assert_allclose(table.row(0)[1:], truth.ppf([0.5, 0.1, 0.9, 0.05, 0.9]), rtol=5e-3)
+    assert_allclose(mean.row(0), [300, truth.mean()], rtol=5e-3)
+
+
+def test_the_command_line_takes_what_the_library_does(examples, capsys):
+    options = "--horizon 3 --model theta --quantiles 0.1,0.5 --point median --total-by cumulative"
+
+    run(["forecast", str(examples / "stores.csv"), *options.split()])
+
+    asked = {"quantiles": [0.1, 0.5], "point": "median", "total_by": "cumulative"}
+    expected = sc.forecast(examples / "stores.csv", 3, "theta", **asked)
+    printed = pl.read_csv(StringIO(capsys.readouterr().out), try_parse_dates=True)
+    assert_frame_equal(printed, expected)
+
+
+@pytest.mark.parametrize("asked", [{}, {"total_by": "horizon"}, {"hierarchy": []}])
+def test_too_many_forecasts_are_refused_before_any_fit(asked):
+    data = frame([np.arange(3.0)] * 2000)
+
+    with pytest.raises(sc.InputError, match="200,000,000 forecasts"):
+        sc.forecast(data, 100_000, **asked)
+
+
 def test_a_failing_series_is_named_and_costs_the_others_nothing():
     rng = np.random.default_rng(1)
     good = [seasonal_sales(rng) for _ in range(2)]
@@ -156,7 +189,7 @@ def test_intermittent_demand_is_forecast_near_its_mean(family):
     rng = np.random.default_rng(3)
     y = (rng.random(200) < 0.15) * rng.integers(1, 9, 200).astype(float)
 
-    point = family(season_length=7).fit(y).forecast(14).point
+    point = sc.forecast(y, 14, family(season_length=7), point="mean")["forecast"]
 
     assert point.mean() == pytest.approx(y.mean(), rel=0.5)
 
@@ -185,6 +218,9 @@ def test_two_full_years_show_their_season():
     assert_allclose(sc.SteadyARIMA(season_length=12).fit(y).forecast(12).point, truth[24:], atol=4)
 
 
+COLUMNS_OF_TERMS = {(): 0, (sc.Trend(),): 1, (sc.Fourier(7.5),): 6, (sc.RadialBasis(),): 12}
+
+
 @st.composite
 def awkward(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
@@ -197,9 +233,7 @@ def awkward(draw):
         "season_length": draw(st.sampled_from([None, 2, 4, 12, 24, 52.18, (3, 20), "auto"])),
         "robust": draw(st.booleans()),
         "transform": draw(st.sampled_from([None, "auto"])),
-        "terms": draw(
-            st.sampled_from([[], [], [sc.Trend()], [sc.Fourier(7.5)], [sc.RadialBasis()]])
-        ),
+        "terms": draw(st.sampled_from([(), *COLUMNS_OF_TERMS])),
     }
     return y, draw(st.sampled_from([*AUTOMATIC, sc.SeasonalNaive, sc.Drift]))(**stages)
 
@@ -213,12 +247,15 @@ def test_any_series_gets_ordered_finite_intervals_or_a_message(case):
             fit = model.fit(y)
             forecast = fit.forecast(7)
             fit.summary()
-    except sc.InputError:
-        assert model.terms or np.isfinite(y).sum() < 8
+    except sc.InputError as error:
+        # Too few rows are the only excuse, and a term's columns each need one more.
+        assert np.isfinite(y).sum() < 8 + COLUMNS_OF_TERMS[model.terms], error
         return
 
-    ends = np.array([forecast.lo[95], forecast.lo[80], forecast.point, forecast.hi[80]])
-    assert np.isfinite(ends).all() and (np.diff(ends, axis=0) >= 0).all()
+    ends = np.array([forecast.lo[95], forecast.lo[80], forecast.hi[80], forecast.hi[95]])
+    assert np.isfinite([*ends, forecast.point]).all() and (np.diff(ends, axis=0) >= 0).all()
+    if not isinstance(model, sc.Blend):  # The mean of a skewed forecast may lie outside.
+        assert ((ends[1] <= forecast.point) & (forecast.point <= ends[2])).all()
 
 
 def test_the_reported_faults_of_other_tools(shared, capsys, monkeypatch):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar, Unpack
 
@@ -12,22 +12,18 @@ import polars as pl
 
 from steadycast.arrays import Ints
 from steadycast.core.batch import Batch
-from steadycast.core.limits import check_horizon
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.forecasting import tables
-from steadycast.forecasting.forecast_table import ForecastTable, check_forecast_size
 from steadycast.forecasting.predict import predict
 from steadycast.forecasting.request import Request
 from steadycast.io.formats.output import PathLike
 from steadycast.io.options import DataOptions
 from steadycast.models.fit import Fit
 from steadycast.models.fitted import Fitted
-from steadycast.models.inputs import future_for
 from steadycast.models.model import Model
 from steadycast.parallel import run_pieces
-from steadycast.settings import check_levels
 from steadycast.wording import count
 
 Outcome = TypeVar("Outcome")
@@ -55,6 +51,8 @@ class Fits:
     learned_from: Ints  # the rows that each series had when its coefficients were estimated
     inputs: tuple[str, ...] = ()  # the files that were read, which `save` must not replace
     threads: int | None = None
+    # What keeps two updates of one file from losing a row; see `storage/versions.py`.
+    versions: tuple[dict[str, bytes], ...] = field(default_factory=lambda: ({},))
 
     def map(
         self, work: Callable[[Fitted, Batch], Outcome], stops: Ints | None = None
@@ -96,7 +94,11 @@ class Fits:
 
     @cached_property
     def coefficients(self) -> Any:
-        """A row for each coefficient: `term`, `estimate` and `se`."""
+        """A row for each coefficient.
+
+        It has the `term`, `estimate`, a robust `se`, its 95% interval `lo` to `hi`, `p`, the
+        `scale`, and why a regressor was `left_out`.
+        """
         return self.panel.export(self.table("coefficients"))
 
     @cached_property
@@ -213,12 +215,3 @@ class Fits:
     def __repr__(self) -> str:
         failed = f", {self.failed.height:,} failed" if self.failed.height else ""
         return f"<Fits of {self.model!r} to {count(len(self), 'series')}{failed}>"
-
-
-def empty_forecasts(
-    model: Model, panel: Panel, horizon: int, level: Any, future: Any
-) -> ForecastTable:
-    """Check what a forecast was asked for, before any work is done, and make room for it."""
-    horizon, levels = check_horizon(horizon), check_levels(level)
-    check_forecast_size(panel, horizon)
-    return ForecastTable(panel, horizon, levels, future_for(model, panel, future, horizon))

@@ -15,6 +15,7 @@ from steadycast.forecasting.forecasts import Forecasts
 from steadycast.forecasting.notes import Remarks, left_out_notes, warn_left_out
 from steadycast.forecasting.predict import predict
 from steadycast.forecasting.request import Request
+from steadycast.forecasting.tables import SUMMARY_COLUMNS
 from steadycast.io.future import SCENARIO, split_scenarios
 from steadycast.io.options import DataOptions, as_names
 from steadycast.io.source import files_in
@@ -57,7 +58,7 @@ def fit(
     ['drift']
     """
     if engine_of(data):
-        return distribute("fit", locals())
+        return distribute(fit, locals(), SUMMARY_COLUMNS)
     model = chosen(model)
     panel = load_for([model], data, **options)
     require_use(model, panel)

@@ -12,6 +12,7 @@ from steadycast.arrays import Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.core.limits import check_size
 from steadycast.core.panel import Panel
+from steadycast.core.readout import Readout
 from steadycast.core.windows import failures_of
 from steadycast.forecasting.notes import Remarks
 from steadycast.forecasting.request import Request
@@ -63,6 +64,14 @@ class Predictor:
         check_forecast_size(panel, request.horizon * len(futures), width)
         return cls(replace(request, future=None), futures)
 
+    @property
+    def readout(self) -> Readout:
+        """The columns of a part: those asked for, and any that a hierarchy needs."""
+        asked = self.request.readout
+        if self.request.hierarchy is None:
+            return asked
+        return asked._replace(levels=tuple(sorted({*asked.levels, WEIGHING_LEVEL})))
+
     def __call__(self, fitted: Fitted, batch: Batch, _: slice | None = None) -> Part:
         request, horizon, total_by = self.request, self.request.horizon, self.request.total_by
         spans = spans_of(batch.calendar, batch.series, batch.stops, horizon, total_by)
@@ -78,7 +87,7 @@ class Predictor:
                 known, gaps = actual_part(run, spans, forecast.mean[:, 0])
                 counts["gaps"] = int(gaps.sum())
                 forecast = replace(forecast, marginals=Summed(forecast, spans, known))
-            values.append([*request.readout.columns(forecast).values()])
+            values.append([*self.readout.columns(forecast).values()])
             failures |= forecast_failures(run, values[-1][0])
 
         columns = np.array(values)

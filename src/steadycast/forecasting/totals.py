@@ -90,7 +90,7 @@ def _totals_at(
     paths[whole] = np.rint(paths[whole])
     totals = np.sort(spans.add_up(paths))
     deviation = np.sqrt(_variance_of_sums(psi, spans) + spans.add_up(bias) ** 2)
-    control = spans.add_up(errors) / np.where(deviation > 0, deviation, np.nan)[:, :, None]
+    control = spans.add_up(errors) / np.where(spans.real, deviation, np.nan)[:, :, None]
     found = _paired(scores, np.sort(_with_opposites(control)), totals)
     found = found.clip(spans.add_up(table[:, :, :1]), spans.add_up(table[:, :, -1:]))
     return np.where(whole[:, None, None], np.rint(found), found)

@@ -39,11 +39,7 @@ def _groupings(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) ->
     return [[name for name in text.split(",") if name] for text in texts] or None
 
 
-@click.command("forecast")
-@horizon_option()
-@future_option
-@level_option
-@click.option(
+quantiles_option = click.option(
     "--quantiles",
     "--quantile",
     multiple=True,
@@ -51,24 +47,33 @@ def _groupings(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) ->
     callback=_shares,
     help="Add quantiles, such as 0.5,0.95. Repeatable.",
 )
-@click.option(
+point_option = click.option(
     "--point",
     type=click.Choice(["mean", "median"]),
     help="What the forecast is. [default: the model's own]",
 )
-@click.option(
-    "--total-by",
-    type=click.Choice(["horizon", "cumulative", "W", "M", "Q", "Y"], case_sensitive=False),
-    metavar="SPAN",
-    help="Sum over the horizon, cumulative, or by W, M, Q or Y, with intervals of the sum.",
-)
-@click.option(
+hierarchy_option = click.option(
     "--hierarchy",
     multiple=True,
     metavar="COLUMNS",
     callback=_groupings,
     help="Add the sums by these ids, such as state,region, and the total. Repeatable.",
 )
+
+
+@click.command("forecast")
+@horizon_option()
+@future_option
+@level_option
+@quantiles_option
+@point_option
+@click.option(
+    "--total-by",
+    type=click.Choice(["horizon", "cumulative", "W", "M", "Q", "Y"], case_sensitive=False),
+    metavar="SPAN",
+    help="Sum over the horizon, cumulative, or by W, M, Q or Y, with intervals of the sum.",
+)
+@hierarchy_option
 @data_options
 @model_options
 @output_options()

@@ -13,7 +13,7 @@ from steadycast.forecasting.forecasts import Forecasts
 from steadycast.forecasting.hierarchy.nodes import with_sums
 from steadycast.forecasting.hierarchy.reconcile import Limits, follow, reconcile
 from steadycast.forecasting.hierarchy.tree import Tree
-from steadycast.forecasting.predictor import Part, Predictor
+from steadycast.forecasting.predictor import WEIGHING_LEVEL, Part, Predictor
 from steadycast.forecasting.spans import spans_of
 from steadycast.models.model import Model
 from steadycast.wording import count
@@ -60,7 +60,7 @@ def forecast_nodes(
         steps[:, :, part.windows] = part.steps
     steps[:, :, list(base.failures)] = np.nan
 
-    limits = Limits.of(model, panel)
+    limits, names = Limits.of(model, panel), predictor.readout.names
     for columns, (mean, widths) in zip(values, steps, strict=True):
         own, bounds = reconcile(tree, mean, widths, limits, threads)[: len(panel)], limits
         if request.total_by:
@@ -68,10 +68,13 @@ def forecast_nodes(
             own, ahead = actual + spans.add_up(own), spans.stops - spans.starts.clip(min=0)
             bounds = Limits(*(actual + ahead * bound[:, None] for bound in limits))
         point = tree.add_up(own)
-        quantiles = follow(tree, np.moveaxis(columns[1:], 0, 2), columns[0], point, bounds)
+        low, high = (columns[names.index(f"{end}_{WEIGHING_LEVEL}")] for end in ("lo", "hi"))
+        quantiles = np.moveaxis(columns[1:], 0, 2)
+        quantiles = follow(tree, quantiles, columns[0], point, bounds, high - low)
         columns[0], columns[1:] = point, np.moveaxis(quantiles, 2, 0)
 
     kept = np.concatenate([tree.members, sums])
+    values = values[:, [names.index(name) for name in request.readout.names]]
     stamps = bottom.positions[:width] - panel.lengths[first]
     return replace(
         base,

@@ -19,13 +19,17 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from steadycast.arrays import Floats, run_sums
+from steadycast.core.distribution import ends_of_interval
+from steadycast.core.marginals import scores_of
 from steadycast.core.panel import Panel
 from steadycast.forecasting.hierarchy.tree import Tree
+from steadycast.forecasting.predictor import WEIGHING_LEVEL
 from steadycast.models.recipe import Recipe
 from steadycast.parallel import run_pieces, split
 
 # A sum is never taken as surer than this share of its members' variance, so the system has rank.
 _LEAST_VARIANCE = 1e-10
+_WIDTH = float(np.ptp(scores_of(ends_of_interval(WEIGHING_LEVEL))))  # in standard deviations
 _MOST_ROUNDS = 50  # of holding series at their bounds; a handful is usual
 
 
@@ -93,16 +97,32 @@ def _solve(summing: sparse.csr_array, mean: Floats, variance: Floats, limits: Li
     return np.where(absent, np.nan, moved.clip(lower, upper)).reshape(steps, n)
 
 
-def follow(tree: Tree, quantiles: Floats, base: Floats, mean: Floats, limits: Limits) -> Floats:
+def follow(
+    tree: Tree,
+    quantiles: Floats,
+    base: Floats,
+    mean: Floats,
+    limits: Limits,
+    width: Floats | None = None,
+) -> Floats:
     """Move (nodes, steps, k) quantiles with their means, from `base` to `mean`.
 
-    A sum's own forecast already allows for its series moving together. If it has none, they are
-    taken to move as one. Whole numbers stay whole, and all keep to the limits.
+    A sum's own forecast already allows for its series moving together. Their moving as one is the
+    widest that it can be, and stands in if it has no forecast. The move itself counts as one more
+    error. Whole numbers stay whole, and a quantile that was on its floor stays there.
     """
-    offsets = quantiles - base[:, :, None]
+    n, offsets = tree.n_bottom, quantiles - base[:, :, None]
+    if width is None:
+        width = np.zeros_like(mean)
+    widest = tree.add_up(width[:n])
+    wanted = np.hypot(
+        np.where(widest > 0, np.minimum(width, widest), width), _WIDTH * (mean - base)
+    )
+    offsets *= np.divide(wanted, width, out=np.ones_like(width), where=width > 0)[:, :, None]
     if (silent := np.isnan(base) & ~np.isnan(mean)).any():
-        offsets[silent] = tree.add_up(offsets[: tree.n_bottom])[silent]
-    moved = offsets + mean[:, :, None]
+        offsets[silent] = tree.add_up(offsets[:n])[silent]
+    lower, upper = (tree.add_up(bound.reshape(n, -1, 1)) for bound in limits)
+    floored = np.isclose(quantiles, lower, rtol=1e-12, atol=0) & (offsets < 0)
+    moved = np.where(floored, lower, (offsets + mean[:, :, None]).clip(lower, upper))
     whole = (quantiles == np.rint(quantiles)).all(axis=(1, 2), keepdims=True)
-    lower, upper = (tree.add_up(bound.reshape(tree.n_bottom, -1, 1)) for bound in limits)
-    return np.where(whole, np.rint(moved), moved).clip(lower, upper)
+    return np.where(whole, np.rint(moved), moved)
