@@ -195,20 +195,19 @@ def add_effects(x: Floats, slopes: Floats, offsets: Ints, out: Floats) -> None:
 
 
 @kernel
-def write_waves(starts: Ints, offsets: Ints, settings: Floats, out: Floats) -> None:
-    """Write sines and cosines to the zeroed `out`, given each window's period and a flag for each
-    harmonic."""
-    for window in range(len(starts)):
+def write_waves(positions: Floats, offsets: Ints, settings: Floats, out: Floats) -> None:
+    """Write sines and cosines to the zeroed `out`. Settings are a period, then a flag for each."""
+    for window in range(len(settings)):
         period, flags, count = settings[window, 0], settings[window, 1:], out.shape[1] // 2
         while count and not flags[count - 1]:
             count -= 1
         whole, first = int(period), offsets[window]
         for t in range(first, offsets[window + 1] if count else first):
-            if whole == period and t >= first + whole:
+            if t >= first + whole and positions[t] - positions[t - whole] == period:
                 for j in range(2 * count):
                     out[t, j] = out[t - whole, j]
                 continue
-            angle = 2.0 * math.pi * ((starts[window] + t - first) % period) / period
+            angle = 2.0 * math.pi * (positions[t] % period) / period
             turn_sin, turn_cos = math.sin(angle), math.cos(angle)
             sin, cos = turn_sin, turn_cos
             for k in range(count):

@@ -12,12 +12,22 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, equal_runs, offsets_of, places, run_sums
 from steadycast.core.batch import Batch
+from steadycast.core.time.days import weekday_of
 from steadycast.models.arima.held import flat_priors, usual_regression
 from steadycast.models.terms import almanac
 from steadycast.models.terms.almanac import CODES, KINDS
+from steadycast.models.terms.dated import means_by, sums_by
 from steadycast.models.terms.deviations import deviations, usual_size
 from steadycast.models.terms.recurring import Recurring, days_covered
-from steadycast.models.terms.spans import DAILY, MONTHLY, WEEKLY, grains_of, row_days, rows_per_week
+from steadycast.models.terms.spans import (
+    DAILY,
+    MONTHLY,
+    WEEKLY,
+    grains_of,
+    row_days,
+    rows_per_week,
+    spans_of,
+)
 
 # What an effect must add to the log likelihood. Each is set by the number of such candidates, so
 # that they give about one series in a hundred a false one.
@@ -27,6 +37,8 @@ _SHORTEST, _SHORTEST_IN_MONTHS = 110, 3 * 365  # days of data
 _FREEDOM = 4
 _RIVAL = 0.75  # a deviation of this share of an effect, on another day, makes it less of a surprise
 _MOST_ROUNDS = 6
+# A weekday is quiet below this share of the third liveliest, with deviations capped at a multiple.
+_QUIET, _QUIETEST, _OUTLYING = 0.8, 0.02, 6.0
 _CLEAR = 3.0  # the t statistic of an effect on whole months
 
 
@@ -49,10 +61,13 @@ def searchable(batch: Batch) -> Bools:
 def find_calendar(batch: Batch, taken: tuple[str, ...]) -> list[tuple[Recurring, Floats]]:
     """Return a term and its settings, if any window has an effect whose name is not taken."""
     wanted, monthly, found = searchable(batch), grains_of(batch) == MONTHLY, []
-    for search, chosen in ((_days_that_stand_out, ~monthly), (_effects_on_months, monthly)):
-        if len(windows := np.flatnonzero(wanted & chosen)):
-            effects = search(batch.take(windows))
-            found.append(effects._replace(windows=windows[effects.windows]))
+    shares = np.ones((len(batch), 7))
+    if len(windows := np.flatnonzero(wanted & monthly)):
+        effects = _effects_on_months(batch.take(windows))
+        found.append(effects._replace(windows=windows[effects.windows]))
+    if len(windows := np.flatnonzero(wanted & ~monthly)):
+        effects, shares[windows] = _days_that_stand_out(batch.take(windows))
+        found.append(effects._replace(windows=windows[effects.windows]))
     if not found:
         return []
     windows, codes, means, spreads = map(np.concatenate, zip(*found, strict=True))
@@ -65,12 +80,12 @@ def find_calendar(batch: Batch, taken: tuple[str, ...]) -> list[tuple[Recurring,
     columns = np.searchsorted(list(names), codes[kept])
     settings[windows[kept], :, columns] = np.column_stack([means, spreads])[kept]
     term = Recurring(codes=tuple(names), column_names=tuple(names.values()))
-    return [(term, settings.reshape(len(batch), -1))]
+    return [(term, np.column_stack([settings.reshape(len(batch), -1), shares]))]
 
 
 def _effects_on_months(batch: Batch) -> Effects:
-    rows, codes, weights = days_covered(batch)
-    x = np.bincount(3 * rows + codes % KINDS, weights, 3 * len(batch.y)).reshape(-1, 3)
+    rows, codes, weights = days_covered(batch, spans_of(batch))
+    x = sums_by(3 * rows + codes % KINDS, weights, 3 * len(batch.y)).reshape(-1, 3)
     # The effects are the same in any season, and a yearly one would hide them.
     year = np.rint(365.25 / row_days(batch))[:, None]
     regressed = replace(batch.with_columns(x, ("", "", "")), seasons=year)
@@ -82,12 +97,16 @@ def _effects_on_months(batch: Batch) -> Effects:
     return Effects(windows, KINDS * almanac.WHOLE_MONTH + numbers, slopes[clear], errors[clear])
 
 
-def _days_that_stand_out(batch: Batch) -> Effects:
+def _days_that_stand_out(batch: Batch) -> tuple[Effects, Floats]:
+    """Return the effects, and the share of them that each day of the week has."""
+    spans, window_of = spans_of(batch), batch.spread(np.arange(len(batch)))
     found = deviations(batch, batch.y, rows_per_week(batch))
+    slots = 7 * window_of + weekday_of(spans.first)
+    shares = _weekday_shares(batch, found, slots)
+    found /= shares.ravel()[slots]
     unit = usual_size(batch, found)
     z = found / batch.spread(np.where(unit > 0, unit, np.nan))
-    window_of = batch.spread(np.arange(len(batch)))
-    rows, codes, _ = days_covered(batch)
+    rows, codes, _ = days_covered(batch, spans)
     known = ~np.isnan(z[rows])
     rows, keys = rows[known], (window_of[rows] * CODES + codes)[known]
 
@@ -114,7 +133,20 @@ def _days_that_stand_out(batch: Batch) -> Effects:
     rare = counts * -np.log(_share_beyond(batch, z, windows, _RIVAL * means)) > prices[codes]
     kept = np.flatnonzero(rare | (counts >= 3 * _FEWEST_MONTHS))
     spreads = 1.25 * unit[windows] / np.sqrt(counts)
-    return Effects(windows[kept], codes[kept], (means * unit[windows])[kept], spreads[kept])
+    effects = Effects(windows[kept], codes[kept], (means * unit[windows])[kept], spreads[kept])
+    return effects, shares
+
+
+def _weekday_shares(batch: Batch, found: Floats, slots: Ints) -> Floats:
+    """Return (windows, 7): 1, but less for a day of the week that clearly moves less than others.
+
+    A shop that does little on Sundays loses little when Christmas falls on one.
+    """
+    sizes = np.minimum(np.abs(found), _OUTLYING * batch.spread(usual_size(batch, found)))
+    usual = means_by(slots, sizes, 7 * len(batch)).reshape(-1, 7)
+    lively = _QUIET * np.sort(np.nan_to_num(usual), axis=1)[:, -3:-2]
+    ratios = usual / np.where(lively > 0, lively, np.nan)
+    return np.where(ratios < 1, np.maximum(ratios, _QUIETEST), 1.0)
 
 
 def _terms_of_entry() -> tuple[Floats, Ints]:

@@ -38,7 +38,7 @@ class Priors(Rows):
     means: Floats
     spreads: Floats  # infinite if nothing is expected; NaN for a column that is not held
     guesses: Floats  # a first estimate of every slope, NaN where there is none
-    values: Ints  # how many of a window's latest values the estimates rest on
+    values: Ints  # how many of a window's latest values the slopes without a finite prior rest on
 
     @property
     def held(self) -> Bools:
@@ -128,6 +128,20 @@ def filtered_regression(batch: Batch, priors: Priors) -> Estimates:
 
 
 def _regress(
+    batch: Batch, priors: Priors, seasons: Ints, errors: Floats, weights: Floats
+) -> Estimates:
+    """Regress on the latest values, once the slopes of rare days have been taken from them all."""
+    rare = np.isfinite(priors.spreads)
+    if not (early := rare & (batch.observed > priors.values)[:, None]).any():
+        return _solve(batch, priors, seasons, errors, weights)
+    every = np.where(early.any(axis=1), batch.observed, 0)
+    first = _solve(batch, replace(priors, values=every), seasons, errors, weights)
+    pinned = replace(priors, means=np.where(early, first.slopes, priors.means))
+    slopes, variances = _solve(batch, pinned, seasons, errors, np.where(early, _CERTAIN, weights))
+    return Estimates(slopes, np.where(early, first.variances, variances))
+
+
+def _solve(
     batch: Batch, priors: Priors, seasons: Ints, errors: Floats, weights: Floats
 ) -> Estimates:
     shape, stops = (len(batch), batch.x.shape[1]), batch.offsets[1:]

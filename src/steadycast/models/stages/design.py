@@ -10,7 +10,6 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, offsets_of
 from steadycast.core.batch import Batch
-from steadycast.core.limits import MAX_SPAN
 from steadycast.core.rows import Rows
 from steadycast.errors import InputError
 from steadycast.models.arima.calendar_search import find_calendar, searchable
@@ -23,8 +22,8 @@ from steadycast.models.arima.held import (
 )
 from steadycast.models.arima.selection import regressor_places
 from steadycast.models.stages.gaps import without_gaps
-from steadycast.models.stages.seasons import Cycle
 from steadycast.models.terms import Fourier, Term, Trend
+from steadycast.models.terms.cycle import learn_cycles
 from steadycast.models.terms.dated import Dated
 from steadycast.models.terms.fourier import enough_values
 from steadycast.models.terms.harmonics import repeating_share, worth_keeping
@@ -159,7 +158,7 @@ def learn_design(
     """
     learned = [term.learned(batch) for term in terms]
     found = _calendar_effects(_assemble(regressors, learned), batch) if calendar else []
-    learned += [*_cycles(batch, terms, others), *found]
+    learned += [*learn_cycles(batch, terms, others), *found]
     design = _assemble(regressors, learned)
     if repeated := first_repeated(design.names):
         raise InputError(f"Two regression columns are called {repeated!r}; rename the column.")
@@ -205,34 +204,15 @@ def _calendar_effects(asked: Design, batch: Batch) -> Sequence[tuple[Term, Float
     return find_calendar(rest, asked.names)
 
 
-def _cycles(batch: Batch, terms: Sequence[Term], others: Floats) -> list[tuple[Term, Floats]]:
-    """Return a term and its settings for each season that neither dynamics nor user covers."""
-    given = [term.period for term in terms if isinstance(term, Fourier)]
-    cycles: list[tuple[Term, Floats]] = []
-    for rank in np.flatnonzero(others.any(axis=0)).tolist():
-        # A term of the user's own takes the place of a season of about its length.
-        covered = np.isclose(others[:, rank, None], given, rtol=0.02).any(axis=1, keepdims=True)
-        cycle = Cycle(rank=rank)
-        learned = cycle.learn(replace(batch, seasons=others * ~covered))
-        harmonics = np.arange(1, learned.shape[1])
-        for shorter in (batch.seasons[:, :1], *others.T[:rank, :, None]):
-            turns = harmonics * shorter / np.maximum(learned[:, :1], 1)
-            learned[:, 1:] *= (turns % 1 > 0) | (turns == 0)  # The shorter season has that wave.
-        cycles.append((cycle, learned))
-    return cycles
-
-
 def _priors(design: Design, batch: Batch) -> Priors:
-    """Gather the terms' priors. Cycles need only the latest values; a rare event needs all."""
+    """Gather the terms' priors."""
     means = np.zeros((len(batch), len(design.names)))
     spreads, longest = np.full_like(means, np.nan), np.zeros(len(batch))
     for term, settings, place in zip(design.terms, design.settings, design.places, strict=True):
         means[:, place], spreads[:, place] = term.priors(settings)
         if isinstance(term, Fourier):
             longest = np.maximum(longest, settings[:, 0])
-    rare = np.isfinite(spreads).any(axis=1)
-    values = np.where(rare, MAX_SPAN, enough_values(longest))
-    return Priors(means=means, spreads=spreads, guesses=means, values=values)
+    return Priors(means=means, spreads=spreads, guesses=means, values=enough_values(longest))
 
 
 def _assemble(regressors: tuple[str, ...], learned: list[tuple[Term, Floats]]) -> Design:

@@ -1,38 +1,13 @@
 """The seasons stage: which cycles each window has, and which the dynamics model themselves."""
 
-from dataclasses import dataclass
-from typing import ClassVar
-
 import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.models.recipe import Recipe
-from steadycast.models.terms import Fourier
+from steadycast.models.terms.cycle import Cycle
 
-# With fewer cycles than this, a long season cannot be told from a trend.
-_FEWEST_CYCLES = 1.9
-
-
-@dataclass(frozen=True)
-class Cycle(Fourier):
-    """The Fourier term for a season that the dynamics leave, whose period differs by window."""
-
-    stored_as: ClassVar = "term.cycle"
-
-    period: float = 2
-    rank: int = 0  # the column of `Batch.seasons`
-
-    @property
-    def label(self) -> str:
-        return f"season{self.rank + 1}"
-
-    def periods(self, batch: Batch) -> Floats:
-        periods = batch.seasons[:, self.rank]
-        return np.where(batch.lengths >= _FEWEST_CYCLES * periods, periods, 0.0)
-
-    def priors(self, settings: Floats) -> tuple[float, float]:
-        return 0.0, np.inf
+__all__ = ["Cycle", "divide_seasons", "learn_seasons"]
 
 
 def learn_seasons(model: Recipe, batch: Batch) -> Floats:

@@ -32,5 +32,17 @@ class Dated(Term):
         width = len(self.column_names)
         windows = np.searchsorted(batch.offsets, rows, side="right") - 1
         used = np.isfinite(self.priors(settings)[1])[windows, columns]
-        sums = np.bincount(rows * width + columns, weights * used, len(batch.y) * width)
-        return sums.reshape(len(batch.y), width).astype(float, copy=False)
+        sums = sums_by(rows * width + columns, weights * used, len(batch.y) * width)
+        return sums.reshape(len(batch.y), width)
+
+
+def sums_by(keys: Ints, values: Floats, size: int) -> Floats:
+    """Sum the values of each key from 0 to `size`, in their order."""
+    return np.bincount(keys, values, size).astype(float, copy=False)
+
+
+def means_by(keys: Ints, values: Floats, size: int) -> Floats:
+    """Average the known values of each key from 0 to `size`; NaN for a key with none."""
+    known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return sums_by(keys[known], values[known], size) / np.bincount(keys[known], None, size)

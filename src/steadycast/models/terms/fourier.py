@@ -63,6 +63,10 @@ class Fourier(Term):
         """Return each window's period, or 0 where the term does not apply."""
         return np.full(len(batch), float(self.period))
 
+    def positions(self, batch: Batch, periods: Floats) -> Floats:
+        """Return each row's place in time, as the waves count it."""
+        return batch.positions.astype(float)
+
     def learn(self, batch: Batch) -> Floats:
         """Return the period, then a 1 for each harmonic that is a candidate."""
         periods = self.periods(batch)
@@ -79,8 +83,9 @@ class Fourier(Term):
     def build(self, batch: Batch, settings: Floats, width: int) -> Floats:
         waves = np.zeros((len(batch.y), width))
         if width:
-            wanted = settings[np.arange(len(batch))][:, np.arange(1 + width // 2)]
-            write_waves(batch.starts, batch.offsets, np.ascontiguousarray(wanted), waves)
+            # Indexing refuses the settings of a damaged file, which the kernel would overrun.
+            wanted = settings[np.arange(len(batch))].take(np.arange(1 + width // 2), axis=1)
+            write_waves(self.positions(batch, wanted[:, 0]), batch.offsets, wanted, waves)
         return waves
 
 

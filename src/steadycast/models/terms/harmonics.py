@@ -19,9 +19,11 @@ def worth_keeping(gains: Floats, candidates: Floats, optional: bool) -> Floats:
 def repeating_share(batch: Batch, waves: Floats, periods: Floats) -> Floats:
     """Return the share of each harmonic, in each cycle, that the other cycles predict.
 
-    It is near 1 for a true season, and below 0 for a collapse that came only once.
+    It is near 1 for a true season, and below 0 for a collapse that came only once. A window of
+    one cycle has nothing to compare, and gets 1.
     """
     counts = np.rint(batch.lengths / np.maximum(periods, 1) - 0.4).astype(np.int64) * (periods > 0)
+    counts[counts == 1] = 0
     windows = np.repeat(np.arange(len(batch)), counts)
     back, stops = places(counts), batch.offsets[1:][windows]
     ends, starts = (

@@ -11,8 +11,10 @@ from steadycast.errors import InputError
 from steadycast.wording import listing
 
 _EPOCH = date(1970, 1, 1).toordinal()
-# A holiday that is moved off a weekend, or foretold from the moon, is still that holiday.
-_REMARKS = re.compile(r"\s*\((observed|estimated|in lieu)[^)]*\)|^Monday following ")
+# A day off in place of a holiday that fell on a weekend shuts offices, and may leave shops open.
+IN_LIEU = "Day in lieu"
+_MOVED = re.compile(r"\((observed|in lieu)|^Monday following |^(Substitute|Alternative) [Hh]ol")
+_FORETOLD = " (estimated)"  # from the moon
 _MOST_DAYS_A_YEAR = 30  # Some countries list every Sunday, which is the weekly season.
 _SUNDAY = 6
 _quiet = Lock()  # Filters of warnings are shared by all threads.
@@ -66,7 +68,8 @@ def _of_year(country: str, subdivision: str | None, year: int) -> dict[str, list
     calendar = _calendar(country, subdivision, year)
     for day in sorted(calendar):
         for name in calendar.get_list(day):
-            found.setdefault(_REMARKS.sub("", name), []).append(day.toordinal() - _EPOCH)
+            title = IN_LIEU if _MOVED.search(name) else name.replace(_FORETOLD, "")
+            found.setdefault(title, []).append(day.toordinal() - _EPOCH)
     return {name: days for name, days in found.items() if len(days) <= _MOST_DAYS_A_YEAR}
 
 

@@ -1,5 +1,6 @@
 """What to expect of each holiday, by pooling them: empirical Bayes on the deviations."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from steadycast.arrays import Bools, Floats, Ints, run_rms
 from steadycast.core.batch import Batch
 from steadycast.core.time.days import weekday_of
 from steadycast.core.time.units import DAY, HOUR
+from steadycast.models.terms.dated import means_by, sums_by
 from steadycast.models.terms.deviations import deviations, usual_size
 from steadycast.models.terms.spans import (
     DAILY,
@@ -71,7 +73,7 @@ def learn(
     rows, columns = (a[~np.isnan(z[marks.rows])] for a in marks)
     cells, x = window_of[rows] * shape[1] * shape[2] + columns, shares.ravel()[slots[rows]]
     information, sums = (
-        np.bincount(cells, x * each, np.prod(shape)).reshape(shape) * weight[:, None, None]
+        sums_by(cells, x * each, math.prod(shape)).reshape(shape) * weight[:, None, None]
         for each in (x, z[rows])
     )
     means, spreads, clear = _pool(information, sums)
@@ -93,12 +95,8 @@ def _gaps_to_rest(ordinary: Floats, slots: Ints, rest_day: int) -> Floats:
 
     Where it has no rows itself, the quietest hour stands for it.
     """
-    known, size = ~np.isnan(ordinary), (slots[-1] // HOURS_IN_WEEK + 1) * HOURS_IN_WEEK
-    with np.errstate(invalid="ignore"):
-        usual = np.bincount(slots[known], ordinary[known], size) / np.bincount(
-            slots[known], None, size
-        )
-    usual = usual.reshape(-1, 7, 24)
+    size = (slots[-1] // HOURS_IN_WEEK + 1) * HOURS_IN_WEEK
+    usual = means_by(slots, ordinary, size).reshape(-1, 7, 24)
     rest, quietest = usual[:, rest_day], np.fmin.reduce(usual, axis=(1, 2))[:, None]
     return (np.where(np.isnan(rest), quietest, rest)[:, None] - usual).reshape(-1, HOURS_IN_WEEK)
 
@@ -115,11 +113,13 @@ def _shares(z: Floats, slots: Ints, gaps: Floats, weight: Floats) -> Floats:
         return (values * open_).sum(axis=1) / np.maximum(open_.sum(axis=1), 1)
 
     gap, windows = gaps.ravel()[slots], slots // HOURS_IN_WEEK
-    n, sum_g, sum_gg, sum_z, sum_gz = (
-        weight * np.bincount(windows, each, len(gaps)) for each in (None, gap, gap**2, z, gap * z)
+    n, sum_g, sum_gg, sum_z, sum_gz, sum_zz = (
+        weight * sums_by(windows, each, len(gaps))
+        for each in (np.ones_like(z), gap, gap**2, z, gap * z, z**2)
     )
     # Ridge penalties, since holidays on working days alone cannot tell the two apart.
-    n, sum_gg = n + 1 / (1 + typical(gaps**2) / 4), sum_gg + 1
+    scatter = np.maximum((sum_zz - sum_z**2 / np.maximum(n, 1)) / np.maximum(n, 1), 1)
+    n, sum_gg = n + scatter / (scatter + typical(gaps**2) / 4), sum_gg + scatter
     part = (n * sum_gz - sum_g * sum_z) / (n * sum_gg - sum_g**2)
     pattern = ((sum_z - part * sum_g) / n)[:, None] + part[:, None] * gaps
     sign, size = np.where(typical(pattern) < 0, -1, 1), np.sqrt(typical(pattern**2))

@@ -12,7 +12,7 @@ from steadycast.errors import InputError
 from steadycast.models.terms import holiday_effects
 from steadycast.models.terms.almanac import away
 from steadycast.models.terms.dated import Dated
-from steadycast.models.terms.holiday_dates import check_place, holidays_in, rest_day
+from steadycast.models.terms.holiday_dates import IN_LIEU, check_place, holidays_in, rest_day
 from steadycast.models.terms.holiday_effects import HOURS_IN_WEEK, OFFSETS, Marks, hour_of_week
 from steadycast.models.terms.spans import (
     DAILY,
@@ -82,6 +82,9 @@ class Holidays(Term):
         marks = _marks(batch, spans, dates)
         rest = rest_day(self.country, self.subdivision)
         means, spreads, shapes = holiday_effects.learn(batch, spans, marks, dates, rest)
+        if IN_LIEU in titles:  # It shares its week with the holiday.
+            start = titles.index(IN_LIEU) * len(OFFSETS)
+            spreads[grains_of(batch) >= WEEKLY, start : start + len(OFFSETS)] = np.inf
         kept = np.flatnonzero(np.isfinite(spreads).any(axis=0))
         place = _place(self.country, self.subdivision)
         names = [
@@ -166,6 +169,6 @@ def _marks(batch: Batch, spans: Spans, dates: tuple[tuple[int, ...], ...]) -> Ma
         found.append(
             (holidays[order][entries] * len(OFFSETS) + offset) * len(batch.y) + rows[which]
         )
-    # A holiday and the day on which it is observed count once in a week that holds both.
+    # A holiday of several days counts once in a week or a month.
     columns, rows = np.divmod(np.unique(np.concatenate(found)), len(batch.y))
     return Marks(rows, columns)

@@ -7,12 +7,14 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints
 from steadycast.core.batch import Batch
+from steadycast.core.time.days import weekday_of
 from steadycast.models.terms.almanac import Occurrences, occurrences
 from steadycast.models.terms.dated import Dated
 from steadycast.models.terms.spans import (
     DAILY,
     MONTHLY,
     WEEKLY,
+    Spans,
     falling_in,
     grains_of,
     spans_of,
@@ -22,7 +24,10 @@ from steadycast.models.terms.spans import (
 
 @dataclass(frozen=True, kw_only=True)
 class Recurring(Dated):
-    """A column for each of the almanac's days that stands out in any window."""
+    """A column for each of the almanac's days that stands out in any window.
+
+    The settings end with the share of an effect that each day of the week has.
+    """
 
     stored_as: ClassVar = "term.recurring"
 
@@ -37,17 +42,22 @@ class Recurring(Dated):
 
     def build(self, batch: Batch, settings: Floats, width: int) -> Floats:
         used = np.flatnonzero(np.isfinite(self.priors(settings)[1]).any(axis=1))
-        rows, codes, weights = days_covered(batch.with_values(batch.y).take(used), self.codes)
+        if not len(used):
+            return np.zeros((len(batch.y), width))
+        part = batch.with_values(batch.y).take(used)
+        spans = spans_of(part)
+        rows, codes, weights = days_covered(part, spans, self.codes)
+        windows = part.spread(used)[rows]
+        weights = weights * settings[:, -7:][windows, weekday_of(spans.first[rows])]
         columns = np.searchsorted(self.codes, codes)
         return self.tally(batch, settings, batch.rows(used)[rows], columns, weights)
 
 
-def days_covered(batch: Batch, only: tuple[int, ...] | None = None) -> tuple[Ints, Ints, Floats]:
+def days_covered(
+    batch: Batch, spans: Spans, only: tuple[int, ...] | None = None
+) -> tuple[Ints, Ints, Floats]:
     """Return a row, a code and a weight for each of the almanac's days that a row covers."""
-    found = [(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64), np.empty(0))]
-    if not len(batch.y):
-        return found[0]
-    spans, grains = spans_of(batch), grains_of(batch)
+    grains, found = grains_of(batch), []
     for grain in (DAILY, WEEKLY, MONTHLY):
         if len(rows := batch.rows(np.flatnonzero(grains == grain))):
             listed = occurrences(grain, *years_of(spans))
@@ -58,5 +68,5 @@ def days_covered(batch: Batch, only: tuple[int, ...] | None = None) -> tuple[Int
                 )
             which, entries = falling_in(spans.first[rows], spans.after[rows], listed.days)
             found.append((rows[which], listed.codes[entries], listed.weights[entries]))
-    rows, codes, weights = zip(*found, strict=True)
-    return np.concatenate(rows), np.concatenate(codes), np.concatenate(weights)
+    covering, codes, weights = zip(*found, strict=True)
+    return np.concatenate(covering), np.concatenate(codes), np.concatenate(weights)
