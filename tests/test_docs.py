@@ -26,6 +26,9 @@ def test_example_runs(language, code, tmp_path):
     for extra in ("dask", "pyspark", "statsforecast", "sktime"):
         if re.search(rf"^(from|import) \S*{extra}", code, re.M) and not find_spec(extra):
             pytest.skip(f"needs {extra}")
+    for words, extra in (("Chronos|model chronos", "chronos"), ("import Prophet", "prophet")):
+        if re.search(words, code) and not find_spec(extra):
+            pytest.skip(f"needs {extra}")
     program = "bash" if language == "bash" else "java" if "pyspark" in code else sys.executable
     if not shutil.which(program):
         pytest.skip(f"needs {program}")

@@ -19,4 +19,4 @@ class SeriesWarning(UserWarning):
 
 
 class LeftOutWarning(UserWarning):
-    """A regressor, or a row that lacks one, was given and not used."""
+    """Something given was left out or doubted: a regressor, an unfinished period, a wild value."""

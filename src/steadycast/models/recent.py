@@ -34,7 +34,7 @@ def fading(values: Floats, half_life: Floats | float) -> Floats:
 
 def in_order(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Sort values along the last axis, and return them with their cumulative weights."""
-    order = np.argsort(values, axis=-1, kind="stable")
+    order = np.argsort(values, axis=-1)
     ordered = np.fmax.accumulate(np.take_along_axis(values, order, -1), axis=-1)
     return ordered, np.take_along_axis(weights, order, -1).cumsum(axis=-1)
 

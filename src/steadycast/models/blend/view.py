@@ -75,7 +75,8 @@ class View:
         slopes = run.fitted.slopes.copy()
         for term, place in zip(design.terms, design.places, strict=True):
             if isinstance(term, Cycle):
-                slopes[:, place] = np.nan
+                # Beside a season of the same length, a cycle follows the clock, which rows do not.
+                slopes[(term.rank > 0) | (run.core.season == 1), place] = np.nan
         windows, horizon, width = run.future_columns.shape
         past = effect(run.columns, slopes, run.batch.lengths)
         ahead = effect(run.future_columns.reshape(windows * horizon, width), slopes, horizon)
@@ -117,15 +118,13 @@ class View:
 
     def _moved(self, values: Floats, by: Floats) -> Floats:
         """Add to (windows, ...) values on the lead's scale."""
-        transform = self.run.fitted.transform
-        if not by.any():
-            return values
-        if not transform.applied.any():
-            return values + by
+        transform, moved = self.run.fitted.transform, values + by
+        bent = transform.applied & by.reshape(len(by), -1).any(axis=1)
         shape = (-1,) + (1,) * (values.ndim - 1)
-        power, unit = transform.power.reshape(shape), transform.unit.reshape(shape)
-        positive = np.maximum(values, 0)
+        power, unit = transform.power[bent].reshape(shape), transform.unit[bent].reshape(shape)
+        positive, by = np.maximum(values[bent], 0), by[bent]
         with np.errstate(all="ignore"):
-            bent = unit * np.maximum((positive / unit) ** power + power * by, 0) ** (1 / power)
-            moved = np.where(power > 0, bent, positive * np.exp(by))
-        return np.where(np.isnan(power) | (by == 0), values + by, moved)
+            roots = unit * np.maximum((positive / unit) ** power + power * by, 0) ** (1 / power)
+            found = np.where(power > 0, roots, positive * np.exp(by))
+        moved[bent] = np.where(by == 0, values[bent], found)
+        return moved

@@ -36,6 +36,8 @@ _ORIGINS, _HALF_LIFE = 24, 8.0
 _STRIDES = np.array([1, 1, 3, 5, 17])
 # Members that were asked for are replayed afresh, at few origins; the others, with hindsight.
 _GUEST_SHARPNESS, _HINDSIGHT = 1.0, 1.1
+_CALMEST = 0.1  # of the mean error, added to that of each origin
+_TINY = np.finfo(float).tiny
 _ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
 
 
@@ -77,20 +79,19 @@ def losses(errors: Floats, batch: Batch, rhythm: Rhythm, replay: Replay) -> Floa
     `errors` is (members, windows, origins, steps), the lead first. A member that was replayed at
     fewer origins is compared with the lead at those.
     """
-    steps = np.arange(replay.steps)
-    scored = (replay.origins[:, :, None] > 1) & (steps < rhythm.horizon[:, None, None])
+    # With steps before origins, sums over steps run in order, and their padding changes no bit.
+    errors, steps = np.ascontiguousarray(errors.swapaxes(2, 3)), np.arange(replay.steps)[:, None]
+    scored = (replay.origins[:, None] > 1) & (steps < rhythm.horizon[:, None, None])
     known = scored & ~np.isnan(errors[0]) & ~np.isnan(errors)
     sizes = np.where(known, np.abs(errors), 0.0)
     # A stormy origin counts for less than its errors would make it.
-    storm = _sum(sizes[0]) / np.maximum(known[0].sum(axis=2), 1)
-    storm += 0.1 * _sum(storm)[:, None] / _ORIGINS
+    storm = sizes[0].sum(axis=1) / np.maximum(known[0].sum(axis=1), 1)
+    storm += _CALMEST * storm.mean(axis=1, keepdims=True)
     counts = 0.5 ** (np.arange(_ORIGINS) / _HALF_LIFE) / np.sqrt(np.where(storm > 0, storm, 1.0))
-    exact = _ROUNDING * np.nan_to_num(run_means(np.abs(batch.y), batch.offsets)) + 1e-300
-    found = []
-    for by_step in (1 / (1 + steps) ** 2, np.ones(replay.steps)):
-        own, lead, total = (
-            _sum(_sum(a * by_step) * counts) for a in (sizes, sizes[0] * known, known)
-        )
+    exact = _ROUNDING * np.nan_to_num(run_means(np.abs(batch.y), batch.offsets)) + _TINY
+    found, leads = [], sizes[0] * known
+    for by_step in (1 / (1 + steps) ** 2, 1.0):
+        own, lead, total = (((a * by_step).sum(2) * counts).sum(2) for a in (sizes, leads, known))
         with np.errstate(invalid="ignore"):
             own, lead = own / total + exact, lead / total + exact
         found.append((own / lead * lead[0]).T)
@@ -98,7 +99,7 @@ def losses(errors: Floats, batch: Batch, rhythm: Rhythm, replay: Replay) -> Floa
 
 
 def _sum(values: Floats) -> Floats:
-    """Sum the last axis in order, so that the steps of other kinds cannot change the rounding."""
+    """Sum over members in order, so that one that is absent or weightless changes no bit."""
     return np.cumsum(values, axis=-1)[..., -1]
 
 
@@ -108,7 +109,7 @@ def weigh(prior: Floats, loss: Floats, sharpness: Floats) -> Floats:
     behind = logs - np.where(prior[:, None] > 0, logs, np.inf).min(axis=2, keepdims=True)
     behind = np.maximum(behind, 0)
     weights = prior[:, None] * np.exp(-behind * (sharpness[:, None, None] + 2 * behind))
-    return weights / np.maximum(_sum(weights), np.finfo(float).tiny)[:, :, None]
+    return weights / np.maximum(_sum(weights), _TINY)[:, :, None]
 
 
 def with_guests(weights: Floats, loss: Floats, ok: Bools) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -146,7 +146,7 @@ class Blend(Model):
         return tuple(note for model in (self.lead, *self._others) for note in model.notes)
 
     def effort(self, seasons: Floats) -> Floats | float:
-        return min((model.effort(seasons) for model in (self.lead, *self._others)), key=np.max)
+        return reduce(np.minimum, (model.effort(seasons) for model in (self.lead, *self._others)))
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> Dynamics:
         return self.lead.estimate(batch, like)
