@@ -9,7 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from steadycast import InputError
-from steadycast.io.reader import append_rows, load_future, load_panel
+from steadycast.io import appending
+from steadycast.io.reader import load_future, load_panel
+
+
+def append_rows(*arguments, **options):
+    return appending.append_rows(*arguments, **options).panel
 
 
 def shops(freq="MS", tz=None, start="2023-01-01"):
@@ -130,7 +135,6 @@ def test_arrays_continue_a_lone_series():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"shop": 8}, "not fitted: '8'"),
         (
             {"day": pd.Timestamp("2023-01-02")},
             "'y' at 2023-01-02 in series '7' was 0, and is now 24",
@@ -173,12 +177,13 @@ def grouped_and_rest(step, freq, cut, last):
         ("15min", "h", "2022-01-03", "2022-01-03 01:30", 3),
     ],
 )
-def test_part_of_a_period_is_added_only_when_asked_for(step, freq, cut, last, total):
+def test_part_of_a_period_is_held_for_the_next_update(step, freq, cut, last, total):
     panel, rest = grouped_and_rest(step, freq, cut, last)
 
-    with pytest.raises(InputError, match=f"stop at {last[:10]}.*before the end of their period"):
-        append_rows(panel, rest)
-    assert append_rows(panel, rest, aggregate="sum").values[-1] == total
+    grown = append_rows(panel, rest)
+
+    assert grown.held.values.sum() == total
+    assert grown.values.sum() - panel.values.sum() == len(rest) - total
 
 
 @pytest.mark.parametrize(
@@ -203,8 +208,9 @@ def test_a_period_is_whole_if_the_next_row_would_fall_after_it(step, freq, cut, 
 def test_blank_rows_do_not_complete_a_period():
     panel, rest = grouped_and_rest("D", "M", "2023-01-01", "2023-01-31")
 
-    with pytest.raises(InputError, match="stop at 2023-01-10"):
-        append_rows(panel, rest.assign(y=rest.y.where(rest.ds <= "2023-01-10")))
+    grown = append_rows(panel, rest.assign(y=rest.y.where(rest.ds <= "2023-01-10")))
+
+    assert_array_equal(grown.values, panel.values)
 
 
 @pytest.mark.parametrize("kept", [[7], [7, 10]])

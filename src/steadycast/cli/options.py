@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 
 from steadycast.cli.status import say
-from steadycast.errors import InputError
+from steadycast.errors import InputError, LeftOutWarning
 
 if TYPE_CHECKING:
     from steadycast.core.panel import Panel
@@ -76,12 +77,13 @@ class Source:
         if sys.platform != "win32":
             # Polars, now imported, has asked that Ctrl-C not end a wait on a pipe.
             signal.siginterrupt(signal.SIGINT, True)
-        if models is None:
-            return announce(load_panel(self.file, **self.options))
-        from steadycast.models.inputs import load_for
+        with warnings.catch_warnings(action="ignore", category=LeftOutWarning):  # The notes say it.
+            if models is None:
+                return announce(load_panel(self.file, **self.options))
+            from steadycast.models.inputs import load_for
 
-        several = models if isinstance(models, Sequence) else [models]
-        return announce(load_for(several, self.file, also, **self.options))
+            several = models if isinstance(models, Sequence) else [models]
+            return announce(load_for(several, self.file, also, **self.options))
 
 
 def announce(panel: Panel) -> Panel:
@@ -123,6 +125,13 @@ _DATA_OPTIONS = {
     "encoding": option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
     "date_format": option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
     "decimal": option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    "missing": option(
+        "--missing",
+        type=click.Choice(["zero", "gap"]),
+        help="What a period without a row is. [default: zero for summed transactions]",
+    ),
+    "since": option("--since", metavar="DATE", help="Leave out earlier rows."),
+    "as_of": option("--as-of", metavar="DATE", help="The last day that the data covers."),
     "aggregate": option("--aggregate", metavar="HOW", help="Combine repeated dates: sum, mean..."),
 }
 

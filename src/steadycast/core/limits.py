@@ -2,6 +2,7 @@
 
 from numbers import Integral, Real
 
+from steadycast.arrays import Bools, Ints
 from steadycast.errors import InputError
 
 MAX_FILE_BYTES = 2 * 2**30  # once unpacked
@@ -10,6 +11,7 @@ MAX_COLUMNS = 200_000
 MAX_CELLS = 500_000_000
 MAX_SHEET_CELLS = 50_000_000  # from the first cell of an Excel sheet to its last
 MAX_SPAN = 10_000_000  # periods in one series once its gaps are filled
+SPARSE_SPAN, MAX_PERIODS_PER_ROW = 200_000, 100  # a longer series needs a row per so many periods
 MAX_GAPS = 50_000_000  # absent periods filled in, over all series
 MAX_HORIZON = 100_000
 MAX_SEASON_LENGTH = 100_000
@@ -36,6 +38,11 @@ def check_season_length(season_length: float) -> None:
         )
     if season_length > MAX_SEASON_LENGTH:
         raise InputError(f"season_length is {season_length:,}; the limit is {MAX_SEASON_LENGTH:,}.")
+
+
+def too_sparse(spans: Ints, counts: Ints) -> Bools:
+    """Tell which series would be long only for their gaps, which cost as much time as values."""
+    return (spans > SPARSE_SPAN) & (spans > MAX_PERIODS_PER_ROW * counts)
 
 
 def check_size(count: int, limit: int, what: str) -> None:

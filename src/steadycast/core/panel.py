@@ -14,6 +14,7 @@ from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.core import limits
 from steadycast.core.stored import Stored
 from steadycast.core.time.calendar import Calendar
+from steadycast.core.time.intake import Held, Survey
 from steadycast.errors import InputError, NoSeriesLeft, SeriesWarning
 from steadycast.settings import first_repeated
 
@@ -39,6 +40,7 @@ class Panel(Stored):
     regressors: Floats  # (rows, k), NaN where unknown
     regressor_names: tuple[str, ...] = ()
     auxiliary: tuple[str, ...] = ()  # of those, the ones read only for a term or a signal
+    labels: dict[str, list[str]] = field(default_factory=dict)  # of text columns, baseline first
     calendar: Calendar
     has_row: Bools | None = None  # as read: False at the gaps that had no row, if there are any
     transactions: bool = False  # the values are sums of sales, never negative but for returns
@@ -53,6 +55,8 @@ class Panel(Stored):
     library: str = "polars"  # of the caller's frames; or "pandas", "pyarrow"
     column_types: dict[str, Any] = field(default_factory=dict)  # of the caller's id and time
     options: dict[str, Any] = field(default_factory=dict)  # for reading rows that join it later
+    survey: Survey | None = None  # of the export, if rows were combined or absent ones are zeros
+    held: Held | None = None  # None unless rows were grouped into longer periods
 
     @classmethod
     def from_arrays(cls, y: Any, x: Any = None, names: Sequence[str] | None = None) -> Panel:
@@ -112,6 +116,24 @@ class Panel(Stored):
             ids=tuple(column[series] for column in self.ids),
         )
 
+    def joined(self, other: Panel) -> Panel:
+        """Return these series, then the other's, which has the same columns."""
+        return replace(
+            self,
+            values=np.concatenate([self.values, other.values]),
+            offsets=offsets_of(np.concatenate([self.lengths, other.lengths])),
+            regressors=np.concatenate([self.regressors, other.regressors]),
+            calendar=self.calendar.joined(other.calendar),
+            has_row=np.concatenate([self.rows_given, other.rows_given]),
+            problems=self.problems | {len(self) + s: why for s, why in other.problems.items()},
+            ids=tuple(map(np.concatenate, zip(self.ids, other.ids, strict=True))),
+        )
+
+    @property
+    def rows_given(self) -> Bools:
+        """`has_row`, even if it is true throughout."""
+        return np.ones(len(self.values), dtype=bool) if self.has_row is None else self.has_row
+
     def label(self, series: int) -> str:
         """Return a series' id as text, or the target's name if there are no ids."""
         return "/".join(str(column[series]) for column in self.ids) or self.target_name
@@ -136,12 +158,7 @@ class Panel(Stored):
     @cached_property
     def id_columns(self) -> list[pl.Series]:
         """The id columns, with one row per series."""
-        import polars as pl
-
-        return [
-            pl.Series(name, ids.tolist() if ids.dtype.kind == "U" else ids)
-            for name, ids in zip(self.id_names, self.ids, strict=True)
-        ]
+        return [id_column(name, ids) for name, ids in zip(self.id_names, self.ids, strict=True)]
 
     def table(self, series: Ints, columns: Mapping[str, Any]) -> pl.DataFrame:
         """Make a table with one row per entry of `series`: the id columns, then `columns`.
@@ -210,6 +227,19 @@ class Panel(Stored):
         if len(reasons) > len(shown):
             shown.append("...")
         return "Series " + " ".join(shown)
+
+
+def id_array(column: pl.Series) -> np.ndarray:
+    """Return ids as a panel holds them."""
+    if column.dtype.is_numeric() or column.dtype.is_temporal():
+        return column.to_numpy()
+    return np.array(column.to_list())
+
+
+def id_column(name: str, ids: np.ndarray) -> pl.Series:
+    import polars as pl
+
+    return pl.Series(name, ids.tolist() if ids.dtype.kind == "U" else ids)
 
 
 def as_floats(values: Any, name: str) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.core import limits
-from steadycast.core.panel import NO_VALUES, Panel
+from steadycast.core.panel import NO_VALUES, Panel, id_array
 from steadycast.core.time import units
 from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.frequency import Frequency
@@ -19,7 +19,7 @@ from steadycast.io.time.opening import with_opening_hours
 from steadycast.io.time.runs import Runs
 
 # With fewer rows than this, one long gap is no surprise.
-_ROWS_TO_SPOT_A_STRAY = 12
+ROWS_TO_SPOT_A_STRAY = 12
 
 
 def find_calendar(runs: Runs, given: Frequency | None) -> tuple[Calendar, Ints]:
@@ -54,32 +54,45 @@ def snap_to_periods(rows: Rows, chosen: Bools, frequency: Frequency) -> Rows:
     return replace(rows, moments=moments._replace(wall=wall, instant=instant))
 
 
-def assemble(rows: Rows, calendar: Calendar, fit: Ints, names: list[str], trim_ends: bool) -> Panel:
+def period_calendar(rows: Rows, frequency: Frequency) -> Calendar:
+    """Return one calendar for all series of rows that are snapped to their periods."""
+    distinct = np.unique(rows.moments.instant, return_index=True)[1]
+    runs = Runs.single(rows.moments.take(distinct))
+    grids = infer_grids(runs, frequency)[0]
+    kind = "datetime" if frequency.unit == ELAPSED else rows.moments.kind
+    seasons = np.array([frequency.seasons])
+    calendar = Calendar(grids=grids, seasons=seasons, kind=kind, zone=rows.moments.zone)
+    return calendar.take(np.zeros(rows.n_series, dtype=np.int64))
+
+
+def assemble(
+    rows: Rows, calendar: Calendar, fit: Ints, names: list[str], trim_ends: bool, sparse: bool
+) -> Panel:
     """Put each row in its place on its series' calendar.
 
     `names` are those of the target and the regressors. With `trim_ends`, trailing blanks are
-    padding rather than periods without a value.
+    padding rather than periods without a value. In `sparse` rows, no gap is a surprise.
     """
     runs = rows.runs
     firsts, lasts = runs.starts, rows.offsets[1:] - 1
     blank = np.isnan(rows.columns[0])
     problems = _problems(rows, fit, blank, names)
     if blank.any():
-        known = np.append(np.flatnonzero(~blank), len(blank) - 1)
-        firsts = np.minimum(known[np.searchsorted(known, firsts)], lasts)
-        if trim_ends:
-            lasts = np.maximum(known[np.searchsorted(known[:-1], lasts, "right") - 1], firsts)
+        firsts, known_lasts = rows.known_ends()
+        lasts = known_lasts if trim_ends else lasts
     everyone = np.arange(len(firsts))
     calendar = calendar.starting_at(calendar.nearest(everyone, rows.moments.take(firsts)))
     spans = calendar.nearest(everyone, rows.moments.take(lasts)) + 1
     counts = lasts - firsts + 1
     for long in np.flatnonzero(spans > limits.MAX_SPAN).tolist():
         problems.setdefault(long, _too_long(rows, firsts[long], lasts[long], spans[long]))
-    sparse = np.flatnonzero((counts > _ROWS_TO_SPOT_A_STRAY) & (spans > 2 * counts))
-    rest = calendar.nearest(sparse, rows.moments.take(lasts[sparse] - 1)) + 1
-    # The forecast would start from a mistyped year. Rows are sparse throughout in a log of sales.
-    for stray in sparse[(spans[sparse] > 2 * rest) & (rest < 2 * counts[sparse])].tolist():
+    holed = np.flatnonzero((counts > ROWS_TO_SPOT_A_STRAY) & (spans > 2 * counts) & (not sparse))
+    rest = calendar.nearest(holed, rows.moments.take(lasts[holed] - 1)) + 1
+    # The forecast would start from a mistyped year.
+    for stray in holed[(spans[holed] > 2 * rest) & (rest < 2 * counts[holed])].tolist():
         problems.setdefault(stray, _stray(rows, lasts[stray]))
+    for hollow in np.flatnonzero(limits.too_sparse(spans, counts)).tolist():
+        problems.setdefault(hollow, _hollow(rows, firsts[hollow], lasts[hollow], spans[hollow]))
     spans[list(problems)] = counts[list(problems)] = 0
     limits.check_size(int(spans.sum() - counts.sum()), limits.MAX_GAPS, "absent periods")
 
@@ -103,12 +116,7 @@ def assemble(rows: Rows, calendar: Calendar, fit: Ints, names: list[str], trim_e
         calendar=calendar,
         has_row=has_row,
         problems=dict(sorted(problems.items())),
-        ids=tuple(
-            key.to_numpy()
-            if key.dtype.is_numeric() or key.dtype.is_temporal()
-            else np.array(key.to_list())
-            for key in rows.keys
-        ),
+        ids=tuple(map(id_array, rows.keys)),
         id_names=tuple(key.name for key in rows.keys),
         target_name=names[0],
     )
@@ -159,6 +167,16 @@ def _stray(rows: Rows, last: int) -> str:
     return (
         f"its last time, {end}, lies far beyond the others, which end at {before}; correct it or, "
         "if it is right, add a blank row for the period before it"
+    )
+
+
+def _hollow(rows: Rows, first: int, last: int, span: int) -> str:
+    wall = rows.moments.wall[first : last + 1]
+    gap = int(np.diff(wall).argmax())
+    start, end = (stamp_text(stamp, rows.moments.kind) for stamp in wall[gap : gap + 2])
+    return (
+        f"its {len(wall):,} rows span {span:,} periods, with none between {start} and {end}; "
+        "correct those times, start later with since= (--since), or give a longer freq= (--freq)"
     )
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from steadycast.core.panel import Panel
 from steadycast.core.time.moments import stamp_text
 from steadycast.io.columns.roles import Roles
-from steadycast.io.rows import Rows
+from steadycast.io.labels import source_names
 from steadycast.io.table import Table, is_unnamed, quoted, quoted_list
 from steadycast.io.time.inference import frequencies_of
 
@@ -29,34 +29,36 @@ def describe(panel: Panel, table: Table, roles: Roles, how: str) -> str:
             stamp_text(stamp, panel.calendar.kind) for stamp in (firsts.min(), lasts.max())
         )
     source = [quoted(roles.time)] if roles.time and not is_unnamed(roles.time) else []
-    source += [how] if how else [] if roles.time else ["in row order"]
+    if how or not roles.time:
+        source.append(how or "in row order")
     parts = [
         f"Read {len(panel.values) - gaps:,} values"
         + (" from a wide layout" if table.was_wide else f" of {quoted(roles.target)}")
         + (f" in {len(panel):,} series by {quoted_list(roles.ids)}" if roles.ids else ""),
-        " or ".join(frequencies[:4]) + " or other" * (len(frequencies) > 4),
+        " or ".join(frequencies if len(frequencies) <= 4 else [*frequencies[:4], "other"]),
         f"{start} to {end}" + (f" ({', '.join(source)})" if source else ""),
     ]
     if gaps:
         parts.append(f"{gaps:,} missing")
     if roles.regressors:
-        parts.append(f"regressors {quoted_list(roles.regressors)}")
+        parts.append(f"regressors {quoted_list(source_names(roles.regressors, panel.labels))}")
     return ", ".join(parts) + "."
 
 
-def remarks(panel: Panel, table: Table, roles: Roles, rows: Rows) -> list[str]:
+def remarks(panel: Panel, table: Table, roles: Roles) -> list[str]:
     """Return notes on the columns and rows that were left out, or moved."""
     used = [roles.time, roles.target, *roles.ids, *roles.regressors]
     notes = list(replace(table, notes=()).noting_unused(used).notes)
-    kept = len(panel.values) if panel.has_row is None else int(panel.has_row.sum())
-    trimmed = int(rows.runs.lengths[panel.lengths > 0].sum()) - kept
-    if trimmed and not table.was_wide:
-        notes.append(f"Skipped {trimmed:,} blank row{'s' * (trimmed > 1)} at the ends of series.")
     if (moved := panel.calendar.moved) is not None:
         notes.append(
             f"Times slightly off the calendar ({len(moved):,}) count as the nearest period."
         )
-    if table.from_text and (twins := _look_alike(rows.keys)):
+    for name, labels in panel.labels.items():
+        baseline = quoted(labels[0]) if labels[0] else "a blank"
+        notes.append(
+            f"The effects of the labels in {quoted(name)} are measured against {baseline}."
+        )
+    if table.from_text and (twins := _look_alike(panel.id_columns)):
         notes.append(f"The ids {quoted_list(twins)} look alike, but are kept as separate series.")
     return notes
 

@@ -9,7 +9,7 @@ from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.panel import Panel
 from steadycast.core.time.frequency import Frequency, parse_frequency
 from steadycast.core.time.moments import in_zone
-from steadycast.core.time.units import Moments
+from steadycast.core.time.units import NUMBERS, Moments
 from steadycast.errors import InputError
 from steadycast.io.assembly import snap_to_periods
 from steadycast.io.options import DataOptions
@@ -82,15 +82,28 @@ def parse_rows(
         columns.append(values)
         notes += remarks
     rows = sort_rows(keys, moments, columns)
-    owners = series_of(panel, rows.keys) if keys else np.zeros(1, dtype=np.int64)
-    return rows, owners
+    return rows, owners_of(panel, rows)
+
+
+def owners_of(panel: Panel, rows: Rows) -> Ints:
+    """Return the panel's series for each of the rows' series, or -1 for none."""
+    return series_of(panel, rows.keys) if rows.keys else np.zeros(rows.n_series, dtype=np.int64)
 
 
 def grouping_of(panel: Panel, options: DataOptions) -> Frequency | None:
-    """Return the periods into which these options combine dated rows, if they do."""
-    freq = options.get("freq")
-    grouped = options.get("aggregate") and panel.calendar.kind != "number"
-    return parse_frequency(freq) if freq and grouped else None
+    """Return the periods into which these options combine rows, if they do."""
+    if (freq := options.get("freq")) is None or not options.get("aggregate"):
+        return None
+    period = parse_frequency(freq)
+    return period if (period.unit == NUMBERS) == (panel.calendar.kind == "number") else None
+
+
+def off_calendar(panel: Panel, rows: Rows, owners: Ints) -> Bools:
+    """Tell which series have a time that is no period of the panel's, or two in one period."""
+    times = rows.distinct()
+    series = times.spread(np.where(owners < 0, panel.lengths.argmax(), owners))
+    positions, on_grid = panel.calendar.match(series, times.moments)
+    return ~(times.each(np.logical_and, on_grid) & times.steps(positions, None)[1])
 
 
 def group_rows(
@@ -98,10 +111,7 @@ def group_rows(
 ) -> Rows:
     """Combine the rows that share a time or a period, as `options` say."""
     if period := grouping_of(panel, options):
-        series = rows.runs.spread(np.maximum(owners, 0))
-        positions, on_grid = panel.calendar.match(series, rows.moments)
-        fits = on_grid & ((np.diff(positions, prepend=0) != 0) | (np.diff(series, prepend=-1) != 0))
-        rows = snap_to_periods(rows, ~rows.runs.each(np.logical_and, fits), period)
+        rows = snap_to_periods(rows, off_calendar(panel, rows, owners), period)
     return settle_repeats(rows, options.get("aggregate"), notes, has_target=has_target)
 
 

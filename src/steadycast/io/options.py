@@ -1,7 +1,9 @@
 """The options that say how to read data. Every job takes them."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
+
+from steadycast.core.time.intake import Survey
 
 
 class DataOptions(TypedDict, total=False):
@@ -17,9 +19,19 @@ class DataOptions(TypedDict, total=False):
     date_format: str | None
     decimal: str | None
     aggregate: str | None
+    missing: str | None
+    since: Any
+    as_of: Any
+    survey: Survey | None  # what a cluster found over all partitions
 
 
 AGGREGATES = ("sum", "mean", "median", "min", "max", "first", "last")
+MISSING = ("zero", "gap")
+
+
+def needs_survey(options: DataOptions) -> bool:
+    """Tell whether the way one series is read can depend on the whole export."""
+    return options.get("aggregate") is not None or options.get("missing") == "zero"
 
 
 def as_names(names: str | Sequence[str] | None) -> list[str]:

@@ -1,37 +1,42 @@
 """The one reader behind every job."""
 
+import sys
+import traceback
+import warnings
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Ints
+from steadycast.core import limits
 from steadycast.core.export import describe_type
 from steadycast.core.panel import NO_VALUES, TIME, Panel
-from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.frequency import Frequency, parse_frequency
+from steadycast.core.time.intake import Survey
 from steadycast.core.time.units import NUMBERS, Moments
-from steadycast.errors import InputError
-from steadycast.io.appending import append_rows
-from steadycast.io.assembly import assemble, find_calendar, snap_to_periods
+from steadycast.errors import InputError, LeftOutWarning
+from steadycast.io.bounds import bounds_of, within
 from steadycast.io.columns.roles import Roles, assign_roles
 from steadycast.io.description import describe, remarks
 from steadycast.io.formats.frames import library_of
 from steadycast.io.future import load_future
-from steadycast.io.options import DataOptions
+from steadycast.io.labels import find_labels, indicator_names, with_indicators
+from steadycast.io.notes import Notes
+from steadycast.io.options import DataOptions, needs_survey
 from steadycast.io.parsing.dates import Reading, choose_reading, regularity
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.parsing.times import drop_summaries, read_times
-from steadycast.io.rows import Rows, settle_repeats, sort_rows
+from steadycast.io.periods import to_panel
+from steadycast.io.rows import Rows, sort_rows
 from steadycast.io.source import check_options, is_array, is_path, naming, open_table, read_ids
+from steadycast.io.survey import survey_rows
 from steadycast.io.table import Table, free_name, is_unnamed, quoted_list
-from steadycast.io.time.inference import IRREGULAR
 
-__all__ = ["append_rows", "load_future", "load_panel", "read"]
+__all__ = ["load_future", "load_panel", "read", "survey_of"]
 
 # The options that later rows and future regressors are read with too.
-_REMEMBERED = ("encoding", "date_format", "decimal", "aggregate")
+_REMEMBERED = ("encoding", "date_format", "decimal", "aggregate", "missing")
 
 
 def read(path: Any, **options: Unpack[DataOptions]) -> Any:
@@ -60,7 +65,14 @@ def read(path: Any, **options: Unpack[DataOptions]) -> Any:
         The decimal mark, "." or ",", for numbers such as 1.234 that are ambiguous.
     aggregate
         How to combine rows with the same time: "sum", "mean", "median", "min", "max", "first"
-        or "last". Without it they are refused.
+        or "last". Without it they are refused. With `freq` it groups rows into longer periods,
+        and an unfinished first or last period is left out, with a warning.
+    missing
+        What a period without a row is: "zero" or "gap". By default it is zero only for
+        transactions: rows that are summed, and that come at uneven times or repeat a time.
+    since, as_of
+        The first and the last day that the data covers. Rows beyond them are left out, and every
+        series is forecast from `as_of`. For transactions it is by default the last row's day.
 
     Returns
     -------
@@ -78,7 +90,7 @@ def read(path: Any, **options: Unpack[DataOptions]) -> Any:
     if panel is not path:
         panel.report_failures({})
     series = np.repeat(np.arange(len(panel)), panel.lengths)
-    rows = np.arange(len(series)) if panel.has_row is None else np.flatnonzero(panel.has_row)
+    rows = np.flatnonzero(panel.rows_given)
     series = series[rows]
     columns = {TIME: rows - panel.offsets[series], "y": panel.values[rows]}
     for name, values in zip(panel.regressor_names, panel.regressors[rows].T, strict=True):
@@ -98,30 +110,26 @@ def load_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
     if isinstance(data, Panel):
         return data
     freq = options.get("freq")
-    given = None if freq is None else parse_frequency(freq)
     if is_array(data):
-        return _from_array(data, options, given)
+        return _from_array(data, options)
     with naming(data):
-        table, roles = assign_roles(open_table(data, options), options)
-        if given is None and (period := getattr(table.types.get(roles.time or ""), "freq", None)):
-            given = parse_frequency(period)  # a pandas Period knows its own
-        table, reading = _times(table, roles, options, given)
-        rows, notes = _parse(table, roles, reading, options)
-        rows, calendar, fit = _find_calendar(rows, given, options.get("aggregate"), notes)
+        table, roles, labels, given, how, rows, notes = _parse(data, options)
         # Statistics offices print "..." for periods not yet published.
         padded = table.was_wide or (table.from_text and table.frame[roles.target][-1] == "...")
-        panel = assemble(rows, calendar, fit, [roles.target, *roles.regressors], padded)
-        panel.require_survivor(panel.problems)
-    notes += remarks(panel, table, roles, rows)
+        panel = to_panel(rows, [roles.target, *roles.regressors], given, options, padded, notes)
+    panel = replace(panel, labels=labels)
+    notes.tell(*remarks(panel, table, roles))
+    if notes.cautions:
+        warnings.warn(" ".join(notes.cautions), LeftOutWarning, stacklevel=_callers_level())
     if table.was_wide:
-        panel = _without_empty_series(panel, notes)
+        panel = _without_empty_series(panel, notes.all)
     library = "polars" if is_path(data) else library_of(data)
     time_name = "ds" if roles.time is None or is_unnamed(roles.time) else roles.time
     types = {n: describe_type(table.types[n], library) for n in roles.ids if n in table.types}
     if roles.time in table.types:
         dtype = table.frame[roles.time].dtype
         kind = "number" if dtype.is_integer() else dtype.base_type().__name__.lower()
-        if kind == calendar.kind:
+        if kind == panel.calendar.kind:
             types[time_name] = describe_type(table.types[roles.time], library)
     remembered = {key: value for key, value in options.items() if key in _REMEMBERED}
     return replace(
@@ -129,11 +137,30 @@ def load_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
         time_name=time_name,
         library=library,
         column_types=types,
-        description=describe(panel, table, roles, reading.how),
-        notes=tuple(notes),
+        description=describe(panel, table, roles, how),
+        notes=tuple(notes.all),
         options=remembered
         | {"freq": None if freq is None else str(getattr(freq, "freqstr", freq))},
     )
+
+
+def survey_of(data: Any, **options: Unpack[DataOptions]) -> Survey | None:
+    """Survey a partition that holds whole series. Jobs take the merged surveys as `survey=`."""
+    check_options(options)
+    rows = _parse(data, options).rows
+    rows = within(rows, bounds_of(options, rows.moments), [])
+    return survey_rows(rows) if needs_survey(options) else None
+
+
+def _callers_level() -> int:
+    """Return the `stacklevel` that points a warning at the user's own line."""
+    frames = enumerate(traceback.walk_stack(sys._getframe(1)), start=1)
+    outside = (n for n, (frame, _) in frames if not _is_own(frame.f_globals.get("__name__", "")))
+    return next(outside, 1)
+
+
+def _is_own(module: str) -> bool:
+    return module.partition(".")[0] == "steadycast"
 
 
 def _without_empty_series(panel: Panel, notes: list[str]) -> Panel:
@@ -145,15 +172,18 @@ def _without_empty_series(panel: Panel, notes: list[str]) -> Panel:
     return replace(panel.take(np.delete(np.arange(len(panel)), empty)), has_row=panel.has_row)
 
 
-def _from_array(data: Any, options: DataOptions, given: Frequency | None) -> Panel:
+def _from_array(data: Any, options: DataOptions) -> Panel:
     if named := [key for key in ("time", "target", "id", "regressors") if options.get(key)]:
         raise InputError(
             f"An array has no columns for {quoted_list(named, 'or')} to name; give a frame."
         )
     panel = Panel.from_arrays(data)
-    if given is None:
+    if options.get("since") is not None or options.get("as_of") is not None:
+        panel = load_panel(read(panel).drop("unique_id"), **(options | {"freq": None}))
+    if (freq := options.get("freq")) is None:
         return panel
-    return replace(panel, calendar=replace(panel.calendar, seasons=np.array([given.seasons])))
+    seasons = np.array([parse_frequency(freq).seasons])
+    return replace(panel, calendar=replace(panel.calendar, seasons=seasons))
 
 
 def _times(
@@ -173,28 +203,31 @@ def _times(
     return drop_summaries(table, reading, roles.ids)
 
 
-def _parse(
-    table: Table, roles: Roles, reading: Reading, options: DataOptions
-) -> tuple[Rows, list[str]]:
-    columns, notes = [], list(table.notes)
+class _Parsed(NamedTuple):
+    table: Table
+    roles: Roles  # with an indicator in place of each text regressor
+    labels: dict[str, list[str]]
+    given: Frequency | None
+    how: str  # the dates were read
+    rows: Rows
+    notes: Notes
+
+
+def _parse(data: Any, options: DataOptions) -> _Parsed:
+    freq = options.get("freq")
+    given = None if freq is None else parse_frequency(freq)
+    table, roles = assign_roles(open_table(data, options), options)
+    if given is None and (period := getattr(table.types.get(roles.time or ""), "freq", None)):
+        given = parse_frequency(period)  # a pandas Period knows its own
+    table, reading = _times(table, roles, options, given)
+    labels = find_labels(table, roles.regressors, options.get("decimal"))
+    table = with_indicators(table, labels)
+    roles = replace(roles, regressors=indicator_names(roles.regressors, labels))
+    limits.check_size(len(roles.regressors), limits.MAX_REGRESSORS, "regressors")
+    columns, notes = [], Notes(list(table.notes))
     for name in [roles.target, *roles.regressors]:
         values, remarks = parse_numbers(table, name, options.get("decimal"))
         columns.append(values)
-        notes += remarks
-    return sort_rows(read_ids(table, roles.ids), reading.moments, columns), notes
-
-
-def _find_calendar(
-    rows: Rows, given: Frequency | None, aggregate: str | None, notes: list[str]
-) -> tuple[Rows, Calendar, Ints]:
-    rows = settle_repeats(rows, aggregate, notes)
-    calendar, fit = find_calendar(rows.runs, given)
-    off_grid = fit == IRREGULAR
-    if given and off_grid.any() and (given.unit == NUMBERS) == (calendar.kind == "number"):
-        notes.append(
-            f"Moved the times of {off_grid.sum():,} series onto their periods ({given.name}); "
-            "check that the first and last periods are complete."
-        )
-        rows = settle_repeats(snap_to_periods(rows, off_grid, given), aggregate, notes, given)
-        calendar, fit = find_calendar(rows.runs, given)
-    return rows, calendar, fit
+        notes.tell(*remarks)
+    rows = sort_rows(read_ids(table, roles.ids), reading.moments, columns)
+    return _Parsed(table, roles, labels, given, reading.how, rows, notes)

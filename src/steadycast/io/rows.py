@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, Ints, offsets_of, ranges
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.core import limits
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import stamp_text
@@ -25,6 +25,13 @@ class Rows:
     moments: Moments
     columns: list[Floats]
 
+    def __len__(self) -> int:
+        return int(self.offsets[-1])
+
+    @property
+    def n_series(self) -> int:
+        return len(self.offsets) - 1
+
     @property
     def runs(self) -> Runs:
         return Runs(self.moments, self.offsets)
@@ -33,8 +40,60 @@ class Rows:
         """Name a row's time, and its series if there are ids."""
         series = int(np.searchsorted(self.offsets, row, side="right")) - 1
         time = stamp_text(self.moments.wall[row], self.moments.kind)
-        name = "/".join(str(key[series]) for key in self.keys)
-        return f"{time} in series {name!r}" if self.keys else time
+        return f"{time} in series {self.names(np.array([series]))[0]!r}" if self.keys else time
+
+    def names(self, series: Ints) -> list[str]:
+        return ["/".join(map(str, key)) for key in pl.DataFrame(self.keys)[series].iter_rows()]
+
+    def row_keys(self) -> list[pl.Series]:
+        """Return the id columns with an entry for each row."""
+        series = self.runs.spread(np.arange(self.n_series))
+        return [key.gather(series) for key in self.keys]
+
+    def keep(self, rows: Bools) -> "Rows":
+        """Return the marked rows, and only the series that have any."""
+        if rows.all():
+            return self
+        counts = self.runs.count(rows)
+        return Rows(
+            [key.filter(counts > 0) for key in self.keys],
+            offsets_of(counts[counts > 0]),
+            self.moments.take(rows),
+            [column[rows] for column in self.columns],
+        )
+
+    def inserting(self, places: Ints, moments: Moments, columns: list[Floats]) -> "Rows":
+        """Add a row at each of these rising places, to the series of the row before it."""
+        pairs = zip(self.columns, columns, strict=True)
+        return Rows(
+            self.keys,
+            self.offsets + np.searchsorted(places, self.offsets, side="right"),
+            self.moments._replace(
+                wall=np.insert(self.moments.wall, places, moments.wall),
+                instant=np.insert(self.moments.instant, places, moments.instant),
+            ),
+            [np.insert(old, places, new) for old, new in pairs],
+        )
+
+    def distinct(self) -> Runs:
+        """Return each series' times, each once."""
+        repeats = self.repeats()
+        first = np.ones(len(self), dtype=bool)
+        first[repeats] = False
+        return Runs(self.moments.take(first), self.offsets - np.searchsorted(repeats, self.offsets))
+
+    def groups(self, periods: Ints) -> Ints:
+        """Number the runs of rows that share a series and a period."""
+        begins = self.runs.gaps(periods) != 0
+        begins[self.offsets[:-1]] = True
+        return np.cumsum(begins) - 1
+
+    def known_ends(self) -> tuple[Ints, Ints]:
+        """Return each series' first and last rows with a value, or its last row if it has none."""
+        starts, lasts = self.offsets[:-1], self.offsets[1:] - 1
+        known = np.append(np.flatnonzero(~np.isnan(self.columns[0])), len(self) - 1)
+        firsts = np.minimum(known[np.searchsorted(known, starts)], lasts)
+        return firsts, np.maximum(known[np.searchsorted(known[:-1], lasts, "right") - 1], firsts)
 
     def repeats(self) -> Ints:
         """Return the rows that have the time of the row before them."""

@@ -13,10 +13,15 @@ from steadycast.core import limits
 from steadycast.errors import InputError
 from steadycast.io.formats.frames import import_frame
 from steadycast.io.formats.output import safe_text
-from steadycast.io.options import AGGREGATES, DataOptions
+from steadycast.io.options import AGGREGATES, MISSING, DataOptions
 from steadycast.io.table import Table, free_name, literal_name, quoted, quoted_list, unnamed
 
 _PADDING = " \t\n\0\u00a0\u200b\u3000\ufeff"
+# Each with a family that takes it.
+_MODEL_SETTINGS = {
+    **dict.fromkeys(["lower", "upper", "season_length", "transform", "terms", "robust"], "Blend"),
+    **dict.fromkeys(["order", "seasonal_order"], "ARIMA"),
+}
 
 
 def is_path(data: Any) -> bool:
@@ -38,12 +43,18 @@ def is_array(data: Any) -> bool:
 
 
 def check_options(options: DataOptions) -> None:
-    if unknown := set(options) - set(DataOptions.__annotations__):
+    if unknown := sorted(set(options) - set(DataOptions.__annotations__)):
+        if (setting := unknown[0]) in _MODEL_SETTINGS:
+            raise InputError(
+                f"{setting} is a setting of the model, not of the job; give "
+                f"model=sc.{_MODEL_SETTINGS[setting]}({setting}={options.get(setting)!r})."
+            )
+        known = [name for name in DataOptions.__annotations__ if name != "survey"]
         raise InputError(
-            f"There is no option {quoted_list(sorted(unknown), 'or')}; those for reading are "
-            f"{', '.join(DataOptions.__annotations__)}."
+            f"There is no option {quoted_list(unknown, 'or')}; those for reading are "
+            f"{', '.join(known)}."
         )
-    for name, allowed in (("aggregate", AGGREGATES), ("decimal", (".", ","))):
+    for name, allowed in (("aggregate", AGGREGATES), ("decimal", (".", ",")), ("missing", MISSING)):
         if (value := options.get(name)) not in (None, *allowed):
             raise InputError(f"{name} is {value!r}; use one of {quoted_list(allowed, 'or')}.")
 

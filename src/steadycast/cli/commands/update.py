@@ -21,17 +21,20 @@ from steadycast.io.formats.output import check_destination
     show_default=True,
     help="Keep the coefficients, estimate them again, or search again.",
 )
+@click.option("--revise", is_flag=True, help="Let the new rows correct known values.")
 @data_options
 @output_options(plot=False)
 @threads_option
-def command(saved: str, source: Source, output: Output, refit: str, threads: int | None) -> Exit:
+def command(
+    saved: str, source: Source, output: Output, refit: str, revise: bool, threads: int | None
+) -> Exit:
     """Add the rows of FILE to a saved MODEL, and save the result as --output.
 
-    To update a model in place, give its own name as --output.
+    New series are fitted. To update a model in place, give its own name as --output.
     """
     from steadycast.forecasting.notes import Remarks, left_out_notes
     from steadycast.forecasting.update import carry_forward
-    from steadycast.io.reader import append_rows
+    from steadycast.io.appending import append_rows
 
     if is_saved_model(source.file):
         raise click.UsageError(f"{source.file} is a saved model; give it first, then the new rows.")
@@ -43,8 +46,9 @@ def command(saved: str, source: Source, output: Output, refit: str, threads: int
         fits = load_model(saved, threads)
     except InputError as error:  # Raised as it is, it would be blamed on FILE.
         raise click.UsageError(str(error)) from error
-    panel = announce(append_rows(fits.panel, source.file, **source.options))
+    appended = append_rows(fits.panel, source.file, revise, **source.options)
+    panel = announce(appended.panel)
     with announcing_compilation():
-        fits, notes = carry_forward(fits, panel, refit)
+        fits, notes = carry_forward(fits, appended, refit)
     panel.require_survivor(fits.reasons | panel.problems)
     return write_fits(fits, output, notes + left_out_notes(fits.map(Remarks.of), len(panel)))

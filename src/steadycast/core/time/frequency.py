@@ -36,6 +36,11 @@ class Frequency(NamedTuple):
         """Return the number of the period, since 1970, that each stamp falls in."""
         return units.index_of(self.unit, stamps, np.array([self.anchor])) // self.step
 
+    def start_of(self, periods: Ints) -> Ints:
+        """Return the stamp at which each period starts."""
+        anchor = 1 if self.unit == MONTHS else self.anchor
+        return units.stamp_of(self.unit, periods * self.step, np.array([anchor]))
+
     @property
     def seasons(self) -> tuple[float, float]:
         """The natural season lengths, shortest first, 0 for none."""

@@ -96,3 +96,9 @@ def _check_panel(panel: Panel) -> None:
     require("timetables", np.isin(anchors[units == OPEN], timetables).all())
     require("grids", (calendar.grids[:, STEP] > 0).all())
     check_seasons("seasons", calendar.seasons)
+    if (survey := panel.survey) is not None:
+        require("survey", survey.wall.shape == survey.instant.shape == (max(survey.wall.size, 1),))
+    if (held := panel.held) is not None:
+        shapes = {column.shape for column in (held.wall, held.instant, *held.ids)}
+        require("held", shapes == {(len(held.values),)} and len(held.ids) == len(panel.ids))
+        require("held", held.values.shape[1:] == (1 + len(panel.regressor_names),))

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from steadycast import __version__
 from steadycast.core.stored import VERSION
 from steadycast.errors import InputError
+from steadycast.forecasting.storage.versions import DIGEST_BYTES, unchanged
 from steadycast.io.formats.output import SAVED_MODEL, PathLike, atomic_path
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 _FIRST_LINE = re.compile(re.escape(SAVED_MODEL) + rb"([1-9]\d{0,8})\n")
 _SIZES = struct.Struct("<QQ")  # of the description and of the arrays, once unpacked
-_DIGEST_BYTES = hashlib.sha256().digest_size
 _FASTEST_LEVEL = 1  # higher ones take several times as long to save a few percent
 _MOST_EXPANSION = 1032  # of deflate
 # What decoding and checking raise when the content is not what it should be.
@@ -55,7 +55,11 @@ def save(fits: Fits, path: PathLike, inputs: Iterable[object] = ()) -> None:
     description = json.dumps(
         {"written_by": __version__, **content}, separators=(",", ":"), allow_nan=False
     ).encode()
-    with atomic_path(path, inputs) as draft, draft.open("wb") as file:
+    with (
+        unchanged(path, fits.versions),
+        atomic_path(path, inputs) as draft,
+        draft.open("wb") as file,
+    ):
         holds_data = os.path.isfile(path) and os.path.getsize(path) and not is_saved_model(path)
         if holds_data and names_a_table(path):
             raise InputError(f"{path} holds a table, and would be overwritten; use another file.")
@@ -73,6 +77,7 @@ def save(fits: Fits, path: PathLike, inputs: Iterable[object] = ()) -> None:
         if draft.is_file():  # Without this, a power cut could leave the new name on no content.
             file.flush()
             os.fsync(file.fileno())
+    fits.versions[-1][os.path.realpath(path)] = digest.digest()
 
 
 def load(path: PathLike, *, threads: int | None = None) -> Fits:
@@ -104,7 +109,10 @@ def load(path: PathLike, *, threads: int | None = None) -> Fits:
 
     thread_count(threads)
     with naming(_as_path(path)):
-        return _rebuild(*_unpack(_read(path)), threads)
+        raw = _read(path)
+        fits = _rebuild(*_unpack(raw), threads)
+    fits.versions[-1][os.path.realpath(os.path.expanduser(path))] = raw[-DIGEST_BYTES:]
+    return fits
 
 
 def _as_path(path: Any) -> PathLike:
@@ -139,8 +147,8 @@ def _unpack(raw: bytes) -> tuple[bytes, memoryview, int]:
             f"It has format version {version}, newer than version {VERSION}, the latest that "
             f"steadycast {__version__} reads; upgrade steadycast."
         )
-    content = memoryview(raw)[:-_DIGEST_BYTES]
-    if hashlib.sha256(content).digest() != raw[-_DIGEST_BYTES:]:
+    content = memoryview(raw)[:-DIGEST_BYTES]
+    if hashlib.sha256(content).digest() != raw[-DIGEST_BYTES:]:
         raise _damaged("it was cut short or changed, so its checksum does not match")
     try:
         text_size, array_size = _SIZES.unpack_from(content, first_line.end())

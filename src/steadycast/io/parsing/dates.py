@@ -214,7 +214,7 @@ def regularity(moments: Moments, given: Frequency | None) -> float:
     """Return the share of its calendar that the distinct times fill; 0 if they have none."""
     distinct = moments.take(np.unique(moments.instant, return_index=True)[1])
     count = len(distinct.instant)
-    grids, fit = infer_grids(Runs(distinct, np.array([0, count])), given)
+    grids, fit = infer_grids(Runs.single(distinct), given)
     if fit[0] == IRREGULAR:
         return 0.0
     calendar = Calendar(grids=grids, seasons=np.zeros((1, 2)), kind=moments.kind)

@@ -8,7 +8,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Ints, offsets_of, ranges
 from steadycast.core.time.frequency import Frequency
-from steadycast.core.time.units import Moments
+from steadycast.core.time.units import DAY, Moments
 
 # Any dates lie on a daily grid. It is believed only if this share of neighbours is one step apart.
 MIN_ADJACENT_SHARE = 0.2
@@ -23,6 +23,10 @@ class Runs:
     moments: Moments
     offsets: Ints
 
+    @classmethod
+    def single(cls, moments: Moments) -> "Runs":
+        return cls(moments, np.array([0, len(moments.wall)]))
+
     @cached_property
     def starts(self) -> Ints:
         return self.offsets[:-1]
@@ -36,6 +40,14 @@ class Runs:
             return self
         lengths = self.lengths[series]
         return Runs(self.moments.take(ranges(self.starts[series], lengths)), offsets_of(lengths))
+
+    def days(self) -> "Runs":
+        """Return the distinct days that each series has a row on."""
+        days = self.moments.wall // DAY
+        firsts = self.gaps(days) > 0
+        firsts[self.starts] = True
+        stamps = days[firsts] * DAY
+        return Runs(Moments(stamps, stamps, "date"), offsets_of(self.count(firsts)))
 
     def blocks(self) -> Iterator[tuple[slice, "Runs"]]:
         """Yield consecutive groups of whole series."""

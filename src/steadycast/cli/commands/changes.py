@@ -1,0 +1,27 @@
+"""`steadycast changes`."""
+
+import click
+
+from steadycast.cli.options import INPUT_FILE, future_option, horizon_option, threads_option
+from steadycast.cli.output import Output, output_options
+from steadycast.cli.saved import load_model
+from steadycast.cli.status import Exit
+
+
+@click.command("changes")
+@click.argument("old", metavar="OLD_MODEL", type=INPUT_FILE)
+@click.argument("new", metavar="NEW_MODEL", type=INPUT_FILE)
+@horizon_option()
+@future_option
+@output_options()
+@threads_option
+def command(
+    old: str, new: str, output: Output, horizon: int, future: str | None, threads: int | None
+) -> Exit:
+    """Rank the series by how far they moved between two saved models, and say why.
+
+    The chart is of the series that moved most, unless --series names another.
+    """
+    from steadycast.forecasting.changes import changes
+
+    return output.show(changes(load_model(old, threads), load_model(new, threads), horizon, future))

@@ -1,0 +1,160 @@
+"""`changes`: what moved since the last plan, and why."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from steadycast.core.limits import check_horizon
+from steadycast.core.panel import TIME
+from steadycast.errors import InputError
+from steadycast.forecasting.fits import Fits
+from steadycast.forecasting.movement import NOTABLE, Movement, Plan
+from steadycast.forecasting.storage.file import load
+from steadycast.io.source import is_path
+from steadycast.result import Result, Table
+from steadycast.wording import count, listing, number, percent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_NAMED = 3
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Changes(Result):
+    """What `changes` found.
+
+    Attributes
+    ----------
+    changes
+        A row for each series, largest `surprise` first: the `old` and the `new` forecast, summed
+        over the dates that both cover, their `change`, and the `reason`.
+    """
+
+    title = "Changes"
+    changes = Table()
+
+    movement: Movement
+    ranked: np.ndarray  # the series of the table's first rows
+
+    def describe(self) -> str:
+        table = self.table()
+        both = table.drop_nulls("change")
+        sentences = ["The two forecasts share no date; give a longer horizon to compare them."]
+        if both.height:
+            old, new = both["old"].sum(), both["new"].sum()
+            share = f" ({percent(float(new) / float(old) - 1, 1)})" if old else ""
+            sentences = [
+                f"Over the dates that both forecast, the total of {count(both.height, 'series')} "
+                f"went from {number(float(old))} to {number(float(new))}{share}."
+            ]
+        moved = table.filter(pl.col("surprise") > NOTABLE)
+        named = [
+            f"{self.panel.label(series)} ({reason})"
+            for series, reason in zip(self.ranked, moved["reason"].head(_NAMED), strict=False)
+        ]
+        sentences.append(
+            f"{count(moved.height, 'series')} moved by more than {NOTABLE:g} standard deviations, "
+            f"most of all {listing(named)}."
+            if named
+            else "No series moved by more than its old intervals allowed for."
+        )
+        for reason, words in (("new series", "New"), ("no longer forecast", "No longer forecast")):
+            if found := (table["reason"] == reason).sum():
+                sentences.append(f"{words}: {count(int(found), 'series')}.")
+        return " ".join(sentences)
+
+    def plot(self, series: Any = None) -> Figure:
+        """Draw both forecasts of the series with this id, or else of the most surprising."""
+        return self.draw(int(self.ranked[0])) if series is None else super().plot(series)
+
+    def draw(self, series: int) -> Figure:
+        from steadycast.charts.changes import changes_chart
+
+        panel, moved = self.panel, self.movement
+
+        def rows(start: int, **columns: Any) -> pl.DataFrame:
+            positions = start + np.arange(len(next(iter(columns.values()))))
+            table = panel.table(np.full(len(positions), series), {TIME: positions})
+            return pl.DataFrame({"time": table[panel.time_name], **columns})
+
+        def planned(plan: Plan, row: int, start: int) -> pl.DataFrame:
+            return rows(start, forecast=plan.point[row], lo=plan.lo[row], hi=plan.hi[row])
+
+        history = rows(0, actual=panel.values[panel.offsets[series] : panel.offsets[series + 1]])
+        pair = np.flatnonzero(moved.pairs == series)
+        old = planned(moved.before, pair[0], moved.ends[pair[0]]) if len(pair) else None
+        title = f"{panel.label(series)}: {self.rows('changes', series)['reason'][0]}"
+        return changes_chart(history, old, planned(moved.after, series, history.height), title)
+
+
+def changes(old_fits: Any, new_fits: Any, horizon: int, future: Any = None) -> Changes:
+    """Rank the series by how far they moved between two sets of fits, and say why.
+
+    A series' `surprise` is in standard deviations of its old forecast: the larger of the new
+    values' worst miss and the move of the forecast itself.
+
+    Parameters
+    ----------
+    old_fits, new_fits : Fits, or the path of a saved model
+        Such as fits and their update. Series are matched by id.
+    horizon : int
+        Periods that each forecasts from its own end.
+    future : path, frame or "forecast", optional
+        The regressors' values over the new fits' horizon.
+
+    Returns
+    -------
+    Changes
+        With the table `changes`, a `verdict` and a `plot`.
+
+    Examples
+    --------
+    >>> import steadycast as sc
+    >>> fits = sc.fit([10.0, 12.0, 11.0], sc.Naive())
+    >>> sc.changes(fits, fits.update([20.0]), 3).changes.drop("surprise").row(0)
+    (22.0, 40.0, 18.0, 'new values above the forecast')
+    """
+    horizon = check_horizon(horizon)
+    old, new = _as_fits("old_fits", old_fits), _as_fits("new_fits", new_fits)
+    movement = Movement.between(old, new, horizon, future)
+    columns = movement.columns()
+    has_fit = ~np.isnan(movement.after.point[:, 0])
+    has_fit[movement.pairs] |= ~np.isnan(movement.before.point[:, 0])
+    ranked = np.lexsort((-np.nan_to_num(columns["new"]), -columns["surprise"]))
+    ranked = ranked[has_fit[ranked]]
+    table = new.panel.table(ranked, {name: values[ranked] for name, values in columns.items()})
+    return Changes(
+        tables={"changes": pl.concat([table, _dropped(movement, table)], how="diagonal")},
+        panel=new.panel,
+        failed=new.failed.clear(),
+        movement=movement,
+        ranked=ranked,
+    )
+
+
+def _as_fits(name: str, fits: Any) -> Fits:
+    if is_path(fits):
+        return load(fits)
+    if not isinstance(fits, Fits):
+        raise InputError(
+            f"{name} is a {type(fits).__name__}; give what `fit` or `update` returned, or the "
+            "path of a saved model."
+        )
+    return fits
+
+
+def _dropped(movement: Movement, table: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows of the series that only the old fits have, with the table's id types."""
+    old = movement.old
+    fitted = np.concatenate([series[fit.ok] for series, fit in old.pieces])
+    series = np.setdiff1d(fitted, movement.sources)
+    keys = zip(old.panel.id_columns, movement.new.panel.id_names, strict=True)
+    ids = {name: key.gather(series).cast(table[name].dtype, strict=False) for key, name in keys}
+    return pl.DataFrame(
+        {**ids, "reason": pl.Series(["no longer forecast"] * len(series), dtype=pl.String)}
+    )

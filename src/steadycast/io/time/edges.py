@@ -1,0 +1,131 @@
+"""When a series' rows are due, which tells whether its first and last periods are whole."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steadycast.arrays import Bools, Ints
+from steadycast.core.time import units
+from steadycast.core.time.calendar import ORIGIN, STEP, UNIT, Calendar
+from steadycast.core.time.days import first_day_of, month_of
+from steadycast.core.time.frequency import Frequency
+from steadycast.core.time.units import (
+    DAY,
+    DAYS,
+    ELAPSED,
+    EVERY_DAY,
+    MINUTE,
+    MONTHS,
+    NUMBERS,
+    Moments,
+)
+from steadycast.io.assembly import find_calendar
+from steadycast.io.bounds import on_wall
+from steadycast.io.time.inference import EXACT, IRREGULAR, MIN_ROWS_NEAR
+from steadycast.io.time.runs import Runs
+
+_EVEN_SHARE = 0.8  # of rows that follow the one before without a gap
+_FINEST_TILL_STEP = 5 * MINUTE  # Sales at closer times only look regular.
+_LATE_START = 0.02  # the share of a first period that may pass before its first row: New Year's Day
+
+
+def is_even(runs: Runs, calendar: Calendar, fit: Ints) -> Bools:
+    """Tell which series have a calendar, and rows that seldom skip a period of it."""
+    series = runs.spread(np.arange(len(fit)))
+    adjacent = runs.count(runs.gaps(calendar.nearest(series, runs.moments)) == 1)
+    return (fit != IRREGULAR) & (adjacent >= _EVEN_SHARE * (runs.lengths - 1))
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    """The calendar of each series' rows, or of the days that they fall on."""
+
+    calendar: Calendar
+    days: Runs
+    by_day: Bools
+    halves: Bools  # rows come twice a month
+    regular: Bools  # False where rows are only assumed to be due every day, or at their usual gap
+
+    @classmethod
+    def of(cls, times: Runs, days: Runs, period: Frequency, transactions: bool) -> "Rhythm":
+        """Learn from each series' distinct times and days, to group them into these periods."""
+        own, fit = find_calendar(times, None)
+        regular = is_even(times, own, fit) & (times.lengths > 2)
+        if period.unit == NUMBERS or period.unit >= ELAPSED:
+            grids = np.zeros_like(own.grids)
+            grids[:, UNIT] = min(period.unit, ELAPSED)
+            grids[:, STEP] = np.maximum(times.median(times.gaps(times.moments.instant)), 1)
+            grids[:, ORIGIN] = times.moments.instant[times.offsets[1:] - 1]
+            grids[regular] = own.grids[regular]
+            never = np.zeros_like(regular)
+            return cls(replace(own, grids=grids), days, never, never, regular)
+        finest = _FINEST_TILL_STEP if transactions else 0
+        within_days = regular & (own.grids[:, UNIT] >= ELAPSED) & (own.grids[:, STEP] >= finest)
+        daily, fit = find_calendar(days, None)
+        unit, step = daily.grids[:, UNIT], daily.grids[:, STEP]
+        # Any two days are some number of days apart.
+        credible = (step == 1) | (unit == MONTHS) | (days.lengths >= MIN_ROWS_NEAR)
+        regular = (fit != IRREGULAR) & (credible | ((step % 7 == 0) & (days.lengths > 2)))
+        gaps = days.gaps(days.moments.wall // DAY)
+        halves = (days.count((gaps >= 13) & (gaps <= 18)) == days.lengths - 1) & (fit != EXACT)
+        halves &= days.lengths > 3
+        regular &= ~halves
+        grids = np.where(regular[:, None], daily.grids, [DAYS, 1, EVERY_DAY, 0, 0])
+        grids[within_days] = own.grids[within_days]
+        return cls(replace(own, grids=grids), days, ~within_days, halves, regular | within_days)
+
+    def or_else(self, other: "Rhythm") -> "Rhythm":
+        """Give the other's one rhythm to the series that have rows on too few days to show one."""
+        if not other.regular[0]:
+            return self
+        few = (self.days.lengths < MIN_ROWS_NEAR) & (self.by_day | ~self.regular)
+        sources = np.where(few, len(few), np.arange(len(few)))
+        return Rhythm(
+            self.calendar.joined(other.calendar).take(sources),
+            self.days,
+            np.append(self.by_day, other.by_day)[sources],
+            self.halves & ~few,
+            self.regular | few,
+        )
+
+    def whole(
+        self, period: Frequency, firsts: Moments, lasts: Moments, start: int | None
+    ) -> tuple[Ints, Ints]:
+        """Return the first and last periods in which no row was due beyond each series' own.
+
+        With `start`, the rows are known to be complete from that stamp on.
+        """
+        series = np.arange(len(self.calendar))
+        first = self._position(firsts) if start is None else self.due_from(series, start)
+        before = self.calendar.wall(series, first - 1)
+        after = self.calendar.wall(series, self._position(lasts) + 1)
+        if period.unit == MONTHS:
+            before, after = self._twice_a_month(before, after)
+            grace = int(_LATE_START * period.step * units.DAYS_IN_YEAR / 12)
+            before = np.minimum(before, firsts.wall - grace * DAY) if grace else before
+        return period.period_of(before) + 1, period.period_of(after) - 1
+
+    def whole_by(self, period: Frequency, stop: int) -> Ints:
+        """Return the last period in which no row is due from this stamp on."""
+        series = np.arange(len(self.calendar))
+        after = self.calendar.wall(series, self.due_from(series, stop))
+        return period.period_of(np.where(self.regular | self.by_day, after, stop)) - 1
+
+    def due_from(self, series: Ints, stamps: Ints | int) -> Ints:
+        """Return the position of the first row that is due at or after each stamp."""
+        wall = np.broadcast_to(stamps, series.shape).copy()
+        return self.calendar.first_from(
+            series, on_wall(wall, self.calendar.kind, self.calendar.zone)
+        )
+
+    def _position(self, moments: Moments) -> Ints:
+        wall = np.where(self.by_day, moments.wall // DAY * DAY, moments.wall)
+        return self.calendar.nearest(np.arange(len(wall)), moments._replace(wall=wall))
+
+    def _twice_a_month(self, before: Ints, after: Ints) -> tuple[Ints, Ints]:
+        """Such rows are due a month after the last but one, and a month before the second."""
+        runs, days = self.days, self.days.moments.wall // DAY
+        series = np.flatnonzero(self.halves)
+        before[series] = first_day_of(month_of(days[runs.starts[series] + 1]) - 1) * DAY
+        after[series] = first_day_of(month_of(days[runs.offsets[series + 1] - 2]) + 1) * DAY
+        return before, after

@@ -1,0 +1,285 @@
+"""Sales exports: whole periods, zeros, one present, and the updates that continue them."""
+
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from polars.testing import assert_frame_equal
+
+import steadycast as sc
+from steadycast.core.time.intake import Survey
+from steadycast.io.appending import append_rows
+from steadycast.io.reader import load_panel, survey_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::steadycast.LeftOutWarning")
+
+WEEKLY = {"id": "sku", "target": "units", "freq": "W", "aggregate": "sum"}
+MONDAY = datetime(2024, 1, 1)
+
+
+def export(seed=0, days=70, start=MONDAY):
+    """Four products, from one that sells all day to one that hardly does."""
+    rng = np.random.default_rng(seed)
+    sku = np.repeat(list("abcd"), [20 * days, days // 2, days // 8, 2])
+    minutes = rng.integers(0, days, len(sku)) * 1440 + rng.integers(480, 1080, len(sku))
+    when = np.datetime64(start, "us") + minutes.astype("m8[m]")
+    units = rng.integers(1, 9, len(sku)).astype(float)
+    return pl.DataFrame({"sku": sku, "when": when, "units": units}).sort("when")
+
+
+def zero_filled(rows, last):
+    """The weekly table, made by pandas."""
+    parts = []
+    for sku, own in rows.to_pandas().groupby("sku"):
+        sums = own.groupby(own["when"].dt.to_period("W").dt.start_time)["units"].sum()
+        weeks = pd.date_range(sums.index[0], last, freq="7D")
+        parts += [(sku, week, sums.get(week, 0.0)) for week in weeks]
+    return parts
+
+
+def daily(first, last, freq="D", **columns):
+    return pd.DataFrame({"ds": pd.date_range(first, last, freq=freq), "y": 1.0, **columns})
+
+
+def test_transactions_are_zero_filled_from_each_first_sale_to_one_present():
+    assert sc.read(export(), **WEEKLY).rows() == zero_filled(export(), "2024-03-04")
+
+
+@pytest.mark.parametrize("extra", range(1, 7))
+def test_an_unfinished_last_week_changes_no_forecast(extra):
+    rows = export(days=70 + extra)
+    whole = rows.filter(pl.col("when") < MONDAY + timedelta(70))
+
+    with pytest.warns(sc.LeftOutWarning, match="unfinished last period from 2024-03-11") as caught:
+        found = sc.forecast(rows, 2, sc.Naive(), **WEEKLY)
+
+    assert caught[0].filename == __file__
+    assert_frame_equal(found, sc.forecast(whole, 2, sc.Naive(), **WEEKLY))
+    assert set(found["when"].dt.date()) == {date(2024, 3, 11), date(2024, 3, 18)}
+
+
+def test_a_product_that_sold_only_in_the_unfinished_first_week_stays_in_the_plan():
+    rows = export(start=MONDAY + timedelta(2), days=68)
+    once = rows.head(1).with_columns(sku=pl.lit("z"))
+
+    with pytest.warns(sc.LeftOutWarning, match="unfinished first period from 2024-01-01"):
+        table = sc.read(pl.concat([rows, once]), **WEEKLY)
+
+    assert table["ds"].min() == MONDAY + timedelta(7)
+    assert table.filter(unique_id="z")["y"].to_list() == [0] * 9
+
+
+def test_a_week_is_whole_once_the_shop_has_closed_for_it():
+    rows = export().filter(pl.col("when").dt.weekday() <= 5)
+
+    assert sc.read(rows, **WEEKLY)["ds"].max() == datetime(2024, 3, 4)
+
+
+@pytest.mark.parametrize(
+    ("step", "first", "last", "freq", "sums"),
+    [
+        ("MS", "2020-01", "2022-09", "Y", [12, 12]),
+        ("ME", "2020-02", "2022-12-31", "Y", [12, 12]),
+        ("QS", "2020-01", "2021-10", "Y", [4, 4]),
+        ("D", "2023-01-02", "2024-12-31", "Y", [364, 366]),
+        ("D", "2024-01-05", "2024-04-29", "M", [29, 31]),
+        ("B", "2024-01-01", "2024-01-26", "W", [5, 5, 5, 5]),
+        ("h", "2024-01-01 05:00", "2024-01-04 22:00", "D", [24, 24]),
+        ("SMS", "2024-01-01", "2024-04-01", "M", [2, 2, 2]),
+    ],
+)
+@pytest.mark.parametrize("copies", [1, 2])
+def test_only_whole_periods_of_regular_rows_count(step, first, last, freq, sums, copies):
+    rows = pd.concat([daily(first, last, step)] * copies)
+
+    assert_array_equal(sc.read(rows, freq=freq, aggregate="sum")["y"] / copies, sums)
+
+
+def test_monthly_rows_that_are_summed_over_shops_keep_their_last_month():
+    rows = pd.concat([daily("2023-01", "2023-12", "MS")] * 2)
+
+    for freq in (None, "M"):
+        assert_array_equal(sc.read(rows, freq=freq, aggregate="sum")["y"], [2] * 12)
+
+
+def test_a_gauge_that_was_down_leaves_gaps_unless_told_otherwise():
+    rows = daily("2023-01-01", "2023-06-30")
+    rows = rows[~rows.ds.between("2023-02-05", "2023-03-31")]
+
+    with pytest.warns(sc.LeftOutWarning, match="missing='zero'"):
+        panel = load_panel(rows, freq="M", aggregate="sum")
+
+    assert not panel.transactions
+    assert_array_equal(panel.values, [31, np.nan, np.nan, 30, 31, 30])
+    zeros = load_panel(rows, freq="M", aggregate="sum", missing="zero")
+    assert_array_equal(zeros.values, [31, 4, 0, 30, 31, 30])
+
+
+def test_a_blank_is_never_zero_and_gaps_can_be_asked_for():
+    rows = pl.DataFrame({"ds": [1, 1, 2, 5, 6], "y": [1.0, 2.0, None, 4.0, 5.0]})
+
+    assert_array_equal(load_panel(rows, aggregate="sum").values, [3, np.nan, 0, 0, 4, 5])
+    gaps = load_panel(rows, aggregate="sum", missing="gap")
+    assert_array_equal(gaps.values, [3, np.nan, np.nan, np.nan, 4, 5])
+
+
+def test_a_slow_movers_months_are_not_taken_for_quarters():
+    rows = pd.concat(
+        [
+            daily("2023-01", "2023-12", "MS", unique_id="fast"),
+            daily("2023-01", "2023-07", "QS", unique_id="slow"),
+        ]
+    )
+
+    table = sc.read(rows, missing="zero", as_of="2023-12")
+
+    assert table.y[table.unique_id == "slow"].tolist() == [1, 0, 0] * 3 + [0, 0, 0]
+
+
+def test_an_empty_period_keeps_the_last_price():
+    rows = pl.DataFrame({"ds": [1, 1, 2, 5], "y": 1.0, "price": [2.0, 4.0, 5.0, 6.0]})
+
+    assert sc.read(rows, aggregate="sum", regressors="price")["price"].to_list() == [3, 5, 5, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("as_of", "start"),
+    [
+        ("2023-12-31", "2024-01"),
+        ("2023-12-01", "2024-01"),
+        ("2023-12-15", "2023-12"),
+        ("2023Q3", "2023-10"),
+        (date(2024, 2, 29), "2024-03"),
+        (pd.Timestamp("2023-06-30"), "2023-07"),
+    ],
+)
+def test_as_of_gives_every_series_one_present(as_of, start):
+    ends = {"a": "2023-12", "b": "2023-04"}
+    rows = pd.concat(daily("2022-01", last, "MS", unique_id=key) for key, last in ends.items())
+
+    with pytest.warns(sc.LeftOutWarning, match="1 of 2 series end early"):
+        sc.read(rows)
+    assert sc.forecast(rows, 1, sc.Naive(), as_of=as_of).ds.tolist() == [pd.Timestamp(start)] * 2
+
+
+@pytest.mark.parametrize("as_of", ["2024-02-18", datetime(2024, 2, 18), "2024-02-21", "2024-03-24"])
+def test_as_of_cuts_an_export_or_runs_it_on(as_of):
+    sunday = pd.offsets.Week(weekday=6).rollback(pd.Timestamp(as_of))
+    known = export().filter(pl.col("when") < sunday + timedelta(1))
+
+    assert sc.read(export(), as_of=as_of, **WEEKLY).rows() == zero_filled(known, sunday)
+
+
+def test_since_leaves_out_earlier_rows():
+    assert sc.read(daily("2023-01", "2023-12", "MS"), since="2023-10").y.size == 3
+    assert sc.read([1.0, 2.0, 3.0, 4.0], since=2).rows() == [("y", 2, 3.0), ("y", 3, 4.0)]
+
+
+def test_a_mistyped_year_does_not_become_everyones_present():
+    slip = export().tail(1).with_columns(when=datetime(2042, 3, 1))
+
+    with pytest.raises(sc.InputError, match=r"2042-03-01 lies far beyond.*as_of"):
+        sc.read(pl.concat([export(), slip]), **WEEKLY)
+
+
+def test_a_vast_gap_is_refused_at_once():
+    rows = pl.DataFrame({"ds": [*range(60), *range(9_000_000, 9_000_060)], "y": 1.0})
+
+    with pytest.raises(sc.InputError, match="none between 59 and 9000000"):
+        sc.forecast(rows, 1)
+    with pytest.raises(sc.InputError, match="nearly all without a row"):
+        sc.read(rows.head(60), as_of=9_000_000)
+
+
+def test_a_models_setting_is_not_taken_for_a_reading_option():
+    with pytest.raises(sc.InputError, match=r"model=sc.Blend\(lower=0\)"):
+        sc.forecast([1.0, 2.0], 1, lower=0)
+
+
+def test_partitions_with_one_survey_read_as_the_whole_does():
+    rows = export(days=73, start=MONDAY - timedelta(2))
+    parts = rows.sort("sku").partition_by("sku")
+
+    survey = Survey.merged(survey_of(part, **WEEKLY) for part in parts)
+
+    tables = [sc.read(part, survey=survey, **WEEKLY) for part in parts]
+    assert_frame_equal(pl.concat(tables), sc.read(rows, **WEEKLY))
+
+
+@settings(max_examples=25)
+@given(
+    seed=st.integers(0, 50),
+    cuts=st.lists(st.integers(30 * 24, 69 * 24), min_size=1, max_size=3, unique=True),
+    overlap=st.sampled_from([0, 2, 11, 99]),
+)
+def test_updates_cut_anywhere_add_up_to_the_whole_export(seed, cuts, overlap):
+    rows, when = export(seed), pl.col("when")
+    # A period counts as whole from its last day on, so the cuts fall between days.
+    edges = sorted({MONDAY + timedelta(hours // 24) for hours in cuts})
+    panel = load_panel(rows.filter(when < edges[0]), **WEEKLY)
+
+    for start, stop in zip(edges, [*edges[1:], None], strict=True):
+        part = rows.filter(when >= start - timedelta(overlap), when < (stop or datetime.max))
+        panel = append_rows(panel, part, as_of=None if stop else "2024-03-10").panel
+
+    assert sc.read(panel).rows() == zero_filled(rows, "2024-03-04")
+
+
+@pytest.mark.parametrize("cut", [datetime(2024, 2, 14, 12), datetime(2024, 2, 18, 12)])
+def test_an_export_that_stopped_at_noon_is_completed(cut):
+    rows = export()
+    panel = load_panel(rows.filter(pl.col("when") < cut), **WEEKLY)
+
+    grown = append_rows(panel, rows.filter(pl.col("when") >= cut), as_of="2024-03-10").panel
+
+    assert sc.read(grown).rows() == zero_filled(rows, "2024-03-04")
+
+
+def test_a_series_absent_from_an_update_gets_zeros_only_with_as_of():
+    rows, cut = export(), pl.col("when") < datetime(2024, 2, 26)
+    panel, new = load_panel(rows.filter(cut), **WEEKLY), rows.filter(~cut, sku="a")
+
+    alone, dated = (append_rows(panel, new, as_of=day).panel for day in (None, "2024-03-10"))
+
+    assert (alone.lengths - panel.lengths).tolist() == [2] + [0] * (len(panel) - 1)
+    assert (dated.lengths - panel.lengths).tolist() == [2] * len(panel)
+    assert dated.values[-2:].tolist() == [0, 0]
+
+
+def test_daily_rows_complete_a_month_one_at_a_time():
+    rows = daily("2023-01-01", "2023-04-30")
+    panel = load_panel(rows[:-3], freq="M", aggregate="sum")
+
+    for day in (-3, -2, -1):
+        assert len(panel.values) == 3
+        panel = append_rows(panel, rows.iloc[[day]]).panel
+
+    assert_array_equal(panel.values, [31, 28, 31, 30])
+
+
+def test_a_held_row_is_contradicted_only_with_revise():
+    rows = daily("2023-01-01", "2023-04-30")
+    panel = load_panel(rows[:-5], freq="M", aggregate="sum")
+    again = rows[-10:].assign(y=2.0)
+
+    with pytest.raises(sc.InputError, match=r"2023-04-21 differ.*revise"):
+        append_rows(panel, again)
+    assert append_rows(panel, again, revise=True).panel.values[-1] == 40
+
+
+def test_a_week_is_corrected_by_all_its_rows():
+    rows = export()
+    panel = load_panel(rows, **WEEKLY)
+    week = rows.filter(pl.col("when").is_between(date(2024, 1, 16), date(2024, 1, 20)), sku="a")
+
+    with pytest.raises(sc.InputError, match="revise=True"):
+        append_rows(panel, week)
+    revised = append_rows(panel, week, revise=True).panel
+
+    assert np.flatnonzero(revised.values != panel.values).tolist() == [2]
+    assert revised.values[2] == week["units"].sum()
