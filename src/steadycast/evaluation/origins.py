@@ -104,13 +104,6 @@ def first_origins(panel: Panel, start: Any, window: int | None, default: Ints) -
     return np.maximum(panel.calendar.locate(np.arange(len(panel)), start, side="right"), 2)
 
 
-def rolling(panel: Panel, first: Ints, last: Ints, step: Ints) -> Windows:
-    """Superseded by `schedule`."""
-    counts = np.maximum((last - first) // step + 1, 0) * (panel.lengths > 0)
-    series = np.repeat(np.arange(len(panel)), counts)
-    return Windows.from_start(panel, series, first[series] + places(counts) * step[series])
-
-
 def at_most(windows: Windows, rows: int | None) -> Windows:
     """Cut each window to so many of its latest rows, or leave it whole for None."""
     if rows is None:

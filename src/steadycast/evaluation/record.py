@@ -17,7 +17,6 @@ from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
-from steadycast.evaluation.rules import NAIVE as NAIVE
 from steadycast.parallel import run_pieces, split
 from steadycast.wording import Reason
 

@@ -88,9 +88,7 @@ class Backtest(Result):
     measures: dict[str, Scores]
 
     @classmethod
-    def of(
-        cls, trial: Trial, failed: pl.DataFrame, threads: int | None = None, *, shortened: int = 0
-    ) -> Self:
+    def of(cls, trial: Trial, failed: pl.DataFrame, *, shortened: int = 0) -> Self:
         """Score a trial in which every series has something to score."""
         measures = tables.scores_of(trial)
         groups = trial.groups

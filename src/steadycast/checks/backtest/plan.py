@@ -11,7 +11,7 @@ from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.evaluation.origins import ends_of, first_origins, halfway, schedule
-from steadycast.evaluation.rules import NAIVE as NAIVE
+from steadycast.evaluation.rules import NAIVE
 from steadycast.models.choice import chosen, named
 from steadycast.models.families import family_names
 from steadycast.models.families.naive import Naive

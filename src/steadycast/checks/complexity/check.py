@@ -20,7 +20,7 @@ from steadycast.checks.complexity.split import (
     training,
 )
 from steadycast.checks.complexity.verdict import caveats, on_blend, panel_verdict, series_verdict
-from steadycast.checks.needs import require_values
+from steadycast.checks.needs import is_quick, require_values
 from steadycast.core.forecaster import Can
 from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
@@ -83,7 +83,7 @@ class Complexity(Result):
         """Give the verdict on the series at this index of the panel."""
         summary, details = (self.rows(n, series).row(0, named=True) for n in ("summary", "details"))
         text = series_verdict(summary | details)
-        if self.model.lead is self.model or len(self.panel) > 1:
+        if self.model.lead is self.model or len(self.panel) > 1 or not is_quick(self.panel):
             return text
         return f"{text} {on_blend(self.model, self.table('own_errors').row(0, named=True))}"
 

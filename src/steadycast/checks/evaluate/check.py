@@ -112,6 +112,8 @@ def evaluate(
     """
     if engine_of(forecasts):
         return distribute(evaluate, locals(), main_columns(levels_in(forecasts.columns)))
+    if engine_of(actuals):
+        raise InputError("Give forecasts as the same kind of frame as actuals.")
     check_options(options)
     if season_length is not None:
         check_season_length(season_length)

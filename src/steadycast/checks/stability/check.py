@@ -165,7 +165,7 @@ def stability(
     window
         Fit on only this many of the latest rows. By default the window expands.
     step
-        Rows from one origin to the next. By default 1, and more beyond about 3,000 rows or for
+        Rows from one origin to the next. By default 1, and more beyond about 2,000 rows or for
         a slow model. The last origin is always the whole series.
     threads, **options
         As for every job.

@@ -16,8 +16,8 @@ from steadycast.wording import Reason, count
 
 _USUAL_START = 20
 _SPARE_ROWS = 10  # beyond the regressors, behind a default first origin
-# Refitting at every row costs the square of the length. This many rows is a series of 3,000.
-_ROWS_REPLAYED = 4_500_000
+# Refitting at every row costs the square of the length. This many rows is a series of 2,000.
+_ROWS_REPLAYED = 2_000_000
 _FEWEST_THINNED_ORIGINS = 40
 _SLOW_ORIGINS = 24  # for a model whose refits are dear
 
@@ -65,6 +65,3 @@ def lay_out(
         panel, seasons, first, last, step=step, about=about, window=window, both_ends=True
     )
     return Plan(windows, too_short, steps[(steps > 1) & (step is None)])
-
-
-schedule = lay_out  # Until the report has switched.

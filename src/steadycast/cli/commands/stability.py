@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @start_option("20 rows, or three seasons")
 @window_option
 @click.option(
-    "--step", type=int, metavar="N", help="Rows between origins. [default: 1 up to 3,000 rows]"
+    "--step", type=int, metavar="N", help="Rows between origins. [default: 1 up to 2,000 rows]"
 )
 @data_options
 @models_options

@@ -1,3 +1,0 @@
-"""Old names, until the report has switched."""
-
-from steadycast.checks.stress.shaking import Shocking as Shocking
