@@ -10,6 +10,7 @@ from steadycast.models.continuation import with_jumps_decided
 from steadycast.models.fitted import Fitted
 from steadycast.models.stages.shocks import (
     NONE,
+    SHIFT,
     UNDECIDED,
     Shocks,
     can_show_shocks,
@@ -73,6 +74,25 @@ def with_surprises(fitted: Fitted, batch: Batch, fresh: Bools) -> Fitted:
         fitted = _with_jumps(fitted, windows, batch.positions[first], errors[found])
         fitted = with_jumps_decided(fitted, batch)
     return fitted
+
+
+def left_behind(fitted: Fitted, batch: Batch, learned_from: Ints) -> Bools:
+    """Tell which frozen fits have seen the level move since they were learned, and miss it still.
+
+    A mean or a slowly moving state stays at the level that it was estimated on.
+    """
+    shocks = fitted.shocks
+    later = (shocks.kinds != NONE) & (shocks.positions >= learned_from[:, None] - 1)
+    moved = (later & (shocks.kinds == SHIFT)).any(axis=1) | (later.sum(axis=1) > 1)
+    if len(windows := np.flatnonzero(moved & fitted.ok)):
+        own = batch.take(windows)
+        lasts = own.offsets[1:] - 1
+        forecast = fitted.take(windows).forecast(own.head(own.lengths - 1), 1, own.x[lasts, None])
+        lo, hi = (end[:, 0] for end in forecast.interval(95))
+        moved[windows] = (
+            (own.y[lasts] < lo) | (own.y[lasts] > hi) | (later.sum(axis=1)[windows] > 2)
+        )
+    return moved & fitted.ok
 
 
 def at_rows(shocks: Shocks, batch: Batch, marked: Bools) -> Bools:

@@ -15,7 +15,7 @@ from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
 from steadycast.errors import LeftOutWarning
 from steadycast.forecasting.notes import Remarks, warn_left_out
-from steadycast.forecasting.surprises import at_rows, first_surprises, with_surprises
+from steadycast.forecasting.surprises import at_rows, first_surprises, left_behind, with_surprises
 from steadycast.io.appending import Appended, append_rows
 from steadycast.io.options import DataOptions
 from steadycast.io.source import files_in
@@ -61,12 +61,13 @@ def carry_forward(fits: Fits, appended: Appended, refit: str) -> tuple[Fits, lis
     outgrown: list[int] = []
 
     def keep(before: Fitted, batch: Batch) -> tuple[Ints, Fitted]:
-        fitted = before
+        fitted, behind = before, np.zeros(len(batch), dtype=bool)
         if refit != "none":
             fitted = fits.model.learn(batch, before)
         elif before.model.robust:
             fitted = with_surprises(before, batch, _of(fresh, panel, batch))
-        unusable = before.ok & (~fitted.ok | fitted.cannot_take(batch))
+            behind = left_behind(fitted, batch, learned_from[batch.series])
+        unusable = before.ok & (~fitted.ok | fitted.cannot_take(batch) | behind)
         outgrown.extend(batch.series[unusable].tolist())
         kept = np.flatnonzero(before.ok & ~unusable & ~young[batch.series])
         return batch.series[kept], fitted.take(kept)
@@ -106,7 +107,7 @@ def _searched_note(panel: Panel, searched: list[int]) -> list[str]:
     names = listing([repr(panel.label(series)) for series in searched], _SERIES_NAMED)
     return [
         f"Searched again for {count(len(searched), 'series')} ({names}) whose model could not take "
-        "the new values, such as a zero under a transform."
+        "the new values, such as a new level, or a zero under a transform."
     ]
 
 
