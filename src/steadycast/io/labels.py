@@ -26,7 +26,7 @@ def find_labels(table: Table, names: Sequence[str], decimal: str | None) -> dict
         try:
             parse_numbers(table, name, decimal)
         except InputError:
-            text = _text(table.frame[name])
+            text = label_text(table.frame[name])
             labels = text.filter(text != "").unique().sort()
             kinds = list(map(cells.cell_kind, cells.sample(labels)))
             if kinds.count(cells.TEXT) <= kinds.count(cells.NUMBER):
@@ -64,7 +64,7 @@ def with_indicators(table: Table, labels: Labels) -> Table:
     for name, known in labels.items():
         if (found := table.find(name)) is None:
             continue
-        text = _text(table.frame[found])
+        text = label_text(table.frame[found])
         if (unseen := ~text.is_in(["", *known])).any():
             row = unseen.arg_max() or 0
             raise InputError(
@@ -80,7 +80,7 @@ def with_indicators(table: Table, labels: Labels) -> Table:
     return table
 
 
-def _text(column: pl.Series) -> pl.Series:
+def label_text(column: pl.Series) -> pl.Series:
     """Return the cells without padding, and the blank ones empty."""
     text = column.cast(pl.String).str.strip_chars().str.normalize("NFC").fill_null("")
     return text.set(text.str.to_lowercase().is_in(_BLANKS), "")

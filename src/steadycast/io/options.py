@@ -22,10 +22,13 @@ class DataOptions(TypedDict, total=False):
     missing: str | None
     since: Any
     as_of: Any
-    survey: Survey | None  # what a cluster found over all partitions
+    # What a cluster found over all partitions.
+    survey: Survey | None
+    labels: dict[str, list[str]] | None
 
 
 AGGREGATES = ("sum", "mean", "median", "min", "max", "first", "last")
+FROM_CLUSTERS = ("survey", "labels")
 MISSING = ("zero", "gap")
 
 

@@ -220,7 +220,8 @@ def _parse(data: Any, options: DataOptions) -> _Parsed:
     if given is None and (period := getattr(table.types.get(roles.time or ""), "freq", None)):
         given = parse_frequency(period)  # a pandas Period knows its own
     table, reading = _times(table, roles, options, given)
-    labels = find_labels(table, roles.regressors, options.get("decimal"))
+    if (labels := options.get("labels")) is None:
+        labels = find_labels(table, roles.regressors, options.get("decimal"))
     table = with_indicators(table, labels)
     roles = replace(roles, regressors=indicator_names(roles.regressors, labels))
     limits.check_size(len(roles.regressors), limits.MAX_REGRESSORS, "regressors")

@@ -13,7 +13,7 @@ from steadycast.core import limits
 from steadycast.errors import InputError
 from steadycast.io.formats.frames import import_frame
 from steadycast.io.formats.output import safe_text
-from steadycast.io.options import AGGREGATES, MISSING, DataOptions
+from steadycast.io.options import AGGREGATES, FROM_CLUSTERS, MISSING, DataOptions
 from steadycast.io.table import Table, free_name, literal_name, quoted, quoted_list, unnamed
 
 _PADDING = " \t\n\0\u00a0\u200b\u3000\ufeff"
@@ -49,7 +49,7 @@ def check_options(options: DataOptions) -> None:
                 f"{setting} is a setting of the model, not of the job; give "
                 f"model=sc.{_MODEL_SETTINGS[setting]}({setting}={options.get(setting)!r})."
             )
-        known = [name for name in DataOptions.__annotations__ if name != "survey"]
+        known = [name for name in DataOptions.__annotations__ if name not in FROM_CLUSTERS]
         raise InputError(
             f"There is no option {quoted_list(unknown, 'or')}; those for reading are "
             f"{', '.join(known)}."
