@@ -36,6 +36,7 @@ _FEWEST_YEARS, _FEWEST_MONTHS = 2, 4  # but once is enough for a likely day
 _SHORTEST, _SHORTEST_IN_MONTHS = 110, 3 * 365  # days of data
 _FREEDOM = 4
 _RIVAL = 0.75  # a deviation of this share of an effect, on another day, makes it less of a surprise
+_OFTEN = 12  # So many days do not agree by chance, whatever the tails.
 _MOST_ROUNDS = 6
 # A weekday is quiet below this share of the third liveliest, with deviations capped at a multiple.
 _QUIET, _QUIETEST, _OUTLYING = 0.8, 0.02, 6.0
@@ -122,16 +123,14 @@ def _days_that_stand_out(batch: Batch) -> tuple[Effects, Floats]:
     keys, which = np.unique(keys, return_inverse=True)
     windows, codes = np.divmod(keys, CODES)
 
-    means = _choose(z, rows, which, prices[codes], keys)
-    chosen = np.flatnonzero(means)
-    windows, codes, means, counts = (
-        windows[chosen],
-        codes[chosen],
-        means[chosen],
-        counts[keys[chosen]],
-    )
-    rare = counts * -np.log(_share_beyond(batch, z, windows, _RIVAL * means)) > prices[codes]
-    kept = np.flatnonzero(rare | (counts >= 3 * _FEWEST_MONTHS))
+    raw, means = z[rows], _choose(z, rows, which, prices[codes], keys)
+    kept = np.flatnonzero(means)
+    reaching = raw / np.where(means, means, np.inf)[which] >= _RIVAL
+    reached = np.bincount(which[reaching], minlength=len(keys))
+    windows, codes, means, counts = windows[kept], codes[kept], means[kept], counts[keys[kept]]
+    chance = _share_beyond(batch, z, windows, _RIVAL * means)
+    surprise = counts * _divergence(reached[kept] / counts, chance)
+    kept = np.flatnonzero((surprise > prices[codes]) | (counts >= _OFTEN))
     spreads = 1.25 * unit[windows] / np.sqrt(counts)
     effects = Effects(windows[kept], codes[kept], (means * unit[windows])[kept], spreads[kept])
     return effects, shares
@@ -197,4 +196,10 @@ def _share_beyond(batch: Batch, z: Floats, windows: Ints, sizes: Floats) -> Floa
     """
     lengths = batch.lengths[windows]
     beyond = z[batch.rows(windows)] / sizes.repeat(lengths) >= 1
-    return (run_sums(beyond, offsets_of(lengths)) + 0.5) / batch.observed[windows]
+    return (run_sums(beyond, offsets_of(lengths)) + 0.5) / (batch.observed[windows] + 1)
+
+
+def _divergence(share: Floats, chance: Floats) -> Floats:
+    """Return the binomial log likelihood ratio of a share that is above chance, for each trial."""
+    share = np.clip(share, chance, 1 - 1e-12)
+    return share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance))

@@ -65,7 +65,8 @@ def learn(
     weight = np.minimum(_VALUES_A_DAY * row_days(batch), 1)
 
     slots = window_of * HOURS_IN_WEEK + hours
-    gaps = _gaps_to_rest(ordinary / batch.spread(np.where(noise > 0, noise, 1)), slots, rest_day)
+    usual = (batch.y - found) / batch.spread(np.where(noise > 0, noise, 1))
+    gaps = _gaps_to_rest(usual, slots, rest_day)
     seen = on_holiday & ~np.isnan(z)
     shares = _shares(z[seen], slots[seen], gaps, weight)
     shares[grains > DAILY] = 1.0
