@@ -283,3 +283,27 @@ def test_a_week_is_corrected_by_all_its_rows():
 
     assert np.flatnonzero(revised.values != panel.values).tolist() == [2]
     assert revised.values[2] == week["units"].sum()
+
+
+def test_a_skipped_export_is_warned_of_and_can_be_added_later():
+    rows, day = export(), pl.col("when").dt.ordinal_day()
+    panel = load_panel(rows.filter(day <= 35), **WEEKLY)
+
+    panel, _, cautions = append_rows(panel, rows.filter(day > 49), as_of="2024-03-10")
+    mended = append_rows(panel, rows.filter(day.is_between(36, 49)), revise=True).panel
+
+    assert "No series has a row between 2024-02-04" in cautions[0]
+    assert sc.read(mended).filter(unique_id="a").rows() == zero_filled(rows, "2024-03-04")[:10]
+
+
+def test_transactions_need_a_frequency():
+    with pytest.raises(sc.InputError, match=r"irregular times.*--freq"):
+        sc.read(export(), id="sku", aggregate="sum")
+
+
+def test_readings_taken_now_and_then_have_no_unfinished_periods():
+    times = pd.to_datetime(["2024-01-09", "2024-01-11", "2024-02-20", "2024-03-03", "2024-03-04"])
+
+    table = sc.read(pd.DataFrame({"ds": times, "y": range(5)}), freq="M", aggregate="mean")
+
+    assert table.y.tolist() == [0.5, 2, 3.5]

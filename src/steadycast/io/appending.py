@@ -37,7 +37,7 @@ from steadycast.io.present import (
 from steadycast.io.regrouping import regroup
 from steadycast.io.rows import Rows, settle_repeats, sort_rows
 from steadycast.io.source import check_options, is_array, naming, open_table
-from steadycast.io.survey import refuse_stray_end, survey_rows
+from steadycast.io.survey import note_hole, refuse_stray_end, survey_rows
 from steadycast.io.table import quoted, quoted_list
 from steadycast.wording import count
 
@@ -148,6 +148,8 @@ def _grown(panel: Panel, rows: Rows, options: DataOptions, revise: bool, notes: 
     survey = Survey.merged([panel.survey, part])
     if survey and panel.transactions and bounds.stop is None:
         refuse_stray_end(survey)
+    if panel.transactions and panel.survey and part:
+        note_hole(panel.survey, part, notes)
     updated = owners_of(panel, rows)
     period, stop = grouping_of(panel, options), None
     if period and aggregate and _were_grouped(panel, rows, updated):

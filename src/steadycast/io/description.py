@@ -11,6 +11,7 @@ from steadycast.io.columns.roles import Roles
 from steadycast.io.labels import source_names
 from steadycast.io.table import Table, is_unnamed, quoted, quoted_list
 from steadycast.io.time.inference import frequencies_of
+from steadycast.wording import count
 
 
 def describe(panel: Panel, table: Table, roles: Roles, how: str) -> str:
@@ -32,7 +33,7 @@ def describe(panel: Panel, table: Table, roles: Roles, how: str) -> str:
     if how or not roles.time:
         source.append(how or "in row order")
     parts = [
-        f"Read {len(panel.values) - gaps:,} values"
+        f"Read {count(len(panel.values) - gaps, 'value')}"
         + (" from a wide layout" if table.was_wide else f" of {quoted(roles.target)}")
         + (f" in {len(panel):,} series by {quoted_list(roles.ids)}" if roles.ids else ""),
         " or ".join(frequencies if len(frequencies) <= 4 else [*frequencies[:4], "other"]),

@@ -12,7 +12,7 @@ from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.intake import Held, Survey
 from steadycast.core.time.units import NUMBERS
-from steadycast.errors import NoSeriesLeft
+from steadycast.errors import InputError, NoSeriesLeft
 from steadycast.io.assembly import assemble, find_calendar, period_calendar, snap_to_periods
 from steadycast.io.bounds import Bounds, bounds_of, on_wall, within
 from steadycast.io.grouping import Grouping
@@ -130,6 +130,15 @@ def _as_one(
         calendar = period_calendar(rows, given)
         return _Periods(rows, calendar, np.full(rows.n_series, EXACT), stops, held)
     if fit == IRREGULAR:
+        if (
+            given is None
+            and aggregate
+            and (find_calendar(rows.distinct(), None)[1] == IRREGULAR).any()
+        ):
+            raise InputError(
+                f"The rows come at irregular times; say which periods to combine them into with "
+                f"{option('freq')}, such as D, W or M."
+            )
         return None
     rows = settle_repeats(rows, aggregate, notes.all)
     on_grid = calendar.match(np.zeros(len(rows), dtype=np.int64), rows.moments)[1]

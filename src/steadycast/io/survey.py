@@ -12,6 +12,7 @@ from steadycast.core.time.moments import stamp_text
 from steadycast.core.time.units import ELAPSED
 from steadycast.errors import InputError
 from steadycast.io.assembly import ROWS_TO_SPOT_A_STRAY, find_calendar
+from steadycast.io.notes import Notes
 from steadycast.io.rows import Rows
 from steadycast.io.table import option
 from steadycast.io.time.edges import is_even
@@ -48,6 +49,17 @@ def shared_calendar(survey: Survey, given: Frequency | None) -> tuple[Calendar, 
     # Any busy till's times lie on a grid of minutes.
     by_chance = calendar.grids[0, UNIT] >= ELAPSED and not is_even(latest, calendar, fit)[0]
     return calendar, IRREGULAR if by_chance and given is None else int(fit[0])
+
+
+def note_hole(earlier: Survey, later: Survey, notes: Notes) -> None:
+    """Warn if an export seems to have been skipped, since its sales would count as zero."""
+    end, start = earlier.wall[-1], later.wall[0]
+    if len(earlier.wall) > ROWS_TO_SPOT_A_STRAY and start - end > 2 * np.diff(earlier.wall).max():
+        notes.warn(
+            f"No series has a row between {stamp_text(end, earlier.kind)} and "
+            f"{stamp_text(start, later.kind)}; if an export was skipped, add it with revise=True "
+            "(--revise)."
+        )
 
 
 def refuse_stray_end(survey: Survey) -> None:

@@ -44,7 +44,7 @@ class Rhythm:
     days: Runs
     by_day: Bools
     halves: Bools  # rows come twice a month
-    regular: Bools  # False where rows are only assumed to be due every day, or at their usual gap
+    regular: Bools  # a row is seldom absent when one is due
 
     @classmethod
     def of(cls, times: Runs, days: Runs, period: Frequency, transactions: bool) -> "Rhythm":
@@ -65,12 +65,13 @@ class Rhythm:
         unit, step = daily.grids[:, UNIT], daily.grids[:, STEP]
         # Any two days are some number of days apart.
         credible = (step == 1) | (unit == MONTHS) | (days.lengths >= MIN_ROWS_NEAR)
-        regular = (fit != IRREGULAR) & (credible | ((step % 7 == 0) & (days.lengths > 2)))
+        credible |= (step % 7 == 0) & (days.lengths > 2)
         gaps = days.gaps(days.moments.wall // DAY)
         halves = (days.count((gaps >= 13) & (gaps <= 18)) == days.lengths - 1) & (fit != EXACT)
         halves &= days.lengths > 3
-        regular &= ~halves
-        grids = np.where(regular[:, None], daily.grids, [DAYS, 1, EVERY_DAY, 0, 0])
+        credible &= (fit != IRREGULAR) & ~halves
+        regular = credible & is_even(days, daily, fit) & (days.lengths > 2)
+        grids = np.where(credible[:, None], daily.grids, [DAYS, 1, EVERY_DAY, 0, 0])
         grids[within_days] = own.grids[within_days]
         return cls(replace(own, grids=grids), days, ~within_days, halves, regular | within_days)
 
