@@ -32,6 +32,8 @@ _FAINTEST = 0.25
 # An event that the pilot was fitted around looks better than it is. It must pass this many times
 # the threshold; a step must leave a pilot whose coefficients sum to this much below 1.
 _TRIAL, _REVERTING = 1.5, 0.8
+_NEAR, _FEWEST_NEAR = 20, 8  # the rows, or the cycles, either side that give a local scale
+_MEAN_TO_SD = math.sqrt(math.pi / 2)
 _SPIKE = 5.0  # times the mean change: a smaller spike cannot bend the pilot much
 
 
@@ -60,6 +62,27 @@ def _largest_break(scan: Scan, n: int, first: int) -> tuple[int, float]:
         if t >= first and scan.known[t] and step * step * t * (n - t) > best:
             best, time, size = step * step * t * (n - t), t, step
     return time, size
+
+
+@leaf
+def _local_scale(scan: Scan, n: int, first: int, time: int, stride: int) -> float:
+    """Return the residuals' standard deviation around a time, from their mean size; 0 if few."""
+    total, count = 0.0, 0
+    for t in range(time - _NEAR * stride, time + _NEAR * stride + 1, stride):
+        if first <= t < n and t != time and scan.known[t]:
+            total, count = total + abs(scan.series[2, t]), count + 1
+    return _MEAN_TO_SD * total / count if count >= _FEWEST_NEAR else 0.0
+
+
+@leaf
+def _stands_out(scan: Scan, n: int, first: int, event: int, season: int, threshold: float) -> bool:
+    """Tell whether an event is large even beside the noise of its time and point of the season."""
+    time, table = scan.events[0, event], scan.responses[scan.events[1, event]]
+    norm = table[2, n - time] - table[2, max(first - time, 0)]
+    scale = _local_scale(scan, n, first, time, int64(1))
+    if season:
+        scale = max(scale, _local_scale(scan, n, first, time, season))
+    return abs(scan.sizes[event]) * math.sqrt(norm) >= threshold * scale
 
 
 @leaf
@@ -189,7 +212,9 @@ def find_shocks(
             count = _search(scan, n, terms, thresholds[index], earliest, excess)
             for i in range(count):
                 row = start + (n - 1 - scan.events[0, i] if backwards else scan.events[0, i])
-                if segment[KEEP_FROM] <= row < segment[KEEP_TO]:
+                first, season = scan.lags[terms - 1], segment[SEASON]
+                kept = _stands_out(scan, n, first, i, season, thresholds[index])
+                if kept and segment[KEEP_FROM] <= row < segment[KEEP_TO]:
                     out[scan.events[1, i], row] += scan.sizes[i] * unit
             for row in range(segment[KEEP_FROM], 0 if backwards else segment[KEEP_TO]):
                 out[2, row] = excess[row - start] * unit

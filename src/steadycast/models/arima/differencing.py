@@ -15,6 +15,7 @@ STRONG_SEASON = 0.64  # Wang, Smith and Hyndman's measure, at the threshold of R
 # the last few cycles' slope through all of them.
 SHORT_CYCLES = (5, 7, 24)
 _FEWEST_PAIRS = 9
+_BLOCKS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 32, 3, 8
 # A plateau is this many of its own standard deviations from the start, and keeps at most this
 # share of the slope that led there.
 _MOVED = 0.4  # of the higher end: a pause in slower growth is more often a recession
@@ -94,6 +95,26 @@ def kpss_statistics(tested: Batch, seasonal_d: Ints, max_d: int) -> Floats:
     lags = np.minimum(seasonal_d, 1) * tested.season
     kpss(tested.y, tested.offsets, lags, np.empty(tested.lengths.max()), statistics)
     return statistics
+
+
+def coarse_kpss(tested: Batch) -> Floats:
+    """Return the statistic of each long window's block means, or NaN.
+
+    The usual few lags miss much of a stationary series' memory, so that a noisy era with a
+    slightly different mean passes for a unit root. Blocks take that memory in.
+    """
+    size = np.minimum(tested.lengths // _BLOCKS, _LARGEST_BLOCK)
+    windows = np.flatnonzero(size >= _SMALLEST_BLOCK)
+    statistics = np.full((len(windows), 1), np.nan)
+    if len(windows):
+        size = size[windows]
+        counts = tested.lengths[windows] // size
+        rows = ranges(tested.offsets[windows + 1] - counts * size, counts * size)
+        means = run_means(tested.y[rows], offsets_of(np.repeat(size, counts)))
+        kpss(means, offsets_of(counts), np.zeros_like(size), np.empty(counts.max()), statistics)
+    found = np.full(len(tested), np.nan)
+    found[windows] = statistics[:, 0]
+    return found
 
 
 def differences(statistics: Floats, observed: Ints, critical: float = KPSS_5_PERCENT) -> Ints:

@@ -114,7 +114,8 @@ class SteadyARIMA(ArimaFamily):
         level = differencing.has_levelled_off(tested) & ~plain
         open_ = ~plain & ~capped & ~level
         twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > _KPSS_FOR_TWO)
-        doubt = _KPSS_PRICE * (kpss[:, 0] - differencing.KPSS_5_PERCENT)
+        coarse = np.where(seasonal_d, np.nan, differencing.coarse_kpss(tested))
+        doubt = _KPSS_PRICE * (np.fmin(kpss[:, 0], coarse) - differencing.KPSS_5_PERCENT)
         doubt = doubt.clip(-_MOST_CREDIT * (1 - seasonal_d), _MOST_DOUBT)
         # One late sale among zeros is no new level.
         mostly_zero = 2 * run_sums(batch.y == 0, batch.offsets) > batch.observed

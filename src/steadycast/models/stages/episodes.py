@@ -16,7 +16,8 @@ _FEWEST_VALUES = 12
 _LONGEST_SEASON = 168  # a week of hours; a year of days has too few cycles for an index
 _ECHO = 0.4  # a dip of this share of an episode's depth, one season away, makes it a season
 # Interruptions are rare: a window may have this many, and one more for so many rows.
-_MOST_EPISODES, _ROWS_PER_EPISODE = 2, 250
+_MOST_EPISODES, _ROWS_PER_EPISODE = 2, 1_000
+_SHUT = 0.1  # of the usual level: closures are counted apart from dips
 
 
 class Episodes(NamedTuple):
@@ -58,7 +59,9 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
     rows, offsets, windows = _stretches(batch, usual)
     if len(rows):
         allowed = _MOST_EPISODES + batch.lengths // _ROWS_PER_EPISODE
-        false = (np.bincount(windows, minlength=len(batch)) > allowed)[windows]
+        shut = run_means(batch.y[rows], offsets) < _SHUT * run_means(usual[rows], offsets)
+        alike = 2 * windows + shut
+        false = np.bincount(alike)[alike] > allowed[windows]
         for cycle in np.where(np.rint(cycles) > seasons[:, None], cycles, 0).T:
             false |= _comes_back(batch, usual, np.rint(cycle).astype(np.int64))
         usual[rows[np.repeat(false, np.diff(offsets))]] = np.nan

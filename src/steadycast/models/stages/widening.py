@@ -27,6 +27,7 @@ _SEARCH_PARAMS = 3  # what choosing the model and estimating its variance cost, 
 _SHOCK_MEMORY, _OLD_SHARE = 12, 0.25  # in rows; and the say of all shocks alike, however old
 _LARGEST_SHOCK = 8.0  # standard deviations: a typing slip says no more about the next one's size
 _MOST_RISK = 0.5
+_LONGEST_SURGE = 10  # in such spans
 _SURGE, _SURGE_LAG = 5.0, 3  # times the usual change over so many rows, or over a short cycle
 # Intervals narrow once the last third, of so many rows, has a variance this far below the mean.
 _CALMER, _FEWEST_CALM = 4.0, 8
@@ -116,7 +117,7 @@ def learn_widening(run: Run) -> Widening:
 
 
 def _surge(core: Batch) -> Floats:
-    """Return half of each window's latest slope, if that is unlike any in its first half.
+    """Return half of each window's latest slope, if that is unlike those well before it.
 
     A take-off may stop or double, and the errors made before it say nothing of that.
     """
@@ -124,7 +125,8 @@ def _surge(core: Batch) -> Floats:
     changes = core.y - core.earlier(core.y, core.spread(lags))
     age = core.spread(core.stops - 1) - core.positions
     latest = run_means(np.where(2 * age < core.spread(lags), changes, np.nan), core.offsets)
-    early = run_rms(np.where(2 * age >= core.spread(core.lengths), changes, np.nan), core.offsets)
+    since = core.spread(np.minimum(core.lengths // 2, _LONGEST_SURGE * lags))
+    early = run_rms(np.where((age >= since) & (age < 5 * since), changes, np.nan), core.offsets)
     return np.where((np.abs(latest) > _SURGE * early) & (early > 0), np.abs(latest) / lags / 2, 0.0)
 
 
