@@ -1,9 +1,11 @@
-"""A hierarchy of 30,000 series and 12,000 sums: its cost beside plain forecasts, and the time to
-reconcile beside hierarchicalforecast's sparse minimum trace with the same kind of weights.
+"""A hierarchy of 30,000 series and 12,000 sums: its cost beside plain forecasts of them all, and
+the time to reconcile beside hierarchicalforecast's fastest minimum trace.
 
     python benchmarks/speed_hierarchy.py [ITEMS]
 
-Each of 3,000 items is sold in 10 stores in 3 states. hierarchicalforecast runs in this environment.
+Each of 3,000 items is sold in 10 stores in 3 states. hierarchicalforecast runs in this environment,
+with `MinTraceSparse("wls_struct")`: its "wls_var" takes minutes here. Its non-negative method is a
+heuristic, where ours is the optimum.
 """
 
 import resource
@@ -16,7 +18,6 @@ from typing import Any
 import harness  # noqa: F401  (limits the libraries' threads)
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 import steadycast as sc
 from steadycast.forecasting.hierarchy.nodes import with_sums
@@ -44,27 +45,34 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.process_time() - began
 
 
-def peer_means(tree: Tree, mean: np.ndarray, width: np.ndarray, **options: bool) -> np.ndarray:
-    """Reconcile with the peer, which wants the sums first and takes variances of residuals."""
+def peer_seconds(data: pl.DataFrame, mean: np.ndarray, tree: Tree) -> tuple[float, float]:
+    """Time the peer's `reconcile` on frames, and its solver alone on arrays."""
+    from hierarchicalforecast.core import HierarchicalReconciliation
     from hierarchicalforecast.methods import MinTraceSparse
+    from hierarchicalforecast.utils import aggregate
+    from scipy import sparse
 
-    n = tree.n_bottom
-    summing = sparse.csr_matrix(sparse.vstack([tree.summing, sparse.eye_array(n)]))
-    residuals = np.roll(width[:, :1], -n, axis=0) * [1.0, -1.0, 2.0]
-    found = MinTraceSparse("wls_var", **options).fit_predict(
-        S=summing,
-        y_hat=np.roll(mean, -n, axis=0),
-        y_insample=residuals,
-        y_hat_insample=0 * residuals,
+    method = MinTraceSparse("wls_struct", nonnegative=True, qp=False)
+    named = [(name + pl.col(name).cast(pl.String)).alias(name) for name in IDS]
+    rows = data.filter(pl.col("ds") < HORIZON).with_columns(*named, total=pl.lit("all"))
+    levels = [["total", *names] for names in [(), *GROUPINGS, IDS]]
+    base, summing, tags = aggregate(rows.to_pandas(), levels, sparse_s=True)
+    base["model"] = base.pop("y") * np.random.default_rng(0).lognormal(0, 0.1, len(base))
+    peer = HierarchicalReconciliation([method])
+    matrix = sparse.csr_matrix(sparse.vstack([tree.summing, sparse.eye_array(tree.n_bottom)]))
+    sums_first = np.roll(mean, tree.n_sums, axis=0)
+    return (
+        timed(lambda: peer.reconcile(Y_hat_df=base, S_df=summing, tags=tags))[1],
+        timed(lambda: method.fit_predict(S=matrix, y_hat=sums_first))[1],
     )
-    return np.roll(found["mean"], n, axis=0)
 
 
 def main(items: int) -> None:
     data = sales(items)
     panel = load_panel(data, id=IDS)
     tree = Tree.of(panel, GROUPINGS)
-    values = with_sums(panel, tree).values
+    nodes = with_sums(panel, tree)
+    values = nodes.values
     node, times = np.divmod(np.arange(len(values)), ROWS)
     flat = pl.DataFrame({"unique_id": node, "ds": times, "y": values})
     sc.forecast(sales(2), HORIZON, id=IDS, hierarchy=GROUPINGS)
@@ -77,20 +85,16 @@ def main(items: int) -> None:
 
     mean = base["forecast"].to_numpy().reshape(-1, HORIZON)
     width = (base["hi_95"] - base["lo_95"]).to_numpy().reshape(-1, HORIZON)
-    width = np.maximum(width[:, :1], 0.1).repeat(
-        HORIZON, axis=1
-    )  # The peer has one set of weights.
-    peer_means(tree, mean[:, :1], width)
-    never = np.full(tree.n_bottom, np.inf)
-    for job, lower, options in (
-        ("unbounded", -never, {}),
-        ("not negative, against its heuristic", 0 / never, {"nonnegative": True, "qp": False}),
-    ):
-        limits = Limits(lower, never)
-        ours, own = timed(lambda limits=limits: reconcile(tree, mean, width, limits, threads=1))
-        theirs, peer = timed(lambda options=options: peer_means(tree, mean, width, **options))
-        gap = np.abs(theirs - ours).max() / ours.max()
-        print(f"reconcile, {job}: {own:.3g}, peer {peer:.3g} ({peer / own:.1f}x); gap {gap:.1g}")
+    limits = Limits.of(sc.Blend(), panel)
+
+    def to_table() -> pl.DataFrame:
+        means = reconcile(Tree.of(panel, GROUPINGS), mean, width, limits, threads=1)
+        return nodes.table(np.arange(len(nodes)).repeat(HORIZON), {"forecast": means.ravel()})
+
+    ours = timed(to_table)[1], timed(lambda: reconcile(tree, mean, width, limits, threads=1))[1]
+    jobs = "reconcile, from ids to a table", "the solver alone"
+    for job, own, peer in zip(jobs, ours, peer_seconds(data, mean, tree), strict=True):
+        print(f"{job}: {own:.3g}, hierarchicalforecast {peer:.3g} ({peer / own:.1f}x)")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from steadycast.core import limits
 from steadycast.core.panel import Panel, as_floats
 from steadycast.errors import InputError
 from steadycast.io.columns.time_finder import find_time
+from steadycast.io.labels import source_names, with_indicators
 from steadycast.io.matching import (
     Placed,
     group_rows,
@@ -76,7 +77,7 @@ def _scenario_column(table: Table, own_columns: Collection[str]) -> str | None:
 
 def columns_of(panel: Panel) -> list[str]:
     """Name the columns of the data that a table of future values may repeat."""
-    return [*panel.id_names, panel.time_name, *panel.regressor_names]
+    return [*panel.id_names, panel.time_name, *source_names(panel.regressor_names, panel.labels)]
 
 
 def load_future(
@@ -94,8 +95,9 @@ def load_future(
     if not needed:
         return values
     if future is None:
+        wanted = quoted_list(source_names(needed, panel.labels))
         raise InputError(
-            f"The forecast needs the future values of {quoted_list(needed)}; give a table of them "
+            f"The forecast needs the future values of {wanted}; give a table of them "
             f"for the next {horizon} periods as {option('future')}, or have them forecast too "
             'with future="forecast" (--future forecast).'
         )
@@ -121,13 +123,14 @@ def _future_rows(panel: Panel, future: Any, horizon: int, needed: list[str]) -> 
                 "otherwise give a table with times."
             )
         return Placed(np.zeros(horizon, np.int64), panel.lengths[0] + np.arange(horizon), matrix)
-    options = cast(DataOptions, {**panel.options, "regressors": needed})
+    options = cast(DataOptions, {**panel.options, "regressors": source_names(needed, panel.labels)})
     if _holds_scenarios(future, columns_of(panel)):
         raise InputError(_ONE_SCENARIO)
     table = future if isinstance(future, Table) else open_table(future, options)
     scenario = _scenario_column(table, columns_of(panel))
     if scenario and table.frame[scenario].n_unique() > 1:
         raise InputError(_ONE_SCENARIO)
+    table = with_indicators(table, panel.labels)
     names = [table.require(name, "regressor") for name in needed]
     has_ids = any(table.find(name) for name in panel.id_names)
     ids = [table.require(name, "id") for name in panel.id_names] if has_ids else []

@@ -19,6 +19,7 @@ def load_for(
     models: Sequence[Recipe], data: Any, also: Sequence[str] = (), /, **options: Unpack[DataOptions]
 ) -> Panel:
     """Load a panel with the named regressors, then the columns that models or `also` read."""
+    from steadycast.io.labels import indicator_names, source_names
     from steadycast.io.reader import load_panel
 
     if isinstance(data, Panel):
@@ -31,7 +32,8 @@ def load_for(
         return load_panel(data, **options)
     options["regressors"] = given + extra
     panel = load_panel(data, **options)
-    return replace(panel, auxiliary=panel.regressor_names[len(given) :])
+    sources = source_names(panel.regressor_names, panel.labels)[len(given) :]
+    return replace(panel, auxiliary=tuple(indicator_names(sources, panel.labels)))
 
 
 def require_use(model: Recipe, panel: Panel) -> None:
@@ -60,11 +62,13 @@ def futures_for(
 ) -> dict[str | None, Floats | None]:
     """Return what `future_for` does for each scenario by name, or for the only one under None."""
     from steadycast.io.future import columns_of, split_scenarios
+    from steadycast.io.labels import source_names
     from steadycast.io.source import naming
     from steadycast.io.table import Table
 
     _require_regressors(panel, future)
-    options = cast(DataOptions, {**panel.options, "regressors": list(panel.regressor_names)})
+    sources = source_names(panel.regressor_names, panel.labels)
+    options = cast(DataOptions, {**panel.options, "regressors": sources})
     scenarios = split_scenarios(future, columns_of(panel), options)
     cells = len(scenarios) * len(panel) * horizon * len(panel.regressor_names)
     check_size(cells, MAX_CELLS, "future values")

@@ -11,7 +11,7 @@ import polars as pl
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.core import limits
-from steadycast.core.panel import Panel
+from steadycast.core.panel import Panel, id_column
 from steadycast.core.time.calendar import ANCHOR, ORIGIN, STEP, UNIT
 from steadycast.core.time.units import MONTHS
 from steadycast.errors import InputError
@@ -28,10 +28,9 @@ class Nodes(Panel):
 
     @cached_property
     def id_columns(self) -> list[pl.Series]:
-        plain = replace(Panel(**_fields_of(self)), ids=tuple(map(np.ma.getdata, self.ids)))
         return [
-            column.scatter(np.flatnonzero(np.ma.getmaskarray(ids)), None)
-            for column, ids in zip(plain.id_columns, self.ids, strict=True)
+            id_column(name, np.ma.getdata(ids)).scatter(np.ma.getmaskarray(ids).nonzero()[0], None)
+            for name, ids in zip(self.id_names, self.ids, strict=True)
         ]
 
     def label(self, series: int) -> str:

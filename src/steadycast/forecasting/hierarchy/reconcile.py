@@ -1,12 +1,7 @@
 """Minimum-trace reconciliation with a diagonal covariance (Wickramasuriya et al. 2019).
 
-The bottom series move least, in units of variance, to agree with the forecasts of their sums. With
-A the summing matrix, only a sparse system as large as the number of sums is solved:
-
-    (W_sums + A W_bottom A') u = sums - A bottom,    reconciled = bottom + W_bottom A' u
-
-A series that would pass a bound is held there and the rest are solved again, which gives the
-constrained optimum (Wickramasuriya et al. 2020).
+The bottom series move least, in units of variance, to agree with the forecasts of their sums.
+Within bounds the result is the constrained optimum (Wickramasuriya et al. 2020).
 """
 
 from __future__ import annotations
@@ -15,8 +10,6 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from steadycast.arrays import Floats, run_sums
 from steadycast.core.distribution import ends_of_interval
@@ -24,13 +17,11 @@ from steadycast.core.marginals import scores_of
 from steadycast.core.panel import Panel
 from steadycast.forecasting.hierarchy.tree import Tree
 from steadycast.forecasting.predictor import WEIGHING_LEVEL
+from steadycast.kernels.reconciliation import ROWS_OF_WORK, reconcile_steps
 from steadycast.models.recipe import Recipe
 from steadycast.parallel import run_pieces, split
 
-# A sum is never taken as surer than this share of its members' variance, so the system has rank.
-_LEAST_VARIANCE = 1e-10
 _WIDTH = float(np.ptp(scores_of(ends_of_interval(WEIGHING_LEVEL))))  # in standard deviations
-_MOST_ROUNDS = 50  # of holding series at their bounds; a handful is usual
 
 
 class Limits(NamedTuple):
@@ -58,43 +49,27 @@ def reconcile(
     stays NaN; a sum without one has no say. Without intervals, a node's variance is taken to be its
     number of series.
     """
-    known = np.isfinite(mean)
-    has_width = (np.isfinite(width) | ~known).all(axis=0)
-    width = np.where(known, np.where(has_width, width, np.sqrt(tree.sizes)[:, None]), 0.0)
-    variance = (width / np.maximum(width.max(axis=0), np.finfo(float).tiny)) ** 2
-    # Eliminating the small sums first keeps the factors sparse; in a nested hierarchy, wholly so.
-    order = np.argsort(tree.sizes[tree.n_bottom :], kind="stable")
-    nodes = np.concatenate([np.arange(tree.n_bottom), tree.n_bottom + order])
-    summing = tree.summing[order]
+    n, members = len(tree.members), tree.members
+    nodes = np.concatenate([members, np.arange(tree.n_bottom, len(mean))])
+    parents = np.ascontiguousarray(tree.parents.T, dtype=np.uint32)
+    lower, upper = limits.lower[members], limits.upper[members]
+    means, widths = (np.ascontiguousarray(each.T).take(nodes, axis=1) for each in (mean, width))
+    absent = ~np.isfinite(means)
+    widths[~(np.isfinite(widths) | absent).all(axis=1)] = np.sqrt(tree.sizes[nodes])
+    means[absent] = widths[absent] = 0.0
+    variances = np.square(widths, out=widths)
+    variances[:, n:][absent[:, n:]] = np.inf
+    found = np.empty((len(means), n))
 
-    def solve(steps: slice) -> Floats:
-        return _solve(summing, mean[nodes, steps].T, variance[nodes, steps].T, limits).T
+    def solve(steps: slice) -> None:
+        work = np.zeros((ROWS_OF_WORK, len(nodes)))
+        reconcile_steps(parents, means[steps], variances[steps], lower, upper, work, found[steps])
 
-    pieces = split(np.full(mean.shape[1], len(mean)), 1)
-    return tree.add_up(np.hstack(run_pieces(solve, pieces, threads)))
-
-
-def _solve(summing: sparse.csr_array, mean: Floats, variance: Floats, limits: Limits) -> Floats:
-    """Return the (steps, bottom series) optimum, given (steps, nodes) forecasts."""
-    steps, n = len(mean), summing.shape[1]
-    absent, silent = np.isnan(mean[:, :n]).ravel(), ~np.isfinite(mean[:, n:]).ravel()
-    bottom, sums = np.nan_to_num(mean[:, :n]).ravel(), np.where(silent, 0, mean[:, n:].ravel())
-    lower, upper = (np.where(absent, 0, np.tile(bound, steps)) for bound in limits)
-    a = sparse.diags_array(1.0 - silent) @ sparse.kron(sparse.eye_array(steps), summing, "csr")
-    own, transposed = variance[:, :n].ravel(), a.T.tocsr()
-    of_sums = np.maximum(variance[:, n:].ravel(), _LEAST_VARIANCE * (a @ own))
-    diagonal = sparse.diags_array(np.where(of_sums > 0, of_sums, 1.0))
-
-    moved, held = bottom, None
-    for _ in range(_MOST_ROUNDS):
-        now = np.where(moved < lower, lower, np.where(moved > upper, upper, np.nan))
-        if held is not None and np.array_equal(now, held, equal_nan=True):
-            break
-        held, free = now, np.isnan(now)
-        system = diagonal + a @ sparse.diags_array(own * free) @ transposed
-        factors = splu(system.tocsc(), permc_spec="NATURAL", diag_pivot_thresh=0)
-        moved = bottom + own * (transposed @ factors.solve(sums - a @ np.where(free, bottom, held)))
-    return np.where(absent, np.nan, moved.clip(lower, upper)).reshape(steps, n)
+    run_pieces(solve, split(np.full(len(means), len(nodes)), threads), threads)
+    found[absent[:, :n]] = np.nan
+    bottom = np.full((tree.n_bottom, len(means)), np.nan)
+    bottom[members] = found.T
+    return tree.add_up(bottom)
 
 
 def follow(
