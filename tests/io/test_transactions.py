@@ -286,14 +286,14 @@ def test_a_week_is_corrected_by_all_its_rows():
 
 
 def test_a_skipped_export_is_warned_of_and_can_be_added_later():
-    rows, day = export(), pl.col("when").dt.ordinal_day()
+    rows, day = export().filter(sku="a"), pl.col("when").dt.ordinal_day()
     panel = load_panel(rows.filter(day <= 35), **WEEKLY)
 
     panel, _, cautions = append_rows(panel, rows.filter(day > 49), as_of="2024-03-10")
     mended = append_rows(panel, rows.filter(day.is_between(36, 49)), revise=True).panel
 
     assert "No series has a row between 2024-02-04" in cautions[0]
-    assert sc.read(mended).filter(unique_id="a").rows() == zero_filled(rows, "2024-03-04")[:10]
+    assert sc.read(mended).rows() == zero_filled(rows, "2024-03-04")
 
 
 def test_transactions_need_a_frequency():
