@@ -225,7 +225,7 @@ def test_a_change_in_variance_alone_is_seldom_drift(rng):
 def test_a_step_that_the_fit_absorbs_is_drift_and_an_unsuitable_model_is_not():
     noise = np.random.default_rng(21).normal(size=(20, 144))
 
-    stepped = sc.stability(frame(100 + noise + 2.5 * (np.arange(144) >= 60)), step=50).drift
+    stepped = sc.stability(frame(100 + noise + 2.5 * (np.arange(144) >= 60)), step=150).drift
     unsuitable = sc.stability(frame(100 + noise), sc.Naive(), step=50).drift
 
     assert stepped["drifts"].mean() >= 0.85 and abs(stepped["ds"].median() - 60) <= 2

@@ -83,7 +83,7 @@ class Reconciled(Trial):
         limits = Limits.of(model, windows.panel.take(np.arange(tree.n_bottom)))
         point = reconcile(tree, mean, high - low, limits, self.threads)
         wanted = quantiles[:, :, [names.index(name) for name in self.readout.probabilities]]
-        moved = follow(tree, wanted, mean, point, limits)
+        moved = follow(tree, wanted, mean, point, limits, high - low)
         return replace(base, point=by_origin(point), quantiles=by_origin(moved))
 
 

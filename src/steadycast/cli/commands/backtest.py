@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from steadycast.cli.commands.forecast import hierarchy_option, point_option, quantiles_option
 from steadycast.cli.models import models_options
 from steadycast.cli.options import (
     Source,
@@ -36,7 +37,15 @@ if TYPE_CHECKING:
     metavar="NAME",
     help="What to beat: a model, or a column of your forecasts. [default: the best simple rule]",
 )
+@click.option(
+    "--future",
+    type=click.Choice(["forecast"]),
+    help="Forecast the regressors too. [default: use their realised values]",
+)
 @level_option
+@quantiles_option
+@point_option
+@hierarchy_option
 @data_options
 @models_options
 @output_options()
@@ -45,33 +54,16 @@ def command(
     source: Source,
     output: Output,
     models: list[Model] | None,
-    horizon: int,
-    window: int | None,
-    start: int | str | None,
-    step: int,
-    refit: bool,
     baseline: str | None,
-    level: tuple[float, ...],
-    threads: int | None,
+    **asked: Any,
 ) -> Exit:
     """Forecast FILE from many past origins, and score each model against simple rules.
 
-    Tables: scores, by_step, variants, forecasts, pooled, baselines, revisions and regressors.
+    Tables: scores, by_step, variants, forecasts, pooled, baselines, revisions, regressors and, with
+    --hierarchy, levels.
     """
     from steadycast.checks.backtest.check import backtest
     from steadycast.checks.backtest.plan import baseline_column
 
     panel = source.load(models or [], *baseline_column(models, baseline))
-    result = backtest(
-        panel,
-        horizon,
-        models,
-        window,
-        start,
-        step,
-        refit,
-        level,
-        baseline=baseline,
-        threads=threads,
-    )
-    return output.show(result)
+    return output.show(backtest(panel, models=models, baseline=baseline, **asked))
