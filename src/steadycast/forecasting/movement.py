@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, ranges, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, ranges, run_rms, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
@@ -21,6 +21,7 @@ from steadycast.models.stages.shocks import NONE, PULSE, SHIFT, UNDECIDED
 
 _WIDTH_OF_95 = 3.92  # standard deviations
 _LEAST_DOUBT = 0.01  # of a series' usual size. Without it, any move of an exact fit is infinite.
+_ONE_UNIT = 1.0  # the least doubt about whole numbers
 NOTABLE = 2.0  # standard deviations
 
 
@@ -82,9 +83,7 @@ class Movement:
         steps = np.arange(horizon) - (panel.lengths[pairs] - self.ends)[:, None]
         both = (steps >= 0) & (steps < horizon)
         after = self.after.point[pairs[:, None], steps.clip(0, horizon - 1)]
-        size = run_means(np.abs(self.old.panel.values), self.old.panel.offsets)[self.sources]
-        least = np.where(size > 0, _LEAST_DOUBT * size, 1.0)
-        doubt = np.fmax((before.hi - before.lo) / _WIDTH_OF_95, least[:, None])
+        doubt = self._doubt()
 
         def total(values: Floats) -> Floats:
             return np.where(both.any(axis=1), np.where(both, values, 0.0).sum(axis=1), np.nan)
@@ -102,6 +101,16 @@ class Movement:
         missed[pairs] = worst
         reason = self._reasons(missed, new - old, pairs[had_fit])
         return {"old": old, "new": new, "change": new - old, "surprise": surprise, "reason": reason}
+
+    def _doubt(self) -> Floats:
+        """Return the old forecasts' standard deviations, which are never too small to divide by."""
+        values, offsets = self.old.panel.values, self.old.panel.offsets
+        size = run_rms(values, offsets)[self.sources, None]
+        whole = run_sums(values % 1 > 0, offsets)[self.sources, None] == 0
+        doubt = (self.before.hi - self.before.lo) / _WIDTH_OF_95
+        # A product that hardly sells has an interval from 0 to 0, yet may sell as it once did.
+        doubt = np.where(self.before.hi == 0, np.fmax(doubt, size), doubt)
+        return np.fmax(doubt, np.maximum(_LEAST_DOUBT * size, np.where(whole, _ONE_UNIT, 0.0)))
 
     def _reasons(self, missed: Floats, change: Floats, compared: Ints) -> np.ndarray:
         is_new = np.ones(len(missed), dtype=bool)

@@ -123,7 +123,7 @@ class Grouping:
 
     def warn_of_last(self, late: Bools, notes: Notes) -> None:
         if (late := late & ~np.isnan(self.rows.columns[0])).any():
-            notes.warn(
-                f"Left out the unfinished last period {self.name(late)}; it is forecast instead. "
-                f"If it is complete, give its last day as {option('as_of')}."
-            )
+            note = f"Left out the unfinished last period {self.name(late)}; it is forecast instead."
+            if self.present is None:
+                note += f" If it is complete, give its last day as {option('as_of')}."
+            notes.warn(note)
