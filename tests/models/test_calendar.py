@@ -189,7 +189,8 @@ def test_an_hourly_holiday_has_the_shape_of_a_sunday():
 @pytest.mark.parametrize(("freq", "first"), [("W-MON", 2016), ("MS", 2005)])
 def test_a_moving_holiday_is_followed_in_weeks_and_months(freq, first):
     days = pd.date_range(f"{first}-01-01", "2024-12-29")
-    feast = holidays.SG(years=range(first, 2025)).get_named("Deepavali", lookup="exact")
+    feast = holidays.SG(years=range(first, 2025)).get_named("Diwali", lookup="exact")
+    assert len(feast) > 8
     sums = pd.Series(100.0 + 500 * on(days, feast), days).resample(
         freq, closed="left", label="left"
     )

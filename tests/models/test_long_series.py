@@ -98,11 +98,11 @@ def test_long_and_short_windows_keep_their_bits_together():
 
 
 @pytest.mark.parametrize("model", [STEADY, sc.Blend()])
-@pytest.mark.parametrize("rows", [1950, 2020])
+@pytest.mark.parametrize("rows", [890, 940, 1200])
 def test_the_day_follows_the_local_clock_across_a_change(model, rows):
-    data = hourly(np.zeros(rows + 96), "Europe/Berlin")
+    data = hourly(np.zeros(rows + 96), "Europe/Berlin", start="2023-02-16")
     local = data["ds"].dt.hour + 24 * data["ds"].dt.weekday
-    truth = busy_week(local) + 30 * (data["ds"].dt.hour == 8)
+    truth = busy_week(local) + 80 * data["ds"].dt.hour.isin([8, 17, 18])
     data["y"] = truth + np.random.default_rng(5).normal(size=len(data))
 
     assert_allclose(sc.forecast(data[:rows], 96, model)["forecast"], truth[rows:], atol=4)

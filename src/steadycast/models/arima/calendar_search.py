@@ -6,6 +6,7 @@ Monthly data has three candidates, which a regression tests.
 """
 
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -148,6 +149,7 @@ def _weekday_shares(batch: Batch, found: Floats, slots: Ints) -> Floats:
     return np.where(ratios < 1, np.maximum(ratios, _QUIETEST), 1.0)
 
 
+@cache
 def _terms_of_entry() -> tuple[Floats, Ints]:
     """Return each code's price, and how often it must have been seen."""
     monthly = np.isin(np.arange(CODES) // KINDS, (almanac.MONTH_DAY, almanac.MONTH_WEEK))

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Bools
+from steadycast.arrays import Bools, Floats
 from steadycast.core.batch import Batch
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.held import around_held
@@ -44,6 +44,9 @@ class ArimaFamily(Model):
     def refit(self, batch: Batch, like: ArimaDynamics) -> Found:
         """Estimate the coefficients of these models again."""
         return refit(batch, like) if self.exact else refit_thriftily(batch, like)
+
+    def effort(self, seasons: Floats) -> Floats | float:
+        return super().effort(seasons) if self.exact else 1.0
 
     @abstractmethod
     def find(self, batch: Batch) -> Found:

@@ -15,7 +15,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
-from steadycast.kernels.arma import CONSTANT
+from steadycast.kernels.arma import CONSTANT, SAR
 from steadycast.kernels.regression import Regression, add_effects, regress, regression_space
 from steadycast.kernels.task import SETTLE
 from steadycast.models.arima.dynamics import ArimaDynamics
@@ -31,7 +31,7 @@ _CERTAIN = 1e6  # a prior of this weight, in observations, leaves the data no sa
 
 @dataclass(frozen=True, kw_only=True)
 class Priors(Rows):
-    """What is expected of each slope. All are (windows, columns), but for `values`."""
+    """What is expected of each slope. The floats are (windows, columns)."""
 
     stored_as: ClassVar = "stage.priors"
 
@@ -39,6 +39,7 @@ class Priors(Rows):
     spreads: Floats  # infinite if nothing is expected; NaN for a column that is not held
     guesses: Floats  # a first estimate of every slope, NaN where there is none
     values: Ints  # how many of a window's latest values the slopes without a finite prior rest on
+    seasons: Ints  # of the errors: 1 if a column has that season, which their filter would erase
 
     @property
     def held(self) -> Bools:
@@ -102,13 +103,19 @@ def pilot_plan(batch: Batch, columns: Ints, drift: bool = True) -> Plan:
 def flat_priors(batch: Batch) -> Priors:
     """Expect nothing of any column, and use every value."""
     zeros = np.zeros((len(batch), batch.x.shape[1]))
-    return Priors(means=zeros, spreads=zeros + np.inf, guesses=zeros, values=batch.observed)
+    return Priors(
+        means=zeros,
+        spreads=zeros + np.inf,
+        guesses=zeros,
+        values=batch.observed,
+        seasons=batch.season,
+    )
 
 
 def usual_regression(batch: Batch, priors: Priors) -> Estimates:
     """Estimate the slopes under errors that are usual, with any finite prior taken as certain."""
     errors = np.tile(_USUAL_ERRORS, (len(batch), 1))
-    seasons = np.where(batch.observed >= 3 * batch.season, batch.season, 1)
+    seasons = np.where(batch.observed >= 3 * priors.seasons, priors.seasons, 1)
     weights = np.where(np.isfinite(priors.spreads), _CERTAIN, 0.0)
     return _regress(batch, priors, seasons, errors, weights)
 
@@ -116,12 +123,12 @@ def usual_regression(batch: Batch, priors: Priors) -> Estimates:
 def filtered_regression(batch: Batch, priors: Priors) -> Estimates:
     """Fit the pilot's errors to what the guesses leave, then all the slopes under those errors."""
     rest = batch.with_values(batch.y - effect(batch.x, priors.guesses, batch.lengths))
-    rest = latest_stretch(rest)
+    rest = latest_stretch(replace(rest, seasons=priors.seasons[:, None].astype(float)))
     plan = pilot_plan(rest, (~np.isnan(priors.guesses)).sum(axis=1))
     plan.forms[:, SETTLE] = settling_rows(rest)
     pilot = run_search(rest, plan, tolerance=ROUGH).dynamics
     errors = np.where(pilot.orders[:, :1], pilot.coef[:, :CONSTANT], _WHITE_ERRORS)
-    seasons = np.where(pilot.orders[:, 2], batch.season, 1)
+    seasons = np.where(pilot.orders[:, SAR], rest.season, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         weights = np.nan_to_num(pilot.sigma2[:, None] / priors.spreads**2).clip(max=_CERTAIN)
     return _regress(batch, priors, seasons, errors, weights)

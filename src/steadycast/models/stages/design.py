@@ -207,12 +207,14 @@ def _calendar_effects(asked: Design, batch: Batch) -> Sequence[tuple[Term, Float
 def _priors(design: Design, batch: Batch) -> Priors:
     """Gather the terms' priors."""
     means = np.zeros((len(batch), len(design.names)))
-    spreads, longest = np.full_like(means, np.nan), np.zeros(len(batch))
+    spreads, longest, seasons = np.full_like(means, np.nan), np.zeros(len(batch)), batch.season
     for term, settings, place in zip(design.terms, design.settings, design.places, strict=True):
         means[:, place], spreads[:, place] = term.priors(settings)
         if isinstance(term, Fourier):
             longest = np.maximum(longest, settings[:, 0])
-    return Priors(means=means, spreads=spreads, guesses=means, values=enough_values(longest))
+            seasons = np.where(settings[:, 0] == seasons, 1, seasons)
+    values = enough_values(longest)
+    return Priors(means=means, spreads=spreads, guesses=means, values=values, seasons=seasons)
 
 
 def _assemble(regressors: tuple[str, ...], learned: list[tuple[Term, Floats]]) -> Design:

@@ -115,9 +115,19 @@ def easter_sundays(years: Ints) -> Ints:
     return first_day_of(12 * (years - 1970) + 2) + 21 + full + sunday - 7 * late
 
 
-def occurrences(grain: int, first_year: int, last_year: int) -> Occurrences:
-    """Return all that may matter to data of this grain, in these years at least."""
-    return _occurrences(grain, first_year // 10 * 10, last_year // 10 * 10 + 10)
+def occurrences(
+    grain: int, first_year: int, last_year: int, only: tuple[int, ...] | None = None
+) -> Occurrences:
+    """Return all that may matter to data of this grain, or only some codes, in these years."""
+    decades = first_year // 10 * 10, last_year // 10 * 10 + 10
+    return _occurrences(grain, *decades) if only is None else _some(grain, *decades, only)
+
+
+@lru_cache(maxsize=16)
+def _some(grain: int, first_year: int, stop_year: int, only: tuple[int, ...]) -> Occurrences:
+    days, codes, weights = _occurrences(grain, first_year, stop_year)
+    wanted = np.flatnonzero(np.isin(codes, only))
+    return Occurrences(days[wanted], codes[wanted], weights[wanted])
 
 
 @lru_cache(maxsize=16)

@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.core.time.days import weekday_of
-from steadycast.models.terms.almanac import Occurrences, occurrences
+from steadycast.models.terms.almanac import occurrences
 from steadycast.models.terms.dated import Dated
 from steadycast.models.terms.spans import (
     DAILY,
@@ -60,12 +60,7 @@ def days_covered(
     grains, found = grains_of(batch), []
     for grain in (DAILY, WEEKLY, MONTHLY):
         if len(rows := batch.rows(np.flatnonzero(grains == grain))):
-            listed = occurrences(grain, *years_of(spans))
-            if only is not None:
-                wanted = np.isin(listed.codes, only)
-                listed = Occurrences(
-                    listed.days[wanted], listed.codes[wanted], listed.weights[wanted]
-                )
+            listed = occurrences(grain, *years_of(spans), only)
             which, entries = falling_in(spans.first[rows], spans.after[rows], listed.days)
             found.append((rows[which], listed.codes[entries], listed.weights[entries]))
     covering, codes, weights = zip(*found, strict=True)
