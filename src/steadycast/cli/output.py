@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
+    from steadycast.io.formats.workbook import Sheet
     from steadycast.result import Answer
 
     Tables = Mapping[str, pl.DataFrame | Callable[[], pl.DataFrame]]
@@ -93,6 +94,7 @@ class Output:
         plot: Callable[[Any], Figure] | None = None,
         null: str = "",
         save: Callable[[str], None] | None = None,
+        sheets: Callable[[], Mapping[str, Sheet]] | None = None,
     ) -> Exit:
         """Write everything that was asked for, and return the exit code.
 
@@ -108,6 +110,8 @@ class Output:
             How a terminal shows a null.
         save
             Writes the file named by --output, in place of the table, which is then printed.
+        sheets
+            Makes the workbook for an .xlsx file, unless --table asks for one table.
         """
         if self.table is not None and self.table not in tables:
             raise InputError(
@@ -122,7 +126,14 @@ class Output:
             say(note)
         if save and self.path:
             save(self.path)
-        self._write_tables(tables, verdict, null, None if save else self.path)
+        if sheets and self.path and _suffix(self.path) == ".xlsx" and self.table is None:
+            from steadycast.io.formats.workbook import workbook
+
+            content = workbook(sheets())
+            with atomic_path(self.path, self.inputs) as draft:
+                draft.write_bytes(content)
+        else:
+            self._write_tables(tables, verdict, null, None if save else self.path)
         if chart is not None and self.plot:
             from steadycast.charts.figure import render
 

@@ -11,6 +11,8 @@ from steadycast.errors import InputError
 from steadycast.forecasting.spans import TOTALS
 from steadycast.settings import check_choice
 
+ALL = "all"  # in labels, for an id that a row of a hierarchy sums over
+
 Groupings = tuple[tuple[str, ...], ...]
 
 

@@ -25,6 +25,7 @@ from steadycast.forecasting.storage.file import is_saved_model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from steadycast.io.formats.workbook import Sheet
     from steadycast.models.model import Model
 
 
@@ -110,4 +111,10 @@ def command(
     remarks = forecasts.remarks
     notes = left_out_notes(remarks, len(forecasts.panel)) + shock_notes(remarks)
     notes += floor_notes(remarks) + forecasts.notes
-    return output.write({"forecast": table}, notes=notes, failures=failed, plot=plot)
+
+    def sheets() -> dict[str, Sheet]:
+        from steadycast.forecasting.sheets import plan_sheets
+
+        return plan_sheets(forecasts, table, [panel.description, *panel.notes, *notes])
+
+    return output.write({"forecast": table}, notes=notes, failures=failed, plot=plot, sheets=sheets)

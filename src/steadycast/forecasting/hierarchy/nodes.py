@@ -16,8 +16,8 @@ from steadycast.core.time.calendar import ANCHOR, ORIGIN, STEP, UNIT
 from steadycast.core.time.units import MONTHS
 from steadycast.errors import InputError
 from steadycast.forecasting.hierarchy.tree import Tree
+from steadycast.forecasting.request import ALL
 
-ALL = "all"  # in a label, for an id that is summed over
 # A sum is itself a gap where more than this share of it stands in for its members' gaps.
 _MOST_FILLED = 0.25
 

@@ -14,6 +14,7 @@ from steadycast.io.table import cause, option, quoted, quoted_list
 
 # A sheet is plainly the data if it has this many times more numbers than any other.
 _DOMINANCE = 10
+_PLAN_SHEETS = ["forecast", "plan"]  # how our own workbook starts; the rest repeat the first
 _NO_DAY = r"^1899-12-3[01] "  # what precedes a time of day in a cell without a date
 
 
@@ -26,6 +27,8 @@ def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[pl.DataFrame, list[
         names = book.sheet_names
         if sheet is not None:
             return _grid(book, _named(names, sheet)), []
+        if names[:2] == _PLAN_SHEETS:
+            return _grid(book, names[0]), []
         grids = {name: _grid(book, name) for name in names}
     except InputError:
         raise

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import secrets
 import shutil
+import signal
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +22,6 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 SAVED_MODEL = b"steadycast model "  # how such a file starts
 _GZIP_LEVEL = 1  # The default takes many times as long, to save little on digits.
-_EXCEL_ROWS = 1_048_575
 # Control codes, line separators, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
@@ -66,16 +68,37 @@ def atomic_path(path: PathLike, inputs: Iterable[object] = ()) -> Iterator[Path]
             return
         target = Path(os.path.realpath(path))
         draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
-        draft.touch(exist_ok=False)
-        try:
+        with _removing(draft):
+            draft.touch(exist_ok=False)
             if target.exists():
                 shutil.copymode(target, draft)
             yield draft
             os.replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _removing(draft: Path) -> Iterator[None]:
+    """Delete a file when the block ends, or before a signal ends the process."""
+
+    def end(number: int, _: object) -> None:
+        draft.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    fatal = []
+    if threading.current_thread() is threading.main_thread():
+        known = (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
+        fatal = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+    try:
+        for number in fatal:
+            signal.signal(number, end)
+        yield
+    finally:
+        draft.unlink(missing_ok=True)
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def write_text(text: str, path: PathLike, inputs: Iterable[object] = ()) -> None:
@@ -91,9 +114,13 @@ def write_table(
     format = format or Path(path).suffix.lower().lstrip(".")
     with atomic_path(path, inputs) as draft, draft.open("wb") as file:
         if format == "parquet":
-            frame.write_parquet(file)
+            content = io.BytesIO()  # Polars would hide a full disk in an error of its own.
+            frame.write_parquet(content)
+            file.write(content.getbuffer())
         elif format == "xlsx":
-            file.write(_workbook(frame))
+            from steadycast.io.formats.workbook import Sheet, workbook
+
+            file.write(workbook({"Sheet1": Sheet(frame)}))
         elif format == "json":
             _with_iso_times(frame).write_json(file)
         elif format == "gz":
@@ -119,14 +146,16 @@ def json_text(tables: Mapping[str, pl.DataFrame]) -> str:
     return "{" + text + "}\n"
 
 
+def iso_times(times: pl.Series) -> pl.Series:
+    """Return date-times as ISO 8601 text."""
+    offset = "%:z" if getattr(times.dtype, "time_zone", None) else ""
+    return times.dt.to_string(f"%Y-%m-%dT%H:%M:%S%.f{offset}")
+
+
 def _with_iso_times(frame: pl.DataFrame) -> pl.DataFrame:
     import polars as pl
 
-    return frame.with_columns(
-        pl.col(name).dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + "%:z" * bool(dtype.time_zone))
-        for name, dtype in frame.schema.items()
-        if isinstance(dtype, pl.Datetime)
-    )
+    return frame.with_columns(iso_times(each) for each in frame if each.dtype == pl.Datetime)
 
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
@@ -144,29 +173,3 @@ def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
     frame = _with_iso_times(frame.with_columns(defuse(text.cast(pl.String)) for text in texts))
     frame.columns = defuse(pl.Series(frame.columns, dtype=pl.String)).to_list()
     return frame
-
-
-def _workbook(frame: pl.DataFrame) -> bytes:
-    import io
-
-    import polars as pl
-    import xlsxwriter
-
-    if frame.height > _EXCEL_ROWS:
-        raise InputError(f"Excel cannot hold {frame.height:,} rows; write .csv or .parquet.")
-    zoned = frame.select(pl.selectors.datetime(time_zone="*"))  # Excel has no time zones
-    frame = frame.with_columns(_with_iso_times(zoned))
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as book:
-        sheet = book.add_worksheet()
-        for place, column in enumerate(frame):
-            if column.dtype == pl.Date and column.dt.year().lt(1900).any():
-                column = column.cast(pl.String)  # nor dates before 1900
-            pattern = "yyyy-mm-dd" + " hh:mm:ss" * (column.dtype == pl.Datetime)
-            style = book.add_format({"num_format": pattern}) if column.dtype.is_temporal() else None
-            sheet.set_column(place, place, 20)
-            sheet.write_string(0, place, column.name)
-            for row, value in enumerate(column, start=1):
-                write = sheet.write_string if isinstance(value, str) else sheet.write
-                write(row, place, value, style)
-    return content.getvalue()
