@@ -34,6 +34,7 @@ _FAINTEST = 0.25
 _TRIAL, _REVERTING = 1.5, 0.8
 _NEAR, _FEWEST_NEAR = 20, 8  # the rows, or the cycles, either side that give a local scale
 _MEAN_TO_SD = math.sqrt(math.pi / 2)
+_OPENING = 300  # rows, beyond a few times the longest lag, that the second look takes in
 _SPIKE = 5.0  # times the mean change: a smaller spike cannot bend the pilot much
 
 
@@ -218,5 +219,6 @@ def find_shocks(
                     out[scan.events[1, i], row] += scan.sizes[i] * unit
             for row in range(segment[KEEP_FROM], 0 if backwards else segment[KEEP_TO]):
                 out[2, row] = excess[row - start] * unit
+            n = min(n, _OPENING + 4 * scan.lags[terms - 1])
             for t in range(n):
                 values[t], scan.known[t] = scan.series[1, n - 1 - t], known[start + n - 1 - t]

@@ -97,7 +97,7 @@ class Fitted(Rows):
         core = self.core_of(self.model, seasoned, regressed.y - explained)
         predicted, mean, sd, marginals = self.dynamics.project(core, horizon)
         jump, sd = (
-            last_jump(self.shocks, self.dynamics, batch),
+            last_jump(self.shocks, self.transform, self.dynamics, batch),
             self.widening.apply(sd, self.dynamics),
         )
         news = np.repeat((jump.size * jump.belief)[:, None], horizon, axis=1)

@@ -1,4 +1,4 @@
-"""Fit a model's stages to a batch: seasons, transform, terms, shocks, regression, dynamics."""
+"""Fit a model's stages to a batch: from seasons and episodes to dynamics, intervals and bounds."""
 
 from dataclasses import replace
 
@@ -18,6 +18,7 @@ from steadycast.models.stages.seasons import divide_seasons, learn_seasons
 from steadycast.models.stages.shocks import gather, learn_shocks, no_shocks
 from steadycast.models.stages.transforms import Transform, in_domain, learn_transform
 from steadycast.models.stages.widening import learn_widening, no_widening
+from steadycast.wording import Reason
 
 # Beyond these, a variance is no longer a floating-point number.
 _LARGEST, _SMALLEST = 1e140, 1e-140
@@ -29,7 +30,7 @@ def fit_batch(
     """Fit each window on its own rows alone. One that cannot be fitted gets a `failure`.
 
     With `like`, keep its seasons, transform, terms and structure, and estimate the rest again.
-    `widen` is off for the members of a blend, which widens their intervals together.
+    Turn `widen` off to save time where the intervals are not needed.
     """
     failure = _refusals(model, batch)
     if (failure != "").any():
@@ -52,7 +53,8 @@ def fit_batch(
         mended = _without(scaled, _as_events(episodes, batch, transform))
         design = learn_design(scaled, regressors, model.terms, others, model.calendar, mended.y)
     regressed = design.apply(scaled)
-    _blame(failure, regressed.observed < 2, "fewer than 2 of its rows hold every regressor")
+    lacking = regressed.observed < np.minimum(batch.observed, 2)
+    _blame(failure, lacking, Reason("fewer than 2 of its rows hold every regressor"))
 
     shocks = no_shocks(len(batch))
     if model.robust:
@@ -118,23 +120,29 @@ def _refusals(model: Recipe, batch: Batch) -> np.ndarray:
     def anywhere(rows: Bools) -> Bools:
         return run_sums(rows, batch.offsets) > 0
 
-    _blame(failure, batch.observed < 2, "it has fewer than 2 values; a forecast needs at least 2")
+    fewest = 1 if batch.takes_new and model.starts_at_once else 2
+    reason = Reason("it has fewer than 2 values", "a forecast needs at least 2")
+    _blame(failure, batch.observed < fewest, reason)
     size = np.abs(batch.y)
     if (size > _LARGEST).any() or (size < _SMALLEST).any():
         extreme = anywhere(size > _LARGEST) | (anywhere(size > 0) & ~anywhere(size > _SMALLEST))
-        _blame(failure, extreme, "its values are beyond 1e140 or all under 1e-140; rescale them")
-    if model.transform in ("log", "boxcox"):
-        reason = (
-            f"the {model.transform} transform needs positive values, and it has a zero or a "
-            "negative one; leave the transform out"
+        _blame(
+            failure,
+            extreme,
+            Reason("its values are beyond 1e140 or all under 1e-140", "rescale them"),
         )
-        _blame(failure, ~in_domain(batch, model.transform), reason)
-    elif model.transform not in (None, "auto"):
-        reason = "a Box-Cox power cannot take its negative values; leave the transform out"
-        _blame(failure, ~in_domain(batch, model.transform), reason)
+    if model.transform not in (None, "auto"):
+        if isinstance(model.transform, str):
+            cause = f"the {model.transform} transform needs positive values, "
+            cause += "and it has a zero or a negative one"
+        else:
+            cause = "a Box-Cox power cannot take its negative values"
+        _blame(
+            failure, ~in_domain(batch, model.transform), Reason(cause, "leave the transform out")
+        )
     return failure
 
 
-def _blame(failure: np.ndarray, windows: Bools, reason: str) -> None:
+def _blame(failure: np.ndarray, windows: Bools, reason: Reason) -> None:
     if windows.any():
         failure[windows & (failure == "")] = reason

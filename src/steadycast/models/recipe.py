@@ -67,6 +67,8 @@ class Recipe(Stored, ABC):
     transform_prices: ClassVar[tuple[float, float]] = (5.0, 20.0)
     # Whether intervals are widened by how the fit erred within its own window.
     calibrated: ClassVar[bool] = False
+    # Whether it forecasts a new product from its first value, where the data holds such.
+    starts_at_once: ClassVar[bool] = False
 
     season_length: float | tuple[float, ...] | Literal["auto"] | None = None
     transform: Scale = None

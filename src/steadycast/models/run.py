@@ -107,12 +107,9 @@ class Run:
             passes + (self.to_units(calm + size[:, None]) - self.to_units(calm))[jumped, :, None]
         )
         # An amount falls in proportion, with its season and its noise. So does any move in logs.
-        ends = batch.offsets[1:] - 1
-        last, usual = batch.y[ends], transform.inverse(transform.forward(batch)[ends] - size)
-        fell = np.isfinite(bounds.floor(batch)) & (last >= 0) & (last < usual)
-        scaled = jumped & (fell | (transform.power == 0))
-        ratios = last[scaled] / usual[scaled]
-        lasts[scaled[jumped]] = passes[scaled[jumped]] * ratios[:, None, None]
+        ratio = self.jump.ratio[jumped]
+        scaled = (ratio < 1) | ((transform.power[jumped] == 0) & (ratio > 1))
+        lasts[scaled] = passes[scaled] * ratio[scaled, None, None]
         return Patched(marginals, jumped, mix(passes, lasts, self.jump.belief[jumped]))
 
     def _with_risk(self, marginals: Marginals) -> Marginals:

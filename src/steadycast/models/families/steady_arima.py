@@ -5,18 +5,19 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Ints, run_sums
+from steadycast.arrays import Ints, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
 from steadycast.kernels.task import MIXED, SKIP
 from steadycast.models.arima import differencing
 from steadycast.models.arima.automatic import MOVES, ROOT_MARGIN, automatic_plan, room_for
-from steadycast.models.arima.dynamics import MAX_ORDER
+from steadycast.models.arima.dynamics import MAX_ORDER, ArimaDynamics
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.arima.screening import search_orders
 from steadycast.models.arima.search import RANKED, Found, Plan, Route, better
 from steadycast.models.arima.selection import idle_regressors
+from steadycast.models.dynamics import Dynamics
 from steadycast.models.stages.shocks import busy_values
 from steadycast.models.stages.transforms import Scale
 from steadycast.settings import check_choice, check_count
@@ -66,6 +67,7 @@ class SteadyARIMA(ArimaFamily):
     can: ClassVar = ArimaFamily.can | Can.SEARCH
     longest_season: ClassVar = 24
     calibrated: ClassVar = True
+    starts_at_once: ClassVar = True
     exact: ClassVar = False
 
     robust: bool = True
@@ -83,6 +85,15 @@ class SteadyARIMA(ArimaFamily):
         check_choice("select_regressors", self.select_regressors, (False, True))
         for name, most in (("max_p", MAX_ORDER), ("max_q", MAX_ORDER), ("max_P", 5), ("max_Q", 5)):
             check_count(name, getattr(self, name), 0, most)
+
+    def estimate(self, batch: Batch, like: Dynamics | None = None) -> ArimaDynamics:
+        dynamics = super().estimate(batch, like)
+        new = np.flatnonzero(batch.observed == 1)
+        return (
+            dynamics.put(new, _around(batch.take(new), dynamics.take(new)))
+            if len(new)
+            else dynamics
+        )
 
     def find(self, batch: Batch) -> Found:
         # Searches on parts of the batch are merged, so all must lay out coefficients alike.
@@ -170,3 +181,21 @@ class SteadyARIMA(ArimaFamily):
         # A seasonal MA root on the unit circle is a fixed seasonal pattern, which is a fine answer.
         plan.radii[d > 0, AR], plan.radii[:, SMA] = _MOMENTUM_MARGIN, 0.0
         return replace(plan, small_sample=True, rough=True)
+
+
+def _around(batch: Batch, layout: ArimaDynamics) -> ArimaDynamics:
+    """Return noise around each window's only value, with a spread of that value's size."""
+    value, constant = run_means(batch.y, batch.offsets), layout.blocks[CONSTANT]
+    estimated = np.broadcast_to(np.arange(layout.blocks[-1]) == constant, layout.coef.shape)
+    return replace(
+        layout,
+        failure=np.full(len(batch), "", dtype=object),
+        sigma2=np.where(value == 0, 1.0, value**2),
+        loglik=np.full(len(batch), np.nan),
+        n_used=batch.observed,
+        n_params=batch.observed,
+        forms=np.tile([0, 0, 1], (len(batch), 1)),
+        orders=np.tile([0, 0, 0, 0, 1], (len(batch), 1)),
+        coef=np.where(estimated, value[:, None], 0.0),
+        estimated=estimated,
+    )

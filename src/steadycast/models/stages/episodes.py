@@ -39,6 +39,11 @@ class Episodes(NamedTuple):
         return Episodes(usual, np.where(explained, 0.0, self.steps), self.climbing)
 
 
+def ages(batch: Batch) -> Ints:
+    """Return how many rows of its window follow each row."""
+    return batch.spread(batch.offsets[1:] - 1) - np.arange(len(batch.y))
+
+
 def no_episodes(batch: Batch) -> Episodes:
     rows = len(batch.y)
     return Episodes(np.full(rows, np.nan), np.zeros(rows), np.zeros(rows, dtype=bool))

@@ -8,7 +8,7 @@ from steadycast.models.stages.design import Design
 from steadycast.models.terms import Event
 
 _SHARP = 3.0  # times a column's mean change
-_RARE = 3.0  # standard deviations from its mean: such rows all but decide a column's slope
+_RARE = 5.0  # standard deviations from its mean: such rows all but decide a column's slope
 
 
 def explained_rows(design: Design, batch: Batch) -> tuple[Bools, Bools]:

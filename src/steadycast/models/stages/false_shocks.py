@@ -4,14 +4,17 @@ from itertools import product
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_rms
 from steadycast.core.batch import Batch
+from steadycast.models.arima.differencing import SHORT_CYCLES
 
 # A move of this share of an event's size, one season away, makes the event a recurring one.
 _ECHO = 0.4
 _AWAY, _FEW_CYCLES = (-1, 1, -2, 2), 6
 # A shift must keep all but this share of its size over so many seasons and rows.
 _FADED, _LASTING_SEASONS, _LASTING_ROWS = 0.4, 3, 12
+_LASTING_SHORT_CYCLES = 7  # a storm or a holiday outlasts three days, and a heat wave three weeks
+_CLEAR = 3.0
 _CHAIN = 4  # this many evenly spaced pulses of one sign are a cycle, whatever its length
 
 
@@ -57,8 +60,13 @@ def lasted(batch: Batch, cleaned: Floats, windows: Ints, rows: Ints, sizes: Floa
     step the other way.
     """
     seasons = np.maximum(_LASTING_SEASONS, -(-_LASTING_ROWS // batch.season))
+    seasons[np.isin(batch.season, SHORT_CYCLES)] = _LASTING_SHORT_CYCLES
     spans = batch.season * np.clip(batch.lengths // (3 * batch.season), 1, seasons)
     changes = cleaned - batch.earlier(cleaned, batch.spread(spans))
     counts = np.minimum(spans[windows], batch.offsets[windows + 1] - rows)
     after = run_means(changes[ranges(rows, counts)], offsets_of(counts))
-    return ~((run_means(changes, batch.offsets)[windows] - after) / sizes > _FADED)
+    faded = (run_means(changes, batch.offsets)[windows] - after) / sizes > _FADED
+    # Days and hours swing with the weather, so there a shift must stand out among such swings.
+    swings = run_rms(changes - batch.spread(run_means(changes, batch.offsets)), batch.offsets)
+    swing = np.isin(batch.season, SHORT_CYCLES)[windows] & (abs(sizes) < _CLEAR * swings[windows])
+    return ~faded & ~swing

@@ -10,6 +10,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.kernels.pilot import scan_space
 from steadycast.kernels.shocks import find_shocks
+from steadycast.models.stages.episodes import ages
 from steadycast.models.stages.false_shocks import come_back, lasted
 from steadycast.models.stages.gaps import without_gaps
 
@@ -122,8 +123,7 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spare
     """
     events = known + _search(batch, cycles, raw, spared)
     pulses, steps = events
-    recent = batch.spread(batch.offsets[1:]) - np.arange(len(steps)) <= _TOO_RECENT
-    recent = np.where(recent, steps, 0.0)
+    recent = np.where(ages(batch) < _TOO_RECENT, steps, 0.0)
     if recent.any():
         steps -= recent
         for lag in range(_TOO_RECENT):

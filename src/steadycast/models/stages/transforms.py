@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, offsets_of, ranges, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
-from steadycast.models.stages.episodes import Episodes
+from steadycast.models.stages.episodes import Episodes, ages
 
 Scale = Literal["log", "boxcox", "auto"] | float | None
 
@@ -18,6 +18,7 @@ _POWERS = np.linspace(0.0, 1.0, 21)
 _LARGEST_LOG = 300.0
 _ENOUGH_VALUES = 2_000  # the latest so many choose the transform
 _RUNNING_OUT = 0.25  # the last season, as a share of the first half
+_RECENT_SEASONS = 10
 _ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom lasts
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
@@ -94,7 +95,7 @@ def learn_transform(
     """Choose each window's transform. One with values outside the domain gets none.
 
     `prices` is what "auto" asks of square roots and of logs. It takes logs of a window whose
-    level steps by a large ratio, since its season and its noise step too.
+    level has lately stepped by a large ratio, since its season and its noise step too.
     """
     power, unit = np.full(len(batch), np.nan), np.ones(len(batch))
     if choice is None:
@@ -114,14 +115,15 @@ def learn_transform(
         latest = centred.latest(np.full(len(batch), _ENOUGH_VALUES))
         chosen = positive & ~_is_running_out(batch.with_values(values))
         power[chosen] = _likeliest(latest, prices)[chosen]
-        power[positive & (run_sums(episodes.steps != 0, batch.offsets) > 0)] = 0.0
+        lately = ages(batch) < batch.spread(_RECENT_SEASONS * np.maximum(batch.season, 12))
+        power[positive & (run_sums(lately & (episodes.steps != 0), batch.offsets) > 0)] = 0.0
     # Dividing by the geometric mean keeps the digits of very large and very small data.
     return Transform(power=power, unit=np.where(power > 0, np.exp(centre), unit))
 
 
 def _is_running_out(batch: Batch) -> Bools:
     """Tell which windows end far below their first half: a transform puts zero out of reach."""
-    age, n = batch.spread(batch.stops - 1) - batch.positions, batch.spread(batch.lengths)
+    age, n = ages(batch), batch.spread(batch.lengths)
     ending = age < batch.spread(np.maximum(batch.season, batch.lengths // 10))
     early, late = (
         run_means(np.where(rows, batch.y, np.nan), batch.offsets) for rows in (2 * age >= n, ending)

@@ -16,6 +16,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.arima.differencing import SHORT_CYCLES
 from steadycast.models.dynamics import Dynamics
+from steadycast.models.stages.episodes import ages
 from steadycast.models.stages.shocks import NONE, SHIFT, UNDECIDED, Shocks, often_repeats
 
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ _SEARCH_PARAMS = 3  # what choosing the model and estimating its variance cost, 
 _SHOCK_MEMORY, _OLD_SHARE = 12, 0.25  # in rows; and the say of all shocks alike, however old
 _LARGEST_SHOCK = 8.0  # standard deviations: a typing slip says no more about the next one's size
 _MOST_RISK = 0.5
-_LONGEST_SURGE = 10  # in such spans
 _SURGE, _SURGE_LAG = 5.0, 3  # times the usual change over so many rows, or over a short cycle
+_LONGEST_SURGE = 10  # in such spans
 # Intervals narrow once the last third, of so many rows, has a variance this far below the mean.
 _CALMER, _FEWEST_CALM = 4.0, 8
 _SHORT = 40  # the length at which doubt about the trend is twice that of its sampling error
@@ -36,7 +37,10 @@ _SHORT = 40  # the length at which doubt about the trend is twice that of its sa
 
 @dataclass(frozen=True, kw_only=True)
 class Widening(Rows):
-    """variance = scale * the model's variance * (1 + drift * sum(psi)^2 / sum(psi^2))"""
+    """variance = scale * the model's variance * (1 + drift * sum(psi)^2 / sum(psi^2))
+
+    To that is added the square of `surge` times the step. Shocks widen only the tails.
+    """
 
     stored_as: ClassVar = "stage.widening"
 
@@ -54,9 +58,8 @@ class Widening(Rows):
     def risk(self, horizon: int) -> tuple[Floats, Floats]:
         """Return the (windows, horizon) chances that a new shock is felt, and each one's size."""
         unshifted = (1 - self.shift_rate[:, None]) ** np.arange(1, horizon + 1)
-        return np.minimum(
-            1 - (1 - self.pulse_rate[:, None]) * unshifted, _MOST_RISK
-        ), self.shock_size
+        chance = 1 - (1 - self.pulse_rate[:, None]) * unshifted
+        return np.minimum(chance, _MOST_RISK), self.shock_size
 
     def apply(self, sd: Floats, dynamics: Dynamics) -> Floats:
         if not sd.size or not self.drift.any():
@@ -91,7 +94,7 @@ def learn_widening(run: Run) -> Widening:
     total = run_sums(squares, batch.offsets)
     total[total == 0] = np.inf  # An exact fit has nothing to widen.
 
-    age = batch.spread(batch.stops - 1) - batch.positions
+    age = ages(batch)
     weights = known * np.exp(-age / batch.spread(np.maximum(_MEMORY * n, _SHORTEST_MEMORY)))
     recent = run_sums(weights * squares, batch.offsets) * n / total
     recent /= np.maximum(run_sums(weights, batch.offsets), np.finfo(float).tiny)
@@ -102,17 +105,15 @@ def learn_widening(run: Run) -> Widening:
     calmed = (_CALMER * lately < 1) & (lately > 0) & (late_rows >= _FEWEST_CALM)
     calmed &= ~often_repeats(batch, batch.y)
     shifts = fitted.shocks.shifts.sizes**2
+    scale = np.where(calmed, _CALMER * lately, np.maximum(recent, 1))
+    scale *= 1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1)
+    scale *= 1 + (_SEARCH_PARAMS + 2 * k) / n
+    sd = np.sqrt(np.nan_to_num(fitted.dynamics.sigma2) * np.where(calmed, lately, 1))
     return Widening(
-        scale=np.where(calmed, _CALMER * lately, np.maximum(recent, 1))
-        * (1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1))
-        * (1 + (_SEARCH_PARAMS + 2 * k) / n),
-        drift=(1 + k / 2) * (1 + _SHORT / n) / n,
+        scale=np.where(batch.observed > 1, scale, 1.0),  # A first value's spread is a mere guess.
+        drift=np.where(batch.observed > 1, (1 + k / 2) * (1 + _SHORT / n) / n, 0.0),
         surge=_surge(run.core),
-        **_shock_risk(
-            fitted.shocks,
-            batch,
-            np.sqrt(np.nan_to_num(fitted.dynamics.sigma2) * np.where(calmed, lately, 1)),
-        ),
+        **_shock_risk(fitted.shocks, batch, sd),
     )
 
 
@@ -123,7 +124,7 @@ def _surge(core: Batch) -> Floats:
     """
     lags = np.where(np.isin(core.season, SHORT_CYCLES), core.season, _SURGE_LAG)
     changes = core.y - core.earlier(core.y, core.spread(lags))
-    age = core.spread(core.stops - 1) - core.positions
+    age = ages(core)
     latest = run_means(np.where(2 * age < core.spread(lags), changes, np.nan), core.offsets)
     since = core.spread(np.minimum(core.lengths // 2, _LONGEST_SURGE * lags))
     early = run_rms(np.where((age >= since) & (age < 5 * since), changes, np.nan), core.offsets)
@@ -132,14 +133,11 @@ def _surge(core: Batch) -> Floats:
 
 def _shock_risk(shocks: Shocks, batch: Batch, sd: Floats) -> dict[str, Floats]:
     """Return how often shocks come and how large they are, going by the recent ones most."""
-    ages, n = batch.stops[:, None] - 1 - shocks.positions, np.maximum(batch.lengths, 1)[:, None]
+    age, n = batch.stops[:, None] - 1 - shocks.positions, np.maximum(batch.lengths, 1)[:, None]
     fading = np.exp(-1 / _SHOCK_MEMORY)
-    lately = fading ** np.maximum(ages, 0) * (1 - fading) / (1 - fading**n)
-    weights = np.where(
-        (shocks.kinds == NONE) | (shocks.kinds == UNDECIDED),
-        0.0,
-        (1 - _OLD_SHARE) * lately + _OLD_SHARE / n,
-    )
+    lately = fading ** np.maximum(age, 0) * (1 - fading) / (1 - fading**n)
+    weights = (1 - _OLD_SHARE) * lately + _OLD_SHARE / n
+    weights[(shocks.kinds == NONE) | (shocks.kinds == UNDECIDED)] = 0.0
     sizes = np.minimum(np.abs(shocks.sizes), _LARGEST_SHOCK * sd[:, None])
 
     def total(values: Floats) -> Floats:
