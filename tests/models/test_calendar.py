@@ -176,6 +176,15 @@ def test_each_holiday_and_the_days_around_it_have_effects_of_their_own():
     assert np.abs(list(found.values())).max() < 2
 
 
+def test_a_holiday_that_fell_on_a_payday_is_not_credited_with_it():
+    ds = pd.date_range("2019-01-01", "2022-12-31")
+    truth = 100 + 50 * (ds.day == 1)
+
+    forecast = forecast_of(ds, truth, 365, sc.SteadyARIMA(terms=[sc.Holidays("US")]))
+
+    assert_allclose(forecast, truth[-365:], atol=3)
+
+
 def test_an_hourly_holiday_has_the_shape_of_a_sunday():
     ds = pd.date_range("2023-01-01", "2023-07-05 23:00", freq="h", tz="America/Phoenix")
     rush = np.exp(-((ds.hour.to_numpy() - 9) ** 2) / 18)

@@ -32,7 +32,7 @@ from steadycast.models.terms.spans import (
 
 # What an effect must add to the log likelihood. Each is set by the number of such candidates, so
 # that they give about one series in a hundred a false one.
-_YEARLY_PRICE, _MONTHLY_PRICE, _LIKELY_PRICE = 9.0, 6.5, 5.5
+_YEARLY_PRICE, _MONTHLY_PRICE, _LIKELY_PRICE = 9.5, 7.5, 6.0
 _FEWEST_YEARS, _FEWEST_MONTHS = 2, 4  # but once is enough for a likely day
 _SHORTEST, _SHORTEST_IN_MONTHS = 110, 3 * 365  # days of data
 _FREEDOM = 4
@@ -41,7 +41,7 @@ _OFTEN = 12  # So many days do not agree by chance, whatever the tails.
 _MOST_ROUNDS = 6
 # A weekday is quiet below this share of the third liveliest, with deviations capped at a multiple.
 _QUIET, _QUIETEST, _OUTLYING = 0.8, 0.02, 6.0
-_CLEAR = 3.0  # the t statistic of an effect on whole months
+_CLEAR = 3.2  # the t statistic of an effect on whole months
 
 
 class Effects(NamedTuple):
@@ -152,7 +152,7 @@ def _weekday_shares(batch: Batch, found: Floats, slots: Ints) -> Floats:
 @cache
 def _terms_of_entry() -> tuple[Floats, Ints]:
     """Return each code's price, and how often it must have been seen."""
-    monthly = np.isin(np.arange(CODES) // KINDS, (almanac.MONTH_DAY, almanac.MONTH_WEEK))
+    monthly = almanac.comes_monthly(np.arange(CODES))
     prices = np.where(monthly, _MONTHLY_PRICE, _YEARLY_PRICE)
     fewest = np.where(monthly, _FEWEST_MONTHS, _FEWEST_YEARS)
     prices[almanac.likely_codes()], fewest[almanac.likely_codes()] = _LIKELY_PRICE, 1

@@ -81,6 +81,7 @@ def effect(x: Floats, slopes: Floats, lengths: Ints | int) -> Floats:
     total = np.zeros(len(x))
     if x.size:
         offsets = np.cumsum(np.append(0, np.broadcast_to(lengths, len(slopes))))
+        slopes = np.broadcast_to(slopes, (len(slopes), x.shape[1]))  # The kernel checks no shape.
         x, slopes = (np.require(a, float, ["C", "W"]) for a in (x, slopes))
         add_effects(x, slopes, offsets, total)
     return total

@@ -27,6 +27,7 @@ from steadycast.models.terms.cycle import learn_cycles
 from steadycast.models.terms.dated import Dated
 from steadycast.models.terms.fourier import enough_values
 from steadycast.models.terms.harmonics import repeating_share, worth_keeping
+from steadycast.models.terms.recurring import Recurring
 from steadycast.settings import first_repeated
 
 _RARE = 0.03  # of the rows: more than a week a year, and less than a day a month
@@ -158,6 +159,12 @@ def learn_design(
     """
     learned = [term.learned(batch) for term in terms]
     found = _calendar_effects(_assemble(regressors, learned), batch) if calendar else []
+    if found and any(isinstance(term, Dated) for term, _ in learned):
+        # A holiday that once fell on a payday must not be credited with it.
+        recurring, settings = found[0]
+        if (monthly := recurring.monthly_effect(batch, settings)).any():
+            learned = [term.learned(replace(batch, y=batch.y - monthly)) for term in terms]
+            found = _calendar_effects(_assemble(regressors, learned), batch)
     learned += [*learn_cycles(batch, terms, others), *found]
     design = _assemble(regressors, learned)
     if repeated := first_repeated(design.names):
@@ -191,7 +198,7 @@ def learn_design(
     return replace(chosen, priors=priors)
 
 
-def _calendar_effects(asked: Design, batch: Batch) -> Sequence[tuple[Term, Floats]]:
+def _calendar_effects(asked: Design, batch: Batch) -> list[tuple[Recurring, Floats]]:
     if not searchable(batch).any():
         return []
     rest = batch.with_values(batch.y)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.time.days import first_day_of, month_of, weekday_of
 from steadycast.models.terms.spans import DAILY, MONTHLY, WEEKLY
 from steadycast.wording import count
@@ -89,6 +89,11 @@ def away(offset: int, unit: str) -> str:
     if not offset:
         return ""
     return f", {count(abs(offset), unit)} {'before' if offset < 0 else 'after'}"
+
+
+def comes_monthly(codes: Ints) -> Bools:
+    """Tell which codes are of a day that every month has, as against every year."""
+    return np.isin(codes // KINDS, (MONTH_DAY, MONTH_WEEK))
 
 
 def likely_codes() -> Ints:

@@ -26,6 +26,7 @@ from steadycast.models.terms.spans import (
 OFFSETS = ((0, "day"), (-2, "day"), (-1, "day"), (1, "day"), (2, "day"), (-1, "week"), (1, "week"))
 HOURS_IN_WEEK = 168
 
+_FEWEST_VALUES = 20
 _NORMAL = 1.25  # a standard deviation over a mean size
 _VALUES_A_DAY = 3  # The hours of one day go together, and count as this many independent values.
 _FLAT = 0.25  # a pattern under this many standard deviations says little about the shape
@@ -86,6 +87,7 @@ def learn(
     clear[monthly, :, 0] = _changes_period(batch, marks, shape)[monthly] & (
         noise[monthly, None] > 0
     )
+    clear[batch.observed < _FEWEST_VALUES] = False
     means, spreads = (a * noise[:, None, None] for a in (means, spreads))
     means, spreads = np.where(clear, means, 0.0), np.where(clear, spreads, np.inf)
     return means.reshape(len(batch), -1), spreads.reshape(len(batch), -1), shares

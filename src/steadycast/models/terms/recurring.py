@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.core.time.days import weekday_of
-from steadycast.models.terms.almanac import occurrences
+from steadycast.models.terms.almanac import comes_monthly, occurrences
 from steadycast.models.terms.dated import Dated
 from steadycast.models.terms.spans import (
     DAILY,
@@ -39,6 +39,14 @@ class Recurring(Dated):
 
     def effects(self, names: tuple[str, ...]) -> list[tuple[str, int]]:
         return [(name, 1) for name in names]
+
+    def monthly_effect(self, batch: Batch, settings: Floats) -> Floats:
+        """Return what the days that come every month are expected to add to each row."""
+        means = self.priors(settings)[0] * comes_monthly(np.array(self.codes))
+        if not means.any():
+            return np.zeros(len(batch.y))
+        columns = self.build(batch, settings, len(self.codes)) * batch.spread(means)
+        return columns.cumsum(axis=1)[:, -1]  # in order, for the same bits in any batch
 
     def build(self, batch: Batch, settings: Floats, width: int) -> Floats:
         used = np.flatnonzero(np.isfinite(self.priors(settings)[1]).any(axis=1))
