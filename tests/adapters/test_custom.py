@@ -239,3 +239,41 @@ def test_saving_is_refused_and_leaves_no_file(tmp_path):
         sc.fit(walks()[0], last).save(tmp_path / "model")
 
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_blend_weighs_it_by_its_replay_and_goes_on_without_it_where_it_fails():
+    def knowing(y, horizon, future_times):
+        if y[0] < 0:
+            raise ValueError("not this one")
+        return values[0, future_times]
+
+    def absurd(y, horizon):
+        return last(y, horizon) + 50
+
+    values = walks(2, 90) * [[1], [-1]]
+    frame = frame_of(values[:, :60])
+
+    fits = sc.fit(frame, sc.Blend(also=[knowing, absurd]))
+
+    weights = dict(fits.weights.filter(unique_id=0)["member", "weight"].rows())
+    assert max(weights, key=weights.get) == "knowing" and weights.get("absurd", 0) < 0.02
+    assert_allclose(fits.forecast(3).filter(unique_id=1)["forecast"], values[1, 59], atol=3)
+
+
+def test_a_blend_of_functions_alone_is_their_weighted_mean():
+    model = sc.Blend([last, lambda y, horizon: last(y, horizon) + 4], weights=[3, 1])
+
+    assert_allclose(model.fit(walks()[0]).forecast(2).point, walks()[0, -1] + 1)
+
+
+def test_the_checks_of_refits_compare_its_forecasts():
+    def jumpy(y, horizon):
+        return last(y, horizon) + 5 * (-1) ** len(y)
+
+    y = walks(1, 120)[0]
+
+    summary = sc.stability(y, models=[last, jumpy]).summary
+
+    revisions = dict(summary.select("model", pl.col("revision") * pl.col("rmse")).rows())
+    assert revisions["jumpy"] == pytest.approx(10, rel=0.1) and revisions["last"] < 3
+    assert sc.stress(y, last, shock_share=0.1).summary["error_ratio"].min() > 2
