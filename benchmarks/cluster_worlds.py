@@ -19,6 +19,7 @@ JOBS = {
     "asymmetry": {"driver": "price", "lags": 1},
     "complexity": {"repeats": 4},
     "explain": {"horizon": HORIZON},
+    "effect": {"start": "2023-07"},
     "audit": {"horizon": HORIZON, "driver": "price"},
 }
 
@@ -40,6 +41,45 @@ def stores(count=6, short=("s2",)):
     past = frame[(row < ROWS) & (~frame["store"].isin(short) | (row == ROWS - 1))]
     future = frame[row >= ROWS].drop(columns="sales")
     return past.sample(frac=1, random_state=0).reset_index(drop=True), future
+
+
+def sales_export():
+    """Return transactions, in which only one product is sold in the last weeks, up to a Tuesday."""
+    rng, parts = np.random.default_rng(1), []
+    for product, days in enumerate([212, 150, 120, 170, 140, 100]):
+        sold = np.append(rng.integers(0, days, 60 // (product + 1)), days - 1)
+        parts.append(
+            pd.DataFrame(
+                {
+                    "store": f"s{product}",
+                    "day": pd.to_datetime("2024-01-01").as_unit("us") + pd.to_timedelta(sold, "D"),
+                    "units": rng.integers(1, 9, len(sold)) * 0.1,
+                }
+            )
+        )
+    return pd.concat(parts, ignore_index=True).astype({"day": "datetime64[us]"})
+
+
+def as_text():
+    """Return text in which only the last store shows which is the day, and which the decimals."""
+    days = pd.date_range("2024-03-01", periods=20)
+    cells = [(f"s{i}", day, 1200 + 7 * i + day.day**2) for i in range(7) for day in days[:12]]
+    frame = pd.DataFrame(cells, columns=["store", "day", "units"])
+    frame["units"] = (frame["units"] * 10 + 1).map("{:,}".format).str.replace(",", ".")
+    frame = pd.concat([frame, pd.DataFrame({"store": "s9", "day": days, "units": "1.234,5"})])
+    return frame.assign(day=frame["day"].dt.strftime("%d/%m/%Y")).reset_index(drop=True)
+
+
+def past_forecasts(past):
+    """Return a table like statsforecast's cross_validation: the last two values as forecasts."""
+    rows = past.sort_values(["store", "month"])
+    earlier = rows.groupby("store")[["month", "sales"]]
+    table = rows[["store", "month", "sales"]].assign(
+        cutoff=earlier.shift(1)["month"], mine=earlier.shift(2)["sales"]
+    )
+    return table.assign(
+        **{"mine-lo-80": table["mine"] - 5, "mine-hi-80": table["mine"] + 5}
+    ).dropna()
 
 
 def local(job, data, **arguments):

@@ -1,5 +1,6 @@
 """The door through which a per-series job hands a Dask or Spark frame to its adapter."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
@@ -18,15 +19,13 @@ def engine_of(data: Any) -> str | None:
     return package if package in _ADAPTERS else None
 
 
-def distribute(
-    job: Callable[..., Any] | str, arguments: Mapping[str, Any], columns: Columns | None = None
-) -> Any:
-    """Return a job's main table, which has these columns, as a lazy frame.
+def distribute(job: Callable[..., Any], arguments: Mapping[str, Any], columns: Columns) -> Any:
+    """Return a job's main table, which has these columns, as a frame of its first argument's kind.
 
-    `arguments` are the job's own, by name. Each partition calls `job(rows, **arguments)`, and
-    takes the `table()` and `failed` of what it returns.
+    `arguments` are the job's own, by name. Each partition calls the job with its own rows in place
+    of the distributed frames, and takes the `table()` and `failed` of what it returns.
     """
     named = {**arguments, **arguments["options"]}
     del named["options"]
-    data = named.pop("data")
-    return import_module(_ADAPTERS[str(engine_of(data))]).run(job, columns, data, named)
+    first = next(iter(inspect.signature(job).parameters))
+    return import_module(_ADAPTERS[str(engine_of(named[first]))]).run(job, named, columns)

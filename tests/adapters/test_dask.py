@@ -1,10 +1,22 @@
 import os
 import signal
 import time
+from decimal import Decimal
 
 import pandas as pd
+import pyarrow as pa
 import pytest
-from cluster_worlds import HORIZON, JOBS, NAMES, assert_same, local, stores
+from cluster_worlds import (
+    HORIZON,
+    JOBS,
+    NAMES,
+    as_text,
+    assert_same,
+    local,
+    past_forecasts,
+    sales_export,
+    stores,
+)
 
 import steadycast as sc
 
@@ -175,3 +187,148 @@ def test_dates_written_as_numbers_are_not_returned_as_other_numbers(in_process):
 
     with pytest.raises(sc.InputError, match="'month' reads as Date"):
         sc.forecast(dd.from_pandas(past, 2), 2, **NAMES).compute()
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"quantiles": [0.5, 0.95], "point": "median", "level": None},
+        {"total_by": "cumulative"},
+        {"total_by": "Q"},
+        {"regressors": "price", "future": "forecast"},
+        {"regressors": "price", "future": {"plan": FUTURE, "unknown": "forecast"}},
+        {"model": lambda y, horizon: [y[-3:].mean()] * horizon},
+        {"as_of": "2024-02", "missing": "zero"},
+    ],
+    ids=" ".join,
+)
+def test_each_kind_of_forecast_is_the_local_one(in_process, asked):
+    found = sc.forecast(dd.from_pandas(PAST, 3), HORIZON, **asked, **NAMES).compute()
+
+    assert_same(found, local("forecast", PAST, horizon=HORIZON, **asked, **NAMES))
+
+
+@pytest.mark.parametrize("by_column", [False, True])
+def test_distributed_scenarios(in_process, by_column):
+    plans = {"high": FUTURE.assign(price=FUTURE["price"] + 1), "low": FUTURE}
+    asked = {"horizon": HORIZON, "regressors": "price", **NAMES}
+    if by_column:
+        stacked = pd.concat([plan.assign(scenario=name) for name, plan in plans.items()])
+        future = dd.from_pandas(stacked.reset_index(drop=True), 3)
+    else:
+        future = {name: dd.from_pandas(plan, 2) for name, plan in plans.items()}
+
+    found = sc.forecast(dd.from_pandas(PAST, 3), future=future, **asked).compute()
+
+    assert_same(found, local("forecast", PAST, future=plans, **asked), ids=["store", "scenario"])
+
+
+@pytest.mark.parametrize("as_of", [None, "2024-05-15"])
+def test_an_export_ends_on_one_day_in_every_partition(in_process, as_of):
+    export = sales_export()
+    late = export[export["day"] > "2024-06-01"]
+    export = pd.concat([export, late.assign(store="late" + late["store"])], ignore_index=True)
+    asked = {"horizon": 2, "id": "store", "freq": "W", "aggregate": "sum", "as_of": as_of}
+
+    found = sc.forecast(dd.from_pandas(export, 12), **asked).compute()
+
+    assert_same(found, local("forecast", export, **asked))
+    assert found["day"].nunique() == 2
+
+
+def test_dates_and_numbers_in_text_are_judged_over_all_partitions(in_process):
+    asked = {"horizon": 1, "model": sc.Drift(), "id": "store", "time": "day", "target": "units"}
+
+    found = sc.forecast(dd.from_pandas(as_text(), 8), **asked).compute()
+
+    first = found[found["store"] == "s0"].iloc[0]
+    assert first["day"] == pd.Timestamp("2024-03-13") and first["forecast"] == pytest.approx(13571)
+    expected = local("forecast", as_text(), **asked)
+    assert_same(found, expected.assign(day=pd.to_datetime(expected["day"])))
+
+
+@pytest.mark.parametrize("usual", ["none", None])
+def test_every_partition_knows_every_label(in_process, usual):
+    past, future = (
+        frame.assign(deal=frame["store"].where(frame["month"].dt.month % 3 == 0, usual))
+        for frame in (PAST, FUTURE)
+    )
+    past["sales"] += 20 * (past["deal"] == past["store"])
+    future["deal"] = future["deal"].replace("s0", "s5")
+    asked = {"horizon": HORIZON, "model": sc.ARIMA((1, 0, 0)), "regressors": "deal", **NAMES}
+
+    found = sc.forecast(dd.from_pandas(past, 8), future=future, **asked).compute()
+
+    assert_same(found, local("forecast", past, future=future, **asked))
+
+
+@pytest.mark.parametrize("number", [str, int])
+def test_a_hierarchy_is_the_local_one_and_is_fitted_by_the_workers(on_cluster, client, number):
+    past = PAST.assign(region=(PAST["store"].str[1:].astype(int) % 2).map(number))
+    asked = {**NAMES, "id": ["region", "store"], "horizon": 2, "hierarchy": [["region"]]}
+    frame = dd.from_pandas(past, 3)
+
+    found = sc.forecast(frame, **asked)
+    pids = sc.forecast(frame, model=lambda y, h: [os.getpid()] * h, level=None, **asked)
+
+    assert_same(found.compute(), local("forecast", past, **asked), ids=["region", "store"])
+    assert found.failures.compute()["store"].tolist() == ["s2"]
+    ours = local("forecast", past, model=lambda y, h: [os.getpid()] * h, level=None, **asked)
+    assert pids["forecast"].sum().compute() != pytest.approx(ours["forecast"].sum(), rel=1e-9)
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_past_forecasts_are_scored_beside_their_series(in_process, apart):
+    table = past_forecasts(PAST)
+    table, actuals = (table.drop(columns="sales"), PAST) if apart else (table, None)
+    asked = {"models": sc.Drift(), **NAMES}
+
+    spread = [None if each is None else dd.from_pandas(each, 3) for each in (table, actuals)]
+    found = sc.evaluate(*spread, **asked).compute()
+
+    assert_same(found, local("evaluate", table, actuals=actuals, **asked))
+
+
+def test_a_column_as_the_baseline(in_process):
+    past = PAST.assign(plan=PAST["sales"] + 1)
+    asked = {"models": sc.Drift(), "baseline": "plan", "step": 5, **NAMES}
+
+    found = sc.backtest(dd.from_pandas(past, 3), **asked).compute()
+
+    assert_same(found, local("backtest", past, **asked))
+
+
+def test_decimal_ids_and_times_keep_their_type(in_process):
+    kind = pd.ArrowDtype(pa.decimal128(10, 0))
+    cells = [(Decimal(i), Decimal(t), float(i * t)) for i in (1, 2) for t in range(5)]
+    frame = pd.DataFrame(cells, columns=["unique_id", "ds", "y"])
+    frame = frame.astype({"unique_id": kind, "ds": kind})
+
+    found = sc.forecast(dd.from_pandas(frame, 2), 1, sc.Drift(), level=None).compute()
+
+    assert sorted(found.to_numpy().tolist()) == [[1, 5, 5.0], [2, 5, 10.0]]
+    assert found.dtypes.tolist()[:2] == [kind, kind]
+
+
+def test_columns_named_by_numbers(in_process):
+    past = PAST.set_axis(range(4), axis="columns")
+    asked = {"horizon": 2, "model": sc.Drift(), "id": 0, "time": 1, "target": 2}
+
+    found = sc.forecast(dd.from_pandas(past, 3), **asked).compute()
+
+    assert_same(found, local("forecast", past, **asked), ids=["0"])
+
+
+def test_columns_of_odd_types_matter_only_if_they_are_used(in_process):
+    one = pd.DataFrame({"ds": range(5), "y": range(5)})
+    odd = one.assign(
+        z=1j,
+        span=pd.interval_range(0, 5),
+        wait=pd.Timedelta(1),
+        tags=pd.array([[1]] * 5, pd.ArrowDtype(pa.list_(pa.int64()))),
+    )
+    frame = dd.from_pandas(odd, 2)
+
+    assert sc.forecast(frame, 1, sc.Drift()).compute()["forecast"].tolist() == [5]
+    with pytest.raises(sc.InputError, match="'tags' holds no numbers, text or dates"):
+        sc.forecast(frame, 1, id="tags")

@@ -2,8 +2,19 @@ import os
 import shutil
 import sys
 
+import pandas as pd
 import pytest
-from cluster_worlds import HORIZON, JOBS, NAMES, assert_same, local, stores
+from cluster_worlds import (
+    HORIZON,
+    JOBS,
+    NAMES,
+    as_text,
+    assert_same,
+    local,
+    past_forecasts,
+    sales_export,
+    stores,
+)
 
 import steadycast as sc
 
@@ -98,3 +109,62 @@ def test_nothing_is_read_until_it_is_asked_for(spark):
 
     with pytest.raises(Exception, match="USER_RAISED_EXCEPTION"):
         lazy.collect()
+
+
+@pytest.mark.parametrize("zone", ["GMT+8", "PST", "Z", "-03:30"])
+def test_months_are_counted_in_a_zone_as_java_names_it(spark, zone):
+    usual = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        data = spark.range(1, 10).selectExpr("make_timestamp(2024, id, 1, 0, 0, 0) ds", "id y")
+        found = sc.forecast(data, 3, sc.Drift()).selectExpr("cast(ds as string)").collect()
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", usual)
+
+    assert [row[0] for row in found] == [f"2024-{month}-01 00:00:00" for month in (10, 11, 12)]
+
+
+def test_decimal_ids_and_times_beside_unused_columns_of_odd_types(spark):
+    data = spark.range(10).selectExpr(
+        "cast(id % 2 as decimal(10, 0)) unique_id",
+        "cast(id div 2 as decimal(10, 0)) ds",
+        "cast(id as double) y",
+        "interval 1 month span",
+        "map(1, array(id)) tags",
+        "null nothing",
+    )
+
+    lazy = sc.forecast(data, 1, sc.Drift(), level=None)
+
+    assert sorted(map(tuple, lazy.collect())) == [(0, 5, 10.0), (1, 5, 11.0)]
+    assert lazy.dtypes[:2] == data.dtypes[:2]
+
+
+def test_text_and_the_end_of_an_export_are_judged_over_all_partitions(spark):
+    export = sales_export()
+    written = export.assign(day=export["day"].dt.strftime("%d/%m/%Y"))
+    names = {"horizon": 2, "id": "store", "time": "day", "target": "units"}
+
+    for frame, asked in ((as_text(), names), (written, names | {"freq": "W", "aggregate": "sum"})):
+        found = sc.forecast(scattered(spark, frame), **asked).toPandas()
+
+        expected = local("forecast", frame, **asked)
+        assert_same(found, expected.assign(day=pd.to_datetime(expected["day"])))
+
+
+def test_a_hierarchy_with_scenarios_is_the_local_one(spark):
+    past, future = (f.assign(region=f["store"].str[1:].astype(int) % 2) for f in (PAST, FUTURE))
+    asked = {**NAMES, "id": ["region", "store"], "hierarchy": [["region"]], "regressors": "price"}
+
+    lazy = sc.forecast(scattered(spark, past), 2, future={"a": scattered(spark, future)}, **asked)
+
+    expected = local("forecast", past, horizon=2, future={"a": future}, **asked)
+    assert_same(lazy.toPandas(), expected, ids=["region", "store"])
+
+
+def test_past_forecasts_are_scored_beside_their_series(spark):
+    table = past_forecasts(PAST).drop(columns="sales")
+
+    lazy = sc.evaluate(scattered(spark, table), scattered(spark, PAST), **NAMES)
+
+    assert_same(lazy.toPandas(), local("evaluate", table, actuals=PAST, **NAMES))

@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 import polars as pl
 import pyarrow as pa
 
+from steadycast.checks.backtest.plan import baseline_column
+from steadycast.checks.evaluate.columns import find_keys
 from steadycast.core.panel import TIME
 from steadycast.distributed import Columns
 from steadycast.errors import InputError
 from steadycast.io.options import as_names
 from steadycast.io.table import Table, quoted, quoted_list
 from steadycast.models.choice import named
-from steadycast.settings import check_levels, first_repeated
+from steadycast.models.model import Model
+from steadycast.settings import first_repeated
 
 _TYPES: dict[Any, pa.Field] = {
     float: pa.field("", pa.float64()),
@@ -20,22 +23,6 @@ _TYPES: dict[Any, pa.Field] = {
     bool: pa.field("", pa.bool_(), nullable=False),
     int: pa.field("", pa.int64(), nullable=False),
     int | None: pa.field("", pa.int64()),
-}
-# Each job's main table after the ids, as name:type. A name with {} stands once for each level.
-MAIN_TABLES = {
-    "forecast": "<time> forecast lo_{},hi_{}",
-    "fit": "model:text structure:text transform:text p:count? d:count? q:count? P:count? D:count? "
-    "Q:count? season_length n:count sigma2 loglik aic aicc bic n_shocks:count dropped:text",
-    "backtest": "model:text n_forecasts:count mae rmse mape smape mase direction n_calls:count "
-    "direction_p vs_naive_p coverage_{}",
-    "stability": "model:text settled_at:count? structure_changes:count? selection_consistency "
-    "rank_consistency revision rmse",
-    "stress": "model:text robust:flag coef_shift structure_kept spurious_terms error_ratio",
-    "asymmetry": "term:text estimate se lo hi p",
-    "complexity": "n_train:count n_out:count k_reported:count? mse_in mse_out k_implied k_lo k_hi "
-    "k_effective p dredged:text",
-    "explain": "<time> forecast trend seasonal transitory irregular base regressors",
-    "audit": "check:text status:text message:text",
 }
 
 
@@ -60,10 +47,7 @@ def header(names: list[str]) -> Table:
 def find_roles(schema: pa.Schema, arguments: Mapping[str, Any]) -> Roles:
     """Take the roles that are named, and those that the columns' names and types make plain."""
     table = header(schema.names)
-    models = named(arguments.get("models", arguments.get("model"))).values()
-    read = as_names(arguments.get("regressors")) + as_names(arguments.get("driver"))
-    read += [name for model in models for name in model.columns]
-    others = [table.require(name, "regressor") for name in read]
+    others = [table.require(name, "regressor") for name in _also_read(arguments)]
     found = {}
     for role, usual in (("id", "unique_id"), ("time", "ds"), ("target", "y")):
         given = as_names(arguments.get(role))
@@ -73,9 +57,9 @@ def find_roles(schema: pa.Schema, arguments: Mapping[str, Any]) -> Roles:
         if not given and (name := table.find(usual)) and name not in others:
             found[role] = [name]
 
-    for role, suits in (("time", _is_time), ("target", _is_number), ("id", _is_text)):
+    for role, suits in (("time", _is_time), ("target", _is_number), ("id", is_text)):
         taken = [*others, *found["id"], *found["time"], *found["target"]]
-        left = [field for field in schema if field.name not in taken]
+        left = [field for field in schema if field.name not in taken and is_plain(field.type)]
         # As in the reader, `aggregate` combines rows that only an unnamed column tells apart.
         if found[role] or (role == "id" and (not left or arguments.get("aggregate"))):
             continue
@@ -85,7 +69,39 @@ def find_roles(schema: pa.Schema, arguments: Mapping[str, Any]) -> Roles:
                 f"On a cluster only the columns' names and types are seen, and they do not show "
                 f"the {role}; name one of {quoted_list(schema.names, 'or')} with {role}=."
             )
-    return Roles(found["id"], found["time"][0], found["target"][0], others)
+    roles = Roles(found["id"], found["time"][0], found["target"][0], others)
+    if odd := [name for name in roles.columns if not is_plain(schema.field(name).type)]:
+        raise InputError(f"Column {quoted(odd[0])} holds no numbers, text or dates; convert it.")
+    return roles
+
+
+def _also_read(arguments: Mapping[str, Any]) -> list[str]:
+    """Name the columns that a job reads besides the ids, the time and the target."""
+    asked, baseline = arguments.get("models", arguments.get("model")), arguments.get("baseline")
+    names = as_names(arguments.get("regressors")) + as_names(arguments.get("driver"))
+    if "forecasts" not in arguments:  # There, a baseline is a column of the forecasts.
+        names += baseline_column(asked, baseline)
+    models = [*named(asked).values(), *([baseline] if isinstance(baseline, Model) else [])]
+    return names + [name for model in models for name in model.columns]
+
+
+def roles_among_forecasts(schema: pa.Schema, arguments: Mapping[str, Any]) -> Roles:
+    """Find the roles in a table of past forecasts that holds its own actual values."""
+    options: Any = arguments
+    keys = find_keys(header(schema.names), None, arguments["cutoff"], options)
+    if keys.actual is None:
+        raise InputError("Give the actual values as well, or name their column with target=.")
+    texts = [f for f in schema if is_text(f.type) and f.name not in keys.columns]
+    placing = [*map(schema.field, [*keys.ids, keys.time, keys.actual]), *texts]
+    given = {"id": keys.ids, "time": keys.time, "target": keys.actual}
+    roles = find_roles(pa.schema(placing), given)
+    plain = [field.name for field in schema if is_plain(field.type)]
+    return roles._replace(others=[name for name in plain if name not in roles.columns])
+
+
+def is_plain(kind: pa.DataType) -> bool:
+    """Tell whether a job could read a column of this type."""
+    return _is_time(kind) or _is_number(kind) or is_text(kind) or pa.types.is_boolean(kind)
 
 
 def _is_time(kind: pa.DataType) -> bool:
@@ -96,20 +112,8 @@ def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
-def _is_text(kind: pa.DataType) -> bool:
+def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string()) or pa.types.is_dictionary(kind)
-
-
-def listed_columns(job: str, level: Any) -> Columns:
-    kinds = {"": float, "text": str, "flag": bool, "count": int, "count?": int | None}
-    columns: dict[str, Any] = {}
-    for column in MAIN_TABLES[job].split():
-        name, _, kind = column.partition(":")
-        names = [TIME if name == "<time>" else name]
-        if "{}" in name:
-            names = [each.format(x) for x in check_levels(level) for each in name.split(",")]
-        columns |= dict.fromkeys(names, kinds[kind])
-    return columns
 
 
 def main_schema(columns: Columns, schema: pa.Schema, roles: Roles) -> pa.Schema:
@@ -130,7 +134,7 @@ def _without_codes(kind: pa.DataType) -> pa.DataType:
 
 
 def _time_type(time: pa.Field) -> pa.DataType:
-    if _is_text(time.type):
+    if is_text(time.type):
         return pa.timestamp("us")
     if not (_is_time(time.type) or _is_number(time.type)):
         raise InputError(

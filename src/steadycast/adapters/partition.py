@@ -1,60 +1,100 @@
-"""The one function that runs a job on a partition, for Dask and Spark alike."""
+"""The one task that runs a job on a partition, for Dask and Spark alike.
+
+An engine stacks the job's distributed frames, with `PART` telling them apart, and shuffles them by
+id. For each of the task's `passes` it calls `look` on every partition and `settle` on what those
+return. Then it calls the task on every partition, with what was settled.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import pickle
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-import steadycast
-from steadycast.adapters.columns import Roles, find_roles, header, listed_columns, main_schema
+from steadycast.adapters import columns
+from steadycast.adapters.agreement import Spellings, evidence_in
+from steadycast.adapters.columns import Roles
 from steadycast.core.limits import check_horizon
+from steadycast.core.time.intake import Survey
 from steadycast.distributed import Columns, engine_of
 from steadycast.errors import InputError, NoSeriesLeft
-from steadycast.forecasting.jobs import forecast_panel
-from steadycast.forecasting.notes import warn_left_out
-from steadycast.io.source import files_in, is_path
+from steadycast.io.future import is_unknown
+from steadycast.io.options import DataOptions, needs_survey
+from steadycast.io.reader import survey_of
+from steadycast.io.source import check_options, files_in, is_path
 from steadycast.io.table import quoted, quoted_list
-from steadycast.models.choice import chosen
-from steadycast.models.inputs import load_for
 
 ERROR = "error"
-IS_FUTURE = "__is_future__"  # marks future regressors' rows, which travel with their series
+PART = "__part__"  # 0 in the data's rows, and n in those of the n-th companion
+
+
+class Companion(NamedTuple):
+    """Another distributed frame, such as future regressors, whose rows go with their series."""
+
+    argument: str
+    scenario: Any  # its key, if the argument is a dict of frames
+    names: dict[str, str]  # its columns, and what they are called on the way
 
 
 @dataclass(frozen=True)
 class Task:
     """A job with its arguments. Call it with all the rows of some series."""
 
-    job: Any
-    arguments: dict[str, Any]
+    job: Callable[..., Any]
+    subject: str  # the argument that holds the series
+    arguments: dict[str, Any]  # the others, with None for a distributed frame
     roles: Roles
+    companions: tuple[Companion, ...]
+    texts: list[str]  # the columns of text that could be read in more than one way
     main: pa.Schema
 
     @classmethod
     def plan(
-        cls, job: Any, columns: Columns | None, schema: pa.Schema, arguments: Mapping[str, Any]
-    ) -> Task:
-        """Check what can be checked without reading a row."""
-        if "horizon" in arguments:
-            check_horizon(arguments["horizon"])
-        roles = find_roles(schema, arguments)
-        own = {**arguments, "id": roles.ids, "time": roles.time, "target": roles.target}
+        cls,
+        job: Callable[..., Any],
+        arguments: Mapping[str, Any],
+        output: Columns,
+        schema_of: Callable[[Any, str], pa.Schema],
+    ) -> tuple[Task, list[Any]]:
+        """Check all that needs no row. Return the task, the data and each companion's frame."""
+        own = dict(arguments)
+        check_options(_data_options(own))
+        if own.get("horizon") is not None:
+            check_horizon(own["horizon"])
+        subject = next(key for key in ("data", "actuals", "forecasts") if own.get(key) is not None)
+        data = own.pop(subject)
+        schema = schema_of(data, subject)
+        if subject == "forecasts":
+            roles, texts = columns.roles_among_forecasts(schema, own), []
+        else:
+            roles = columns.find_roles(schema, own)
+            texts = _doubtful_texts(schema, roles, own)
+        own |= {"id": roles.ids, "time": roles.time, "target": roles.target}
         if own["threads"] is None:
             own["threads"] = 1  # The cluster gives each task one core.
-        for name in ("future", "background"):
-            if is_path(own.get(name)):
-                own[name] = files_in(own[name])[0]
-        if engine_of(own.get("future")):
-            own["future"] = None
         if engine_of(own.get("background")):
             raise InputError("background serves every series, so give it as a local frame.")
-        columns = columns or listed_columns(job, arguments.get("level"))
-        return cls(job, own, roles, main_schema(columns, schema, roles))
+
+        frames, companions = [data], []
+        for argument in sorted(own.keys() & {"future", "forecasts", "background"}):
+            given = own[argument]
+            several = dict(given) if isinstance(given, Mapping) else {None: given}
+            for key, each in several.items():
+                if engine_of(each):
+                    names = _travelling(schema_of(each, argument), argument, roles, len(frames))
+                    companions.append(Companion(argument, key, names))
+                    frames.append(each)
+                    several[key] = None
+                elif is_path(each) and not is_unknown(each):
+                    several[key] = files_in(each)[0]  # A worker has another current folder.
+            own[argument] = several if isinstance(given, Mapping) else several[None]
+        main = columns.main_schema(output, schema, roles)
+        return cls(job, subject, own, roles, tuple(companions), texts, main), frames
 
     @property
     def schema(self) -> pa.Schema:
@@ -62,33 +102,63 @@ class Task:
         fields = [field.with_nullable(True) for field in self.main]
         return pa.schema([*fields, pa.field(ERROR, pa.string())])
 
-    def future_columns(self, names: list[str]) -> dict[str, str]:
-        """Map the columns of a distributed `future` that are needed to the data's names."""
-        roles, table = self.roles, header(names)
-        keys = [*roles.ids, roles.time]
-        if not all(map(table.find, keys)):
-            raise InputError(
-                f"A distributed future needs the columns {quoted_list(keys)}; give one that serves "
-                "every series as a local frame."
-            )
-        return {found: name for name in keys + roles.others if (found := table.find(name))}
+    @property
+    def joins_series(self) -> bool:
+        """Whether one call must see every series."""
+        return self.arguments.get("hierarchy") is not None
 
-    def __call__(self, rows: pa.Table) -> pa.Table:
-        arguments = dict(self.arguments)
-        if IS_FUTURE in rows.column_names:
-            ahead, rows = rows[IS_FUTURE], rows.drop_columns(IS_FUTURE)
-            arguments["future"] = rows.filter(ahead).drop_columns(self.roles.target)
-            rows = rows.filter(pc.invert(ahead))
-        if not rows.num_rows:
+    @property
+    def passes(self) -> list[str]:
+        """What has to be found over all partitions, in order, before any of them can be read."""
+        surveyed = self.subject != "forecasts" and needs_survey(_data_options(self.arguments))
+        needed = {"spellings": bool(self.texts), "survey": surveyed}
+        return [name for name in needed if needed[name] and self.roles.ids]
+
+    def look(self, step: str, rows: pa.Table, settled: bytes | None) -> bytes:
+        known = pickle.loads(settled) if settled else {}
+        data = self._data(rows, known)
+        seen: Any = None
+        if step == "spellings":
+            seen = evidence_in(pl.DataFrame(data.select(self.texts)), self.roles)
+        elif data.num_rows:
+            seen = survey_of(data, **_data_options(self.arguments) | _imposed(known))
+        return pickle.dumps((known, seen))
+
+    def settle(self, step: str, looks: list[bytes]) -> bytes:
+        known, seen = zip(*map(pickle.loads, looks), strict=True)
+        if step == "spellings":
+            found: Any = Spellings.of(seen, self.roles, _data_options(self.arguments))
+        else:
+            found = Survey.merged(seen)
+        return pickle.dumps(known[0] | {step: found})
+
+    def __call__(self, rows: pa.Table, settled: bytes | None = None, **more: Any) -> pa.Table:
+        known = pickle.loads(settled) if settled else {}
+        arguments = self.arguments | more | _imposed(known)
+        arguments[self.subject] = self._data(rows, known)
+        for part, (argument, key, names) in enumerate(self.companions, start=1):
+            table = _part(rows, part).select([*names.values()]).rename_columns([*names])
+            arguments[argument] = table if key is None else {**arguments[argument], key: table}
+        if any(not arguments[key].num_rows for key in {self.subject, "forecasts"} & {*arguments}):
             return self.schema.empty_table()
         try:
-            tables = _run(self.job, rows, arguments)
+            result = self.job(**arguments)
+            tables = [result.table(), result.failed]
         except NoSeriesLeft as error:
             # That every series here failed says nothing about the other partitions.
             if not self.roles.ids:
                 raise
-            tables = (error.failed,)
+            tables = [error.failed]
         return pa.concat_tables(map(self._conformed, tables))
+
+    def _data(self, rows: pa.Table, known: dict[str, Any]) -> pa.Table:
+        data = (_part(rows, 0) if self.companions else rows).select(self.roles.columns)
+        if "spellings" in known:
+            texts = known["spellings"].applied(pl.DataFrame(data.select(self.texts)), self.roles)
+            for column in texts:
+                place = data.column_names.index(column.name)
+                data = data.set_column(place, column.name, column.to_arrow())
+        return data
 
     def _conformed(self, table: pl.DataFrame) -> pa.Table:
         time, schema = self.roles.time, self.schema
@@ -98,30 +168,55 @@ class Task:
                 f"Column {quoted(time)} reads as {table[time].dtype}; on a cluster, convert it to "
                 "that type first."
             )
-        columns = [
-            arrow[field.name].cast(field.type)
+        arrays = [
+            _cast(arrow[field.name], field.type)
             if field.name in table.columns
             else pa.nulls(table.height, field.type)
             for field in schema
         ]
-        return pa.table(columns, schema=schema)
+        return pa.table(arrays, schema=schema)
+
+
+def _data_options(arguments: Mapping[str, Any]) -> Any:
+    return {key: value for key, value in arguments.items() if key in DataOptions.__annotations__}
+
+
+def _imposed(known: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the reader's options that stand for what was settled."""
+    options = {"survey": known["survey"]} if "survey" in known else {}
+    return options | {"labels": known["spellings"].labels} if "spellings" in known else options
+
+
+def _doubtful_texts(schema: pa.Schema, roles: Roles, arguments: Mapping[str, Any]) -> list[str]:
+    settings = {roles.time: "date_format", roles.target: "decimal"}
+    names = [name for name, setting in settings.items() if not arguments.get(setting)]
+    names += roles.others
+    return [name for name in dict.fromkeys(names) if columns.is_text(schema.field(name).type)]
+
+
+def _travelling(schema: pa.Schema, argument: str, roles: Roles, part: int) -> dict[str, str]:
+    """Give a companion's ids the data's names, and its other columns names that no frame has."""
+    table = columns.header(schema.names)
+    if not all(map(table.find, roles.ids)):
+        raise InputError(
+            f"To reach its series, a distributed {argument} needs {quoted_list(roles.ids)}. Give "
+            "future values that serve every series as a local frame."
+        )
+    names = {
+        field.name: f"{PART}{part}{field.name}" for field in schema if columns.is_plain(field.type)
+    }
+    return names | {table.require(name, "id"): name for name in roles.ids}
+
+
+def _part(rows: pa.Table, part: int) -> pa.Table:
+    return rows.filter(pc.equal(rows[PART], part))
+
+
+def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    # Arrow casts a whole number only to a decimal that has room for any.
+    return (column.cast(pa.string()) if pa.types.is_decimal(kind) else column).cast(kind)
 
 
 def _kind(time: pa.DataType) -> tuple[bool, bool]:
     """Tell dates from numbers, and instants from times on the wall."""
     return pa.types.is_temporal(time), getattr(time, "tz", None) is not None
-
-
-def _run(job: Any, rows: pa.Table, arguments: dict[str, Any]) -> tuple[pl.DataFrame, ...]:
-    """Return the job's main table and its failures."""
-    if job != "forecast":
-        result = (getattr(steadycast, job) if isinstance(job, str) else job)(rows, **arguments)
-        return result.table(), result.failed
-    # The public function returns no failures.
-    model = chosen(arguments.pop("model"))
-    asked = [arguments.pop(name) for name in ("horizon", "level", "future", "threads")]
-    panel = load_for([model], rows, **arguments)
-    forecasts, remarks = forecast_panel(model, panel, *asked)
-    failed = panel.report_failures(forecasts.failures)
-    warn_left_out(remarks, len(panel))
-    return forecasts.table(), failed

@@ -68,6 +68,9 @@ _SETTINGS = {
         help="The scale to fit.",
     ),
     "robust": option("--robust/--no-robust", help="Find shocks and fit around them."),
+    "calendar": option(
+        "--calendar/--no-calendar", help="Find the effects of recurring days, such as Christmas."
+    ),
     "lower": option(
         "--lower",
         type=_number_or("auto", "none"),
