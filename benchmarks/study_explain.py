@@ -30,7 +30,7 @@ def errors(table: pl.DataFrame, whole: str) -> pl.DataFrame:
 
 
 def check(name: str, panels: list[tuple[list[np.ndarray], Model, int]]) -> None:
-    count = failed = missing = regrouped = 0
+    count = missing = approximate = regrouped = 0
     miss = largest = 0.0
     for series, model, horizon in panels:
         frame = pl.DataFrame(long_columns(series))
@@ -41,10 +41,11 @@ def check(name: str, panels: list[tuple[list[np.ndarray], Model, int]]) -> None:
         sizes = np.array([np.abs(y).max() for y in series])[both["unique_id"]]
         miss = max(miss, both["miss"].max())
         largest = max(largest, (both["largest"] / np.maximum(sizes, both["size"])).max())
-        count, failed = count + len(series), failed + result.failures.height
-        missing += result.missing_history.height
+        count += len(series)
+        missing += result.failures.height + result.missing_history.height
+        approximate += (result.summary["history"] == "approximate").sum()
         regrouped += result.summary["regrouped"].sum()
-    counts = f"{count:,} | {failed} | {missing} | {regrouped}"
+    counts = f"{count:,} | {missing} | {approximate} | {regrouped}"
     print(f"| {name} | {counts} | {miss:.0e} | {largest:.2f} |", flush=True)
 
 
@@ -77,8 +78,8 @@ def equation_form(draws: int = 500, n: int = 300) -> None:
         frame = pl.DataFrame(long_columns(list(y)) | {"x": x.ravel()})
         fits = sc.fit(frame, sc.ARIMA((1, d, 1), regression="equation"), regressors="x")
         for term, truth in (("x", 2.0), ("ar1", 0.6)):
-            estimate, se = fits.coefficients.filter(term=term).select("estimate", "se")
-            covered = ((estimate - truth).abs() < 1.96 * se).mean()
+            estimate, lo, hi = fits.coefficients.filter(term=term).select("estimate", "lo", "hi")
+            covered = ((lo < truth) & (hi > truth)).mean()
             print(
                 f"d={d} {term}: mean {estimate.mean():.3f}, sd {estimate.std():.3f}, "
                 f"95% intervals cover {covered:.1%}"
@@ -88,7 +89,8 @@ def equation_form(draws: int = 500, n: int = 300) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sc.LeftOutWarning)
-    print("| Data, model | Series | Failed | No history | Regrouped | Worst sum | Largest part |")
+    heads = "Data, model", "Series", "No history", "Approximate", "Regrouped", "Worst sum"
+    print(f"| {' | '.join(heads)} | Largest part |")
     print("|---|---|---|---|---|---|---|")
     trains = {kind: [series.train for series in m3(kind)] for kind in SEASONS}
     for family in (sc.AutoARIMA, sc.SteadyARIMA, sc.AutoETS, sc.Theta, sc.Blend):

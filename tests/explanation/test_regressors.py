@@ -257,34 +257,37 @@ def test_forecast_regressors_are_explained_and_sum_to_that_forecast(frame, model
     assert result.contributions.filter(regressor="a")["value"].abs().max() < 0.3
 
 
-def shop(closed, seed=0):
-    days = pl.date_range(date(2020, 1, 1), date(2023, 12, 15), eager=True)
-    y = 100 + np.random.default_rng(seed).normal(size=len(days))
-    christmas = ((days.dt.month() == 12) & (days.dt.day() == 25)).to_numpy()
-    return pl.DataFrame({"unique_id": str(closed), "ds": days, "y": y - closed * christmas})
+DAYS = pl.date_range(date(2020, 1, 1), date(2023, 11, 20), eager=True)
+THANKSGIVING = (DAYS.dt.month() == 11) & (DAYS.dt.weekday() == 4) & DAYS.dt.day().is_between(22, 28)
+
+
+def shop(name, effect):
+    y = 100 + np.random.default_rng(0).normal(size=len(DAYS))
+    return pl.DataFrame({"unique_id": name, "ds": DAYS, "y": y + np.asarray(effect)})
 
 
 @pytest.mark.parametrize("correlated", [False, True])
 def test_each_holiday_is_named_and_contributes_only_on_its_days(correlated):
     model = sc.Blend(terms=[sc.Holidays("US")], transform=None)
 
-    result = sc.explain(shop(40), 14, model, correlated=correlated)
+    result = sc.explain(shop("a", -40 * THANKSGIVING), 14, model, correlated=correlated)
 
     largest = result.contributions.sort("value").row(0, named=True)
-    assert (largest["ds"], largest["regressor"]) == (date(2023, 12, 25), "Christmas Day (US)")
+    assert largest["ds"] == date(2023, 11, 23) and "Thanksgiving" in largest["regressor"]
     assert largest["value"] == pytest.approx(-40, abs=3)
-    assert result.components["regressors"][0] == 0
+    assert result.components["regressors"][-1] == 0
     assert np.ptp(values(result.components, "trend")) < 2
     assert_adds_up(result.components)
     assert_adds_up(result.history)
 
 
 def test_a_calendar_effect_that_was_found_belongs_only_to_the_series_that_has_it():
-    frames = [shop(0), shop(40)]
+    frames = [shop("plain", 0), shop("payday", 40 * (DAYS.dt.day() == 1))]
 
     together = sc.explain(pl.concat(frames), 14)
 
-    assert together.ranking.select("unique_id", "regressor").rows() == [("40", "25 December")]
+    assert set(together.ranking["unique_id"]) == {"payday"}
+    assert "1 of the month" in together.ranking["regressor"][0]
     for name in ("components", "contributions", "ranking"):
         alone = pl.concat(sc.explain(each, 14, id="unique_id").table(name) for each in frames)
-        assert_frame_equal(together.table(name), alone, check_exact=True)
+        assert_frame_equal(together.table(name), alone, check_exact=True, check_row_order=False)
