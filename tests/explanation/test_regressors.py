@@ -261,16 +261,16 @@ DAYS = pl.date_range(date(2020, 1, 1), date(2023, 11, 20), eager=True)
 THANKSGIVING = (DAYS.dt.month() == 11) & (DAYS.dt.weekday() == 4) & DAYS.dt.day().is_between(22, 28)
 
 
-def shop(name, effect):
+def shop(name, days, effect):
     y = 100 + np.random.default_rng(0).normal(size=len(DAYS))
-    return pl.DataFrame({"unique_id": name, "ds": DAYS, "y": y + np.asarray(effect)})
+    return pl.DataFrame({"unique_id": name, "ds": DAYS, "y": np.where(days, y + effect, y)})
 
 
 @pytest.mark.parametrize("correlated", [False, True])
 def test_each_holiday_is_named_and_contributes_only_on_its_days(correlated):
     model = sc.Blend(terms=[sc.Holidays("US")], transform=None)
 
-    result = sc.explain(shop("a", -40 * THANKSGIVING), 14, model, correlated=correlated)
+    result = sc.explain(shop("a", THANKSGIVING, -40), 14, model, correlated=correlated)
 
     largest = result.contributions.sort("value").row(0, named=True)
     assert largest["ds"] == date(2023, 11, 23) and "Thanksgiving" in largest["regressor"]
@@ -282,7 +282,7 @@ def test_each_holiday_is_named_and_contributes_only_on_its_days(correlated):
 
 
 def test_a_calendar_effect_that_was_found_belongs_only_to_the_series_that_has_it():
-    frames = [shop("plain", 0), shop("payday", 40 * (DAYS.dt.day() == 1))]
+    frames = [shop("plain", False, 0), shop("payday", DAYS.dt.day() == 1, 40)]
 
     together = sc.explain(pl.concat(frames), 14)
 

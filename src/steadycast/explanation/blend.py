@@ -45,7 +45,8 @@ def blended_paths(run: Run, far: Run, lead: dict[str, Floats]) -> dict[str, Floa
     lost = np.nan_to_num(transitory) * (1 - weight[:, None])
     left = distance(far) + lost
     repeating, rough = np.full((2, count, horizon), np.nan)
-    faint = _FAINT * np.nan_to_num(run.sd[:, 0])
+    # However faint a pattern is, it may be what cancels the lead's own season.
+    faint = np.where(np.isnan(seasonal[:, 0]), _FAINT * np.nan_to_num(run.sd[:, 0]), 0.0)
     for periods, windows in groups_of(_periods(run), run.fitted.ok):
         repeating[windows], rough[windows] = _split(left[windows], periods, faint[windows], horizon)
     smooth = distance(run) + lost[:, :horizon] - np.nan_to_num(repeating) - np.nan_to_num(rough)

@@ -22,6 +22,7 @@ _REGRESSOR_COLOURS = (ORANGE, SKY, RED, BLUE)
 _REST = "#B9BFC7"
 # The regressors that a waterfall has room for, in a panel and in a chart of its own.
 _PANEL_BARS, _MOST_BARS = 6, 16
+_ROUNDING = 1e-9  # of a forecast
 _LEVEL = pl.col("trend").fill_null(0.0) + pl.col("base").fill_null(0.0)
 
 
@@ -122,7 +123,8 @@ def _draw_waterfall(axes: Axes, date: OneDate, most: int) -> None:
     if len(credited) > most:
         credited[most - 1 :] = [("other", sum(v for _, v in credited[most - 1 :]))]
     parts = [(name.capitalize(), components[name]) for name in ("seasonal", "transitory")]
-    steps = [(shorten(name, 16), value) for name, value in parts + credited if value]
+    least = _ROUNDING * abs(components["forecast"])
+    steps = [(shorten(name, 16), v) for name, v in parts + credited if v and abs(v) > least]
     level = (components["trend"] or 0.0) + (components["base"] or 0.0)
     moves = np.array([value for _, value in steps])
     ends, rows = level + np.append(0.0, moves.cumsum()), np.arange(len(steps) + 2)
