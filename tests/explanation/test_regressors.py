@@ -291,3 +291,20 @@ def test_a_calendar_effect_that_was_found_belongs_only_to_the_series_that_has_it
     for name in ("components", "contributions", "ranking"):
         alone = pl.concat(sc.explain(each, 14, id="unique_id").table(name) for each in frames)
         assert_frame_equal(together.table(name), alone, check_exact=True, check_row_order=False)
+
+
+@pytest.mark.parametrize("correlated", [False, True])
+def test_a_text_regressor_counts_as_one_and_its_background_is_a_label(correlated):
+    generator, effects = np.random.default_rng(0), {"rain": -10.0, "snow": -30.0, "sun": 20.0}
+    weather = [*generator.choice(list(effects), 200), *effects, *effects]
+    y = 100 + np.array([effects[label] for label in weather]) + generator.normal(size=206)
+    frame = pl.DataFrame({"ds": range(206), "y": y, "weather": weather})
+    background = pl.DataFrame({"weather": ["sun"]})
+
+    result = explained(
+        frame, None, regressors="weather", background=background, correlated=correlated
+    )
+
+    assert result.ranking["regressor"].to_list() == ["weather"]
+    assert_allclose(result.components["regressors"], [-30, -50, 0] * 2, atol=1)
+    assert_adds_up(result.components)

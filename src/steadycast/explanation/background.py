@@ -9,6 +9,7 @@ from steadycast.arrays import Floats, Ints, offsets_of, ranges, run_means
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel, as_floats
 from steadycast.errors import InputError
+from steadycast.io.labels import with_indicators
 from steadycast.io.matching import in_series, series_of
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.source import is_array, is_path, naming, open_table, read_ids
@@ -103,7 +104,7 @@ def _from_table(panel: Panel, data: Any) -> tuple[Floats, Ints | None]:
     if not is_path(data) and np.isscalar(data):
         raise InputError(f"It is {data!r}; give a table with rows of the regressors' values.")
     options: Any = panel.options
-    table = open_table(data, options)
+    table = with_indicators(open_table(data, options), panel.labels)
     names = [table.require(name, "regressor") for name in panel.regressor_names]
     values = np.column_stack([parse_numbers(table, n, options.get("decimal"))[0] for n in names])
     if not any(table.find(name) for name in panel.id_names):
