@@ -22,7 +22,7 @@ _REGRESSOR_COLOURS = (ORANGE, SKY, RED, BLUE)
 _REST = "#B9BFC7"
 # The regressors that a waterfall has room for, in a panel and in a chart of its own.
 _PANEL_BARS, _MOST_BARS = 6, 16
-_ROUNDING = 1e-9  # of a forecast
+_ROUNDING = 1e-9  # of a value
 _LEVEL = pl.col("trend").fill_null(0.0) + pl.col("base").fill_null(0.0)
 
 
@@ -41,8 +41,9 @@ def explanation_chart(
     columns it has `shifts`, the level shifts among the shocks.
     """
     time = times.name
+    rounding = _ROUNDING * np.nanmax(np.abs(actual))
     names = ("seasonal", "regressors", "transitory", "shocks", "irregular")
-    shown = [name for name in names if history[name].abs().sum()]
+    shown = [name for name in names if (history[name].abs() > rounding).any()]
     ahead = _layers(components, contributions, time) if components.height > 1 else {}
     with new_chart(2 + len(shown) + bool(ahead), height=1.6) as chart:
         overview, *panels, last = chart.axes
