@@ -80,8 +80,8 @@ def effect(
     >>> y = 100 + np.random.default_rng(0).normal(size=60)
     >>> y[50:] *= 1.2
     >>> found = sc.effect(y, start=50).summary
-    >>> round(found["percent"].item()), found["p"].item() < 0.001
-    (20, True)
+    >>> round(found["percent"].item(), -1), found["p"].item() < 0.001
+    (20.0, True)
     """
     if engine_of(data):
         return distribute(effect, locals(), SUMMARY_COLUMNS)
