@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -18,6 +18,7 @@ Outcome = TypeVar("Outcome")
 Listener = Callable[[int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_stop: ContextVar[Ints | None] = ContextVar("stop", default=None)
 
 # Rows in a piece: enough to hide Python's share of the time, few enough to end within a second.
 PIECE_ROWS = 32_000
@@ -35,6 +36,22 @@ def reporting_progress(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def stop_flag() -> Ints:
+    """Return an array whose one entry turns to 1 once nobody waits for this thread's work.
+
+    A kernel that can run for seconds watches it and returns early; its caller then calls
+    `raise_if_stopped`.
+    """
+    flag = _stop.get()
+    return np.zeros(1, dtype=np.int64) if flag is None else flag
+
+
+def raise_if_stopped() -> None:
+    """End a piece that Ctrl-C or an error in another piece has made pointless."""
+    if stop_flag()[0]:
+        raise CancelledError
 
 
 def thread_count(threads: int | None) -> int:
@@ -68,7 +85,8 @@ def run_pieces(
     The caller's thread only waits, so Ctrl-C reaches it even while a kernel is running.
     """
     listener = _listener.get()
-    pool = ThreadPoolExecutor(thread_count(threads), thread_name_prefix="steadycast")
+    stop = stop_flag()  # Pieces of a piece share its flag.
+    pool = ThreadPoolExecutor(thread_count(threads), "steadycast", _stop.set, (stop,))
     try:
         outcomes = []
         # Polars' handler of Ctrl-C resumes any wait that has no time limit.
@@ -77,6 +95,10 @@ def run_pieces(
             if listener:
                 listener(len(outcomes), len(pieces))
         return outcomes
+    except BaseException:
+        if _stop.get() is None:
+            stop[0] = 1
+        raise
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
