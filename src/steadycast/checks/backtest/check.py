@@ -14,15 +14,10 @@ from steadycast.checks.backtest import tables
 from steadycast.checks.backtest.notes import caveats
 from steadycast.checks.backtest.plan import baseline_column, lay_out, line_up, with_baseline
 from steadycast.checks.backtest.regressors import regressors_table
+from steadycast.checks.backtest.remarks import on_levels, on_regressors, other_task
 from steadycast.checks.backtest.trial import Trial, run_trial, with_forecast_regressors
 from steadycast.checks.backtest.variants import fitted_once
-from steadycast.checks.backtest.verdict import (
-    contenders,
-    on_levels,
-    on_regressors,
-    other_task,
-    verdict,
-)
+from steadycast.checks.backtest.verdict import contenders, verdict
 from steadycast.core.distribution import Point
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import check_horizon

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from math import isnan
 
 import numpy as np
-import polars as pl
 
 from steadycast.arrays import Bools
 from steadycast.checks.backtest.trial import Trial
-from steadycast.checks.backtest.variants import spans
 from steadycast.core.forecaster import Can
-from steadycast.evaluation.comparison import Comparison, best_of, compare
+from steadycast.evaluation.comparison import Comparison, compare
 from steadycast.evaluation.recording import with_realised
 from steadycast.evaluation.rules import NAIVE, RULES, SEASONAL_NAIVE, is_sparse
 from steadycast.evaluation.scores import Scores, pool, tally, versus
@@ -109,7 +107,8 @@ def _on_panel(trial: Trial, name: str, found: Comparison) -> str:
     finding = "does not beat"
     if row["n_lower"] > n / 2:
         finding = "beats" if row["n_better"] > n / 2 else "is ahead of"
-    text = f"{name} {finding} {rival} in most series: its RMSE is lower in {_of(row['n_lower'], n)}"
+    lower = of_series(row["n_lower"], n)
+    text = f"{name} {finding} {rival} in most series: its RMSE is lower in {lower}"
     if not isnan(row["rmse_ratio"]):
         text += f", and at the median it is {relative(row['rmse_ratio'])}"
     if len(rules) > 1:
@@ -118,8 +117,8 @@ def _on_panel(trial: Trial, name: str, found: Comparison) -> str:
     if not (tested := int(row["n_tested"])):
         return f"{text}. No series has enough origins with differing errors for a test."
     return (
-        f"{text}. It is better beyond chance in {_of(row['n_better'], tested)} tested and worse in "
-        f"{row['n_worse']:,.0f}; luck alone gives about {percent(SIGNIFICANCE)} each way."
+        f"{text}. It is better beyond chance in {of_series(row['n_better'], tested)} tested and "
+        f"worse in {row['n_worse']:,.0f}; luck alone gives about {percent(SIGNIFICANCE)} each way."
     )
 
 
@@ -156,7 +155,7 @@ def _mean_direction(scores: Scores) -> str:
     p = p[~np.isnan(p) & (scores["n_tested"] >= _FEWEST_CALLS)]
     text = f"Its mean up/down accuracy is {percent(float(np.nanmean(scores['direction'])))}"
     if len(p):
-        text += f", beyond chance in {_of((p < SIGNIFICANCE).sum(), len(p))} tested"
+        text += f", beyond chance in {of_series((p < SIGNIFICANCE).sum(), len(p))} tested"
     return f"{text}."
 
 
@@ -170,7 +169,7 @@ def _coverage(trial: Trial, row: Row) -> str:
     return f"Its {levels} intervals held {shares} of the actual values."
 
 
-def _of(part: float, whole: int) -> str:
+def of_series(part: float, whole: int) -> str:
     return f"{part:,.0f} of {count(whole, 'series')}"
 
 
@@ -220,76 +219,3 @@ def conditions(trial: Trial) -> list[str]:
         else:
             lines.append(f"At each origin, {name} was given forecasts of {columns}.")
     return lines
-
-
-def on_levels(table: pl.DataFrame, names: list[str]) -> list[str]:
-    """Give each forecaster's WAPE at each level of a hierarchy."""
-    lines = []
-    for own in table.filter(pl.col("model").is_in(names)).drop_nulls("wape").partition_by("model"):
-        shares = [f"{percent(wape, 1)} for {level}" for level, wape in own["level", "wape"].rows()]
-        lines.append(f"The WAPE of {own['model'][0]} is {listing(shares, len(shares))}.")
-    return lines
-
-
-def on_regressors(table: pl.DataFrame) -> list[str]:
-    """Say whether each regressor helped."""
-    lines = []
-    for own in table.partition_by("model", "regressor", maintain_order=True):
-        row = tally(own["rmse_ratio"].to_numpy(), own["p"].to_numpy())
-        if isnan(ratio := row["rmse_ratio"]):
-            continue
-        text = f"With {own['regressor'][0]}, the RMSE of {own['model'][0]} is {relative(ratio)}"
-        text += " as without" if relative(ratio).endswith(("same", "high")) else " than without"
-        if own.height > 1:
-            text += f" at the median, and lower in {_of(row['n_lower'], own.height)}"
-        elif (p := own["p"][0]) is not None:
-            text += f" ({p_value(p)} for a gain)"
-        lines.append(f"{text}.")
-    return lines
-
-
-def on_best(trial: Trial) -> list[str]:
-    """Name the most accurate of several forecasters."""
-    names = [name for name in contenders(trial) if not trial[name].direction_only]
-    if len(names) < 2 or not trial.comparable.any():
-        return []
-    winners, wins = np.unique(best_of(trial, names).names.astype(str), return_counts=True)
-    where = f" in {_of(wins.max(), len(trial.series))}" if len(trial.series) > 1 else ""
-    return [
-        f"Of the {len(names)} forecasters, {winners[wins.argmax()]} has the lowest RMSE{where}."
-    ]
-
-
-def on_revisions(table: pl.DataFrame, names: list[str]) -> list[str]:
-    """Say how far the forecast of a date moved between cutoffs, and whether that helped."""
-    lines = []
-    for name in names:
-        own = table.filter(pl.col("model") == name).drop_nulls("revision")
-        if own.height:
-            size, closer = own.select(pl.median("revision"), pl.mean("improved")).row(0)
-            text = (
-                f"From one cutoff to the next, {name} moved a date's forecast by {percent(size)} "
-                "of its RMSE"
-            )
-            if closer is not None:
-                text += f", and {percent(closer)} of those moves were towards the actual value"
-            lines.append(f"{text}.")
-    return lines
-
-
-def other_task(
-    trial: Trial, name: str, rolling: Mapping[str, Scores], once: Mapping[str, Scores]
-) -> list[str]:
-    """Set a model's one long forecast beside its rolling ones, unless they are the same task."""
-    reach = int(spans(trial).max())
-    rows = [pool(each[model]) for model in (name, NAIVE) for each in (once, rolling)]
-    in_percent = not (trial.actual <= 0).any()
-    key, unit = ("mape", "%") if in_percent else ("rmse", "")
-    if reach <= trial.horizon or any(isnan(row[key]) for row in rows):
-        return []
-    long, short, naive_long, naive_short = (number(row[key]) + unit for row in rows)
-    return [
-        f"Fitted once and run up to {reach:,} steps ahead, the {key.upper()} of {name} is {long}, "
-        f"against {short} when rolling. That is a different task, and no measure of skill: naive "
-        f"goes from {naive_long} to {naive_short}."
-    ]

@@ -12,9 +12,10 @@ import numpy as np
 from steadycast.arrays import run_sums
 from steadycast.checks.backtest.check import Backtest
 from steadycast.checks.backtest.plan import with_baseline
+from steadycast.checks.backtest.remarks import on_best, on_revisions
 from steadycast.checks.backtest.tables import main_columns
 from steadycast.checks.backtest.trial import Trial
-from steadycast.checks.backtest.verdict import contenders, on_best, on_revisions, verdict
+from steadycast.checks.backtest.verdict import contenders, verdict
 from steadycast.checks.evaluate.columns import levels_in
 from steadycast.checks.evaluate.reading import read_past
 from steadycast.core.limits import check_season_length

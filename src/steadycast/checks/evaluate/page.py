@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from steadycast.checks.backtest.check import Backtest
+from steadycast.checks.backtest.remarks import on_revisions
 from steadycast.checks.backtest.trial import Trial
-from steadycast.checks.backtest.verdict import contenders, on_revisions
+from steadycast.checks.backtest.verdict import contenders
 from steadycast.evaluation.rules import NAIVE
 from steadycast.io.table import texts
 from steadycast.page.parts import Evidence, grid, headed

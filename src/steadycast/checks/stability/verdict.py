@@ -112,8 +112,7 @@ def panel_verdict(table: Tables, with_drift: bool) -> str:
             f"{number(across['selection_consistency'], 2)} and rank consistency "
             f"{number(across['rank_consistency'], 2)}."
         )
-        if with_drift:
-            drifts = table("drift").filter(mine)["drifts"]
+        if with_drift and (drifts := table("drift").filter(mine)["drifts"]).count():
             line += (
                 f" Drift exceeds that of simulated series in {drifts.sum():,} of "
                 f"{drifts.count():,} tested; chance alone gives 1 in 20."

@@ -166,7 +166,8 @@ def _shift(after: Fitted, before: Fitted, batch: Batch) -> Floats:
     """Return the psi distance or, where psi weights miss part of the fit, that of predictions."""
     model, psi = before.model, psi_distance(after, before)
     by_predictions = np.isnan(psi) | ~np.isnan(before.slopes).all(axis=1)
-    by_predictions |= Can.BASELINE in model.can or bool(model.terms or before.design.regressors)
+    by_predictions |= Can.BASELINE in model.can or Can.SIMULATION not in model.can
+    by_predictions |= bool(model.terms or before.design.regressors)
     if not by_predictions.any():
         return psi
     clean = without_pulses(before, batch)
