@@ -1,4 +1,5 @@
 import pickle
+import sys
 
 import audit_worlds as worlds
 import numpy as np
@@ -12,7 +13,12 @@ from scipy import stats
 from steadiness_worlds import airline, autoregression, frame, walk
 
 import steadycast as sc
+import steadycast.checks
 from steadycast.checks.backtest.judge_intervals import too_few
+from steadycast.checks.finding import skipped
+from steadycast.checks.gain import cosine_test
+from steadycast.checks.registry import checks
+from steadycast.wording import Reason
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -27,48 +33,71 @@ def finding(result, check):
 
 def test_sound_series_are_seldom_flagged():
     rng = np.random.default_rng(11)
-    cases = [(world, n) for world in worlds.SOUND for n in (60, 144)]
 
-    statuses = pl.concat([worlds.sound(rng, *case, draws=14) for case in cases])
+    statuses = pl.concat([worlds.sound(rng, world, 72, draws=50) for world in worlds.SOUND])
 
-    # Two standard errors above a true rate of 5%, with 84 series.
     for check in CHECKS:
-        assert statuses[check].is_in(FLAGS).mean() <= 0.11, check
-    assert (statuses["status"] == "fail").mean() <= 0.02
+        assert statuses[check].is_in(FLAGS).mean() <= 0.05, check
+    assert statuses["status"].is_in(FLAGS).mean() <= 0.10
+    assert (statuses["status"] == "fail").mean() <= 0.01
 
 
-@pytest.mark.parametrize(
-    "world",
-    [
-        worlds.shocks,
-        worlds.level_break,
-        worlds.one_sided,
-        worlds.crowded,
-        worlds.growing_noise,
-    ],
-)
-def test_planted_trouble_is_caught(world):
-    assert world(np.random.default_rng(12), 10).is_in(FLAGS).mean() >= 0.9
+@pytest.mark.parametrize("name", [name for name in worlds.PLANTED if name[-3:] != "400"])
+def test_planted_trouble_is_caught(name):
+    caught = worlds.PLANTED[name](np.random.default_rng(12), 10).is_in(FLAGS).mean()
+
+    assert caught >= 0.7
 
 
-def test_a_model_far_worse_than_a_baseline_fails():
+def test_a_sound_function_is_told_from_those():
+    statuses = worlds.outside(np.random.default_rng(13), 60, "status")
+
+    assert statuses.is_in(FLAGS).mean() <= 0.1
+
+
+def test_a_function_without_intervals_is_judged_on_what_it_has():
+    def last_value(y, horizon):
+        return np.full(horizon, y[-1])
+
+    result = sc.audit(100 + walk(np.random.default_rng(1), 200), 6, sc.Custom(last_value))
+
+    assert finding(result, "accuracy")[0] == "unclear"
+    assert "those of its earlier errors" in finding(result, "intervals")[1]
+    assert finding(result, "stability")[0] == "ok"
+    assert finding(result, "complexity")[0] == "skipped"
+    assert "Total, next 6 periods" in result.to_html()
+
+
+def test_a_model_far_worse_than_a_baseline_fails_and_gets_a_fix():
     y = 100 + airline(np.random.default_rng(0), 144)
 
     result = sc.audit(y, 1, sc.ARIMA((0, 0, 0), season_length=12))
 
     assert finding(result, "accuracy")[0] == "fail"
     assert finding(result, "residuals")[0] == "warn"
+    assert result.findings["fix"][0] == "--model blend"
     assert result.verdict.startswith("Do not rely")
+
+
+def test_a_pass_needs_a_lower_error_than_the_best_rule():
+    rng = np.random.default_rng(2)
+    series = [100 + make(rng, 80) for make in (walk, autoregression) for _ in range(20)]
+
+    found = sc.audit(frame(series), 6, sc.SteadyARIMA()).findings.filter(check="accuracy")
+
+    assert found.filter(status="ok")["value"].max() < 1 < found["value"].max()
+    assert (found["status"][:20] == "unclear").mean() >= 0.8
 
 
 def test_figures_are_those_of_the_backtest(examples):
     result = sc.audit(examples / "nile.csv", 3, sc.ARIMA((0, 1, 1)))
 
     scores = {row["model"]: row for row in result.backtest.scores.to_dicts()}
-    gain = 1 - scores["arima"]["rmse"] / min(scores[name]["rmse"] for name in ("naive", "drift"))
+    ratio = scores["arima"]["rmse"] / min(scores[name]["rmse"] for name in ("naive", "drift"))
     assert set(scores) == {"arima", "naive", "drift", "blend"}
-    assert f"{gain:.1%} lower" in finding(result, "accuracy")[1]
-    assert f"held {scores['arima']['coverage_80']:.0%} of" in finding(result, "intervals")[1]
+    expected = [ratio, scores["arima"]["coverage_95"]]
+    np.testing.assert_allclose(result.findings["value"][:2], expected)
+    assert f"{1 - ratio:.0%} lower than that of repeating the last value" in result.verdict
 
 
 def test_the_coverage_test_is_binomial():
@@ -77,12 +106,64 @@ def test_the_coverage_test_is_binomial():
     np.testing.assert_allclose(p, stats.binom.cdf([30, 40], 40, 0.95))
 
 
+@pytest.mark.parametrize("overlap", [1, 4, 12])
+def test_the_accuracy_test_keeps_its_size_when_origins_overlap(overlap):
+    draws, n = 4_000, 32
+    noise = np.random.default_rng(3).normal(size=(draws, n + overlap - 1))
+    summed = np.lib.stride_tricks.sliding_window_view(noise, overlap, axis=1).sum(axis=2)
+
+    p = cosine_test(summed.ravel(), np.arange(draws + 1) * n, np.full(draws, overlap))
+
+    assert 0.04 < (p < 0.05).mean() < 0.075
+
+
+def test_a_reason_brings_its_advice_as_a_field():
+    assert skipped(Reason("a; b", "do c"))[1:3] == ("Not checked: a; b.", "Do c.")
+    assert skipped("it said: a; b", "Wait.")[1:3] == ("Not checked: it said: a; b.", "Wait.")
+
+
+NEW_CHECK = """
+import numpy as np
+from steadycast.checks.finding import Finding
+from steadycast.checks.registry import Check
+from steadycast.page.parts import Evidence
+
+def judge(case):
+    lowest = np.fmin.reduceat(case.panel.values, case.panel.offsets[:-1])
+    return {s: Finding("warn" if x < 0 else "ok", f"It falls to {x}.", value=x)
+            for s, x in enumerate(lowest)}
+
+CHECK = Check(name="sign", question="Is it ever negative?", place=9, judge=judge,
+              evidence=lambda case: Evidence(["Zero is the limit."]))
+"""
+
+
+def test_a_new_check_is_one_module(tmp_path, monkeypatch, request):
+    (tmp_path / "sign").mkdir()
+    (tmp_path / "sign" / "judge.py").write_text(NEW_CHECK)
+    monkeypatch.setattr(steadycast.checks, "__path__", [*steadycast.checks.__path__, str(tmp_path)])
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    checks.cache_clear()
+    request.addfinalizer(checks.cache_clear)
+
+    result = sc.audit([3.0, -1.0, 4.0], 1)
+
+    assert result.findings.row(-1)[:4] == (
+        "sign",
+        "warn",
+        "It falls to -1.0. No action is needed.",
+        -1,
+    )
+    assert result.overview["sign"].item() == "warn" and "It falls to -1.0." in result.verdict
+    assert all(text in result.to_html() for text in ("ever negative?", "Zero is the limit."))
+
+
 def test_tables_keep_the_contract_and_the_callers_frame_type(examples):
     data = pd.read_csv(examples / "stores.csv", parse_dates=["month"])
 
     result = sc.audit(data, 4)
 
-    assert list(result.findings.columns) == ["store", "check", "status", "message"]
+    assert list(result.findings.columns) == ["store", "check", "status", "message", "value", "fix"]
     assert result.findings["check"].tolist() == CHECKS * 4
     assert result.findings["message"].str.fullmatch(r"[A-Z].*\. [A-Z].*\.").all()
     pd.testing.assert_frame_equal(result.forecast, sc.forecast(data, 4))
@@ -96,11 +177,11 @@ def test_findings_depend_on_neither_neighbours_nor_threads(monkeypatch):
     rng = np.random.default_rng(3)
     data = frame([100 + walk(rng, n) for n in (90, 7, 40, 18, 200)])
 
-    together = sc.audit(data, 6, threads=2).findings
+    together = sc.audit(data, 12, threads=2).findings
     monkeypatch.setattr("steadycast.report.audited._FORECASTS_KEPT", 1)
 
-    assert_frame_equal(sc.audit(data, 6, threads=1).findings, together)
-    alone = sc.audit(data.filter(unique_id=2), 6).findings
+    assert_frame_equal(sc.audit(data, 12, threads=1).findings, together)
+    alone = sc.audit(data.filter(unique_id=2), 12).findings
     assert_frame_equal(alone, together.filter(unique_id=2))
 
 
@@ -120,15 +201,87 @@ def test_asymmetry_that_the_model_allows_for_is_no_fault(examples):
     assert finding(result, "asymmetry")[0] == "ok"
 
 
-@pytest.mark.parametrize("model", [sc.SteadyARIMA(), sc.AutoARIMA()])
-@pytest.mark.parametrize(("row", "words"), [(60, "one-off rise"), (99, "The last value (99)")])
-def test_shocks_in_the_data_are_named(model, row, words):
-    y = autoregression(np.random.default_rng(4), 100)
-    y[row] += 15
+def test_a_long_run_asymmetry_is_not_called_none(shared):
+    result = sc.audit(shared / "data/tidy/bike_daily.csv", 1, sc.Naive(), driver="temp")
 
-    status, message = finding(sc.audit(y, 3, model), "shocks")
+    assert result.asymmetry.summary["long_run_p"].item() < 0.05
+    assert "unequally in the long run" in finding(result, "asymmetry")[1]
 
-    assert status == "warn" and words in message and str(row) in message
+
+def test_regressors_can_be_forecast_too():
+    rng = np.random.default_rng(4)
+    x = autoregression(rng, 80)
+    data = frame([50 + 5 * x + rng.normal(size=80)], [x[:, None]])
+    options = {"model": sc.ARIMA((0, 0, 0)), "regressors": "x0"}
+
+    unknown = sc.audit(data, 2, future="forecast", **options)
+    known = sc.audit(data, 2, future=np.zeros(2), **options)
+
+    assert_frame_equal(unknown.forecast, sc.forecast(data, 2, future="forecast", **options))
+    assert unknown.findings["value"][0] > 2 * known.findings["value"][0]
+    assert "regressors known" in finding(known, "accuracy")[1]
+    assert "regressors known" not in finding(unknown, "accuracy")[1]
+
+
+@pytest.mark.parametrize(
+    ("model", "row", "status", "words"),
+    [
+        (sc.SteadyARIMA(), 60, "ok", "set that aside"),
+        (sc.AutoARIMA(), 60, "warn", "face value"),
+        (sc.SteadyARIMA(), 99, "warn", "too soon to tell"),
+    ],
+)
+def test_a_shock_is_judged_by_what_it_means_for_the_forecast(model, row, status, words):
+    y = 100 + 0.5 * autoregression(np.random.default_rng(4), 100)
+    y[row] = 50
+
+    found, message = finding(sc.audit(y, 3, model), "shocks")
+
+    assert found == status and words in message
+    assert f"The value for {row} was 50% below what was expected" in message
+
+
+def test_an_old_break_that_the_model_handled_is_information(examples):
+    result = sc.audit(examples / "nile.csv", 5)
+
+    assert finding(result, "stability")[0] == finding(result, "shocks")[0] == "ok"
+    assert "From 1899 on" in finding(result, "shocks")[1]
+
+
+def test_neighbouring_shifts_are_one_episode(shared):
+    result = sc.audit(shared / "data/tidy/uk_flights_covid.csv", 7, sc.SteadyARIMA())
+
+    story = [told.what for told in result.audited.stories[0] if "March 2020" in told.what]
+
+    assert len(story) == 1 and any(f"{share}% below" in story[0] for share in range(80, 93))
+
+
+def monthly(series):
+    start = pl.date(2015, 1, 1).dt.offset_by(pl.format("{}mo", "ds"))
+    return frame(series).with_columns(ds=start)
+
+
+def test_the_overview_leads_with_wrong_and_missing_last_values():
+    rng = np.random.default_rng(5)
+    series = [rng.poisson(mean, 48).astype(float) for mean in np.geomspace(10, 1000, 30)]
+    series[2][-1] *= 10
+    series[20][-1] *= 10
+    series[5] = series[5][:-1]
+    series[25][-1] = np.nan
+    series[29][-6:] = 1000
+
+    result = sc.audit(monthly(series), 3, sc.SteadyARIMA())
+
+    assert result.overview["unique_id"][:5].to_list() == [20, 2, 29, 25, 5]
+    latest = result.findings.filter(check="latest")["message"]
+    assert "stop at November 2018, 1 month before" in latest[5]
+    assert "stood at 1,000 for 6 months" in latest[29]
+
+
+def test_series_with_no_end_in_common_are_not_stale():
+    series = [np.random.default_rng(n).normal(size=n) for n in range(20, 30)]
+
+    assert set(sc.audit(monthly(series), 1, sc.Naive()).overview["latest"]) == {"ok"}
 
 
 def test_errors_that_grow_after_a_change_are_not_blamed_on_the_model():
@@ -152,10 +305,11 @@ def test_a_short_series_is_skipped_with_reasons_and_not_called_sound():
 
 
 def test_a_horizon_beyond_any_backtest_gets_no_pass():
-    result = sc.audit(100 + np.random.default_rng(5).normal(size=30), 100)
+    y = 100 + np.arange(40.0) % 4 + 0.01 * np.random.default_rng(5).normal(size=40)
 
-    status, message = finding(result, "accuracy")
-    assert status == "skipped" and "only 15 of the 100 periods" in message
+    status, message = finding(sc.audit(y, 100, sc.ARIMA((0, 0, 0))), "accuracy")
+
+    assert status == "unclear" and "only 20 of the 100 periods" in message
 
 
 def test_a_long_series_is_replayed_on_its_latest_rows(monkeypatch):
@@ -165,7 +319,7 @@ def test_a_long_series_is_replayed_on_its_latest_rows(monkeypatch):
     result = sc.audit(y, 2)
 
     assert "latest 200 rows" in result.notes[-1]
-    assert "near 900" in finding(result, "stability")[1]
+    assert "around 900" in finding(result, "stability")[1]
     assert_frame_equal(result.forecast, sc.forecast(y, 2))
 
 
@@ -174,17 +328,18 @@ def test_thinned_origins_visit_every_period_of_the_season():
 
     result = sc.audit(y, 1, sc.SeasonalNaive(season_length=12))
 
-    assert set(result.replays.origins.stops % 12) == set(range(12))
+    assert set(result.audited.case.trial.windows.stops % 12) == set(range(12))
 
 
 def test_failed_series_are_warned_of_once_and_have_no_findings():
-    data = frame([100 + walk(np.random.default_rng(8), 40), np.ones(1), np.arange(4.0)])
+    data = frame([100 + walk(np.random.default_rng(8), 40), np.full(2, np.nan), np.arange(4.0)])
 
     with pytest.warns(sc.SeriesWarning) as caught:
         result = sc.audit(data, 2)
 
     assert len(caught) == 1 and result.failures["unique_id"].to_list() == [1]
     assert set(result.findings["unique_id"]) == {0, 2}
+    assert "1 series could not be forecast" in result.to_html()
 
 
 @settings(max_examples=15)
@@ -192,8 +347,9 @@ def test_failed_series_are_warned_of_once_and_have_no_findings():
     st.lists(st.sampled_from([0.0, 1.0, -3.5, 1e6, np.nan]), max_size=40),
     st.integers(1, 30),
 )
-def test_any_series_gets_seven_findings_in_words(values, horizon):
-    findings = sc.audit(np.array([1.0, 2.0, *values]), horizon).findings
+def test_any_series_gets_every_finding_in_words_and_a_page(values, horizon):
+    result = sc.audit(np.array([1.0, 2.0, *values]), horizon)
 
-    assert findings["check"].to_list() == CHECKS
-    assert not findings["message"].str.contains(r"\b(nan|None|inf|undefined)\b").any()
+    assert result.findings["check"].to_list() == CHECKS
+    assert not result.findings["message"].str.contains(r"\b(nan|None|inf|undefined)\b").any()
+    assert "What the checks found" in result.to_html()

@@ -1,12 +1,16 @@
+import base64
+import hashlib
 import html
 import json
 import re
 import shlex
 import shutil
+from datetime import date
 
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from steadiness_worlds import frame, walk
 
 import steadycast as sc
@@ -14,7 +18,7 @@ from steadycast.cli.main import run
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-HOSTILE = ["<script>alert(1)</script>", "$x^$", '" id="a" url(#b) 1.2345']
+HOSTILE = ["<script>alert(1)</script>", "$x^$", """'"></noscript><b id="a">""", "w" * 90, "=1+1"]
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -52,47 +56,141 @@ def browser():
         browser.close()
 
 
-@pytest.mark.parametrize(("name", "texts"), [("panel", HOSTILE), ("one", HOSTILE[:1])])
-def test_a_browser_shows_the_page_offline_and_names_as_text(browser, pages, name, texts):
-    page, events, requests = browser.new_page(viewport={"width": 360, "height": 740}), [], []
+def opened(browser, path, width=360, **options):
+    """Open a page, and collect whatever it logs, throws, pops up or requests."""
+    page = browser.new_page(viewport={"width": width, "height": 740}, **options)
+    events = []
     for kind in ("console", "pageerror", "dialog"):
         page.on(kind, lambda event: events.append(event))
-    page.on("request", lambda request: requests.append(request.url))
-    address = (pages / f"{name}.html").as_uri()
+    page.goto(path.as_uri())
+    page.on("request", lambda request: events.append(request.url))
+    return page, events
 
-    page.goto(address)
 
-    assert events == [] and requests == [address]
-    assert page.locator("script").count() == 0
-    drawn = page.locator("svg text").all_text_contents()
-    for text in texts:
-        assert text in page.locator("h1, h2").all_text_contents() and text in drawn
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+def assert_legible(page, width):
+    sizes, outside = page.evaluate(
+        """() => {
+        const texts = [...document.querySelectorAll("svg text")].filter((t) => t.textContent);
+        const cut = (t) => {
+            const [own, frame] = [t, t.ownerSVGElement].map((e) => e.getBoundingClientRect());
+            return own.left < frame.left - 1 || own.right > frame.right + 1 || own.top < frame.top;
+        };
+        return [texts.map((t) => parseFloat(getComputedStyle(t).fontSize) * t.getScreenCTM().a),
+                texts.filter(cut).map((t) => t.textContent)];
+        }"""
+    )
+    assert min(sizes) >= 11 and outside == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button, exact=True).click()
+    return pl.read_csv(download.value.path(), try_parse_dates=True)
+
+
+def test_a_series_page_is_legible_on_a_phone_with_names_as_text(browser, pages):
+    page, events = opened(browser, pages / "one.html", has_touch=True)
+
+    page.locator("svg").first.tap(position={"x": 325, "y": 60})
+
+    assert page.locator("h1").inner_text() == HOSTILE[0]
+    assert "Forecast" in page.locator(".tip:visible").inner_text()
     assert page.locator("svg").count() == page.locator("svg[role=img][aria-label]").count() > 3
+    assert_legible(page, 360)
+    assert events == []
+
+
+def test_a_panels_names_stay_text_in_the_page_and_its_csv(browser, pages):
+    page, events = opened(browser, pages / "panel.html")
+
+    names = set(saved(page, "Save all as CSV")["unique_id"])
+    assert names == {*HOSTILE[:-1], f"'{HOSTILE[-1]}"}
+    for name in HOSTILE:
+        page.get_by_role("link", name=name, exact=True).click()
+        page.get_by_role("heading", name=name, exact=True).wait_for()
+        assert_legible(page, 360)
+        page.go_back()
+    assert events == []
+
+
+@pytest.fixture(scope="module")
+def tourism(shared, tmp_path_factory):
+    path = tmp_path_factory.mktemp("tourism") / "tourism.html"
+    result = sc.audit(shared / "data/tidy/aus_tourism_quarterly.csv.gz", 8, sc.SeasonalNaive())
+    result.to_html(path)
+    return result, path
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_any_series_of_a_panel_can_be_found_and_read(browser, tourism, width):
+    (result, path), name = tourism, "Tasmania/Wilderness West/Holiday"
+    expected = result.forecast.filter(unique_id=name)
+    page, events = opened(browser, path, width)
+
+    page.get_by_role("button", name="Total").click()
+    totals = result.forecast.group_by("unique_id").agg(pl.col("forecast").sum()).sort("forecast")
+    assert page.locator("#rows a").first.inner_text() == totals["unique_id"][-1]
+    page.get_by_role("searchbox").fill("wilderness holi")
+    page.locator("#rows a").click()
+    page.get_by_role("heading", name=name).wait_for()
+
+    shown = page.locator("#detail table").first.locator("td:nth-child(2)").all_inner_texts()
+    np.testing.assert_allclose(list(map(float, shown)), expected["forecast"], atol=0.05)
+    assert page.locator("#detail .findings li").count() == 8
+    page.locator("#detail svg").first.hover()
+    assert "Actual" in page.locator(".tip:visible").inner_text()
+    assert_frame_equal(saved(page, "Save as CSV"), expected, rel_tol=1e-8)
+    assert_legible(page, width)
+    assert path.stat().st_size < 3_000_000 and events == []
+
+
+def test_without_scripts_every_finding_can_be_read(browser, pages):
+    page, _ = opened(browser, pages / "panel.html", java_script_enabled=False)
+
+    assert page.locator(".findings li:visible").count() == 8 * len(HOSTILE)
+    assert set(HOSTILE) <= set(page.locator("h2").all_inner_texts())
 
 
 @pytest.mark.parametrize("name", ["panel", "one"])
-def test_the_page_is_small_and_refers_only_to_itself(pages, name):
+def test_the_page_refers_only_to_itself(pages, name):
     page = (pages / f"{name}.html").read_text(encoding="utf-8")
-    tags = "".join(re.findall(r"<[^>]*>", page))
+    (script,) = re.findall(r"<script>(.*?)</script>", page, re.S)
+    tags = "".join(re.findall(r"<[^>]*>", page.replace(script, "")))
     ids = re.findall(r' id="([^"]*)"', tags)
 
-    assert len(page.encode()) < 1_000_000
-    assert "<script" not in page and "://" not in page
-    assert len(ids) == len(set(ids))
-    assert set(re.findall(r'(?:href="|url\()#([^")]*)', tags)) <= set(ids)
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    assert "default-src 'none'" in page and f"script-src 'sha256-{digest}';" in page
+    assert "://" not in page and len(ids) == len(set(ids))
+    assert set(re.findall(r'href="#([^"]+)', tags)) <= set(ids)
 
 
-def test_a_large_panel_has_a_small_page_with_the_worst_first():
-    series = [*np.random.default_rng(1).normal(size=(2000, 5))]
-    series[1234] = 100 + np.arange(60.0) ** 1.5
-    result = sc.audit(frame(series), 2, sc.Naive())
+def test_the_first_figures_are_those_of_the_forecast():
+    months = pl.date_range(date(2020, 1, 1), date(2022, 12, 1), "1mo", eager=True)
+    data = pl.DataFrame({"ds": months, "y": 100.0 + np.arange(36)})
 
-    page = result.to_html()
+    page = sc.audit(data, 100, sc.Drift()).to_html()
 
-    assert result.overview.row(0)[:2] == (1234, "fail")
-    assert re.search(r'<th scope="row"><a href="#s1">(\d+)', page)[1] == "1234"
-    assert page.count('<th scope="row">') == 50 and len(page) < 300_000
+    tiles = re.findall(r"<dt>(.*?)<dd><b>(.*?)</b>(.*?)</div>", page)
+    assert tiles[:3] == [
+        ("Total, next 100 months", "18,550", "185.5 per month on average"),
+        ("Change on the year before", "+9.3%", "in the first 12 months, from 1,554"),
+        ("Peak", "235", "April 2031"),
+    ]
+    assert "<td>April 2031</td>" in page
+
+
+def test_contributions_add_up_to_the_total_over_the_horizon():
+    x = np.arange(40.0) % 5
+    data = frame([10 + 3 * x + 1e-4 * np.random.default_rng(0).normal(size=40)], [x[:, None]])
+
+    result = sc.audit(data, 4, sc.ARIMA((0, 0, 0)), np.full(4, 4.0), regressors="x0")
+
+    rows = re.findall(
+        r'<tr><td>(Baseline.*?|x0|Forecast)</td><td class="n">(.*?)<', result.to_html()
+    )
+    assert "each regressor at its average" in rows[0][0]
+    assert [round(float(total)) for _, total in rows[:3]] == [64, 24, 88]
 
 
 def test_the_command_in_the_page_reproduces_it(examples, tmp_path, monkeypatch):
@@ -149,7 +247,7 @@ def test_fail_on_sets_the_exit_code_and_still_writes(examples, capsys, file, opt
     for level, code in codes.items():
         arguments = ["audit", str(examples / file), "--horizon", "2", "--format", "json", *options]
 
-        assert run(arguments + ["--fail-on", level] * bool(level)) == code
+        assert run([*arguments, "--fail-on", level] if level else arguments) == code
 
         tables = json.loads(capsys.readouterr().out)
-        assert len(tables["findings"]) == 7 and len(tables["forecast"]) == 2
+        assert len(tables["findings"]) == 8 and len(tables["forecast"]) == 2

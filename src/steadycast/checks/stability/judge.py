@@ -22,8 +22,8 @@ from steadycast.page.parts import Evidence
 from steadycast.page.plot import Colour, Plot, Trace
 from steadycast.wording import count, number, percent
 
-# Two copies that drift as much clear a series, and for most that is soon.
-_DRIFT_ROUNDS = (3, 6, 11, 19, 39)
+# One copy that drifts as much clears a series, and for most that is soon.
+_DRIFT_ROUNDS = (2, 5, 10, 19)
 _DRIFTING = Can.SIMULATION | Can.RESIDUALS | Can.SPEED
 _FEWEST_SINCE = 12  # rows after a change, or two seasons, from which a fit can be made
 _MATERIAL = 0.05  # of the one-step RMSE since the change
