@@ -1,6 +1,6 @@
 """A fix is offered only if it helped, and works as it is written."""
 
-import io
+import json
 import shlex
 from datetime import date, timedelta
 
@@ -11,6 +11,8 @@ import pytest
 from steadiness_worlds import autoregression, frame
 
 import steadycast as sc
+from steadycast.checks.advice import best_fixes
+from steadycast.checks.shocks import judge as shocks
 from steadycast.cli.main import run
 
 HORIZON = 6
@@ -23,7 +25,12 @@ def growth(rng):
 
 def new_level(rng):
     y = autoregression(rng, 126, (0.2,)) + np.where(np.arange(126) < 50, 100, 120)
-    return frame([y]), ["--order", "0,0,0"], ("--since 50", "--term event:50", "--robust")
+    return frame([y]), ["--order", "0,0,0"], "--since 50"
+
+
+def slump(rng):
+    y = 100 + rng.normal(size=126) - np.where(np.isin(np.arange(126), range(40, 48)), 60, 0)
+    return frame([y]), ["--order", "0,0,0"], "--robust"
 
 
 def days_off(rng):
@@ -33,24 +40,38 @@ def days_off(rng):
     return pl.DataFrame({"ds": days, "y": y}), ["--order", "0,0,0"], "--term holidays:FR"
 
 
-@pytest.mark.parametrize("world", [growth, new_level, days_off])
+@pytest.mark.parametrize("world", [growth, new_level, slump, days_off])
 def test_a_fix_can_be_pasted_and_lowers_the_held_out_error(world, tmp_path, capsys):
-    data, model, expected = world(np.random.default_rng(0))
+    data, model, fix = world(np.random.default_rng(0))
     data.head(-HORIZON).write_csv(tmp_path / "data.csv")
 
-    def table(job, *options):
-        arguments = [str(tmp_path / "data.csv"), "--horizon", str(HORIZON), "--format", "csv"]
+    def table(job, name, *options):
+        arguments = [str(tmp_path / "data.csv"), "--horizon", str(HORIZON), "--format", "json"]
         assert run([job, *arguments, *model, *options]) == 0
-        return pl.read_csv(io.StringIO(capsys.readouterr().out))
+        return pl.DataFrame(json.loads(capsys.readouterr().out)[name])
 
     def error(*options):
-        return (table("forecast", *options)["forecast"] - data["y"].tail(HORIZON)).abs().mean()
+        return (
+            (table("forecast", "forecast", *options)["forecast"] - data["y"].tail(HORIZON))
+            .abs()
+            .mean()
+        )
 
-    fixes = [fix for fix in table("audit")["fix"].drop_nulls() if fix.startswith(expected)]
+    assert fix in table("audit", "findings")["fix"].to_list()
+    assert error(*shlex.split(fix)) < 0.7 * error()
 
-    assert fixes
-    for fix in fixes:
-        assert error(*shlex.split(fix)) < 0.7 * error()
+
+def test_an_event_is_replayed_as_the_term_that_is_offered():
+    data, model = slump(np.random.default_rng(0))[0], sc.ARIMA((0, 0, 0))
+    case = sc.audit(data, HORIZON, model).audited.case
+    *_, event = shocks.candidates(case, np.array([True]))
+
+    (fix,) = best_fixes(case, [event]).values()
+
+    assert fix.change.options == "--term event:40..47"
+    marked = model.with_terms(sc.Event(40, 47))
+    plain, better = (sc.audit(data, HORIZON, each).findings["value"][0] for each in (model, marked))
+    assert fix.gain == pytest.approx(1 - better / plain, abs=0.05)
 
 
 def test_a_one_sided_driver_gets_a_hinge():

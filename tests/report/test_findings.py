@@ -62,7 +62,8 @@ def test_a_function_without_intervals_is_judged_on_what_it_has():
     result = sc.audit(100 + walk(np.random.default_rng(1), 200), 6, sc.Custom(last_value))
 
     assert finding(result, "accuracy")[0] == "unclear"
-    assert "those of its earlier errors" in finding(result, "intervals")[1]
+    assert "interval held" in finding(result, "intervals")[1]
+    assert any("intervals" in note and "errors" in note for note in result.notes)
     assert finding(result, "stability")[0] == "ok"
     assert finding(result, "complexity")[0] == "skipped"
     assert "Total, next 6 periods" in result.to_html()

@@ -33,6 +33,9 @@ class Candidate(NamedTuple):
     starts, earliest
         For each series of the case, the first row to fit, and the fewest rows behind an origin.
         Both count in the recent rows. `earliest` keeps hindsight out of the replay.
+    rare
+        Whether it acts on few dates, which were found to stand out. It is then tried at every
+        origin, and its gain need not be steady.
     """
 
     series: Ints
@@ -41,6 +44,7 @@ class Candidate(NamedTuple):
     panel: Panel | None = None
     starts: Ints | None = None
     earliest: Ints | None = None
+    rare: bool = False
 
 
 def best_fixes(case: Case, candidates: Iterable[Candidate]) -> dict[int, Fix]:
@@ -69,7 +73,7 @@ def _gains(case: Case, candidate: Candidate) -> dict[int, float]:
         return run_means(np.abs(trial.actual - point).ravel(), trial.offsets * trial.horizon)
 
     large = (gain.ratio < 1 - _LEAST_GAIN) & (mae(ours) < (1 - _LEAST_GAIN) * mae(theirs))
-    helped = large & (gain.p < _STEADY_P)
+    helped = large if candidate.rare else large & (gain.p < _STEADY_P)
     return dict(zip(trial.series[helped].tolist(), (1 - gain.ratio[helped]).tolist(), strict=True))
 
 
@@ -82,5 +86,5 @@ def _origins(windows: Windows, candidate: Candidate) -> Ints:
     counts = np.diff(equal_runs(windows.series[origins]))
     total, place = np.repeat(counts, counts), places(counts)
     # In pairs, as every other origin would keep to some periods of the season.
-    thinned = (total <= _MOST_ORIGINS) | ((total - 1 - place) // 2 % 2 == 0)
+    thinned = candidate.rare | (total <= _MOST_ORIGINS) | ((total - 1 - place) // 2 % 2 == 0)
     return origins[(total >= _FEWEST_ORIGINS) & thinned]

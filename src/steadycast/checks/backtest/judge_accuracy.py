@@ -13,7 +13,6 @@ from steadycast.checks.case import Case, origins_of, reach_of
 from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.gain import gain_over
 from steadycast.checks.registry import Check
-from steadycast.core.forecaster import Can
 from steadycast.evaluation.recording import with_realised
 from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.models.choice import DEFAULT, from_name
@@ -118,19 +117,8 @@ def _against(ratio: float) -> str:
 
 
 def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
-    """Another scale, the default model, and the simple rules."""
+    """The default model, and the simple rules."""
     model, panel = case.model, case.recent
-    if Can.VARIANTS in model.can and Can.BASELINE not in model.can:
-        logged = np.zeros(len(case), dtype=bool)
-        for held, fitted in case.fits.pieces:
-            logged[held] = fitted.transform.applied
-        positive = np.fmin.reduceat(case.panel.values, case.panel.offsets[:-1]) > 0
-        logs = Change("fitting on logs", "--transform log", 'transform="log"')
-        plain = Change("fitting without a transform", "--transform none", "transform=None")
-        unlogged = np.flatnonzero(wanting & positive & ~logged)
-        yield Candidate(unlogged, logs, model.on_scale("log"))
-        yield Candidate(np.flatnonzero(wanting & logged), plain, model.on_scale(None))
-
     rivals = {DEFAULT: wanting}
     if len(panel.regressor_names) == len(panel.auxiliary):
         for series, standing in case.once(standings).items():

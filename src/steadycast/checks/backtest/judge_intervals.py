@@ -9,7 +9,6 @@ from steadycast.arrays import Floats, run_means, run_sums
 from steadycast.checks.case import LEVELS, Case, origins_of, reach_of
 from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Finding, Findings, skipped
 from steadycast.checks.registry import Check
-from steadycast.core.forecaster import Can
 from steadycast.evaluation.scores import covered
 from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.page.dates import noun
@@ -56,8 +55,6 @@ def _finding(case: Case, series: int, figures: Floats, origins: int, reach: int)
         f"In past forecasts, the 80% interval held {percent(held[0])} of the actual values and the "
         f"95% interval held {percent(held[1])}"
     )
-    if Can.INTERVALS not in case.model.can:
-        fact = f"Its intervals are those of its earlier errors. {fact}"
     short = held < np.array(LEVELS) / 100 - _SHORTFALL
     worst = int(np.argmin(np.where(short, held_p, 2.0))) if short.any() else -1
     brief = f"Its {LEVELS[worst]}% range held only {percent(held[worst])} of past values."
@@ -98,7 +95,9 @@ def evidence(case: Case) -> Evidence:
     )
     ahead = f"{noun(case.panel.calendar.frequency(0)).capitalize()}s ahead"
     steps = np.arange(1, trial.horizon + 1)
-    return Evidence([text], [Plot("Actual values inside, in %", steps, traces, x_name=ahead)])
+    return Evidence(
+        [text, *case.model.notes], [Plot("Actual values inside, in %", steps, traces, x_name=ahead)]
+    )
 
 
 CHECK = Check(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, run_means, run_rms, run_sums
+from steadycast.arrays import Floats, run_means, run_rms, run_sums
 from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case
 from steadycast.checks.finding import Change
@@ -23,12 +23,12 @@ _LARGEST = 4.0  # standard deviations that one day may count for, so that one st
 _TELLING = 5.0  # standard errors by which the errors on a country's holidays must be larger
 
 
-def holiday_candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
+def holiday_candidates(case: Case) -> Iterator[Candidate]:
     """Yield the holidays that fit each series' errors, whether or not it has a fault."""
     model, grids = case.model, case.panel.calendar.grids
     daily = (grids[:, UNIT] == DAYS) & (grids[:, STEP] == 1) & (case.observed >= _FEWEST_ROWS)
-    able = Can.VARIANTS | Can.RESIDUALS in model.can and Can.BASELINE not in model.can
-    if not (able and daily.any()) or any(isinstance(term, Holidays) for term in model.terms):
+    able = Can.RESIDUALS in model.can and daily.any()
+    if not able or any(isinstance(term, Holidays) for term in model.terms):
         return
     series = np.flatnonzero(daily)
     part, scores = case.take(series), np.zeros((len(series), len(_COUNTRIES)))
@@ -42,7 +42,8 @@ def holiday_candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
             f"--term holidays:{country}",
             f'terms=[sc.Holidays("{country}")]',
         )
-        yield Candidate(series[best == place], change, model.with_terms(Holidays(country)))
+        changed = model.with_terms(Holidays(country))
+        yield Candidate(series[best == place], change, changed, rare=True)
 
 
 def _scores(fitted: Fitted, batch: Batch) -> Floats:

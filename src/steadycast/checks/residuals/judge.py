@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import run_rms
+from steadycast.arrays import Bools, run_rms
+from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case
-from steadycast.checks.finding import OK, UNCLEAR, WARN, Finding, Findings, skipped
+from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.registry import Check
 from steadycast.checks.residuals.holidays import holiday_candidates
 from steadycast.checks.residuals.measures import (
@@ -117,6 +118,22 @@ def _finding(case: Case, series: int, row: dict[str, Any]) -> Finding:
     return Finding(OK, fact + spells, value=largest)
 
 
+def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
+    """Another scale, and holidays."""
+    model = case.model
+    if Can.VARIANTS in model.can and Can.BASELINE not in model.can:
+        logged = np.zeros(len(case), dtype=bool)
+        for held, fitted in case.fits.pieces:
+            logged[held] = fitted.transform.applied
+        positive = np.fmin.reduceat(case.panel.values, case.panel.offsets[:-1]) > 0
+        logs = Change("fitting on logs", "--transform log", 'transform="log"')
+        plain = Change("fitting without a transform", "--transform none", "transform=None")
+        unlogged = np.flatnonzero(wanting & positive & ~logged)
+        yield Candidate(unlogged, logs, model.on_scale("log"))
+        yield Candidate(np.flatnonzero(wanting & logged), plain, model.on_scale(None))
+        yield from holiday_candidates(case)
+
+
 def evidence(case: Case) -> Evidence:
     row = dict(_rows(case))[0]
     if np.isnan(row["ljung_box"]):
@@ -163,5 +180,5 @@ CHECK = Check(
     place=3,
     judge=judge,
     evidence=evidence,
-    candidates=holiday_candidates,
+    candidates=candidates,
 )

@@ -11,6 +11,7 @@ from steadycast.checks.distance import on_scale_of
 from steadycast.checks.finding import OK, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.registry import Check
 from steadycast.checks.revisions import judge_revisions
+from steadycast.checks.shocks.episodes import shocked
 from steadycast.checks.stability.drift import FEWEST_VALUES, DriftTest, drift_test
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
@@ -42,9 +43,18 @@ def changed(case: Case) -> Bools:
     return case.once(drift).p <= SIGNIFICANCE
 
 
+def _splits(case: Case) -> Ints:
+    """Return the recent row at which each series changed: by its largest shift, if it has one."""
+    splits = case.once(drift).split.copy()
+    for series, episodes in case.once(shocked).episodes.items():
+        if shifts := [e for e in episodes if e.lasting and e.first > case.unseen[series]]:
+            splits[series] = max(shifts, key=lambda e: e.weight).first - case.unseen[series]
+    return splits
+
+
 def _settled(case: Case) -> Ints:
     """Return the recent rows that a series needs before its later stretch can be fitted."""
-    return case.once(drift).split + np.maximum(2 * case.seasons + 2, _FEWEST_SINCE)
+    return case.once(_splits) + np.maximum(2 * case.seasons + 2, _FEWEST_SINCE)
 
 
 def _burden(case: Case) -> Floats:
@@ -52,7 +62,7 @@ def _burden(case: Case) -> Floats:
 
     The later stretch's own fit pays for its parameters, as in Akaike's final prediction error.
     """
-    ends, split, model = case.ends - case.unseen, case.once(drift).split, case.model.lead
+    ends, split, model = case.ends - case.unseen, case.once(_splits), case.model.lead
     burden = np.full(len(case), np.nan)
 
     def compare(whole: Fitted, batch: Batch, _: slice) -> None:
@@ -78,7 +88,7 @@ def judge(case: Case) -> Findings:
         return judge_revisions(case)
     test, burden, found = case.once(drift), _burden(case), {}
     drifting = np.flatnonzero(changed(case))
-    dates = case.dates(drifting, (case.unseen + test.split)[drifting])
+    dates = case.dates(drifting, (case.unseen + case.once(_splits))[drifting])
     when = dict(zip(drifting.tolist(), dates, strict=True))
     for series, (score, p) in enumerate(zip(test.drift.tolist(), test.p.tolist(), strict=True)):
         if case.observed[series] < FEWEST_VALUES:
@@ -116,7 +126,7 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
     """A start at the change."""
     if not len(series := np.flatnonzero(wanting & changed(case))):
         return
-    split = case.once(drift).split
+    split = case.once(_splits)
 
     def describe(one: int) -> Change:
         position = int(case.unseen[one] + split[one])
