@@ -1,5 +1,9 @@
 """Wide regressions and long seasonal windows, which take short cuts."""
 
+import signal
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -160,3 +164,25 @@ def test_the_indicators_of_one_column_stand_or_fall_together():
 
     assert np.isnan(fitted.slopes[0]).tolist() == [False, False, True, True]
     assert [group.label for group in fitted.design.groups] == ["weather", "colour"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_ends_a_script_inside_a_fit_that_would_take_hours():
+    script = """
+import numpy as np, steadycast as sc
+from steadycast.models.arima import search
+y, kernel = np.random.default_rng(0).normal(size=200_000), search.search
+y[::7] = np.nan
+sc.ARIMA((1, 0, 1)).fit(y[:50])  # compiles
+search.search = lambda *space: (print(flush=True), kernel(*space))
+sc.forecast(y, 1, sc.ARIMA((2, 0, 2), (2, 1, 2), season_length=365))
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
+        try:
+            process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+
+            assert process.communicate(timeout=60)[1].strip().endswith(b"KeyboardInterrupt")
+        finally:
+            process.kill()

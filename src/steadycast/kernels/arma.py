@@ -35,16 +35,18 @@ class Arma(NamedTuple):
     gamma: Floats  # lanes: autocovariances, for unit innovation variance
     first: Floats  # lanes: scratch
     second: Floats  # lanes: scratch
+    stop: Ints  # (1,): another thread sets it when the result is no longer wanted
 
 
-def arma_space(width: int, terms: int, size: int) -> Arma:
+def arma_space(width: int, terms: int, size: int, stop: Ints) -> Arma:
     """Allocate for `width` coefficients, and polynomials of `terms` lags and degree < `size`."""
     lanes = lane_array(width + 2 * terms + 5 * size)
     cuts = [*accumulate([0, width, terms, terms, size, 2 * size, 2 * size])]
     coef, ar, ma, gamma, first, second = (lanes[cuts[i] : cuts[i + 1]] for i in range(6))
     counts = np.zeros((2, 3), dtype=np.int64)
     lags = np.empty((3, terms), dtype=np.int64)
-    return Arma(coef, lags, counts[0], counts[1], ar, ma, np.empty(terms), gamma, first, second)
+    difference = np.empty(terms)
+    return Arma(coef, lags, counts[0], counts[1], ar, ma, difference, gamma, first, second, stop)
 
 
 @leaf
@@ -69,8 +71,10 @@ def set_differences(arma: Arma, d: int, seasonal_d: int, season: int) -> None:
 def prepare(arma: Arma, blocks: Ints, order: Ints, season: int, last_lag: int) -> bool:
     """Expand `arma.coef` into polynomials and find the autocovariances up to `last_lag`.
 
-    Return False if any lane is not stationary.
+    Return False if any lane is not stationary, or if the work is to stop.
     """
+    if arma.stop[0]:
+        return False
     coef, lags = as_lanes(arma.coef), arma.lags
     ar, ma = as_lanes(arma.ar), as_lanes(arma.ma)
     for side in range(2):

@@ -187,6 +187,8 @@ def run_kalman(
             state[i] = state[i + 1] + phi[i] * value - u[i] * error
         if settled:
             continue
+        if arma.stop[0]:
+            break
 
         for j in range(extent):
             c[j] = cov[j + 1] if ordinary else cov[j + 1] + u[j] * variance * 0.5

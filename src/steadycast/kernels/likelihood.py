@@ -78,7 +78,7 @@ def _chandrasekhar(problem: Problem, arma: Arma, out: Floats, record: bool) -> f
         s[3 * i + 1] = s[3 * i + 2] = gamma[i + 1]
     variance, determinant, log_determinant = gamma[0], splat(1.0), 0.0
     stop, earliest = n, t + p
-    while t < stop:
+    while t < stop and not arma.stop[0]:
         inverse = 1.0 / variance
         error = u[t] - s[0]
         e[t] = error * sqrt(inverse)

@@ -16,6 +16,7 @@ from steadycast.kernels.polynomials import divide
 from steadycast.kernels.projection import project
 from steadycast.models.arima.polynomials import expand, multiply
 from steadycast.models.dynamics import Dynamics, Projection
+from steadycast.parallel import raise_if_stopped, stop_flag
 
 MAX_ORDER = 60
 MAX_DIFFERENCES = 3
@@ -30,7 +31,7 @@ def filter_space(forms: Ints, orders: Ints, width: int, rows: int) -> tuple[Arma
     p, q, seasonal_p, seasonal_q = orders[:, :CONSTANT].max(axis=0).tolist()
     size = max(p + d + (seasonal_p + seasonal_d) * season, q + seasonal_q * season + 1) + 1
     terms = (max(p, q, d) + 1) * (max(seasonal_p, seasonal_q, seasonal_d) + 1)
-    return arma_space(width, terms, size), kalman_space(rows, size)
+    return arma_space(width, terms, size, stop_flag()), kalman_space(rows, size)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +107,7 @@ class ArimaDynamics(Dynamics):
             batch.y, batch.offsets, forms, self.orders, blocks, self.coef, arma, kalman,
             lane_array(rows), predicted, future,
         )  # fmt: skip
+        raise_if_stopped()
         return Projection(predicted, future[0], future[1] * np.sqrt(self.sigma2)[:, None])
 
     def psi(self, lags: int) -> Floats:

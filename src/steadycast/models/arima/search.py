@@ -25,6 +25,7 @@ from steadycast.kernels.task import (
     Task,
 )
 from steadycast.models.arima.dynamics import ArimaDynamics, filter_space
+from steadycast.parallel import raise_if_stopped
 
 NO_ORDERS = np.zeros((0, 5), dtype=np.int64)
 _MOST_STEPS = 94  # candidates in a stepwise walk, as in R
@@ -184,6 +185,7 @@ def run_search(
         curvature=np.zeros((n, width, width)),
     )
     search(task, problem, arma, kalman, solver_space(width), record)
+    raise_if_stopped()
     return _read(task, plan)
 
 
