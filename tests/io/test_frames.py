@@ -256,3 +256,17 @@ def test_a_result_named_like_the_time_column_keeps_its_own_type():
     table = load_panel(frame).export(pl.DataFrame({"term": ["ar1"]}))
 
     assert table["term"].tolist() == ["ar1"]
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [lambda f: f, pl.DataFrame.to_arrow, lambda f: f.to_pandas(use_pyarrow_extension_array=True)],
+)
+def test_decimal_ids_and_times_keep_their_types(convert):
+    types = {"unique_id": pl.Decimal(5, 1), "ds": pl.Decimal(9, 0)}
+    frame = pl.DataFrame({"unique_id": [1.5] * 3 + [10.0] * 3, "ds": [1, 2, 3] * 2, "y": 1.0})
+
+    found = pl.DataFrame(sc.forecast(convert(frame.cast(types)), 1, sc.Naive())).select(*types)
+
+    assert found.schema == types
+    assert found.rows() == [(1.5, 4), (10, 4)]

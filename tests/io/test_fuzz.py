@@ -16,8 +16,9 @@ import pytest
 
 import steadycast as sc
 from steadycast.core.panel import TIME
+from steadycast.io.appending import append_rows
 from steadycast.io.formats.output import csv_text
-from steadycast.io.reader import append_rows, load_future, load_panel
+from steadycast.io.reader import load_future, load_panel
 
 ROUNDS = int(os.environ.get("STEADYCAST_FUZZ_ROUNDS", "150"))
 MONTHS = [f"2020-{month:02}-01" for month in range(1, 9)]
@@ -64,6 +65,10 @@ OPTIONS = [
     {"regressors": "x"},
     {"regressors": "x"},
     {"aggregate": "sum"},
+    {"freq": "Q", "aggregate": "sum"},
+    {"freq": "W", "aggregate": "sum", "missing": "zero", "as_of": "2020-06"},
+    {"missing": "zero"},
+    {"since": "2020-02", "as_of": "2021"},
     {"target": "*"},
     {"freq": "M", "aggregate": "mean"},
     {"freq": "B"},
@@ -141,6 +146,7 @@ def test_damaged_input_never_crashes(file, seed):
                 data = pd.DataFrame(data.to_dict(as_series=False))
         with warnings.catch_warnings():
             warnings.simplefilter("error")
+            warnings.simplefilter("ignore", sc.LeftOutWarning)
             try:
                 exercise(data, later, options)
             except BaseException as error:

@@ -11,6 +11,8 @@ import polars as pl
 def describe_type(dtype: Any, library: str) -> dict[str, Any]:
     """Describe an id or time column's own type in JSON values, for `export_frame`."""
     described: dict[str, Any] = {"name": str(dtype)}
+    if hasattr(decimal := getattr(dtype, "pyarrow_dtype", dtype), "scale"):
+        return {"name": "decimal", "digits": [decimal.precision, decimal.scale]}
     if library == "polars":
         described = {"name": dtype.base_type().__name__, "unit": getattr(dtype, "time_unit", None)}
         if isinstance(dtype, pl.Enum):
@@ -31,7 +33,7 @@ def export_frame(
     types = {"cutoff": types.get(time_name), **types}
     if time_name in table and not _holds_times(table[time_name]):  # a result of the same name
         types.pop(time_name, None)
-    parts = [(part, _restorable(part, types.get(part.name))) for part in table]
+    parts = [_restored(part, types.get(part.name)) for part in table]
     if library == "pandas":
         import pandas as pd
 
@@ -42,6 +44,16 @@ def export_frame(
 
         return pa.table({part.name: _to_arrow_column(part, own) for part, own in parts})
     return pl.DataFrame([_to_polars_column(part, own) for part, own in parts])
+
+
+def _restored(
+    column: pl.Series, own: Mapping[str, Any] | None
+) -> tuple[pl.Series, Mapping[str, Any] | None]:
+    """Return a column, and what is left to restore of its type. Polars does that for decimals."""
+    if own is None or "digits" not in own:
+        return column, _restorable(column, own)
+    decimals = column.cast(pl.Decimal(*own["digits"]), strict=False)
+    return (decimals if decimals.null_count() == column.null_count() else column), None
 
 
 def _holds_times(column: pl.Series) -> bool:
@@ -91,6 +103,8 @@ def _to_pandas_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
     import pandas as pd
 
     name = own["name"] if own else ""
+    if column.dtype.is_decimal():
+        return pd.arrays.ArrowExtensionArray(column.to_arrow())
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         # Ids repeat, so only the distinct runs become Python objects.
         runs = column.rle().struct

@@ -128,7 +128,11 @@ def load_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
     types = {n: describe_type(table.types[n], library) for n in roles.ids if n in table.types}
     if roles.time in table.types:
         dtype = table.frame[roles.time].dtype
-        kind = "number" if dtype.is_integer() else dtype.base_type().__name__.lower()
+        kind = (
+            "number"
+            if dtype.is_integer() or dtype.is_decimal()
+            else dtype.base_type().__name__.lower()
+        )
         if kind == panel.calendar.kind:
             types[time_name] = describe_type(table.types[roles.time], library)
     remembered = {key: value for key, value in options.items() if key in _REMEMBERED}
