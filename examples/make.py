@@ -81,6 +81,40 @@ def fuel() -> pd.DataFrame:
     return pd.DataFrame({"week": weeks, "petrol": petrol.round(2), "crude": crude})
 
 
+def scenarios(plan: pd.DataFrame) -> pd.DataFrame:
+    plans = {
+        "planned": plan,
+        "price rise": plan.assign(price=(plan["price"] * 1.2).round(2)),
+        "no promotions": plan.assign(promo=0),
+    }
+    return pd.concat(plans, names=["scenario"]).reset_index("scenario")
+
+
+def orders() -> pd.DataFrame:
+    rng = np.random.default_rng(5)
+    days = pd.bdate_range("2022-01-03", "2024-10-15")
+    summer = np.cos(2 * np.pi * (days.dayofyear.to_numpy() - 200) / 365.25)
+    market = np.exp(autoregression(rng, len(days), 0.98, 0.02))
+    # Orders a day, the swing towards summer, the usual size of an order, and the launch.
+    products = {
+        ("garden", "hose"): (0.6, 0.6, 6, "2022"),
+        ("garden", "mower"): (0.04, 0.6, 1, "2022"),
+        ("garden", "rake"): (0.4, 0.3, 4, "2022"),
+        ("kitchen", "kettle"): (0.7, -0.3, 5, "2022"),
+        ("kitchen", "mixer"): (0.03, 0.0, 1, "2022"),
+        ("kitchen", "toaster"): (0.5, -0.2, 3, "2024-03"),
+    }
+    tables = []
+    for (category, product), (rate, swing, size, launch) in products.items():
+        for region, share in (("north", 0.8), ("south", 1.2)):
+            expected = rate * share * market * (1 + swing * summer) * (days >= launch)
+            dates = days.repeat(rng.poisson(expected))
+            ids = {"region": region, "category": category, "product": product}
+            quantity = 1 + rng.poisson(size - 1, len(dates))
+            tables.append(pd.DataFrame({"date": dates, **ids, "quantity": quantity}))
+    return pd.concat(tables).sort_values("date", kind="stable")
+
+
 if __name__ == "__main__":
     sales, plan = sales_and_plan()
     files = {
@@ -88,6 +122,8 @@ if __name__ == "__main__":
         "nile": nile(),
         "sales": sales,
         "sales_plan": plan,
+        "sales_scenarios": scenarios(plan),
+        "orders": orders(),
         "stores": stores(),
         "coin": coin(),
         "fuel": fuel(),

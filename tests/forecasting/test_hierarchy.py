@@ -128,7 +128,7 @@ def test_quantiles_follow_their_means_and_keep_their_floor():
 
     assert_allclose(unmoved[:-1], quantiles[:-1])
     assert unmoved[-1, 0, 1] == pytest.approx(6 + 100.5 * 24 / 200)
-    assert raised[0, 0].tolist() == [0, 4]
+    assert raised[0, 0].tolist() == [0, 3]
 
 
 def test_ragged_series_share_one_future_and_a_failed_one_is_left_out_of_the_sums():

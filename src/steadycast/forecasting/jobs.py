@@ -7,7 +7,7 @@ import polars as pl
 
 from steadycast.arrays import Ints
 from steadycast.core.batch import Batch
-from steadycast.core.panel import TIME, Panel
+from steadycast.core.panel import TIME
 from steadycast.core.windows import Windows, replay
 from steadycast.distributed import Columns, distribute, engine_of
 from steadycast.forecasting.fits import Fits
@@ -170,11 +170,3 @@ def _columns(arguments: Mapping[str, Any]) -> Columns:
     if None not in split_scenarios(future, own, options):
         columns[SCENARIO] = str
     return columns | {TIME: object} | dict.fromkeys(request.readout.names, float)
-
-
-def forecast_panel(
-    model: Model, panel: Panel, horizon: int, level: Any, future: Any, threads: int | None
-) -> tuple[Forecasts, list[Remarks]]:
-    """Forecast a panel, keeping no fit longer than its piece needs it."""
-    forecasts = predict(model, panel, Request.of(horizon, level, future), threads)
-    return forecasts, forecasts.remarks

@@ -73,31 +73,29 @@ def reconcile(
 
 
 def follow(
-    tree: Tree,
-    quantiles: Floats,
-    base: Floats,
-    mean: Floats,
-    limits: Limits,
-    width: Floats | None = None,
+    tree: Tree, quantiles: Floats, base: Floats, mean: Floats, limits: Limits, width: Floats
 ) -> Floats:
     """Move (nodes, steps, k) quantiles with their means, from `base` to `mean`.
 
     A sum's own forecast already allows for its series moving together. Their moving as one is the
-    widest that it can be, and stands in if it has no forecast. The move itself counts as one more
-    error. Whole numbers stay whole, and a quantile that was on its floor stays there.
+    widest that it can be, and stands in if it has no forecast. The move counts as one more error,
+    so the side that it leaves lags behind. Whole numbers stay whole, and a quantile that was on its
+    floor stays there.
     """
     n, offsets = tree.n_bottom, quantiles - base[:, :, None]
-    if width is None:
-        width = np.zeros_like(mean)
     widest = tree.add_up(width[:n])
-    wanted = np.hypot(
-        np.where(widest > 0, np.minimum(width, widest), width), _WIDTH * (mean - base)
-    )
-    offsets *= np.divide(wanted, width, out=np.ones_like(width), where=width > 0)[:, :, None]
+    capped = np.where(widest > 0, np.minimum(width, widest), width)
+
+    def with_width(wanted: Floats) -> Floats:
+        return offsets * np.divide(wanted, width, np.ones_like(width), where=width > 0)[:, :, None]
+
+    before, after = (centre[:, :, None] + with_width(capped) for centre in (base, mean))
+    moved = mean[:, :, None] + with_width(np.hypot(capped, _WIDTH * (mean - base)))
+    moved = moved.clip(np.minimum(before, after), np.maximum(before, after))
     if (silent := np.isnan(base) & ~np.isnan(mean)).any():
-        offsets[silent] = tree.add_up(offsets[:n])[silent]
+        moved[silent] = (mean[:, :, None] + tree.add_up(offsets[:n]))[silent]
     lower, upper = (tree.add_up(bound.reshape(n, -1, 1)) for bound in limits)
     floored = np.isclose(quantiles, lower, rtol=1e-12, atol=0) & (offsets < 0)
-    moved = np.where(floored, lower, (offsets + mean[:, :, None]).clip(lower, upper))
+    moved = np.where(floored, lower, moved.clip(lower, upper))
     whole = (quantiles == np.rint(quantiles)).all(axis=(1, 2), keepdims=True)
     return np.where(whole, np.rint(moved), moved)
