@@ -202,7 +202,7 @@ def test_no_two_calls_overlap_and_a_function_may_start_a_job_of_its_own():
     def jealous(y, horizon):
         assert busy.acquire(blocking=False)
         time.sleep(0.001)  # Lets another thread in.
-        inner = last(y, horizon)
+        inner = sc.forecast(y[-5:], horizon, last, level=None)["forecast"]
         busy.release()
         return inner
 

@@ -24,6 +24,7 @@ from steadycast.models.model import Model
 from steadycast.models.opaque import Opaque
 from steadycast.models.outside.exchange import BadReply, Question, Reply, reply_of
 from steadycast.models.outside.spread import Replies
+from steadycast.parallel import stepwise
 from steadycast.wording import Reason
 
 _LOCK = threading.RLock()
@@ -83,7 +84,7 @@ class Outside(Model):
     def ask(self, questions: Sequence[Question]) -> list[Reply | str]:
         """Return a reply to each question, or why there is none."""
         replies: dict[int, Reply | str] = {}
-        for places in self.groups(questions):
+        for places in stepwise(self.groups(questions)):
             group = [questions[place] for place in places]
             try:
                 with _alone():
