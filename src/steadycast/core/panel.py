@@ -16,6 +16,7 @@ from steadycast.core.stored import Stored
 from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.intake import Held, Survey
 from steadycast.errors import InputError, NoSeriesLeft, SeriesWarning
+from steadycast.parallel import refuse_after_fork
 from steadycast.settings import first_repeated
 
 if TYPE_CHECKING:
@@ -167,6 +168,7 @@ class Panel(Stored):
         """
         import polars as pl
 
+        refuse_after_fork()
         series = np.asarray(series, dtype=np.int64)
         parts = [column.gather(series) for column in self.id_columns]
         for name, values in columns.items():

@@ -39,6 +39,7 @@ from steadycast.io.rows import Rows, settle_repeats, sort_rows
 from steadycast.io.source import check_options, is_array, naming, open_table
 from steadycast.io.survey import note_hole, refuse_stray_end, survey_rows
 from steadycast.io.table import quoted, quoted_list
+from steadycast.parallel import refuse_after_fork
 from steadycast.wording import count
 
 
@@ -56,6 +57,7 @@ def append_rows(
     A row may fill a gap or repeat a known value; only with `revise` may it contradict one. Series
     keep their position 0. An array continues a lone series.
     """
+    refuse_after_fork()
     check_options(options)
     notes, old = Notes(), replace(panel, has_row=None)
     given = {key: value for key, value in options.items() if value is not None}

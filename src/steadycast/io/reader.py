@@ -32,6 +32,7 @@ from steadycast.io.rows import Rows, sort_rows
 from steadycast.io.source import check_options, is_array, is_path, naming, open_table, read_ids
 from steadycast.io.survey import survey_rows
 from steadycast.io.table import Table, free_name, is_unnamed, quoted_list
+from steadycast.parallel import refuse_after_fork
 
 __all__ = ["load_future", "load_panel", "read", "survey_of"]
 
@@ -106,6 +107,7 @@ def read(path: Any, **options: Unpack[DataOptions]) -> Any:
 
 def load_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
     """Read whatever `read` does into a panel. A panel passes through."""
+    refuse_after_fork()
     check_options(options)
     if isinstance(data, Panel):
         return data
