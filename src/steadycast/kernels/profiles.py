@@ -18,10 +18,10 @@ CYCLE, INNER, YEAR, SPAN = range(4)
 ) = range(17)  # fmt: skip
 # The features, most as differences from the base, which is the profile plus the level.
 (
-    LAST_SHAPE, LONG_SHAPE, SEASON, INNER_SHAPE, LAST_INNER_SHAPE, INNER_MISS, LAST_VALUE,
-    FAST_LEVEL, SLOW_LEVEL, SLOWEST_LEVEL, SWING, YEAR_CHANGE, LARGE_YEAR_CHANGE, YEAR_PEAK,
-    LARGE_DATED_PEAK, YEAR_FAST_LEVEL, YEAR_SLOW_LEVEL, SKEW, FEATURES,
-) = range(19)  # fmt: skip
+    LAST_SHAPE, LATE_SHAPE, LONG_SHAPE, SEASON, INNER_SHAPE, LAST_INNER_SHAPE, INNER_MISS,
+    LAST_VALUE, FAST_LEVEL, SLOW_LEVEL, SLOWEST_LEVEL, SWING, YEAR_CHANGE, LARGE_YEAR_CHANGE,
+    YEAR_PEAK, LARGE_DATED_PEAK, YEAR_FAST_LEVEL, YEAR_SLOW_LEVEL, SKEW, FEATURES,
+) = range(20)  # fmt: skip
 BASE, SCALE = FEATURES, FEATURES + 1  # these follow the features
 _YEARS = 3
 _ROUNDS = 4  # of reweighting
@@ -101,6 +101,7 @@ def _describe(s: Floats, cycles: Ints, t: int, step: int, out: Floats, column: i
     for feature in range(FEATURES):
         out[feature, column] = 0.0
     out[LAST_SHAPE, column] = s[SHAPE, same] - profile
+    out[LATE_SHAPE, column] = s[SHAPE_3, same] - profile
     out[LONG_SHAPE, column] = s[LONG_PROFILE, same] - profile
     out[SEASON, column] = profile
     if inner > 1:
@@ -128,7 +129,7 @@ def _describe(s: Floats, cycles: Ints, t: int, step: int, out: Floats, column: i
     out[LARGE_YEAR_CHANGE, column] = _beyond(out[YEAR_CHANGE, column], noise)
 
     busy = s[PHASE_NOISE, near if inner > 1 else same] / noise
-    scale = (noise + s[RECENT_NOISE, t]) / 2 * (0.25 + 0.75 * busy)
+    scale = (0.7 * noise + 0.3 * s[RECENT_NOISE, t]) * (0.4 + 0.6 * busy)
     out[SKEW, column], out[BASE, column], out[SCALE, column] = scale, profile + level, scale
 
 

@@ -11,6 +11,7 @@ from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.models.blend import weighing
+from steadycast.models.blend.autoregression import Autoregression
 from steadycast.models.blend.blended import Blended, fields_of
 from steadycast.models.blend.median_regression import MedianRegression
 from steadycast.models.blend.member import Member, ModelMember
@@ -96,6 +97,8 @@ def _default(name: str, view: View, rhythm: Rhythm, wanted: Bools) -> Member:
         return CountsMember.of(Intermittent().learn(only(view.rough)))
     if name == "recent-values":
         return RecentValues(name=name, ok=wanted)
+    if name == "autoregression":
+        return Autoregression.learn(only(view.rough), rhythm)
     return MedianRegression.learn(only(view.rough), rhythm)
 
 

@@ -11,7 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, next_known, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, next_known, run_means
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODES, Tabulated
 from steadycast.core.soundness import check_array
@@ -19,6 +19,7 @@ from steadycast.kernels import profiles
 from steadycast.kernels.profiles import FEATURES, SUMMARIES
 from steadycast.models.blend.member import Member, Replay
 from steadycast.models.blend.rhythm import Rhythm
+from steadycast.models.blend.roots import bent, takes_roots, unbent
 from steadycast.models.blend.sample_quantiles import SCORES, sample_quantiles
 
 # The steps that get a regression of their own, by kind. The slopes of others lie between.
@@ -26,6 +27,7 @@ _STEPS = np.array([[1, 2, 4, 8], [1, 3, 6, 12], [1, 3, 6, 12], [1, 3, 9, 27], [1
 # What the slopes are shrunk towards: about their means over series of all frequencies.
 _PRIOR = {
     profiles.LAST_SHAPE: 0.05,
+    profiles.LATE_SHAPE: 0.08,
     profiles.LONG_SHAPE: 0.25,
     profiles.SEASON: -0.08,
     profiles.INNER_SHAPE: 0.1,
@@ -54,7 +56,7 @@ class MedianRegression(Member):
     local: ClassVar = True
 
     rhythm: Rhythm
-    roots: np.ndarray  # of bools: whether it works on square roots
+    roots: Bools  # whether it works on square roots
     unit: Floats  # the mean absolute change on that scale
     slopes: Floats  # (windows, steps, FEATURES)
     errors: Floats  # (windows, steps, SCORES): their quantiles, in units of their scale
@@ -62,8 +64,8 @@ class MedianRegression(Member):
     @classmethod
     def learn(cls, batch: Batch, rhythm: Rhythm) -> MedianRegression:
         batch = _latest(batch, rhythm)
-        roots = run_sums(batch.y < 0, batch.offsets) == 0
-        z = _bent(batch.y, batch.spread(roots))
+        roots = takes_roots(batch)
+        z = bent(batch, roots)
         unit = np.nan_to_num(run_means(np.abs(z - batch.earlier(z, 1)), batch.offsets))
         moves, unit = unit > 0, np.where(unit > 0, unit, 1.0)
         steps, rows = _STEPS[rhythm.kind], max(int(batch.lengths.max()), FEATURES)
@@ -100,7 +102,7 @@ class MedianRegression(Member):
         """Return the centres at each origin or, given `errors`, the quantiles at the only one."""
         seen = _latest(batch, self.rhythm)
         origins = np.maximum(origins - (batch.lengths - seen.lengths)[:, None], 1)
-        z = _bent(seen.y, seen.spread(self.roots))
+        z = bent(seen, self.roots)
         values, first = _standard(seen, z, self.unit)
         out = np.empty((2, *origins.shape, horizon))
         slopes = self._by_step(self.slopes, horizon)
@@ -118,8 +120,7 @@ class MedianRegression(Member):
         if errors is not None:
             spread = scale[:, 0, :, None] * errors
             found = found[:, 0, :, None] + spread.clip(low - high, high - low)
-        found = found * self.unit[:, None, None] + first[:, None, None]
-        return np.where(self.roots[:, None, None], np.maximum(found, 0) ** 2, found)
+        return unbent(found * self.unit[:, None, None] + first[:, None, None], self.roots)
 
     def _by_step(self, values: Floats, horizon: int) -> Floats:
         """Spread (windows, fitted steps, ...) over every step, by straight lines in its log."""
@@ -144,10 +145,6 @@ def _latest(batch: Batch, rhythm: Rhythm) -> Batch:
 
 def _cycles(rhythm: Rhythm) -> Ints:
     return np.column_stack([rhythm.cycle, rhythm.inner, rhythm.year, rhythm.span])
-
-
-def _bent(values: Floats, roots: np.ndarray) -> Floats:
-    return np.where(roots, np.sqrt(np.maximum(values, 0)), values)
 
 
 def _standard(batch: Batch, z: Floats, unit: Floats) -> tuple[Floats, Floats]:

@@ -103,15 +103,23 @@ class ModelMember(Member):
 
 
 def linear_replay(run: Run, replay: Replay) -> Floats:
-    """Return a linear model's past forecasts without running it again.
-
-    Its error at any step is the later innovations, summed with its psi weights.
-    """
+    """Return a linear model's past forecasts, from its one-step errors."""
     batch, fitted, targets = run.batch, run.fitted, replay.targets
-    innovations = batch.at(targets, run.residuals)
+    values, innovations = (
+        batch.at(targets, a) for a in (fitted.transform.forward(batch), run.residuals)
+    )
     started = np.logical_or.accumulate(~np.isnan(innovations[:, ::-1, :1]), axis=1)[:, ::-1]
-    innovations, psi = np.nan_to_num(innovations), fitted.dynamics.psi(replay.steps)
-    past = batch.at(targets, fitted.transform.forward(batch))
-    for lag in range(replay.steps):
-        past[:, :, lag:] -= psi[:, lag, None, None] * innovations[:, :, : replay.steps - lag]
+    past = without_innovations(values, innovations, fitted.dynamics.psi(replay.steps))
     return fitted.transform.inverse(np.where(started, past, np.nan))
+
+
+def without_innovations(values: Floats, innovations: Floats, psi: Floats) -> Floats:
+    """Return what a linear model forecast for (windows, origins, steps) values.
+
+    Its error at any step is the innovations since the origin, summed with its psi weights, so the
+    model need not be run again.
+    """
+    past, innovations, steps = values.copy(), np.nan_to_num(innovations), values.shape[2]
+    for lag in range(steps):
+        past[:, :, lag:] -= psi[:, lag, None, None] * innovations[:, :, : steps - lag]
+    return past

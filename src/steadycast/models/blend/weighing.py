@@ -12,20 +12,20 @@ from steadycast.models.recent import ends_of_values, latest_values
 
 MEMBERS = (
     "steady-arima", "auto-ets", "theta", "median-regression", "recent-values", "intermittent",
-    "naive",
+    "naive", "autoregression",
 )  # fmt: skip
 # Each member's prior weight. The first rows are the kinds of `Rhythm`.
 PRIORS = np.array(
     [
-        [0.40, 0.15, 0.15, 0.18, 0.12, 0.00, 0.00],  # no season
-        [0.22, 0.18, 0.16, 0.27, 0.17, 0.00, 0.00],  # quarterly, monthly
-        [0.15, 0.00, 0.00, 0.40, 0.45, 0.00, 0.00],  # weekly
-        [0.22, 0.00, 0.00, 0.48, 0.30, 0.00, 0.00],  # daily
-        [0.48, 0.00, 0.00, 0.52, 0.00, 0.00, 0.00],  # hourly
-        [0.07, 0.00, 0.00, 0.13, 0.00, 0.80, 0.00],  # sparse
-        [0.40, 0.00, 0.00, 0.30, 0.00, 0.00, 0.30],  # wandering, weekly or faster
-        [0.58, 0.22, 0.20, 0.00, 0.00, 0.00, 0.00],  # wandering, without a season
-        [0.55, 0.32, 0.13, 0.00, 0.00, 0.00, 0.00],  # wandering, quarterly or monthly
+        [0.40, 0.15, 0.15, 0.18, 0.12, 0.00, 0.00, 0.00],  # no season
+        [0.22, 0.18, 0.16, 0.27, 0.17, 0.00, 0.00, 0.00],  # quarterly, monthly
+        [0.15, 0.00, 0.00, 0.40, 0.45, 0.00, 0.00, 0.00],  # weekly
+        [0.22, 0.00, 0.00, 0.48, 0.30, 0.00, 0.00, 0.00],  # daily
+        [0.30, 0.00, 0.00, 0.45, 0.00, 0.00, 0.00, 0.25],  # hourly
+        [0.07, 0.00, 0.00, 0.13, 0.00, 0.80, 0.00, 0.00],  # sparse
+        [0.40, 0.00, 0.00, 0.30, 0.00, 0.00, 0.30, 0.00],  # wandering, weekly or faster
+        [0.58, 0.22, 0.20, 0.00, 0.00, 0.00, 0.00, 0.00],  # wandering, without a season
+        [0.55, 0.32, 0.13, 0.00, 0.00, 0.00, 0.00, 0.00],  # wandering, quarterly or monthly
     ]
 )
 _SPARSE, _WANDERING = 5, np.array([7, 8, 6, 6, 6])
