@@ -8,11 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import NODES, Marginals, Tabulated
-from steadycast.core.soundness import check_array
+from steadycast.core.soundness import check_array, require
+from steadycast.models.blend import weighing
 from steadycast.models.blend.member import Member
 from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.shape import Shape
@@ -38,6 +39,8 @@ class Blended(Fitted):
     blend: Recipe
     rhythm: Rhythm
     members: tuple[Member, ...]  # but for the lead
+    priors: Floats  # of the first members, whose weights the replay sets
+    weighed_at: Ints  # where each window ended then
     # (windows, 2, 1 + members): at the first step, and from the usual horizon on. They sum to 1.
     weights: Floats
     losses: Floats  # (windows, 1 + members): mean absolute errors in the replay
@@ -52,16 +55,6 @@ class Blended(Fitted):
         names = [self.model.name, *(member.name for member in self.members)]
         first, usual = self.weights.transpose(1, 2, 0)
         return list(zip(names, (first + usual) / 2, self.losses.T, strict=True))
-
-    def weights_by_step(self, horizon: int) -> Floats:
-        """Return (windows, horizon, 1 + members) weights."""
-        steps, usual = np.arange(1, horizon + 1), self.rhythm.horizon[:, None]
-        share = np.minimum(np.log(steps) / np.log(usual), 1)[:, :, None]
-        weights = self.weights[:, :1] + share * (self.weights[:, 1:] - self.weights[:, :1])
-        local = [False, *(member.local for member in self.members)]
-        beyond = np.maximum(steps / usual - 1, 0) / _REACH
-        weights[:, :, local] /= 1 + beyond[:, :, None] ** 2
-        return weights
 
     def coefficients(self) -> dict[str, Floats]:
         led = self.weights[:, 0, 0] > 0
@@ -79,6 +72,7 @@ class Blended(Fitted):
     def check(self) -> None:
         super().check()
         check_array("weights", self.weights, (len(self), 2, 1 + len(self.members)), 0, 1)
+        require("priors", self.priors.ndim == 2 and self.priors.shape[1] <= self.weights.shape[2])
         check_array("losses", self.losses, (len(self), 1 + len(self.members)))
         self.rhythm.check()
         self.shape.check()
@@ -93,27 +87,61 @@ class BlendedRun(Run):
     blended: Blended
     future: Floats | None
 
+    @cached_property
+    def _view(self) -> View:
+        return View(self, self.blended.rhythm)
+
     def quantiles_of_members(self) -> list[Floats]:
         """Return each member's (windows, horizon, NODES) quantiles, the lead's first."""
-        blended, view, horizon = self.blended, View(self), self.mean.shape[1]
+        blended, horizon = self.blended, self.mean.shape[1]
         lead = blended.shape.apply(self.unbounded(), self.dependence().psi)
-        return [lead, *(view.forecast(member, horizon, self.future) for member in blended.members)]
+        return [
+            lead,
+            *(self._view.forecast(each, horizon, self.future) for each in blended.members),
+        ]
+
+    def weights(self) -> Floats:
+        """Return the blend's weights. With other rows than it was fitted to, it replays those."""
+        blended, own = self.blended, self.blended.priors.shape[1]
+        weights, moved = blended.weights.copy(), self.batch.stops != blended.weighed_at
+        if own and moved.any():
+            losses = weighing.losses(self._view, blended.rhythm, blended.members[: own - 1])
+            sharpness = weighing.sharpness(self.batch, blended.rhythm)
+            share = 1 - weights[:, :, own:].sum(axis=2, keepdims=True)
+            weights[moved, :, :own] = (share * weighing.weigh(blended.priors, losses, sharpness))[
+                moved
+            ]
+        return weights
+
+    def _weights_by_step(self) -> Floats:
+        """Return (1 + members, windows, horizon) weights."""
+        steps, usual = np.arange(1, self.mean.shape[1] + 1), self.blended.rhythm.horizon[:, None]
+        first, later = self.weights().transpose(1, 2, 0)[:, :, :, None]
+        weights = first + np.minimum(np.log(steps) / np.log(usual), 1) * (later - first)
+        local = [False, *(member.local for member in self.blended.members)]
+        weights[local] /= 1 + (np.maximum(steps / usual - 1, 0) / _REACH) ** 2
+        return weights
 
     def _pooled(self) -> Marginals:
         """Average the members' quantiles, level by level.
 
         The risk of shocks is added for the members that were fitted around them.
         """
-        members = self.quantiles_of_members()
-        weights = self.blended.weights_by_step(self.mean.shape[1]).transpose(2, 0, 1)
-        exposed = [False, *(member.hardy or member.apart for member in self.blended.members)]
+        members, weights = self.quantiles_of_members(), self._weights_by_step()
+        sheltered = [
+            np.ones(len(self.batch), bool),
+            *map(self._view.sheltered, self.blended.members),
+        ]
         totals, heard = np.zeros((2, *members[0].shape)), np.zeros((2, *self.mean.shape, 1))
-        for quantiles, weight, group in zip(members, weights, map(int, exposed), strict=True):
-            said = ((weight > 0) & np.isfinite(quantiles[:, :, 0] + quantiles[:, :, -1]))[
-                :, :, None
-            ]
-            totals[group] += np.where(said, quantiles, 0.0) * weight[:, :, None]
-            heard[group] += weight[:, :, None] * said
+        for quantiles, weight, inside in zip(members, weights, sheltered, strict=True):
+            said = np.isfinite(quantiles[:, :, 0] + quantiles[:, :, -1])
+            if not said.all():
+                quantiles = np.where(said[:, :, None], quantiles, 0.0)
+            for group, windows in enumerate((inside, ~inside)):
+                if windows.any():
+                    say = (weight * said * windows[:, None])[:, :, None]
+                    totals[group] += quantiles * say
+                    heard[group] += say
         calm = Tabulated(NODES, totals[0] / np.where(heard[0] > 0, heard[0], 1.0))
         total = np.where(heard[0] > 0, self.with_shocks(calm).at(NODES) * heard[0], 0.0) + totals[1]
         whole = heard[0] + heard[1]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, run_sums
+from steadycast.arrays import Bools, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.models.blend import weighing
@@ -31,16 +31,17 @@ _MODELS = {model.name: model for model in (AutoETS(lower=None), Theta(lower=None
 
 def default_blend(blend: Model, lead: Fitted, batch: Batch, also: Sequence[Model]) -> Blended:
     """Add the members that suit each window, and any that were asked for, weighted by a replay."""
-    view, rhythm = View(lead.run(batch)), Rhythm.of(lead.cycles, batch.lengths)
+    rhythm = Rhythm.of(lead.cycles, batch.lengths)
+    view = View(lead.run(batch), rhythm)
     sparse, wandering = weighing.traits(view.rough, rhythm)
-    priors = weighing.priors(rhythm, sparse, wandering) * lead.ok[:, None]
+    priors = weighing.priors(batch, rhythm, sparse, wandering) * lead.ok[:, None]
     wanted = [i for i in range(1, priors.shape[1]) if priors[:, i].any()]
     members = [_default(weighing.MEMBERS[i], view, rhythm, priors[:, i] > 0) for i in wanted]
     members += [_given(model, view) for model in also]
     ok = np.column_stack([lead.ok, *(member.ok for member in members)])
-    losses, own = _losses(view, rhythm, members), 1 + len(wanted)
+    losses, own = weighing.losses(view, rhythm, members), 1 + len(wanted)
     priors = priors[:, [0, *wanted]] * ok[:, :own]
-    weights = weighing.weigh(priors, losses[:, :, :own], weighing.SHARPNESS[rhythm.kind])
+    weights = weighing.weigh(priors, losses[:, :, :own], weighing.sharpness(batch, rhythm))
     if also:
         weights = weighing.with_guests(weights, losses, ok[:, own:])
     whole = run_sums(batch.y % 1 > 0, batch.offsets) == 0
@@ -49,6 +50,8 @@ def default_blend(blend: Model, lead: Fitted, batch: Batch, also: Sequence[Model
         blend=blend,
         rhythm=rhythm,
         members=tuple(members),
+        priors=priors,
+        weighed_at=batch.stops,
         weights=weights,
         losses=losses[:, 1],
         shape=Shape.learn(view.run),
@@ -60,7 +63,7 @@ def given_blend(
     blend: Model, lead: Fitted, batch: Batch, others: Sequence[Model], weights: Sequence[float]
 ) -> Blended:
     """Add these members, at these weights. The first weight is the lead's."""
-    view = View(lead.run(batch))
+    view = View(lead.run(batch), Rhythm.of(lead.cycles, batch.lengths))
     members = [_given(model, view) for model in others]
     shares = np.column_stack([lead.ok, *(member.ok for member in members)]) * np.array(weights)
     total = shares.sum(axis=1, keepdims=True)
@@ -69,7 +72,9 @@ def given_blend(
     return Blended(
         **fields_of(replace(lead, failure=failure)),
         blend=blend,
-        rhythm=Rhythm.of(lead.cycles, batch.lengths),
+        rhythm=view.rhythm,
+        priors=np.empty((len(batch), 0)),
+        weighed_at=batch.stops,
         members=tuple(members),
         weights=(shares / np.where(total > 0, total, 1))[:, None].repeat(2, axis=1),
         losses=np.full(shares.shape, np.nan),
@@ -100,10 +105,3 @@ def _default(name: str, view: View, rhythm: Rhythm, wanted: Bools) -> Member:
     if name == "autoregression":
         return Autoregression.learn(only(view.rough), rhythm)
     return MedianRegression.learn(only(view.rough), rhythm)
-
-
-def _losses(view: View, rhythm: Rhythm, members: Sequence[Member]) -> Floats:
-    batch = view.run.batch
-    replay = weighing.replay_of(batch, rhythm)
-    errors = [view.lead_errors(replay), *(view.errors(member, replay) for member in members)]
-    return weighing.losses(np.array(errors), batch, rhythm, replay)

@@ -7,16 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_means
+from steadycast.arrays import Bools, Floats, run_means
 from steadycast.core.batch import Batch
 from steadycast.models.blend.member import Member, Replay, linear_replay
+from steadycast.models.blend.rhythm import SEASONAL, Rhythm
 from steadycast.models.run import Run
 from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import Cycle
-from steadycast.models.stages.shocks import Shocks
+from steadycast.models.stages.shocks import UNDECIDED, Shocks
 
 # A shock is drastic if it doubles or halves the series, by half its usual level or more, and is
-# this many standard deviations.
+# this many standard deviations. In monthly and slower data, no shock is an everyday one.
 _DRASTIC_RATIO, _DRASTIC_SDS = 2.0, 9.0
 
 
@@ -28,11 +29,19 @@ class View:
     """
 
     run: Run
+    rhythm: Rhythm
 
     def _batch_for(self, member: Member) -> Batch:
         if member.apart:
             return self.run.batch
         return self.rough if member.hardy else self.cleaned
+
+    def sheltered(self, member: Member) -> Bools:
+        """Tell where a member does not know the risk of shocks, or the window's last jump."""
+        if member.apart or not member.hardy:
+            return np.full(len(self.rhythm.kind), not member.apart)
+        hidden = (self._drastic.sizes != 0) & (self._drastic.kinds == UNDECIDED)
+        return (self.rhythm.kind <= SEASONAL) | hidden.any(axis=1)
 
     def forecast(self, member: Member, horizon: int, future: Floats | None) -> Floats:
         """Return a member's (windows, horizon, NODES) quantiles of the series itself."""
@@ -96,6 +105,7 @@ class View:
         drastic = (larger > _DRASTIC_RATIO * smaller) & (np.abs(shocks.sizes) > _DRASTIC_SDS * sd)
         level = run_means(np.abs(run.batch.y), run.batch.offsets)[:, None]
         drastic &= larger - smaller > level / _DRASTIC_RATIO
+        drastic |= (self.rhythm.kind <= SEASONAL)[:, None]
         return replace(shocks, sizes=shocks.sizes * drastic)
 
     @cached_property

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, run_means
 from steadycast.core.batch import Batch
-from steadycast.models.blend.member import Replay
-from steadycast.models.blend.rhythm import Rhythm
+from steadycast.models.blend.member import Member, Replay
+from steadycast.models.blend.rhythm import PLAIN, Rhythm
+from steadycast.models.blend.view import View
 from steadycast.models.recent import ends_of_values, latest_values
 
 MEMBERS = (
@@ -17,20 +20,25 @@ MEMBERS = (
 # Each member's prior weight. The first rows are the kinds of `Rhythm`.
 PRIORS = np.array(
     [
-        [0.40, 0.15, 0.15, 0.18, 0.12, 0.00, 0.00, 0.00],  # no season
-        [0.22, 0.18, 0.16, 0.27, 0.17, 0.00, 0.00, 0.00],  # quarterly, monthly
-        [0.15, 0.00, 0.00, 0.40, 0.45, 0.00, 0.00, 0.00],  # weekly
-        [0.22, 0.00, 0.00, 0.48, 0.30, 0.00, 0.00, 0.00],  # daily
-        [0.30, 0.00, 0.00, 0.45, 0.00, 0.00, 0.00, 0.25],  # hourly
-        [0.07, 0.00, 0.00, 0.13, 0.00, 0.80, 0.00, 0.00],  # sparse
-        [0.40, 0.00, 0.00, 0.30, 0.00, 0.00, 0.30, 0.00],  # wandering, weekly or faster
-        [0.58, 0.22, 0.20, 0.00, 0.00, 0.00, 0.00, 0.00],  # wandering, without a season
-        [0.55, 0.32, 0.13, 0.00, 0.00, 0.00, 0.00, 0.00],  # wandering, quarterly or monthly
+        [0.35, 0.17, 0.16, 0.19, 0.13, 0.00, 0.00, 0.00],  # no season
+        [0.22, 0.16, 0.16, 0.28, 0.18, 0.00, 0.00, 0.00],  # quarterly, monthly
+        [0.20, 0.00, 0.00, 0.44, 0.36, 0.00, 0.00, 0.00],  # weekly
+        [0.28, 0.00, 0.00, 0.52, 0.20, 0.00, 0.00, 0.00],  # daily
+        [0.28, 0.00, 0.00, 0.37, 0.00, 0.00, 0.00, 0.35],  # hourly
+        [0.05, 0.00, 0.00, 0.05, 0.00, 0.90, 0.00, 0.00],  # sparse
+        [0.53, 0.00, 0.00, 0.30, 0.00, 0.00, 0.17, 0.00],  # wandering, weekly or faster
+        [0.56, 0.23, 0.21, 0.00, 0.00, 0.00, 0.00, 0.00],  # wandering, without a season
+        [0.48, 0.37, 0.15, 0.00, 0.00, 0.00, 0.00, 0.00],  # wandering, quarterly or monthly
     ]
 )
 _SPARSE, _WANDERING = 5, np.array([7, 8, 6, 6, 6])
-# How sharply weights follow the replay, by kind.
-SHARPNESS = np.array([1.0, 3.0, 8.0, 4.5, 3.0])
+# Without a season, ARIMA leaves little to others once its order is known. With this many rows,
+# its prior is doubled; it grows with their square.
+_ROWS_FOR_ARIMA = 70.0
+# How sharply weights follow the replay, by kind; and the horizons of data that give half of that.
+_SHARPNESS, _EVIDENCE = np.array([4.0, 7.0, 5.5, 3.0, 5.5]), 20.0
+# Beyond this log of a member's loss over the best, its weight falls like a Gaussian tail.
+_FAR_BEHIND, _STEEPNESS = 0.3, 2.0
 _ORIGINS, _HALF_LIFE = 24, 8.0
 # Rows between origins, by kind. None shares a factor with its season.
 _STRIDES = np.array([1, 1, 3, 5, 17])
@@ -41,11 +49,17 @@ _TINY = np.finfo(float).tiny
 _ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
 
 
-def priors(rhythm: Rhythm, sparse: Floats, wandering: Floats) -> Floats:
-    """Return (windows, MEMBERS) prior weights."""
+def priors(batch: Batch, rhythm: Rhythm, sparse: Floats, wandering: Floats) -> Floats:
+    """Return (windows, MEMBERS) prior weights, given the `traits`."""
     sparse, wandering = sparse[:, None], wandering[:, None]
     usual = PRIORS[rhythm.kind] * (1 - wandering) + PRIORS[_WANDERING[rhythm.kind]] * wandering
-    return usual * (1 - sparse) + PRIORS[_SPARSE] * sparse
+    usual[:, 0] *= 1 + (rhythm.kind == PLAIN) * (batch.observed / _ROWS_FOR_ARIMA) ** 2
+    return usual / usual.sum(axis=1, keepdims=True) * (1 - sparse) + PRIORS[_SPARSE] * sparse
+
+
+def sharpness(batch: Batch, rhythm: Rhythm) -> Floats:
+    horizons = batch.observed / rhythm.horizon
+    return _SHARPNESS[rhythm.kind] * horizons / (horizons + _EVIDENCE)
 
 
 def traits(batch: Batch, rhythm: Rhythm) -> tuple[Floats, Floats]:
@@ -65,7 +79,7 @@ def traits(batch: Batch, rhythm: Rhythm) -> tuple[Floats, Floats]:
     return ((zeros - 0.05) / 0.3).clip(0, 1), wandering
 
 
-def replay_of(batch: Batch, rhythm: Rhythm) -> Replay:
+def _replay_of(batch: Batch, rhythm: Rhythm) -> Replay:
     """Return origins that stay in place as rows arrive, so that the weights move smoothly."""
     stride = _STRIDES[rhythm.kind]
     latest = (batch.stops - 1) // stride * stride - batch.starts
@@ -73,14 +87,18 @@ def replay_of(batch: Batch, rhythm: Rhythm) -> Replay:
     return Replay(np.maximum(origins, 1), int(rhythm.horizon.max()))
 
 
-def losses(errors: Floats, batch: Batch, rhythm: Rhythm, replay: Replay) -> Floats:
+def losses(view: View, rhythm: Rhythm, members: Sequence[Member]) -> Floats:
     """Return (windows, 2, members) mean absolute errors: of the first steps, and of all.
 
-    `errors` is (members, windows, origins, steps), the lead first. A member that was replayed at
-    fewer origins is compared with the lead at those.
+    The lead comes first. A member that was replayed at fewer origins is compared with it at those.
     """
+    batch, replay = view.run.batch, _replay_of(view.run.batch, rhythm)
+    each = [view.lead_errors(replay), *(view.errors(member, replay) for member in members)]
     # With steps before origins, sums over steps run in order, and their padding changes no bit.
-    errors, steps = np.ascontiguousarray(errors.swapaxes(2, 3)), np.arange(replay.steps)[:, None]
+    errors, steps = (
+        np.array([own.swapaxes(1, 2) for own in each], order="C"),
+        np.arange(replay.steps)[:, None],
+    )
     scored = (replay.origins[:, None] > 1) & (steps < rhythm.horizon[:, None, None])
     known = scored & ~np.isnan(errors[0]) & ~np.isnan(errors)
     sizes = np.where(known, np.abs(errors), 0.0)
@@ -108,7 +126,10 @@ def weigh(prior: Floats, loss: Floats, sharpness: Floats) -> Floats:
     logs = np.log(np.where(np.isnan(loss), np.nan_to_num(loss[:, :, :1], nan=1.0), loss))
     behind = logs - np.where(prior[:, None] > 0, logs, np.inf).min(axis=2, keepdims=True)
     behind = np.maximum(behind, 0)
-    weights = prior[:, None] * np.exp(-behind * (sharpness[:, None, None] + 2 * behind))
+    price = (
+        sharpness[:, None, None] * behind + _STEEPNESS * np.maximum(behind - _FAR_BEHIND, 0) ** 2
+    )
+    weights = prior[:, None] * np.exp(-price)
     return weights / np.maximum(_sum(weights), _TINY)[:, :, None]
 
 

@@ -15,11 +15,11 @@ from steadycast.models.model import Model
 from steadycast.models.recent import MEMORY, Drawn, ends_of_values, fading, latest_values
 
 _HALF_LIVES = np.array([2.0, 5.0, 12.0, 30.0])
-_HALF_LIFE_PRIOR = np.array([0.05, 0.25, 0.45, 0.25])
+_HALF_LIFE_PRIOR = np.array([0.03, 0.25, 0.47, 0.25])
 _TRUST = 0.25  # in the likelihood, since sales are far from Gaussian
-_HAZARD = 0.01  # the chance in each period that a product is withdrawn
+_HAZARD = 5e-4  # the chance in each period that a product is withdrawn
 # A sale larger than any on record has the weight of this many values, at this many times the size.
-_UNSEEN_WEIGHT, _UNSEEN_SIZE = 0.15, 1.5
+_UNSEEN_WEIGHT, _UNSEEN_SIZE = 0.05, 1.5
 _LASTING_SHARE = 0.15  # of a surprise; it ties the steps of a path together
 
 
