@@ -1,4 +1,4 @@
-"""The default model, and the shocks stage, on series with known truth."""
+"""SteadyARIMA, and the shocks stage, on series with known truth."""
 
 import numpy as np
 import polars as pl
@@ -6,8 +6,11 @@ import pytest
 from arima_worlds import AIRLINE_MA, AR4, arima, coverage, frame, seasonal_sales, with_shocks
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.signal import lfilter
 
 import steadycast as sc
+from steadycast.core.marginals import NODES
+from steadycast.models.stages.mixtures import mix
 from steadycast.models.stages.shocks import student_quantile
 
 
@@ -130,12 +133,9 @@ def test_clean_series_are_seldom_flagged(world):
 
 
 def test_the_threshold_is_students_quantile():
-    tail, freedom = np.meshgrid([1e-3, 1e-4, 1e-7], [4.0, 8.0, 30.0, 700.0])
-    usable = freedom >= -np.log10(tail)
+    tail, freedom = np.meshgrid([2e-3, 1e-4, 1e-7, 1e-10], [3.0, 4.0, 8.0, 30.0, 700.0, 1e6])
 
-    assert_allclose(
-        student_quantile(tail, freedom)[usable], stats.t.isf(tail, freedom)[usable], 0.04
-    )
+    assert_allclose(student_quantile(tail, freedom), stats.t.isf(tail, freedom), rtol=1e-3)
 
 
 def test_idle_regressors_are_left_out_and_reported():
@@ -201,3 +201,42 @@ def test_series_with_and_without_a_season_can_share_a_batch():
     together = sc.forecast(pd.concat(frames), 2)["forecast"].tolist()
 
     assert together == [x for frame in frames for x in sc.forecast(frame, 2)["forecast"]]
+
+
+def test_months_inside_an_event_are_no_shocks():
+    y = seasonal_sales(np.random.default_rng(24))
+    y[60:64] -= [40, 160, 100, 20]
+    months = pl.date_range(pl.date(2015, 1, 1), pl.date(2022, 12, 1), "1mo", eager=True)
+    model = sc.SteadyARIMA(transform=None, terms=[sc.Event("2020-01", "2020-04")])
+
+    fits = sc.fit(pl.DataFrame({"ds": months, "y": y}), model)
+
+    assert not set(fits.shocks["ds"]) & set(months[60:64])
+    assert fits["y"].coef["event_2020-01..2020-04"] == pytest.approx(-80, rel=0.35)
+
+
+def test_a_noisy_era_is_neither_shocks_nor_a_unit_root():
+    rng = np.random.default_rng(25)
+    noise = rng.normal(size=(200, 200)) * np.where(np.arange(200) < 70, 3, 1)
+
+    summary = sc.fit(frame(lfilter([1], [1, -0.3], noise)), sc.SteadyARIMA()).summary
+
+    assert (summary["d"] > 0).mean() <= 0.12 and (summary["n_shocks"] > 0).mean() <= 0.15
+
+
+def test_consumption_growth_is_not_differenced(shared):
+    data = pl.read_csv(shared / "data/tidy/us_change.csv", columns=["ds", "y", "income"])
+
+    fit = sc.fit(data, sc.SteadyARIMA(), regressors=["income"])["y"]
+
+    assert fit.order[1] == 0 and fit.coef["income"] > 0.15
+
+
+def test_a_mixture_has_the_quantiles_of_its_density():
+    first, second = NODES[None, None], 6 + 0.5 * NODES[None, None]
+    scores = np.array([-2, -0.5, 1, 2.0])
+
+    found = mix(first, second, np.array([0.3])).at(scores)[0, 0]
+
+    shares = 0.7 * stats.norm.cdf(found) + 0.3 * stats.norm.cdf(found, 6, 0.5)
+    assert_allclose(shares, stats.norm.cdf(scores), atol=1e-3)

@@ -21,7 +21,7 @@ ALPHA, BETA, GAMMA, PHI, LEVEL, SLOPE, SEASONS = range(7)
 PREDICTION, BASE, OLD_SLOPE, OLD_SEASON, LEVEL_ERROR, SEASON_ERROR = range(6)
 TAPE_WIDTH = 6
 
-# Under multiplicative errors the variance grows exponentially with the horizon: keep it finite.
+# A multiplicative season near zero can make the variance overflow.
 _LARGEST_VARIANCE = 1e100
 
 
@@ -77,6 +77,8 @@ def _forecast_variances(
 
     `slope` is the variance that the slope starts with. The result is exact, except that a
     multiplicative season is linearised beyond one period, where its own states are uncertain.
+    And multiplicative errors stop compounding once the spread is as large as the mean: from there
+    the variance would grow exponentially through rare vast values, and describe no interval.
     """
     alpha, beta = coefficients[ALPHA], coefficients[BETA]
     gamma, phi = coefficients[GAMMA], coefficients[PHI]
@@ -96,7 +98,7 @@ def _forecast_variances(
         spread = s * s * level + 2.0 * s * q * with_level[i] + q * q * own[i]
         if ratios:
             spread += level * own[i]
-        noise = sigma2 * (mean * mean + spread) if relative else sigma2
+        noise = sigma2 * (mean * mean + min(spread, mean * mean)) if relative else sigma2
         if not noise < _LARGEST_VARIANCE:
             noise = spread = _LARGEST_VARIANCE
         out[t] = spread + noise

@@ -1,4 +1,4 @@
-"""The default model: an automatic ARIMA that changes its mind only for good reason."""
+"""The lead of the default blend: an automatic ARIMA that changes its mind only for good reason."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
@@ -40,9 +40,10 @@ _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1
 
 @dataclass(frozen=True, kw_only=True)
 class SteadyARIMA(ArimaFamily):
-    """The default model: a robust automatic ARIMA that prefers the models that hold.
+    """A robust automatic ARIMA that prefers the models that hold.
 
-    It fits around shocks, picks its transform, prices coefficients by BIC, leaves out regressors
+    It fits around shocks and closures, picks its transform and its floor,
+    prices coefficients by BIC, leaves out regressors
     that earn no place, models long and multiple seasons with Fourier terms, and widens its
     intervals for what the fit cannot know. See `Model` for the shared settings.
 

@@ -35,6 +35,7 @@ _FEWEST_VALUES = 2
 _FEWEST_FOR_DRIFT = 5
 # The normal quantile for 1%: strict, since taking out a moving average inflates the F ratio.
 _SEASON_QUANTILE = 2.326
+_FAINTEST = 0.05  # dividing by a smaller seasonal index would turn noise into a vast level
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +138,10 @@ def _find_seasons(sample: Sample, windows: Ints, earlier: Ints | None) -> tuple[
         kinds[earlier[:, 2] == ADDITIVE] = ADDITIVE
     kinds[(periods < 2) | (sample.counts[windows] < 2 * periods)] = NONE
     seasons = Seasons.of(sample, windows, kinds)
+    inside = np.arange(seasons.indices.shape[1]) < seasons.periods[:, None]
+    if (faint := seasons.ratios & (inside & (seasons.indices < _FAINTEST)).any(axis=1)).any():
+        kinds[faint] = ADDITIVE
+        seasons = Seasons.of(sample, windows, kinds)
 
     effects = seasons.indices - seasons.ratios[:, None]
     between, within = np.maximum(seasons.periods - 1, 1), np.maximum(seasons.freedom, 1)

@@ -18,6 +18,7 @@ NONE, ADDITIVE, MULTIPLICATIVE, DAMPED = range(4)
 LETTERS = ("N", "A", "M", "Ad")
 # The first states come from a line through this many values, or through two seasons if longer.
 _OPENING_VALUES = 10
+_WILDEST = 0.7  # the standard deviation of errors, relative to the prediction
 
 
 def value_spans(batch: Batch) -> tuple[Ints, Ints, Ints]:
@@ -122,8 +123,13 @@ class Candidates(Rows):
     mse: Floats
 
     def best(self, scores: Floats) -> "Candidates":
-        """Keep each window's valid row with the lowest score; the earlier one wins a tie."""
-        order = np.lexsort((scores, self.windows))
+        """Keep each window's valid row with the lowest score; the earlier one wins a tie.
+
+        Multiplicative errors about as large as the values come last: Gaussian ones of that size
+        would often make a value negative, so the form cannot be true, however well it scores.
+        """
+        wild = (self.forms[:, 0] == MULTIPLICATIVE) & (self.mse > _WILDEST**2)
+        order = np.lexsort((scores, wild, self.windows))
         order = order[np.isfinite(self.deviance[order])]
         return self.take(order[np.diff(self.windows[order], prepend=-1) > 0])
 

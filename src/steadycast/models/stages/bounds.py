@@ -20,6 +20,7 @@ _OFTEN, _MOST_TRIMMED = 0.1, 0.5  # shares: of the rows at the floor, and of the
 _CLOSE = 2.0
 # Changes that grow with less than this power of the level do not shrink towards zero.
 _STEADY_SPREAD = 0.4
+_NEARLY_ZERO, _FEWEST_TO_LINGER = 0.05, 3  # so many values under this share of the mean hug zero
 _FEWEST_TO_LIFT = 12  # with fewer values the spread says nothing, and the floor stays
 
 
@@ -130,6 +131,8 @@ def _ignores_zero(batch: Batch) -> Bools:
     close &= (batch.observed >= _FEWEST_TO_LIFT) & (not batch.transactions)
     close &= run_sums(y == 0, offsets) == 0
     close &= 2 * run_sums(y == np.rint(y), offsets) < batch.observed
+    nearly_zero = levels < _NEARLY_ZERO * batch.spread(run_means(levels, offsets))
+    close &= run_sums(nearly_zero, offsets) < _FEWEST_TO_LINGER
     if not close.any():
         return close
     low = levels < batch.spread(run_means(levels, offsets))

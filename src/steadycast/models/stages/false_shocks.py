@@ -14,7 +14,7 @@ _AWAY, _FEW_CYCLES = (-1, 1, -2, 2), 6
 # A shift must keep all but this share of its size over so many seasons and rows.
 _FADED, _LASTING_SEASONS, _LASTING_ROWS = 0.4, 3, 12
 _LASTING_SHORT_CYCLES = 7  # a storm or a holiday outlasts three days, and a heat wave three weeks
-_CLEAR = 3.0
+_CLEAR = 3.0  # standard deviations of the changes over such a span
 _CHAIN = 4  # this many evenly spaced pulses of one sign are a cycle, whatever its length
 
 
@@ -66,7 +66,8 @@ def lasted(batch: Batch, cleaned: Floats, windows: Ints, rows: Ints, sizes: Floa
     counts = np.minimum(spans[windows], batch.offsets[windows + 1] - rows)
     after = run_means(changes[ranges(rows, counts)], offsets_of(counts))
     faded = (run_means(changes, batch.offsets)[windows] - after) / sizes > _FADED
-    # Days and hours swing with the weather, so there a shift must stand out among such swings.
+    # Days and hours swing with the weather, so there a shift must stand out among such swings,
+    # and hold for a whole cycle.
     swings = run_rms(changes - batch.spread(run_means(changes, batch.offsets)), batch.offsets)
-    swing = np.isin(batch.season, SHORT_CYCLES)[windows] & (abs(sizes) < _CLEAR * swings[windows])
-    return ~faded & ~swing
+    clear = (abs(sizes) >= _CLEAR * swings[windows]) & (counts >= batch.season[windows])
+    return ~faded & (clear | ~np.isin(batch.season[windows], SHORT_CYCLES))

@@ -187,11 +187,17 @@ def gather(batch: Batch, events: Floats) -> Shocks:
 
 
 def student_quantile(tail: Floats, freedom: Floats) -> Floats:
-    """Approximate a far upper quantile of Student's t to 2%, without waiting to import SciPy."""
-    twice_log = -2 * np.log(tail)
-    square = twice_log - np.log(2 * np.pi * twice_log)
-    square = twice_log - np.log(2 * np.pi * square) - 2 / (square + 2.5)
-    return np.sqrt(freedom * np.expm1(square * (freedom - 1.5) / (freedom - 1) ** 2))
+    """Return a far upper quantile of Student's t to 0.1%, without waiting to import SciPy.
+
+    Far out, tail = density(t) * (freedom + t^2) / (freedom * t), but for a small correction. That
+    is solved for t by iteration, which needs at least 3 degrees of freedom.
+    """
+    peak = np.exp(-1 / (4 * freedom)) / np.sqrt(2 * np.pi)  # the density at 0
+    t = np.sqrt(-2 * np.log(tail))
+    for _ in range(16):
+        correction = 1 + freedom / ((freedom + 2) * (t**2 + 2))
+        t = np.sqrt(freedom * np.expm1(2 * np.log(peak / (tail * t * correction)) / (freedom - 1)))
+    return t
 
 
 def _segments(batch: Batch, windows: Ints) -> tuple[Ints, Floats]:

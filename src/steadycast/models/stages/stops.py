@@ -57,9 +57,12 @@ def _chance_of_going_on(batch: Batch, cycles: Floats, horizon: int) -> Floats:
     rows, active = np.arange(len(batch.y)), np.nan_to_num(batch.y) != 0
     last_active = np.maximum.accumulate(np.where(active, rows, -1))
     started = last_active >= batch.spread(batch.offsets[:-1])
-    quiet = np.where(started, rows - last_active, 0)  # the length of the run of zeros so far
+    zeros = np.cumsum(batch.y == 0)
+    quiet = np.where(
+        started, zeros - zeros[last_active], 0
+    )  # the length of the run of zeros so far
     length = quiet[batch.offsets[1:] - 1]
-    in_run = rows >= batch.spread(batch.offsets[1:] - length)
+    in_run = started & (rows > batch.spread(last_active[batch.offsets[1:] - 1]))
     before = started & ~in_run & ~np.isnan(batch.y)
 
     sales = run_sums(active, batch.offsets)

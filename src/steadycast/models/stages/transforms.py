@@ -16,7 +16,7 @@ Scale = Literal["log", "boxcox", "auto"] | float | None
 _POWERS = np.linspace(0.0, 1.0, 21)
 # Far above any real quantity, and low enough that its square is still a finite number.
 _LARGEST_LOG = 300.0
-_ENOUGH_VALUES = 2_000  # the latest so many choose the transform
+_FEWEST_VALUES, _ENOUGH_VALUES = 12, 2_000  # to choose a transform; the latest are used
 _RUNNING_OUT = 0.25  # the last season, as a share of the first half
 _RECENT_SEASONS = 10
 _ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom lasts
@@ -113,7 +113,11 @@ def learn_transform(
         power[positive] = _guerrero(centred)[positive]
     else:
         latest = centred.latest(np.full(len(batch), _ENOUGH_VALUES))
-        chosen = positive & ~_is_running_out(batch.with_values(values))
+        chosen = (
+            positive
+            & (batch.observed >= _FEWEST_VALUES)
+            & ~_is_running_out(batch.with_values(values))
+        )
         power[chosen] = _likeliest(latest, prices)[chosen]
         lately = ages(batch) < batch.spread(_RECENT_SEASONS * np.maximum(batch.season, 12))
         power[positive & (run_sums(lately & (episodes.steps != 0), batch.offsets) > 0)] = 0.0

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_means, run_rms, run_sums
+from steadycast.arrays import Bools, Floats, run_means, run_rms, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.arima.differencing import SHORT_CYCLES
@@ -28,6 +28,7 @@ _SEARCH_PARAMS = 3  # what choosing the model and estimating its variance cost, 
 _SHOCK_MEMORY, _OLD_SHARE = 12, 0.25  # in rows; and the say of all shocks alike, however old
 _LARGEST_SHOCK = 8.0  # standard deviations: a typing slip says no more about the next one's size
 _MOST_RISK = 0.5
+_EXACT = 0.02  # errors under this share of the changes
 _SURGE, _SURGE_LAG = 5.0, 3  # times the usual change over so many rows, or over a short cycle
 _LONGEST_SURGE = 10  # in such spans
 # Intervals narrow once the last third, of so many rows, has a variance this far below the mean.
@@ -46,6 +47,7 @@ class Widening(Rows):
 
     scale: Floats
     drift: Floats  # the variance of a lasting bias in the innovations, relative to theirs
+    least: Floats  # a standard deviation for windows that the model fits exactly, or 0
     surge: Floats  # the doubt about a slope that is new, per step
     pulse_rate: Floats  # the chance of a pulse at a step
     shift_rate: Floats
@@ -67,14 +69,16 @@ class Widening(Rows):
         psi = dynamics.psi(sd.shape[1])
         piling = np.cumsum(psi, axis=1) ** 2 / np.cumsum(psi**2, axis=1)
         widened = sd * np.sqrt(self.scale[:, None] * (1 + self.drift[:, None] * piling))
+        widened = np.maximum(widened, self.least[:, None])
         return np.hypot(widened, self.surge[:, None] * np.arange(1, sd.shape[1] + 1))
 
 
 def no_widening(windows: int) -> Widening:
-    drift, surge, pulses, shifts, size = np.zeros((5, windows))
+    drift, least, surge, pulses, shifts, size = np.zeros((6, windows))
     return Widening(
         scale=np.ones(windows),
         drift=drift,
+        least=least,
         surge=surge,
         pulse_rate=pulses,
         shift_rate=shifts,
@@ -103,7 +107,8 @@ def learn_widening(run: Run) -> Widening:
     lately = run_sums(late * squares, batch.offsets) / np.maximum(late_rows, 1) * n / total
     # Where values often repeat, a quiet stretch is only the wait for the next move.
     calmed = (_CALMER * lately < 1) & (lately > 0) & (late_rows >= _FEWEST_CALM)
-    calmed &= ~often_repeats(batch, batch.y)
+    repeats = often_repeats(batch, batch.y)
+    calmed &= ~repeats
     shifts = fitted.shocks.shifts.sizes**2
     scale = np.where(calmed, _CALMER * lately, np.maximum(recent, 1))
     scale *= 1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1)
@@ -112,9 +117,21 @@ def learn_widening(run: Run) -> Widening:
     return Widening(
         scale=np.where(batch.observed > 1, scale, 1.0),  # A first value's spread is a mere guess.
         drift=np.where(batch.observed > 1, (1 + k / 2) * (1 + _SHORT / n) / n, 0.0),
+        least=_least(run, repeats | fitted.shocks.kinds.any(axis=1)),
         surge=_surge(run.core),
         **_shock_risk(fitted.shocks, batch, sd),
     )
+
+
+def _least(run: Run, by_luck: Bools) -> Floats:
+    """Return a spread for the exact fits among these windows, from the size of their changes.
+
+    A price is constant but for its shocks, and two rare sales may be a season apart.
+    """
+    batch, values = run.batch, run.fitted.transform.forward(run.batch)
+    changes = np.nan_to_num(run_rms(values - batch.earlier(values, 1), batch.offsets))
+    exact = np.nan_to_num(run.fitted.dynamics.sigma2) < (_EXACT * changes) ** 2
+    return np.where(by_luck & exact, changes / 2, 0.0)
 
 
 def _surge(core: Batch) -> Floats:
