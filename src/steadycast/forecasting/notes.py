@@ -55,7 +55,7 @@ def left_out_notes(remarks: list[Remarks], n_series: int) -> list[str]:
 def shock_notes(remarks: list[Remarks]) -> list[str]:
     """Word how many shocks were fitted around."""
     shocks = sum(r.shocks for r in remarks)
-    text = f"Fitted around {count(shocks, 'shock')}; the intervals do not allow for future ones."
+    text = f"Fitted around {count(shocks, 'shock')}; fit lists them."
     return [text] if shocks else []
 
 

@@ -66,24 +66,31 @@ def _largest_break(scan: Scan, n: int, first: int) -> tuple[int, float]:
 
 
 @leaf
-def _local_scale(scan: Scan, n: int, first: int, time: int, stride: int) -> float:
-    """Return the residuals' standard deviation around a time, from their mean size; 0 if few."""
-    total, count = 0.0, 0
-    for t in range(time - _NEAR * stride, time + _NEAR * stride + 1, stride):
+def _local_scale(scan: Scan, n: int, first: int, count: int, event: int, stride: int) -> float:
+    """Return the residuals' standard deviation around an event, from their mean size; 0 if few.
+
+    Other pulses there count, up to the event's own size: many of them are a noisy era.
+    """
+    time, reach, total, rows = scan.events[0, event], _NEAR * stride, 0.0, 0
+    for t in range(time - reach, time + reach + 1, stride):
         if first <= t < n and t != time and scan.known[t]:
-            total, count = total + abs(scan.series[2, t]), count + 1
-    return _MEAN_TO_SD * total / count if count >= _FEWEST_NEAR else 0.0
+            total, rows = total + abs(scan.series[2, t]), rows + 1
+    for i in range(count):
+        apart = abs(scan.events[0, i] - time)
+        if scan.events[1, i] == PULSE and 0 < apart <= reach and apart % stride == 0:
+            total += min(abs(scan.sizes[i]), abs(scan.sizes[event]))
+    return _MEAN_TO_SD * total / rows if rows >= _FEWEST_NEAR else 0.0
 
 
 @leaf
-def _stands_out(scan: Scan, n: int, first: int, event: int, season: int, threshold: float) -> bool:
-    """Tell whether an event is large even beside the noise of its time and point of the season."""
+def _local_strength(scan: Scan, n: int, first: int, count: int, event: int, season: int) -> float:
+    """Return an event's t statistic beside the noise of its time and of its point of the season."""
     time, table = scan.events[0, event], scan.responses[scan.events[1, event]]
     norm = table[2, n - time] - table[2, max(first - time, 0)]
-    scale = _local_scale(scan, n, first, time, int64(1))
+    scale = _local_scale(scan, n, first, count, event, int64(1))
     if season:
-        scale = max(scale, _local_scale(scan, n, first, time, season))
-    return abs(scan.sizes[event]) * math.sqrt(norm) >= threshold * scale
+        scale = max(scale, _local_scale(scan, n, first, count, event, season))
+    return abs(scan.sizes[event]) * math.sqrt(norm) / scale
 
 
 @leaf
@@ -182,14 +189,23 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, exc
 
 @kernel
 def find_shocks(
-    y: Floats, known: Bools, segments: Ints, thresholds: Floats, scan: Scan, out: Floats
+    y: Floats,
+    known: Bools,
+    segments: Ints,
+    thresholds: Floats,
+    scan: Scan,
+    stop: Bools,
+    out: Floats,
 ) -> None:
     """Write each row's pulse to `out[PULSE]`, its step to `out[STEP]`, and its excess to `out[2]`.
 
     `y` has its gaps filled, and `known` marks the other rows. `out` has a fourth row of scratch.
+    It gives up once `stop[0]` is set.
     """
     values, excess = scan.series[0], out[3]
     for index in range(len(segments)):
+        if stop[0]:
+            return
         segment = segments[index]
         start, n, terms = segment[START], segment[STOP] - segment[START], segment[ORDER] + 1
         for i in range(terms):
@@ -214,7 +230,7 @@ def find_shocks(
             for i in range(count):
                 row = start + (n - 1 - scan.events[0, i] if backwards else scan.events[0, i])
                 first, season = scan.lags[terms - 1], segment[SEASON]
-                kept = _stands_out(scan, n, first, i, season, thresholds[index])
+                kept = _local_strength(scan, n, first, count, i, season) >= thresholds[index]
                 if kept and segment[KEEP_FROM] <= row < segment[KEEP_TO]:
                     out[scan.events[1, i], row] += scan.sizes[i] * unit
             for row in range(segment[KEEP_FROM], 0 if backwards else segment[KEEP_TO]):

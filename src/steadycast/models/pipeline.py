@@ -18,6 +18,7 @@ from steadycast.models.stages.seasons import divide_seasons, learn_seasons
 from steadycast.models.stages.shocks import gather, learn_shocks, no_shocks
 from steadycast.models.stages.transforms import Transform, in_domain, learn_transform
 from steadycast.models.stages.widening import learn_widening, no_widening
+from steadycast.parallel import raise_if_stopped
 from steadycast.wording import Reason
 
 # Beyond these, a variance is no longer a floating-point number.
@@ -45,6 +46,7 @@ def fit_batch(
         if like
         else learn_transform(seasoned, model.transform, model.transform_prices, episodes)
     )
+    raise_if_stopped()
     scaled = replace(seasoned, y=transform.forward(seasoned))
     regressors = () if model.regressors_by in ("none", "features") else batch.regressors
     if like:
@@ -56,6 +58,7 @@ def fit_batch(
     lacking = regressed.observed < np.minimum(batch.observed, 2)
     _blame(failure, lacking, Reason("fewer than 2 of its rows hold every regressor"))
 
+    raise_if_stopped()
     shocks = no_shocks(len(batch))
     if model.robust:
         moving, spared = explained_rows(design, regressed)

@@ -13,6 +13,7 @@ from steadycast.kernels.shocks import find_shocks
 from steadycast.models.stages.episodes import ages
 from steadycast.models.stages.false_shocks import come_back, lasted
 from steadycast.models.stages.gaps import without_gaps
+from steadycast.parallel import raise_if_stopped, stop_flag
 
 # A jump in a window's very last value is undecided: it may be either of the others.
 NONE, PULSE, SHIFT, UNDECIDED = range(4)
@@ -145,7 +146,8 @@ def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
     segments, thresholds = _segments(batch, np.flatnonzero(searched))
     scan = scan_space(int((segments[:, 1] - segments[:, 0]).max()))
     filled = without_gaps(batch).y
-    find_shocks(filled, ~np.isnan(batch.y), segments, thresholds, scan, found)
+    find_shocks(filled, ~np.isnan(batch.y), segments, thresholds, scan, stop_flag(), found)
+    raise_if_stopped()
 
     _join_undone_shifts(found[0], found[1], batch.offsets[1:] - 1)
     rows, shifts = np.nonzero(found[:2].T)
