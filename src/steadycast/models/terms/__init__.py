@@ -16,11 +16,13 @@ from steadycast.models.terms.trend import Trend
 
 __all__ = ["Event", "Fourier", "Hinge", "Lag", "RadialBasis", "Term", "Trend", "written_terms"]
 
-_MODULES = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
-
 
 def written_terms() -> dict[str, type[Term]]:
     """Return the terms that the command line takes, by the word that starts their `spec`."""
-    found = (x for module in _MODULES for x in vars(module).values() if isinstance(x, type))
+    modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+    found = (x for module in modules for x in vars(module).values() if isinstance(x, type))
     kinds = [kind for kind in found if issubclass(kind, Term) and "spec" in vars(kind)]
     return dict(sorted({kind.spec.replace("[", "").split(":")[0]: kind for kind in kinds}.items()))
+
+
+written_terms()  # so that a saved file can name any term
