@@ -37,7 +37,7 @@ class Autoregression(Member):
 
     @classmethod
     def learn(cls, batch: Batch, rhythm: Rhythm) -> Autoregression:
-        day, roots = np.where(rhythm.inner > 1, rhythm.inner, rhythm.cycle), takes_roots(batch)
+        day, roots = rhythm.short_cycle, takes_roots(batch)
         seen, _ = _centred(batch, day, roots)
         orders = np.minimum(
             np.minimum(_DAYS * day + 2, _MOST_ORDER), seen.observed // _ROWS_PER_LAG

@@ -15,6 +15,7 @@ from steadycast.models.blend.autoregression import Autoregression
 from steadycast.models.blend.blended import Blended, fields_of
 from steadycast.models.blend.median_regression import MedianRegression
 from steadycast.models.blend.member import Member, ModelMember
+from steadycast.models.blend.priors import MEMBERS, prior_weights, sparseness
 from steadycast.models.blend.recent_values import CountsMember, RecentValues
 from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.shape import Shape
@@ -33,10 +34,10 @@ def default_blend(blend: Model, lead: Fitted, batch: Batch, also: Sequence[Model
     """Add the members that suit each window, and any that were asked for, weighted by a replay."""
     rhythm = Rhythm.of(lead.cycles, batch.lengths)
     view = View(lead.run(batch), rhythm)
-    sparse, wandering = weighing.traits(view.rough, rhythm)
-    priors = weighing.priors(batch, rhythm, sparse, wandering) * lead.ok[:, None]
+    sparse = sparseness(view.rough, rhythm)
+    priors = prior_weights(view.rough, rhythm, sparse) * lead.ok[:, None]
     wanted = [i for i in range(1, priors.shape[1]) if priors[:, i].any()]
-    members = [_default(weighing.MEMBERS[i], view, rhythm, priors[:, i] > 0) for i in wanted]
+    members = [_default(MEMBERS[i], view, rhythm, priors[:, i] > 0) for i in wanted]
     members += [_given(model, view) for model in also]
     ok = np.column_stack([lead.ok, *(member.ok for member in members)])
     losses, own = weighing.losses(view, rhythm, members), 1 + len(wanted)

@@ -56,6 +56,10 @@ class Rhythm(Rows):
         check_array("year", self.year, shape, 0, 2 * MAX_SEASON_LENGTH)
 
     @property
+    def short_cycle(self) -> Ints:
+        return np.where(self.inner > 1, self.inner, self.cycle)
+
+    @property
     def horizon(self) -> Ints:
         return HORIZONS[self.kind]
 

@@ -1,4 +1,4 @@
-"""Each member's weight: a prior for the kind of series, moved by its loss in a replay."""
+"""Move the members' prior weights by their losses in a replay of each window."""
 
 from __future__ import annotations
 
@@ -9,32 +9,9 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, run_means
 from steadycast.core.batch import Batch
 from steadycast.models.blend.member import Member, Replay
-from steadycast.models.blend.rhythm import PLAIN, Rhythm
+from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.view import View
-from steadycast.models.recent import ends_of_values, latest_values
 
-MEMBERS = (
-    "steady-arima", "auto-ets", "theta", "median-regression", "recent-values", "intermittent",
-    "naive", "autoregression",
-)  # fmt: skip
-# Each member's prior weight. The first rows are the kinds of `Rhythm`.
-PRIORS = np.array(
-    [
-        [0.35, 0.17, 0.16, 0.19, 0.13, 0.00, 0.00, 0.00],  # no season
-        [0.22, 0.16, 0.16, 0.28, 0.18, 0.00, 0.00, 0.00],  # quarterly, monthly
-        [0.20, 0.00, 0.00, 0.44, 0.36, 0.00, 0.00, 0.00],  # weekly
-        [0.28, 0.00, 0.00, 0.52, 0.20, 0.00, 0.00, 0.00],  # daily
-        [0.28, 0.00, 0.00, 0.37, 0.00, 0.00, 0.00, 0.35],  # hourly
-        [0.05, 0.00, 0.00, 0.05, 0.00, 0.90, 0.00, 0.00],  # sparse
-        [0.53, 0.00, 0.00, 0.30, 0.00, 0.00, 0.17, 0.00],  # wandering, weekly or faster
-        [0.56, 0.23, 0.21, 0.00, 0.00, 0.00, 0.00, 0.00],  # wandering, without a season
-        [0.48, 0.37, 0.15, 0.00, 0.00, 0.00, 0.00, 0.00],  # wandering, quarterly or monthly
-    ]
-)
-_SPARSE, _WANDERING = 5, np.array([7, 8, 6, 6, 6])
-# Without a season, ARIMA leaves little to others once its order is known. With this many rows,
-# its prior is doubled; it grows with their square.
-_ROWS_FOR_ARIMA = 70.0
 # How sharply weights follow the replay, by kind; and the horizons of data that give half of that.
 _SHARPNESS, _EVIDENCE = np.array([4.0, 7.0, 5.5, 3.0, 5.5]), 20.0
 # Beyond this log of a member's loss over the best, its weight falls like a Gaussian tail.
@@ -49,34 +26,9 @@ _TINY = np.finfo(float).tiny
 _ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
 
 
-def priors(batch: Batch, rhythm: Rhythm, sparse: Floats, wandering: Floats) -> Floats:
-    """Return (windows, MEMBERS) prior weights, given the `traits`."""
-    sparse, wandering = sparse[:, None], wandering[:, None]
-    usual = PRIORS[rhythm.kind] * (1 - wandering) + PRIORS[_WANDERING[rhythm.kind]] * wandering
-    usual[:, 0] *= 1 + (rhythm.kind == PLAIN) * (batch.observed / _ROWS_FOR_ARIMA) ** 2
-    return usual / usual.sum(axis=1, keepdims=True) * (1 - sparse) + PRIORS[_SPARSE] * sparse
-
-
 def sharpness(batch: Batch, rhythm: Rhythm) -> Floats:
     horizons = batch.observed / rhythm.horizon
     return _SHARPNESS[rhythm.kind] * horizons / (horizons + _EVIDENCE)
-
-
-def traits(batch: Batch, rhythm: Rhythm) -> tuple[Floats, Floats]:
-    """Return, from 0 to 1, how far each window is a slow mover, and how far a price."""
-    values = latest_values(batch, ends_of_values(batch))
-    zeros = (values <= 0 if batch.transactions else values == 0).sum(axis=1)
-    zeros = zeros / np.maximum((~np.isnan(values)).sum(axis=1), 1)
-    # The changes of a random walk grow with the square root of their span.
-    lags = np.where(rhythm.inner > 1, rhythm.inner, np.maximum(rhythm.cycle, 4))
-    near, far = (
-        run_means(np.abs(batch.y - batch.earlier(batch.y, lag)), batch.offsets)
-        for lag in (1, batch.spread(lags))
-    )
-    with np.errstate(invalid="ignore", divide="ignore"):
-        growth = np.nan_to_num(far / near / np.sqrt(lags))
-    wandering = ((growth - 0.7) / 0.2).clip(0, 1)
-    return ((zeros - 0.05) / 0.3).clip(0, 1), wandering
 
 
 def _replay_of(batch: Batch, rhythm: Rhythm) -> Replay:

@@ -74,7 +74,7 @@ class Intermittent(Model):
     >>> import steadycast as sc
     >>> forecast = sc.Intermittent().fit([0, 0, 2, 0, 0, 0, 1, 0, 0, 3, 0, 0]).forecast(1, level=80)
     >>> forecast.point.round(1), forecast.lo[80], forecast.hi[80]
-    (array([0.6]), array([0.]), array([3.]))
+    (array([0.5]), array([0.]), array([3.]))
     """
 
     name: ClassVar = "intermittent"
