@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, equal_runs, places, run_means
+from steadycast.arrays import Bools, Ints, equal_runs, places, run_means
 from steadycast.checks.case import Case
 from steadycast.checks.finding import Change, Fix
 from steadycast.checks.gain import gain_over
@@ -17,8 +17,8 @@ from steadycast.models.model import Model
 
 _FEWEST_ORIGINS, _MOST_ORIGINS = 6, 16
 # The best of several changes looks good by luck, so a gain must be large, and show in the mean
-# absolute error too, and be steady from origin to origin.
-_LEAST_GAIN, _STEADY_P = 0.08, 0.05
+# absolute error too, be steady from origin to origin, and still hold in the latest third.
+_LEAST_GAIN, _STEADY_P = 0.08, 0.1
 
 
 class Candidate(NamedTuple):
@@ -67,13 +67,21 @@ def _gains(case: Case, candidate: Candidate) -> dict[int, float]:
         windows = at_most(replace(windows, starts=candidate.starts[windows.series]), 2**62)
     ours, theirs = trial.play(candidate.model, windows).point, trial[case.model.name].point
     ours = np.where(np.isfinite(ours), ours, theirs)
-    gain = gain_over(trial.actual, ours, theirs, trial.offsets, trial.overlap(case.horizon))
+    gain = gain_over(trial, ours, theirs, trial.overlap(case.horizon))
 
-    def mae(point: Floats) -> Floats:
-        return run_means(np.abs(trial.actual - point).ravel(), trial.offsets * trial.horizon)
+    def saves(among: Bools) -> Bools:
+        """Tell whether the mean absolute error at these origins is lower by enough."""
+        actual, cells = (
+            np.where(among[:, None], trial.actual, np.nan),
+            trial.offsets * trial.horizon,
+        )
+        new, old = (run_means(np.abs(actual - point).ravel(), cells) for point in (ours, theirs))
+        return new < (1 - _LEAST_GAIN) * old
 
-    large = (gain.ratio < 1 - _LEAST_GAIN) & (mae(ours) < (1 - _LEAST_GAIN) * mae(theirs))
-    helped = large if candidate.rare else large & (gain.p < _STEADY_P)
+    counts = np.diff(trial.offsets)
+    helped = (gain.ratio < 1 - _LEAST_GAIN) & saves(np.ones(len(origins), dtype=bool))
+    if not candidate.rare:
+        helped &= (gain.p < _STEADY_P) & saves(3 * places(counts) >= 2 * trial.spread(counts))
     return dict(zip(trial.series[helped].tolist(), (1 - gain.ratio[helped]).tolist(), strict=True))
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, Ints, next_known, offsets_of, ranges, run_sums
+from steadycast.arrays import Floats, Ints, next_known, offsets_of, ranges, run_means, run_sums
 from steadycast.checks.backtest.trial import Trial, run_trial
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
@@ -32,7 +32,7 @@ Outcome = TypeVar("Outcome")
 LEVELS = (80, 95)
 # Refits see only this many of a series' latest rows, which bounds their time.
 MOST_ROWS = 3_000
-MOST_ORIGINS, SLOW_ORIGINS = 32, 20
+MOST_ORIGINS, SLOW_ORIGINS = 32, 24
 # A slow model's few origins stand this many to a horizon, so that their forecasts share dates.
 _SLOW_OVERLAP = 3
 
@@ -44,6 +44,7 @@ class Case:
     fits: Fits  # its panel has only the columns that the model reads
     source: Panel  # the same series, with the driver among the regressors
     horizon: int
+    point: Floats  # (series, horizon): the forecast that is being judged
     driver: str | None
     predict: Predict  # how past forecasts come by their regressors
     overdue: Ints  # the periods by which each series' values stop short of the data's end
@@ -82,8 +83,14 @@ class Case:
         ]
         panel = self.panel.take(series)
         fits = replace(self.fits, panel=panel, pieces=tuple(pieces), learned_from=panel.lengths)
-        source, overdue = self.source.take(series), self.overdue[series]
-        return replace(self, fits=fits, source=source, overdue=overdue, measured={})
+        return replace(
+            self,
+            fits=fits,
+            source=self.source.take(series),
+            point=self.point[series],
+            overdue=self.overdue[series],
+            measured={},
+        )
 
     def periods(self, series: int, n: int) -> str:
         """Write "12 months"."""
@@ -160,6 +167,15 @@ class Case:
                     f"backtest needs {FEWEST_ORIGINS}"
                 )
         return reasons | trial.failures()
+
+    @cached_property
+    def typical_errors(self) -> Floats:
+        """The mean size of each series' errors in the trial, or NaN."""
+        sizes = np.full(len(self), np.nan)
+        if (trial := self.trial) is not None:
+            sizes[trial.series] = run_means(abs(self.errors).ravel(), trial.offsets * trial.horizon)
+            sizes[list(self.untried)] = np.nan
+        return sizes
 
     @cached_property
     def errors(self) -> Floats:

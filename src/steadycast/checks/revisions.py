@@ -27,9 +27,11 @@ def judge_revisions(case: Case) -> Findings:
     gaps[trial.offsets[:-1]] = trial.horizon
     steps = np.arange(trial.horizon) + gaps[:, None]
     earlier = np.take_along_axis(np.roll(point, 1, axis=0), steps.clip(max=trial.horizon - 1), 1)
-    average = np.where(steps < trial.horizon, (earlier + point) / 2, np.nan)
-    gain = gain_over(trial.actual, average, point, trial.offsets, trial.overlap(1))
-    rows = zip(trial.series.tolist(), gain.ratio.tolist(), gain.p.tolist(), strict=True)
+    back = np.where(steps < trial.horizon, earlier - point, np.nan)
+    ratios = gain_over(trial, point + back / 2, point, trial.overlap(1)).ratio
+    # A sound forecaster would lose by the average, so the test is whether any step back gains.
+    tests = gain_over(trial, point + back / 100, point, trial.overlap(1)).p
+    rows = zip(trial.series.tolist(), ratios.tolist(), tests.tolist(), strict=True)
     return {series: _finding(ratio, p) for series, ratio, p in rows} | found
 
 
@@ -46,17 +48,20 @@ def _overlapping(case: Case) -> Trial | None:
 def _finding(ratio: float, p: float) -> Finding:
     if np.isnan(ratio):
         return skipped("no two of its past forecasts cover the same date", "Try a longer horizon.")
-    saving = f"averaging each with the one before would cut the error by {percent(1 - ratio)}"
+    saving = (
+        f"its revisions overshoot ({p_value(p)}), and averaging each forecast with the one before "
+        f"would cut the error by {percent(1 - ratio)}"
+    )
     if ratio < _MATERIAL and p < _JUMPY_P:
         return Finding(
             WARN,
-            f"Its forecasts of the same date jump about: {saving} ({p_value(p)}).",
+            f"Its forecasts of the same date jump about: {saving}.",
             "Do not act on a single revision.",
             ratio,
             "Its forecasts jump about more than the news warrants.",
         )
     if ratio < _MATERIAL and p < 2 * SIGNIFICANCE:
-        fact = f"Its forecasts of the same date may jump about: {saving} ({p_value(p)})."
+        fact = f"Its forecasts of the same date may jump about: {saving}."
         return Finding(UNCLEAR, fact, "Check again as data arrives.", ratio)
     fact = "Its forecasts of the same date show no sign of changing more than the news warrants."
     return Finding(OK, fact, value=ratio)

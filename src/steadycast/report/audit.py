@@ -243,6 +243,9 @@ def audit_panel(
     pieces, parts = zip(*outcomes, strict=True)
     forecasts = Forecasts.of(panel, predictor, parts)
     failed = panel.report_failures(forecasts.failures)
+    kept, columns = forecasts.series[::horizon], forecasts.values[0].T
+    values = np.full((len(panel), horizon, columns.shape[1]), np.nan)
+    values[kept] = columns.reshape(len(kept), horizon, -1)
     case = Case(
         fits=Fits(
             model=model,
@@ -254,13 +257,11 @@ def audit_panel(
         ),
         source=source,
         horizon=horizon,
+        point=values[:, :, 0],
         driver=driver,
         predict=with_forecast_regressors if ahead is None else with_realised,
         overdue=overdue(panel),
     )
-    kept, columns = forecasts.series[::horizon], forecasts.values[0].T
-    values = np.full((len(panel), horizon, columns.shape[1]), np.nan)
-    values[kept] = columns.reshape(len(kept), horizon, -1)
     audited = audit_series(case, kept, values)
     return Audit(
         tables={

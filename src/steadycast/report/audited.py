@@ -36,7 +36,7 @@ def audit_series(case: Case, kept: Ints, forecasts: Floats) -> Audited:
     size = max(_FORECASTS_KEPT // (MOST_ORIGINS * case.horizon), 1)
     for series in np.split(kept, range(size, len(kept), size)):
         group = case.take(series)
-        cards, found.errors[series] = judge_all(group)
+        cards, found.errors[series] = judge_all(group), group.typical_errors
         found.cards.update(zip(series.tolist(), cards, strict=True))
         found.stories.update({int(series[i]): told for i, told in group.once(stories).items()})
         found.residuals.extend(TableRows(series[i], rows) for i, rows in group.once(tested_rows))

@@ -1,10 +1,7 @@
 """Run every check on a case, and try what might help."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from steadycast.arrays import Floats, run_means
 from steadycast.checks.advice import best_fixes
 from steadycast.checks.case import Case
 from steadycast.checks.finding import FLAGS, Card, Findings, Fix
@@ -14,23 +11,12 @@ from steadycast.core.forecaster import Can
 _FALLBACK = "accuracy"  # takes the fix of a check that found no fault itself
 
 
-class Judged(NamedTuple):
-    """One entry for each series of a case."""
-
-    cards: list[Card]
-    typical_errors: Floats  # the mean size of the past forecasts' errors, or NaN
-
-
-def judge_all(case: Case) -> Judged:
+def judge_all(case: Case) -> list[Card]:
+    """Return each series' findings."""
     found = {check.name: check.judge(case) for check in checks()}
     if Can.SPEED in case.model.can:
         _advise(case, found)
-    errors = np.full(len(case), np.nan)
-    if (trial := case.trial) is not None:
-        errors[trial.series] = run_means(np.abs(case.errors).ravel(), trial.offsets * trial.horizon)
-        errors[list(case.untried)] = np.nan
-    cards: list[Card] = [{name: found[name][s] for name in found} for s in range(len(case))]
-    return Judged(cards, errors)
+    return [{name: found[name][series] for name in found} for series in range(len(case))]
 
 
 def _advise(case: Case, found: dict[str, Findings]) -> None:

@@ -18,7 +18,7 @@ STATUSES = {FAIL: "Fail", WARN: "Warning", UNCLEAR: "Unclear", SKIPPED: "Skipped
 _HEADLINES = {
     FAIL: "Do not rely on this forecast as it stands",
     WARN: "Use this forecast with care",
-    UNCLEAR: "This forecast is not proven",
+    UNCLEAR: "This forecast shows no fault, but no proof of its worth",
     SKIPPED: "This forecast could not be put to the test",
     OK: "This forecast has a good record",
 }

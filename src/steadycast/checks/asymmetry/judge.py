@@ -27,8 +27,9 @@ from steadycast.wording import number, p_value
 if TYPE_CHECKING:
     from steadycast.checks.asymmetry.check import Asymmetry
 
-# Two tests share the false alarms. A p-value between these and 5% leaves the finding unclear.
-_IMPACT_P, _LONG_RUN_P = 0.01, 0.002
+# A p-value between this and 5% leaves the finding unclear. So does a difference in the long run
+# alone, which unrelated series that both wander often show.
+_IMPACT_P = 0.02
 
 
 def measure(case: Case) -> Asymmetry | NoSeriesLeft:
@@ -72,10 +73,10 @@ def _finding(case: Case, row: dict[str, Any]) -> Finding:
     if min(p, later_p) >= SIGNIFICANCE:
         return finding(OK, f"There is no clear asymmetry: {effects}")
     when = " in the long run, though not at first" if p >= SIGNIFICANCE else ""
-    if p >= _IMPACT_P and later_p >= _LONG_RUN_P:
+    if p >= _IMPACT_P:
         fact = f"Rises and falls may act unequally{when}: {effects}"
         return finding(UNCLEAR, fact, "Check again as data arrives.")
-    fact = f"Rises and falls act unequally{when}: {effects}"
+    fact = f"Rises and falls act unequally: {effects}"
     if _hinged(case):
         return finding(OK, fact, "The model's hinge term already allows for that.")
     brief = f"Rises and falls in {driver} act unequally, and the model does not allow for it."

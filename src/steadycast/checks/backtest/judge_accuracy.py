@@ -13,7 +13,9 @@ from steadycast.checks.case import Case, origins_of, reach_of
 from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.gain import gain_over
 from steadycast.checks.registry import Check
+from steadycast.core.windows import Windows
 from steadycast.evaluation.recording import with_realised
+from steadycast.evaluation.rules import MEAN, NAIVE, simple_rules
 from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.models.choice import DEFAULT, from_name
 from steadycast.models.inputs import realised_columns
@@ -24,8 +26,10 @@ from steadycast.wording import count, p_value, percent
 
 # Ratios of the RMSE to the rule's. Between the first two it is a tie, whatever the test says.
 _BETTER, _WORSE, _FAR_WORSE = 0.98, 1.05, 1.5
-# The rule is the best of several, chosen with hindsight, so a warning asks more than a pass does.
-_WORSE_P, _NEXT_STEP_P, _CERTAIN_P = 0.025, 0.005, 0.001
+_NEXT_STEP_P, _CERTAIN_P = 0.005, 0.001
+# A pass needs a decisive record; or a good one, and a forecast that departs from the rule's by
+# enough to gain from it. On held-out data that foretells a lower error, and the record alone not.
+_DECISIVE_P, _GOOD_P, _DEPARTURE = 0.005, 0.15, 0.9
 _RULE_WORDS = {
     "naive": "repeating the last value",
     "seasonal-naive": "repeating the last season",
@@ -44,16 +48,21 @@ class Standing(NamedTuple):
     p: float  # that the model is better
     next_ratio: float
     next_p: float
+    departure: float  # of the forecast being judged from the rule's, in typical errors
 
 
 def standings(case: Case) -> dict[int, Standing]:
     if (trial := case.trial) is None:
         return {}
-    forecasts = trial.actual, trial[case.model.name].point, trial.best.point
-    whole = gain_over(*forecasts, trial.offsets, trial.overlap(case.horizon))
-    actual, ours, theirs = (each[:, :1] for each in forecasts)
-    near = gain_over(actual, ours, theirs, trial.offsets, trial.overlap(1))
-    columns = trial.best.names, origins_of(trial), reach_of(trial), *whole[1:], *near[1:]
+    ours, theirs, names = trial[case.model.name].point, trial.best.point, trial.best.names
+    whole = gain_over(trial, ours, theirs, trial.overlap(case.horizon))
+    near = gain_over(trial, ours[:, :1], theirs[:, :1], trial.overlap(1))
+    now = Windows.from_start(case.recent, trial.series, case.recent.lengths[trial.series])
+    rules = simple_rules(now, case.horizon, case.seasons)
+    ruled = np.select([names[:, None] == name for name in rules], [*rules.values()], rules[NAIVE])
+    gaps = np.abs(case.point[trial.series] - ruled).mean(axis=1)
+    departure = gaps / np.fmax(case.typical_errors[trial.series], gaps / 1e6 + 1e-300)
+    columns = names, origins_of(trial), reach_of(trial), *whole, *near, departure
     rows = zip(trial.series.tolist(), *(column.tolist() for column in columns), strict=True)
     return {series: Standing(*row) for series, *row in rows if series not in case.untried}
 
@@ -66,14 +75,14 @@ def judge(case: Case) -> Findings:
 
 
 def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding:
-    rule, origins, reach, ratio, p, next_ratio, next_p = standing
+    rule, origins, reach, ratio, p, next_ratio, next_p, departure = standing
     gap = f"{_against(ratio)} {_rule_words(case, series, rule)}"
     fact = f"Over {count(origins, 'past forecast')}{given}, its error (RMSE) was {gap}"
     fact += ", the best simple rule"
     brief = f"Tried on the past, its error was {gap}"
     finding = partial(Finding, value=ratio, brief=f"{brief}.")
     trailing = "Do not count on it to beat that rule."
-    if ratio > _WORSE and 1 - p < (SIGNIFICANCE if ratio > _FAR_WORSE else _WORSE_P):
+    if ratio > _WORSE and 1 - p < SIGNIFICANCE:
         status = FAIL if ratio > _FAR_WORSE and 1 - p < _CERTAIN_P else WARN
         return finding(status, f"{fact} ({p_value(1 - p)}).", trailing)
     if min(ratio, next_ratio) > _WORSE and 1 - next_p < _NEXT_STEP_P:
@@ -81,12 +90,20 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
         return finding(WARN, f"{fact}. {near} ({p_value(1 - next_p)}).", trailing)
     if _BETTER <= ratio <= 1 / _BETTER:
         return finding(UNCLEAR, f"{fact}: a tie.", trailing, brief=f"{brief}: a tie.")
-    if ratio > 1 or not p < SIGNIFICANCE:
+    proven = p < _DECISIVE_P or (p < _GOOD_P and departure > _DEPARTURE)
+    if p < SIGNIFICANCE and not proven:
+        close = "but this time it forecasts much the same as that rule"
+        advice = "Expect about the same error as that rule's."
+        return finding(
+            UNCLEAR, f"{fact} ({p_value(p)}), {close}.", advice, brief=f"{brief}, {close}."
+        )
+    if not proven:
         doubt = f"a gap that chance could explain ({p_value(p if ratio < 1 else 1 - p)})"
         if ratio > 1 and 1 - p < SIGNIFICANCE:
-            doubt = "too slight or unsteady a gap to be sure of"
-        brief += ", which could be chance."
-        return finding(UNCLEAR, f"{fact}, {doubt}.", trailing, brief=brief)
+            doubt = "a steady gap, but a slight one"
+        else:
+            brief += ", which could be chance"
+        return finding(UNCLEAR, f"{fact}, {doubt}.", trailing, brief=f"{brief}.")
     if reach < case.horizon:
         limit = f"only {reach:,} of the {case.periods(series, case.horizon)} ahead"
         return finding(
@@ -95,6 +112,9 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
             f"Use a horizon of {reach:,} or less, or treat the later forecasts as untested.",
             brief=f"{brief}, but that covers {limit}.",
         )
+    if p >= SIGNIFICANCE:
+        likely = f"a gap that is likely but not sure to be real ({p_value(p)})"
+        return finding(OK, f"{fact}, {likely}.", "Compare the two again as data arrives.")
     return finding(OK, f"{fact} ({p_value(p)}).")
 
 
@@ -117,12 +137,18 @@ def _against(ratio: float) -> str:
 
 
 def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
-    """The default model, and the simple rules."""
+    """The default model, and the simple rules.
+
+    The default is offered no rule: it has weighed its own replay, and one that beat it in the past
+    does worse than it on held-out data.
+    """
     model, panel = case.model, case.recent
+    if model.name == DEFAULT:
+        return
     rivals = {DEFAULT: wanting}
     if len(panel.regressor_names) == len(panel.auxiliary):
         for series, standing in case.once(standings).items():
-            if standing.ratio > 1 and standing.rule != "mean":
+            if standing.ratio > 1 and standing.rule != MEAN:
                 rivals.setdefault(standing.rule, np.zeros(len(case), dtype=bool))[series] = True
     for name in sorted(rivals.keys() - {model.name}):
         rival = from_name(name, season_length=model.season_length)

@@ -13,6 +13,7 @@ from steadycast.wording import against_expected, number
 _SURPRISING, _ABSURD = 4.0, 12.0
 _HALF_WIDTH = 1.96  # of the 95% interval
 _EXACT = 1e-6  # of the value: a smaller error is no surprise, however small the earlier ones
+_FRESH_ROWS = 12  # or two seasons: after that, the model has learned that the series stands still
 _STUCK_ROWS, _STUCK_CHANCE = 4, 1e-4
 
 
@@ -81,7 +82,8 @@ def judge(case: Case) -> Findings:
         elif rows := int(stuck[series]):
             fact = f"Its value has stood at {number(value, 4)} for {case.periods(series, rows)}."
             advice = "Check whether the series has stopped, or its source has."
-            found[series] = Finding(WARN, fact, advice, rows)
+            fresh = rows <= max(2 * case.seasons[series], _FRESH_ROWS)
+            found[series] = Finding(WARN if fresh else OK, fact, advice, rows)
         elif jumped:
             fact = f"{opening} stands out, though past forecasts have missed by nearly as much."
             found[series] = Finding(UNCLEAR, fact, "Check that value.", away)

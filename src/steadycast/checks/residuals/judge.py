@@ -128,9 +128,10 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
         positive = np.fmin.reduceat(case.panel.values, case.panel.offsets[:-1]) > 0
         logs = Change("fitting on logs", "--transform log", 'transform="log"')
         plain = Change("fitting without a transform", "--transform none", "transform=None")
-        unlogged = np.flatnonzero(wanting & positive & ~logged)
+        free = wanting & (model.transform != "auto")  # A model's own choice holds up better.
+        unlogged = np.flatnonzero(free & positive & ~logged)
         yield Candidate(unlogged, logs, model.on_scale("log"))
-        yield Candidate(np.flatnonzero(wanting & logged), plain, model.on_scale(None))
+        yield Candidate(np.flatnonzero(free & logged), plain, model.on_scale(None))
         yield from holiday_candidates(case)
 
 

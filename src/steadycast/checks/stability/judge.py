@@ -17,6 +17,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.windows import Windows, replay
 from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
 from steadycast.page.dates import typed
 from steadycast.page.parts import Evidence
@@ -28,6 +29,8 @@ _DRIFT_ROUNDS = (2, 5, 10, 19)
 _DRIFTING = Can.SIMULATION | Can.RESIDUALS | Can.SPEED
 _FEWEST_SINCE = 12  # rows after a change, or two seasons, from which a fit can be made
 _MATERIAL = 0.05  # of the one-step RMSE since the change
+_EARLY = 0.35  # of the rows
+_TRIVIAL = 1e-4  # of the series' variance: squared errors this small do not matter
 _COLOURS: tuple[Colour, ...] = ("blue", "red", "green", "orange")
 
 
@@ -74,6 +77,7 @@ def _burden(case: Case) -> Floats:
         errors = np.column_stack([values - whole.run(batch).one_step, values - rival])
         errors[np.isnan(errors).any(axis=1)] = np.nan
         mse, n = run_means(errors**2, batch.offsets), run_sums(since, batch.offsets)
+        mse += _TRIVIAL * spread_of(batch, values)[:, None] ** 2
         with np.errstate(divide="ignore", invalid="ignore"):
             price = 1 + (own.n_params + np.count_nonzero(own.shocks.kinds, axis=1)) / n
             burden[batch.series] = np.sqrt(mse[:, 0] / (mse[:, 1] * price)) - 1
@@ -90,6 +94,10 @@ def judge(case: Case) -> Findings:
     drifting = np.flatnonzero(changed(case))
     dates = case.dates(drifting, (case.unseen + case.once(_splits))[drifting])
     when = dict(zip(drifting.tolist(), dates, strict=True))
+    # The model may have coped if it took the change out as a shift, or most rows came after it.
+    old = case.once(_splits) <= _EARLY * (case.ends - case.unseen)
+    for series, episodes in case.once(shocked).episodes.items():
+        old[series] |= case.model.robust and any(episode.lasting for episode in episodes)
     for series, (score, p) in enumerate(zip(test.drift.tolist(), test.p.tolist(), strict=True)):
         if case.observed[series] < FEWEST_VALUES:
             have = count(int(case.observed[series]), "value")
@@ -98,19 +106,21 @@ def judge(case: Case) -> Findings:
             reason = "no series could be simulated from the fit and fitted again"
             found[series] = skipped(reason, "Look at the chart for a change yourself.")
         elif series in when:
-            found[series] = _after_change(when[series], score, burden[series])
+            found[series] = _after_change(when[series], score, burden[series], old[series])
         else:
             fact = "Its earlier and later stretches differ no more than chance would make them."
             found[series] = Finding(OK, fact, value=score)
     return found
 
 
-def _after_change(when: str, score: float, burden: float) -> Finding:
+def _after_change(when: str, score: float, burden: float, old: bool) -> Finding:
     change = f"The series changed its behaviour around {when}"
     advice = "Find out what changed, and watch the next values."
     if np.isnan(burden):
         fact = f"{change}, too lately for the model to have learned the new one."
         return Finding(WARN, fact, advice, score)
+    if burden <= _MATERIAL and not old:
+        return Finding(WARN, f"{change}, and the model fits both stretches as one.", advice, score)
     if burden <= _MATERIAL:
         fact = f"{change}. The model has coped: a fit to the later rows alone does little better."
         return Finding(OK, fact, value=score)
