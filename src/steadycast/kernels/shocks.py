@@ -194,7 +194,7 @@ def find_shocks(
     segments: Ints,
     thresholds: Floats,
     scan: Scan,
-    stop: Bools,
+    stop: Ints,
     out: Floats,
 ) -> None:
     """Write each row's pulse to `out[PULSE]`, its step to `out[STEP]`, and its excess to `out[2]`.
