@@ -1,6 +1,7 @@
 """Other libraries' models give here what they give at home."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from cluster_worlds import stores
 from numpy.testing import assert_allclose
@@ -71,3 +72,11 @@ def test_an_sktime_forecaster_gets_regressors():
 
     theirs = forecaster.clone().fit(ONE["y"], ONE[["price"]]).predict([1, 2, 3], PLAN[["price"]])
     assert_allclose(ours["forecast"][:3], theirs)
+
+
+@pytest.mark.parametrize("freq", ["h", "D", "B", "W-MON", "QS", "2MS"])
+def test_an_sktime_forecaster_gets_an_index_that_it_can_use(freq):
+    forecaster = pytest.importorskip("sktime.forecasting.theta").ThetaForecaster(sp=7)
+    y = pd.Series(9.0 + np.arange(60) % 7, pd.date_range("2020", periods=60, freq=freq))
+
+    assert_allclose(sc.forecast(y, 2, forecaster)["forecast"], [13, 14], atol=0.01)

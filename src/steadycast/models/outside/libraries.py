@@ -20,7 +20,7 @@ _BELOW, _ABOVE = zip(*map(ends_of_interval, _LEVELS), strict=True)
 _SHARES = [*reversed(_BELOW), 0.5, *_ABOVE]
 _COLUMNS = [*(f"lo-{x}" for x in reversed(_LEVELS)), "mean", *(f"hi-{x}" for x in _LEVELS)]
 # Many of sktime's forecasters fail on dates that stand for these periods.
-_PERIODS = {"monthly": "M", "quarterly": "Q", "yearly": "Y"}
+_PERIODS = {"weekly": "W", "monthly": "M", "quarterly": "Q", "yearly": "Y"}
 
 
 def from_library(model: Any) -> Outside | None:
@@ -117,7 +117,7 @@ class SktimeForecaster(Outside):
 
 
 def _index_of(question: Question) -> Any:
-    """Index the rows and the steps ahead by date if pandas sees a frequency, or else by number."""
+    """Index the rows and steps ahead by period or by evenly spaced times, or else by number."""
     import pandas as pd
 
     times, batch = question.times, question.batch
@@ -125,6 +125,6 @@ def _index_of(question: Question) -> Any:
         dates = pd.DatetimeIndex(times.to_numpy().astype("datetime64[us]"), freq="infer")
         if period := _PERIODS.get(batch.calendar.frequency(batch.series[question.window]).name):
             return dates.to_period(period)
-        if dates.freq is not None:
+        if isinstance(dates.freq, pd.offsets.Tick | pd.offsets.Day):
             return dates
     return pd.RangeIndex(len(times))
