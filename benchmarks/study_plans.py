@@ -70,7 +70,7 @@ def years(data: pl.DataFrame) -> None:
 def levels(data: pl.DataFrame) -> None:
     ids = pl.col("unique_id").str.split_exact("/", 2).struct.rename_fields(IDS).alias("ids")
     tables = []
-    for rows in splits(data, 8, range(8, 44, 5)):
+    for rows in splits(data, 8, range(8, 41, 2)):
         train, test = (each.with_columns(ids).unnest("ids").drop("unique_id") for each in rows)
         fits = sc.fit(train, id=IDS, threads=1)
         table = fits.forecast(8, hierarchy=GROUPINGS)

@@ -116,12 +116,33 @@ def test_the_command_line_takes_what_the_library_does(examples, capsys):
     assert_frame_equal(printed, expected)
 
 
-@pytest.mark.parametrize("asked", [{}, {"total_by": "horizon"}, {"hierarchy": []}])
+@pytest.mark.parametrize("asked", [{}, {"hierarchy": []}])
 def test_too_many_forecasts_are_refused_before_any_fit(asked):
     data = frame([np.arange(3.0)] * 2000)
 
     with pytest.raises(sc.InputError, match="200,000,000 forecasts"):
         sc.forecast(data, 100_000, **asked)
+
+
+@pytest.mark.parametrize(
+    ("n_series", "horizon", "asked"),
+    [
+        (1, 100_000, {"total_by": "cumulative"}),
+        (2000, 20_000, {"total_by": "horizon"}),
+        (1, 100_000, {"future": "forecast", "regressors": ["a", "b"]}),
+        (2000, 5000, {"quantiles": np.arange(1, 100) / 100}),
+    ],
+)
+def test_dearer_forecasts_have_lower_limits(n_series, horizon, asked):
+    data = frame([np.arange(3.0)] * n_series).with_columns(a=1.0, b=2.0)
+
+    with pytest.raises(sc.InputError, match="more than the limit"):
+        sc.forecast(data, horizon, **asked)
+
+
+def test_an_outside_models_label_reaches_the_caller(examples):
+    with pytest.warns(sc.LeftOutWarning, match="replay"):
+        sc.forecast(examples / "stores.csv", 3, lambda y, horizon: [y[-1]] * horizon)
 
 
 def test_a_failing_series_is_named_and_costs_the_others_nothing():
@@ -187,11 +208,11 @@ def test_very_short_series_are_forecast_near_their_level(family, n):
 @pytest.mark.parametrize("family", AUTOMATIC)
 def test_intermittent_demand_is_forecast_near_its_mean(family):
     rng = np.random.default_rng(3)
-    y = (rng.random(200) < 0.15) * rng.integers(1, 9, 200).astype(float)
+    y = (rng.random((40, 200)) < 0.15) * rng.integers(1, 9, (40, 200)).astype(float)
 
-    point = sc.forecast(y, 14, family(season_length=7), point="mean")["forecast"]
+    point = sc.forecast(frame(list(y)), 14, family(season_length=7), point="mean")["forecast"]
 
-    assert point.mean() == pytest.approx(y.mean(), rel=0.5)
+    assert point.mean() == pytest.approx(y.mean(), rel=0.25)
 
 
 @pytest.mark.parametrize("n", [8, 24, 36, 60])
@@ -208,7 +229,12 @@ def test_a_late_tenfold_slip_does_not_run_away(n, back):
 
 
 def test_one_late_sale_is_no_new_level():
-    assert sc.forecast(np.r_[np.zeros(59), 40], 3)["forecast"].max() < 2
+    y = np.r_[np.zeros(59), 40]
+
+    assert sc.forecast(y, 3, "steady-arima")["forecast"].max() < 2
+    # The default's is a mean in which old values fade.
+    assert sc.forecast(y, 3)["forecast"].max() < 4
+    assert sc.forecast(y, 3, point="median")["forecast"].max() == 0
 
 
 def test_two_full_years_show_their_season():

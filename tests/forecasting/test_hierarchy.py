@@ -1,6 +1,6 @@
 """`hierarchy=`: forecasts that add up."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from itertools import product
 
 import numpy as np
@@ -231,9 +231,35 @@ def test_a_wrong_hierarchy_is_refused(asked, message):
         sc.forecast(trips(), 1, id=IDS, **asked)
 
 
+def test_series_in_opening_hours_add_up():
+    days = [datetime(2024, 1, 8) + timedelta(day) for day in range(28)]
+    hours = [day.replace(hour=hour) for day in days for hour in range(9, 17)]
+    data = pl.DataFrame({"unique_id": [1] * 224 + [2] * 200, "ds": hours + hours[21:-3], "y": 1.0})
+
+    table = sc.forecast(data, 1, sc.Naive(), hierarchy=[])
+
+    assert table["ds", "forecast"].rows() == [(datetime(2024, 2, 5, 9), y) for y in (1, 1, 2)]
+
+
 def test_series_on_different_calendars_are_refused():
     weeks = [date(2024, 1, day) + timedelta(7 * i) for day in (1, 3) for i in range(9)]
     data = pl.DataFrame({"unique_id": [1] * 9 + [2] * 9, "ds": weeks, "y": 1.0})
 
     with pytest.raises(sc.InputError, match="on one calendar"):
         sc.forecast(data, 1, hierarchy=[])
+
+
+@pytest.mark.parametrize("early", [0, 1, 2])
+def test_series_end_together_in_a_repeated_hour(early):
+    start = datetime(2024, 10, 26, 12)
+    hours = pl.datetime_range(
+        start, start + timedelta(1), "1h", time_zone="Europe/Paris", eager=True
+    )
+    ends = {"a": 15 - early, "b": 10}
+    data = pl.concat(
+        pl.DataFrame({"unique_id": k, "ds": hours[:n], "y": 1.0}) for k, n in ends.items()
+    )
+
+    table = sc.forecast(data, 1, sc.Naive(), hierarchy=[])
+
+    assert table["ds"].equals(hours.gather([ends["a"]] * 3).alias("ds"))

@@ -22,6 +22,8 @@ def forecast_chart(
     scenarios, if it has one.
     """
     shown = max(_FEWEST_SHOWN, _HORIZONS_SHOWN * forecast[times.name].n_unique())
+    if by is not None:
+        shown //= 2  # Several lines need more room.
     with new_chart(height=2.8) as chart:
         (axes,) = chart.axes
         axes.set_title(title)

@@ -33,7 +33,7 @@ def predict(
     All fitting is done by `fit_all`, which a cluster replaces with its own `replay`.
     """
     require_use(model, panel)
-    notes = list(model.notes)
+    notes = []
     if request.hierarchy is not None:
         # These import SciPy.
         from steadycast.forecasting.hierarchy.forecast import forecast_nodes
@@ -56,7 +56,7 @@ def predict(
     forecasts = Forecasts.of(panel, predictor, parts)
     if request.hierarchy is not None:
         forecasts = forecast_nodes(model, forecasts, predictor, parts, threads, fit_all)
-    return replace(forecasts, notes=notes + forecasts.notes)
+    return replace(forecasts, notes=[*model.notes, *notes, *forecasts.notes])
 
 
 def _from_pieces(

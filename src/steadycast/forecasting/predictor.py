@@ -18,6 +18,7 @@ from steadycast.forecasting.notes import Remarks
 from steadycast.forecasting.request import Request
 from steadycast.forecasting.spans import PERIODS, Spans, check_period, spans_of
 from steadycast.forecasting.totals import Summed, actual_part
+from steadycast.io.future import is_unknown
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import futures_for
 from steadycast.models.model import Model
@@ -25,7 +26,8 @@ from steadycast.models.outlook import outlook
 from steadycast.wording import Reason
 
 # With the ids and times, a table of this size takes about 6 GB to make.
-_MOST_FORECASTS, _USUAL_COLUMNS = 60_000_000, 5
+_MOST_FORECASTS, _USUAL_COLUMNS = 40_000_000, 5
+_COST_OF_PATHS = 3  # totals and unknown regressors draw them
 # A hierarchy weighs each forecast by the width of its interval at this level.
 WEIGHING_LEVEL = 95
 _NO_FORECAST = Reason(
@@ -57,11 +59,13 @@ class Predictor:
     @classmethod
     def of(cls, model: Model, panel: Panel, request: Request) -> Predictor:
         """Check the request against the data, before any work is done."""
-        width = max(len(request.readout.names) / _USUAL_COLUMNS, 1)
-        check_forecast_size(panel, request.horizon, width)
         check_period(panel, request.total_by)
+        cost = max(len(request.readout.names) / _USUAL_COLUMNS, 1)
+        if request.total_by or is_unknown(request.future):
+            cost = max(cost, _COST_OF_PATHS)
+        check_forecast_size(panel, request.horizon, cost)
         futures = futures_for(model, panel, request.future, request.horizon)
-        check_forecast_size(panel, request.horizon * len(futures), width)
+        check_forecast_size(panel, request.horizon * len(futures), cost)
         return cls(replace(request, future=None), futures)
 
     @property
@@ -123,7 +127,7 @@ def forecast_failures(run: Run, point: Floats | None = None) -> dict[int, str]:
     return broken | failures_of(run.fitted, run.batch)
 
 
-def check_forecast_size(panel: Panel, horizon: int, width: float = 1) -> None:
-    """Refuse too many forecasts, in a table that is `width` times as wide as usual."""
-    limit = int(_MOST_FORECASTS / width)
+def check_forecast_size(panel: Panel, horizon: int, cost: float = 1) -> None:
+    """Refuse too many forecasts, if each takes `cost` times the usual memory or time."""
+    limit = int(_MOST_FORECASTS / cost)
     check_size(len(panel) * horizon, limit, "forecasts (series times horizon)")

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from steadycast.core.limits import check_horizon
+from steadycast.core.limits import check_horizon, check_size
 from steadycast.core.readout import Readout
 from steadycast.errors import InputError
 from steadycast.forecasting.spans import TOTALS
 from steadycast.settings import check_choice
 
+_MOST_STEPS_TOTALLED = 40_000  # over a year of quarter-hours; the paths of that many fill 0.4 GB
 ALL = "all"  # in labels, for an id that a row of a hierarchy sums over
 
 Groupings = tuple[tuple[str, ...], ...]
@@ -45,9 +46,12 @@ class Request:
                 "Medians do not add up, so a hierarchy's forecasts are means; leave out point= "
                 "(--point), and ask for the quantile 0.5 instead."
             )
+        horizon = check_horizon(horizon)
+        if total_by:
+            check_size(horizon, _MOST_STEPS_TOTALLED, "steps in a horizon with totals")
         if point is None and (total_by or hierarchy is not None):
             readout = readout._replace(point="mean")
-        return cls(check_horizon(horizon), readout, future, total_by, check_groupings(hierarchy))
+        return cls(horizon, readout, future, total_by, check_groupings(hierarchy))
 
 
 def check_groupings(hierarchy: Any) -> Groupings | None:

@@ -14,6 +14,8 @@ from steadycast.errors import InputError
 from steadycast.io.options import DataOptions, as_names
 from steadycast.models.recipe import Recipe
 
+_MOST_UNKNOWN = 100_000  # future values of one series; each is drawn 256 times
+
 
 def load_for(
     models: Sequence[Recipe], data: Any, also: Sequence[str] = (), /, **options: Unpack[DataOptions]
@@ -98,6 +100,8 @@ def future_for(model: Recipe, panel: Panel, future: Any, horizon: int) -> Floats
 
     _require_regressors(panel, future)
     if is_unknown(future):
+        drawn = horizon * len(panel.regressor_names)
+        check_size(drawn, _MOST_UNKNOWN, "values to forecast (regressors times horizon)")
         return None
     steps = steps_needed(model, panel.regressor_names, panel.auxiliary, horizon)
     values = np.full((len(panel), horizon, len(panel.regressor_names)), np.nan)

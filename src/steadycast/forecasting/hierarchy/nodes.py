@@ -12,14 +12,13 @@ import polars as pl
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.core import limits
 from steadycast.core.panel import Panel, id_column
-from steadycast.core.time.calendar import ANCHOR, ORIGIN, STEP, UNIT
-from steadycast.core.time.units import MONTHS
 from steadycast.errors import InputError
 from steadycast.forecasting.hierarchy.tree import Tree
 from steadycast.forecasting.request import ALL
 
 # A sum is itself a gap where more than this share of it stands in for its members' gaps.
 _MOST_FILLED = 0.25
+_STEPS_COMPARED = (0, 1, 2, 3, 200)  # calendars that agree this far ahead are the same
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,25 +48,24 @@ class Nodes(Panel):
 
 def to_one_end(panel: Panel) -> Panel:
     """Return the panel with gaps after each series that ends before the last one does."""
-    series = np.flatnonzero(panel.lengths)
-    grids = panel.calendar.grids[series]
-    anchors = np.where(grids[:, UNIT] == MONTHS, 0, grids[:, ANCHOR])
-    forms = np.column_stack([grids[:, [UNIT, STEP]], anchors, grids[:, ORIGIN] % grids[:, STEP]])
-    if len(others := series[(forms != forms[0]).any(axis=1)]):
+    calendar, series = panel.calendar, np.flatnonzero(panel.lengths)
+    last = series[[calendar.stamps(series, panel.lengths[series]).argmax()]]
+    ends = calendar.locate(series, calendar.times(last, panel.lengths[last])[0])
+    ahead = np.column_stack([calendar.stamps(series, ends + step) for step in _STEPS_COMPARED])
+    if len(others := series[(ahead != ahead[0]).any(axis=1)]):
         first, other = (
-            f"{panel.label(one)!r} is {panel.calendar.frequency(one).name} from "
-            f"{panel.calendar.text(one, 0)}"
+            f"{panel.label(one)!r} is {calendar.frequency(one).name} from {calendar.text(one, 0)}"
             for one in (series[0], others[0])
         )
         raise InputError(
             f"A hierarchy adds up series on one calendar, but {first} and {other}; put them on "
             "one with freq= (--freq) and aggregate= (--aggregate)."
         )
-    ends, lengths = grids[:, ORIGIN] // grids[:, STEP] + panel.lengths[series], panel.lengths.copy()
-    if not (added := ends.max() - ends).any():
+    lengths = panel.lengths.copy()
+    lengths[series] = ends
+    if not (added := lengths.sum() - len(panel.values)):
         return panel
-    limits.check_size(added.sum(), limits.MAX_GAPS, "periods after the ends of series")
-    lengths[series] += added
+    limits.check_size(added, limits.MAX_GAPS, "periods after the ends of series")
     offsets = offsets_of(lengths)
     rows = ranges(offsets[:-1], panel.lengths)
     values = np.full(offsets[-1], np.nan)

@@ -78,9 +78,9 @@ def follow(
     """Move (nodes, steps, k) quantiles with their means, from `base` to `mean`.
 
     A sum's own forecast already allows for its series moving together. Their moving as one is the
-    widest that it can be, and stands in if it has no forecast. The move counts as one more error,
-    so the side that it leaves lags behind. Whole numbers stay whole, and a quantile that was on its
-    floor stays there.
+    widest that it can be, and stands in if it has no forecast. Two forecasts that disagree are
+    both in doubt, so on the side that the mean leaves, quantiles beyond about a standard deviation
+    stay behind. So does one that was on its floor. Whole numbers stay whole.
     """
     n, offsets = tree.n_bottom, quantiles - base[:, :, None]
     widest = tree.add_up(width[:n])
@@ -90,7 +90,7 @@ def follow(
         return offsets * np.divide(wanted, width, np.ones_like(width), where=width > 0)[:, :, None]
 
     before, after = (centre[:, :, None] + with_width(capped) for centre in (base, mean))
-    moved = mean[:, :, None] + with_width(np.hypot(capped, _WIDTH * (mean - base)))
+    moved = mean[:, :, None] + with_width(capped + _WIDTH * np.abs(mean - base))
     moved = moved.clip(np.minimum(before, after), np.maximum(before, after))
     if (silent := np.isnan(base) & ~np.isnan(mean)).any():
         moved[silent] = (mean[:, :, None] + tree.add_up(offsets[:n]))[silent]
