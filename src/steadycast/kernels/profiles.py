@@ -115,17 +115,23 @@ def _describe(s: Floats, cycles: Ints, t: int, step: int, out: Floats, column: i
     out[SWING, column] = _beyond(s[FAST, t] - s[SLOW, t], 2 * noise)
 
     years = min((t + step - 2) // year, _YEARS) if year > step + 3 else 0
+    least, most = np.inf, -np.inf
     for back in range(1, years + 1):
         then, share = max(t - back * year, 3), 1 / (years + 0.5)
         target = t + step - back * year
         around = s[SMOOTH, target + 3]  # centred on the target
-        out[YEAR_CHANGE, column] += share * (around - s[LEVEL, then])
+        change = around - s[LEVEL, then]
+        out[YEAR_CHANGE, column] += share * change
+        least, most = min(least, change), max(most, change)
         out[YEAR_FAST_LEVEL, column] += share * (s[FAST, then] - s[LEVEL, then])
         out[YEAR_SLOW_LEVEL, column] += share * (s[SLOW, then] - s[LEVEL, then])
         out[YEAR_PEAK, column] += share * (s[ADJUSTED, target] - around)
         if cycle > 1:  # A year of whole weeks falls a day short of the date.
             dated = s[ADJUSTED, max(target - back, 0)] - around
             out[LARGE_DATED_PEAK, column] += share * _beyond(dated, 2 * noise)
+    if years > 1:  # A move far beyond that of the other years was a shock, and will not recur.
+        bar = 2.0 * max(least, -most, 0.0) + 2.0 * noise
+        out[YEAR_CHANGE, column] = min(max(out[YEAR_CHANGE, column], -bar), bar)
     out[LARGE_YEAR_CHANGE, column] = _beyond(out[YEAR_CHANGE, column], noise)
 
     busy = s[PHASE_NOISE, near if inner > 1 else same] / noise

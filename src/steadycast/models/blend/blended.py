@@ -24,6 +24,7 @@ from steadycast.models.run import Run
 
 # Members without a trend of their own lose half their weight this many usual horizons further on.
 _REACH = 3.0
+_LEAST_SPREAD = 0.3
 
 
 def fields_of(record: Any) -> dict[str, Any]:
@@ -147,7 +148,10 @@ class BlendedRun(Run):
         whole = heard[0] + heard[1]
         # Without a future regressor the lead has no forecast, and then neither has the blend.
         unknown = (np.isnan(self.mean) & (weights[0] > 0)) | ~self.blended.ok[:, None]
-        return Tabulated(NODES, total / np.where(unknown[:, :, None] | (whole == 0), np.nan, whole))
+        pooled = total / np.where(unknown[:, :, None] | (whole == 0), np.nan, whole)
+        if self.blended.priors.shape[1]:
+            pooled = _no_narrower(pooled, members[0])
+        return Tabulated(NODES, pooled)
 
     def dependence(self) -> Dependence:
         psi, drift = super().dependence()
@@ -164,6 +168,13 @@ class BlendedRun(Run):
             dependence=self.dependence,
             keys=self.batch.keys,
         )
+
+
+def _no_narrower(quantiles: Floats, lead: Floats) -> Floats:
+    """Keep a share of the lead's spread, as members that have seen no change foresee none."""
+    middle = len(NODES) // 2
+    least = quantiles[:, :, middle, None] + _LEAST_SPREAD * (lead - lead[:, :, middle, None])
+    return np.where(NODES < 0, np.minimum(quantiles, least), np.maximum(quantiles, least))
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,11 @@ from steadycast.models.blend.blended import Blended, fields_of
 from steadycast.models.blend.median_regression import MedianRegression
 from steadycast.models.blend.member import Member, ModelMember
 from steadycast.models.blend.priors import MEMBERS, prior_weights, sparseness
-from steadycast.models.blend.recent_values import CountsMember, RecentValues
+from steadycast.models.blend.recent_values import RecentValues
 from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.shape import Shape
 from steadycast.models.blend.view import View
 from steadycast.models.families.auto_ets import AutoETS
-from steadycast.models.families.intermittent import Intermittent
 from steadycast.models.families.naive import Naive
 from steadycast.models.families.theta import Theta
 from steadycast.models.fitted import Fitted
@@ -56,7 +55,7 @@ def default_blend(blend: Model, lead: Fitted, batch: Batch, also: Sequence[Model
         weights=weights,
         losses=losses[:, 1],
         shape=Shape.learn(view.run),
-        counts=whole & (sparse > 0),
+        counts=whole & (sparseness(batch, rhythm) > 0),
     )
 
 
@@ -99,10 +98,8 @@ def _default(name: str, view: View, rhythm: Rhythm, wanted: Bools) -> Member:
 
     if name in _MODELS:
         return ModelMember.of(_MODELS[name].learn(only(view.cleaned)))
-    if name == Intermittent.name:
-        return CountsMember.of(Intermittent().learn(only(view.rough)))
-    if name == "recent-values":
-        return RecentValues(name=name, ok=wanted)
+    if name in ("intermittent", "recent-values"):
+        return RecentValues.learn(only(view.rough), name)
     if name == "autoregression":
         return Autoregression.learn(only(view.rough), rhythm)
     return MedianRegression.learn(only(view.rough), rhythm)

@@ -69,7 +69,7 @@ def _wandering(batch: Batch, rhythm: Rhythm) -> Floats:
         for lag in (1, batch.spread(lags))
     )
     with np.errstate(invalid="ignore", divide="ignore"):
-        return _between(np.nan_to_num(far / near / np.sqrt(lags)), *_GROWTH)
+        return _between(np.nan_to_num(far / near / np.sqrt(lags), posinf=0.0), *_GROWTH)
 
 
 def _between(values: Floats, low: float, high: float) -> Floats:

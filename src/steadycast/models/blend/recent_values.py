@@ -1,4 +1,4 @@
-"""Members that draw on a series' own latest values."""
+"""A member that draws on a series' own latest values."""
 
 from __future__ import annotations
 
@@ -10,47 +10,34 @@ import numpy as np
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals
-from steadycast.models.blend.member import Member, ModelMember, Replay
-from steadycast.models.recent import Drawn, ends_of_values, fading, latest_values, weighted_median
-
-_HALF_LIFE = 12.0
+from steadycast.models.blend.member import Member, Replay
+from steadycast.models.families.intermittent import Demand, Intermittent
+from steadycast.models.recent import fading, latest_values, weighted_median
 
 
 @dataclass(frozen=True, kw_only=True)
 class RecentValues(Member):
-    """The weighted quantiles of the values themselves: right for a series with no pattern."""
+    """`Intermittent` as a member. It also suits any other series that has no pattern."""
 
     stored_as: ClassVar = "blend.recent-values"
     hardy: ClassVar = True
-    local: ClassVar = True
+
+    demand: Demand
+
+    @classmethod
+    def learn(cls, batch: Batch, name: str) -> RecentValues:
+        return cls(name=name, ok=batch.observed > 1, demand=Intermittent().estimate(batch))
 
     def forecast(self, batch: Batch, horizon: int, future: Floats | None) -> Floats:
-        values = latest_values(batch, ends_of_values(batch))
-        return _tabulated(Drawn(values, fading(values, _HALF_LIFE), 1), horizon)
+        return _tabulated(self.demand.drawn(batch, 1), horizon)
 
     def replayed(self, batch: Batch, replay: Replay) -> Floats:
-        return _past_medians(batch, replay)
+        values = latest_values(batch, replay.origins)
+        medians = weighted_median(values, fading(values, self.demand.half_life[:, None, None]))
+        return medians[:, :, None].repeat(replay.steps, axis=2)
 
-
-@dataclass(frozen=True, kw_only=True)
-class CountsMember(ModelMember):
-    """`Intermittent` as a member."""
-
-    stored_as: ClassVar = "blend.counts"
-    hardy: ClassVar = True
-
-    def forecast(self, batch: Batch, horizon: int, future: Floats | None) -> Floats:
-        drawn = self.fitted.dynamics.project(batch, 1).marginals
-        assert drawn is not None
-        return _tabulated(drawn, horizon)
-
-    def replayed(self, batch: Batch, replay: Replay) -> Floats:
-        return _past_medians(batch, replay)
-
-
-def _past_medians(batch: Batch, replay: Replay) -> Floats:
-    values = latest_values(batch, replay.origins)
-    return weighted_median(values, fading(values, _HALF_LIFE))[:, :, None].repeat(replay.steps, 2)
+    def check(self) -> None:
+        self.demand.check(0)
 
 
 def _tabulated(drawn: Marginals, horizon: int) -> Floats:

@@ -16,7 +16,8 @@ from steadycast.models.recent import MEMORY, Drawn, ends_of_values, fading, late
 
 _HALF_LIVES = np.array([2.0, 5.0, 12.0, 30.0])
 _HALF_LIFE_PRIOR = np.array([0.03, 0.25, 0.47, 0.25])
-_TRUST = 0.25  # in the likelihood, since sales are far from Gaussian
+_TRUST = 0.25  # in the likelihood, which is only a rough one
+_LEAST_MEAN = 0.05  # of the window's, so that a sale after a long pause is not impossible
 _HAZARD = 5e-4  # the chance in each period that a product is withdrawn
 # A sale larger than any on record has the weight of this many values, at this many times the size.
 _UNSEEN_WEIGHT, _UNSEEN_SIZE = 0.05, 1.5
@@ -32,8 +33,11 @@ class Demand(Dynamics):
 
     half_life: Floats
 
+    def drawn(self, batch: Batch, horizon: int) -> Drawn:
+        return Drawn(*_chances(batch, self.half_life), horizon)
+
     def project(self, batch: Batch, horizon: int) -> Projection:
-        drawn = Drawn(*_chances(batch, self.half_life), horizon)
+        drawn = self.drawn(batch, horizon)
         sd = np.sqrt(self.sigma2)[:, None].repeat(horizon, axis=1)
         return Projection(_smoothed(batch, self.half_life), drawn.mean(), sd, drawn)
 
@@ -85,26 +89,30 @@ class Intermittent(Model):
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> Demand:
         recent = batch.latest(np.full(len(batch), 2 * MEMORY))
-        squares = np.column_stack(
-            [
-                run_means(
-                    (recent.y - _smoothed(recent, np.full(len(batch), each))) ** 2, recent.offsets
-                )
-                for each in _HALF_LIVES
-            ]
-        )
-        squares = np.nan_to_num(squares) + np.finfo(float).tiny
-        behind = np.log(squares / squares.min(axis=1, keepdims=True)) * recent.observed[:, None] / 2
-        belief = _HALF_LIFE_PRIOR * np.exp(-_TRUST * behind)
+        surprises = np.column_stack([_surprise(recent, each) for each in _HALF_LIVES])
+        belief = _HALF_LIFE_PRIOR * np.exp(_TRUST * (surprises.min(axis=1)[:, None] - surprises))
         belief /= belief.sum(axis=1, keepdims=True)
+        half_life = np.exp((belief * np.log(_HALF_LIVES)).sum(axis=1))
+        errors = recent.y - _smoothed(recent, half_life)
         return Demand(
             failure=np.full(len(batch), "", dtype=object),
-            sigma2=(belief * squares).sum(axis=1),
+            sigma2=np.nan_to_num(run_means(errors**2, recent.offsets)),
             loglik=np.full(len(batch), np.nan),
             n_used=batch.observed,
             n_params=np.ones_like(batch.observed),
-            half_life=np.exp((belief * np.log(_HALF_LIVES)).sum(axis=1)),
+            half_life=half_life,
         )
+
+
+def _surprise(batch: Batch, half_life: float) -> Floats:
+    """Return -log L of each window's sizes, as exponential variables around the fading mean.
+
+    That judges a mean by its ratio to the value, so that an early giant does not decide.
+    """
+    sizes = batch.with_values(np.abs(batch.y))
+    least = _LEAST_MEAN * run_means(sizes.y, batch.offsets) + np.finfo(float).tiny
+    means = _smoothed(sizes, np.full(len(batch), half_life)) + batch.spread(least)
+    return run_sums(np.nan_to_num(np.log(means) + sizes.y / means), batch.offsets)
 
 
 def _smoothed(batch: Batch, half_life: Floats) -> Floats:
