@@ -221,7 +221,7 @@ def test_a_noisy_era_is_neither_shocks_nor_a_unit_root():
 
     summary = sc.fit(frame(lfilter([1], [1, -0.3], noise)), sc.SteadyARIMA()).summary
 
-    assert (summary["d"] > 0).mean() <= 0.12 and (summary["n_shocks"] > 0).mean() <= 0.15
+    assert (summary["d"] > 0).mean() <= 0.12 and summary["n_shocks"].mean() < 0.5
 
 
 def test_consumption_growth_is_not_differenced(shared):

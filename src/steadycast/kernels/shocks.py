@@ -32,7 +32,7 @@ _FAINTEST = 0.25
 # An event that the pilot was fitted around looks better than it is. It must pass this many times
 # the threshold; a step must leave a pilot whose coefficients sum to this much below 1.
 _TRIAL, _REVERTING = 1.5, 0.8
-_NEAR, _FEWEST_NEAR = 20, 8  # the rows, or the cycles, either side that give a local scale
+_NEAR, _FEWEST_NEAR = 24, 10  # the rows, or the cycles, either side that give a local scale
 _MEAN_TO_SD = math.sqrt(math.pi / 2)
 _OPENING = 300  # rows, beyond a few times the longest lag, that the second look takes in
 _SPIKE = 5.0  # times the mean change: a smaller spike cannot bend the pilot much
@@ -67,17 +67,17 @@ def _largest_break(scan: Scan, n: int, first: int) -> tuple[int, float]:
 
 @leaf
 def _local_scale(scan: Scan, n: int, first: int, count: int, event: int, stride: int) -> float:
-    """Return the residuals' standard deviation around an event, from their mean size; 0 if few.
+    """Return the residuals' standard deviation at a few strides from an event; 0 if too few.
 
     Other pulses there count, up to the event's own size: many of them are a noisy era.
     """
-    time, reach, total, rows = scan.events[0, event], _NEAR * stride, 0.0, 0
-    for t in range(time - reach, time + reach + 1, stride):
-        if first <= t < n and t != time and scan.known[t]:
+    time, total, rows = scan.events[0, event], 0.0, 0
+    for t in range(time + stride, time + (_NEAR + 1) * stride, stride):
+        if first <= t < n and scan.known[t]:
             total, rows = total + abs(scan.series[2, t]), rows + 1
     for i in range(count):
-        apart = abs(scan.events[0, i] - time)
-        if scan.events[1, i] == PULSE and 0 < apart <= reach and apart % stride == 0:
+        strides, rest = divmod(scan.events[0, i] - time, stride)
+        if scan.events[1, i] == PULSE and 0 < strides <= _NEAR and rest == 0:
             total += min(abs(scan.sizes[i]), abs(scan.sizes[event]))
     return _MEAN_TO_SD * total / rows if rows >= _FEWEST_NEAR else 0.0
 
@@ -86,10 +86,14 @@ def _local_scale(scan: Scan, n: int, first: int, count: int, event: int, stride:
 def _local_strength(scan: Scan, n: int, first: int, count: int, event: int, season: int) -> float:
     """Return an event's t statistic beside the noise of its time and of its point of the season."""
     time, table = scan.events[0, event], scan.responses[scan.events[1, event]]
-    norm = table[2, n - time] - table[2, max(first - time, 0)]
-    scale = _local_scale(scan, n, first, count, event, int64(1))
-    if season:
-        scale = max(scale, _local_scale(scan, n, first, count, event, season))
+    rows, scale = n - time, 0.0
+    for i in range(count):  # The evidence for a step ends at the nearest other, or at the start.
+        if scan.events[1, i] == scan.events[1, event] == STEP:
+            rows = min(rows, time if i == event else abs(scan.events[0, i] - time))
+    norm = table[2, rows] - table[2, max(first - time, 0)]
+    for stride in (1, -1, season, -season):
+        if stride:
+            scale = max(scale, _local_scale(scan, n, first, count, event, stride))
     return abs(scan.sizes[event]) * math.sqrt(norm) / scale
 
 

@@ -13,7 +13,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import NODES, Mapped, Marginals, Normal, Shifted
 from steadycast.models.stages.jumps import Jump
-from steadycast.models.stages.mixtures import Patched, Tailed, mix, score_of
+from steadycast.models.stages.mixtures import Altered, Patched, Tailed, mix, score_of
 from steadycast.models.stages.stops import with_stops
 
 if TYPE_CHECKING:
@@ -69,9 +69,9 @@ class Run:
         marginals = self.shape or Normal(self.mean, self.sd)
         if self.jump.size.any() and not self.fitted.format_1:
             marginals = Shifted(marginals, -self.news)
-        return (
-            Mapped(marginals, self.to_units) if self.fitted.transform.applied.any() else marginals
-        )
+        if not (applied := self.fitted.transform.applied).any():
+            return marginals
+        return Altered(marginals, Mapped(marginals, self.to_units), applied[:, None])
 
     def bounded(self, marginals: Marginals) -> Marginals:
         """Finish distributions like those of `unbounded`, of this or of any other model."""
@@ -88,9 +88,6 @@ class Run:
         """Apply the floor and the ceiling, and the chance that the series has stopped."""
         fitted, batch = self.fitted, self.batch
         model, bounds = fitted.model, fitted.bounds
-        # The settings decide, and not the windows, so that a mean has the same bits in any batch.
-        if not model.robust and model.lower is model.upper is model.transform is None:
-            return marginals
         if fitted.format_1:
             return Mapped(marginals, lambda values: bounds.clip(values, batch))
         marginals = bounds.apply(marginals, batch)
@@ -103,9 +100,8 @@ class Run:
         batch, bounds, transform = self.batch, self.fitted.bounds, self.fitted.transform
         size, calm, jumped = self.jump.size, self.mean - self.news, self.jump.size != 0
         passes = bounds.apply(marginals, batch).at(NODES)[jumped]
-        lasts = (
-            passes + (self.to_units(calm + size[:, None]) - self.to_units(calm))[jumped, :, None]
-        )
+        moved = self.to_units(calm + size[:, None]) - self.to_units(calm)
+        lasts = passes + moved[jumped, :, None]
         # An amount falls in proportion, with its season and its noise. So does any move in logs.
         ratio = self.jump.ratio[jumped]
         scaled = (ratio < 1) | ((transform.power[jumped] == 0) & (ratio > 1))
@@ -121,7 +117,8 @@ class Run:
         # A score lies about 1/2 beyond the start of its tail, on average.
         tailed = Tailed(marginals, -score_of(chance / 2), 2 * reach)
         least = np.where(self.fitted.transform.applied & (size > 0), 0.0, -np.inf)[:, None, None]
-        return Mapped(tailed, lambda values: np.maximum(values, least))
+        positive = Mapped(tailed, lambda values: np.maximum(values, least))
+        return Altered(marginals, positive, size[:, None] > 0)
 
     def dependence(self) -> Dependence:
         """Return how the steps move together."""

@@ -117,6 +117,19 @@ def coarse_kpss(tested: Batch) -> Floats:
     return found
 
 
+def unevenness(tested: Batch) -> Floats:
+    """Return the squared variation of the changes' variance over a long window's quarters.
+
+    It is 0 for a steady variance, and about 1 where a third of the window is 3 times as noisy.
+    """
+    squares = (tested.y - tested.earlier(tested.y, 1)) ** 2
+    edges = tested.offsets[:-1, None] + tested.lengths[:, None] * np.arange(4) // 4
+    variances = run_means(squares, np.append(edges, len(squares))).reshape(-1, 4)
+    with np.errstate(invalid="ignore"):
+        variation = np.var(variances / variances.mean(axis=1, keepdims=True), axis=1)
+    return np.where(tested.lengths >= _SMALLEST_BLOCK * _BLOCKS, np.nan_to_num(variation), 0.0)
+
+
 def differences(statistics: Floats, observed: Ints, critical: float = KPSS_5_PERCENT) -> Ints:
     """Return how often to difference: while KPSS rejects, or until an exact trend is constant."""
     exact = np.isnan(statistics[:, 1:]) & ~np.isnan(statistics[:, :-1])

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Ints, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
@@ -32,6 +32,8 @@ _MOMENTUM_MARGIN = 1.1  # AR roots nearer the unit circle than this make forecas
 _MIXED_PRICE = 4.0  # for each AR and MA pair, which can cancel and so come and go
 # Going without a difference pays this for each unit of KPSS above its 5% point, within limits.
 _KPSS_PRICE, _MOST_CREDIT, _MOST_DOUBT = 20.0, 3.0, 10.0
+_UNEVEN_CREDIT = 6.0
+_CLEAR_PULL = 20.0  # rows * (1 - the sum of the AR coefficients): Dickey and Fuller's 1% point
 # A second difference needs this many rows, KPSS at its 2.5% point, and a margin if seasonal.
 _ROWS_FOR_TWO, _KPSS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 0.574, 8.0
 _FEW_SALES, _SPARSE = 40, 0.5  # values that are not next to nothing: their count and share
@@ -119,29 +121,18 @@ class SteadyARIMA(ArimaFamily):
         kpss = differencing.kpss_statistics(tested, seasonal_d, 2)
         rows = batch.observed - seasonal_d * batch.season
         # Likelihoods say nothing about a tiny series, or one that differencing makes constant.
-        plain = np.isnan(kpss[:, -1]) & (rows > 4) | (rows < 4)
+        plain = (np.isnan(kpss[:, -1]) & (rows > 4)) | (rows < 4)
         capped = (seasonal_d > 0) & np.isin(batch.season, differencing.SHORT_CYCLES) & ~plain
         usual = np.where(plain, differencing.differences(kpss, rows), ~capped)
         # On a plateau, or after a decline, the way there says nothing about the way on.
         level = differencing.has_levelled_off(tested) & ~plain
         open_ = ~plain & ~capped & ~level
         twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > _KPSS_FOR_TWO)
-        coarse = np.where(seasonal_d, np.nan, differencing.coarse_kpss(tested))
-        doubt = _KPSS_PRICE * (np.fmin(kpss[:, 0], coarse) - differencing.KPSS_5_PERCENT)
-        doubt = doubt.clip(-_MOST_CREDIT * (1 - seasonal_d), _MOST_DOUBT)
+        doubt = _doubt(kpss[:, 0], seasonal_d)
         # One late sale among zeros is no new level.
         mostly_zero = 2 * run_sums(batch.y == 0, batch.offsets) > batch.observed
         doubt[mostly_zero & (kpss[:, 0] < differencing.KPSS_5_PERCENT)] = -_MOST_DOUBT
-
-        most = np.full((len(batch), CONSTANT + 1), MAX_ORDER)
-        # A few sales among zeros cannot show how one leads to the next, either.
-        busy = busy_values(batch, batch.y)
-        sparse = (busy < _FEW_SALES) & (busy < _SPARSE * batch.observed) & ~plain
-        simple = level | sparse
-        most[simple] = 0
-        if simple.any():
-            most[simple, MA] = differencing.is_jagged(tested, np.ones_like(rows))[simple]
-            most[simple, SMA] = (seasonal_d * differencing.is_jagged(tested, batch.season))[simple]
+        most = _most_orders(tested, seasonal_d, level | (_is_sparse(batch) & ~plain))
 
         def search(windows: Ints, d: Ints) -> Found:
             part = batch.take(windows)
@@ -154,12 +145,20 @@ class SteadyARIMA(ArimaFamily):
             return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES), RANKED)
 
         found = search(np.arange(len(batch)), usual)
-        rivals = (0, open_, doubt), (2, twice, _SEASONAL_PRICE_OF_TWO * (batch.season > 1))
-        for d, allowed, handicap in rivals:
-            if len(windows := np.flatnonzero(allowed)):
-                rival = search(windows, np.full_like(windows, d))
-                rival.score[:] += handicap[windows]
-                found = found.put(windows, better(found.take(windows), rival))
+        if len(windows := np.flatnonzero(open_)):
+            rival = search(windows, np.zeros_like(windows))
+            # Memory and a changing variance both make the test surer than it should be. That is
+            # allowed for only where the series clearly reverts.
+            pull = rival.dynamics.ar_polynomial().cumsum(axis=1)[:, -1] * rows[windows]
+            lenient = _doubt(np.fmin(kpss[:, 0], differencing.coarse_kpss(tested)), seasonal_d)
+            lenient -= _UNEVEN_CREDIT * differencing.unevenness(tested) * (lenient < _MOST_DOUBT)
+            reverts = (pull > _CLEAR_PULL) & (seasonal_d[windows] == 0)
+            rival.score[:] += np.where(reverts, np.minimum(lenient, doubt)[windows], doubt[windows])
+            found = found.put(windows, better(found.take(windows), rival))
+        if len(windows := np.flatnonzero(twice)):
+            rival = search(windows, np.full_like(windows, 2))
+            rival.score[:] += _SEASONAL_PRICE_OF_TWO * (batch.season[windows] > 1)
+            found = found.put(windows, better(found.take(windows), rival))
         return self.refit(batch, found.dynamics)
 
     def _plan(self, batch: Batch, d: Ints, seasonal_d: Ints, widths: tuple[int, ...]) -> Plan:
@@ -182,6 +181,28 @@ class SteadyARIMA(ArimaFamily):
         # A seasonal MA root on the unit circle is a fixed seasonal pattern, which is a fine answer.
         plan.radii[d > 0, AR], plan.radii[:, SMA] = _MOMENTUM_MARGIN, 0.0
         return replace(plan, small_sample=True, rough=True)
+
+
+def _doubt(kpss: Floats, seasonal_d: Ints) -> Floats:
+    """Return what going without a difference pays, given the KPSS statistic."""
+    doubt = _KPSS_PRICE * (kpss - differencing.KPSS_5_PERCENT)
+    return doubt.clip(-_MOST_CREDIT * (1 - seasonal_d), _MOST_DOUBT)
+
+
+def _is_sparse(batch: Batch) -> Bools:
+    """Tell which windows have too few sales among their zeros to show how one leads to the next."""
+    busy = busy_values(batch, batch.y)
+    return (busy < _FEW_SALES) & (busy < _SPARSE * batch.observed)
+
+
+def _most_orders(tested: Batch, seasonal_d: Ints, simple: Bools) -> Ints:
+    """Return (windows, 5) limits on the orders. A simple window only smooths level and season."""
+    most = np.full((len(tested), CONSTANT + 1), MAX_ORDER)
+    if simple.any():
+        most[simple] = 0
+        most[simple, MA] = differencing.is_jagged(tested, np.ones_like(seasonal_d))[simple]
+        most[simple, SMA] = (seasonal_d * differencing.is_jagged(tested, tested.season))[simple]
+    return most
 
 
 def _around(batch: Batch, layout: ArimaDynamics) -> ArimaDynamics:

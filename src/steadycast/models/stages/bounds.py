@@ -10,6 +10,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Mapped, Marginals
 from steadycast.core.rows import Rows
 from steadycast.models.recipe import Recipe
+from steadycast.models.stages.mixtures import Altered
 
 # The floor lies at most this many standard deviations above the centre, so that an interval keeps
 # some width when a trend runs into it.
@@ -51,15 +52,18 @@ class Bounds(Rows):
         Cutting off a lower tail raises the mean, and that is made good. A series that is often at
         its floor is moved down. Any other first gives up some upper tail, which keeps its median.
         """
-        floor = self.floor(batch)[:, None]
-        if (cut := marginals.at(NODES[:1])[:, :, 0] < floor).any():
+        floor, ends = self.floor(batch)[:, None], marginals.at(NODES[[0, -1]])
+        lowered = marginals
+        if (cut := ends[:, :, 0] < floor).any():
             windows, values = np.nonzero(cut)[0], marginals.at(NODES)
             often = run_means(batch.y <= batch.spread(floor[:, 0]), batch.offsets) > _OFTEN
             most = np.where(often[windows], 0.0, _MOST_TRIMMED)
             trim, shift = np.zeros((2, *cut.shape))
             trim[cut], shift[cut] = _corrections(values[cut] - floor[windows], most)
-            marginals = Lowered(marginals, values[:, :, _MIDDLE], trim, shift)
-        return Mapped(marginals, lambda values: self.clip(values, batch))
+            lowered = Lowered(marginals, values[:, :, _MIDDLE], trim, shift)
+        # Where the spread is unknown, the centre may still lie beyond a bound.
+        inside = (ends[:, :, 0] >= floor) & (ends[:, :, 1] <= self.upper[:, None])
+        return Altered(marginals, Mapped(lowered, lambda values: self.clip(values, batch)), ~inside)
 
 
 @dataclass(frozen=True)

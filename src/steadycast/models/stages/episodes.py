@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, equal_runs, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.kernels.episodes import CLIMB, STEP, USUAL, find_episodes
 
+SLIP = 4.0  # a lone amount this many times too large or too small is likely a keying error
+_FEWEST_FOR_SLIP, _FEW_VALUES, _STEADY = 6, 24, 2.0  # the last: the others' highest over lowest
 _FEWEST_VALUES = 12
 _LONGEST_SEASON = 168  # a week of hours; a year of days has too few cycles for an index
 _ECHO = 0.4  # a dip of this share of an episode's depth, one season away, makes it a season
@@ -71,16 +73,32 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
             false |= _comes_back(batch, usual, np.rint(cycle).astype(np.int64))
         usual[rows[np.repeat(false, np.diff(offsets))]] = np.nan
         usual[np.isnan(batch.y)] = np.nan
+    if (batch.observed < _FEW_VALUES).any():
+        usual = np.fmin(usual, _beside_slips(batch))
     return Episodes(usual, found[STEP], found[CLIMB] > 0)
+
+
+def _beside_slips(batch: Batch) -> Floats:
+    """Return the mean of the other values at a short window's one outsize value, and else NaN.
+
+    In so few values, such a slip decides any fit that could find it.
+    """
+    others = batch.y < batch.spread(np.fmax.reduceat(batch.y, batch.offsets[:-1]))
+    rest = np.where(others, batch.y, np.nan)
+    lowest, highest = (f.reduceat(rest, batch.offsets[:-1]) for f in (np.fmin, np.fmax))
+    lone = run_sums(others, batch.offsets) == batch.observed - 1
+    lone &= (batch.observed >= _FEWEST_FOR_SLIP) & (batch.observed < _FEW_VALUES)
+    lone &= highest < _STEADY * lowest
+    slip = batch.spread(lone) & (batch.y > SLIP * batch.spread(highest))
+    return np.where(slip, batch.spread(run_means(rest, batch.offsets)), np.nan)
 
 
 def _stretches(batch: Batch, usual: Floats) -> tuple[Ints, Ints, Ints]:
     """Return the interrupted rows, the offsets of each episode among them, and its window."""
-    # No episode starts at a window's first row, so none runs on from the window before.
-    edges = np.flatnonzero(np.diff(~np.isnan(usual), prepend=False, append=False))
-    starts, lengths = edges[::2], edges[1::2] - edges[::2]
-    windows = np.searchsorted(batch.offsets, starts, side="right") - 1
-    return ranges(starts, lengths), offsets_of(lengths), windows
+    rows = np.flatnonzero(~np.isnan(usual))
+    windows = np.searchsorted(batch.offsets, rows, side="right") - 1
+    offsets = equal_runs(rows - np.arange(len(rows)) + windows) if len(rows) else np.zeros(1, int)
+    return rows, offsets, windows[offsets[:-1]]
 
 
 def _comes_back(batch: Batch, usual: Floats, cycle: Ints) -> Bools:

@@ -7,6 +7,7 @@ import numpy as np
 from steadycast.arrays import Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.models.dynamics import Dynamics
+from steadycast.models.stages.episodes import SLIP
 from steadycast.models.stages.shocks import PULSE, SHIFT, Shocks
 from steadycast.models.stages.transforms import Transform
 
@@ -14,9 +15,7 @@ _LASTING_LAG = 23  # what is left of an innovation after so many steps is taken 
 _DOUBTFUL = 0.25  # neither reading of a credible jump has less chance than this
 _LEAST_BELIEF = 0.03  # enough for a 95% interval to reach the jump
 _ABSURD = 40.0  # standard deviations: a lone jump this large is as likely a typing slip as news
-# So is a lone amount this many times too large or too small. It adds at most this share of the
-# level to the mean.
-_SLIP, _MOST_FROM_SLIP = 4.0, 0.1
+_MOST_FROM_SLIP = 0.1  # the share of the level that a likely keying error may add to the mean
 _LASTING_SHARE, _MOST_RESPONSE = 0.1, 2.0  # of format 1
 
 
@@ -51,7 +50,7 @@ def last_jump(shocks: Shocks, transform: Transform, dynamics: Dynamics, batch: B
         batch.transactions & (batch.y[ends] >= 0)
     )
     ratio = batch.y[ends] / np.where(amount & (expected > 0), expected, np.nan)
-    slip = (held == 1) & ((ratio >= _SLIP) | (ratio <= 1 / _SLIP))
+    slip = (held == 1) & ((ratio >= SLIP) | (ratio <= 1 / SLIP))
     belief[slip] = np.minimum(_LEAST_BELIEF, _MOST_FROM_SLIP / np.abs(ratio[slip] - 1))
     return Jump(size, ratio, belief, np.where(size != 0, held * left**2, 0.0))
 

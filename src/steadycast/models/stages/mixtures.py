@@ -23,6 +23,26 @@ def score_of(probabilities: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
+class Altered(Marginals):
+    """A distribution that differs from `original` at some steps, and keeps its mean elsewhere.
+
+    A window's mean thus has the same bits whether or not any other window was altered.
+    """
+
+    original: Marginals
+    altered: Marginals
+    where: Bools  # (windows, horizon), or (windows, 1)
+
+    def at(self, scores: Floats) -> Floats:
+        return self.altered.at(scores)
+
+    def mean(self) -> Floats:
+        if not self.where.any():
+            return self.original.mean()
+        return np.where(self.where, self.altered.mean(), self.original.mean())
+
+
+@dataclass(frozen=True)
 class Patched(Marginals):
     """One distribution for most windows, and another for the marked ones."""
 
@@ -34,6 +54,11 @@ class Patched(Marginals):
         values = self.inner.at(scores).copy()
         values[self.marked] = self.patch.at(scores[self.marked] if scores.ndim > 1 else scores)
         return values
+
+    def mean(self) -> Floats:
+        means = self.inner.mean().copy()
+        means[self.marked] = self.patch.mean()
+        return means
 
 
 def mix(first: Floats, second: Floats, chance: Floats) -> Tabulated:

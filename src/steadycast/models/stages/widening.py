@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _MEMORY, _SHORTEST_MEMORY = 0.25, 4  # how far back "recent" errors go: a share of the rows
 _SEARCH_PARAMS = 3  # what choosing the model and estimating its variance cost, in coefficients
 _SHOCK_MEMORY, _OLD_SHARE = 12, 0.25  # in rows; and the say of all shocks alike, however old
-_LARGEST_SHOCK = 8.0  # standard deviations: a typing slip says no more about the next one's size
+_LARGEST_SHOCK = 6.0  # standard deviations: a typing slip says no more about the next one's size
 _MOST_RISK = 0.5
 _EXACT = 0.02  # errors under this share of the changes
 _SURGE, _SURGE_LAG = 5.0, 3  # times the usual change over so many rows, or over a short cycle
