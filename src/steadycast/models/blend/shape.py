@@ -45,7 +45,7 @@ class Shape(Rows):
         """Return (windows, horizon, NODES) quantiles, given the model's psi weights."""
         if not self.bends.any():
             return marginals.at(NODES)
-        bends = Tabulated(SCORES, self.bends[:, None]).at(NODES)
+        bends = Tabulated(SCORES, SCORES + self.bends[:, None]).at(NODES) - NODES
         with np.errstate(invalid="ignore", over="ignore"):
             alone = np.nan_to_num(np.cumsum(psi**4, axis=1) / np.cumsum(psi**2, axis=1) ** 2)
         return marginals.at(NODES + bends * alone[:, :, None] ** _AVERAGING)
