@@ -1,8 +1,9 @@
-"""Do the intervals of totals and hierarchies hold?
+"""Do the intervals of totals, hierarchies and unknown futures hold?
 
     python benchmarks/study_plans.py lead-time FILE   # monthly counts: three months' 95% quantile
     python benchmarks/study_plans.py years FILE       # monthly: intervals of twelve months' totals
     python benchmarks/study_plans.py levels FILE      # quarterly, with ids state/region/purpose
+    python benchmarks/study_plans.py unknown          # simulated: regressors that are forecast too
 
 FILE is a CSV or Parquet table with `unique_id`, `ds` and `y`. Origins count back from each series'
 end. `lead-time` compares with statsforecast's IMAPA, in this environment.
@@ -15,6 +16,8 @@ from collections.abc import Iterator
 import harness  # noqa: F401  (limits the libraries' threads)
 import numpy as np
 import polars as pl
+from scipy import stats
+from scipy.signal import lfilter
 
 import steadycast as sc
 
@@ -41,7 +44,6 @@ def covered(level: int) -> pl.Expr:
 
 
 def lead_time(data: pl.DataFrame) -> None:
-    from scipy import stats
     from statsforecast.models import IMAPA
 
     tables = []
@@ -88,14 +90,28 @@ def levels(data: pl.DataFrame) -> None:
     print(scores.agg(covered(80), covered(95), over_bottom_up=rmse("forecast") / rmse("up")))
 
 
+def unknown() -> None:
+    rng, (series, rows, horizon) = np.random.default_rng(0), (500, 100, 12)
+    ids, times = np.divmod(np.arange(series * (rows + horizon)), rows + horizon)
+    for name, persistence in (("white noise", 0), ("AR(1) at 0.9", 0.9), ("random walk", 1)):
+        x = lfilter([1], [1, -persistence], rng.normal(size=(series, rows + horizon)))
+        y = 200 + 3 * x + lfilter([1], [1, -0.4], rng.normal(size=x.shape))
+        data = pl.DataFrame({"unique_id": ids, "ds": times, "y": y.ravel(), "x": x.ravel()})
+        train, test = data.filter(times < rows), data.filter(times >= rows)
+        fits = sc.fit(train, regressors="x", threads=1)
+        guess = sc.forecast(train.drop("y"), horizon, target="x", level=None, threads=1)
+        futures = {"point": guess.rename({"forecast": "x"}), "forecast": "forecast"}
+        table = fits.forecast(horizon, future=futures).join(test, on=["unique_id", "ds"])
+        print(name, table.group_by("scenario", maintain_order=True).agg(covered(95)).rows())
+
+
+def read(path: str) -> pl.DataFrame:
+    if path.endswith(".parquet"):
+        return pl.read_parquet(path, columns=["unique_id", "ds", "y"])
+    return pl.read_csv(path, columns=["unique_id", "ds", "y"], try_parse_dates=True)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    study, path = sys.argv[1:]
-    file = (
-        pl.read_parquet(path)
-        if path.endswith(".parquet")
-        else pl.read_csv(path, try_parse_dates=True)
-    )
-    {"lead-time": lead_time, "years": years, "levels": levels}[study](
-        file.select("unique_id", "ds", "y")
-    )
+    studies = {"lead-time": lead_time, "years": years, "levels": levels, "unknown": unknown}
+    studies[sys.argv[1]](*map(read, sys.argv[2:]))

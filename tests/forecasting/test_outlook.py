@@ -135,15 +135,6 @@ def test_a_regressor_without_doubt_widens_nothing():
     assert_frame_equal(fits.forecast(3, future="forecast"), fits.forecast(3, future=np.ones(3)))
 
 
-def test_counts_stay_whole():
-    rng = np.random.default_rng(5)
-    x = rng.integers(0, 2, 400) * 1.0
-
-    table = unknown(rng.poisson(0.1 + 0.4 * x) * 1.0, 3, None, x=x)
-
-    assert set(table["lo_95"]) == {0} and set(table["hi_95"]) <= {1, 2, 3}
-
-
 @pytest.mark.filterwarnings("ignore::steadycast.LeftOutWarning")
 def test_company_changes_no_bit():
     rng = np.random.default_rng(4)

@@ -11,8 +11,7 @@ import numpy as np
 from steadycast.arrays import Floats, Ints, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
-from steadycast.core.marginals import NODES, Marginals
-from steadycast.models.blend.blended import Rounded
+from steadycast.core.marginals import Marginals
 from steadycast.models.draws import even_normals
 from steadycast.models.families.steady_arima import SteadyARIMA
 from steadycast.models.fitted import Fitted, Run
@@ -57,11 +56,9 @@ def outlook(fitted: Fitted, batch: Batch, horizon: int, future: Floats | None = 
         future[:, :, column] = drivers[column].mean
     run = fitted.run(batch, horizon, future)
     shift, doubt = _effect_moments(fitted, batch, future, drivers)
-    values = run.distribution.marginals.at(NODES)
-    whole = (values == np.rint(values)).all(axis=(1, 2))
     widened = replace(
         run.distribution,
-        marginals=Rounded(fitted.bounds.apply(_Doubted(run, shift, doubt), batch), whole),
+        marginals=fitted.bounds.apply(_Doubted(run, shift, doubt), batch),
         dependence=partial(_joint_dependence, run, doubt),
     )
     return Outlook(future, run, widened)
