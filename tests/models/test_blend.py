@@ -236,3 +236,17 @@ def test_an_added_member_gets_the_weight_that_it_earns():
 def test_bad_settings_are_named(settings, words):
     with pytest.raises(sc.InputError, match=words):
         sc.Blend(**settings)
+
+
+def test_a_regressor_that_clearly_bends_gets_a_curve_and_keeps_its_average_slope():
+    rng = np.random.default_rng(15)
+    heat, price = rng.normal(size=(2, 300))
+    y = 100 + 3 * heat + 4 * heat**2 - 2 * price + rng.normal(size=300)
+
+    fit = sc.Blend().fit(y, {"heat": heat, "price": price})
+
+    ahead = fit.forecast(3, {"heat": [-2.0, 0.0, 2.0], "price": [0.0] * 3}).point
+    assert_allclose(ahead, [110, 100, 122], atol=1.5)
+    assert fit.coef["heat"] == pytest.approx(np.polyfit(heat, y + 2 * price, 1)[0], abs=0.2)
+    assert "price_curve" not in fit.coef
+    assert "heat_curve" not in sc.Blend(curves=False).fit(y, {"heat": heat}).coef

@@ -68,6 +68,9 @@ _SETTINGS = {
         help="The scale to fit.",
     ),
     "robust": option("--robust/--no-robust", help="Find shocks and fit around them."),
+    "curves": option(
+        "--curves/--no-curves", help="Let a regressor's effect bend if it clearly does."
+    ),
     "calendar": option(
         "--calendar/--no-calendar", help="Find the effects of recurring days, such as Christmas."
     ),

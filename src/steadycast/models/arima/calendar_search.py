@@ -35,6 +35,7 @@ from steadycast.models.terms.spans import (
 _YEARLY_PRICE, _MONTHLY_PRICE, _LIKELY_PRICE = 9.5, 7.5, 6.0
 _FEWEST_YEARS, _FEWEST_MONTHS = 2, 4  # but once is enough for a likely day
 _SHORTEST, _SHORTEST_IN_MONTHS = 110, 3 * 365  # days of data
+_MOST_ZEROS = 0.2
 _FREEDOM = 4
 _RIVAL = 0.75  # a deviation of this share of an effect, on another day, makes it less of a surprise
 _OFTEN = 12  # So many days do not agree by chance, whatever the tails.
@@ -57,7 +58,10 @@ def searchable(batch: Batch) -> Bools:
     """Tell which windows have dates, a grain and a length that could show an effect."""
     grains, days = grains_of(batch), row_days(batch) * batch.observed
     fine = np.isin(grains, (DAILY, WEEKLY))
-    return (fine & (days >= _SHORTEST)) | ((grains == MONTHLY) & (days >= _SHORTEST_IN_MONTHS))
+    # The test on months is Gaussian, which rare sales are far from.
+    steady = run_sums(batch.y == 0, batch.offsets) <= _MOST_ZEROS * batch.observed
+    months = (grains == MONTHLY) & (days >= _SHORTEST_IN_MONTHS) & steady
+    return (fine & (days >= _SHORTEST)) | months
 
 
 def find_calendar(batch: Batch, taken: tuple[str, ...]) -> list[tuple[Recurring, Floats]]:

@@ -58,6 +58,7 @@ class Blend(Model):
     also: Sequence[Any] = field(default=(), kw_only=True)
     robust: bool = field(default=True, kw_only=True)
     calendar: bool = field(default=True, kw_only=True)
+    curves: bool = field(default=True, kw_only=True)
     transform: Scale = field(default="auto", kw_only=True)
     lower: float | Literal["auto"] | None = field(default="auto", kw_only=True)
 
@@ -103,6 +104,7 @@ class Blend(Model):
         return replace(
             self._in_step(model),
             robust=self.robust or model.robust,
+            calendar=self.calendar and model.calendar,
             terms=(*model.terms, *self.terms),
             lower=self.lower,
             upper=self.upper,

@@ -13,6 +13,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.errors import InputError
 from steadycast.models.arima.calendar_search import find_calendar, searchable
+from steadycast.models.arima.curve_search import find_curves
 from steadycast.models.arima.held import (
     Designed,
     Priors,
@@ -151,21 +152,28 @@ def learn_design(
     others: Floats,
     calendar: bool = False,
     mended: Floats | None = None,
+    curves: bool = False,
 ) -> Design:
     """Learn the terms, and add one for each season in `others`, which the dynamics leave.
 
     With `calendar`, also add the effects of recurring days that the terms do not explain.
+    With `curves`, add a bend to each regressor that clearly has one.
     Harmonics are chosen on the `mended` values. Those may lack a holiday's dip; terms see it.
     """
     learned = [term.learned(batch) for term in terms]
-    found = _calendar_effects(_assemble(regressors, learned), batch) if calendar else []
+    bent = (
+        find_curves(_assemble(regressors, learned).apply(batch), batch)
+        if curves and regressors
+        else []
+    )
+    found = _calendar_effects(_assemble(regressors, learned + bent), batch) if calendar else []
     if found and any(isinstance(term, Dated) for term, _ in learned):
         # A holiday that once fell on a payday must not be credited with it.
         recurring, settings = found[0]
         if (monthly := recurring.monthly_effect(batch, settings)).any():
             learned = [term.learned(replace(batch, y=batch.y - monthly)) for term in terms]
-            found = _calendar_effects(_assemble(regressors, learned), batch)
-    learned += [*learn_cycles(batch, terms, others), *found]
+            found = _calendar_effects(_assemble(regressors, learned + bent), batch)
+    learned += [*bent, *learn_cycles(batch, terms, others), *found]
     design = _assemble(regressors, learned)
     if repeated := first_repeated(design.names):
         raise InputError(f"Two regression columns are called {repeated!r}; rename the column.")
