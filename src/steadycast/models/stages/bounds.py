@@ -56,7 +56,10 @@ class Bounds(Rows):
         lowered = marginals
         if (cut := ends[:, :, 0] < floor).any():
             windows, values = np.nonzero(cut)[0], marginals.at(NODES)
-            often = run_means(batch.y <= batch.spread(floor[:, 0]), batch.offsets) > _OFTEN
+            often = (
+                run_sums(batch.y <= batch.spread(floor[:, 0]), batch.offsets)
+                > _OFTEN * batch.observed
+            )
             most = np.where(often[windows], 0.0, _MOST_TRIMMED)
             trim, shift = np.zeros((2, *cut.shape))
             trim[cut], shift[cut] = _corrections(values[cut] - floor[windows], most)

@@ -12,6 +12,7 @@ from steadycast.arrays import Bools, Floats, Ints, equal_runs, run_means, run_su
 from steadycast.core.batch import Batch
 from steadycast.kernels.episodes import CLIMB, STEP, USUAL, find_episodes
 
+MOST_GAPS = 0.25  # beyond this share, the shock search would describe the filling, not the data
 SLIP = 4.0  # a lone amount this many times too large or too small is likely a keying error
 _FEWEST_FOR_SLIP, _FEW_VALUES, _STEADY = 6, 24, 2.0  # the last: the others' highest over lowest
 _FEWEST_VALUES = 12
@@ -73,21 +74,22 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
             false |= _comes_back(batch, usual, np.rint(cycle).astype(np.int64))
         usual[rows[np.repeat(false, np.diff(offsets))]] = np.nan
         usual[np.isnan(batch.y)] = np.nan
-    if (batch.observed < _FEW_VALUES).any():
-        usual = np.fmin(usual, _beside_slips(batch))
+    thin = batch.observed < np.maximum(_FEW_VALUES, (1 - MOST_GAPS) * batch.lengths)
+    if thin.any():
+        usual = np.fmin(usual, _beside_slips(batch, thin))
     return Episodes(usual, found[STEP], found[CLIMB] > 0)
 
 
-def _beside_slips(batch: Batch) -> Floats:
-    """Return the mean of the other values at a short window's one outsize value, and else NaN.
+def _beside_slips(batch: Batch, thin: Bools) -> Floats:
+    """Return the mean of the other values at a thin window's one outsize value, and else NaN.
 
-    In so few values, such a slip decides any fit that could find it.
+    In so few values, or among so many gaps, such a slip decides any fit that could find it.
     """
     others = batch.y < batch.spread(np.fmax.reduceat(batch.y, batch.offsets[:-1]))
     rest = np.where(others, batch.y, np.nan)
     lowest, highest = (f.reduceat(rest, batch.offsets[:-1]) for f in (np.fmin, np.fmax))
     lone = run_sums(others, batch.offsets) == batch.observed - 1
-    lone &= (batch.observed >= _FEWEST_FOR_SLIP) & (batch.observed < _FEW_VALUES)
+    lone &= (batch.observed >= _FEWEST_FOR_SLIP) & thin
     lone &= highest < _STEADY * lowest
     slip = batch.spread(lone) & (batch.y > SLIP * batch.spread(highest))
     return np.where(slip, batch.spread(run_means(rest, batch.offsets)), np.nan)

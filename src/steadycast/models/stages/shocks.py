@@ -10,7 +10,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.kernels.pilot import scan_space
 from steadycast.kernels.shocks import find_shocks
-from steadycast.models.stages.episodes import ages
+from steadycast.models.stages.episodes import MOST_GAPS, ages
 from steadycast.models.stages.false_shocks import come_back, lasted
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.parallel import raise_if_stopped, stop_flag
@@ -20,7 +20,6 @@ NONE, PULSE, SHIFT, UNDECIDED = range(4)
 KIND_NAMES = np.array(["", "pulse", "level shift", "undecided"])
 
 _FEWEST_VALUES = 7
-_MOST_GAPS = 0.25  # beyond this share, the pilot would describe the filling and not the data
 _MOST_REPEATS = 0.4  # a series that so often stands still is intermittent: its moves are no shocks
 _NOTHING, _FEWEST_LARGE = 0.1, 0.1  # of the mean; and the share of values above the mean
 _MOST_LAGS = 8
@@ -95,7 +94,7 @@ def no_shocks(windows: int) -> Shocks:
 
 def can_show_shocks(batch: Batch, raw: Floats) -> Bools:
     """Tell which windows have enough values, few enough gaps and enough movement to be searched."""
-    enough = batch.observed >= np.maximum(_FEWEST_VALUES, (1 - _MOST_GAPS) * batch.lengths)
+    enough = batch.observed >= np.maximum(_FEWEST_VALUES, (1 - MOST_GAPS) * batch.lengths)
     busy = busy_values(batch, raw) >= (1 - _MOST_REPEATS) * batch.observed
     return enough & busy & ~often_repeats(batch, raw)
 
@@ -129,6 +128,7 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spare
         steps -= recent
         for lag in range(_TOO_RECENT):
             pulses += np.nan_to_num(batch.earlier(recent, lag))
+        pulses[np.isnan(raw)] = 0.0
     shocks = gather(batch, events)
     # The last jump is undecided, unless it is a closure, which `stops` weighs.
     last = (shocks.kinds == PULSE) & (shocks.positions == batch.stops[:, None] - 1)
