@@ -53,7 +53,9 @@ def fit_batch(
         design = like.design
     else:
         mended = _without(scaled, _as_events(episodes, batch, transform))
-        design = learn_design(scaled, regressors, model.terms, others, model.calendar, mended.y)
+        design = learn_design(
+            scaled, regressors, model.terms, others, model.calendar, mended.y, model.curves
+        )
     regressed = design.apply(scaled)
     lacking = regressed.observed < np.minimum(batch.observed, 2)
     _blame(failure, lacking, Reason("fewer than 2 of its rows hold every regressor"))

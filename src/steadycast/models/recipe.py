@@ -45,6 +45,8 @@ class Recipe(Stored, ABC):
         Find pulses and level shifts, and fit around them.
     calendar : bool
         Find the effects of recurring days, such as Christmas, Easter or the first of the month.
+    curves : bool
+        Let the effect of a regressor bend, where it clearly does.
     terms : sequence of terms
         Regression columns that are made for you, such as `Fourier` or `Event`.
     lower : number, "auto" or None
@@ -74,6 +76,7 @@ class Recipe(Stored, ABC):
     transform: Scale = None
     robust: bool = False
     calendar: bool = False
+    curves: bool = False
     terms: Sequence[Term] = ()
     lower: float | Literal["auto"] | None = None
     upper: float | None = None
@@ -87,6 +90,7 @@ class Recipe(Stored, ABC):
             check_season_length(self.season_length)
         self._check_transform()
         check_choice("robust", self.robust, (False, True))
+        check_choice("curves", self.curves, (False, True))
         check_choice("calendar", self.calendar, (False, True))
         terms = tuple(self.terms) if isinstance(self.terms, list | tuple) else (self.terms,)
         if not all(isinstance(term, Term) for term in terms):
