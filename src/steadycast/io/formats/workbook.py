@@ -109,7 +109,7 @@ def _number_pattern(values: pl.Series) -> str:
 
 def _width(cells: pl.Series, heading: Any) -> int:
     if cells.dtype.is_float():
-        longest = len(f"{cells.abs().max() or 0:,.4f}"[:20])
+        longest = len(f"{cells.abs().drop_nulls().to_numpy().max(initial=0):,.4f}"[:20])
     else:
         longest = cells.cast(pl.String).str.len_chars().drop_nulls().to_numpy().max(initial=0)
     return min(max(_WIDTHS[0], longest, len(str(heading)) + 1), _WIDTHS[1]) + 2
