@@ -172,3 +172,17 @@ def test_two_quarters_of_deflation_are_not_yet_believed(shared, model):
 
     assert (table["lo_95"] < -6).all() and (table["hi_95"] > data["y"][-3:].max()).all()
     assert (table["forecast"] > -3).all()
+
+
+@ROBUST
+@pytest.mark.parametrize("point", ["mean", "median"])
+def test_each_kind_gets_the_same_bits_in_any_company(model, point):
+    series = [world.past for kind in worlds.KINDS for world in worlds.draw(kind, "monthly", 2)]
+    series += [awkward_series(np.random.default_rng(seed)) for seed in range(20)]
+    data = worlds.dated(series, "MS")
+
+    def numbers(rows):
+        return sc.forecast(rows, 6, model, point=point, freq="MS").iloc[:, 2:].to_numpy()
+
+    alone = np.vstack([numbers(rows) for _, rows in data.groupby("unique_id")])
+    assert np.array_equal(numbers(data), alone)

@@ -11,7 +11,7 @@ import numpy as np
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
-from steadycast.core.marginals import NODES, Mapped, Marginals, Normal, Shifted
+from steadycast.core.marginals import NODES, Mapped, Marginals, Normal, Shifted, Tabulated
 from steadycast.models.stages.jumps import Jump
 from steadycast.models.stages.mixtures import Altered, Patched, Tailed, mix, score_of
 from steadycast.models.stages.stops import with_stops
@@ -99,7 +99,8 @@ class Run:
     def _with_jump(self, marginals: Marginals) -> Marginals:
         batch, bounds, transform = self.batch, self.fitted.bounds, self.fitted.transform
         size, calm, jumped = self.jump.size, self.mean - self.news, self.jump.size != 0
-        passes = bounds.apply(marginals, batch).at(NODES)[jumped]
+        windows, own = np.flatnonzero(jumped), Tabulated(NODES, marginals.at(NODES)[jumped])
+        passes = bounds.take(windows).apply(own, batch.take(windows)).at(NODES)
         moved = self.to_units(calm + size[:, None]) - self.to_units(calm)
         lasts = passes + moved[jumped, :, None]
         # An amount falls in proportion, with its season and its noise. So does any move in logs.

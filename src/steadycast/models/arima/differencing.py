@@ -15,7 +15,8 @@ STRONG_SEASON = 0.64  # Wang, Smith and Hyndman's measure, at the threshold of R
 # the last few cycles' slope through all of them.
 SHORT_CYCLES = (5, 7, 24)
 _FEWEST_PAIRS = 9
-_BLOCKS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 32, 3, 8
+_BLOCKS, _LARGEST_BLOCK = 32, 8
+LONG = 3 * _BLOCKS  # the rows that `coarse_kpss` and `unevenness` need
 # A plateau is this many of its own standard deviations from the start, and keeps at most this
 # share of the slope that led there.
 _MOVED = 0.4  # of the higher end: a pause in slower growth is more often a recession
@@ -98,23 +99,18 @@ def kpss_statistics(tested: Batch, seasonal_d: Ints, max_d: int) -> Floats:
 
 
 def coarse_kpss(tested: Batch) -> Floats:
-    """Return the statistic of each long window's block means, or NaN.
+    """Return the statistic of each long window's block means.
 
     The usual few lags miss much of a stationary series' memory, so that a noisy era with a
     slightly different mean passes for a unit root. Blocks take that memory in.
     """
     size = np.minimum(tested.lengths // _BLOCKS, _LARGEST_BLOCK)
-    windows = np.flatnonzero(size >= _SMALLEST_BLOCK)
-    statistics = np.full((len(windows), 1), np.nan)
-    if len(windows):
-        size = size[windows]
-        counts = tested.lengths[windows] // size
-        rows = ranges(tested.offsets[windows + 1] - counts * size, counts * size)
-        means = run_means(tested.y[rows], offsets_of(np.repeat(size, counts)))
-        kpss(means, offsets_of(counts), np.zeros_like(size), np.empty(counts.max()), statistics)
-    found = np.full(len(tested), np.nan)
-    found[windows] = statistics[:, 0]
-    return found
+    counts = tested.lengths // size
+    rows = ranges(tested.offsets[1:] - counts * size, counts * size)
+    means = run_means(tested.y[rows], offsets_of(np.repeat(size, counts)))
+    statistics = np.full((len(tested), 1), np.nan)
+    kpss(means, offsets_of(counts), np.zeros_like(size), np.empty(counts.max()), statistics)
+    return statistics[:, 0]
 
 
 def unevenness(tested: Batch) -> Floats:
@@ -127,7 +123,7 @@ def unevenness(tested: Batch) -> Floats:
     variances = run_means(squares, np.append(edges, len(squares))).reshape(-1, 4)
     with np.errstate(invalid="ignore"):
         variation = np.var(variances / variances.mean(axis=1, keepdims=True), axis=1)
-    return np.where(tested.lengths >= _SMALLEST_BLOCK * _BLOCKS, np.nan_to_num(variation), 0.0)
+    return np.nan_to_num(variation)
 
 
 def differences(statistics: Floats, observed: Ints, critical: float = KPSS_5_PERCENT) -> Ints:

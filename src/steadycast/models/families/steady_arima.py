@@ -150,10 +150,10 @@ class SteadyARIMA(ArimaFamily):
             # Memory and a changing variance both make the test surer than it should be. That is
             # allowed for only where the series clearly reverts.
             pull = rival.dynamics.ar_polynomial().cumsum(axis=1)[:, -1] * rows[windows]
-            lenient = _doubt(np.fmin(kpss[:, 0], differencing.coarse_kpss(tested)), seasonal_d)
-            lenient -= _UNEVEN_CREDIT * differencing.unevenness(tested) * (lenient < _MOST_DOUBT)
-            reverts = (pull > _CLEAR_PULL) & (seasonal_d[windows] == 0)
-            rival.score[:] += np.where(reverts, np.minimum(lenient, doubt)[windows], doubt[windows])
+            reverts = windows[(pull > _CLEAR_PULL) & (seasonal_d[windows] == 0)]
+            if len(reverts := reverts[batch.lengths[reverts] >= differencing.LONG]):
+                doubt[reverts] = np.minimum(doubt[reverts], _lenient_doubt(tested.take(reverts)))
+            rival.score[:] += doubt[windows]
             found = found.put(windows, better(found.take(windows), rival))
         if len(windows := np.flatnonzero(twice)):
             rival = search(windows, np.full_like(windows, 2))
@@ -187,6 +187,12 @@ def _doubt(kpss: Floats, seasonal_d: Ints) -> Floats:
     """Return what going without a difference pays, given the KPSS statistic."""
     doubt = _KPSS_PRICE * (kpss - differencing.KPSS_5_PERCENT)
     return doubt.clip(-_MOST_CREDIT * (1 - seasonal_d), _MOST_DOUBT)
+
+
+def _lenient_doubt(tested: Batch) -> Floats:
+    doubt = _doubt(differencing.coarse_kpss(tested), np.zeros(len(tested), dtype=np.int64))
+    credit = np.where(doubt < _MOST_DOUBT, _UNEVEN_CREDIT * differencing.unevenness(tested), 0.0)
+    return np.fmin(doubt - credit, _MOST_DOUBT)
 
 
 def _is_sparse(batch: Batch) -> Bools:

@@ -132,16 +132,17 @@ def _ignores_zero(batch: Batch) -> Bools:
     An amount shows its limit: by whole numbers, exact zeros, or changes that shrink with its level.
     """
     y, offsets = batch.y, batch.offsets
+    close = (batch.observed >= _FEWEST_TO_LIFT) & (run_sums(y <= 0, offsets) == 0)
+    close &= 2 * run_sums(y == np.rint(y), offsets) < batch.observed
+    if batch.transactions or not close.any():
+        return np.zeros_like(close)
     before = batch.earlier(y, 1)
     changes, levels = np.abs(y - before), (y + before) / 2
-    close = run_sums(y < _CLOSE * batch.spread(run_means(changes, offsets)), offsets) > 0
-    close &= (batch.observed >= _FEWEST_TO_LIFT) & (not batch.transactions)
-    close &= run_sums(y == 0, offsets) == 0
-    close &= 2 * run_sums(y == np.rint(y), offsets) < batch.observed
-    nearly_zero = levels < _NEARLY_ZERO * batch.spread(run_means(levels, offsets))
-    close &= run_sums(nearly_zero, offsets) < _FEWEST_TO_LINGER
+    close &= run_sums(y < _CLOSE * batch.spread(run_means(changes, offsets)), offsets) > 0
     if not close.any():
         return close
+    nearly_zero = levels < _NEARLY_ZERO * batch.spread(run_means(levels, offsets))
+    close &= run_sums(nearly_zero, offsets) < _FEWEST_TO_LINGER
     low = levels < batch.spread(run_means(levels, offsets))
 
     def log_ratio(values: Floats) -> Floats:

@@ -122,6 +122,8 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spare
     and `raw` the values as they were given. No event is sought at the `spared` rows.
     """
     events = known + _search(batch, cycles, raw, spared)
+    if not events.any():
+        return no_shocks(len(batch))
     pulses, steps = events
     recent = np.where(ages(batch) < _TOO_RECENT, steps, 0.0)
     if recent.any():
@@ -149,6 +151,8 @@ def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
     find_shocks(filled, ~np.isnan(batch.y), segments, thresholds, scan, stop_flag(), found)
     raise_if_stopped()
 
+    if not found[:2].any():
+        return found[:2]
     _join_undone_shifts(found[0], found[1], batch.offsets[1:] - 1)
     rows, shifts = np.nonzero(found[:2].T)
     windows = np.searchsorted(batch.offsets, rows, side="right") - 1
@@ -196,9 +200,11 @@ def student_quantile(tail: Floats, freedom: Floats) -> Floats:
     """
     peak = np.exp(-1 / (4 * freedom)) / np.sqrt(2 * np.pi)  # the density at 0
     t = np.sqrt(-2 * np.log(tail))
-    for _ in range(16):
+    for _ in range(4):
         correction = 1 + freedom / ((freedom + 2) * (t**2 + 2))
-        t = np.sqrt(freedom * np.expm1(2 * np.log(peak / (tail * t * correction)) / (freedom - 1)))
+        solved = freedom * np.expm1(2 * np.log(peak / (tail * t * correction)) / (freedom - 1))
+        slope = (freedom + solved) / (solved * (freedom - 1))  # of the overshoot, in logs
+        t *= (np.sqrt(solved) / t) ** (1 / (1 + slope))
     return t
 
 

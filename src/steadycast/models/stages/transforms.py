@@ -64,16 +64,16 @@ class Transform(Rows):
 
     def inverse_up_to(self, z: Floats, knee: Floats) -> Floats:
         """Return (windows, ...) values in the data's units, along the tangent above `knee`."""
-        if not self.applied.any():
+        windows = np.flatnonzero(self.applied)
+        if not len(windows):
             return z
-        shape = (-1,) + (1,) * (z.ndim - 1)
-        power, ratio = np.nan_to_num(self.power), np.where(self.applied, knee / self.unit, 1.0)
-        bend = np.where(
-            power > 0, (ratio**power - 1) / np.where(power > 0, power, 1), np.log(ratio)
-        )
-        bend = np.where(self.applied, bend, np.inf).reshape(shape)
-        slope = (self.unit * ratio ** (1 - power)).reshape(shape)
-        return self.inverse(np.minimum(z, bend)) + slope * np.maximum(z - bend, 0)
+        own, shape = self.take(windows), (-1,) + (1,) * (z.ndim - 1)
+        ratio, power = knee[windows] / own.unit, own.power
+        bend = np.divide(ratio**power - 1, power, out=np.log(ratio), where=power > 0).reshape(shape)
+        slope = (own.unit * ratio ** (1 - power)).reshape(shape)
+        values, z = z.copy(), z[windows]
+        values[windows] = own.inverse(np.minimum(z, bend)) + slope * np.maximum(z - bend, 0)
+        return values
 
     def labels(self) -> list[str]:
         """Name each window's transform, or return "" for none."""
@@ -171,18 +171,22 @@ def _likeliest(logs: Batch, prices: tuple[float, float]) -> Floats:
     values = np.exp(logs.y)
     changes, season = values - logs.earlier(values, 1), logs.spread(logs.season)
     seasonal = (logs.season > 1) & (logs.lengths > 2.5 * logs.season)
-    seasonal &= spread(changes - logs.earlier(changes, season)) < _SEASONAL_SPREAD * spread(changes)
+    if seasonal.any():
+        over_a_season = spread(changes - logs.earlier(changes, season))
+        seasonal &= over_a_season < _SEASONAL_SPREAD * spread(changes)
     lags, weight = season * logs.spread(seasonal), logs.spread(seasonal)
     # The Jacobian of a change is that of the values it is made from, on average.
     level = logs.y + logs.earlier(logs.y, 1)
     level = (level + logs.earlier(level, lags)) / 4
     n, jacobian = run_sums(~np.isnan(level), logs.offsets), run_means(level, logs.offsets)
-    scores = []
-    for power, z in ((1.0, values), (0.5, 2 * np.sqrt(values)), (0.0, logs.y)):
+    scores, scales = [], [(1.0, values), (0.5, 2 * np.sqrt(values)), (0.0, logs.y)]
+    if logs.observed.max() < _ROWS_FOR_LOGS:
+        scales.pop()
+    for power, z in scales:
         changes = z - logs.earlier(z, 1)
         size = spread(changes - weight * logs.earlier(changes, lags))
         scores.append(2 * n * (np.log(np.maximum(size, _EXACT)) + (1 - power) * jacobian))
     asked = np.tile([0.0, *prices], (len(logs), 1))
     asked[logs.observed < _ROWS_FOR_LOGS, 2] = np.inf
-    best = (np.nan_to_num(np.column_stack(scores)) + asked).argmin(axis=1)
+    best = (np.nan_to_num(np.column_stack(scores)) + asked[:, : len(scales)]).argmin(axis=1)
     return np.array([np.nan, 0.5, 0.0])[best]

@@ -128,6 +128,8 @@ def _least(run: Run, by_luck: Bools) -> Floats:
 
     A price is constant but for its shocks, and two rare sales may be a season apart.
     """
+    if not by_luck.any():
+        return np.zeros(len(by_luck))
     batch, values = run.batch, run.fitted.transform.forward(run.batch)
     changes = np.nan_to_num(run_rms(values - batch.earlier(values, 1), batch.offsets))
     exact = np.nan_to_num(run.fitted.dynamics.sigma2) < (_EXACT * changes) ** 2
@@ -150,6 +152,8 @@ def _surge(core: Batch) -> Floats:
 
 def _shock_risk(shocks: Shocks, batch: Batch, sd: Floats) -> dict[str, Floats]:
     """Return how often shocks come and how large they are, going by the recent ones most."""
+    if not shocks.kinds.any():
+        return {name: np.zeros(len(batch)) for name in ("pulse_rate", "shift_rate", "shock_size")}
     age, n = batch.stops[:, None] - 1 - shocks.positions, np.maximum(batch.lengths, 1)[:, None]
     fading = np.exp(-1 / _SHOCK_MEMORY)
     lately = fading ** np.maximum(age, 0) * (1 - fading) / (1 - fading**n)
@@ -159,7 +163,7 @@ def _shock_risk(shocks: Shocks, batch: Batch, sd: Floats) -> dict[str, Floats]:
 
     def total(values: Floats) -> Floats:
         # In order, so that the padding for other windows' events cannot change the rounding.
-        return np.cumsum(np.pad(values, ((0, 0), (1, 0))), axis=1)[:, -1]
+        return np.cumsum(values, axis=1)[:, -1]
 
     shifted = shocks.kinds == SHIFT
     return {
