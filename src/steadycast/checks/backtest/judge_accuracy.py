@@ -137,10 +137,10 @@ def _against(ratio: float) -> str:
 
 
 def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
-    """The default model, and the simple rules.
+    """The default model, and a simple rule that did far better.
 
-    The default is offered no rule: it has weighed its own replay, and one that beat it in the past
-    does worse than it on held-out data.
+    A rule's smaller lead does not hold on held-out data, and nor does any lead over the default,
+    which has weighed its own replay.
     """
     model, panel = case.model, case.recent
     if model.name == DEFAULT:
@@ -148,7 +148,7 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
     rivals = {DEFAULT: wanting}
     if len(panel.regressor_names) == len(panel.auxiliary):
         for series, standing in case.once(standings).items():
-            if standing.ratio > 1 and standing.rule != MEAN:
+            if standing.ratio > _FAR_WORSE and standing.rule != MEAN:
                 rivals.setdefault(standing.rule, np.zeros(len(case), dtype=bool))[series] = True
     for name in sorted(rivals.keys() - {model.name}):
         rival = from_name(name, season_length=model.season_length)

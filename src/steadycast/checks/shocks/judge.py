@@ -74,7 +74,9 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
         change = Change("fitting around shocks", "--robust", "robust=True")
         yield Candidate(np.array(series, dtype=np.int64), change, model.around_shocks())
     largest = {one: max(episodes[one], key=lambda episode: episode.weight) for one in series}
-    events = {s: e for s, e in largest.items() if e.lasting or e.last > e.first}
+    events = {
+        s: e for s, e in largest.items() if e.last > e.first or (e.lasting and not model.robust)
+    }
     if events and model.regressors_by in ("stage", "family"):
         yield _event_candidate(case, events)
 
