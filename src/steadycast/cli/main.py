@@ -31,6 +31,7 @@ JOBS = {
     "update": "Bring a saved model up to date with new rows.",
     "changes": "Rank what moved between two saved models.",
     "read": "Show a file as steadycast reads it.",
+    "compile": "Compile ahead of time, as for a container image.",
 }
 
 

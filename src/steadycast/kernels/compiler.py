@@ -1,105 +1,114 @@
-"""The one place that says how kernels are compiled and cached.
-
-Left to itself, Numba optimises and assembles each function once for every caller above it, and
-loads its whole compiler before it reads a cache. Avoiding both halves the first run and takes a
-third off every later start. That relies on Numba's internals, so pyproject.toml bounds its version.
-"""
+"""The one place that says how kernels are compiled and cached."""
 
 import hashlib
 import re
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
-import llvmlite.binding as llvm
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Other versions of Numba get plain `njit`, with the same results. List one once its tests pass.
+_FAST_PATH_TESTED_ON = ("0.68.",)
+HAS_FAST_PATH = numba.__version__.startswith(_FAST_PATH_TESTED_ON)
+if HAS_FAST_PATH:
+    from steadycast.kernels.fast_path import KERNEL_OPTIONS, LEAF_OPTIONS, Cache
+else:
+    KERNEL_OPTIONS = LEAF_OPTIONS = {}
+
+# The default model calls these first. Whoever has to compile one will need its other kernels too.
+_FIRST_OF_DEFAULT = ("find_episodes", "find_shocks")
 
 # Wrap a constant argument in this: Numba compiles a callee again for each literal that it is given.
 int64: Any = numba.int64
 
 
-class _KernelCode(JITCodeLibrary):
-    """Optimised once, as a whole, when all its callees have been linked in."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-        tuning.loop_vectorization, tuning.slp_vectorization = True, False
-        tuning.loop_unrolling = tuning.loop_interleaving = False
-        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
-        builder.getModulePassManager().run(self._final_module, builder)
+class CacheWarning(RuntimeWarning):
+    """Compiled code could not be kept for the next run."""
 
 
-class _LeafCode(_KernelCode):
-    """Never optimised or assembled by itself: it only waits to be linked into a kernel."""
+class _Forgiving:
+    """A kernel's cache, whose faults cost a compilation and not the job."""
 
-    codegen = SimpleNamespace(set_env=lambda *_: None)
+    def __init__(self, kept: Any, leads_default: bool) -> None:
+        self.kept, self.leads_default = kept, leads_default
 
-    def _optimize_final_module(self) -> None:
-        return
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.kept, name)
 
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+    def load_overload(self, *key: Any) -> Any:
+        found = self._load(*key)
+        if found is None and self.leads_default and self.kept.cache_path:
+            from steadycast.kernels import ahead
 
+            ahead.compile_default()
+            return self._load(*key)
+        return found
 
-class _KernelCompiler(Compiler):
-    code = _KernelCode
+    def _load(self, *key: Any) -> Any:
+        try:
+            return self.kept.load_overload(*key)
+        except Exception:  # A damaged pickle can raise anything.
+            self._forget()
+            return None
 
-    def define_pipelines(self) -> Any:
-        self.state.library = self.code(self.state.targetctx.codegen(), self.state.func_id.func_name)
-        self.state.library.enable_object_caching()
-        return super().define_pipelines()
+    def save_overload(self, *entry: Any) -> None:
+        try:
+            self.kept.save_overload(*entry)
+        except Exception as error:
+            self._forget()  # The index is written first, and may now name an older file.
+            warnings.warn(
+                f"Could not keep compiled code in {self.kept.cache_path} "
+                f"({getattr(error, 'strerror', None) or error}), so the next run compiles again; "
+                "make room there, or name another folder in NUMBA_CACHE_DIR.",
+                CacheWarning,
+                stacklevel=1,
+            )
 
-
-class _LeafCompiler(_KernelCompiler):
-    code = _LeafCode
-
-
-class _Cache(FunctionCache):
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Kernels make no arrays and call no library, so the compiler's registries can stay unread.
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+    def _forget(self) -> None:
+        with suppress(OSError):
+            self.kept.flush()
 
 
 @cache
 def _source_digest(module: str) -> str:
     """Hash a kernel module together with every kernel module that it imports."""
     source = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
-    imported = re.findall(r"^from steadycast\.kernels\.(\w+) import", source, flags=re.MULTILINE)
+    imported = re.findall(r"^ *from steadycast\.kernels\.(\w+) import", source, flags=re.MULTILINE)
     text = source + "".join(map(_source_digest, imported))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def _compiled(function: Callable[..., Any], **options: Any) -> Any:
-    common = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(**common, **options)(function)  # type: ignore[call-overload]
+def _compiled(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    return numba.njit(nogil=True, error_model="numpy", **options)(function)
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point on its first call, and keep the machine code on disk.
 
     It can neither make nor return an array: the caller passes in its working space. Pass it
-    writable, C-contiguous arrays of one type, since any other kind compiles it again.
+    writable, C-contiguous arrays of the types in its annotations and the dimensions in
+    `signatures.py`, since any other kind compiles it again.
     """
     # Numba names the cache file after the function and overlooks edits to callees in other files.
     function.__qualname__ += "_" + _source_digest(function.__module__.rpartition(".")[2])
-    dispatcher = _compiled(function, pipeline_class=_KernelCompiler)
+    dispatcher = _compiled(function, KERNEL_OPTIONS)
+    dispatcher.is_kernel = True
     with suppress(RuntimeError):  # With nowhere to write a cache, compile in every process.
-        dispatcher._cache = _Cache(function)
+        if HAS_FAST_PATH:
+            dispatcher._cache = Cache(function)
+        else:
+            dispatcher.enable_caching()
+    if hasattr(dispatcher, "_cache"):  # A later Numba may keep it elsewhere.
+        dispatcher._cache = _Forgiving(dispatcher._cache, function.__name__ in _FIRST_OF_DEFAULT)
     return dispatcher
 
 
 def leaf(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return _compiled(function, pipeline_class=_LeafCompiler, no_cpython_wrapper=True)
+    return _compiled(function, LEAF_OPTIONS)
