@@ -160,7 +160,8 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None
         stop, depth, eased = _follow(values, start, level, rise, noise)
         length, shut = stop - start, values[stop - 1] == 0.0 or values[(start + stop) // 2] == 0.0
         onward = _depth(values[n - 1], values[min(start + 1, n - 1)], rise)
-        if rise and stop == n and 2 * length <= n and onward > least:
+        climbing = onward > least or (3 <= length <= _SETTLED and onward > _AWAY * noise)
+        if rise and stop == n and 2 * length <= n and climbing:
             for t in range(rows[start], len(y)):
                 out[CLIMB, t] = 1.0
             return

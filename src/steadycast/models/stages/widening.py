@@ -29,8 +29,9 @@ _SHOCK_MEMORY, _OLD_SHARE = 12, 0.25  # in rows; and the say of all shocks alike
 _LARGEST_SHOCK = 6.0  # standard deviations: a typing slip says no more about the next one's size
 _MOST_RISK = 0.5
 _EXACT = 0.02  # errors under this share of the changes
-_SURGE, _SURGE_LAG = 5.0, 3  # times the usual change over so many rows, or over a short cycle
+_SURGE, _SURGE_LAG = 3.5, 3  # times the usual change over so many rows, or over a short cycle
 _LONGEST_SURGE = 10  # in such spans
+_SURGE_DOUBT = 0.7  # the standard deviation of a new slope, as a share of it
 # Intervals narrow once the last third, of so many rows, has a variance this far below the mean.
 _CALMER, _FEWEST_CALM = 4.0, 8
 _SHORT = 40  # the length at which doubt about the trend is twice that of its sampling error
@@ -137,7 +138,7 @@ def _least(run: Run, by_luck: Bools) -> Floats:
 
 
 def _surge(core: Batch) -> Floats:
-    """Return half of each window's latest slope, if that is unlike those well before it.
+    """Return the doubt about each window's latest slope, if that is unlike those well before it.
 
     A take-off may stop or double, and the errors made before it say nothing of that.
     """
@@ -147,7 +148,8 @@ def _surge(core: Batch) -> Floats:
     latest = run_means(np.where(2 * age < core.spread(lags), changes, np.nan), core.offsets)
     since = core.spread(np.minimum(core.lengths // 2, _LONGEST_SURGE * lags))
     early = run_rms(np.where((age >= since) & (age < 5 * since), changes, np.nan), core.offsets)
-    return np.where((np.abs(latest) > _SURGE * early) & (early > 0), np.abs(latest) / lags / 2, 0.0)
+    new = (np.abs(latest) > _SURGE * early) & (early > 0)
+    return np.where(new, _SURGE_DOUBT * np.abs(latest) / lags, 0.0)
 
 
 def _shock_risk(shocks: Shocks, batch: Batch, sd: Floats) -> dict[str, Floats]:
