@@ -1,7 +1,5 @@
 """Delimited text to a grid of cells."""
 
-import csv
-import io
 import math
 import re
 from typing import Any
@@ -11,7 +9,8 @@ from charset_normalizer import from_bytes
 
 from steadycast.core import limits
 from steadycast.errors import InputError
-from steadycast.io.table import option
+from steadycast.io.formats.quotes import mend_quotes
+from steadycast.io.table import cause, option
 
 # A table has too few letters to be judged as language, so these settings turn the judging off.
 _FIRST_THAT_DECODES: dict[str, Any] = {
@@ -44,91 +43,54 @@ def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
             ) from None
     note = f"Read it as Windows-1252; if names look wrong, give {option('encoding')}."
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    return text.encode(errors="replace"), [note] * guessed
+    return text.encode(errors="replace"), [note] if guessed else []
 
 
 def read_grid(text: bytes) -> tuple[pl.DataFrame, str]:
     """Return one row per line, with every cell as text, and the separator."""
-    end = text.find(b"\n", _SAMPLE_BYTES)
-    sample = text[: end if end > 0 else None].decode()
-    if hint := re.match(r'"?sep=([^\n"])"?\s*\n', sample):  # a line for Excel
-        separator, text = hint[1], text[text.index(b"\n") :]
+    if hint := re.match(rb'"?sep=([ -!#-~\t])"?\s*\n', text):  # a line for Excel
+        separator, text = hint[1].decode(), text[text.index(b"\n") :]
     else:
-        separator = _separator(sample)
-    mark = re.escape(separator)
-    # Polars needs quotes to hug the separators, and rows no wider than those it was told of.
-    if separator != " " and not re.search(rf'[^{mark}\n"]"[^{mark}\n"]', sample):
-        width = max(len(row) for row in _records(sample, separator, strict=False) or [[]])
-        limits.check_size(width, limits.MAX_COLUMNS, "columns")
-        limits.check_size(text.count(b"\n") * width, limits.MAX_CELLS, "cells")
+        separator = _separator(_sample(text).decode())
+    mark = separator.encode()
+    if separator == " ":  # Columns are lined up with runs of spaces.
+        text = re.sub(rb'(?m)("[^"\n]*")|^ +| +$|( ) +', rb"\1\2", text)
+    text = mend_quotes(text, mark)
+    try:
         try:
-            return pl.read_csv(
-                text,
-                has_header=False,
-                separator=separator,
-                schema={str(place): pl.String for place in range(max(width, 1))},
-                missing_columns="insert",
-            ), separator
-        except (pl.exceptions.PolarsError, OSError, ValueError):
-            pass
-    return _read_loosely(text.decode(), separator), separator
+            return _parse(text, separator, _width(_sample(text), mark)), separator
+        except pl.exceptions.ComputeError:  # A wider row came later, so measure them all.
+            return _parse(text, separator, _width(text, mark)), separator
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"It is not valid CSV ({cause(error)}).") from None
+
+
+def _sample(text: bytes) -> bytes:
+    end = text.find(b"\n", _SAMPLE_BYTES)
+    return text[:end] if end > 0 else text
 
 
 def _separator(sample: str) -> str:
-    lines = [line for line in re.sub(r'"[^"]*"', "q", sample).split("\n") if line.strip()]
-    even = [
-        mark
-        for mark in _SEPARATORS
-        if len(counts := {line.count(mark) for line in lines}) == 1 and 0 not in counts
-    ]
-    if len(even) == 1:
-        return even[0]
-    # Titles and footers have marks of their own; a separator is on most lines that have digits.
-    lines = [line for line in lines if re.search(r"\d", line)]
-    common = [mark for mark in _SEPARATORS if sum(mark in line for line in lines) > len(lines) / 3]
-    if (
-        "," in common
-        and len(common) > 1
-        and not re.search(r",\D|\D,", "\n".join(lines[len(lines) // 3 : -len(lines) // 3]))
-    ):
-        common.remove(",")  # only ever inside numbers
-    if not common:
-        spaced = sum(bool(re.search(r"\d\s+[+-]?[\d.]+\s*$", line)) for line in lines)
-        return " " if spaced > len(lines) / 2 else ","
-    if len(common) == 1:
-        return common[0]
+    marks = [mark for mark in _SEPARATORS if mark in sample]
+    if len(marks) == 1 and all(marks[0] in line for line in sample.split("\n") if line):
+        return marks[0]  # There is nothing to detect, and clevercsv is slow to import.
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(
-        "\n".join(lines)[:_SAMPLE_BYTES].replace("\0", ""), delimiters=common
-    )
-    return dialect.delimiter if dialect and dialect.delimiter else common[0]
+    sample = sample[: 2 * _SAMPLE_BYTES].replace("\0", "")
+    dialect = clevercsv.Detector().detect(sample, delimiters=[*marks, " "])
+    return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
-def _records(text: str, separator: str, strict: bool) -> list[list[str]]:
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
-    records: list[list[str]] = []
-    try:
-        for record in reader:
-            records.append(record)
-    except csv.Error as error:
-        raise InputError(
-            f"Line {len(records) + 1} is not valid CSV ({error}); check its quotation marks."
-        ) from None
-    return records
+def _width(text: bytes, mark: bytes) -> int:
+    """Return the most fields in a row."""
+    lines = re.sub(rb'"[^"]*"', b"", text).split(b"\n")
+    return 1 + max(line.count(mark) for line in lines)
 
 
-def _read_loosely(text: str, separator: str) -> pl.DataFrame:
-    """Read ragged rows, padded fields and stray quotation marks, at Python's speed."""
-    if separator != " ":
-        text = re.sub(rf'" +(?={re.escape(separator)}|\n|$)', '"', text)
-    records = _records(text, separator, strict=True)
-    width = max(map(len, records), default=0)
+def _parse(text: bytes, separator: str, width: int) -> pl.DataFrame:
     limits.check_size(width, limits.MAX_COLUMNS, "columns")
-    limits.check_size(len(records) * width, limits.MAX_CELLS, "cells")
-    rows = pl.Series(records, dtype=pl.List(pl.String))
-    return pl.DataFrame(
-        [rows.list.get(n, null_on_oob=True).replace("", None).alias(str(n)) for n in range(width)]
+    limits.check_size(text.count(b"\n") * width, limits.MAX_CELLS, "cells")
+    schema = {str(place): pl.String for place in range(width)}
+    return pl.read_csv(
+        text, has_header=False, separator=separator, schema=schema, missing_columns="insert"
     )

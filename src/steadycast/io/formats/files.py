@@ -11,8 +11,8 @@ import polars as pl
 from steadycast.core import limits
 from steadycast.errors import InputError
 from steadycast.io.formats.delimited import read_grid, to_utf8
-from steadycast.io.formats.layout import find_table
 from steadycast.io.formats.output import SAVED_MODEL
+from steadycast.io.formats.stacked import choose_table
 from steadycast.io.options import DataOptions
 from steadycast.io.table import Table, cause
 
@@ -36,7 +36,7 @@ def read_file(path: str | os.PathLike[str], options: DataOptions) -> Table:
     else:
         text, notes = to_utf8(raw, options.get("encoding"))
         grid, separator = read_grid(text)
-    table = find_table(grid, options)
+    table = choose_table(grid, options)
     return replace(table, separator=separator, notes=(*notes, *table.notes))
 
 
@@ -48,7 +48,7 @@ def _content(path: str | os.PathLike[str]) -> bytes:
             path = os.path.expanduser(path)
             limits.check_size(os.path.getsize(path), limits.MAX_FILE_BYTES, "bytes")
             with open(path, "rb") as file:
-                raw = _capped(file)
+                raw = file.read() if os.path.isfile(path) else _capped(file)  # A pipe has no size.
     except FileNotFoundError:
         raise InputError("There is no such file; check the path.") from None
     except OSError as error:

@@ -16,12 +16,12 @@ from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, cell_kind, column_ki
 from steadycast.io.table import Table, literal_name, name_key, numbered, quoted, unnamed
 
 # The header is looked for in this many rows, and judged by this many columns.
-_TOP_ROWS, _LEFT_COLUMNS = 200, 40
+_TOP_ROWS, LEFT_COLUMNS = 200, 40
 Row = tuple[str | None, ...]
 
 
-def find_table(grid: pl.DataFrame, options: DataOptions) -> Table:
-    """Name the columns and drop what is above the header. Footers go when times are read."""
+def filled_rows(grid: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
+    """Drop empty rows and columns, and return the rest with each row's line number."""
     grid = pl.DataFrame(
         [_blank_to_null(cells) for cells in grid if cells.null_count() < len(cells)]
     )
@@ -34,9 +34,11 @@ def find_table(grid: pl.DataFrame, options: DataOptions) -> Table:
     if grid.width == 1:  # with no times beside it, an empty line holds a gap's place
         first, last = np.flatnonzero(filled)[[0, -1]]
         filled[first:last] = True
-    lines = np.flatnonzero(filled) + 1
-    grid = grid if filled.all() else grid.filter(filled)
+    return grid if filled.all() else grid.filter(filled), np.flatnonzero(filled) + 1
 
+
+def find_table(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> Table:
+    """Name the columns and drop what is above the header. Footers go when times are read."""
     header, start = _find_header(grid, lines, options)
     if start >= grid.height:
         raise InputError("It has no rows of data below its header.")
@@ -50,6 +52,17 @@ def find_table(grid: pl.DataFrame, options: DataOptions) -> Table:
     return Table(frame=body, lines=lines[start:], from_text=True, notes=notes)
 
 
+def wanted_keys(options: DataOptions) -> set[str]:
+    """Return the keys of the columns that the options name."""
+    asked = [
+        options.get("time"),
+        options.get("target"),
+        options.get("id"),
+        options.get("regressors"),
+    ]
+    return {name_key(name) for names in asked for name in as_names(names)}
+
+
 def _blank_to_null(cells: pl.Series) -> pl.Series:
     if str(cells.min())[:1].strip():  # blank cells would sort first
         return cells
@@ -58,7 +71,7 @@ def _blank_to_null(cells: pl.Series) -> pl.Series:
 
 def _find_header(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> tuple[int | None, int]:
     """Return the header's row, if there is one, and the row that the body starts on."""
-    left = grid[:, :_LEFT_COLUMNS]
+    left = grid[:, :LEFT_COLUMNS]
     top: list[Row] = left.head(_TOP_ROWS).rows()
     if {"ds", "y"} <= set(top[0]):
         return 0, 1
@@ -81,13 +94,7 @@ def _find_header(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> tuple
         return 0, 1
 
     known = {*DATE_NAMES, *COUNTER_NAMES, "y", "uniqueid"}
-    asked = [
-        options.get("time"),
-        options.get("target"),
-        options.get("id"),
-        options.get("regressors"),
-    ]
-    wanted = {name_key(name) for names in asked for name in as_names(names)}
+    wanted = wanted_keys(options)
 
     def merit(number: int) -> tuple[int, ...]:
         row = top[number]

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from steadycast.io.parsing.numbers import MISSING_WORDS
+from steadycast.io.parsing.numbers import MISSING_WORDS, STATUS_SIGN
 from steadycast.io.parsing.spellings import CLOCK, DATE_AND_CLOCK, spell
 
 BLANK, NUMBER, DATE, TIME_OF_DAY, TEXT = "blank", "number", "date", "time of day", "text"
@@ -16,15 +16,16 @@ _SAMPLE = 60  # cells, spread over the column
 _NUMBER = re.compile(
     r"[(+\-−–]?\s?([A-Z]{0,2}[$€£¥₹₵₦]|[A-Z]{3}\s)?\s?[+\-−–]?"
     r"(?:(\d[\d.,'’\s]*|[.,]\d+)([eE][+-]?\d+)?(\s[^\d\s]{1,12}|\s?[%$€£¥KMB])?|(?i:inf(inity)?))"
-    r"[)\-]?"
+    rf"([)\-]|{STATUS_SIGN}|[pre])?"
 )
+_WITHHELD = re.compile(r": [a-z]{1,3}")  # Eurostat's blank, with a status
 _BARE_NUMBER = re.compile(r"-?\d{1,20}(\.\d{1,20})?")
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d\s]*[.,]?\d*")
 
 
 def cell_kind(cell: str | None) -> str:
     text = (cell or "").strip()
-    if text.lower() in MISSING_WORDS:
+    if text.lower() in MISSING_WORDS or _WITHHELD.fullmatch(text):
         return BLANK
     if len(text) > 64:
         return TEXT

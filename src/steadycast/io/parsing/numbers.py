@@ -28,6 +28,10 @@ _WELL_FORMED = {
 _MAYBE_THOUSANDS = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d{1,3})$"
 _MONTH = r"^(\d\d?\.(19|20)\d\d|(19|20)\d\d\.\d\d?)$"  # 01.2020 says nothing of decimals
 _GLANCE = 500  # cells
+# Statistics offices mark a value as provisional, revised, a break and so on. A mark in brackets or
+# a footnote's sign is always a status. Bare letters are Eurostat's and Statistics Canada's.
+STATUS_SIGN = r"\s*(?:\([A-Za-z]{1,3}\)|\[[A-Za-z]{1,4}\]|[*†‡]{1,3})"
+_STATUS_LETTERS = r"\s+[bcdefnprsuz]{1,3}|\s*[preACDEFPR]"
 
 
 def parse_numbers(table: Table, name: str, decimal: str | None) -> tuple[Floats, list[str]]:
@@ -39,7 +43,7 @@ def parse_numbers(table: Table, name: str, decimal: str | None) -> tuple[Floats,
         raise InputError(f"Column {quoted(name)} holds {column.dtype}, not numbers.")
     column = column.cast(pl.String)
     values = column.cast(pl.Float64, strict=False)
-    if decimal == "," or (decimal is None and _may_group_with_points(column)):
+    if decimal == "," or (decimal is None and _may_group_with_points(column, table.separator)):
         return _parse_written(table, column, decimal)
     if values.null_count() == column.null_count():
         return values.to_numpy(), []
@@ -49,11 +53,16 @@ def parse_numbers(table: Table, name: str, decimal: str | None) -> tuple[Floats,
     return _parse_written(table, column, decimal)
 
 
-def _may_group_with_points(column: pl.Series) -> bool:
+def _may_group_with_points(column: pl.Series, separator: str | None) -> bool:
     """Tell whether the first numbers are all like 987 or 1.234, and any has a point."""
     top = column.drop_nulls().head(_GLANCE)
-    fitting = top.str.contains(_MAYBE_THOUSANDS) | ~top.str.contains(r"\d")
-    return fitting.all() and column.str.contains(".", literal=True).any()
+    if not (top.str.contains(_MAYBE_THOUSANDS) | ~top.str.contains(r"\d")).all():
+        return False
+    if separator == ",":  # Here only the likes of 987 can show that a point groups thousands.
+        short = column.filter(column.str.len_bytes() <= len("-987"))
+        if not short.str.contains(r"\d{3}").any():
+            return False
+    return column.str.contains(".", literal=True).any()
 
 
 def _is_missing(text: pl.Series) -> pl.Series:
@@ -65,13 +74,29 @@ def _missing_note(name: str, words: pl.Series) -> list[str]:
     return [f"In {quoted(name)}, read {quoted_list(shown)} as missing."] if shown else []
 
 
+def _without_status(name: str, text: pl.Series) -> tuple[pl.Series, list[str]]:
+    """Take status marks off the ends of cells, and return a note that lists them."""
+    marks = STATUS_SIGN
+    if text.str.contains(r"\d\s*[ACD]$").any():  # Grades of quality, among which B is no billion.
+        marks += rf"|{_STATUS_LETTERS}|\s*B"
+    elif not text.str.contains(r"\p{Sc}|\d\s*([KkMBm]|bn|mn)$").any():  # or p is pence, b billions
+        marks += f"|{_STATUS_LETTERS}"
+    marked = rf"^(.*[\d%]|:|\.\.+)({marks})$"
+    found = text.filter(text.str.contains(marked)).str.extract(marked, 2)
+    found = found.str.strip_chars().unique().sort()
+    if found.is_empty():
+        return text, []
+    note = f"In {quoted(name)}, read {quoted_list(found)} as status marks, and kept their values."
+    return text.str.replace(marked, "${1}"), [note]
+
+
 def _parse_written(
     table: Table, column: pl.Series, decimal: str | None
 ) -> tuple[Floats, list[str]]:
     cells = column.drop_nulls().unique(maintain_order=True)
-    text = cells.str.normalize("NFKC").str.strip_chars()
+    text, notes = _without_status(column.name, cells.str.normalize("NFKC").str.strip_chars())
     missing = _is_missing(text)
-    notes = _missing_note(column.name, text.filter(missing))
+    notes += _missing_note(column.name, text.filter(missing))
     cells, text = cells.filter(~missing), text.filter(~missing)
 
     def refuse(wrong: pl.Series, reason: str) -> None:

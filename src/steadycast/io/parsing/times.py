@@ -12,7 +12,7 @@ from steadycast.errors import InputError
 from steadycast.io.columns.time_finder import COUNTER_NAMES
 from steadycast.io.parsing import cells
 from steadycast.io.parsing.dates import Reading, packed_width, parse_dates, parse_iso
-from steadycast.io.parsing.numbers import MISSING_WORDS
+from steadycast.io.parsing.numbers import MISSING_WORDS, STATUS_SIGN
 from steadycast.io.parsing.spellings import FIRST_YEAR, LAST_YEAR
 from steadycast.io.table import Table, name_key, option, quoted
 
@@ -120,8 +120,8 @@ def has_number(column: pl.Series) -> Bools:
         return ~np.isnan(column.cast(pl.Float64).to_numpy())
     if column.dtype != pl.String:
         return column.is_not_null().to_numpy()
-    number = r"^(\W*|[A-Z]{1,3}\W+)\d[^\p{L}=:/]*([eE][+-]?\d+)?\p{L}{0,12}\s*$"
-    return column.str.contains(number).fill_null(False).to_numpy()
+    number = r"^(\W*|[A-Z]{1,3}\W+)\d[^\p{L}=:/]*([eE][+-]?\d+)?\p{L}{0,12}"
+    return column.str.contains(rf"{number}({STATUS_SIGN})?\s*$").fill_null(False).to_numpy()
 
 
 def _from_numbers(

@@ -1,0 +1,168 @@
+"""Choose among tables that stand one below the other, each under a header of its own."""
+
+from functools import cache, cached_property
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Ints
+from steadycast.errors import InputError
+from steadycast.io.columns.time_finder import COUNTER_NAMES, DATE_NAMES
+from steadycast.io.columns.wide import period_columns
+from steadycast.io.formats.layout import LEFT_COLUMNS, filled_rows, find_table, wanted_keys
+from steadycast.io.options import DataOptions
+from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, TEXT, cell_kind
+from steadycast.io.table import Table, name_key, numbered, option, quoted_list
+
+_FEWEST_ROWS = 3  # of a table that has another below it; fewer are titles
+_REACH = 200  # rows that are searched around a header
+_MOST_BREAKS = 1_000  # empty lines after which a header of periods is looked for
+
+
+def choose_table(grid: pl.DataFrame, options: DataOptions) -> Table:
+    """Return the only table of values over time, or else the one that has the columns named."""
+    grid, lines = filled_rows(grid)
+    sheet = _Sheet(grid[:, :LEFT_COLUMNS], lines)
+    cuts = sheet.cuts()
+    if not cuts:
+        return find_table(grid, lines, options)
+    by_header: dict[tuple[str, ...], list[Table]] = {}
+    for start, stop in pairwise([0, *cuts, grid.height]):
+        if start == 0 or cuts[start] or sheet.has_series(start, stop):
+            part = grid[start:stop]
+            part = part[[cells.name for cells in part if cells.null_count() < len(cells)]]
+            table = find_table(part, lines[start:stop], options)
+            by_header.setdefault(tuple(map(name_key, table.frame.columns)), []).append(table)
+    wanted = wanted_keys(options)
+    most = max(len(wanted.intersection(keys)) for keys in by_header)
+    fitting = [by_header[keys] for keys in by_header if len(wanted.intersection(keys)) == most]
+    if len(fitting) > 1:
+        fitting = [tables for tables in fitting if _is_dated(tables[0])] or fitting
+    if len(fitting) > 1:
+        shown = "; ".join(
+            f"{quoted_list(first.frame.columns)} from {first.where(0)}" for first, *_ in fitting[:4]
+        )
+        raise InputError(
+            f"It holds {len(fitting)} tables under different headers ({shown}); choose one by "
+            f"naming a column that only it has with {option('target')}, {option('time')} or "
+            f"{option('id')}, or save it by itself."
+        )
+    return _joined(fitting[0], lines)
+
+
+def _is_dated(table: Table) -> bool:
+    names, middle = table.frame.columns, table.frame.row(table.frame.height // 2)
+    has_name = any(name_key(name) in {*DATE_NAMES, *COUNTER_NAMES} for name in names)
+    return has_name or bool(period_columns(names)) or DATE in map(cell_kind, middle)
+
+
+def _joined(tables: list[Table], lines: Ints) -> Table:
+    """Put the pages of one table together."""
+    names = tables[0].frame.columns
+    frame = pl.concat(
+        table.frame.rename(dict(zip(table.frame.columns, names, strict=True))) for table in tables
+    )
+    kept = np.concatenate([table.numbers(np.arange(table.frame.height)) for table in tables])
+    skipped = numbered("line", np.setdiff1d(lines, kept, assume_unique=True))
+    note = f"Read the table of {quoted_list(names)}; skipped {skipped}, as headers or other tables."
+    return Table(frame=frame, lines=kept, from_text=True, notes=(note,))
+
+
+class _Sheet:
+    """Looks at single rows of a grid, as few as it can."""
+
+    def __init__(self, grid: pl.DataFrame, lines: Ints) -> None:
+        self.grid, self.lines = grid, lines
+        self.kinds = cache(lambda row: [cell_kind(cell) for cell in grid.row(row)])
+
+    def cuts(self) -> dict[int, bool]:
+        """Return where each later table starts, with its titles, and if it repeats a header."""
+        cuts: dict[int, bool] = {}
+        last, previous = 0, self._keys(0)
+        for header in self._suspects():
+            start = header
+            while start > max(last, header - _REACH) and not self._has_values(start - 1):
+                start -= 1
+            if not self._is_header(header, start, previous):
+                continue
+            is_repeat, previous = self._keys(header) == previous, self._keys(header)
+            if is_repeat and start == header and not self._has_values(header):
+                continue  # Files that were pasted together: the row goes when times are read.
+            if start > last and (cuts or self._has_run(max(0, start - _REACH), start)):
+                cuts[start], last = is_repeat, start
+        return cuts
+
+    def has_series(self, start: int, stop: int) -> bool:
+        """Tell a table of values over time from a summary or notes."""
+        rows = range(start, min(stop, start + _REACH))
+        is_dated = any({DATE, NUMBER} <= set(self.kinds(row)) for row in rows)
+        return is_dated or self._has_run(start, rows.stop)
+
+    def _keys(self, row: int) -> list[str]:
+        return [name_key(cell or "") for cell in self.grid.row(row)]
+
+    def _suspects(self) -> list[int]:
+        """Return the rows that could be headers: all of words, or else of periods."""
+        rows = np.arange(self.grid.height)
+        for cells in self.grid.get_columns()[::-1]:
+            pattern = r"^\W*\d" if len(rows) > _MOST_BREAKS else r"^[\W\d]*\d[\W\d]*$"
+            cells = cells if len(rows) == len(cells) else cells.gather(rows)
+            rows = rows[~cells.str.contains(pattern).fill_null(False).to_numpy()]
+        suspects = set(rows.tolist())
+        after_breaks = np.flatnonzero(np.diff(self.lines) > 1)[:_MOST_BREAKS] + 1
+        if self.grid.width > 2 and (first := self.first_periods) is not None:
+            place = self._periods(first)[0]
+            column = self.grid[:, place]
+            suspects |= {*(column == column[first]).arg_true().head(_MOST_BREAKS)}
+            suspects |= {*after_breaks.tolist(), *(rows + 1).tolist()}
+        return sorted(row for row in suspects if 0 < row < self.grid.height - 1)
+
+    @cached_property
+    def first_periods(self) -> int | None:
+        """Return the header of a table with a column per period, if the grid starts with one."""
+        for row in range(min(_REACH, self.grid.height)):
+            if places := self._periods(row):
+                is_named = row and all(self.kinds(row - 1)[place] == TEXT for place in places)
+                return None if is_named else row  # Under names, 2001, 2003, 2004 are values.
+            if self._is_data(row):
+                break
+        return None
+
+    def _periods(self, row: int) -> list[int]:
+        """Return the places of a row's periods, if they head columns of numbers."""
+        places = period_columns([cell or "" for cell in self.grid.row(row)])
+        if not places or row + 1 == self.grid.height:
+            return []
+        beside = [kind for place, kind in enumerate(self.kinds(row)) if place not in places]
+        below = [self.kinds(row + 1)[place] for place in places]
+        return places if NUMBER in below and DATE not in below and NUMBER not in beside else []
+
+    def _has_values(self, row: int) -> bool:
+        return NUMBER in self.kinds(row) or DATE in self.kinds(row)
+
+    def _is_data(self, row: int) -> bool:
+        kinds = self.kinds(row)
+        return NUMBER in kinds and kinds.count(NUMBER) + kinds.count(DATE) > 1
+
+    def _has_run(self, start: int, stop: int) -> bool:
+        run = 0
+        for row in range(start, stop):
+            run = run + 1 if self._is_data(row) else 0
+            if run == _FEWEST_ROWS or (run and start < row and self._periods(row - 1)):
+                return True
+        return False
+
+    def _is_header(self, row: int, start: int, previous: list[str]) -> bool:
+        """Tell a header, with titles from `start`, from a remark among the rows."""
+        kinds, below = self.kinds(row), self.kinds(row + 1)
+        if self._has_values(row):
+            return self.first_periods is not None and bool(self._periods(row))
+        pairs = list(zip(kinds, below, strict=True))
+        if (TEXT, NUMBER) not in pairs[1:] or (BLANK, NUMBER) in pairs[1:]:
+            return False
+        if kinds.count(TEXT) == 1:  # A lone word heads a table only if time starts again.
+            return self.grid[row + 1, 0] in self.grid[:row, 0]
+        is_apart = row > start or self.lines[row] - self.lines[row - 1] > 1
+        known = {*DATE_NAMES, *COUNTER_NAMES, *previous} - {""}
+        return is_apart or not known.isdisjoint(self._keys(row))
