@@ -202,7 +202,7 @@ ENDLESS = textwrap.dedent("""
     def endless(**_):
         with announcing_compilation():
             numba.njit(lambda: 1)(), numba.njit(lambda: 2)()
-        run_pieces(lambda work: work(), [lambda: time.sleep(0.6), threading.Event().wait], 1)
+        run_pieces(lambda work: work(), [lambda: time.sleep(1.1), threading.Event().wait], 1)
 
     implied.implied_parameters = endless
     main()
@@ -244,3 +244,27 @@ def test_jobs_and_options_may_be_spelled_as_in_the_library(command):
 
     assert spelled == command(*FIGURES)
     assert spelled[0] == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("format", ["table", "csv"])
+def test_a_latin_1_terminal_gets_what_it_can_show(tmp_path, format):
+    (tmp_path / "a.csv").write_text(
+        "unique_id,ds,y\nKöln,1,5\n東京,1,6\nKöln,2,7\n東京,2,8", "utf-8"
+    )
+    screen, terminal = os.openpty()
+    try:
+        done = subprocess.run(
+            [*COMMAND, "read", tmp_path / "a.csv", "--format", format],
+            stdout=terminal,
+            env=os.environ | {"PYTHONIOENCODING": "latin-1"},
+        )
+        assert done.returncode == 0
+        shown = os.read(screen, 10_000).decode("latin-1")
+    finally:
+        os.close(screen)
+        os.close(terminal)
+
+    assert "Köln" in shown and r"\u6771\u4eac" in shown and r"\u2500" not in shown
+    if format == "table":
+        assert len(set(map(len, shown.strip().splitlines()))) == 1

@@ -19,9 +19,11 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from steadycast.charts import style
+from steadycast.charts.fonts import families_for
 from steadycast.charts.ticks import has_date_note, tidy_ticks
 
 # Lengths are in inches. The narrow width keeps text legible when a phone scales the chart down.
@@ -83,6 +85,9 @@ def new_chart(panels: int = 1, *, columns: int = 1, height: float = 2.2) -> Iter
             chart.add_axes((0, 0, 1, 1))
         yield chart
         _lay_out(chart, columns, height)
+        for text in chart.findobj(Text):
+            if not text.get_text().isascii():
+                text.set_fontfamily(families_for(text.get_text()))
 
 
 def render(figure: Figure, kind: str) -> bytes:
@@ -101,7 +106,7 @@ def shorten(text: object, most: int = 24) -> str:
 @cache
 def _advance(character: str) -> float:
     """Return the width of one character of a label, in inches."""
-    font = FontProperties(size=style.FONT_POINTS - 0.5)
+    font = FontProperties(family=families_for(character), size=style.FONT_POINTS - 0.5)
     # Between two bars, so that a space and a character's own margins count too.
     framed, bars = (
         text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]

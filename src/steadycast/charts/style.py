@@ -3,7 +3,6 @@
 from functools import cache
 from typing import Any
 
-from matplotlib.font_manager import fontManager
 from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
@@ -21,26 +20,15 @@ INK = "#22272E"  # observed data and text
 GREY = "#6E7781"  # baselines and guides
 FAINT = "#E3E6EA"  # the grid
 
-FONT_POINTS = 10.5
-
-_EAST_ASIAN_FONTS = (
-    "Noto Sans CJK JP",
-    "Noto Sans CJK SC",
-    "Microsoft YaHei",
-    "Malgun Gothic",
-    "Hiragino Sans",
-    "Arial Unicode MS",
-    "WenQuanYi Zen Hei",
-)
+FONT, FONT_POINTS = "DejaVu Sans", 10.5
 
 
 @cache
 def settings() -> dict[Any, Any]:
     """Return the Matplotlib settings under which charts are built and rendered."""
-    installed = {font.name for font in fontManager.ttflist}
     return {
-        "font.family": ["sans-serif", *(name for name in _EAST_ASIAN_FONTS if name in installed)],
-        "font.sans-serif": ["DejaVu Sans"],
+        "font.family": ["sans-serif"],
+        "font.sans-serif": [FONT],
         "font.size": FONT_POINTS,
         "text.color": INK,
         # Users' names are text, never formulas.

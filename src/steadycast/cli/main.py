@@ -1,6 +1,7 @@
 """The `steadycast` command: find the job, run it, and turn its outcome into an exit code."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -95,6 +96,8 @@ def main() -> NoReturn:
     gc.set_threshold(500_000)
     # The work is shared among steadycast's own threads, and OpenBLAS's take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack some of the characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = run(sys.argv[1:])
     except Exception:

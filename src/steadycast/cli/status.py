@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
@@ -11,9 +10,6 @@ from typing import Any
 
 import click
 
-# Work that ends sooner than this gets no progress bar.
-_PATIENCE_SECONDS = 0.5
-_BAR_WIDTH = 30
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -32,7 +28,9 @@ def say(message: str) -> None:
     """Write one line to standard error. Control codes in users' text are made harmless."""
     from steadycast.io.formats.output import safe_text
 
-    _write(_CLEAR_LINE * sys.stderr.isatty() + safe_text(" ".join(message.splitlines())) + "\n")
+    start = _CLEAR_LINE if sys.stderr.isatty() else ""
+    with suppress(BrokenPipeError):  # Nobody is listening, which is no reason to stop the work.
+        click.echo(start + safe_text(" ".join(message.splitlines())), err=True)
 
 
 @contextmanager
@@ -41,23 +39,21 @@ def showing_progress() -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from steadycast.parallel import reporting_progress
+    from steadycast.parallel import Bar, reporting_progress
 
-    began = time.monotonic()
+    bar = Bar()
 
     def show(done: int, total: int) -> None:
-        elapsed = time.monotonic() - began
-        if done == total:
-            _write(_CLEAR_LINE)
-        elif elapsed > _PATIENCE_SECONDS:
-            bar = "#" * (_BAR_WIDTH * done // total)
-            _write(f"{_CLEAR_LINE}[{bar:-<{_BAR_WIDTH}}] {done / total:4.0%}  {elapsed:.0f} s")
+        if done < total:
+            bar.show(done, total)
+        else:
+            bar.clear()
 
     try:
         with reporting_progress(show):
             yield
     finally:
-        _write(_CLEAR_LINE)
+        bar.clear()
 
 
 @contextmanager
@@ -78,8 +74,3 @@ def announcing_compilation() -> Iterator[None]:
 
     with event.install_listener("numba:compile", Announcer()):
         yield
-
-
-def _write(text: str) -> None:
-    with suppress(BrokenPipeError):  # Nobody is listening, which is no reason to stop the work.
-        click.echo(text, err=True, nl=False)

@@ -27,11 +27,17 @@ _WIDEST_TEXT, _NARROWEST_TEXT = 56, 12
 def render(table: pl.DataFrame, verdict: str, null: str, *, on_terminal: bool, whole: bool) -> str:
     """Lay out a table and a verdict as plain text. Users' text is never read as markup."""
     console = Console(width=None if on_terminal else _FILE_WIDTH, color_system=None)
+    encoding = console.encoding if on_terminal else "utf-8"
+
+    def fit(text: str) -> str:
+        return safe_text(text).encode(encoding, "backslashreplace").decode(encoding)
+
+    rule = "─" if fit("─") == "─" else "-"
     long = table.height > _MOST_ROWS and not whole
     half = _MOST_ROWS // 2
     shown = table.head(half).vstack(table.tail(half)) if long else table
     cells = {
-        column.name: [safe_text(cell) for cell in column_cells(column.to_list(), null)]
+        column.name: [fit(cell) for cell in column_cells(column.to_list(), null)]
         for column in shown
     }
     if long:
@@ -39,20 +45,22 @@ def render(table: pl.DataFrame, verdict: str, null: str, *, on_terminal: bool, w
             column_text.insert(half, "...")
     lines = []
     for names in _blocks(table, cells, console.width):
-        columns = [[safe_text(name), *cells[name]] for name in names]
-        lines += [*_grid(columns, [table.schema[n].is_numeric() for n in names], console), ""]
-    remarks = [f"{count(table.height, 'row')}; --format table shows them all."] * long
+        columns = [[fit(name), *cells[name]] for name in names]
+        numeric = [table.schema[name].is_numeric() for name in names]
+        lines += [*_grid(columns, numeric, rule, console), ""]
+    remarks = [f"{count(table.height, 'row')}; --format table shows them all."] if long else []
     for paragraph in [*remarks, *verdict.splitlines()]:
-        lines += _wrapped(safe_text(paragraph), console.width, console)
+        lines += _wrapped(fit(paragraph), console.width, console)
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
-def _grid(columns: list[list[str]], numeric: list[bool], console: Console) -> list[str]:
+def _grid(columns: list[list[str]], numeric: list[bool], rule: str, console: Console) -> list[str]:
     """Lay out columns under their first cells. Rich's own tables take a millisecond a row."""
     widths = [max(map(cell_len, column)) for column in columns]
     for _ in range(sum(widths) + _GAP * (len(widths) - 1) - console.width):
-        widest = max(range(len(widths)), key=lambda i: widths[i] * (not numeric[i]))
-        widths[widest] -= not numeric[widest] and widths[widest] > _NARROWEST_TEXT
+        roomy = [i for i, width in enumerate(widths) if not numeric[i] and width > _NARROWEST_TEXT]
+        if roomy:
+            widths[max(roomy, key=lambda i: widths[i])] -= 1
 
     def pad(cell: str, width: int, right: bool) -> str:
         blanks = " " * (width - cell_len(cell))
@@ -64,7 +72,7 @@ def _grid(columns: list[list[str]], numeric: list[bool], console: Console) -> li
         return [(" " * _GAP).join(map(pad, layer, widths, numeric)) for layer in layers]
 
     head, *body = map(lines_of, zip(*columns, strict=True))
-    return [*head, "─" * cell_len(head[0]), *chain.from_iterable(body)]
+    return [*head, rule * cell_len(head[0]), *chain.from_iterable(body)]
 
 
 def _wrapped(text: str, width: int, console: Console) -> list[str]:
