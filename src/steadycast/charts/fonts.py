@@ -1,5 +1,6 @@
 """Find installed fonts for the scripts that the charts' own font lacks."""
 
+import logging
 from contextlib import suppress
 from functools import cache
 
@@ -32,8 +33,15 @@ def _family_with(character: str) -> str | None:
             if font.get_char_index(code) and "resort" not in font.family_name.lower():
                 font_manager.fontManager.addfont(path)
                 _found.append((font.family_name, font))
+                logging.getLogger(font_manager.__name__).addFilter(_is_news)
                 return font.family_name
     return None
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Pass over Matplotlib's complaint that a font found here has no bold for titles."""
+    message = record.getMessage()
+    return not ("font weight" in message and any(family in message for family, _ in _found))
 
 
 @cache
