@@ -22,7 +22,7 @@ import steadycast as sc
 import steadycast.models
 from steadycast.forecasting.storage import file as storage
 from steadycast.forecasting.storage.classes import key_of, stored_class
-from steadycast.forecasting.storage.codec import Encoder
+from steadycast.forecasting.storage.codec import Decoder, Encoder
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
 from steadycast.models.terms import Term
@@ -105,22 +105,36 @@ def test_any_series_survives(tmp_path_factory, values):
 
 @pytest.mark.parametrize("saved", FIXTURES, ids=lambda saved: f"{saved.parent.name}-{saved.stem}")
 def test_files_of_every_released_version_still_work(saved):
-    fits, later = sc.load(saved), saved.parent / "later.csv"
+    fits, later = sc.load(saved), saved.with_name(f"{saved.stem}-later.csv")
+    later = later if later.exists() else saved.parent / "later.csv"
 
-    assert set(fits) >= {"east", "north", "west"}
-    assert len(fits.update(later, refit="coefficients")) == 4
+    assert len(fits.update(later, refit="coefficients")) == len(fits.panel)
     if (expected := saved.with_suffix(".csv")).exists():
-        # Other processors round differently in the last digits.
         table = pl.read_csv(expected, try_parse_dates=True)
-        assert_frame_equal(fits.forecast(4, future=later), table, rel_tol=1e-9)
+        found = fits.forecast(4, future=later)
+        # Format 1 held no distribution, so only its points are promised.
+        columns = table.columns[:3] if saved.parent.name == "v1" else table.columns
+        # Other processors round differently in the last digits.
+        assert_frame_equal(found[columns], table[columns], rel_tol=1e-9)
 
 
-def test_the_current_fixtures_hold_every_stored_class():
-    held = ""
-    for saved in SAVED.glob(f"v{storage.VERSION}/*.model"):
-        held += storage._unpack(saved.read_bytes())[0].decode()
+def test_the_fixtures_hold_every_stored_class():
+    held = "".join(storage._unpack(saved.read_bytes())[0].decode() for saved in FIXTURES)
 
     assert [key for key in MAKE["layout"]() if f'"class":"{key}"' not in held] == []
+
+
+def test_a_renamed_field_is_migrated_from_the_version_that_stored_it(path, monkeypatch):
+    sc.fit([1.0, 2.0, 4.0], sc.Drift()).save(path)
+    description, arrays, _ = storage._unpack(path.read_bytes())
+    walk = stored_class("dynamics.walk")
+    earlier = json.loads(description.replace(b'"drift":', b'"slope":'))["pieces"]
+    earlier = earlier["tuple"][0]["tuple"][1]["fields"]["dynamics"]
+    monkeypatch.setattr(
+        walk, "migrated", lambda fields, _: walk(drift=fields.pop("slope"), **fields)
+    )
+
+    assert Decoder(arrays, storage.VERSION - 1).decode(earlier).drift == [1.5]
 
 
 def test_stored_fields_change_only_with_the_version():
@@ -130,13 +144,14 @@ def test_stored_fields_change_only_with_the_version():
     assert MAKE["layout"]() == recorded
 
 
-def test_every_model_term_and_dynamics_can_be_stored_but_a_learners():
+def test_every_model_term_and_dynamics_can_be_stored_unless_it_holds_code():
     concrete = {
         kind
         for kind in MAKE["classes"]()
         if issubclass(kind, Model | Term | Dynamics) and not inspect.isabstract(kind)
     }
-    stored = {kind for kind in concrete if kind.__module__ != sc.Learner.__module__}
+    with_code = (sc.Learner.__module__, "steadycast.models.outside")
+    stored = {kind for kind in concrete if not kind.__module__.startswith(with_code)}
 
     assert {stored_class(key_of(kind)) for kind in stored} == stored
 

@@ -209,6 +209,7 @@ def test_it_goes_on_without_a_member_that_fails(order):
 
     assert_allclose(fits.forecast(2)["forecast"], [10.2, 11.4])
     assert fits.weights["member"].to_list() == ["drift"]
+    assert fits.summary["structure"].item() == "Blend[Drift]"
 
 
 def test_an_added_member_gets_the_weight_that_it_earns():

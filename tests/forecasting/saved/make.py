@@ -42,8 +42,9 @@ MODELS = {
             sc.Naive(),
             sc.SeasonalNaive(),
             sc.Drift(),
+            sc.Intermittent(),
         ],
-        weights=[3, 2, 2, 1, 1, 1, 1, 1],
+        weights=[3, 2, 2, 1, 1, 1, 1, 1, 1],
         lower=0,
         upper=np.inf,
     ),
@@ -85,6 +86,20 @@ def stores():
     return table.filter(is_past), table.filter(~is_past)
 
 
+def hours_and_days():
+    """Return series that bring in the members, terms and effects that monthly ones do not."""
+    rng, frames = np.random.default_rng(2), []
+    for name, step, n in (("days", "1d", 200), ("hours", "1h", 240)):
+        times = pl.datetime_range(date(2023, 1, 1), date(2024, 1, 1), step, eager=True)[
+            : n + HORIZON
+        ]
+        heat = rng.normal(size=len(times)).round(2)
+        y = 50 + 5 * heat**2 + 40 * (times.dt.day() == 1).to_numpy() * (name == "days")
+        y += 9 * np.sin(times.dt.hour().to_numpy() * np.pi / 12) + rng.normal(size=len(times))
+        frames.append(pl.DataFrame({"name": name, "time": times, "y": y.round(1), "heat": heat}))
+    return pl.concat(each[:-HORIZON] for each in frames), pl.concat(f[-HORIZON:] for f in frames)
+
+
 def main():
     folder = FOLDER / f"v{VERSION}"
     folder.mkdir(exist_ok=True)
@@ -97,6 +112,11 @@ def main():
         fits.forecast(HORIZON, future=later).write_csv(folder / f"{name}.csv")
     for name, model in {"coin": sc.Coin(7), "signal": sc.Signal("ads")}.items():
         sc.fit(past, model, id="store").save(folder / f"{name}.model")
+    past, later = hours_and_days()
+    later.write_csv(folder / "default-later.csv")
+    fits = sc.fit(past, sc.Blend(terms=[sc.Holidays("US")]), id="name", regressors="heat")
+    fits.save(folder / "default.model")
+    fits.forecast(HORIZON, future=later).write_csv(folder / "default.csv")
     (folder / "fields.json").write_text(json.dumps(layout(), indent=1, sort_keys=True) + "\n")
 
 

@@ -57,9 +57,16 @@ class Blended(Fitted):
         first, usual = self.weights.transpose(1, 2, 0)
         return list(zip(names, (first + usual) / 2, self.losses.T, strict=True))
 
+    def structure(self) -> list[str]:
+        """Name the lead's form or, where the members were given, that of each with any weight."""
+        if self.priors.shape[1]:
+            return super().structure()
+        forms = np.array([super().structure(), *(m.structure() for m in self.members)], object).T
+        used = self.weights[:, 0] > 0
+        return [f"Blend[{'; '.join(row[ok])}]" for row, ok in zip(forms, used, strict=True)]
+
     def coefficients(self) -> dict[str, Floats]:
-        led = self.weights[:, 0, 0] > 0
-        led |= self.dynamics.failure == ""
+        led = self.dynamics.failure == ""
         return {name: np.where(led, x, np.nan) for name, x in super().coefficients().items()}
 
     def cannot_take(self, batch: Batch) -> Bools:

@@ -57,6 +57,9 @@ class Member(Rows, ABC):
     def replayed(self, batch: Batch, replay: Replay) -> Floats:
         """Return (windows, origins, steps) medians at the present coefficients."""
 
+    def structure(self) -> list[str]:
+        return [self.name] * len(self.ok)
+
     def cannot_take(self, batch: Batch) -> Bools:
         return np.zeros(len(batch), dtype=bool)
 
@@ -94,6 +97,9 @@ class ModelMember(Member):
             forecast = self.fitted.forecast(batch.head(rows[:, 0]), replay.steps, future)
             past[:, origin] = forecast.median
         return past
+
+    def structure(self) -> list[str]:
+        return self.fitted.structure()
 
     def cannot_take(self, batch: Batch) -> Bools:
         return self.ok & self.fitted.cannot_take(batch)

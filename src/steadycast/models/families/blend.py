@@ -21,9 +21,6 @@ from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.stages.transforms import Scale
 
-# The member that leads is the first that is best placed to estimate the regression.
-_LEADING = ("family", "stage", "features", "none")
-
 
 @dataclass(frozen=True)
 class Blend(Model):
@@ -85,15 +82,15 @@ class Blend(Model):
 
     @cached_property
     def _listed(self) -> Sequence[Model]:
-        """Every member. Outside models cannot lead, so a weightless ARIMA does that for them."""
-        given = self.models or self.also
-        if self.models and any(Can.VARIANTS in model.can for model in given):
-            return given
-        return [*given, SteadyARIMA()] if self.models else [SteadyARIMA(), *given]
+        """Every member. If none of those given can lead, a weightless ARIMA does it for them."""
+        if not self.models:
+            return [SteadyARIMA(), *self.also]
+        return self.models if any(map(_can_lead, self.models)) else [*self.models, SteadyARIMA()]
 
     @cached_property
     def _leading(self) -> int:
-        ranks = [(Can.VARIANTS not in m.can, _LEADING.index(m.regressors_by)) for m in self._listed]
+        """The place of the first ARIMA model, or else of the first member that can lead."""
+        ranks = [(not _can_lead(model), model.regressors_by != "family") for model in self._listed]
         return ranks.index(min(ranks))
 
     @cached_property
@@ -105,6 +102,7 @@ class Blend(Model):
             self._in_step(model),
             robust=self.robust or model.robust,
             calendar=self.calendar and model.calendar,
+            curves=self.curves and model.curves,
             terms=(*model.terms, *self.terms),
             lower=self.lower,
             upper=self.upper,
@@ -136,10 +134,6 @@ class Blend(Model):
         return can
 
     @property
-    def regressors_by(self) -> str:  # type: ignore[override]
-        return self.lead.regressors_by
-
-    @property
     def columns(self) -> tuple[str, ...]:
         return self.lead.columns
 
@@ -161,6 +155,10 @@ class Blend(Model):
         weights += [0.0] * (len(self._listed) - len(weights))
         weights.insert(0, weights.pop(self._leading))
         return given_blend(self, lead, batch, self._others, weights)
+
+
+def _can_lead(model: Model) -> bool:
+    return Can.VARIANTS in model.can and model.regressors_by in ("stage", "family")
 
 
 def _members(setting: str, given: Any) -> tuple[Model, ...]:
