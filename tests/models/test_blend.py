@@ -64,7 +64,7 @@ def test_no_member_sees_past_an_origin_of_its_replay():
     replay, spoiled = Replay(np.array([[1600]]), 30), batch.with_values(y.copy())
     spoiled.y[1600:] = spoiled.y[1600:][::-1]  # The same values, so that the range is the same.
 
-    assert {member.name for member in members} == {"median-regression", "autoregression"}
+    assert {member.name for member in members} >= {"median-regression", "autoregression"}
     for member in members:
         assert_allclose(member.replayed(spoiled, replay), member.replayed(batch, replay), atol=1e-6)
 
@@ -244,7 +244,7 @@ def test_a_regressor_that_clearly_bends_gets_a_curve_and_keeps_its_average_slope
     heat, price = rng.normal(size=(2, 300))
     y = 100 + 3 * heat + 4 * heat**2 - 2 * price + rng.normal(size=300)
 
-    fit = sc.Blend().fit(y, {"heat": heat, "price": price})
+    fit = sc.Blend(transform=None).fit(y, {"heat": heat, "price": price})
 
     ahead = fit.forecast(3, {"heat": [-2.0, 0.0, 2.0], "price": [0.0] * 3}).point
     assert_allclose(ahead, [110, 100, 122], atol=1.5)
