@@ -119,7 +119,7 @@ def main():
     fits.forecast(HORIZON, future=later).write_csv(folder / "default.csv")
     # Transactions that end within a week, which a fit holds until an update completes it.
     days = pl.date_range(date(2024, 1, 1), date(2024, 3, 31), eager=True)
-    lines = pl.DataFrame({"day": days.append(days).sort(), "y": np.arange(2 * len(days)) % 5})
+    lines = pl.DataFrame({"day": pl.concat([days, days]).sort(), "y": np.arange(2 * len(days)) % 5})
     lines[-8:].write_csv(folder / "sums-later.csv")
     sc.fit(lines[:-8], sc.Naive(), freq="W", aggregate="sum").save(folder / "sums.model")
     (folder / "fields.json").write_text(json.dumps(layout(), indent=1, sort_keys=True) + "\n")
