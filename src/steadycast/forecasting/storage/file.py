@@ -145,7 +145,8 @@ def _unpack(raw: bytes) -> tuple[bytes, memoryview, int]:
     if (version := int(first_line[1])) > VERSION:
         raise InputError(
             f"It has format version {version}, newer than version {VERSION}, the latest that "
-            f"steadycast {__version__} reads; upgrade steadycast, or copy the file again if it is damaged."
+            f"steadycast {__version__} reads; upgrade steadycast, or copy the file again if "
+            "it is damaged."
         )
     content = memoryview(raw)[:-DIGEST_BYTES]
     if hashlib.sha256(content).digest() != raw[-DIGEST_BYTES:]:

@@ -17,7 +17,7 @@ from steadycast.models.fitted import Fitted
 from steadycast.models.run import Run
 
 # A member that must be run again for each origin gets only these, counted from the latest.
-_FEW_ORIGINS = np.array([6, 12, 18])
+_FEW_ORIGINS = np.array([6, 12])
 
 
 class Replay(NamedTuple):
