@@ -18,6 +18,8 @@ from steadycast.checks.backtest.judge_intervals import too_few
 from steadycast.checks.finding import skipped
 from steadycast.checks.gain import cosine_test
 from steadycast.checks.registry import checks
+from steadycast.checks.shocks.slides import slides
+from steadycast.io.reader import load_panel
 from steadycast.wording import Reason
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -249,12 +251,34 @@ def test_an_old_break_that_the_model_handled_is_information(examples):
     assert "From 1899 on" in finding(result, "shocks")[1]
 
 
-def test_neighbouring_shifts_are_one_episode(shared):
+def test_the_collapse_of_air_traffic_is_told_once(shared):
     result = sc.audit(shared / "data/tidy/uk_flights_covid.csv", 7, sc.SteadyARIMA())
 
     story = [told.what for told in result.audited.stories[0] if "March 2020" in told.what]
 
     assert len(story) == 1 and any(f"{share}% below" in story[0] for share in range(80, 93))
+
+
+def test_neighbouring_shifts_are_one_episode():
+    steps = 20.0 * (np.clip(np.arange(120) - 58, 0, 6) // 2)
+    y = 100 + 0.3 * np.random.default_rng(0).normal(size=120) - steps
+
+    (told,) = sc.audit(y, 3).audited.stories[0]
+
+    assert told.what.startswith("From 60 to 64, values ran as far as 6")
+
+
+@pytest.mark.parametrize(("yearly", "count"), [(False, 1), (True, 0)])
+def test_a_gradual_collapse_is_found_unless_it_comes_every_year(yearly, count):
+    day = np.arange(1100) % 364 if yearly else np.arange(1100)
+    y = np.interp(day, [200, 212, 240, 363], [100, 20, 20, 100])
+    data = pl.DataFrame({"ds": np.datetime64("2020-01-01") + np.arange(1100), "y": y})
+
+    found = list(slides(load_panel(data)))
+
+    assert len(found) == count
+    for _, first, last, after, before in found:
+        assert first <= 201 and last >= 211 and (after, before) == pytest.approx((20, 100), abs=1)
 
 
 def monthly(series):

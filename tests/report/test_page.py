@@ -177,7 +177,7 @@ def test_the_first_figures_are_those_of_the_forecast():
         ("Change on the year before", "+9.3%", "in the first 12 months, from 1,554"),
         ("Peak", "235", "April 2031"),
     ]
-    assert "<td>April 2031</td>" in page
+    assert "<td>Apr 2031</td>" in page
 
 
 def test_contributions_add_up_to_the_total_over_the_horizon():

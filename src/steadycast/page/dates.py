@@ -64,7 +64,10 @@ def periods_in_year(frequency: Frequency) -> int:
 
 
 def spoken(
-    calendar: Calendar, series: Ints | Sequence[int], positions: Ints | Sequence[int]
+    calendar: Calendar,
+    series: Ints | Sequence[int],
+    positions: Ints | Sequence[int],
+    short: bool = False,
 ) -> list[str]:
     """Write the time of each position: "March 2020", "Q1 2020", "16 March 2020"."""
     indexes = np.asarray(series, dtype=np.int64)
@@ -72,17 +75,17 @@ def spoken(
         return []
     times = calendar.times(indexes, np.asarray(positions, dtype=np.int64))
     pairs = zip(times.to_list(), indexes.tolist(), strict=True)
-    return [_spoken(time, calendar.frequency(index)) for time, index in pairs]
+    return [_spoken(time, calendar.frequency(index), short) for time, index in pairs]
 
 
-def _spoken(time: object, frequency: Frequency) -> str:
+def _spoken(time: object, frequency: Frequency, short: bool) -> str:
     if not isinstance(time, date):
         return moment(time)
     if noun(frequency) == "year":
         return str(time.year)
     if noun(frequency) == "quarter":
         return f"Q{(time.month + 2) // 3} {time.year}"
-    month = f"{time:%B} {time.year}"
+    month = f"{time:%b} {time.year}" if short else f"{time:%B} {time.year}"
     if frequency.unit == MONTHS:
         return month
     if frequency.unit == DAYS or not isinstance(time, datetime):

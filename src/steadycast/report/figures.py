@@ -65,7 +65,7 @@ def change_tile(earlier: Comparison, horizon: int, frequency: Frequency) -> Tile
     what = "Change on the year before" if earlier.yearly else f"Change on the last {span}"
     note = f"from {amount(earlier.before)}"
     if earlier.rows < horizon:
-        note = f"in the first {span}, {note}"
+        note = f"in the first {noun(frequency) if earlier.rows == 1 else span}, {note}"
     if np.isnan(earlier.change):
         gap = earlier.ahead - earlier.before
         return Tile(what, f"{'+' if gap > 0 else ''}{amount(gap)}", note)

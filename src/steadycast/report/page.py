@@ -16,7 +16,7 @@ from steadycast.checks.finding import SKIPPED
 from steadycast.checks.registry import checks
 from steadycast.core.forecaster import Can
 from steadycast.io.formats.output import safe_text
-from steadycast.page.dates import noun, periods
+from steadycast.page.dates import noun, periods, spoken
 from steadycast.page.parts import Evidence, Grid, grid
 from steadycast.page.plot import packed
 from steadycast.page.render import render
@@ -24,7 +24,7 @@ from steadycast.report import sections
 from steadycast.report.figures import Comparison, Tile, amount, change_tile
 from steadycast.report.sheet import Sheet, sheets
 from steadycast.report.verdict import STATUSES, flagged
-from steadycast.wording import count, moment
+from steadycast.wording import column_cells, count, moment
 
 if TYPE_CHECKING:
     from steadycast.report.audit import Audit
@@ -92,8 +92,10 @@ def _evidence(audit: Audit, sheet: Sheet, names: list[str]) -> dict[str, Evidenc
 def _forecast_grid(audit: Audit, sheet: Sheet) -> Grid:
     case = audit.audited.case
     positions = case.panel.lengths[0] + np.arange(case.horizon)
-    columns = [case.dates(np.zeros_like(positions), positions), *sheet.forecast.T]
-    table = pl.DataFrame(dict(zip(_HEADINGS, columns, strict=True))).fill_nan(None)
+    dates = spoken(case.panel.calendar, np.zeros_like(positions), positions, short=True)
+    cells = column_cells([None if np.isnan(x) else x for x in sheet.forecast.T.ravel()], "–")
+    columns = [dates, *np.reshape(cells, (-1, case.horizon)).tolist()]
+    table = pl.DataFrame(dict(zip(_HEADINGS, columns, strict=True)))
     return grid("Every period, with the ranges that should hold it", table, case.horizon)
 
 

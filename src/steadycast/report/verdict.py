@@ -11,7 +11,7 @@ from steadycast.checks.finding import FAIL, FLAGS, OK, SKIPPED, UNCLEAR, WARN, C
 from steadycast.checks.registry import checks
 from steadycast.core.panel import Panel
 from steadycast.io.table import texts
-from steadycast.wording import count, listing
+from steadycast.wording import count
 
 FINDING_COLUMNS = {"check": str, "status": str, "message": str, "value": float, "fix": str}
 STATUSES = {FAIL: "Fail", WARN: "Warning", UNCLEAR: "Unclear", SKIPPED: "Skipped", OK: "OK"}
@@ -100,7 +100,7 @@ def series_verdict(card: Card) -> tuple[str, str]:
 
 
 def panel_verdict(cards: Sequence[Card]) -> tuple[str, str]:
-    """Return a headline, and sentences on what was found most often."""
+    """Return a headline, and the counts behind it."""
     totals, n = Counter(map(overall, cards)), len(cards)
     parts = [f"{totals[status]:,} {words}" for status, words in _OUTCOMES.items() if totals[status]]
     headline = f"None of {count(n, 'forecast')} needs attention"
@@ -114,7 +114,4 @@ def panel_verdict(cards: Sequence[Card]) -> tuple[str, str]:
             f"Tried on the past, {int((ratios < 1).sum()):,} of {len(ratios):,} had a lower error "
             "than the best simple rule."
         )
-    if faults := Counter(name for card in cards for name in flagged(card)):
-        tallies = [f"{name} in {times:,}" for name, times in faults.most_common()]
-        sentences.append(f"The checks flagged {listing(tallies, len(tallies))}.")
     return headline, " ".join(sentences)

@@ -16,6 +16,7 @@ from steadycast.page.parts import Evidence
 from steadycast.wording import Reason, count, p_value, sentence
 
 _BY_ACCURACY = "Judge the model by its accuracy."
+_ROWS_PER_PARAMETER = 30  # beyond which even a wide search overfits little
 _COUNTABLE = Can.COEFFICIENTS | Can.RESIDUALS
 
 
@@ -57,7 +58,8 @@ def _finding(row: dict[str, Any], excused: bool) -> Finding:
     reported, p = count(row["k_reported"], "parameter"), p_value(row["p"])
     if row["dredged"] == "no":
         return finding(OK, f"{opening}, which is in line with its {reported} ({p}).")
-    if row["dredged"] == "yes" and not excused:
+    roomy = row["n_train"] > _ROWS_PER_PARAMETER * max(row["k_reported"], 1)
+    if row["dredged"] == "yes" and not (excused or roomy):
         return finding(
             WARN,
             f"{opening}, more than {reported} can explain ({p}).",
@@ -66,7 +68,9 @@ def _finding(row: dict[str, Any], excused: bool) -> Finding:
         )
     cause = f"anything from {row['k_lo']:,.0f} to {row['k_hi']:,.0f} parameters would fit that"
     if row["dredged"] == "yes":
-        cause = "the series changed, which could do the same"
+        cause = f"so many rows for {reported} point to a change in the series, not overfitting"
+        if excused:
+            cause = "the series changed, which could do the same"
     elif row["errors_grew"]:
         cause = "the series itself became harder to forecast, which hides any overfitting"
     return finding(UNCLEAR, f"{opening}, but {cause}.", _BY_ACCURACY)

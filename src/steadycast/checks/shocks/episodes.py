@@ -1,5 +1,6 @@
 """Join neighbouring shocks into episodes, and measure each against what was expected."""
 
+from bisect import insort
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.checks.case import Case
+from steadycast.checks.shocks.slides import slides
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import TIME
@@ -83,7 +85,14 @@ def shocked(case: Case) -> Shocked:
         for first, stop in pairwise(edges):
             events = (each[first:stop] for each in (positions, kinds, sizes, actual))
             episodes.setdefault(int(series[first]), []).append(_episode(*events))
-    _measure_slides(case, episodes, near)
+    _measure_runs(case, episodes, near)
+    for one, start, end, after, before in slides(case.panel):
+        own, reach = episodes.setdefault(one, []), end - start
+        # Shocks that were found nearby tell it better, if they come to half of it.
+        nearby = [e for e in own if e.first <= end + reach and e.last >= start - reach]
+        told = [e for e in nearby if e.lasting or e.last - e.first >= reach]
+        if not any(2 * abs(e.actual - e.expected) > abs(after - before) for e in told):
+            insort(own, Episode(start, end, after, before, 1, lasting=True, undecided=False))
     return Shocked(rows, searched, episodes)
 
 
@@ -109,20 +118,20 @@ def _episode(positions: Ints, kinds: np.ndarray, sizes: Floats, actual: Floats) 
     )
 
 
-def _measure_slides(case: Case, episodes: dict[int, list[Episode]], near: Ints) -> None:
+def _measure_runs(case: Case, episodes: dict[int, list[Episode]], near: Ints) -> None:
     """Measure each episode of several shifts against a forecast made shortly before it.
 
     The sizes of its shocks leave out the part of a slide that the model followed by itself.
     """
-    slides = [
+    runs = [
         (series, place, episode.first - near[series], episode.last + near[series] // 2 + 1)
         for series, own in episodes.items()
         for place, episode in enumerate(own)
         if episode.shifts > 1 and episode.first - near[series] >= FEWEST_ROWS
     ]
-    if not slides:
+    if not runs:
         return
-    series, places, stops, untils = np.transpose(slides)
+    series, places, stops, untils = np.transpose(runs)
     windows = at_most(Windows.from_start(case.panel, series, stops), _ROWS_BEFORE)
     ahead = int(min((untils - stops).max(), _MOST_AHEAD))
 

@@ -1,0 +1,51 @@
+"""Collapses and surges spread over some weeks, which no single day shows as a shock."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, places, run_means
+from steadycast.core.panel import Panel
+from steadycast.core.time.calendar import ANCHOR, STEP, UNIT
+from steadycast.core.time.units import DAYS, DAYS_OPEN
+from steadycast.evaluation.rules import running_sums
+
+_WEEKS, _FEWEST_ROWS = 2, 3  # in each stretch that is compared, and in the one between them
+# The level must halve or double, and move this many times as far as it does on average.
+_LEAST, _UNUSUAL = np.log(2), 5.0
+
+
+def slides(panel: Panel) -> Iterator[tuple[int, int, int, float, float]]:
+    """Yield each daily or weekly series' largest, if it has any.
+
+    A slide is its series, its first and last positions, and the mean levels after and before it.
+    """
+    grids, lengths = panel.calendar.grids, panel.lengths
+    dated = grids[:, UNIT] == DAYS
+    if not dated.any():
+        return
+    week = DAYS_OPEN[np.where(dated, grids[:, ANCHOR], 0)] / grids[:, STEP]
+    widths = np.repeat(np.maximum(np.rint(_WEEKS * week), _FEWEST_ROWS).astype(np.int64), lengths)
+    position, length = places(lengths), np.repeat(lengths, lengths)
+
+    def moved(values: Floats, by: Ints) -> Floats:
+        inside = (position + by >= 0) & (position + by < length)
+        return np.where(inside, values[np.where(inside, np.arange(len(values)) + by, 0)], np.nan)
+
+    sums, counts = (
+        running_sums(each, lengths)
+        for each in (np.nan_to_num(panel.values), np.isfinite(panel.values).astype(float))
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        before = (sums - moved(sums, -widths)) / (counts - moved(counts, -widths))
+        after = moved(before, 2 * widths)
+        change = np.where((before > 0) & (after > 0), np.abs(np.log(after / before)), np.nan)
+    usual = np.repeat(np.where(dated, run_means(change, panel.offsets), np.nan), lengths)
+    year = np.repeat(np.rint(52 * week).astype(np.int64), lengths)
+    seasonal = np.fmax(moved(change, year), moved(change, -year)) > change / 2
+    rows = np.flatnonzero((change > _LEAST) & (change > _UNUSUAL * usual) & ~seasonal)
+    rows = rows[np.argsort(-np.abs(after - before)[rows], kind="stable")]
+    owners, firsts = np.unique(np.searchsorted(panel.offsets, rows, "right") - 1, return_index=True)
+    for series, row in zip(owners.tolist(), rows[firsts].tolist(), strict=True):
+        first, last = int(position[row] + 1), int(position[row] + widths[row])
+        yield series, first, last, float(after[row]), float(before[row])
