@@ -8,7 +8,6 @@ from steadycast.arrays import Floats, Ints, places, run_means
 from steadycast.core.panel import Panel
 from steadycast.core.time.calendar import ANCHOR, STEP, UNIT
 from steadycast.core.time.units import DAYS, DAYS_OPEN
-from steadycast.evaluation.rules import running_sums
 
 _WEEKS, _FEWEST_ROWS = 2, 3  # in each stretch that is compared, and in the one between them
 # The level must halve or double, and move this many times as far as it does on average.
@@ -24,20 +23,22 @@ def slides(panel: Panel) -> Iterator[tuple[int, int, int, float, float]]:
     dated = grids[:, UNIT] == DAYS
     if not dated.any():
         return
-    week = DAYS_OPEN[np.where(dated, grids[:, ANCHOR], 0)] / grids[:, STEP]
+    week = np.zeros(len(panel))
+    week[dated] = DAYS_OPEN[grids[dated, ANCHOR]] / grids[dated, STEP]
     widths = np.repeat(np.maximum(np.rint(_WEEKS * week), _FEWEST_ROWS).astype(np.int64), lengths)
     position, length = places(lengths), np.repeat(lengths, lengths)
 
-    def moved(values: Floats, by: Ints) -> Floats:
+    def moved(values: Floats, by: Ints | int) -> Floats:
         inside = (position + by >= 0) & (position + by < length)
         return np.where(inside, values[np.where(inside, np.arange(len(values)) + by, 0)], np.nan)
 
-    sums, counts = (
-        running_sums(each, lengths)
-        for each in (np.nan_to_num(panel.values), np.isfinite(panel.values).astype(float))
-    )
+    totals, counts = np.zeros((2, len(position)))
+    for lag in range(widths.max()):
+        earlier = np.where(lag < widths, moved(panel.values, -lag), np.nan)
+        totals += np.nan_to_num(earlier)
+        counts += ~np.isnan(earlier)
     with np.errstate(divide="ignore", invalid="ignore"):
-        before = (sums - moved(sums, -widths)) / (counts - moved(counts, -widths))
+        before = np.where(2 * counts > widths, totals / counts, np.nan)
         after = moved(before, 2 * widths)
         change = np.where((before > 0) & (after > 0), np.abs(np.log(after / before)), np.nan)
     usual = np.repeat(np.where(dated, run_means(change, panel.offsets), np.nan), lengths)
