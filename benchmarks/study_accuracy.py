@@ -98,7 +98,6 @@ def on_gaussian(n: int, rng: np.random.Generator) -> None:
 
 
 if __name__ == "__main__":
-    on_m3(every=3)
     on_m3(every=1)
     if sys.argv[1:]:
         on_hourly(*sys.argv[1:])

@@ -186,3 +186,12 @@ def test_each_kind_gets_the_same_bits_in_any_company(model, point):
 
     alone = np.vstack([numbers(rows) for _, rows in data.groupby("unique_id")])
     assert np.array_equal(numbers(data), alone)
+
+
+def test_weeks_of_closed_hours_end_where_sales_resume():
+    y = np.random.default_rng(5).normal(100, 3, 3000)
+    y[1500:2800] = 0
+
+    shocks = sc.fit(y, sc.SteadyARIMA()).shocks
+
+    assert shocks["ds"].to_list() == list(range(1500, 2800))

@@ -26,7 +26,7 @@ _SUDDEN = 0.7  # the share of its mean depth that an interruption reaches within
 _LEAST_STEP = 0.5  # in logs; an additive shift describes a smaller one as well
 _SETTLED = 5  # after so many steady values a move is a step, and no longer open
 _PATIENCE = 24  # a recovery that is not complete after so many values has found a new level
-_LONGEST = 1_000  # values in an episode, which keeps the search linear
+_LONGEST = 1_000  # values other than zero in an episode, which keeps the search linear
 
 
 @leaf
@@ -93,8 +93,11 @@ def _follow(
 ) -> tuple[int, float, bool]:
     """Return where an episode ends, its mean depth, and whether it has ever eased."""
     n, total, deepest, last_deep, until_deep = len(values), 0.0, 0.0, start, 0.0
-    stop, eased = min(n, start + _LONGEST), False
-    for i in range(start, stop):
+    eased, left = False, _LONGEST
+    for i in range(start, n):
+        left -= values[i] > 0.0
+        if left == 0:
+            return n, total / (i - start), False
         depth = _depth(values[i], level, rise)
         following = _depth(values[min(i + 1, n - 1)], level, rise)
         if max(depth, following) < _AWAY * noise:
@@ -106,7 +109,7 @@ def _follow(
             last_deep, until_deep = i, total
         elif i - last_deep >= _PATIENCE:
             return last_deep + 1, until_deep / (last_deep + 1 - start), True
-    return n, total / (stop - start), eased and stop == n
+    return n, total / (n - start), eased
 
 
 @leaf
@@ -137,17 +140,39 @@ def _noise(values: Floats, work: Floats) -> tuple[float, float]:
 
 
 @leaf
-def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None:
-    # Among few cycles, a slump spoils a moving mean for most of them: try one flat level too.
-    n, noise, flat, misfit = 0, inf, inf, inf
-    for attempt in range(0 if season > 1 and len(y) < _FEW_CYCLES * season else 1, 3):
-        if attempt < 2 or flat < misfit:
-            n = _adjust(y, season, season if attempt == 1 else len(y), work, rows)
-            flat = misfit
-            noise, misfit = _noise(work[ADJUSTED, :n], work)
-    values, index, scratch = work[ADJUSTED, :n], work[INDEX], work[SCRATCH]
+def _adjust_best(y: Floats, season: int, work: Floats, rows: Ints) -> tuple[int, float]:
+    """Call `_adjust` in the way that fits best. Return its count and the noise that is left.
+
+    Among few cycles, a slump spoils a moving mean for most of them, so a flat level is tried too.
+    """
+    flat_misfit = inf
+    if season > 1 and len(y) < _FEW_CYCLES * season:
+        n = _adjust(y, season, len(y), work, rows)
+        flat_misfit = _noise(work[ADJUSTED, :n], work)[1]
+    n = _adjust(y, season, season, work, rows)
+    noise, misfit = _noise(work[ADJUSTED, :n], work)
+    if flat_misfit < misfit:
+        n = _adjust(y, season, len(y), work, rows)
+        noise = _noise(work[ADJUSTED, :n], work)[0]
     # The index was fitted to these values, which flatters them when there are few cycles.
-    noise = max(noise * sqrt(len(y) / (len(y) - season + 1)), _LEAST_NOISE)
+    return n, max(noise * sqrt(len(y) / (len(y) - season + 1)), _LEAST_NOISE)
+
+
+@leaf
+def _bridge(
+    usual: Floats, begin: int, end: int, before: float, after: float, index: Floats
+) -> None:
+    """Fill these rows with a level that runs straight from `before` to `after`, in season."""
+    for t in range(begin, end):
+        level = before + (after - before) * (t - begin) / (end - begin)
+        usual[t] = level * index[t % len(index)]
+
+
+@leaf
+def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None:
+    """Find one window's episodes. `start` and `stop` count its telling values, not its rows."""
+    n, noise = _adjust_best(y, season, work, rows)
+    values, index, scratch = work[ADJUSTED, :n], work[INDEX, :season], work[SCRATCH]
     least, start, since = max(_DEEP * noise, _LEAST_DEPTH), _SETTLED - 1, 0
     while start + 1 < n:
         start += 1
@@ -178,15 +203,11 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None
         sudden = max(first, second, third) - already > _SUDDEN * depth
         if rise or not sudden or depth < least or depth * sqrt(length) < certain * noise:
             continue
-        # The usual level runs straight to that after the episode, as far as this is known.
+        # The level after the episode is believed as far as values show it.
         after, seen = level, min(n - stop, _SPAN)
         if seen:
             after += (_middle(values, stop, stop + _SPAN, scratch) - level) * seen / (seen + 1)
-        begin, end = rows[start], rows[stop] if stop < n else len(y)
-        for t in range(begin, end):
-            out[USUAL, t] = (level + (after - level) * (t - begin) / (end - begin)) * index[
-                t % season
-            ]
+        _bridge(out[USUAL], rows[start], rows[stop] if stop < n else len(y), level, after, index)
         for i in range(start, stop):
             values[i] = out[USUAL, rows[i]] / index[rows[i] % season]
         start = stop
