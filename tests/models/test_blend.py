@@ -155,6 +155,9 @@ def test_a_step_depends_on_neither_the_horizon_nor_the_company(seed, horizon, se
         np.exp(rng.normal(0, 0.1, int(rng.integers(8, 200))).cumsum()),
     ]
     series[0][rng.integers(1, 7)] = np.nan
+    series.append(
+        (rng.normal(10, 0.3, 150) + np.arange(150) / 5 + 4 * (np.arange(150) == 140)) ** 2
+    )
     model = sc.Blend(season_length=season)
 
     together = sc.forecast(frame(series), 30, model)

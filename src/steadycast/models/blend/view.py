@@ -134,7 +134,9 @@ class View:
         power, unit = transform.power[bent].reshape(shape), transform.unit[bent].reshape(shape)
         positive, by = np.maximum(values[bent], 0), by[bent]
         with np.errstate(all="ignore"):
-            roots = unit * np.maximum((positive / unit) ** power + power * by, 0) ** (1 / power)
+            # Through logs, as NumPy rounds a power differently if its exponent is a lone value.
+            raised = np.maximum(np.exp(power * np.log(positive / unit)) + power * by, 0)
+            roots = unit * np.exp(np.log(raised) / power)
             found = np.where(power > 0, roots, positive * np.exp(by))
         moved[bent] = np.where(by == 0, values[bent], found)
         return moved
