@@ -52,7 +52,10 @@ class Bounds(Rows):
         Cutting off a lower tail raises the mean, and that is made good. A series that is often at
         its floor is moved down. Any other first gives up some upper tail, which keeps its median.
         """
-        floor, ends = self.floor(batch)[:, None], marginals.at(NODES[[0, -1]])
+        floor = self.floor(batch)[:, None]
+        if np.isinf(floor).all() and np.isinf(self.upper).all():
+            return marginals
+        ends = marginals.at(NODES[[0, -1]])
         lowered = marginals
         if (cut := ends[:, :, 0] < floor).any():
             windows, values = np.nonzero(cut)[0], marginals.at(NODES)
