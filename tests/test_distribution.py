@@ -6,6 +6,7 @@ from scipy import stats
 
 from steadycast.core.distribution import Dependence
 from steadycast.core.marginals import NODES, Mapped, Normal, Tabulated, scores_of
+from steadycast.core.readout import Readout
 
 
 @given(st.floats(-3, 3), st.floats(0.01, 1))
@@ -36,3 +37,7 @@ def test_the_steps_of_a_random_walk_move_together_as_theory_says():
     steps = np.arange(1, 5)
     truth = np.sqrt(np.minimum.outer(steps, steps) / np.maximum.outer(steps, steps))
     assert_allclose(np.cov(scores.T), truth, atol=0.03)
+
+
+def test_quantiles_from_arithmetic_get_plain_names():
+    assert Readout.of(quantiles=np.arange(0.1, 0.35, 0.1)).names[1:] == ["q_0.1", "q_0.2", "q_0.3"]

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from arima_worlds import frame
 from hypothesis import given
@@ -48,3 +49,12 @@ def test_a_steady_seller_that_stops_is_obsolete_but_a_slow_mover_is_not():
     assert stopped.hi[95] == 0
     assert resting.point > 0.2
     assert resting.hi[95] == 3
+
+
+def test_a_new_product_is_forecast_from_its_one_sale():
+    rows = {"id": ["a", "a", "a", "b"], "week": [1, 2, 3, 3], "y": [1.0, 0.0, 2.0, 6.0]}
+
+    found = sc.forecast(pl.DataFrame(rows), 1, sc.Intermittent(), id="id", missing="zero")
+
+    new = found.row(1, named=True)
+    assert new["lo_95"] <= 6 <= new["forecast"] < new["hi_95"]

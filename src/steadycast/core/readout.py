@@ -32,7 +32,9 @@ class Readout(NamedTuple):
                 raise InputError(
                     f"quantiles holds {value!r}; give shares between 0 and 1, such as 0.95."
                 )
-        return cls(check_levels(level), tuple(sorted(set(map(float, quantiles)))), point)
+        # Rounded, so that 0.1 + 0.2 names the column q_0.3.
+        shares = {float(f"{float(value):.12g}") for value in quantiles}
+        return cls(check_levels(level), tuple(sorted(shares)), point)
 
     @property
     def probabilities(self) -> dict[str, float]:

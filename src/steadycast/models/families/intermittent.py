@@ -84,6 +84,7 @@ class Intermittent(Model):
     name: ClassVar = "intermittent"
     can: ClassVar = Model.can & ~Can.SIMULATION
     every_cycle: ClassVar = False
+    starts_at_once: ClassVar = True
 
     lower: float | Literal["auto"] | None = field(default="auto")
 
@@ -132,7 +133,8 @@ def _chances(batch: Batch, half_life: Floats) -> tuple[Floats, Floats]:
     whole = run_sums(batch.y % 1 > 0, batch.offsets) == 0
     top = np.fmax.reduce(values, axis=1)
     top = np.where(top > 0, top, largest)
-    unseen = top + (_UNSEEN_SIZE - 1) * (top - np.fmin.reduce(values, axis=1))
+    least = np.where(batch.observed > 1, np.fmin.reduceat(batch.y, batch.offsets[:-1]), 0.0)
+    unseen = top + (_UNSEEN_SIZE - 1) * np.maximum(top - least.clip(min=0), 0)
     unseen = np.where(whole, np.ceil(unseen), unseen)
     rare = _UNSEEN_WEIGHT * (weights**2).sum(axis=1)
     selling = 1 - _withdrawn(values)
