@@ -102,7 +102,7 @@ def test_an_event_covers_its_dates_and_lasts_if_it_has_no_end():
     assert_allclose(lasting["forecast"], [13, 13], atol=1e-6)
 
 
-@pytest.mark.parametrize("model", [None, sc.Blend()])
+@pytest.mark.parametrize("model", [None, sc.SteadyARIMA()])
 def test_daily_dates_bring_the_week_and_the_year(model):
     truth = 100 + 20 * wave(1300, 365.25) + 5 * (np.arange(1300) % 7 < 2)
     y = truth[:1200] + np.random.default_rng(6).normal(size=1200)
