@@ -135,7 +135,7 @@ def threads_job(_: argparse.Namespace) -> None:
     import steadycast as sc
 
     frame = pl.DataFrame(long_columns([s.train for s in m3("monthly")] * 3))
-    for family in (sc.AutoARIMA, sc.SteadyARIMA):
+    for family in (sc.AutoARIMA, sc.Blend):
         work = partial(sc.forecast, frame, 18, family(season_length=12))
         one, two = (seconds(partial(work, threads=n), budget=6) for n in (1, 2))
         compare(f"{family.__name__}, 4,284 monthly, two threads", two, **{"one thread": one})
@@ -152,7 +152,7 @@ def kernels_job(_: argparse.Namespace) -> None:
     import steadycast as sc
 
     frame = pl.DataFrame(long_columns([s.train for s in m3("monthly")] * 7))
-    work = partial(sc.forecast, frame, 18, sc.SteadyARIMA(season_length=12), threads=1)
+    work = partial(sc.forecast, frame, 18, sc.Blend(season_length=12), threads=1)
     total, profile = seconds(work, budget=1e-9), cProfile.Profile()
     threading.setprofile(lambda *_: profile.enable())  # The pool's thread does the fitting.
     work()

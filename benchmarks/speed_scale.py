@@ -22,13 +22,17 @@ import numpy as np
 import polars as pl
 
 ORIGINS = 3
+COMMANDS = {"totals": "forecast"}
 
 
 def settings(job: str, rows: int) -> dict:
     start = {"start": rows - 3 * ORIGINS, "step": 3}
     return {
         "forecast": {"horizon": 12},
+        "totals": {"horizon": 12, "total_by": "horizon"},
         "fit": {},
+        "effect": {"start": times(rows)[-4].item()},
+        "evaluate": {},
         "explain": {"horizon": 12},
         "backtest": start,
         "stability": start,
@@ -39,22 +43,31 @@ def settings(job: str, rows: int) -> dict:
     }[job]
 
 
+def times(rows: int) -> np.ndarray:
+    unit, step = ("M", 3) if rows <= 40 else ("M", 1) if rows <= 2000 else ("h", 1)
+    stamps = np.datetime64("2000-01", unit) + step * np.arange(rows)
+    return stamps.astype("M8[ms]" if unit == "h" else "M8[D]")
+
+
+def past_forecasts(data: pl.DataFrame) -> pl.DataFrame:
+    """The actual values beside the naive forecast of each, as `evaluate` takes them."""
+    earlier = (
+        pl.col("ds", "y").shift().over("unique_id").name.map({"ds": "cutoff", "y": "mine"}.get)
+    )
+    return data.with_columns(earlier).drop_nulls()
+
+
 def simulate(series: int, rows: int) -> pl.DataFrame:
     """Trend, season, AR(1) noise and a driver, with their own sizes in each series."""
     from scipy.signal import lfilter
 
     rng = np.random.default_rng(series + rows)
-    season, unit, step = (
-        (4, "M", 3) if rows <= 40 else (12, "M", 1) if rows <= 2000 else (24, "h", 1)
-    )
+    season = 4 if rows <= 40 else 12 if rows <= 2000 else 24
     size, phase = rng.uniform(0.2, 3, (2, series, 1))
     noise, steps, moves = rng.normal(size=(3, series, rows))
     wave = size * np.sin(2 * np.pi * np.arange(rows) / season + phase)
     y = 100 + 0.2 * steps.cumsum(axis=1) + 2 * wave + lfilter([1], [1, -0.5], noise) + 0.3 * moves
-    times = (np.datetime64("2000-01", unit) + step * np.arange(rows)).astype(
-        "M8[ms]" if unit == "h" else "M8[D]"
-    )
-    columns = {"unique_id": np.arange(series).repeat(rows), "ds": np.tile(times, series)}
+    columns = {"unique_id": np.arange(series).repeat(rows), "ds": np.tile(times(rows), series)}
     return pl.DataFrame(columns | {"y": y.ravel().round(3), "x": moves.cumsum(1).ravel().round(3)})
 
 
@@ -67,10 +80,11 @@ def in_library(job: str, via: str, path: str) -> None:
     import steadycast as sc
 
     warnings.simplefilter("ignore")
-    data = pl.read_parquet(path).drop([] if job == "asymmetry" else ["x"])
+    data = pl.read_parquet(path)
     rows = data.filter(unique_id=0).height
     small = data.head(min(rows, 200))
-    getattr(sc, job)(small, **settings(job, small.height))
+    call = getattr(sc, COMMANDS.get(job, job))
+    call(small, **settings(job, small.height))
     data = data.to_pandas() if via == "pandas" else data
     ctypes.CDLL(None).malloc_trim(0)  # Or the job would reuse, uncounted, what loading has freed.
     before, peak, done = resident(), [0], threading.Event()
@@ -81,14 +95,14 @@ def in_library(job: str, via: str, path: str) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     began = time.perf_counter()
-    getattr(sc, job)(data, **settings(job, rows))
+    call(data, **settings(job, rows))
     print(time.perf_counter() - began, max(peak[0] - before, 0))
 
 
 def as_command(job: str, path: Path, rows: int) -> tuple[float, float]:
     """Return the seconds and the peak bytes of one command."""
     flags = [f"--{name}={value}" for name, value in settings(job, rows).items()]
-    command = [sys.executable, "-m", "steadycast", job, path, *flags]
+    command = [sys.executable, "-m", "steadycast", COMMANDS.get(job, job), path, *flags]
     began, peak = time.perf_counter(), 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -109,11 +123,24 @@ def cell(job: str, via: str, path: Path, rows: int) -> str:
 
 
 def main() -> None:
-    jobs = "forecast fit explain backtest stability stress asymmetry complexity audit".split()  # noqa: SIM905
+    jobs = [
+        "forecast",
+        "totals",
+        "fit",
+        "explain",
+        "effect",
+        "backtest",
+        "evaluate",
+        "stability",
+        "stress",
+        "asymmetry",
+        "complexity",
+        "audit",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", default=jobs, choices=jobs)
     parser.add_argument(
-        "--sizes", nargs="+", default=["1x60", "1x10000", "1x100000", "10000x24", "100000x24"]
+        "--sizes", nargs="+", default=["1x60", "1x10000", "1x100000", "1000x24", "10000x24"]
     )
     parser.add_argument("--via", nargs="+", default=["polars", "pandas", "command"])
     parser.add_argument("--call", nargs=3, help=argparse.SUPPRESS)
@@ -125,9 +152,11 @@ def main() -> None:
         series, rows = map(int, size.split("x"))
         with tempfile.TemporaryDirectory() as folder:
             path, data = Path(folder) / "data.csv", simulate(series, rows)
-            data.write_csv(path)
-            data.write_parquet(path.with_suffix(".parquet"))
             for job in options.jobs:
+                table = data if job == "asymmetry" else data.drop("x")
+                table = past_forecasts(table) if job == "evaluate" else table
+                table.write_csv(path)
+                table.write_parquet(path.with_suffix(".parquet"))
                 cells = [cell(job, via, path, rows) for via in options.via]
                 print(f"| {job} | {series:,} x {rows:,} | {' | '.join(cells)} |", flush=True)
 

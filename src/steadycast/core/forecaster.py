@@ -25,6 +25,7 @@ class Can(Flag):
     VARIANTS = auto()  # It can be fitted on another scale, with terms, or around shocks.
     SPEED = auto()  # Hundreds of refits cost next to nothing.
     SEARCH = auto()  # It chooses its own structure from the data.
+    ORDERS = auto()  # Its structure is a set of orders, which suits any stretch of a series.
     BASELINE = auto()  # It is a simple rule that other forecasters have to beat.
 
 

@@ -50,6 +50,11 @@ class Model(StatsForecastMethods, Recipe):
         """What a reader should know of the forecasts that it has made."""
         return ()
 
+    @property
+    def faults(self) -> tuple[str, ...]:
+        """How its forecasts have failed so far. Only outside code fails after it is fitted."""
+        return ()
+
     # The variants that a check may ask for, of a model that declares `Can.VARIANTS`.
 
     def on_scale(self, transform: Literal["log"] | None) -> Self:

@@ -8,6 +8,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.held import around_held
 from steadycast.models.arima.screening import refit_thriftily
@@ -21,6 +22,7 @@ from steadycast.settings import check_choice
 class ArimaFamily(Model):
     """What `ARIMA`, `AutoARIMA` and `SteadyARIMA` share."""
 
+    can: ClassVar = Model.can | Can.ORDERS
     regressors_by: ClassVar = "family"
     # Whether a long window gets the exact likelihood of all its rows, at whatever cost.
     exact: ClassVar[bool] = True

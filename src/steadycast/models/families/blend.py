@@ -139,7 +139,9 @@ class Blend(Model):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(note for model in (self.lead, *self._others) for note in model.notes)
+        notes = [note for model in (self.lead, *self._others) for note in model.notes]
+        faults = [fault for model in self._others for fault in model.faults]
+        return (*notes, *(f"{fault}; the blend went without it there." for fault in faults))
 
     def effort(self, seasons: Floats) -> Floats | float:
         return reduce(np.minimum, (model.effort(seasons) for model in (self.lead, *self._others)))
