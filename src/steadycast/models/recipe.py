@@ -57,7 +57,7 @@ class Recipe(Stored, ABC):
     """
 
     name: ClassVar[str]  # as on the command line
-    can: ClassVar[Can] = ~(Can.SEARCH | Can.BASELINE)
+    can: ClassVar[Can] = ~(Can.SEARCH | Can.ORDERS | Can.BASELINE)
     # Longer seasons, and any after the first, reach the family as Fourier terms.
     longest_season: ClassVar[float] = math.inf
     # Whether to model every cycle that the dates suggest, or only the shortest.
