@@ -32,7 +32,10 @@ def scores(series: list[Series], model: object, lag: int) -> np.ndarray:
     """Return each series' MASE, 95% coverage and scaled interval score."""
     actual = np.array([s.test for s in series])
     table = sc.forecast(
-        pl.DataFrame(long_columns([s.train for s in series])), actual.shape[1], model
+        pl.DataFrame(long_columns([s.train for s in series])),
+        actual.shape[1],
+        model,
+        point="median",
     )
     point, low, high = (
         table[c].to_numpy().reshape(actual.shape) for c in ("forecast", "lo_95", "hi_95")

@@ -23,7 +23,8 @@ from steadycast.models.recipe import Recipe
 from steadycast.models.run import Run
 
 # Members without a trend of their own lose half their weight this many usual horizons further on.
-_REACH = 3.0
+# They follow a yearly wave for the usual horizon only, so with one they fade sooner.
+_REACH, _YEARLY_REACH = 3.0, 0.6
 _LEAST_SPREAD = 0.3
 
 
@@ -127,7 +128,9 @@ class BlendedRun(Run):
         first, later = self.weights().transpose(1, 2, 0)[:, :, :, None]
         weights = first + np.minimum(np.log(steps) / np.log(usual), 1) * (later - first)
         local = [False, *(member.local for member in self.blended.members)]
-        weights[local] /= 1 + (np.maximum(steps / usual - 1, 0) / _REACH) ** 2
+        waves = (self.blended.rhythm.year > 0) & self._view.has_cycle()
+        reach = np.where(waves, _YEARLY_REACH, _REACH)[:, None]
+        weights[local] /= 1 + (np.maximum(steps / usual - 1, 0) / reach) ** 2
         return weights
 
     def _pooled(self) -> Marginals:

@@ -77,15 +77,24 @@ class View:
             by += batch.at(replay.origins - 1, everyday)[:, :, None]
         return batch.at(replay.targets, batch.y) - self._moved(past, by)
 
+    def has_cycle(self) -> Bools:
+        """Tell where the lead models a long season by waves."""
+        return (self._of_cycles & ~np.isnan(self.run.fitted.slopes)).any(axis=1)
+
     @cached_property
-    def _effects(self) -> tuple[Floats, Floats]:
-        """The regression at each row and step ahead, less its mean in the window."""
-        run, design = self.run, self.run.fitted.design
-        slopes = run.fitted.slopes.copy()
+    def _of_cycles(self) -> Bools:
+        """(windows, columns): the lead's waves for seasons that members see for themselves."""
+        design, marked = self.run.fitted.design, np.zeros(self.run.fitted.slopes.shape, dtype=bool)
         for term, place in zip(design.terms, design.places, strict=True):
             if isinstance(term, Cycle):
                 # Beside a season of the same length, a cycle follows the clock, which rows do not.
-                slopes[(term.rank > 0) | (run.core.season == 1), place] = np.nan
+                marked[(term.rank > 0) | (self.run.core.season == 1), place] = True
+        return marked
+
+    @cached_property
+    def _effects(self) -> tuple[Floats, Floats]:
+        """The regression at each row and step ahead, less its mean in the window."""
+        run, slopes = self.run, np.where(self._of_cycles, np.nan, self.run.fitted.slopes)
         windows, horizon, width = run.future_columns.shape
         past = effect(run.columns, slopes, run.batch.lengths)
         ahead = effect(run.future_columns.reshape(windows * horizon, width), slopes, horizon)

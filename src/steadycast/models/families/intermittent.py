@@ -129,12 +129,14 @@ def _chances(batch: Batch, half_life: Floats) -> tuple[Floats, Floats]:
     if batch.transactions:
         values = np.maximum(values, 0.0)  # A return is not demand.
     weights = fading(values, half_life[:, None])
-    largest = np.fmax.reduceat(batch.y, batch.offsets[:-1])
     whole = run_sums(batch.y % 1 > 0, batch.offsets) == 0
-    top = np.fmax.reduce(values, axis=1)
-    top = np.where(top > 0, top, largest)
     least = np.where(batch.observed > 1, np.fmin.reduceat(batch.y, batch.offsets[:-1]), 0.0)
-    unseen = top + (_UNSEEN_SIZE - 1) * np.maximum(top - least.clip(min=0), 0)
+    top = np.fmax.reduce(values, axis=1)
+    # An old giant fades here too, if more slowly, or it would rule the mean for good.
+    fades = 0.5 ** (np.arange(MEMORY) / (1.5 * half_life[:, None]))
+    reach = np.fmax.reduce((values - least[:, None]) * fades, axis=1)
+    quiet = np.fmax.reduceat(batch.y, batch.offsets[:-1]) - least
+    unseen = least + _UNSEEN_SIZE * np.where(reach > 0, reach, quiet)
     unseen = np.where(whole, np.ceil(unseen), unseen)
     rare = _UNSEEN_WEIGHT * (weights**2).sum(axis=1)
     selling = 1 - _withdrawn(values)
