@@ -141,3 +141,9 @@ def test_status_marks_are_read_and_noted(file, cells, values, marks):
 def test_pence_and_billions_are_not_taken_for_a_status(file, cells):
     with pytest.raises(sc.InputError, match="same unit"):
         sc.read(file("month,value\n" + rows(*cells)))
+
+
+def test_padding_and_commas_in_names_do_not_pass_for_the_separator(file):
+    text = "Updated\tMay\n \nunit,geo\t2018 \t2019 \t2020 \nNR,AA\t1 \t2 b\t3 \nNR,BB\t4 \t5 \t6 p"
+
+    assert sc.read(file(text))["y"].to_list() == [1, 2, 3, 4, 5, 6]

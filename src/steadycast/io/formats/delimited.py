@@ -72,12 +72,15 @@ def _sample(text: bytes) -> bytes:
 
 def _separator(sample: str) -> str:
     marks = [mark for mark in _SEPARATORS if mark in sample]
-    if len(marks) == 1 and all(marks[0] in line for line in sample.split("\n") if line):
-        return marks[0]  # There is nothing to detect, and clevercsv is slow to import.
+    lines = [line for line in sample.split("\n") if line.strip()] or [""]
+    shares = [sum(mark in line for line in lines) / len(lines) for mark in marks]
+    if shares == [1]:  # There is nothing to detect, and clevercsv is slow to import.
+        return marks[0]
+    if max(shares, default=0) < 0.5:  # Otherwise spaces are padding.
+        marks.append(" ")
     import clevercsv
 
-    sample = sample[: 2 * _SAMPLE_BYTES].replace("\0", "")
-    dialect = clevercsv.Detector().detect(sample, delimiters=[*marks, " "])
+    dialect = clevercsv.Detector().detect(sample[: 2 * _SAMPLE_BYTES].replace("\0", ""), marks)
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
