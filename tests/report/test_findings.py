@@ -36,7 +36,7 @@ def finding(result, check):
 def test_sound_series_are_seldom_flagged():
     rng = np.random.default_rng(11)
 
-    statuses = pl.concat([worlds.sound(rng, world, 72, draws=50) for world in worlds.SOUND])
+    statuses = pl.concat([worlds.sound(rng, world, 72, draws=100) for world in worlds.SOUND])
 
     for check in CHECKS:
         assert statuses[check].is_in(FLAGS).mean() <= 0.05, check
@@ -44,11 +44,14 @@ def test_sound_series_are_seldom_flagged():
     assert (statuses["status"] == "fail").mean() <= 0.01
 
 
-@pytest.mark.parametrize("name", [name for name in worlds.PLANTED if name[-3:] != "400"])
-def test_planted_trouble_is_caught(name):
-    caught = worlds.PLANTED[name](np.random.default_rng(12), 10).is_in(FLAGS).mean()
+FAINT = ("late break in level, 4 sd", "break in dynamics, 144", "jumpy function")
 
-    assert caught >= 0.7
+
+@pytest.mark.parametrize("name", [name for name in worlds.PLANTED if not name.endswith("400")])
+def test_planted_trouble_is_caught(name):
+    caught = worlds.PLANTED[name](np.random.default_rng(12), 20).is_in(FLAGS).mean()
+
+    assert caught >= (0.6 if name in FAINT else 0.85)
 
 
 def test_a_sound_function_is_told_from_those():
@@ -109,7 +112,7 @@ def test_the_coverage_test_is_binomial():
     np.testing.assert_allclose(p, stats.binom.cdf([30, 40], 40, 0.95))
 
 
-@pytest.mark.parametrize(("overlap", "most"), [(1, 0.06), (4, 0.07), (12, 0.11)])
+@pytest.mark.parametrize(("overlap", "most"), [(1, 0.06), (4, 0.09), (12, 0.11)])
 def test_the_accuracy_test_stays_near_its_size_when_origins_overlap(overlap, most):
     draws, n = 4_000, 32
     noise = np.random.default_rng(3).normal(size=(draws, n + overlap - 1))

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
-from steadycast.arrays import Floats
-from steadycast.checks.asymmetry import judge as asymmetry_judge
 from steadycast.checks.backtest.trial import with_forecast_regressors
 from steadycast.checks.case import LEVELS, Case
-from steadycast.checks.complexity import judge as complexity_judge
 from steadycast.checks.latest.overdue import overdue
-from steadycast.checks.shocks import judge as shocks_judge
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
-from steadycast.errors import InputError, NoSeriesLeft
+from steadycast.errors import InputError
 from steadycast.evaluation.recording import with_realised
 from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.forecasts import Forecasts
@@ -27,144 +23,19 @@ from steadycast.forecasting.notes import left_out_notes
 from steadycast.forecasting.predictor import Predictor
 from steadycast.forecasting.request import Request
 from steadycast.forecasting.tables import join_rows
-from steadycast.io.formats.output import PathLike, check_destination, write_text
 from steadycast.io.future import is_unknown
 from steadycast.io.options import DataOptions
 from steadycast.io.source import files_in
 from steadycast.models.choice import chosen
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
-from steadycast.models.outlook import outlook
-from steadycast.report import results, verdict
-from steadycast.report.audited import Audited, audit_series
+from steadycast.report import verdict
+from steadycast.report.audited import audit_series
 from steadycast.report.recipe import Recipe, call_recipe
-from steadycast.result import Result, Table
+from steadycast.report.result import Audit
 from steadycast.settings import check_column
 from steadycast.wording import count
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from steadycast.checks.asymmetry.check import Asymmetry
-    from steadycast.checks.backtest.check import Backtest
-    from steadycast.checks.complexity.check import Complexity
-    from steadycast.checks.stability.check import Stability
-    from steadycast.checks.stress.check import Stress
-    from steadycast.explanation.result import Explanation
-
-Checked = TypeVar("Checked")
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Audit(Result):
-    """The result of `audit`. `plot()` draws the forecast.
-
-    Attributes
-    ----------
-    findings
-        For each series and check, a `status`, a `message`, the `value` judged, and any `fix`.
-    forecast
-        The forecast with its 80% and 95% intervals.
-    overview
-        Each series' statuses side by side, the most pressing first.
-    residuals
-        The tests of each series' one-step errors.
-    shocks
-        The shocks found in the data.
-    fits, backtest, stability, stress, complexity, asymmetry, explanation
-        The results behind the findings. A check is run when first asked for, unless the audit
-        already has it; it is None if it can run on no series.
-    """
-
-    title = "Audit"
-    findings = Table()
-    forecast = Table()
-    overview = Table()
-    residuals = Table()
-    shocks = Table()
-
-    audited: Audited
-    future: Floats | None  # (series, horizon, regressors), unless they were forecast
-    recipe: Recipe
-    inputs: tuple[str, ...]  # the files that were read, the data first; "-" for one that is no file
-
-    @property
-    def fits(self) -> Fits:
-        return self.audited.case.fits
-
-    @property
-    def backtest(self) -> Backtest | None:
-        return _ran(self.audited.case.once(results.backtest))
-
-    @property
-    def stability(self) -> Stability | None:
-        return _ran(self.audited.case.once(results.stability))
-
-    @property
-    def stress(self) -> Stress | None:
-        return _ran(self.audited.case.once(shocks_judge.stress))
-
-    @property
-    def complexity(self) -> Complexity | None:
-        return _ran(self.audited.case.once(complexity_judge.measure))
-
-    @property
-    def asymmetry(self) -> Asymmetry | None:
-        case = self.audited.case
-        return None if case.driver is None else _ran(case.once(asymmetry_judge.measure))
-
-    @cached_property
-    def explanation(self) -> Explanation:
-        from steadycast.explanation.explain import explain_runs
-
-        def run(fitted: Fitted, batch: Batch) -> Run:
-            future = None if self.future is None else self.future[batch.series]
-            return outlook(fitted, batch, self.audited.case.horizon, future).run
-
-        return explain_runs(self.panel, self.fits.map(run), self.failed)
-
-    def headline(self) -> tuple[str, str]:
-        """Return the verdict in a line, and the reasons for it."""
-        cards = list(self.audited.cards.values())
-        if len(self.panel) > 1:
-            return verdict.panel_verdict(cards)
-        return verdict.series_verdict(cards[0])
-
-    def describe(self) -> str:
-        return "{}. {}".format(*self.headline()).strip()
-
-    def draw(self, series: int) -> Figure:
-        from steadycast.forecasting.plot import plot_forecast
-
-        return plot_forecast(self.panel, self.table("forecast"), series)
-
-    def to_html(self, path: PathLike | None = None) -> str:
-        """Return the report as one self-contained page, and write it to `path` if one is given.
-
-        The file is replaced only once the page is whole, and never if the audit read it.
-        """
-        from steadycast.report.page import render_page
-
-        if path is not None:
-            check_destination(path, self.inputs)
-        page = render_page(self)
-        if path is not None:
-            write_text(page, path, self.inputs)
-        return page
-
-    def __repr__(self) -> str:
-        if len(self.panel) > 1:
-            return "\n".join(
-                [f"Audit: {self.verdict}", str(self.table("overview")), *self._remarks()]
-            )
-        rows = self.table().select("check", "status", "message").rows()
-        lines = [f"{check:<10}  {status:<7}  {message}" for check, status, message in rows]
-        return "\n".join([f"Audit: {self.verdict}", *lines, *self._remarks()])
-
-
-def _ran(result: Checked | NoSeriesLeft) -> Checked | None:
-    return None if isinstance(result, NoSeriesLeft) else result
 
 
 def audit(

@@ -27,7 +27,7 @@ from steadycast.report.verdict import STATUSES, flagged
 from steadycast.wording import column_cells, count, moment
 
 if TYPE_CHECKING:
-    from steadycast.report.audit import Audit
+    from steadycast.report.result import Audit
 
 _SERIES_WITH_EVIDENCE = 5  # of a panel: gathering it refits the series
 _SUFFIXES = re.compile(r"(?<=.)\.\w+(\.gz)?$")

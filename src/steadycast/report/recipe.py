@@ -46,7 +46,10 @@ def call_recipe(data: Any, model: Model | None, settings: Mapping[str, Any]) -> 
 
     arguments = [repr(paths["data"]) if "data" in paths else "data"]
     arguments += [f"{k}={k if k in held else _literal(v)}" for k, v in given.items()]
-    if model is not None:
+    if "<" in repr(model):  # It is, or holds, a function or an object that cannot be written out.
+        arguments.append("model=model")
+        held.append("model")
+    elif model is not None:
         arguments.append(f"model={model!r}")
     classes = set(re.findall(r"(\w+)\(", repr(model))) & set(steadycast.__all__)
     imports = ["import datetime"] if "datetime." in " ".join(arguments) else []

@@ -21,7 +21,7 @@ from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.stages.shocks import KIND_NAMES, SHIFT, UNDECIDED, can_show_shocks
 
-# Shocks this close are one episode. In daily rows, so are level shifts up to two weeks apart.
+# Shocks this close are one episode. So are level shifts twice as far apart, or two weeks of days.
 _NEAR, _WEEK = 3, 7
 _LASTING = 0.5  # the share of the largest shock that the shifts together must come to
 _ROWS_BEFORE, _MOST_AHEAD = 400, 120  # from which, and how far, the course before a slide is drawn
@@ -52,7 +52,7 @@ class Shocked(NamedTuple):
 def nearness(case: Case) -> Ints:
     """Return how many rows apart each series' level shifts may be within an episode."""
     short = (case.seasons > 4) & (case.seasons <= _WEEK)
-    return np.where(short, 2 * case.seasons, _NEAR)
+    return np.where(short, 2 * case.seasons, 2 * _NEAR)
 
 
 def finder(model: Model) -> Model:

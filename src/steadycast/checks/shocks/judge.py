@@ -58,7 +58,7 @@ def _status(case: Case, fresh: bool) -> tuple[str, str]:
     if fresh:
         return WARN, "Find the cause, and forecast again as new values come."
     if case.model.robust:
-        return OK, "" if case.model.calibrated else "The intervals do not allow for another."
+        return OK, "" if case.model.lead.calibrated else "The intervals do not allow for another."
     if Can.VARIANTS in case.model.can and Can.BASELINE not in case.model.can:
         return WARN, "Find the cause, and check that it has not bent the forecast."
     return UNCLEAR, "Check how the model treats such values."
