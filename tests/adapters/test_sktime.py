@@ -11,7 +11,7 @@ pytest.importorskip("sktime")
 from sktime.forecasting.base import ForecastingHorizon
 from sktime.utils.estimator_checks import check_estimator
 
-from steadycast.adapters.sktime import SteadycastForecaster
+from steadycast.integrations.sktime import SteadycastForecaster
 
 PAST, FUTURE = (frame.set_index("month").sort_index() for frame in stores(1, short=()))
 

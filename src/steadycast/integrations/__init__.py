@@ -1,0 +1,1 @@
+"""The classes that users import to run our models in other libraries."""
