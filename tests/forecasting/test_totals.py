@@ -176,3 +176,14 @@ def test_company_changes_no_bit():
 def test_totals_that_cannot_be_made_are_refused(data, total_by, message):
     with pytest.raises(sc.InputError, match=message):
         sc.forecast(data, 12, total_by=total_by)
+
+
+@pytest.mark.parametrize(("total_by", "periods"), [("M", 1), ("Q", 3), ("Y", 12)])
+@pytest.mark.parametrize("stamped", [slice(None, -1), slice(1, None)], ids=["start", "end"])
+def test_financial_periods_count_in_the_months_that_they_stand_for(total_by, periods, stamped):
+    edges = np.datetime64("2018-12-30") + 7 * np.cumsum([0, *[4, 4, 5] * 8])
+    days = edges[stamped] - (stamped.start or 0)
+
+    totals = sc.forecast(pl.DataFrame({"ds": days, "y": 1.0}), 12, sc.Naive(), total_by=total_by)
+
+    assert totals["forecast"].to_list() == [periods] * (12 // periods)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from steadycast.arrays import Bools, Floats, Ints, places
 from steadycast.core.panel import Panel
-from steadycast.core.time.calendar import Calendar
-from steadycast.core.time.units import DAY
+from steadycast.core.time.calendar import ANCHOR, UNIT, Calendar
+from steadycast.core.time.fiscal import Rule
+from steadycast.core.time.units import DAY, FISCAL
 from steadycast.errors import InputError
 
 
@@ -65,7 +67,9 @@ def check_period(panel: Panel, total_by: str | None) -> None:
         )
     series = np.flatnonzero(panel.lengths)
     first, second = (calendar.stamps(series, panel.lengths[series] + step) for step in (0, 1))
-    if len(coarse := series[second - first > period.most_days * DAY]):
+    # A financial period stands for a month, though it may have five or six weeks.
+    steps = np.where(calendar.grids[series, UNIT] == FISCAL, 28 * DAY, second - first)
+    if len(coarse := series[steps > period.most_days * DAY]):
         raise InputError(
             f"Totals by {period.noun} need steps no longer than that, but series "
             f"{panel.label(coarse[0])!r} is {calendar.frequency(coarse[0]).name}; total by a "
@@ -91,9 +95,11 @@ def _calendar_spans(
 
     def periods_at(steps: Ints) -> Ints:
         positions = ends[:, None] + steps
-        times = calendar.times(series.repeat(positions.shape[1]), positions.ravel())
-        if calendar.zone:
-            times = times.dt.replace_time_zone(None)
+        owners, at = series.repeat(positions.shape[1]), positions.ravel()
+        wall = calendar.wall(owners, at)
+        if (fiscal := calendar.grids[owners, UNIT] == FISCAL).any():
+            wall[fiscal] = _inside_fiscal(calendar, owners[fiscal], at[fiscal])
+        times = pl.Series(wall.astype("M8[us]"))
         return times.dt.truncate(period.interval).to_physical().to_numpy().reshape(positions.shape)
 
     ahead = periods_at(np.arange(horizon + 1))
@@ -108,3 +114,10 @@ def _calendar_spans(
     stops = np.zeros((len(series), max(counts.max(), 1)), dtype=np.int64)
     stops[owners, places(counts)] = last_steps + 1
     return Spans(np.where(stops > 0, np.hstack([first, stops[:, :-1]]), 0), stops)
+
+
+def _inside_fiscal(calendar: Calendar, series: Ints, positions: Ints) -> Ints:
+    """Return the middles of financial periods, whose stamps may lie in a neighbouring month."""
+    at_end = Rule.of(calendar.grids[series, ANCHOR]).at_end
+    start, stop = (calendar.wall(series, positions - at_end + later) for later in (0, 1))
+    return (start + stop) // 2
