@@ -142,6 +142,15 @@ def test_changes_ranks_what_moved_and_says_why(fits):
     assert result.plot().axes[0].get_title("left") == "d: undecided jump"
 
 
+def test_many_ordinary_new_values_are_no_more_surprising_than_one():
+    rows = sales(range(200)).assign(y=np.random.default_rng(0).normal(100, 5, 200 * 64))
+    old = sc.fit(months(rows, 0, 52), sc.ARIMA((0, 0, 0)), id="sku")
+
+    surprise = sc.changes(old, old.update(months(rows, 52, 64)), 18).changes.surprise
+
+    assert (surprise > 2).mean() < 0.1
+
+
 def test_changes_compares_separate_fits_with_regressors():
     rows = sales().assign(price=np.random.default_rng(1).normal(size=192))
     settings = {"model": sc.ARIMA((1, 0, 0)), "regressors": "price"}

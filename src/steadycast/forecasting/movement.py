@@ -90,9 +90,7 @@ class Movement:
 
         actual = Windows.from_start(panel, pairs, np.maximum(self.ends, 0)).after(horizon)[0]
         misses = (actual - before.point) / doubt
-        worst = np.take_along_axis(misses, np.nan_to_num(abs(misses)).argmax(axis=1)[:, None], 1)[
-            :, 0
-        ]
+        worst = _worst(misses)
         old, new = np.full(len(panel), np.nan), self.after.point.sum(axis=1)
         had_fit = ~np.isnan(before.point[:, 0])
         old[pairs], new[pairs[had_fit]] = total(before.point), total(after)[had_fit]
@@ -150,6 +148,13 @@ class Movement:
         revised = np.zeros(len(new), dtype=bool)
         revised[self.pairs] = run_sums(abs(now - then) > 0, np.append(0, counts.cumsum())) > 0
         return revised
+
+
+def _worst(misses: Floats) -> Floats:
+    """Return each row's largest miss, less what the largest of so many gains by chance."""
+    largest = misses[np.arange(len(misses)), np.nan_to_num(abs(misses)).argmax(axis=1)]
+    tries = np.maximum(np.count_nonzero(~np.isnan(misses), axis=1), 1)
+    return np.sign(largest) * np.sqrt(np.maximum(largest**2 - 2 * np.log(tries), 0))
 
 
 def _last_shocks(fits: Fits, since: Ints) -> Ints:
