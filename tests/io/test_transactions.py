@@ -272,17 +272,45 @@ def test_a_held_row_is_contradicted_only_with_revise():
     assert append_rows(panel, again, revise=True).panel.values[-1] == 40
 
 
-def test_a_week_is_corrected_by_all_its_rows():
-    rows = export()
-    panel = load_panel(rows, **WEEKLY)
-    week = rows.filter(pl.col("when").is_between(date(2024, 1, 16), date(2024, 1, 20)), sku="a")
+@pytest.mark.parametrize("revise", [False, True])
+@pytest.mark.parametrize("day", [14, 16, 47, 50])
+def test_a_back_dated_order_is_added_once(day, revise):
+    late = export().head(1).with_columns(when=MONDAY + timedelta(day, hours=7), units=100.0)
+    rows, old = export(), pl.col("when") < MONDAY + timedelta(52)
+    panel, new = load_panel(rows.filter(old), **WEEKLY), pl.concat([late, rows.filter(~old)])
+
+    for _ in range(2):
+        panel = append_rows(panel, new, revise, as_of="2024-03-10").panel
+
+    assert sc.read(panel).rows() == zero_filled(pl.concat([late, rows]), "2024-03-04")
+
+
+@pytest.mark.parametrize("whole_days", [False, True])
+def test_an_export_made_again_corrects_and_cancels_orders(whole_days):
+    rows = export().with_columns(pl.col("when").dt.truncate("1d" if whole_days else "1m"))
+    panel, sku, number = load_panel(rows, **WEEKLY), pl.col("sku"), pl.int_range(pl.len())
+    again = rows.filter((sku != "c") | (number.over("sku") != 4)).with_columns(
+        units=pl.when(number == 900).then(77.0).otherwise("units")
+    )
+    recent = again.filter(pl.col("when") >= MONDAY + timedelta(9))
 
     with pytest.raises(sc.InputError, match="revise=True"):
-        append_rows(panel, week)
-    revised = append_rows(panel, week, revise=True).panel
+        append_rows(panel, recent)
+    revised = append_rows(panel, recent, revise=True).panel
 
-    assert np.flatnonzero(revised.values != panel.values).tolist() == [2]
-    assert revised.values[2] == week["units"].sum()
+    assert sc.read(revised).rows() == zero_filled(again, "2024-03-04")
+
+
+def test_one_row_corrects_an_order_a_weeks_total_or_a_month_of_a_year():
+    rows, months = export().filter(sku="a"), daily("2020-01", "2022-12", "MS")
+    weeks, years = load_panel(rows, **WEEKLY), load_panel(months, freq="Y", aggregate="sum")
+    order = rows[0].with_columns(pl.col("units") + 50)
+    total = order.with_columns(when=MONDAY, units=9.0)
+
+    assert append_rows(weeks, order, revise=True).panel.values[0] == weeks.values[0] + 50
+    assert append_rows(weeks, total, revise=True).panel.values.tolist() == [9, *weeks.values[1:]]
+    corrected = append_rows(years, months[15:16].assign(y=5.0), revise=True).panel
+    assert corrected.values.tolist() == [12, 16, 12]
 
 
 def test_a_skipped_export_is_warned_of_and_can_be_added_later():
@@ -290,7 +318,7 @@ def test_a_skipped_export_is_warned_of_and_can_be_added_later():
     panel = load_panel(rows.filter(day <= 35), **WEEKLY)
 
     panel, _, cautions = append_rows(panel, rows.filter(day > 49), as_of="2024-03-10")
-    mended = append_rows(panel, rows.filter(day.is_between(36, 49)), revise=True).panel
+    mended = append_rows(panel, rows.filter(day.is_between(36, 49))).panel
 
     assert "No series has a row between 2024-02-04" in cautions[0]
     assert sc.read(mended).rows() == zero_filled(rows, "2024-03-04")

@@ -10,7 +10,6 @@ from steadycast.arrays import Bools, Ints
 from steadycast.core import limits
 from steadycast.core.panel import Panel, as_floats
 from steadycast.core.time.intake import Survey
-from steadycast.core.time.units import FISCAL
 from steadycast.errors import InputError
 from steadycast.io.bounds import bounds_of, within
 from steadycast.io.columns.roles import assign_roles
@@ -156,7 +155,7 @@ def _grown(panel: Panel, rows: Rows, options: DataOptions, revise: bool, notes: 
     period, stop = grouping_of(panel, options), None
     if period and aggregate and _were_grouped(panel, rows, updated):
         panel, rows, stop = regroup(
-            panel, rows, part, period, bounds, aggregate, sparse, revise, notes
+            panel, rows, survey, period, bounds, aggregate, sparse, revise, notes
         )
     else:
         rows = settle_repeats(rows, aggregate, notes.all)
@@ -196,10 +195,12 @@ def _placed(panel: Panel, rows: Rows, owners: Ints, notes: Notes) -> Placed:
         notes.warn(f"Skipped {count(int(failed.sum()), 'row')} of failed series; fit those again.")
     picked = np.flatnonzero((series >= 0) & ~failed)
     new, on_grid = place_rows(panel, rows, series[picked], picked)
-    is_fiscal = panel.calendar.frequency(int(panel.lengths.argmax())).unit == FISCAL
-    fix = "after a 53rd week, fit again with all rows" if is_fiscal else "correct the time"
     for wrong, reason in (
-        (~on_grid, f"is not on the series' calendar; {fix}"),
+        (
+            ~on_grid,
+            "is not on the series' calendar; correct the time or, after a 53rd week or a change "
+            "of opening hours, fit again with all rows",
+        ),
         (new.positions < 0, "is before the series' start; fit again with all rows"),
         (
             new.positions >= limits.MAX_SPAN,

@@ -34,13 +34,11 @@ class Grouping:
     rhythm: Rhythm | None  # of each series' own rows, unless absent rows are zeros
 
     @classmethod
-    def of_export(
-        cls, rows: Rows, period: Frequency, bounds: Bounds, whole: Survey, part: Survey
-    ) -> "Grouping":
-        """All series share the edges of `part` of an export, whose rhythm is that of the whole."""
-        days = Runs.single(whole.moments).days()
-        rhythm = Rhythm.of(latest_of(whole), days, period, whole.shows_transactions)
-        ends = part.moments.take(slice(0, 1)), part.moments.take(slice(-1, None))
+    def of_export(cls, rows: Rows, period: Frequency, bounds: Bounds, survey: Survey) -> "Grouping":
+        """All series share the export's rhythm and edges."""
+        days = Runs.single(survey.moments).days()
+        rhythm = Rhythm.of(latest_of(survey), days, period, survey.shows_transactions)
+        ends = survey.moments.take(slice(0, 1)), survey.moments.take(slice(-1, None))
         first, last = (e.repeat(rows.n_series) for e in rhythm.whole(period, *ends, bounds.start))
         if bounds.stop is None:
             return cls(rows, period, first, last, None, None)

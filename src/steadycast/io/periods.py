@@ -122,10 +122,11 @@ def _as_one(
     aggregate = options.get("aggregate")
     calendar, fit = shared_calendar(survey, given)
     if given and aggregate and fit != EXACT and _can_group(rows, given):
-        grouping = Grouping.of_export(rows, given, bounds, survey, survey)
+        grouping = Grouping.of_export(rows, given, bounds, survey)
+        held = hold(rows)
         if aggregate == "sum" and options.get("missing") != "gap":
             grouping = _starting_together(grouping)
-        rows, held = _whole(grouping, np.ones(rows.n_series, dtype=bool), aggregate, notes)
+        rows = _whole(grouping, np.ones(rows.n_series, dtype=bool), aggregate, notes)
         stops = given.start_of(grouping.last[:1] + 1).repeat(rows.n_series)
         calendar = period_calendar(rows, given)
         return _Periods(rows, calendar, np.full(rows.n_series, EXACT), stops, held)
@@ -178,15 +179,15 @@ def _each_alone(
         rows = settle_repeats(snap_to_periods(rows, off_grid, given), None, notes.all, given)
         return _Periods(rows, *find_calendar(rows.runs, given))
     grouping = Grouping.of_each(rows, given, bounds, aggregate, None)
-    rows, held = _whole(grouping, off_grid | (times.lengths == 1), aggregate, notes)
+    rows = _whole(grouping, off_grid | (times.lengths == 1), aggregate, notes)
     stops = None
     if grouping.present is not None:
         stops = given.start_of(grouping.present.max(keepdims=True) + 1).repeat(rows.n_series)
-    return _Periods(rows, *find_calendar(rows.runs, given), stops, held)
+    return _Periods(rows, *find_calendar(rows.runs, given), stops, hold(grouping.rows))
 
 
-def _whole(grouping: Grouping, chosen: Bools, aggregate: str, notes: Notes) -> tuple[Rows, Held]:
-    """Combine the chosen series' rows into whole periods, and hold those of unfinished ones."""
+def _whole(grouping: Grouping, chosen: Bools, aggregate: str, notes: Notes) -> Rows:
+    """Combine the chosen series' rows into whole periods, and warn of the unfinished ones."""
     rows = grouping.rows
     early, late = (cut & rows.runs.spread(chosen) for cut in grouping.beyond())
     kept = ~(early | late)
@@ -204,4 +205,4 @@ def _whole(grouping: Grouping, chosen: Bools, aggregate: str, notes: Notes) -> t
             f"No whole period yet, and so no forecast, for {count(len(lost), 'series')}: "
             f"{quoted_list(rows.names(lost))}."
         )
-    return combined, hold(rows.keep(late))
+    return combined

@@ -1,4 +1,4 @@
-"""Group an update's rows as the first ones were, together with those that were held for it."""
+"""Group an update's rows as the first ones were, together with those that the panel holds."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.intake import Survey
 from steadycast.io.bounds import Bounds
 from steadycast.io.grouping import Grouping
-from steadycast.io.held import hold, with_held
+from steadycast.io.held import Joined, hold, join_held
 from steadycast.io.matching import owners_of
 from steadycast.io.notes import Notes
 from steadycast.io.rows import Rows
@@ -19,15 +19,15 @@ from steadycast.wording import count
 
 
 class Regrouped(NamedTuple):
-    panel: Panel  # with the rows that are held now, and any late sales added
-    rows: Rows  # one for each whole period
+    panel: Panel  # with the rows that it holds now, and blanks for the periods that changed
+    rows: Rows  # one for each whole period that is new or changed
     stop: int  # where the present begins
 
 
 def regroup(
     panel: Panel,
     new: Rows,
-    part: Survey | None,
+    survey: Survey | None,
     period: Frequency,
     bounds: Bounds,
     aggregate: str,
@@ -35,70 +35,77 @@ def regroup(
     revise: bool,
     notes: Notes,
 ) -> Regrouped:
-    """Combine new rows into whole periods. `part` is their survey."""
-    rows, has_new = with_held(panel, new, revise)
-    whole = Survey.merged([panel.survey, part])
-    if sparse and whole:
-        grouping = Grouping.of_export(rows, period, bounds, whole, part or whole)
+    """Combine again the periods that new rows touch. `survey` is of the old rows and the new."""
+    joined = join_held(panel, new, period, revise)
+    rows = _without_removed(joined, panel.transactions)
+    if sparse and survey:
+        grouping = Grouping.of_export(rows, period, bounds, survey)
     else:
         grouping = Grouping.of_each(rows, period, bounds, aggregate, panel.survey)
     early, late = grouping.beyond()
-    series = rows.runs.spread(owners_of(panel, rows))
-    places = _stored_places(panel, rows, series, period)
-    stored = places >= 0
-    seen_until = panel.survey.instant[-1] if panel.survey else np.iinfo(np.int64).max
+    periods = period.period_of(rows.moments.wall)
+    groups = rows.groups(periods)
+    places, ahead = _places(panel, rows, period, periods)
+    values = np.where(places >= 0, panel.values[places], np.nan)
 
-    # A period that was taken for whole may have gone on after the last export.
-    added = stored & (rows.moments.instant > seen_until) & (aggregate == "sum")
-    # A rolling export starts inside a period that is known in full. A file of corrections does not.
-    is_rolling = part is not None and part.instant[-1] >= seen_until
-    known = stored | ((series >= 0) & (places == _BEFORE_START))
-    repeated = early & ~added & (known if is_rolling else np.zeros_like(known))
-    added &= ~_in_periods_with(rows, period, ~added & ~repeated)
-    unfinished_first = early & (series < 0) & (not sparse)
-    waiting = late & ~stored
-    if bounds.stop is None:
-        waiting |= ~rows.runs.spread(has_new)
+    changed = np.isin(groups, groups[joined.added | joined.removed])
+    # Other known values came as whole periods, and `merged` guards them.
+    rebuilt = np.isin(groups, groups[~joined.added]) | (values == 0)
+    rebuilt &= changed & (places >= 0)
+    moving = rows.runs.spread(joined.updated | (bounds.stop is not None))
+    waiting, unfinished_first = late & ahead, early & ~rebuilt
+    kept = (changed | ahead) & moving & ~waiting & ~unfinished_first
 
-    if repeated.any():
+    if (left_out := unfinished_first & joined.added).any():
         notes.warn(
-            f"Skipped the period {grouping.name(repeated)}, which is known in full and which the "
-            "new rows cover only in part; to correct it, give all its rows and nothing later."
+            f"Left out the period {grouping.name(left_out)}, which the rows cover only in part."
         )
-    if unfinished_first.any():
-        notes.warn(f"Left out the unfinished first period {grouping.name(unfinished_first)}.")
-    grouping.warn_of_last(waiting & rows.runs.spread(has_new), notes)
-    values = panel.values.copy()
-    if added.any():
-        np.add.at(values, places[added], np.nan_to_num(rows.columns[0][added]))
-        notes.tell(f"Added {count(int(added.sum()), 'row')} to the last known period.")
-    kept = ~(added | repeated | unfinished_first | waiting)
+    grouping.warn_of_last(waiting & rows.runs.spread(joined.updated), notes)
+    _note_changes(joined, rebuilt, notes)
     combined = grouping.combined(kept, np.ones(rows.n_series, dtype=bool), aggregate, notes)
+    held = hold(rows.keep(~joined.removed & ~(unfinished_first & ~np.isnan(values))))
     last = grouping.last if grouping.present is None else grouping.present
     return Regrouped(
-        replace(panel, values=values, held=hold(rows.keep(waiting))),
+        replace(_blanked(panel, places[rebuilt]), held=held),
         combined,
         int(period.start_of(last.max(keepdims=True) + 1)[0]),
     )
 
 
-_NOT_STORED, _BEFORE_START = -1, -2
+def _without_removed(joined: Joined, transactions: bool) -> Rows:
+    """Make the removed rows count for nothing. A period whose only sale is cancelled is zero."""
+    target, *regressors = (np.where(joined.removed, np.nan, x) for x in joined.rows.columns)
+    if transactions:
+        target[joined.removed] = 0.0
+    return replace(joined.rows, columns=[target, *regressors])
 
 
-def _stored_places(panel: Panel, rows: Rows, series: Ints, period: Frequency) -> Ints:
-    """Return where the panel has a value for each row's period, or why it has none."""
-    known = np.flatnonzero(series >= 0)
-    firsts = period.period_of(panel.calendar.wall(series[known], np.zeros_like(known)))
-    positions = period.period_of(rows.moments.wall[known]) - firsts
-    places = np.full(len(rows), _NOT_STORED)
-    places[known[positions < 0]] = _BEFORE_START
-    inside = (positions >= 0) & (positions < panel.lengths[series[known]])
-    found = panel.offsets[series[known[inside]]] + positions[inside]
-    places[known[inside]] = np.where(np.isnan(panel.values[found]), _NOT_STORED, found)
-    return places
+def _places(panel: Panel, rows: Rows, period: Frequency, periods: Ints) -> tuple[Ints, Bools]:
+    """Return where the panel has each row's period, or -1, and whether that is still to come."""
+    owners = owners_of(panel, rows)
+    firsts = period.period_of(panel.calendar.wall(owners.clip(min=0), np.zeros_like(owners)))
+    series, positions = rows.runs.spread(owners), periods - rows.runs.spread(firsts)
+    ahead = (series < 0) | (positions >= panel.lengths[series])
+    return np.where(ahead | (positions < 0), -1, panel.offsets[series] + positions), ahead
 
 
-def _in_periods_with(rows: Rows, period: Frequency, marked: Bools) -> Bools:
-    """Tell which rows share their series and period with a marked one."""
-    groups = rows.groups(period.period_of(rows.moments.wall))
-    return np.isin(groups, groups[marked])
+def _blanked(panel: Panel, places: Ints) -> Panel:
+    values, regressors = panel.values.copy(), panel.regressors.copy()
+    values[places] = regressors[places] = np.nan
+    return replace(panel, values=values, regressors=regressors)
+
+
+def _note_changes(joined: Joined, in_known_periods: Bools, notes: Notes) -> None:
+    rows, removed = joined.rows, joined.removed
+    times = rows.groups(rows.moments.instant)
+    revised = removed & np.isin(times, times[joined.added])
+    if revised.any():
+        notes.tell(f"Revised {count(int(revised.sum()), 'row')}.")
+    late = joined.added & in_known_periods & ~np.isin(times, times[revised])
+    for found, what in (
+        (late, "Added {} to periods that were known"),
+        (removed & ~revised, "Removed {} that the new rows replace or no longer have"),
+    ):
+        if found.any():
+            counted = what.format(count(int(found.sum()), "row"))
+            notes.warn(f"{counted}, such as that of {rows.label(int(found.argmax()))}.")

@@ -57,8 +57,8 @@ def note_hole(earlier: Survey, later: Survey, notes: Notes) -> None:
     if len(earlier.wall) > ROWS_TO_SPOT_A_STRAY and start - end > 2 * np.diff(earlier.wall).max():
         notes.warn(
             f"No series has a row between {stamp_text(end, earlier.kind)} and "
-            f"{stamp_text(start, later.kind)}; if an export was skipped, add it with revise=True "
-            "(--revise)."
+            f"{stamp_text(start, later.kind)}; if an export was skipped, add it in another "
+            "update."
         )
 
 

@@ -62,11 +62,12 @@ class Survey(Stored):
 
 @dataclass(frozen=True, kw_only=True)
 class Held(Stored):
-    """The rows of unfinished periods, as they were given. Their series need not be in the panel."""
+    """The rows that were grouped into periods, as given. Their series need not be in the panel."""
 
     stored_as: ClassVar = "held"
 
-    ids: tuple[np.ndarray, ...]  # one array per id column, one entry per row
+    ids: tuple[np.ndarray, ...]  # one array per id column, one entry per series
+    offsets: Ints
     wall: Ints
     instant: Ints
     values: Floats  # (rows, the target and the regressors)

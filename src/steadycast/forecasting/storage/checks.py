@@ -99,6 +99,9 @@ def _check_panel(panel: Panel) -> None:
     if (survey := panel.survey) is not None:
         require("survey", survey.wall.shape == survey.instant.shape == (max(survey.wall.size, 1),))
     if (held := panel.held) is not None:
-        shapes = {column.shape for column in (held.wall, held.instant, *held.ids)}
-        require("held", shapes == {(len(held.values),)} and len(held.ids) == len(panel.ids))
+        require("held", held.wall.shape == held.instant.shape == (len(held.values),))
+        require("held", held.offsets.ndim == 1 and (np.diff(held.offsets) > 0).all())
+        require("held", held.offsets[:1].tolist() == [0] and held.offsets[-1] == len(held.wall))
+        shapes = [ids.shape for ids in held.ids]
+        require("held", shapes == [(len(held.offsets) - 1,)] * len(panel.ids))
         require("held", held.values.shape[1:] == (1 + len(panel.regressor_names),))
