@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
+from sklearn.linear_model import Ridge
+from sklearn.tree import DecisionTreeRegressor
 from steadiness_worlds import AR4, autoregression, frame, walk
 
 import steadycast as sc
@@ -106,7 +108,7 @@ def test_a_blend_shows_its_leads_coefficients_and_its_own_forecasts():
         sc.stability(WALK, model, start=60) for model in (blend, lead, sc.Drift())
     )
 
-    assert_frame_equal(both.path.drop("model"), alone.path.drop("model"))
+    assert_frame_equal(*(each.path.drop("model", "structure") for each in (both, alone)))
     for column in ("forecast", "revision", "error"):
         halves = (alone.origins[column] + drift.origins[column]) / 2
         assert_allclose(both.origins[column], halves, atol=1e-4)
@@ -143,3 +145,56 @@ def test_the_verdict_on_a_very_long_series_does_not_wait_for_the_drift_test():
     result = sc.stability(walk(np.random.default_rng(0), 30_000), sc.Naive(), step=10_000)
 
     assert "table `drift`" in result.verdict and callable(result.tables["drift"])
+
+
+@pytest.mark.parametrize("estimator", [Ridge(), DecisionTreeRegressor()])
+def test_a_learner_gets_the_intervals_of_errors_that_it_was_not_trained_on(estimator):
+    rng = np.random.default_rng(0)
+    walks = frame([walk(rng, 130) for _ in range(25)])
+
+    result = sc.backtest(walks, 3, sc.Learner(estimator, lags=2), start=90, step=9)
+
+    held = result.pooled.row(0, named=True)
+    assert 0.74 < held["coverage_80"] < 0.88 and 0.92 < held["coverage_95"] < 0.99
+    assert any("errors in a replay" in note for note in result.notes)
+
+
+def test_a_learners_paths_follow_its_intervals():
+    fit = sc.Learner(Ridge(), lags=2).fit(walk(np.random.default_rng(0), 200))
+
+    ends = np.quantile(fit.simulate(4, paths=20_000), 0.9, axis=0)
+
+    assert_allclose(ends, fit.forecast(4).hi[80], atol=0.08)
+
+
+def test_a_text_regressor_is_left_out_as_a_whole():
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(3, size=120)
+    data = frame([5.0 * (kinds > 0) + rng.normal(size=120)]).with_columns(
+        weather=pl.Series(["fog", "rain", "sun"]).gather(kinds)
+    )
+
+    result = sc.backtest(data, models=sc.ARIMA(), regressors="weather")
+
+    assert result.regressors["regressor"].to_list() == ["weather"]
+    # Without it, the variance of 25 * 2/9 joins that of the noise.
+    assert result.regressors["rmse_ratio"].item() == pytest.approx((1 + 50 / 9) ** -0.5, abs=0.07)
+    assert "weather" in result.verdict and "weather=" not in result.verdict
+
+
+def test_up_and_down_are_not_quoted_for_a_seasonal_series_whatever_the_baseline():
+    y = np.tile([1.0, 9.0, 4.0, 7.0], 15) + np.random.default_rng(0).normal(size=60) / 10
+
+    result = sc.backtest(y, models=sc.Theta(season_length=4), baseline=sc.Drift())
+
+    assert "up/down" not in result.verdict
+
+
+def test_a_blend_says_that_it_went_without_a_function_that_raised():
+    def broken(y, horizon):
+        raise KeyError("price")
+
+    with pytest.warns(sc.LeftOutWarning, match="broken raised KeyError.*went without it"):
+        without = sc.forecast(WALK, 3, sc.Blend(also=[broken]))
+
+    assert_frame_equal(without, sc.forecast(WALK, 3))

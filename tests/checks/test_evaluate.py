@@ -211,3 +211,36 @@ def test_the_command_writes_the_scores_and_a_page(tmp_path, capsys):
     assert "&lt;b&gt;plan" in page and "<b>plan" not in page
     with pytest.raises(sc.InputError):
         sc.evaluate(*files).to_html(files[1])
+
+
+@pytest.mark.parametrize(("across", "suffix"), [("month", "csv"), ("cutoff", "parquet")])
+def test_a_column_for_each_month_or_each_cutoff_is_read(across, suffix, tmp_path):
+    wide = plans().pivot(across, values="plan")
+    getattr(wide, f"write_{suffix}")(file := tmp_path / f"plan.{suffix}")
+
+    expected = sc.evaluate(plans().rename({"plan": "forecast"}), ACTUALS).scores
+    assert_frame_equal(sc.evaluate(file, ACTUALS).scores, expected)
+
+
+def test_a_season_on_the_command_line_is_for_the_rules_and_adds_no_model(tmp_path, capsys):
+    files = [str(tmp_path / name) for name in ("plan.csv", "y.csv")]
+    pl.DataFrame({"ds": [10, 11], "cutoff": [9, 10], "plan": [3.0, 3.0]}).write_csv(files[0])
+    pl.DataFrame({"ds": range(12), "y": [1.0, 5.0, 2.0] * 4}).write_csv(files[1])
+
+    assert run(["evaluate", *files, "--season-length=3", "--format=json"]) == 0
+
+    errors = {row["model"]: row["mae"] for row in json.loads(capsys.readouterr().out)["scores"]}
+    assert list(errors) == ["plan", "naive", "seasonal-naive", "drift"]
+    assert errors["seasonal-naive"] == 0
+
+
+def test_a_seasonal_rule_without_a_season_of_history_is_pointed_out():
+    late = ACTUALS.filter(pl.col("month") >= MONTHS[20])
+
+    assert "At 6 of 10 cutoffs there is under a season" in sc.evaluate(plans(), late).notes[-1]
+    assert not sc.evaluate(plans(), ACTUALS).notes
+
+
+def test_a_mistyped_baseline_is_answered_with_the_tables_own_forecasters():
+    with pytest.raises(sc.InputError, match="baseline is 'plna'; give 'plan', 'naive'"):
+        sc.evaluate(plans(), ACTUALS, baseline="plna")

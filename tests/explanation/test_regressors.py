@@ -19,7 +19,7 @@ AR1 = sc.ARIMA((1, 0, 0))
 
 
 def players(count):
-    return [slice(i, i + 1) for i in range(count)]
+    return list(np.arange(count)[:, None])
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_sampled_orderings_come_close_to_all_coalitions(monkeypatch):
 @given(st.lists(st.integers(1, 2), min_size=1, max_size=4), st.integers(1, 12), st.integers(0, 999))
 def test_shapley_values_equal_their_definition_even_for_a_singular_background(widths, rows, seed):
     generator, edges = np.random.default_rng(seed), np.cumsum([0, *widths])
-    groups = [slice(*pair) for pair in pairwise(edges)]
+    groups = [np.arange(*pair) for pair in pairwise(edges)]
     x = generator.normal(size=(rows, edges[-1]))
     slopes, move = generator.normal(size=edges[-1]), x[0] - x.mean(axis=0)
     covariance = np.atleast_2d(np.cov(x.T, bias=True))
@@ -308,3 +308,21 @@ def test_a_text_regressor_counts_as_one_and_its_background_is_a_label(correlated
     assert result.ranking["regressor"].to_list() == ["weather"]
     assert_allclose(result.components["regressors"], [-30, -50, 0] * 2, atol=1)
     assert_adds_up(result.components)
+
+
+@pytest.mark.parametrize("correlated", [False, True])
+@pytest.mark.parametrize("slope", [0, 1])
+def test_a_curve_is_credited_to_its_own_regressor(correlated, slope):
+    generator = np.random.default_rng(0)
+    heat, price = generator.uniform(-10, 10, size=(2, 306))
+    pull = slope * heat + 0.2 * heat**2
+    y = 100 + pull - price + generator.normal(size=306) / 2
+    rows = pl.DataFrame({"ds": range(306), "y": y, "heat": heat, "price": price})
+
+    model = sc.Blend(transform=None)
+    result = explained(rows, model, regressors=["heat", "price"], correlated=correlated)
+
+    assert sorted(result.ranking["regressor"]) == ["heat", "price"]
+    expected = pull[-6:] - pull[:-6].mean()
+    assert_allclose(credited(result, ["heat"])[:, 0], expected, atol=1 if correlated else 0.3)
+    assert not result.notes

@@ -62,11 +62,6 @@ def is_constant(name: str) -> bool:
     return bool(_CONSTANT.search(name))
 
 
-def is_smoothed(fitted: Fitted) -> bool:
-    """Tell whether the fit's coefficients are smoothing weights."""
-    return "alpha" in fitted.dynamics.coefficients()
-
-
 def terms_of(fitted: Fitted) -> dict[str, np.ndarray]:
     """Tell which windows hold each coefficient other than the constant."""
     coefficients = fitted.coefficients()

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import fields, replace
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -30,6 +30,13 @@ _LIMITS = {
     "D": "number of seasonal differences",
     "order": "p+q+P+Q",
 }
+
+
+class Rivals(NamedTuple):
+    """What to set beside a table of forecasts. A season alone is for the simple rules."""
+
+    models: list[Model] | None
+    season_length: Any
 
 
 def _number_or(*words: str) -> specs.Reader:
@@ -167,8 +174,17 @@ def _one(names: Sequence[str] = (), **settings: Any) -> Iterator[Model | None]:
         yield models[0] if models else None
 
 
-def _with_names(remark: str) -> dict[str, Any]:
-    text = f"{names_on_offer()}. Write signal:COLUMN.{remark} [default: blend]"
+@contextmanager
+def _beside(names: Sequence[str] = (), **settings: Any) -> Iterator[Rivals]:
+    season_length = settings.get("season_length")
+    if not names and settings.keys() == {"season_length"}:
+        settings = {}
+    with _several(names, **settings) as models:
+        yield Rivals(models, season_length)
+
+
+def _with_names(remark: str, default: str = "blend") -> dict[str, Any]:
+    text = f"{names_on_offer()}. Write signal:COLUMN.{remark} [default: {default}]"
     return {"names": option("--model", multiple=True, metavar="NAME", help=text)} | _SETTINGS
 
 
@@ -177,3 +193,6 @@ model_options = bundle("model", _with_names(""), _one)
 
 models_options = bundle("models", _with_names(" Repeatable."), _several)
 """Add the options for several models; the command gets `models`, a list or None."""
+
+rivals_options = bundle("rivals", _with_names(" Repeatable.", default="none"), _beside)
+"""Add the same options for a job that needs no model; the command gets `rivals`."""

@@ -55,7 +55,7 @@ def simple_rules(windows: Windows, horizon: int, seasons: Ints) -> dict[str, Flo
     last = np.repeat(last_values(windows)[:, None], horizon, axis=1)
     rules = {NAIVE: last}
     if seasons[windows.series].max() > 1:
-        rules[SEASONAL_NAIVE] = _last_season(windows, seasons[windows.series], last)
+        rules[SEASONAL_NAIVE] = _last_season(windows, seasons, last)
     final = _last_rows(panel, stops)
     first = np.minimum(next_known(panel.values, starts), final)
     slope = (panel.values[final] - panel.values[first]) / np.maximum(final - first, 1)
@@ -64,6 +64,11 @@ def simple_rules(windows: Windows, horizon: int, seasons: Ints) -> dict[str, Flo
         mean = np.where(sparse, _means(panel, panel.values, starts, stops), np.nan)
         rules[MEAN] = np.repeat(mean[:, None], horizon, axis=1)
     return rules
+
+
+def full_season(windows: Windows, seasons: Ints) -> Bools:
+    """Tell which windows hold more values than their series' season."""
+    return _counts(windows.panel.values, *_bounds(windows)) > seasons[windows.series]
 
 
 def _running_sums(values: Floats, lengths: Ints) -> Floats:
@@ -98,10 +103,10 @@ def _means(panel: Panel, values: Floats, starts: Ints, stops: Ints) -> Floats:
     return (through[stops - 1] - before[starts]) / np.where(counts > 0, counts, np.nan)
 
 
-def _last_season(windows: Windows, lags: Ints, last: Floats) -> Floats:
+def _last_season(windows: Windows, seasons: Ints, last: Floats) -> Floats:
     """Return the latest value at the same point of the season, or else the last value."""
     values, (starts, stops) = windows.panel.values, _bounds(windows)
-    lags = np.where(_counts(values, starts, stops) > lags, lags, 1)[:, None]
+    lags = np.where(full_season(windows, seasons), seasons[windows.series], 1)[:, None]
     rows = stops[:, None] - lags + np.arange(last.shape[1]) % lags
     found = values[rows]
     origins, steps = np.nonzero(np.isnan(found))

@@ -10,6 +10,7 @@ from steadycast.explanation.background import Background, moments
 from steadycast.explanation.shapley import shapley_weights
 from steadycast.models.fitted import Run
 from steadycast.models.stages.design import Design
+from steadycast.models.terms.curve import Curve
 from steadycast.models.terms.dated import Dated
 
 
@@ -17,10 +18,10 @@ from steadycast.models.terms.dated import Dated
 class Credit:
     """How each window's regression is shared out. Trend, season and calendar are not in it."""
 
-    design: Design  # the columns that are credited
-    places: Ints  # where they are in the fit's own design
+    places: Ints  # where the columns that are credited are in the fit's design
     slopes: Floats  # (windows, columns): 0 where a column is not used
     mean: Floats  # of the background, as it acts on the series
+    players: dict[str, Ints]  # the columns of each regressor
     weights: Floats | None  # (windows, regressors, columns), if correlations count
 
     @property
@@ -33,10 +34,10 @@ class Credit:
         moves = np.nan_to_num(columns[:, self.places] - self.mean[windows])
         if self.weights is None:
             effects = moves * self.slopes[windows]
-            return {group.label: effects[:, group.columns].sum(1) for group in self.design.groups}
+            return {name: effects[:, own].sum(axis=1) for name, own in self.players.items()}
         return {
-            group.label: (moves * self.weights[windows, i]).sum(axis=1)
-            for i, group in enumerate(self.design.groups)
+            name: (moves * self.weights[windows, i]).sum(axis=1)
+            for i, name in enumerate(self.players)
         }
 
 
@@ -67,6 +68,15 @@ def credit_of(run: Run, background: Background | None, correlated: bool) -> Cred
     held = batch.head(np.ones_like(batch.lengths)).with_columns(mean, design.names)
     places = np.array([whole.names.index(name) for name in design.names])
     slopes = np.nan_to_num(run.fitted.slopes[:, places])
-    players = [group.columns for group in design.groups]
-    weights = shapley_weights(slopes, covariance, players) if correlated else None
-    return Credit(design, places, slopes, run.fitted.dynamics.carry(held), weights)
+    players = _players(design)
+    weights = shapley_weights(slopes, covariance, [*players.values()]) if correlated else None
+    return Credit(places, slopes, run.fitted.dynamics.carry(held), players, weights)
+
+
+def _players(design: Design) -> dict[str, Ints]:
+    """Return the columns that are credited as one. A regressor's curve is part of its effect."""
+    bent = {term.label: term.column for term in design.terms if isinstance(term, Curve)}
+    players: dict[str, list[int]] = {}
+    for label, _, columns in design.groups:
+        players.setdefault(bent.get(label, label), []).extend(range(columns.start, columns.stop))
+    return {name: np.array(columns, dtype=np.int64) for name, columns in players.items()}

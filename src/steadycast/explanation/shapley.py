@@ -20,22 +20,21 @@ _ROUNDING = 1e-13  # of a weight that should be zero, as a share of the largest 
 _MOST_CELLS = 250_000  # at a time, which keeps them in the processor's cache
 
 
-def shapley_weights(slopes: Floats, covariance: Floats, players: Sequence[slice]) -> Floats:
+def shapley_weights(slopes: Floats, covariance: Floats, players: Sequence[Ints]) -> Floats:
     """Return the (windows, players, columns) weights that turn x - mean into Shapley values.
 
-    `slopes` is (windows, columns). Each player is a run of columns that are revealed together.
+    `slopes` is (windows, columns). Each player holds the columns that are revealed together.
     """
     spread = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
     spread = np.where(spread > 0, spread, 1.0)
     correlation, scaled = covariance / spread[:, :, None] / spread[:, None, :], slopes * spread
-    columns = [np.arange(player.start, player.stop) for player in players]
     if len(players) <= MOST_ENUMERATED:
         average, cells = _over_coalitions, spread.shape[1] << len(players)
     else:
         average, cells = _over_orderings, 2 * correlation[0].size
     step = max(1, _MOST_CELLS // cells)
     chunks = [slice(first, first + step) for first in range(0, len(slopes), step)]
-    weights = np.concatenate([average(scaled[each], correlation[each], columns) for each in chunks])
+    weights = np.concatenate([average(scaled[each], correlation[each], players) for each in chunks])
     weights[np.abs(weights) < _ROUNDING * np.abs(scaled).max(axis=1)[:, None, None]] = 0.0
     return weights / spread[:, None, :]
 
@@ -65,7 +64,7 @@ def _revealed(states: Floats, slopes: Floats, columns: Ints) -> Floats:
     return states
 
 
-def _over_coalitions(slopes: Floats, correlation: Floats, players: list[Ints]) -> Floats:
+def _over_coalitions(slopes: Floats, correlation: Floats, players: Sequence[Ints]) -> Floats:
     states = _start(slopes, correlation, np.concatenate(players))
     for columns in players:  # Bit j of a coalition's index says whether player j is in it.
         skipped = states[:, :, len(columns) :, len(columns) :]
@@ -78,7 +77,7 @@ def _over_coalitions(slopes: Floats, correlation: Floats, players: list[Ints]) -
     return ((2 * inside - 1) * chances[np.bitwise_count(coalitions) - inside]) @ worth
 
 
-def _over_orderings(slopes: Floats, correlation: Floats, players: list[Ints]) -> Floats:
+def _over_orderings(slopes: Floats, correlation: Floats, players: Sequence[Ints]) -> Floats:
     generator = np.random.default_rng(0)
     orderings = [generator.permutation(len(players)) for _ in range(_ORDERINGS)]
     values = np.zeros((len(slopes), len(players), slopes.shape[1]))

@@ -1,7 +1,8 @@
 """Any scikit-learn estimator as a forecaster of the next change."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from importlib import import_module
 from itertools import pairwise
 from types import ModuleType
@@ -9,18 +10,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_means
+from steadycast.arrays import Floats, Ints, run_means
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
 from steadycast.models.dynamics import Dynamics, Projection
-from steadycast.models.model import Model
 from steadycast.models.opaque import Calls, Opaque
+from steadycast.models.outside.noting import Noting
+from steadycast.models.outside.spread import REPLAYED, Replayed, spread_of_errors
 from steadycast.models.stages.design import hold_known
 from steadycast.settings import check_count
 
 MAX_LAGS = 1_000
 _FEWEST_EXAMPLES = 3
+_MOST_ORIGINS = 100  # whose errors give the intervals
 # A change this many times the usual one has run away, and would soon overflow the estimator.
 _RUNAWAY = 1e30
 
@@ -57,6 +60,9 @@ class Trained(Opaque):
     """One estimator for each window, and the scales of the columns that it was trained on."""
 
     estimators: np.ndarray  # of objects; None where training failed
+    understudies: np.ndarray  # of functions that train a copy on the earlier rows, if they can
+    unseen: Ints  # the position in the series of the first row that an understudy has not seen
+    note: Callable[[str], None]
     regressors: tuple[str, ...]
     lags: int
     units: Floats  # (windows, 1 + regressors): the root mean square of each column's changes
@@ -83,24 +89,55 @@ class Trained(Opaque):
 class TrainedRegressors(Trained):
     def project(self, batch: Batch, horizon: int) -> Projection:
         y, features = self.scaled(batch)
-        ends, width = batch.offsets[1:] - 1, self.units.shape[1]
-        next_change, ahead = np.full(len(y), np.nan), np.full((len(batch), horizon), np.nan)
+        ends = batch.offsets[1:] - 1
+        next_change, moves = np.full(len(y), np.nan), np.full((len(batch), horizon), np.nan)
         for estimator, windows in self.groups():
             rows = slice(batch.offsets[windows.start], batch.offsets[windows.stop])
             next_change[rows] = np.ravel(estimator.predict(features[rows]))
-            ahead[windows, :1] = next_change[ends[windows], None]
-            latest = features[ends[windows]]
-            for step in range(1, horizon):
-                # The forecast becomes the newest change; regressors stay where they were.
-                latest[:, width : self.lags * width] = latest[:, : (self.lags - 1) * width]
-                latest[:, 0], latest[:, 1:width] = ahead[windows, step - 1], 0.0
-                if not (calm := np.abs(latest[:, 0]) < _RUNAWAY).any():
-                    break
-                ahead[windows, step][calm] = np.ravel(estimator.predict(latest[calm]))
+            moves[windows] = self._moves(estimator, features[ends[windows]], horizon)
         predicted = np.roll(y + next_change * batch.spread(self.units[:, 0]), 1)
         predicted[batch.positions - batch.spread(batch.starts) <= self.lags] = np.nan
-        mean = y[ends, None] + ahead.cumsum(axis=1) * self.units[:, :1]
-        return Projection(predicted, mean, np.full_like(mean, np.nan))
+        mean = y[ends, None] + moves * self.units[:, :1]
+        marginals = Replayed(mean, partial(self._spread, batch, horizon))
+        return Projection(predicted, mean, np.full_like(mean, np.nan), marginals)
+
+    def psi(self, lags: int) -> Floats:
+        """It forecasts changes, so errors are taken to last, as in a random walk."""
+        return np.ones((len(self.failure), lags))
+
+    def _moves(self, estimator: Any, latest: Floats, horizon: int) -> Floats:
+        """Return (origins, horizon) scaled changes since each origin, given its features."""
+        latest, width = latest.copy(), self.units.shape[1]
+        changes = np.full((len(latest), horizon), np.nan)
+        for step in range(horizon):
+            if not (calm := np.abs(latest[:, 0]) < _RUNAWAY).any():
+                break
+            changes[calm, step] = np.ravel(estimator.predict(latest[calm]))
+            # The forecast becomes the newest change; regressors stay where they were.
+            latest[:, width : self.lags * width] = latest[:, : (self.lags - 1) * width]
+            latest[:, 0], latest[:, 1:width] = changes[:, step], 0.0
+        return changes.cumsum(axis=1)
+
+    def _spread(self, batch: Batch, horizon: int) -> Floats:
+        """Return (windows, horizon) standard deviations, from the errors of the understudies.
+
+        An estimator's errors on the rows that it was trained on say little: a tree has none.
+        """
+        self.note(REPLAYED)
+        y, features = self.scaled(batch)
+        spread = np.full((len(batch), horizon), np.nan)
+        for window, (first, stop) in enumerate(pairwise(batch.offsets.tolist())):
+            unseen = first + max(self.unseen[window] - batch.starts[window], self.lags + 1)
+            origins = np.arange(unseen - 1, stop - 1)[-_MOST_ORIGINS:]
+            if len(origins) and (understudy := self.understudies[window]()) is not None:
+                reach = min(horizon, len(origins))
+                moves = self._moves(understudy, features[origins], reach) * self.units[window, 0]
+                rows = origins[:, None] + 1 + np.arange(reach)
+                actual = np.where(rows < stop, batch.y[np.minimum(rows, stop - 1)], np.nan)
+                errors = np.full((len(origins), horizon), np.nan)
+                errors[:, :reach] = actual - y[origins, None] - moves
+                spread[window] = spread_of_errors(errors, stride=1)
+        return spread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,11 +151,12 @@ class TrainedClassifiers(Trained, Calls):
 
 
 @dataclass(frozen=True)
-class Learner(Model):
+class Learner(Noting):
     """Learn the next change from the latest changes of the series and of its named regressors.
 
     Features are scaled inside each window, and no future regressor is read. Later steps feed on
-    the forecasts before them. There are no intervals. See `Model` for the shared settings.
+    the forecasts before them. Intervals come from the errors that a copy, trained on the first two
+    thirds of the window, makes in the rest. See `Model` for the shared settings.
 
     Parameters
     ----------
@@ -161,9 +199,10 @@ class Learner(Model):
 
     @property
     def can(self) -> Can:  # type: ignore[override]
+        can = Can.FREEZING | Can.SEARCH
         if self.classifies:
-            return Can.FREEZING | Can.SEARCH
-        return Can.FREEZING | Can.SEARCH | Can.VALUES | Can.RESIDUALS | Can.VARIANTS
+            return can
+        return can | Can.VALUES | Can.INTERVALS | Can.RESIDUALS | Can.VARIANTS
 
     @property
     def classifies(self) -> bool:
@@ -174,10 +213,14 @@ class Learner(Model):
         levels, changes = _history(batch, batch.regressors)
         centres = run_means(levels[:, 1:], batch.offsets)
         kind: type[Trained] = TrainedClassifiers if self.classifies else TrainedRegressors
+        early = 2 * np.maximum(batch.lengths - self.lags - 1, 0) // 3  # of the examples
         trained = kind(
             **Opaque.blanks(batch),
             label=self.name,
             estimators=np.full(len(batch), None),
+            understudies=np.full(len(batch), None),
+            unseen=batch.starts + self.lags + 1 + early,
+            note=self.note,
             regressors=batch.regressors,
             lags=self.lags,
             units=_size(changes, batch),
@@ -188,6 +231,9 @@ class Learner(Model):
         for window, (first, stop) in enumerate(pairwise(batch.offsets.tolist())):
             target = np.diff(batch.y[first + self.lags : stop]) / trained.units[window, 0]
             known = features[first + self.lags : stop - 1]
+            own = slice(early[window])
+            train = partial(self._understudy, template, known[own], target[own])
+            trained.understudies[window] = cache(train)
             try:
                 trained.estimators[window] = self._train(template, known, target)
             except ValueError as error:
@@ -198,6 +244,12 @@ class Learner(Model):
         template = from_sklearn("base").clone(self.estimator)
         unset = [key for key, value in template.get_params().items() if value is None]
         return template.set_params(**{key: 0 for key in unset if key.endswith("random_state")})
+
+    def _understudy(self, template: Any, features: Floats, target: Floats) -> Any:
+        try:
+            return self._train(template, features, target)
+        except ValueError:
+            return None
 
     def _train(self, template: Any, features: Floats, target: np.ndarray) -> Any:
         """Return a trained copy of the estimator, or raise `ValueError` with the reason."""

@@ -26,6 +26,7 @@ from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.evaluation.record import Forecasts
 from steadycast.evaluation.scores import Scores
+from steadycast.io.labels import source_names
 from steadycast.io.options import DataOptions
 from steadycast.io.table import name_key
 from steadycast.models.inputs import load_for
@@ -112,7 +113,8 @@ class Backtest(Result):
         if "levels" in self.tables:
             return "\n".join(lines + on_levels(self.table("levels"), contenders(trial)))
         quick = [name for name, model in trial.models.items() if Can.SPEED in model.can]
-        few = len(trial.panel.regressor_names) <= _MOST_REGRESSORS_WORDED
+        columns = source_names(trial.panel.regressor_names, trial.panel.labels)
+        few = len(columns) <= _MOST_REGRESSORS_WORDED
         if few and len(quick) == len(trial.models):
             lines += on_regressors(self.table("regressors"))
         valued = [n for n in contenders(trial) if n in quick and not trial[n].direction_only]

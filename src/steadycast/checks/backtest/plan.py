@@ -40,7 +40,11 @@ def baseline_column(models: Any, baseline: Any) -> list[str]:
     """Return the baseline in a list if it can only be the name of a column of the data."""
     if not isinstance(baseline, str) or baseline in line_up(models):
         return []
-    return [] if ":" in baseline or baseline in family_names() else [baseline]
+    return [] if names_a_model(baseline) else [baseline]
+
+
+def names_a_model(text: str) -> bool:
+    return ":" in text or text in (*family_names(), "chronos")
 
 
 def with_baseline(

@@ -10,13 +10,14 @@ from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.evaluation.comparison import compare
 from steadycast.evaluation.stacking import stacked
+from steadycast.io.labels import indicator_names, source_names
 from steadycast.models.model import Model
 
 _WITHOUT = "<without>"
 
 
 def regressors_table(trial: Trial) -> pl.DataFrame:
-    """One row for each series, model and column that the model reads."""
+    """One row for each series, model and column that the model reads. A text column is one."""
     labels: dict[str, list[str]] = {"model": [], "regressor": []}
     parts = []
     for name, model in trial.models.items():
@@ -42,14 +43,16 @@ def read_by(model: Model, panel: Panel) -> list[str]:
         return []
     own = {name.casefold() for name in model.columns}
     regresses = model.regressors_by != "none"
-    return [
+    read = [
         name
         for name in panel.regressor_names
         if name.casefold() in own or (regresses and name not in panel.auxiliary)
     ]
+    return source_names(read, panel.labels)
 
 
 def _silenced(panel: Panel, regressor: str) -> Panel:
     """Return the panel without a regressor. A term that reads it finds zeros, and is left out."""
-    zeroed = np.where(np.array(panel.regressor_names) == regressor, 0.0, panel.regressors)
-    return replace(panel, regressors=zeroed, auxiliary=(*panel.auxiliary, regressor))
+    columns = indicator_names([regressor], panel.labels)
+    zeroed = np.where(np.isin(panel.regressor_names, columns), 0.0, panel.regressors)
+    return replace(panel, regressors=zeroed, auxiliary=(*panel.auxiliary, *columns))

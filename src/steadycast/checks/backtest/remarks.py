@@ -8,7 +8,7 @@ import polars as pl
 
 from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.backtest.variants import spans
-from steadycast.checks.backtest.verdict import contenders, of_series, relative
+from steadycast.checks.backtest.verdict import of_series, relative
 from steadycast.evaluation.comparison import best_of
 from steadycast.evaluation.rules import NAIVE
 from steadycast.evaluation.scores import Scores, pool, tally
@@ -43,8 +43,8 @@ def on_regressors(table: pl.DataFrame) -> list[str]:
 
 def on_best(trial: Trial) -> list[str]:
     """Name the most accurate of several forecasters."""
-    names = [name for name in contenders(trial) if not trial[name].direction_only]
-    if len(names) < 2 or not trial.comparable.any():
+    names = [name for name in trial.forecasts if name != NAIVE and not trial[name].direction_only]
+    if len({*names} - {trial.baseline}) < 2 or not trial.comparable.any():
         return []
     winners, wins = np.unique(best_of(trial, names).names.astype(str), return_counts=True)
     where = f" in {of_series(wins.max(), len(trial.series))}" if len(trial.series) > 1 else ""

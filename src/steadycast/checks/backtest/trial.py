@@ -54,8 +54,11 @@ class Trial(Record):
     @property
     def rivals(self) -> list[str]:
         """The forecasters from which each series' baseline is chosen."""
-        if self.baseline is not None:
-            return [self.baseline]
+        return self.rules if self.baseline is None else [self.baseline]
+
+    @property
+    def rules(self) -> list[str]:
+        """The simple rules that suit some series."""
         return [rule for rule in RULES if rule in self.forecasts or rule in self.reserves]
 
     @property
@@ -66,6 +69,10 @@ class Trial(Record):
     @cached_property
     def best(self) -> Baseline:
         return best_of(self, self.rivals)
+
+    @cached_property
+    def best_rule(self) -> Baseline:
+        return self.best if self.baseline is None else best_of(self, self.rules)
 
     def play(self, model: Model, windows: Windows | None = None) -> Forecasts:
         """Forecast with another model from the same origins, or from these in other data."""

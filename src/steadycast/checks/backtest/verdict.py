@@ -13,6 +13,7 @@ from steadycast.evaluation.recording import with_realised
 from steadycast.evaluation.rules import NAIVE, RULES, SEASONAL_NAIVE, is_sparse
 from steadycast.evaluation.scores import Scores, pool, tally, versus
 from steadycast.evaluation.significance import FEWEST_ORIGINS, SIGNIFICANCE
+from steadycast.io.labels import source_names
 from steadycast.models.inputs import realised_columns
 from steadycast.wording import count, listing, number, p_value, percent
 
@@ -56,7 +57,7 @@ def _paragraph(trial: Trial, scores: Mapping[str, Scores], name: str) -> str:
         accuracy = _on_series(trial, name, found) if alone else _on_panel(trial, name, found)
     sentences = [accuracy, _size(trial, row)]
     # After a zero or within a season, anyone can tell which way the series will go.
-    if not _mostly(sparse | (trial.best.names == SEASONAL_NAIVE)):
+    if not _mostly(sparse | (trial.best_rule.names == SEASONAL_NAIVE)):
         sentences.append(direction)
     return " ".join(filter(None, [*sentences, _coverage(trial, row)]))
 
@@ -209,7 +210,8 @@ def setting(trial: Trial) -> str:
 def conditions(trial: Trial) -> list[str]:
     lines = []
     for name, model in trial.models.items():
-        if not (columns := listing(realised_columns(model, trial.panel, trial.horizon))):
+        realised = realised_columns(model, trial.panel, trial.horizon)
+        if not (columns := listing(source_names(realised, trial.panel.labels))):
             continue
         if trial.predict is with_realised:
             lines.append(

@@ -9,31 +9,31 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from steadycast.arrays import run_sums
+from steadycast.arrays import Ints, run_sums
 from steadycast.checks.backtest.check import Backtest
-from steadycast.checks.backtest.plan import with_baseline
+from steadycast.checks.backtest.plan import names_a_model, with_baseline
 from steadycast.checks.backtest.remarks import on_best, on_revisions
 from steadycast.checks.backtest.tables import main_columns
 from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.backtest.verdict import contenders, verdict
 from steadycast.checks.evaluate.columns import levels_in
 from steadycast.checks.evaluate.reading import read_past
-from steadycast.core.limits import check_season_length
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.evaluation.origins import at_most
 from steadycast.evaluation.record import Forecasts
-from steadycast.evaluation.rules import NAIVE
+from steadycast.evaluation.rules import NAIVE, full_season
 from steadycast.io.formats.frames import library_of
 from steadycast.io.formats.output import write_text
 from steadycast.io.options import DataOptions, as_names
 from steadycast.io.source import check_options, files_in, is_path
-from steadycast.io.table import free_name
+from steadycast.io.table import free_name, quoted_list
 from steadycast.models.choice import named
+from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.models.inputs import load_for, seasons_of
 from steadycast.models.model import Model
 from steadycast.settings import check_count
-from steadycast.wording import Reason
+from steadycast.wording import Reason, count
 
 _ROUNDED = 1e-6  # how far a table's "naive" may lie from the last value, and be that rule
 
@@ -69,7 +69,7 @@ def evaluate(
     *,
     cutoff: str | None = None,
     columns: str | Sequence[str] | None = None,
-    season_length: int | None = None,
+    season_length: float | Sequence[float] | None = None,
     window: int | None = None,
     forecasts_sheet: str | int | None = None,
     threads: int | None = None,
@@ -116,8 +116,7 @@ def evaluate(
     if engine_of(actuals):
         raise InputError("Give forecasts as the same kind of frame as actuals.")
     check_options(options)
-    if season_length is not None:
-        check_season_length(season_length)
+    seasonal = SeasonalNaive(season_length=season_length)
     if window is not None:
         check_count("window", window, 2)
     ours = [] if models is None else list(named(models).values())
@@ -130,15 +129,13 @@ def evaluate(
     past = read_past(forecasts, panel, cutoff, as_names(columns), options | {"sheet": sheet})
     windows = at_most(past.windows, window or len(past.windows.panel.values))
     panel, horizon = windows.panel, next(iter(past.forecasts.values())).point.shape[1]
-    seasons = seasons_of(ours, panel)
-    if season_length is not None:
-        seasons = np.full(len(panel), round(season_length))
+    seasons = seasons_of([seasonal, *ours], panel)
     trial = Trial.blank(windows, horizon, past.readout, seasons, threads=threads)
 
     given = _apart_from_naive(past.forecasts, trial)
     taken = [*given, *trial.reserves]
-    if baseline in (*given,) and given[str(baseline)].direction_only:
-        raise InputError(f"The baseline {baseline} forecasts no values; choose one that does.")
+    if isinstance(baseline, str):
+        _check_baseline(baseline, given, known=[*taken, *named(ours, [NAIVE, *given])])
     entrants, rival = with_baseline(named(ours, [NAIVE, *given]), baseline, taken)
     # A table with its own naive has brought its baselines, as that of a backtest does.
     rules = () if NAIVE in given else tuple(trial.reserves)
@@ -147,7 +144,29 @@ def evaluate(
     failed = panel.report_failures(unscored)
     result = Evaluation.of(trial.without(unscored), failed)
     inputs = (*files_in(forecasts), *files_in(actuals))
-    return replace(result, notes=(*past.notes, *result.notes), inputs=inputs)
+    notes = (*past.notes, *result.notes, *_short_of_a_season(result.trial, seasons))
+    return replace(result, notes=notes, inputs=inputs)
+
+
+def _check_baseline(name: str, given: dict[str, Forecasts], known: list[str]) -> None:
+    if name in given and given[name].direction_only:
+        raise InputError(f"The baseline {name} forecasts no values; choose one that does.")
+    if name not in known and not names_a_model(name):
+        raise InputError(
+            f"baseline is {name!r}; give {quoted_list(known, 'or')}, or the name of a model."
+        )
+
+
+def _short_of_a_season(trial: Trial, seasons: Ints) -> list[str]:
+    """Say if seasonal naive, which may be the baseline, had too little history to be itself."""
+    windows = trial.windows
+    short = ~full_season(windows, seasons) & (seasons[windows.series] > 1)
+    if not (n := int((short & trial.comparable.any(axis=1)).sum())):
+        return []
+    return [
+        f"At {n:,} of {count(len(windows), 'cutoff')} there is under a season of actual values, so "
+        "seasonal-naive repeats the last one and is easy to beat; give the earlier history."
+    ]
 
 
 def _apart_from_naive(given: dict[str, Forecasts], trial: Trial) -> dict[str, Forecasts]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from steadycast.arrays import Floats, Ints, offsets_of, ranges
 from steadycast.checks.evaluate import columns as names
@@ -16,13 +17,16 @@ from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.evaluation.record import Forecasts
+from steadycast.io.columns.wide import period_columns, stack
+from steadycast.io.labels import label_text
 from steadycast.io.matching import in_series
 from steadycast.io.options import DataOptions
+from steadycast.io.parsing.cells import BLANK, column_kind
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.reader import load_panel
 from steadycast.io.rows import number_series
 from steadycast.io.source import naming, open_table, read_ids
-from steadycast.io.table import Table, option, quoted, quoted_list
+from steadycast.io.table import Table, free_name, option, quoted, quoted_list
 from steadycast.wording import count
 
 _AGREE = 1e-4  # Two tables' actual values may differ by this share, as single precision does.
@@ -46,15 +50,13 @@ def read_past(
 ) -> Past:
     """Read past forecasts. Without a panel, the actual values are those in the table itself."""
     with naming(data, "forecasts"):
-        table = open_table(data, options)
+        table = _in_long_form(open_table(data, options))
         keys = names.find_keys(table, panel, cutoff, options)
         unwanted = panel.regressor_names if panel is not None else ()
         values = names.find_values(table, keys, unwanted)
         if panel is not None and keys.actual and not names.by_forecaster(values):
-            values, keys = (
-                [keys.actual],
-                keys._replace(actual=None),
-            )  # Named after what it foresees.
+            # The only forecasts are named after what they foresee.
+            values, keys = [keys.actual], keys._replace(actual=None)
         forecasters = names.by_forecaster(_chosen(table, values, wanted))
         if not forecasters:
             raise InputError(
@@ -68,6 +70,17 @@ def read_past(
     with naming(data, "forecasts"):
         places = place(table, keys, used, panel, options)
         return _laid_out(places, keys, forecasters, panel, options.get("decimal"))
+
+
+def _in_long_form(table: Table) -> Table:
+    """Stack a table that has a column for each period, without its blank cells."""
+    columns = table.frame.columns
+    if not (periods := [columns[place] for place in period_columns(columns)]):
+        return table
+    heading, value = (free_name(name, columns) for name in ("heading", POINT))
+    kept = [name for name in table.others(periods) if column_kind(table.frame[name]) != BLANK]
+    long = stack(table, periods, kept, pl.Series(heading, periods), value)
+    return long.keep((label_text(long.frame[value]) != "").to_numpy())
 
 
 def _chosen(table: Table, values: list[str], wanted: Sequence[str]) -> list[str]:

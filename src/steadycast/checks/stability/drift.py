@@ -14,7 +14,6 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, ranges, run_means, run_sums
 from steadycast.checks.distance import on_scale_of, residual_sd, rounding
-from steadycast.checks.terms import is_smoothed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.windows import Windows, replay
@@ -106,7 +105,7 @@ def _drift(model: Model, final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
     # Searching ARIMA orders again adds more noise than it finds change. Smoothing, though, drops a
     # season that has changed, and only a new choice of form brings it back.
     twice = np.repeat(np.arange(len(batch)), 2)
-    like = None if is_smoothed(final) else final.take(twice)
+    like = final.take(twice) if Can.ORDERS in model.can else None
     gains = np.zeros((len(splits) + 1, len(batch)))
     for place, split in enumerate(splits):
         if place and np.array_equal(split, splits[place - 1]):

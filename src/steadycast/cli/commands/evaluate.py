@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 import click
 
-from steadycast.cli.models import models_options
+from steadycast.cli.models import Rivals, rivals_options
 from steadycast.cli.options import INPUT_FILE, Source, data_options, threads_option, window_option
 from steadycast.cli.output import Output, output_options
 from steadycast.cli.status import Exit
-
-if TYPE_CHECKING:
-    from steadycast.models.model import Model
 
 
 @click.command("evaluate")
@@ -26,14 +22,14 @@ if TYPE_CHECKING:
 @window_option
 @data_options
 @click.argument("actuals", required=False, type=INPUT_FILE)
-@models_options
+@rivals_options
 @output_options()
 @threads_option
 def command(
     source: Source,
     actuals: str | None,
     output: Output,
-    models: list[Model] | None,
+    rivals: Rivals,
     baseline: str | None,
     cutoff: str | None,
     columns: tuple[str, ...],
@@ -50,11 +46,12 @@ def command(
 
     result = evaluate(
         source.file,
-        None if actuals is None else Source(actuals, source.options).load(models),
-        models,
+        None if actuals is None else Source(actuals, source.options).load(rivals.models),
+        rivals.models,
         baseline,
         cutoff=cutoff,
         columns=columns,
+        season_length=rivals.season_length,
         window=window,
         forecasts_sheet=forecasts_sheet,
         threads=threads,

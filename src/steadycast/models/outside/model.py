@@ -20,9 +20,9 @@ from steadycast.core.forecaster import Can
 from steadycast.models.dynamics import Dynamics, Projection
 from steadycast.models.families.steady_arima import SteadyARIMA
 from steadycast.models.fitted import Fitted, Run
-from steadycast.models.model import Model
 from steadycast.models.opaque import Opaque
 from steadycast.models.outside.exchange import BadReply, Question, Reply, reply_of
+from steadycast.models.outside.noting import Noting
 from steadycast.models.outside.spread import Replies
 from steadycast.parallel import stepwise
 from steadycast.wording import Reason
@@ -44,7 +44,7 @@ def _alone() -> Iterator[None]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outside(Model):
+class Outside(Noting):
     """A forecaster that is fitted afresh in each call, so that `learn` leaves it alone.
 
     The shared settings still apply: it sees the series after any transform, shocks and terms.
@@ -62,16 +62,17 @@ class Outside(Model):
         return [[place] for place in range(len(questions))]
 
     @cached_property
-    def _noted(self) -> set[str]:
-        return set()
+    def _reasons(self) -> list[str]:
+        return []
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        """What has been made up for, in its forecasts so far."""
-        return tuple(note.replace("{}", self.name, 1) for note in sorted(self._noted))
+    def faults(self) -> tuple[str, ...]:
+        return tuple(self._reasons)
 
-    def note(self, sentence: str) -> None:
-        self._noted.add(sentence)
+    def failed(self, reason: str) -> None:
+        """Keep the first reason for having no forecast."""
+        if not self._reasons:
+            self._reasons.append(reason)
 
     def without_gaps(self, y: Floats) -> Floats:
         """Return a copy of the values with straight lines across gaps, for code that needs that."""
@@ -130,6 +131,7 @@ class Asking(Opaque):
         for question, reply in zip(questions, self.model.ask(questions), strict=True):
             if isinstance(reply, str):
                 self.failure[question.window] = reply
+                self.model.failed(reply)
             else:
                 points[question.window, : question.horizon] = reply.point
                 answered.append((question, reply))

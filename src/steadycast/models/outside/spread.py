@@ -18,6 +18,8 @@ from steadycast.models.outside.exchange import Question, Reply
 # Returns a reply to each question, or why there is none.
 Ask = Callable[[Sequence[Question]], list[Reply | str]]
 
+REPLAYED = "{} gives no intervals; those shown come from its errors in a replay."
+
 _ORIGINS = 20
 _ORIGINS_PER_HORIZON = 4  # Closer origins would mostly repeat each other's errors.
 _FEWEST_ERRORS = 3  # A step with fewer takes its spread from the steps before.
@@ -72,8 +74,28 @@ class Replies(Marginals):
             for row, (question, reply) in zip(values, group, strict=True):
                 row[: question.horizon] = reply.values.T
             return Tabulated(scores_of(shares), values)
-        self.note("{} gives no intervals; those shown come from its errors in a replay.")
+        self.note(REPLAYED)
         return Normal(points, _replayed_spread(group, self.ask, points.shape[1]))
+
+
+@dataclass(frozen=True)
+class Replayed(Marginals):
+    """Normal about some points, with a spread that is worked out only if it is needed."""
+
+    points: Floats
+    spread: Callable[[], Floats]
+
+    @cached_property
+    def _normal(self) -> Normal:
+        return Normal(self.points, self.spread())
+
+    def at(self, scores: Floats) -> Floats:
+        if scores.any():
+            return self._normal.at(scores)
+        return self.points[:, :, None] + scores
+
+    def mean(self) -> Floats:
+        return self.points
 
 
 def _replayed_spread(answered: list[tuple[Question, Reply]], ask: Ask, horizon: int) -> Floats:
@@ -92,7 +114,7 @@ def _replayed_spread(answered: list[tuple[Question, Reply]], ask: Ask, horizon: 
             for key, past in replay.items()
             if isinstance(reply := replies[key], Reply)
         ]
-        row[:steps] = _spread_of(np.reshape(errors, (-1, steps)), _stride(question))
+        row[:steps] = spread_of_errors(np.reshape(errors, (-1, steps)), _stride(question))
     return spread
 
 
@@ -116,7 +138,7 @@ def _key(question: Question) -> tuple:
     return batch.series[window], batch.starts[window], question.horizon, digest
 
 
-def _spread_of(errors: Floats, stride: int) -> Floats:
+def spread_of_errors(errors: Floats, stride: int) -> Floats:
     """Turn (origins, horizon) errors, NaN where unknown, into a spread that never shrinks."""
     counts, steps = (~np.isnan(errors)).sum(axis=0), np.arange(1, errors.shape[1] + 1)
     seen = (counts >= _FEWEST_ERRORS) | ((steps == 1) & (counts > 0))
