@@ -154,7 +154,8 @@ class Fits:
         Parameters
         ----------
         new_rows : path, frame, pandas Series or, for a lone series, 1-D array
-            Matched by id and time. They may repeat known values, and bring new series.
+            Matched by id and time. They may repeat known values, and bring new series. Rows that
+            are grouped into periods may also be back-dated.
         refit : "none", "coefficients" or "structure"
             Keep the coefficients, estimate them again, or search again as `steadycast.fit` does.
             A series that is new, that has no fit, or whose new values its transform cannot take,

@@ -10,7 +10,7 @@ from steadycast.charts.forecast import forecast_chart
 from steadycast.core.panel import Panel
 from steadycast.forecasting.forecasts import Forecasts
 from steadycast.forecasting.request import Request
-from steadycast.forecasting.spans import PERIODS
+from steadycast.forecasting.spans import PERIODS, periods_of
 from steadycast.io.future import SCENARIO
 from steadycast.result import rows_of, series_to_draw
 
@@ -34,7 +34,7 @@ def plot_forecasts(forecasts: Forecasts, table: pl.DataFrame, key: Any = None) -
     (times, values), title = _history(panel, series), panel.label(series)
     rows = rows_of(panel, table, series)
     if request.total_by:
-        times, values = _past_totals(times, values, rows[times.name][0], request)
+        times, values = _past_totals(panel, series, request)
         title += f": {_TITLES[request.total_by]}"
     return forecast_chart(times, values, rows, title, SCENARIO if forecasts.named else None)
 
@@ -45,18 +45,19 @@ def _history(panel: Panel, series: int) -> tuple[pl.Series, pl.Series]:
     return times.alias(panel.time_name), pl.Series(values, nan_to_null=True)
 
 
-def _past_totals(
-    times: pl.Series, values: pl.Series, first: Any, request: Request
-) -> tuple[pl.Series, pl.Series]:
+def _past_totals(panel: Panel, series: int, request: Request) -> tuple[pl.Series, pl.Series]:
     """Sum the history as the forecast is summed. A total with a gap is a gap."""
+    times, values = _history(panel, series)
     if request.total_by == "cumulative":
         return times.clear(), values.clear()
+    positions = np.arange(-1, len(times) + 1)
     if request.total_by in PERIODS:
-        spans = times.dt.truncate(PERIODS[request.total_by].interval)
-        whole = (times < first) & ((spans != spans[0]) | (times[0] == spans[0]))
+        owners = np.full(len(positions), series)
+        around = periods_of(panel.calendar, owners, positions, PERIODS[request.total_by])
     else:
-        spans = pl.Series(np.arange(-len(times), 0) // request.horizon)
-        whole = spans >= -(len(times) // request.horizon)
+        around = (positions - len(times)) // request.horizon
+    before, spans, after = around[0], around[1:-1], around[-1]
+    whole = (spans != before) & (spans != after)
     rows = pl.DataFrame({"span": spans, "time": times, "value": values.fill_null(np.nan)})
     totals = rows.filter(whole).group_by("span", maintain_order=True)
     sums = totals.agg(pl.col("time").first(), pl.col("value").sum().fill_nan(None))

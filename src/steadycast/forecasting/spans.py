@@ -91,16 +91,12 @@ def spans_of(
 def _calendar_spans(
     calendar: Calendar, series: Ints, ends: Ints, horizon: int, period: Period
 ) -> Spans:
-    """Return the periods that end within the horizon. A step belongs to the period of its date."""
+    """Return the periods that end within the horizon."""
 
     def periods_at(steps: Ints) -> Ints:
         positions = ends[:, None] + steps
-        owners, at = series.repeat(positions.shape[1]), positions.ravel()
-        wall = calendar.wall(owners, at)
-        if (fiscal := calendar.grids[owners, UNIT] == FISCAL).any():
-            wall[fiscal] = _inside_fiscal(calendar, owners[fiscal], at[fiscal])
-        times = pl.Series(wall.astype("M8[us]"))
-        return times.dt.truncate(period.interval).to_physical().to_numpy().reshape(positions.shape)
+        owners = series.repeat(positions.shape[1])
+        return periods_of(calendar, owners, positions.ravel(), period).reshape(positions.shape)
 
     ahead = periods_at(np.arange(horizon + 1))
     reach, first = 1, np.zeros((len(series), 1), dtype=np.int64)
@@ -116,8 +112,15 @@ def _calendar_spans(
     return Spans(np.where(stops > 0, np.hstack([first, stops[:, :-1]]), 0), stops)
 
 
-def _inside_fiscal(calendar: Calendar, series: Ints, positions: Ints) -> Ints:
-    """Return the middles of financial periods, whose stamps may lie in a neighbouring month."""
-    at_end = Rule.of(calendar.grids[series, ANCHOR]).at_end
-    start, stop = (calendar.wall(series, positions - at_end + later) for later in (0, 1))
-    return (start + stop) // 2
+def periods_of(calendar: Calendar, series: Ints, positions: Ints, period: Period) -> Ints:
+    """Return the start of the calendar period that each position counts in.
+
+    That is the one of its date, or of a financial period's middle, whose date may be in the month
+    before or after.
+    """
+    wall = calendar.wall(series, positions)
+    if (fiscal := calendar.grids[series, UNIT] == FISCAL).any():
+        own = series[fiscal]
+        first = positions[fiscal] - Rule.of(calendar.grids[own, ANCHOR]).at_end
+        wall[fiscal] = (calendar.wall(own, first) + calendar.wall(own, first + 1)) // 2
+    return pl.Series(wall.astype("M8[us]")).dt.truncate(period.interval).to_physical().to_numpy()

@@ -22,6 +22,7 @@ from steadycast.models.recipe import Recipe
 from steadycast.parallel import run_pieces, split
 
 _WIDTH = float(np.ptp(scores_of(ends_of_interval(WEIGHING_LEVEL))))  # in standard deviations
+_ROUNDING = 1e-12
 
 
 class Limits(NamedTuple):
@@ -82,20 +83,25 @@ def follow(
     both in doubt, so on the side that the mean leaves, quantiles beyond about a standard deviation
     stay behind. So does one that was on its floor. Whole numbers stay whole.
     """
-    n, offsets = tree.n_bottom, quantiles - base[:, :, None]
-    widest = tree.add_up(width[:n])
+    n, widest = tree.n_bottom, tree.add_up(width[: tree.n_bottom])
     capped = np.where(widest > 0, np.minimum(width, widest), width)
-
-    def with_width(wanted: Floats) -> Floats:
-        return offsets * np.divide(wanted, width, np.ones_like(width), where=width > 0)[:, :, None]
-
-    before, after = (centre[:, :, None] + with_width(capped) for centre in (base, mean))
-    moved = mean[:, :, None] + with_width(capped + _WIDTH * np.abs(mean - base))
-    moved = moved.clip(np.minimum(before, after), np.maximum(before, after))
-    if (silent := np.isnan(base) & ~np.isnan(mean)).any():
-        moved[silent] = (mean[:, :, None] + tree.add_up(offsets[:n]))[silent]
-    lower, upper = (tree.add_up(bound.reshape(n, -1, 1)) for bound in limits)
-    floored = np.isclose(quantiles, lower, rtol=1e-12, atol=0) & (offsets < 0)
-    moved = np.where(floored, lower, moved.clip(lower, upper))
-    whole = (quantiles == np.rint(quantiles)).all(axis=(1, 2), keepdims=True)
-    return np.where(whole, np.rint(moved), moved)
+    narrowing, stretch = (
+        np.divide(wanted, width, np.ones_like(width), where=width > 0)
+        for wanted in (capped, capped + _WIDTH * np.abs(mean - base))
+    )
+    lesser, greater = np.minimum(base, mean), np.maximum(base, mean)
+    silent = np.isnan(base) & ~np.isnan(mean)
+    lower, upper = (tree.add_up(bound.reshape(n, -1)) for bound in limits)
+    near = _ROUNDING * np.abs(np.nan_to_num(lower))
+    whole = np.ones(len(base), dtype=bool)
+    found = np.empty_like(quantiles)
+    for own, moved in zip(np.moveaxis(quantiles, 2, 0), np.moveaxis(found, 2, 0), strict=True):
+        offsets = own - base
+        narrowed = offsets * narrowing
+        np.clip(mean + offsets * stretch, lesser + narrowed, greater + narrowed, out=moved)
+        if silent.any():
+            moved[silent] = (mean + tree.add_up(offsets[:n]))[silent]
+        moved.clip(lower, upper, out=moved)
+        np.copyto(moved, lower, where=(np.abs(own - lower) <= near) & (offsets < 0))
+        whole &= (own == np.rint(own)).all(axis=1)
+    return np.rint(found, out=found, where=whole[:, None, None])
