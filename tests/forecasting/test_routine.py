@@ -73,6 +73,17 @@ def test_a_new_id_from_a_file_takes_the_fitted_ids_type(dtype, tmp_path):
     assert found.sku.dtype == dtype
 
 
+@pytest.mark.parametrize("month", ["2024-01", "Jan 2024", "2024-01-01"])
+def test_a_wide_sheet_is_updated_by_its_next_column(month, tmp_path):
+    fits = sc.fit(months(sales(), 0, 60), sc.Naive())
+    (tmp_path / "new.csv").write_text(f"sku,{month}\nb,1\nd,2\nf,3\n")
+
+    found = fits.update(tmp_path / "new.csv").forecast(1)
+
+    assert found.forecast.tolist() == [1, 2, 3]
+    assert set(found.ds) == {MONTHS[61]}
+
+
 @pytest.mark.parametrize("factor", [10, 0.1])
 @pytest.mark.parametrize("refit", ["none", "coefficients"])
 def test_a_keying_error_is_kept_warned_of_and_undecided(fits, factor, refit):

@@ -26,6 +26,7 @@ from steadycast.io.matching import (
 from steadycast.io.merging import in_order_of_ids, merged, with_newcomers
 from steadycast.io.notes import Notes
 from steadycast.io.options import DataOptions, needs_survey
+from steadycast.io.parsing.cells import DATE, cell_kind
 from steadycast.io.present import (
     lengths_as_of,
     lengths_before,
@@ -37,7 +38,7 @@ from steadycast.io.regrouping import regroup
 from steadycast.io.rows import Rows, settle_repeats, sort_rows
 from steadycast.io.source import check_options, is_array, naming, open_table
 from steadycast.io.survey import note_hole, refuse_stray_end, survey_rows
-from steadycast.io.table import quoted, quoted_list
+from steadycast.io.table import Table, quoted, quoted_list
 from steadycast.parallel import refuse_after_fork
 from steadycast.wording import count
 
@@ -90,7 +91,7 @@ def _parse(
 ) -> tuple[Rows, DataOptions]:
     """Return the new rows, with ids of the panel's types, and the options that apply to them."""
     options = cast(DataOptions, panel.options | given)
-    table = open_table(data, options)
+    table = _with_period_as_time(panel, open_table(data, options))
     known_ids = [name for name in panel.id_names if table.find(name)]
     sources = source_names(panel.regressor_names, panel.labels)
     defaults = {
@@ -120,6 +121,15 @@ def _parse(
         keys = list(map(_as_type_of, rows.row_keys(), panel.id_columns))
         return sort_rows(keys, rows.moments, rows.columns), options
     return replace(rows, keys=list(map(pl.Series.alias, rows.keys, panel.id_names))), options
+
+
+def _with_period_as_time(panel: Panel, table: Table) -> Table:
+    """Read the next column of a wide sheet, which is too little to show that layout by itself."""
+    periods = [name for name in table.frame.columns if cell_kind(name) == DATE]
+    if len(periods) != 1 or table.find(panel.time_name) or table.find(panel.target_name):
+        return table
+    frame = table.frame.rename({periods[0]: panel.target_name})
+    return replace(table, frame=frame.with_columns(pl.lit(periods[0]).alias(panel.time_name)))
 
 
 def _as_type_of(ids: pl.Series, own: pl.Series) -> pl.Series:
