@@ -19,7 +19,7 @@ LAYERS = [
     {"forecasting"},
     {"checks", "explanation"},
     {"report"},
-    {"adapters", "cli"},
+    {"adapters", "integrations", "cli"},
     {"__init__", "__main__"},
 ]
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}

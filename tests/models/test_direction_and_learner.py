@@ -94,7 +94,7 @@ def test_a_learner_is_repeatable_and_leaves_its_estimator_alone():
 
     assert_frame_equal(first, second)
     assert tree.random_state is None and not hasattr(tree, "tree_")
-    assert first["lo_95"].is_null().all()
+    assert (first["lo_95"] < first["forecast"]).all()
 
 
 def test_a_runaway_learner_is_a_failure_and_not_a_crash():

@@ -79,7 +79,7 @@ class View:
 
     def has_cycle(self) -> Bools:
         """Tell where the lead models a long season by waves."""
-        return (self._of_cycles & ~np.isnan(self.run.fitted.slopes)).any(axis=1)
+        return (self._of_cycles & ~np.isnan(self.run.fitted.slopes)).sum(axis=1) > 0
 
     @cached_property
     def _of_cycles(self) -> Bools:

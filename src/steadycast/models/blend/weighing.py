@@ -64,7 +64,7 @@ def losses(view: View, rhythm: Rhythm, members: Sequence[Member]) -> Floats:
         own, lead, total = (((a * by_step).sum(2) * counts).sum(2) for a in (sizes, leads, known))
         with np.errstate(invalid="ignore"):
             own, lead = own / total + exact, lead / total + exact
-        found.append((own / lead * lead[0]).T)
+        found.append((own * (lead[0] / lead)).T)
     return np.stack(found, axis=1)
 
 
