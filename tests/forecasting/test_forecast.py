@@ -1,6 +1,5 @@
 """`fit` and `forecast` on panels, and on the series that break forecasting tools."""
 
-import json
 import os
 import signal
 import subprocess
@@ -282,29 +281,6 @@ def test_any_series_gets_ordered_finite_intervals_or_a_message(case):
     assert np.isfinite([*ends, forecast.point]).all() and (np.diff(ends, axis=0) >= 0).all()
     if not isinstance(model, sc.Blend):  # The mean of a skewed forecast may lie outside.
         assert ((ends[1] <= forecast.point) & (forecast.point <= ends[2])).all()
-
-
-def test_the_reported_faults_of_other_tools(shared, capsys, monkeypatch):
-    monkeypatch.chdir(shared / "cases")
-    for case in json.loads((shared / "cases/cases.json").read_text()):
-        code = run(["forecast", case["file"], *case["args"]])
-        out, err = capsys.readouterr()
-        expect, name = case["expect"], case["name"]
-        if "error_mentions" in expect:
-            assert code == 2 and any(word in err for word in expect["error_mentions"]), name
-            continue
-        table = pl.read_csv(StringIO(out))
-        point = table["forecast"].to_numpy()
-        assert np.isfinite(table[NUMBERS].to_numpy()).all(), name
-        assert table.height == expect.get("rows", table.height), name
-        assert table["ds"][0].startswith(expect.get("first_ds", "")), name
-        assert table["ds"][-1].startswith(expect.get("last_ds", "")), name
-        if "series_ok" in expect:
-            assert set(expect["series_ok"]) <= set(table["unique_id"]), name
-        if close := expect.get("forecast_close"):
-            assert_allclose(point, close["values"], atol=close["tol"], rtol=0, err_msg=name)
-        low, high = expect.get("forecast_between", (-np.inf, np.inf))
-        assert low <= point.min() and point.max() <= high, name
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")

@@ -209,3 +209,14 @@ def test_an_id_called_scenario_is_an_id(examples, plans):
     table = sc.forecast(data, 2, future=stacked(plans), id="Scenario", **SALES)
 
     assert table.columns[:2] == ["Scenario", "month"] and table.height == 4
+
+
+def test_a_fault_of_the_future_file_names_that_file_alone(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "past.csv").write_text("ds,y,x\n1,1,2\n2,3,1\n3,2,5\n4,5,3\n")
+    (tmp_path / "plan.csv").write_text("ds,z\n5,1\n")
+
+    code = run(["forecast", "past.csv", "--horizon=1", "--regressor=x", "--future=plan.csv"])
+
+    assert code == 2
+    assert "Error: plan.csv: " in capsys.readouterr().err

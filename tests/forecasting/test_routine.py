@@ -84,6 +84,17 @@ def test_a_wide_sheet_is_updated_by_its_next_column(month, tmp_path):
     assert set(found.ds) == {MONTHS[61]}
 
 
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y"])
+@pytest.mark.parametrize(("start", "stop"), [(58, 61), (50, 51), (62, 63)])
+def test_the_fitted_calendar_settles_ambiguous_dates(spelling, start, stop):
+    fits, new = sc.fit(months(sales(), 0, 60), sc.Naive()), months(sales(), start, stop)
+    new = new.assign(y=new.y + 1)
+
+    found = fits.update(new.assign(ds=new.ds.dt.strftime(spelling)), revise=True)
+
+    assert found.residuals.equals(fits.update(new, revise=True).residuals)
+
+
 @pytest.mark.parametrize("factor", [10, 0.1])
 @pytest.mark.parametrize("refit", ["none", "coefficients"])
 def test_a_keying_error_is_kept_warned_of_and_undecided(fits, factor, refit):

@@ -182,7 +182,7 @@ def test_part_of_a_period_is_held_for_the_next_update(step, freq, cut, last, tot
 
     grown = append_rows(panel, rest)
 
-    assert grown.held.values.sum() == total
+    assert grown.held.values.sum() - panel.held.values.sum() == len(rest)
     assert grown.values.sum() - panel.values.sum() == len(rest) - total
 
 

@@ -102,7 +102,8 @@ def _source(file: str, **options: Any) -> Iterator[Source]:
         yield Source(file, cast("DataOptions", options))
     except InputError as error:
         name = "standard input" if file == "-" else Path(file).name
-        if name.lower() in str(error).lower():
+        future = click.get_current_context().params.get("future")
+        if name.lower() in str(error).lower() or str(error).startswith(f"{future}: "):
             raise
         raise InputError(f"{name}: {error}") from error
 

@@ -73,7 +73,9 @@ def parse_rows(
         landed = on_grid & (ahead >= 0) & (ahead < reach)
         periods = series[known] * reach + ahead
         # Any day of a month lands on it; the series' own day counts twice.
-        return len(np.unique(periods[landed])) + int(np.sum(landed & exact))
+        score = len(np.unique(periods[landed])) + int(np.sum(landed & exact))
+        # Rows that repeat or correct the past land nowhere, but have the series' own dates.
+        return 2 * score + 0.5 if exact.all() and panel.held is None else score
 
     moments = in_zone(choose_reading(readings, landings, table.frame[time]).moments, calendar.zone)
     columns = []
