@@ -16,7 +16,8 @@ from steadiness_worlds import (
 import steadycast as sc
 
 DRAWS = 1000
-SERIES = 300
+SERIES = 100
+EVERY = 10  # of the series of M3
 
 
 def dredged(summary: pl.DataFrame) -> str:
@@ -43,7 +44,9 @@ def main() -> None:
     for family in (sc.Drift, sc.SteadyARIMA):
         summaries = [
             sc.complexity(
-                frame([series.train for series in m3(kind)]), family(season_length=m), repeats=0
+                frame([series.train for series in m3(kind)[::EVERY]]),
+                family(season_length=m),
+                repeats=0,
             ).summary
             for kind, m in SEASONS.items()
         ]

@@ -69,7 +69,7 @@ def evaluate(
     *,
     cutoff: str | None = None,
     columns: str | Sequence[str] | None = None,
-    season_length: float | Sequence[float] | None = None,
+    season_length: float | tuple[float, ...] | None = None,
     window: int | None = None,
     forecasts_sheet: str | int | None = None,
     threads: int | None = None,
