@@ -53,7 +53,7 @@ def test_a_function_that_repeats_the_last_value_scores_as_naive():
     points = scores.select("n_forecasts", "mae", "rmse", "mase", "bias", "wape")
 
     assert points.row(0) == points.row(1)
-    assert points["n_forecasts"][0] == 3 * 30
+    assert points["n_forecasts"][0] == 3 * 38  # From row 40 of 80.
 
 
 def test_without_coefficients_stability_compares_forecasts():
@@ -198,3 +198,19 @@ def test_a_blend_says_that_it_went_without_a_function_that_raised():
         without = sc.forecast(WALK, 3, sc.Blend(also=[broken]))
 
     assert_frame_equal(without, sc.forecast(WALK, 3))
+
+
+def test_a_function_is_backtested_from_the_origins_of_any_other_model():
+    def last(y, horizon):
+        return [y[-1]] * horizon
+
+    y = walk(np.random.default_rng(0), 150)
+    own, naive = (sc.backtest(y, 2, model).scores[0] for model in (last, sc.Naive()))
+
+    assert_frame_equal(own["n_forecasts", "rmse", "mase"], naive["n_forecasts", "rmse", "mase"])
+
+
+def test_effect_says_where_a_functions_intervals_come_from():
+    found = sc.effect(WALK, len(WALK) - 5, model=lambda y, horizon: [y[-1]] * horizon)
+
+    assert "errors in a replay" in found.notes[0]

@@ -110,7 +110,7 @@ def explain(
     outcomes = replay(model, Windows.whole(panel), split, threads, horizon)
     failed = panel.report_failures(failures)
     pieces, remarks = zip(*outcomes, strict=True)
-    notes = left_out_notes(list(remarks), len(panel))
+    notes = [*model.notes, *left_out_notes(list(remarks), len(panel))]
     return gather(panel, pieces, failed, settings, top_k, threads, notes)
 
 

@@ -76,7 +76,8 @@ def series_verdict(
         shares = [f"{regressor} ({percent(share)})" for regressor, share in leading]
         sentences.append(f"By size, the regressors are {listing(shares, _REGRESSORS_NAMED)}.")
     scale = f" on the {facts['transform']} scale" if facts["transform"] else ""
-    model = "a blend led by " if blended else ""
+    lists_members = facts["structure"].startswith("Blend[")
+    model = "a blend led by " if blended and not lists_members else ""
     sentences.append(f"The model is {model}{facts['structure']}{scale}.")
     if facts["history"] == "approximate":
         sentences.append("Its history is approximate: that of the nearest model that has one.")

@@ -186,8 +186,9 @@ class Fit:
         lines = [self.structure + (f" on the {self.transform} scale" if self.transform else "")]
         if len(self._inferred.term):
             lines += _coefficient_lines(self._inferred)
-        criteria = self.fitted.criteria()
-        lines.append(", ".join(f"{name} {number(x[0], 6)}" for name, x in criteria.items()))
+        if not math.isnan(self.sigma2):
+            criteria = self.fitted.criteria()
+            lines.append(", ".join(f"{name} {number(x[0], 6)}" for name, x in criteria.items()))
         if self.dropped:
             lines.append(f"Left out: {listing(self.dropped, most=len(self.dropped))}")
         if shocks := np.count_nonzero(self.fitted.shocks.kinds):

@@ -23,7 +23,6 @@ from steadycast.wording import Reason, count
 # many origins as add up to this many rows, but never fewer than a test needs.
 _ROWS_REPLAYED = 500_000
 _FEWEST_DEFAULT_ORIGINS = 30
-_SLOW_ORIGINS = 30  # by default, for a model whose refits are dear
 
 
 def line_up(models: Model | Sequence[Model] | None) -> dict[str, Model]:
@@ -83,8 +82,6 @@ def lay_out(
     most = None
     if start is None and window is None:
         most = np.maximum(_ROWS_REPLAYED // np.maximum(ends, 1), _FEWEST_DEFAULT_ORIGINS)
-        if not all(Can.SPEED in model.can for model in models):
-            most = np.minimum(most, _SLOW_ORIGINS)
     windows = schedule(panel, seasons, first, last, step=step, most=most, window=window).windows
 
     setting = "window" if start is None and window else "start"

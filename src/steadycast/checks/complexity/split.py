@@ -102,10 +102,8 @@ def _later_forecasts(
     assumes. Refits would also let the later rows undo a choice of regressors made on the first.
     Also return why a model that can only be asked at the origins gave no forecast of a series.
     """
-    panel, (origins, steps) = (
-        windows.panel,
-        later_origins(model, windows, Can.RESIDUALS in model.can),
-    )
+    panel = windows.panel
+    origins, steps = later_origins(model, windows, every_row=Can.RESIDUALS in model.can)
     forecasts = np.full(len(panel.values), np.nan)
     if Can.RESIDUALS not in model.can:
         said = play(model, origins, 1, Readout(), threads)

@@ -119,7 +119,7 @@ def effect(
             "path": lambda: _path(panel, [piece.path for piece in pieces], spans.series),
             "placebos": lambda: _placebo_table(panel, placebos, judged),
         },
-        notes=(*notes, *_notes(spans, placebos, steps, len(panel))),
+        notes=(*model.notes, *notes, *_notes(spans, placebos, steps, len(panel))),
         panel=panel,
         failed=failed,
         level=levels[0],

@@ -135,7 +135,7 @@ def _drift(model: Model, final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
     where = _largest_shift(final, batch.starts + np.array(splits)[best])
     testable = final.ok & (batch.observed >= FEWEST_VALUES) & ~np.isnan(final.dynamics.sigma2)
     inexact = run_means(single, batch.offsets) * sd**2 > rounding(batch, values) ** 2
-    return np.where(testable, inexact * gains[best], np.nan), where
+    return np.where(testable, np.where(inexact, gains[best], 0.0), np.nan), where
 
 
 def _largest_shift(fitted: Fitted, otherwise: Ints) -> Ints:
@@ -149,7 +149,8 @@ def _largest_shift(fitted: Fitted, otherwise: Ints) -> Ints:
 def _first_order_errors(batch: Batch, values: Floats) -> Floats:
     """Return the residuals from regressing each window's values on a constant and their lag."""
     lagged = batch.earlier(values, 1)
-    pair = np.column_stack([values + 0 * lagged, lagged + 0 * values])
+    pair = np.column_stack([values, lagged])
+    pair[np.isnan(pair).any(axis=1)] = np.nan
     y, x = (pair - batch.spread(run_means(pair, batch.offsets))).T
     slopes = run_means(x * y, batch.offsets) / (run_means(x * x, batch.offsets) + _NO_LOSS)
     return y - batch.spread(slopes) * x

@@ -140,10 +140,8 @@ def _revision(fitted: Fitted, run: Run, previous: Fitted, future: Floats | None)
     """
     cleaned, fresh = without_pulses(fitted, run.batch), run.point.copy()
     if len(shocked := np.flatnonzero(fitted.shocks.pulses.sizes.any(axis=1))):
-        own, ahead = (
-            forget_pulses(fitted.take(shocked)),
-            None if future is None else future[shocked],
-        )
+        own = forget_pulses(fitted.take(shocked))
+        ahead = None if future is None else future[shocked]
         fresh[shocked] = own.forecast(cleaned.take(shocked), 1, ahead).point()
     return (fresh - forget_pulses(previous).forecast(cleaned, 1, future).point())[:, 0]
 

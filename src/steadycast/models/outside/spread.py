@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.core.marginals import Marginals, Normal, Tabulated, scores_of
+from steadycast.evaluation.origins import off_season
 from steadycast.models.outside.exchange import Question, Reply
 
 # Returns a reply to each question, or why there is none.
@@ -121,7 +121,10 @@ def _replayed_spread(answered: list[tuple[Question, Reply]], ask: Ask, horizon: 
 def _stride(question: Question) -> int:
     """Return the rows between origins, which never line up with the season."""
     wanted = min(-(-question.horizon // _ORIGINS_PER_HORIZON), len(question.y) // (2 * _ORIGINS))
-    return next(n for n in range(max(wanted, 1), 0, -1) if math.gcd(n, question.season_length) == 1)
+    if wanted <= 1:
+        return 1
+    seasons = np.array([[question.season_length]])
+    return int(off_season(np.array([wanted]), seasons, downward=True)[0])
 
 
 def _earlier(question: Question) -> list[Question]:
