@@ -15,7 +15,7 @@ from steadycast.checks.gain import gain_over
 from steadycast.checks.registry import Check
 from steadycast.core.windows import Windows
 from steadycast.evaluation.recording import with_realised
-from steadycast.evaluation.rules import MEAN, NAIVE, simple_rules
+from steadycast.evaluation.rules import MEAN, NAIVE, SEASONAL_NAIVE, simple_rules
 from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.models.choice import DEFAULT, from_name
 from steadycast.models.inputs import realised_columns
@@ -27,9 +27,9 @@ from steadycast.wording import count, p_value, percent
 # Ratios of the RMSE to the rule's. Between the first two it is a tie, whatever the test says.
 _BETTER, _WORSE, _FAR_WORSE = 0.98, 1.05, 1.5
 _NEXT_STEP_P, _CERTAIN_P = 0.005, 0.001
-# A pass needs a decisive record; or a good one, and a forecast that departs from the rule's by
+# A pass needs a decisive record; or a good one, and a forecast that departs from last season by
 # enough to gain from it. On held-out data that foretells a lower error, and the record alone not.
-_DECISIVE_P, _GOOD_P, _DEPARTURE = 0.005, 0.15, 0.9
+_DECISIVE_P, _GOOD_P, _DEPARTURE = 0.005, 0.2, 0.9
 _RULE_WORDS = {
     "naive": "repeating the last value",
     "seasonal-naive": "repeating the last season",
@@ -48,7 +48,7 @@ class Standing(NamedTuple):
     p: float  # that the model is better
     next_ratio: float
     next_p: float
-    departure: float  # of the forecast being judged from the rule's, in typical errors
+    departure: float  # of the forecast being judged from last season's values, in typical errors
 
 
 def standings(case: Case) -> dict[int, Standing]:
@@ -59,7 +59,7 @@ def standings(case: Case) -> dict[int, Standing]:
     near = gain_over(trial, ours[:, :1], theirs[:, :1], trial.overlap(1))
     now = Windows.from_start(case.recent, trial.series, case.recent.lengths[trial.series])
     rules = simple_rules(now, case.horizon, case.seasons)
-    ruled = np.select([names[:, None] == name for name in rules], [*rules.values()], rules[NAIVE])
+    ruled = rules.get(SEASONAL_NAIVE, rules[NAIVE])
     gaps = np.abs(case.point[trial.series] - ruled).mean(axis=1)
     departure = gaps / np.fmax(case.typical_errors[trial.series], gaps / 1e6 + 1e-300)
     columns = names, origins_of(trial), reach_of(trial), *whole, *near, departure
@@ -92,8 +92,9 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
         return finding(UNCLEAR, f"{fact}: a tie.", trailing, brief=f"{brief}: a tie.")
     proven = p < _DECISIVE_P or (p < _GOOD_P and departure > _DEPARTURE)
     if p < SIGNIFICANCE and not proven:
-        close = "but this time it forecasts much the same as that rule"
-        advice = "Expect about the same error as that rule's."
+        usual = _rule_words(case, series, SEASONAL_NAIVE if case.seasons[series] > 1 else NAIVE)
+        close = f"but this time it forecasts much the same as {usual}"
+        advice = "Expect little gain over that."
         return finding(
             UNCLEAR, f"{fact} ({p_value(p)}), {close}.", advice, brief=f"{brief}, {close}."
         )
