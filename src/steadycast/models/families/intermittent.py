@@ -15,12 +15,12 @@ from steadycast.models.model import Model
 from steadycast.models.recent import MEMORY, Drawn, ends_of_values, fading, latest_values
 
 _HALF_LIVES = np.array([2.0, 5.0, 12.0, 30.0])
-_HALF_LIFE_PRIOR = np.array([0.03, 0.25, 0.47, 0.25])
+_HALF_LIFE_PRIOR = np.array([0.01, 0.2, 0.52, 0.27])
 _TRUST = 0.25  # in the likelihood, which is only a rough one
 _LEAST_MEAN = 0.05  # of the window's, so that a sale after a long pause is not impossible
-_HAZARD = 5e-4  # the chance in each period that a product is withdrawn
+_HAZARD = 3e-4  # the chance in each period that a product is withdrawn
 # A sale larger than any on record has the weight of this many values, at this many times the size.
-_UNSEEN_WEIGHT, _UNSEEN_SIZE = 0.05, 1.5
+_UNSEEN_WEIGHT, _UNSEEN_SIZE = 0.12, 1.5
 _LASTING_SHARE = 0.15  # of a surprise; it ties the steps of a path together
 
 
@@ -78,7 +78,7 @@ class Intermittent(Model):
     >>> import steadycast as sc
     >>> forecast = sc.Intermittent().fit([0, 0, 2, 0, 0, 0, 1, 0, 0, 3, 0, 0]).forecast(1, level=80)
     >>> forecast.point.round(1), forecast.lo[80], forecast.hi[80]
-    (array([0.5]), array([0.]), array([3.]))
+    (array([0.6]), array([0.]), array([3.]))
     """
 
     name: ClassVar = "intermittent"
