@@ -45,6 +45,11 @@ class Dynamics(Rows, ABC):
     n_used: Ints  # the observations in the likelihood
     n_params: Ints  # estimated coefficients, without the variance
 
+    @property
+    def n_lag_params(self) -> Ints:
+        """The estimated AR and MA coefficients, which a test of the residuals must allow for."""
+        return np.zeros_like(self.n_params)
+
     @abstractmethod
     def project(self, batch: Batch, horizon: int) -> Projection:
         """Filter each window and forecast from its end. Failed windows give NaN."""

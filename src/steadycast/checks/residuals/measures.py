@@ -10,8 +10,6 @@ from scipy.special import chdtrc, stdtr
 from steadycast.arrays import Floats, Ints, places, run_means, run_rms, run_sums
 from steadycast.checks.distance import rounding
 from steadycast.core.rows import Rows
-from steadycast.kernels.arma import CONSTANT
-from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.fitted import Run
 
 FEWEST_ERRORS = 15
@@ -43,10 +41,7 @@ class ResidualTests(Rows):
 
 def residual_tests(run: Run) -> ResidualTests:
     """Test the residuals of each window of a run."""
-    batch, dynamics = run.batch, run.fitted.dynamics
-    arma = np.zeros(len(batch), dtype=np.int64)
-    if isinstance(dynamics, ArimaDynamics):
-        arma = dynamics.estimated[:, : dynamics.blocks[CONSTANT]].sum(axis=1)
+    batch, arma = run.batch, run.fitted.dynamics.n_lag_params
     seasons = np.rint(run.fitted.cycles[:, 0]).astype(np.int64)
     least = rounding(batch, run.fitted.transform.forward(batch))
     return examine(beyond(least, run.residuals, batch.offsets), batch.offsets, seasons, arma)

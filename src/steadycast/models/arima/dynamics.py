@@ -48,6 +48,10 @@ class ArimaDynamics(Dynamics):
     blocks: tuple[int, ...]  # where each of the six blocks starts, and the width
     equation: bool  # regressors enter the difference equation, so their effects carry over
 
+    @property
+    def n_lag_params(self) -> Ints:
+        return self.estimated[:, : self.blocks[CONSTANT]].sum(axis=1)
+
     def block(self, kind: int) -> Floats:
         """Return one block of the coefficients, such as `AR`."""
         return self.coef[:, self.blocks[kind] : self.blocks[kind + 1]]

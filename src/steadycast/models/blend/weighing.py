@@ -27,6 +27,7 @@ _ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
 
 
 def sharpness(batch: Batch, rhythm: Rhythm) -> Floats:
+    """Return the power of its loss by which each window's members are weighed."""
     horizons = batch.observed / rhythm.horizon
     return _SHARPNESS[rhythm.kind] * horizons / (horizons + _EVIDENCE)
 
@@ -47,10 +48,8 @@ def losses(view: View, rhythm: Rhythm, members: Sequence[Member]) -> Floats:
     batch, replay = view.run.batch, _replay_of(view.run.batch, rhythm)
     each = [view.lead_errors(replay), *(view.errors(member, replay) for member in members)]
     # With steps before origins, sums over steps run in order, and their padding changes no bit.
-    errors, steps = (
-        np.array([own.swapaxes(1, 2) for own in each], order="C"),
-        np.arange(replay.steps)[:, None],
-    )
+    errors = np.array([own.swapaxes(1, 2) for own in each], order="C")
+    steps = np.arange(replay.steps)[:, None]
     scored = (replay.origins[:, None] > 1) & (steps < rhythm.horizon[:, None, None])
     known = scored & ~np.isnan(errors[0]) & ~np.isnan(errors)
     sizes = np.where(known, np.abs(errors), 0.0)
@@ -78,9 +77,8 @@ def weigh(prior: Floats, loss: Floats, sharpness: Floats) -> Floats:
     logs = np.log(np.where(np.isnan(loss), np.nan_to_num(loss[:, :, :1], nan=1.0), loss))
     behind = logs - np.where(prior[:, None] > 0, logs, np.inf).min(axis=2, keepdims=True)
     behind = np.maximum(behind, 0)
-    price = (
-        sharpness[:, None, None] * behind + _STEEPNESS * np.maximum(behind - _FAR_BEHIND, 0) ** 2
-    )
+    far = np.maximum(behind - _FAR_BEHIND, 0)
+    price = sharpness[:, None, None] * behind + _STEEPNESS * far**2
     weights = prior[:, None] * np.exp(-price)
     return weights / np.maximum(_sum(weights), _TINY)[:, :, None]
 
