@@ -215,7 +215,7 @@ def test_the_command_writes_the_scores_and_a_page(tmp_path, capsys):
 
 @pytest.mark.parametrize(("across", "suffix"), [("month", "csv"), ("cutoff", "parquet")])
 def test_a_column_for_each_month_or_each_cutoff_is_read(across, suffix, tmp_path):
-    wide = plans().pivot(across, values="plan")
+    wide = plans().pivot(across, values="plan").with_columns(total=999.0)
     getattr(wide, f"write_{suffix}")(file := tmp_path / f"plan.{suffix}")
 
     expected = sc.evaluate(plans().rename({"plan": "forecast"}), ACTUALS).scores

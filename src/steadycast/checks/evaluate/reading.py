@@ -54,6 +54,8 @@ def read_past(
         keys = names.find_keys(table, panel, cutoff, options)
         unwanted = panel.regressor_names if panel is not None else ()
         values = names.find_values(table, keys, unwanted)
+        if table.was_wide:  # Numbers beside the periods, such as a total, are no forecasts.
+            values = table.frame.columns[-1:]
         if panel is not None and keys.actual and not names.by_forecaster(values):
             # The only forecasts are named after what they foresee.
             values, keys = [keys.actual], keys._replace(actual=None)
