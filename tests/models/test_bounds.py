@@ -89,6 +89,14 @@ def test_a_floor_that_cuts_an_interval_is_noted():
     assert notes(100 + rng.normal(size=50)) == []
 
 
+def test_python_warns_of_a_floor_only_where_zero_may_be_no_limit(recwarn):
+    sc.forecast(rare_sales(np.random.default_rng(4)), 3)
+    assert not recwarn
+
+    with pytest.warns(sc.LeftOutWarning, match="lower=None"):
+        sc.forecast([5.2, 3.1, 4.4, 1.9, 2.6, 0.8, 1.3, 0.4], 3)
+
+
 @pytest.mark.parametrize("settings", [{"lower": "none"}, {"upper": "auto"}, {"transform": -0.5}])
 def test_a_bound_or_a_power_that_means_nothing_is_refused(settings):
     with pytest.raises(sc.InputError, match=next(iter(settings))):

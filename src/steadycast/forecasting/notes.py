@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.errors import LeftOutWarning
 from steadycast.models.fitted import Fitted
@@ -21,6 +21,7 @@ class Remarks(NamedTuple):
     shocks: int
     unused_rows: int
     floored: int = 0  # series whose automatic floor cuts a forecast or an interval
+    doubted: int = 0  # of those, the ones whose values are not counts and never were zero
 
     @classmethod
     def of(cls, fitted: Fitted, batch: Batch, lowest: Floats | None = None) -> Remarks:
@@ -28,10 +29,13 @@ class Remarks(NamedTuple):
         dropped = {name: int(where.sum()) for name, where in fitted.dropped().items()}
         unknown = np.isnan(batch.x[:, : len(fitted.design.regressors)]).any(axis=1)
         shocks = np.count_nonzero(fitted.shocks.kinds[fitted.ok])
-        floored = 0
+        floored = doubted = np.zeros(len(batch), dtype=bool)
         if lowest is not None and fitted.bounds.automatic:
-            floored = int((lowest <= fitted.lower(batch)[:, None]).any(axis=1).sum())
-        return cls(dropped, int(shocks), int((unknown & ~np.isnan(batch.y)).sum()), floored)
+            floored = (lowest <= fitted.lower(batch)[:, None]).any(axis=1)
+            fractions, zeros = (run_sums(a, batch.offsets) for a in (batch.y % 1 > 0, batch.y <= 0))
+            doubted = floored & (fractions > 0) & (zeros == 0)
+        unused = int((unknown & ~np.isnan(batch.y)).sum())
+        return cls(dropped, int(shocks), unused, int(floored.sum()), int(doubted.sum()))
 
 
 def left_out_notes(remarks: list[Remarks], n_series: int) -> list[str]:
@@ -59,9 +63,9 @@ def shock_notes(remarks: list[Remarks]) -> list[str]:
     return [text] if shocks else []
 
 
-def floor_notes(remarks: list[Remarks]) -> list[str]:
+def floor_notes(remarks: list[Remarks], only_doubted: bool = False) -> list[str]:
     """Word how many series met a floor that the user did not ask for."""
-    floored = sum(r.floored for r in remarks)
+    floored = sum(r.doubted if only_doubted else r.floored for r in remarks)
     text = (
         f"The intervals of {count(floored, 'series')} stop at 0, taken as a floor from the values "
         "so far. If they can go negative, use --lower none (lower=None in Python)."
