@@ -6,6 +6,7 @@ The M4 files have the columns unique_id, ds and y.
 """
 
 import sys
+import warnings
 
 import numpy as np
 import polars as pl
@@ -101,6 +102,7 @@ def on_gaussian(n: int, rng: np.random.Generator) -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     on_m3(every=1)
     if sys.argv[1:]:
         on_hourly(*sys.argv[1:])

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_sums
+from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.errors import LeftOutWarning
 from steadycast.models.fitted import Fitted
+from steadycast.models.stages.bounds import may_cross_zero
 from steadycast.wording import count, listing
 
 
@@ -21,7 +22,7 @@ class Remarks(NamedTuple):
     shocks: int
     unused_rows: int
     floored: int = 0  # series whose automatic floor cuts a forecast or an interval
-    doubted: int = 0  # of those, the ones whose values are not counts and never were zero
+    doubted: int = 0  # of those, the ones for which zero may be no limit
 
     @classmethod
     def of(cls, fitted: Fitted, batch: Batch, lowest: Floats | None = None) -> Remarks:
@@ -32,8 +33,7 @@ class Remarks(NamedTuple):
         floored = doubted = np.zeros(len(batch), dtype=bool)
         if lowest is not None and fitted.bounds.automatic:
             floored = (lowest <= fitted.lower(batch)[:, None]).any(axis=1)
-            fractions, zeros = (run_sums(a, batch.offsets) for a in (batch.y % 1 > 0, batch.y <= 0))
-            doubted = floored & (fractions > 0) & (zeros == 0)
+            doubted = floored & may_cross_zero(batch)
         unused = int((unknown & ~np.isnan(batch.y)).sum())
         return cls(dropped, int(shocks), unused, int(floored.sum()), int(doubted.sum()))
 

@@ -129,21 +129,24 @@ def _was_negative(batch: Batch) -> Bools:
     return (run_sums(batch.y < 0, batch.offsets) > 0) & (not batch.transactions)
 
 
-def _ignores_zero(batch: Batch) -> Bools:
-    """Tell which windows come close to zero as a rate or a temperature does.
-
-    An amount shows its limit: by whole numbers, exact zeros, or changes that shrink with its level.
-    """
+def may_cross_zero(batch: Batch) -> Bools:
+    """Tell which windows come close to zero without the whole numbers or zeros of an amount."""
     y, offsets = batch.y, batch.offsets
-    close = (batch.observed >= _FEWEST_TO_LIFT) & (run_sums(y <= 0, offsets) == 0)
-    close &= 2 * run_sums(y == np.rint(y), offsets) < batch.observed
-    if batch.transactions or not close.any():
-        return np.zeros_like(close)
-    before = batch.earlier(y, 1)
-    changes, levels = np.abs(y - before), (y + before) / 2
-    close &= run_sums(y < _CLOSE * batch.spread(run_means(changes, offsets)), offsets) > 0
+    smooth = run_sums(y <= 0, offsets) == 0
+    smooth &= 2 * run_sums(y == np.rint(y), offsets) < batch.observed
+    if batch.transactions or not smooth.any():
+        return np.zeros_like(smooth)
+    change = run_means(np.abs(y - batch.earlier(y, 1)), offsets)
+    return smooth & (run_sums(y < _CLOSE * batch.spread(change), offsets) > 0)
+
+
+def _ignores_zero(batch: Batch) -> Bools:
+    """Tell which of those are like a rate or a temperature: their changes do not shrink near it."""
+    close = may_cross_zero(batch) & (batch.observed >= _FEWEST_TO_LIFT)
     if not close.any():
         return close
+    offsets, before = batch.offsets, batch.earlier(batch.y, 1)
+    changes, levels = np.abs(batch.y - before), (batch.y + before) / 2
     nearly_zero = levels < _NEARLY_ZERO * batch.spread(run_means(levels, offsets))
     close &= run_sums(nearly_zero, offsets) < _FEWEST_TO_LINGER
     low = levels < batch.spread(run_means(levels, offsets))
