@@ -33,7 +33,7 @@ class SteadycastForecaster(BaseForecaster):
     Examples
     --------
     >>> import pandas as pd, steadycast as sc
-    >>> from steadycast.adapters.sktime import SteadycastForecaster
+    >>> from steadycast.integrations.sktime import SteadycastForecaster
     >>> forecaster = SteadycastForecaster(sc.Drift()).fit(pd.Series([1.0, 2.0, 3.0]))
     >>> forecaster.predict([1, 3]).to_dict()
     {3: 4.0, 5: 6.0}
