@@ -52,7 +52,11 @@ class Normal(Marginals):
     sd: Floats
 
     def at(self, scores: Floats) -> Floats:
-        return self.centre[:, :, None] + np.where(scores == 0, 0.0, self.sd[:, :, None] * scores)
+        values = self.sd[:, :, None] * scores
+        if not np.isfinite(self.sd).all():
+            values = np.where(scores == 0, 0.0, values)
+        values += self.centre[:, :, None]
+        return values
 
     def mean(self) -> Floats:
         return self.centre
