@@ -84,7 +84,7 @@ def in_library(job: str, via: str, path: str) -> None:
     rows = data.filter(unique_id=0).height
     small = data.head(min(rows, 200))
     call = getattr(sc, COMMANDS.get(job, job))
-    call(small, **settings(job, small.height))
+    call(small, **({"start": small["ds"][-4]} if job == "effect" else settings(job, small.height)))
     data = data.to_pandas() if via == "pandas" else data
     ctypes.CDLL(None).malloc_trim(0)  # Or the job would reuse, uncounted, what loading has freed.
     before, peak, done = resident(), [0], threading.Event()
