@@ -142,7 +142,12 @@ def _later_errors(model: Model, shocked: Batch, clean: Batch) -> tuple[Floats, F
             seen = seen.head(stop)
             errors[later & reached] = (seen.y - fitted.run(seen).predicted)[later[reached]]
             continue
+        last = None
         for known in _probed(origin, stop, clean.season):
+            if last is not None and (known == last).all():  # A short stretch has run out of rows.
+                probes.append(probes[-1])
+                continue
+            last = known
             own = fitted if Can.FREEZING in model.can else model.learn(seen.head(known))
             target = clean.offsets[:-1] + known
             point = own.forecast(seen.head(known), 1, clean.x[target, None]).point()
