@@ -30,12 +30,12 @@ class Remarks(NamedTuple):
         dropped = {name: int(where.sum()) for name, where in fitted.dropped().items()}
         unknown = np.isnan(batch.x[:, : len(fitted.design.regressors)]).any(axis=1)
         shocks = np.count_nonzero(fitted.shocks.kinds[fitted.ok])
-        floored = doubted = np.zeros(len(batch), dtype=bool)
+        floored = doubted = 0
         if lowest is not None and fitted.bounds.automatic:
-            floored = (lowest <= fitted.lower(batch)[:, None]).any(axis=1)
-            doubted = floored & may_cross_zero(batch)
+            cut = (lowest <= fitted.lower(batch)[:, None]).any(axis=1)
+            floored, doubted = int(cut.sum()), int((cut & may_cross_zero(batch)).sum())
         unused = int((unknown & ~np.isnan(batch.y)).sum())
-        return cls(dropped, int(shocks), unused, int(floored.sum()), int(doubted.sum()))
+        return cls(dropped, int(shocks), unused, floored, doubted)
 
 
 def left_out_notes(remarks: list[Remarks], n_series: int) -> list[str]:
