@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 SOURCE = Path(__file__).resolve().parents[1] / "src" / "steadycast"
 LAYERS = [
     {"errors", "arrays"},
-    {"settings", "wording", "parallel", "distributed"},
+    {"settings", "wording", "parallel", "distributed", "probability"},
     {"kernels", "core", "charts"},
     {"result", "io"},
     {"evaluation", "page"},

@@ -16,17 +16,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import fdtrc, ndtri
+from scipy.special import fdtrc
 
 from steadycast.arrays import Floats, Ints, run_means, run_sums
 from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.probability import normal_quantile
 
 FEWEST_POINTS = 3
 _TAIL = SIGNIFICANCE / 2
 # Stands in for infinitely many degrees of freedom, which the F distribution's routine refuses.
 _MOST_FREEDOM = 1e8
-# In standard deviations: where the normal scale runs out of digits, and close enough to a bound.
-_FARTHEST, _CLOSE = 8.0, 1e-8
+_RAREST = 1e-15  # where a probability near 1 runs out of digits
+_CLOSE = 1e-8  # standard deviations from a bound
 _MOST_STEPS = 100  # about 6 are usual
 
 
@@ -75,7 +76,7 @@ def implied_count(
         def excess(k: Floats, fits: Ints) -> Floats:
             # On the normal scale the tail is nearly straight in k, so secants close in fast.
             tail = _upper_tail(size[fits], r[fits], m[fits], k, c[fits])
-            return ndtri(tail).clip(-_FARTHEST, _FARTHEST) - ndtri(level)
+            return normal_quantile(tail.clip(_RAREST, 1 - _RAREST)) - normal_quantile(level)
 
         return _root(excess, size - 2)
 

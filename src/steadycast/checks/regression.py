@@ -7,10 +7,10 @@ that array. An observation with NaN in any variable is left out.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from steadycast.arrays import Bools, Floats, Ints, run_sums
 from steadycast.kernels.orthogonal import back_substitute, hc3_middle, orthogonalise
+from steadycast.probability import t_critical, t_p_value
 
 # With fewer degrees of freedom than this, a regression gives NaN.
 FEWEST_FREEDOM = 5
@@ -101,13 +101,12 @@ def p_values(estimates: Floats) -> Floats:
     """Return the two-sided p-value of each (estimate, se, degrees of freedom), by Student's t."""
     estimate, se, freedom = np.moveaxis(estimates, -1, 0)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return 2 * stdtr(freedom, -np.abs(estimate / se))
+        return t_p_value(estimate / se, freedom)
 
 
 def inference(estimates: Floats) -> dict[str, Floats]:
     """Return flat columns with the 95% interval and the p-value of each such triple."""
     estimate, se, freedom = estimates.reshape(-1, 3).T
-    distinct, places = np.unique(freedom, return_inverse=True)  # The quantile is slow to find.
-    margin = stdtrit(distinct, 0.975)[places] * se
+    margin = t_critical(95, freedom) * se
     bounds = {"lo": estimate - margin, "hi": estimate + margin}
     return {"estimate": estimate, "se": se, **bounds, "p": p_values(estimates).ravel()}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from steadycast.arrays import Floats
 from steadycast.errors import InputError
 from steadycast.models.continuation import applied_to
 from steadycast.models.fit import Fit
+from steadycast.probability import normal_quantile
 
 Levels = Sequence[float] | None
 
@@ -87,7 +87,7 @@ class Aliased:
         sd = fitted.widening.apply(np.sqrt(fitted.dynamics.sigma2)[:, None], fitted.dynamics)
 
         def at(share: float) -> Floats:
-            return run.in_units(centre + NormalDist().inv_cdf(share) * np.nan_to_num(sd))[0]
+            return run.in_units(centre + normal_quantile(share) * np.nan_to_num(sd))[0]
 
         lo, hi = ({x: at(0.5 + sign * x / 200) for x in level or ()} for sign in (-1, 1))
         return _columns("fitted", "fitted-", at(0.5), lo, hi, level)

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.checks.effect.spans import Totals
+from steadycast.probability import t_critical, t_p_value
 
 FEWEST_PLACEBOS = 3
 # The model's own spread counts as this many independent placebos. It was chosen on simulations.
@@ -49,7 +49,7 @@ def judge(span: Totals, placebos: Totals, overlap: Floats, lowest: Floats, level
     independent = np.where(checked, counts * 3 * overlap / (2 * overlap**2 + 1), 0)
     freedom = np.maximum(independent + np.where(np.isnan(own), 0, _MODEL_FREEDOM), 1)
 
-    margin = stdtrit(freedom, (100 + level) / 200) * spread * np.array([[-1], [1]])
+    margin = t_critical(level, freedom) * spread * np.array([[-1], [1]])
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         low, high = np.where(relative, span.expected * np.exp(margin), span.expected + margin)
         t = np.where((miss == 0) & (spread == 0), 0.0, np.abs(miss) / spread)
@@ -57,7 +57,7 @@ def judge(span: Totals, placebos: Totals, overlap: Floats, lowest: Floats, level
     return Judged(
         low=np.where(never_negative, np.maximum(low, 0), low),
         high=high,
-        p=2 * stdtr(freedom, -t),
+        p=t_p_value(t, freedom),
         by_placebos=checked & ~(own >= seen),
         as_large=np.abs(misses) >= np.abs(miss).repeat(counts),
     )

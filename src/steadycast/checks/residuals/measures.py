@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, stdtr
+from scipy.special import chdtrc
 
 from steadycast.arrays import Floats, Ints, places, run_means, run_rms, run_sums
 from steadycast.checks.distance import rounding
 from steadycast.core.rows import Rows
 from steadycast.models.fitted import Run
+from steadycast.probability import t_p_value
 
 FEWEST_ERRORS = 15
 # Lags tested: two seasons or 10, but at most a fifth of the errors.
@@ -84,7 +85,7 @@ def examine(errors: Floats, offsets: Ints, seasons: Ints, arma: Ints) -> Residua
             worst_lag=worst + 1,
             worst_acf=acf[np.arange(len(n)), worst],
             bias=bias,
-            bias_p=2 * stdtr(n - 1, -np.abs(bias) * np.sqrt((n - 1) / second)),
+            bias_p=t_p_value(bias * np.sqrt((n - 1) / second), n - 1),
             volatility_acf=sum(sizes_acf.T) / near,
             volatility_p=chdtrc(near, sizes_q),
             latest_size=run_rms(np.where(latest, scaled, np.nan), offsets),

@@ -11,7 +11,8 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
-from steadycast.core.marginals import Tabulated, scores_of
+from steadycast.core.marginals import Tabulated
+from steadycast.probability import normal_quantile
 from steadycast.wording import count
 
 if TYPE_CHECKING:
@@ -80,8 +81,8 @@ def reply_of(returned: Any, question: Question) -> Reply:
     if 0.5 in shares:
         return Reply(shares, values)
     with_median = tuple(sorted([*shares, 0.5]))
-    known = Tabulated(scores_of(shares), values.T[None])
-    return Reply(with_median, known.at(scores_of(with_median))[0].T)
+    known = Tabulated(normal_quantile(shares), values.T[None])
+    return Reply(with_median, known.at(normal_quantile(with_median))[0].T)
 
 
 @cache

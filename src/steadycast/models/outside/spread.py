@@ -11,9 +11,10 @@ from hashlib import blake2b
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.core.marginals import Marginals, Normal, Tabulated, scores_of
+from steadycast.core.marginals import Marginals, Normal, Tabulated
 from steadycast.evaluation.origins import off_season
 from steadycast.models.outside.exchange import Question, Reply
+from steadycast.probability import normal_quantile
 
 # Returns a reply to each question, or why there is none.
 Ask = Callable[[Sequence[Question]], list[Reply | str]]
@@ -73,7 +74,7 @@ class Replies(Marginals):
         if len(shares) > 1:
             for row, (question, reply) in zip(values, group, strict=True):
                 row[: question.horizon] = reply.values.T
-            return Tabulated(scores_of(shares), values)
+            return Tabulated(normal_quantile(shares), values)
         self.note(REPLAYED)
         return Normal(points, _replayed_spread(group, self.ask, points.shape[1]))
 
