@@ -228,13 +228,27 @@ def test_of_updates_of_one_file_at_once_one_lands_and_the_others_are_refused(tmp
     assert len(landed) == 1
 
 
-def test_one_line_of_updates_saves_again_and_again_and_can_be_rolled_back(tmp_path):
+def test_one_line_of_updates_saves_again_and_again(tmp_path):
     path = tmp_path / "model"
     sc.fit([1.0, 2.0], sc.Naive()).save(path)
     first = sc.load(path)
     second = first.update([3.0])
     third = second.update([4.0])
 
-    for fits, last in ((second, 3), (third, 4), (third, 4), (first, 2)):
+    for fits, last in ((second, 3), (third, 4), (third, 4)):
         fits.save(path)
         assert sc.load(path).forecast(1)["forecast"][0] == last
+
+
+@pytest.mark.parametrize("loaded", [True, False])
+def test_fits_from_before_an_update_do_not_erase_it(tmp_path, loaded):
+    path, stale = tmp_path / "model", sc.fit([1.0, 2.0], sc.Naive())
+    stale.save(path)
+    stale = sc.load(path) if loaded else stale
+    sc.load(path).update([3.0]).save(path)
+
+    with pytest.raises(sc.InputError, match="was changed after"):
+        stale.save(path)
+
+    assert sc.load(path).forecast(1)["forecast"][0] == 3
+    assert list(tmp_path.iterdir()) == [path]

@@ -294,3 +294,16 @@ def test_any_wrong_whole_number_is_refused_or_harmless(tmp_path_factory, data):
         assert "damaged" in str(error)
     else:
         assert table["forecast"].is_finite().all()
+
+
+@pytest.mark.parametrize("fault", [TypeError, AttributeError, KeyError])
+def test_a_fault_of_ours_is_not_blamed_on_the_file(fault, path, monkeypatch):
+    def fail(*_):
+        raise fault("ours")
+
+    sc.fit([1.0, 2.0], sc.Naive()).save(path)
+    monkeypatch.setattr("steadycast.forecasting.storage.checks._check_panel", fail)
+
+    with pytest.raises(sc.InputError, match=r"ours.*report this fault") as caught:
+        sc.load(path)
+    assert "damaged" not in str(caught.value)

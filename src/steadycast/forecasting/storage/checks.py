@@ -8,7 +8,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from steadycast.arrays import Ints
+from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.limits import MAX_SPAN
 from steadycast.core.panel import Panel
 from steadycast.core.rows import Rows
@@ -22,6 +22,8 @@ from steadycast.models.recipe import Recipe
 from steadycast.models.terms import Term
 
 _hints: Any = cache(get_type_hints)
+# Looked up whole, since what `NDArray` is made of changes with NumPy's version.
+_DTYPES: dict[Any, type] = {Floats: np.float64, Ints: np.int64, Bools: np.bool_}
 
 
 def check_fits(model: Any, panel: Any, pieces: Any, learned_from: Any) -> None:
@@ -46,15 +48,16 @@ def check_fits(model: Any, panel: Any, pieces: Any, learned_from: Any) -> None:
 
 def _check_type(name: str, value: Any, hint: Any) -> None:
     """Hold a value, and all inside it, to its annotation. Models and terms check themselves."""
+    if hint in _DTYPES:
+        require(name, isinstance(value, np.ndarray) and value.dtype == _DTYPES[hint])
+        return
     kind, parts = get_origin(hint) or hint, get_args(hint)
     if kind in (Union, UnionType):  # always `X | None`
         if value is not None:
             _check_type(name, value, parts[0])
         return
     require(name, kind is Any or isinstance(value, (int, float) if kind is float else kind))
-    if kind is np.ndarray and parts:
-        require(name, value.dtype == get_args(parts[1])[0])
-    elif kind is tuple:
+    if kind is tuple:
         each = parts[:1] * len(value) if parts[-1] is ... else parts
         for item, part in zip(value, each, strict=True):
             _check_type(name, item, part)

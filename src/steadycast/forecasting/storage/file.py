@@ -8,7 +8,8 @@ import os
 import re
 import struct
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,8 +26,6 @@ _FIRST_LINE = re.compile(re.escape(SAVED_MODEL) + rb"([1-9]\d{0,8})\n")
 _SIZES = struct.Struct("<QQ")  # of the description and of the arrays, once unpacked
 _FASTEST_LEVEL = 1  # higher ones take several times as long to save a few percent
 _MOST_EXPANSION = 1032  # of deflate
-# What decoding and checking raise when the content is not what it should be.
-_NONSENSE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _STORED_FIELDS = ("model", "panel", "pieces", "learned_from")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".parquet", ".xlsx", ".xls", ".gz")
 
@@ -166,15 +165,29 @@ def _rebuild(description: bytes, arrays: memoryview, version: int, threads: int 
     from steadycast.forecasting.fits import Fits
     from steadycast.forecasting.storage.checks import check_fits
     from steadycast.forecasting.storage.codec import Decoder
+
+    with _refusing(RecursionError, TypeError, ValueError):  # TypeError: a class has no such field
+        content, decoder = json.loads(description), Decoder(arrays, version)
+        fields = {name: decoder.decode(content.get(name)) for name in _STORED_FIELDS}
+    with _refusing(ValueError):
+        check_fits(**fields)
+    return Fits(**fields, threads=threads)
+
+
+@contextmanager
+def _refusing(*refusals: type[Exception]) -> Iterator[None]:
+    """Blame the file for these errors. Its checksum is right, so any other is a fault of ours."""
     from steadycast.io.table import cause
 
     try:
-        content, decoder = json.loads(description), Decoder(arrays, version)
-        fields = {name: decoder.decode(content[name]) for name in _STORED_FIELDS}
-        check_fits(**fields)
-        return Fits(**fields, threads=threads)
-    except _NONSENSE as error:
+        yield
+    except refusals as error:
         raise _damaged(f"its content is invalid: {cause(error).rstrip('.')}") from None
+    except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
+        raise InputError(
+            f"The file is just as it was saved, but steadycast {__version__} fails to load it "
+            f"({type(error).__name__}: {cause(error)}); keep the file, and report this fault."
+        ) from error
 
 
 def _damaged(reason: str) -> InputError:
