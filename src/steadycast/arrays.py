@@ -47,6 +47,12 @@ def next_known(values: Floats, rows: Ints) -> Ints:
     return known[np.searchsorted(known, rows)]
 
 
+def known_lengths(values: Floats, offsets: Ints) -> Ints:
+    """Return each run's length without its trailing blanks."""
+    after = np.append(0, np.flatnonzero(~np.isnan(values)) + 1)
+    return np.maximum(after[np.searchsorted(after, offsets[1:], "right") - 1] - offsets[:-1], 0)
+
+
 def run_sums(values: Floats | Bools, offsets: Ints) -> Floats:
     """Sum each run along the first axis. An empty run sums to zero."""
     filled = offsets[1:] > offsets[:-1]

@@ -1,7 +1,7 @@
 """Scoring a table of past forecasts."""
 
 import json
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 import polars as pl
@@ -132,7 +132,8 @@ def test_our_forecast_is_taken_as_it_is():
         lambda table: table.with_columns(pl.col("month", "cutoff").dt.month_end()),
         lambda table: table.with_columns(pl.col("month", "cutoff").dt.strftime("%d/%m/%Y")),
         lambda table: table.with_columns(pl.col("month", "cutoff").dt.strftime("%b %Y")),
-        lambda table: table.with_columns(pl.col("cutoff").dt.offset_by("14d")),
+        lambda table: table.with_columns(pl.col("cutoff").dt.offset_by("1mo14d")),
+        lambda table: table.with_columns(pl.col("cutoff").dt.month_end()),
         lambda table: table.drop("cutoff").with_columns(lag=np.tile([1, 2, 3], 10)),
         lambda table: table.rename({"plan": "sales"}).with_row_index(""),
     ],
@@ -142,6 +143,47 @@ def test_files_as_people_save_them(change, tmp_path):
     expected = sc.evaluate(plans(), ACTUALS).by_step.drop("model")
 
     assert_frame_equal(sc.evaluate(file, ACTUALS).by_step.drop("model"), expected)
+
+
+@pytest.mark.parametrize(
+    ("first", "every", "made"),
+    [
+        (datetime(2020, 1, 1), "1mo", "14d"),
+        (datetime(2020, 1, 31), "1mo", "-16d"),
+        (datetime(2020, 1, 1), "3mo", "1mo"),
+        (datetime(1980, 1, 1), "1y", "9mo3d"),
+        (datetime(2024, 1, 1), "1w", "2d"),  # Mondays
+        (datetime(2024, 1, 1), "1w", "4d"),
+        (datetime(2024, 1, 7), "1w", "3d"),  # Sundays
+        (datetime(2024, 1, 6), "1w", "-5d"),  # Saturdays
+        (datetime(2024, 1, 1), "1d", "14h"),
+        (datetime(2024, 1, 1), "1h", "40m"),
+    ],
+)
+def test_a_period_that_is_under_way_at_the_cutoff_is_not_known(first, every, made):
+    times = pl.select(pl.lit(first).dt.offset_by(every)).to_series()
+    times = pl.datetime_range(first, first + 41 * (times[0] - first), every, eager=True)[:36]
+    if first.day == 31:
+        times = times.dt.month_end()
+    y = VALUES[0, :36]
+    plan = pl.DataFrame(
+        {"ds": times[25:], "cutoff": times[24:-1].dt.offset_by(made), "planner": y[23:-2]}
+    )
+
+    result = sc.evaluate(plan, pl.DataFrame({"ds": times, "y": y}))
+
+    errors = dict(result.scores["model", "mae"].rows())
+    assert errors["planner"] == errors["naive"]
+    assert set(result.forecasts["step"]) == {2} and "inside a period" in result.notes[0]
+
+
+def test_a_day_of_issue_that_happens_to_be_the_first_does_not_name_its_month():
+    made = [date(2022, 3, 1), date(2022, 4, 12), date(2022, 5, 31)]
+    plan = pl.DataFrame({"month": MONTHS[[26, 27, 29]], "cutoff": made, "plan": 100.0})
+
+    found = sc.evaluate(plan, ACTUALS.filter(store="a").drop("store")).forecasts
+
+    assert found["cutoff"].to_list() == MONTHS[[25, 26, 28]].to_list()
 
 
 def test_actual_values_at_month_ends_match_forecasts_at_month_starts():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Ints, next_known, places, run_sums
+from steadycast.arrays import Ints, known_lengths, next_known, places, run_sums
 from steadycast.core.limits import MAX_ROWS, check_size
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
@@ -129,10 +129,7 @@ def long_enough(panel: Panel, fewest: int, job: str) -> tuple[Windows, dict[int,
 
 def ends_of(panel: Panel) -> Ints:
     """Return each series' length without its trailing blanks."""
-    known = ~np.isnan(panel.values)
-    counts = run_sums(known, panel.offsets).astype(np.int64)
-    after = np.concatenate([[0], np.flatnonzero(known) + 1])[counts.cumsum()]
-    return np.where(counts > 0, after - panel.offsets[:-1], 0)
+    return known_lengths(panel.values, panel.offsets)
 
 
 def _year_or_count(panel: Panel, start: Any) -> Any:

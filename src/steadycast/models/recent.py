@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, places
+from steadycast.arrays import Floats, Ints, known_lengths
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import FARTHEST, Marginals
 
@@ -22,8 +22,7 @@ def latest_values(batch: Batch, origins: Ints) -> Floats:
 
 def ends_of_values(batch: Batch) -> Ints:
     """Return each window's length without its trailing blanks."""
-    rows = np.where(np.isnan(batch.y), 0, places(batch.lengths) + 1)
-    return np.maximum.reduceat(rows, batch.offsets[:-1])
+    return known_lengths(batch.y, batch.offsets)
 
 
 def fading(values: Floats, half_life: Floats | float) -> Floats:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Ints
+from steadycast.arrays import Bools, Ints
 from steadycast.checks.evaluate.columns import Keys, owners_of
 from steadycast.core.panel import Panel
+from steadycast.core.time.calendar import ORIGIN, UNIT, Calendar
+from steadycast.core.time.days import first_day_of, month_of, weekday_of
 from steadycast.core.time.moments import in_zone, stamp_text
-from steadycast.core.time.units import Moments
+from steadycast.core.time.units import DAY, DAYS, LAST_WEEKDAY, MINUTE, MONTH_END, MONTHS, Moments
 from steadycast.errors import InputError
 from steadycast.io.matching import in_series
 from steadycast.io.options import DataOptions
@@ -20,6 +22,8 @@ from steadycast.io.rows import number_series
 from steadycast.io.source import read_ids
 from steadycast.io.table import Table, option, quoted, quoted_list
 from steadycast.wording import count
+
+_WEEKS_END_ON = (4, 5)  # Friday and Saturday
 
 
 class Places(NamedTuple):
@@ -53,7 +57,7 @@ def place(
         )
     if keys.cutoff is not None:
         given = _moments(table, keys.cutoff, series, panel, options)
-        table, cutoffs = _cutoffs(table, panel, series, given, times, positions)
+        table, cutoffs = _cutoffs(table, panel, series, given, times)
         issued = given.instant
     elif keys.step is not None:
         issued = cutoffs = positions - _steps(table, keys.step)
@@ -125,24 +129,56 @@ def _moments(table: Table, name: str, series: Ints, panel: Panel, options: DataO
 
 
 def _cutoffs(
-    table: Table, panel: Panel, series: Ints, given: Moments, times: Moments, positions: Ints
+    table: Table, panel: Panel, series: Ints, given: Moments, times: Moments
 ) -> tuple[Table, Ints]:
-    """Return the position of the last period that is dated at or before each cutoff."""
+    """Return the position of the last period that was known at each cutoff.
+
+    Cutoffs either all name periods, as the table's other times do, or are the dates on which the
+    forecasts were made. On such a date only the periods that have ended are known.
+    """
     calendar = panel.calendar
     nearest, names_it = calendar.match(series, given)
-    gap = calendar.own_stamps(series, given) - calendar.stamps(series, nearest)
-    if not gap.any():
-        return table, nearest
+    stamps = calendar.own_stamps(series, given)
+    gap = stamps - calendar.stamps(series, nearest)
+    if calendar.kind == "number" or not gap.any():
+        return table, nearest - (gap < 0)
     # The table may date a period by its first day where the actual values use its last.
-    offset = calendar.own_stamps(series, times) - calendar.stamps(series, positions)
-    cutoffs = nearest - ((gap < 0) & ~(names_it & (offset < 0)))
-    if (between := (gap != 0) & (offset == 0)).any():
-        row = int(between.argmax())
+    monthly = calendar.grids[series, UNIT] == MONTHS
+    alike = _into_period(given.wall, monthly) == _into_period(times.wall, monthly)
+    if ((gap == 0) | (names_it & alike)).all():
+        return table, nearest
+    # For periods of whole days, a date covers its day, and 23:59 its minute.
+    in_days = calendar.grids[series, UNIT] <= DAYS
+    covered = stamps + np.where(stamps % DAY == 0, DAY, MINUTE) * in_days
+    cutoffs = nearest - (_ends(calendar, series, nearest) > covered)
+    cutoffs -= _ends(calendar, series, cutoffs) > covered
+    if (inside := _ends(calendar, series, cutoffs) < covered - MINUTE * in_days).any():
+        row = int(inside.argmax())
         table = table.noting(
-            f"Cutoffs such as {_text(given, row)} fall between the dates of the actual values; "
-            f"those up to {calendar.text(series[row], cutoffs[row])} count as known there."
+            f"Cutoffs such as {_text(given, row)} fall inside a period, so only the periods up to "
+            f"{calendar.text(series[row], cutoffs[row])} count as known there."
         )
     return table, cutoffs
+
+
+def _into_period(stamps: Ints, monthly: Bools) -> Ints:
+    """Return how long after the start of its month, or else of its day, each stamp lies."""
+    return stamps - DAY * np.where(monthly, first_day_of(month_of(stamps // DAY)), stamps // DAY)
+
+
+def _ends(calendar: Calendar, series: Ints, positions: Ints) -> Ints:
+    """Return the first moment after each period.
+
+    A period is dated by its start, unless by the end of a month, or by a Friday or Saturday. A
+    Sunday may start a week or end it; taking it for the start lets nobody see ahead.
+    """
+    own, following = (calendar.stamps(series, positions + ahead) for ahead in (0, 1))
+    unit, step, anchor = calendar.grids[series, :ORIGIN].T
+    day = own // DAY
+    closes_week = (step == 1) | np.isin(weekday_of(day), _WEEKS_END_ON)
+    closes = np.where(unit == MONTHS, np.isin(anchor, (MONTH_END, LAST_WEEKDAY)), closes_week)
+    in_days = np.where(closes, day + 1, following // DAY) * DAY
+    return np.where(unit <= DAYS, in_days, np.minimum(own + step, following))
 
 
 def _steps(table: Table, name: str) -> Ints:
