@@ -233,10 +233,10 @@ def test_a_coin_that_passes_the_test_is_called_lucky():
 
 
 def test_a_gain_without_enough_origins_is_not_called_a_win():
-    verdict = sc.backtest(WALK + 3 * np.arange(60), 12, [sc.Drift()]).verdict
+    verdict = sc.backtest(WALK + 3 * np.arange(60), 12, [sc.Drift()], step=3).verdict
 
     assert verdict.startswith("drift is ahead of naive")
-    assert "needs 96 origins. One step ahead it beats naive" in verdict
+    assert "a test needs 8 origins" in verdict
 
 
 @pytest.mark.parametrize(("horizon", "step"), [(1, 1), (6, 1), (2, 5)])

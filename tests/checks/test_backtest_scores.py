@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from scipy import stats
-from statsmodels.tsa.stattools import acovf
 
 import steadycast as sc
 from steadycast.evaluation.significance import diebold_mariano, pesaran_timmermann
@@ -20,18 +19,17 @@ def row(table, model, **keys):
 
 
 def plain_dm(d, overlap):
-    n, gamma = len(d), acovf(d, nlag=overlap - 1, fft=False)
-    variance = gamma[0] + 2 * gamma[1:].sum()
-    if variance <= 0:
-        variance = gamma[0] + 2 * gamma[1:] @ (1 - np.arange(1, overlap) / overlap)
-    factor = (n + 1 - 2 * overlap + overlap * (overlap - 1) / n) / n
-    return stats.t.cdf(d.mean() * np.sqrt(factor * n / variance), n - 1)
+    n = len(d)
+    waves = np.arange(1, min(max(n // overlap, 3), n - 1) + 1)
+    power = 2 / n * (np.cos(np.pi * np.outer(waves, np.arange(n) + 0.5) / n) @ d) ** 2
+    variance = power.sum() / (np.sinc(waves * (overlap - 1) / (2 * n)) ** 2).sum()
+    return stats.t.cdf(d.mean() * np.sqrt(n / variance), len(waves))
 
 
 @given(seed=st.integers(0, 10**6), overlaps=st.lists(st.integers(1, 5), min_size=1, max_size=4))
 def test_diebold_mariano_matches_the_formula_in_any_company_and_units(seed, overlaps):
     rng = np.random.default_rng(seed)
-    runs = [rng.normal(size=rng.integers(8 * overlap, 60)) for overlap in overlaps]
+    runs = [rng.normal(size=rng.integers(8, 60)) for _ in overlaps]
     offsets = np.cumsum([0, *map(len, runs)])
     scaled = np.concatenate([run * 10.0 ** rng.integers(-200, 200) for run in runs])
 
@@ -45,10 +43,19 @@ def test_diebold_mariano_at_its_edges():
         return diebold_mariano(d, np.array([0, len(d)]), np.array([overlap]))[0]
 
     noise = np.random.default_rng(0).normal(size=40)
-    zigzag = np.tile([1.0, -1.1], 20) + 0.1 * noise  # Its plain variance is negative.
     assert p(noise, 1) == pytest.approx(stats.ttest_1samp(noise, 0, alternative="less").pvalue)
-    assert p(zigzag, 2) == pytest.approx(plain_dm(zigzag, 2))
-    assert np.isnan([p(noise[:39], 5), p(np.zeros(40), 1), p(np.full(40, -0.1), 1)]).all()
+    assert p(np.insert(noise, 7, np.nan), 2) == p(noise, 2)
+    assert np.isnan([p(noise[:7], 1), p(np.zeros(40), 1), p(np.full(40, -0.1), 1)]).all()
+
+
+@pytest.mark.parametrize(("n", "overlap"), [(8, 1), (12, 3), (8, 12), (32, 4), (32, 12), (200, 12)])
+def test_diebold_mariano_stays_near_its_size_when_origins_overlap(n, overlap):
+    noise = np.random.default_rng(3).normal(size=(4_000, n + overlap - 1))
+    summed = np.lib.stride_tricks.sliding_window_view(noise, overlap, axis=1).sum(axis=2)
+
+    p = diebold_mariano(summed.ravel(), np.arange(4_001) * n, np.full(4_000, overlap))
+
+    assert 0.035 < (p < 0.05).mean() < 0.07
 
 
 def test_pesaran_timmermann_is_the_signed_chi_square_of_calls_that_do_not_overlap():

@@ -16,7 +16,6 @@ import steadycast as sc
 import steadycast.checks
 from steadycast.checks.backtest.judge_intervals import too_few
 from steadycast.checks.finding import skipped
-from steadycast.checks.gain import cosine_test
 from steadycast.checks.registry import checks
 from steadycast.checks.shocks.slides import slides
 from steadycast.io.reader import load_panel
@@ -110,17 +109,6 @@ def test_the_coverage_test_is_binomial():
     p = too_few(np.array([30, 40]) / 40, np.array([40.0, 40.0]), 95)
 
     np.testing.assert_allclose(p, stats.binom.cdf([30, 40], 40, 0.95))
-
-
-@pytest.mark.parametrize(("overlap", "most"), [(1, 0.06), (4, 0.09), (12, 0.11)])
-def test_the_accuracy_test_stays_near_its_size_when_origins_overlap(overlap, most):
-    draws, n = 4_000, 32
-    noise = np.random.default_rng(3).normal(size=(draws, n + overlap - 1))
-    summed = np.lib.stride_tricks.sliding_window_view(noise, overlap, axis=1).sum(axis=2)
-
-    p = cosine_test(summed.ravel(), np.arange(draws + 1) * n, np.full(draws, overlap))
-
-    assert 0.04 < (p < 0.05).mean() < most
 
 
 def test_a_reason_brings_its_advice_as_a_field():

@@ -13,9 +13,10 @@ from steadycast.checks.gain import gain_over
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.evaluation.origins import at_most
+from steadycast.evaluation.significance import FEWEST_ORIGINS
 from steadycast.models.model import Model
 
-_FEWEST_ORIGINS, _MOST_ORIGINS = 6, 16
+_MOST_ORIGINS = 16
 # The best of several changes looks good by luck, so a gain must be large, and show in the mean
 # absolute error too, be steady from origin to origin, and still hold in the latest third.
 _LEAST_GAIN, _STEADY_P = 0.08, 0.1
@@ -95,4 +96,4 @@ def _origins(windows: Windows, candidate: Candidate) -> Ints:
     total, place = np.repeat(counts, counts), places(counts)
     # In pairs, as every other origin would keep to some periods of the season.
     thinned = candidate.rare | (total <= _MOST_ORIGINS) | ((total - 1 - place) // 2 % 2 == 0)
-    return origins[(total >= _FEWEST_ORIGINS) & thinned]
+    return origins[(total >= FEWEST_ORIGINS) & thinned]

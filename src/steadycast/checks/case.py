@@ -17,7 +17,7 @@ from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.errors import NoSeriesLeft, SeriesWarning
-from steadycast.evaluation.origins import FEWEST_ROWS, ends_of, halfway, schedule
+from steadycast.evaluation.origins import FEWEST_ROWS, ends_of, halfway, spread
 from steadycast.evaluation.recording import Predict
 from steadycast.evaluation.significance import FEWEST_ORIGINS
 from steadycast.forecasting.fits import Fits
@@ -32,9 +32,9 @@ Outcome = TypeVar("Outcome")
 LEVELS = (80, 95)
 # Refits see only this many of a series' latest rows, which bounds their time.
 MOST_ROWS = 3_000
-MOST_ORIGINS, SLOW_ORIGINS = 32, 24
-# A slow model's few origins stand this many to a horizon, so that their forecasts share dates.
-_SLOW_OVERLAP = 3
+MOST_ORIGINS, _SLOW_ORIGINS = 32, 24
+_ORIGINS = 12, MOST_ORIGINS
+_PER_HORIZON = 3  # origins. Closer ones would only repeat each other's errors.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -135,12 +135,12 @@ class Case:
         ends = self.ends - self.unseen
         first = halfway(ends, ends - FEWEST_ORIGINS, self.seasons)
         last = np.where(ends - first >= FEWEST_ORIGINS, ends - 1, -1)
-        about: Ints | int = MOST_ORIGINS
-        most = MOST_ORIGINS
+        most = np.clip(_PER_HORIZON * (last - first) // self.horizon, *_ORIGINS)
         if Can.SPEED not in self.model.can:
-            step = max(self.horizon // _SLOW_OVERLAP, 1)
-            about, most = np.maximum(-((first - last) // step), SLOW_ORIGINS), SLOW_ORIGINS
-        windows = schedule(self.recent, self.seasons, first, last, about=about, most=most).windows
+            # Its stability is judged by its revisions, so its forecasts must share dates.
+            most = np.full_like(most, _SLOW_ORIGINS)
+            first = np.maximum(first, last - most * max(self.horizon // _PER_HORIZON, 1))
+        windows = spread(self.recent, self.seasons, first, last, most)
         if not len(windows):
             return None
         reach = min(self.horizon, int((ends[windows.series] - windows.stops).max()))

@@ -66,6 +66,20 @@ def schedule(
     return Schedule(at_most(Windows.from_start(panel, series, stops), window), steps)
 
 
+def spread(panel: Panel, seasons: Ints, first: Ints, last: Ints, most: Ints) -> Windows:
+    """Lay out at most so many origins, back from `last` to near `first`, and out of season.
+
+    The gaps take turns at two lengths, since few short steps share no factor with a season.
+    """
+    both = np.column_stack([seasons, panel.calendar.seasons])
+    two_gaps = off_season(np.maximum(2 * (last - first) // np.maximum(most - 1, 1), 1), both, True)
+    counts = np.clip(last - first + 1, 0, most) * (panel.lengths > 0)
+    check_size(int(counts.sum()), MAX_ROWS, "origins")
+    series = np.repeat(np.arange(len(panel)), counts)
+    back = (counts[series] - 1 - places(counts)) * np.maximum(two_gaps, 2)[series] // 2
+    return Windows.from_start(panel, series, last[series] - back)
+
+
 def off_season(steps: Ints, seasons: np.ndarray, downward: bool = False) -> Ints:
     """Return the nearest steps that share no factor with any of each series' seasons.
 

@@ -83,13 +83,19 @@ def versus(record: Record, name: str, baseline: str | Floats, steps: slice = EVE
     if record[name].direction_only:
         return np.full(len(record.series), np.nan)
     theirs = record[baseline].point if isinstance(baseline, str) else baseline
-    actual, a, b = record.actual[:, steps], record[name].point[:, steps], theirs[:, steps]
-    scored = record.comparable[:, steps]
+    actual = np.where(record.comparable[:, steps], record.actual[:, steps], np.nan)
+    extra = extra_loss(actual, record[name].point[:, steps], theirs[:, steps])
+    return diebold_mariano(extra, record.offsets, _overlap(record, steps))
+
+
+def extra_loss(actual: Floats, ours: Floats, theirs: Floats) -> Floats:
+    """Return by how much each origin's squared errors exceed theirs; NaN if none is scored."""
+    scored = ~np.isnan(actual)
     with np.errstate(invalid="ignore", over="ignore"):
-        differs = scored & (np.abs(a - b) > _ROUNDING * np.abs(b))
-        extra = np.where(differs, (actual - a) ** 2 - (actual - b) ** 2, 0.0)
-        differences = extra.sum(axis=1) / scored.sum(axis=1)
-    return diebold_mariano(differences, record.offsets, _overlap(record, steps))
+        differs = scored & (np.abs(ours - theirs) > _ROUNDING * np.abs(theirs))
+        extra = np.where(differs, (actual - ours) ** 2 - (actual - theirs) ** 2, 0.0)
+        # Step by step, so that the longer horizons of other series cannot change the rounding.
+        return np.where(scored.any(axis=1), extra.cumsum(axis=1)[:, -1], np.nan)
 
 
 def covered(record: Record, name: str, level: float, steps: slice = EVERY_STEP) -> Floats:

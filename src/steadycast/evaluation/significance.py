@@ -4,45 +4,69 @@ Each series' origins are a run of rows, oldest first: `offsets[i]:offsets[i + 1]
 each series' ceil(horizon / step): the errors of origins closer than that share innovations.
 """
 
-import numpy as np
-from scipy.special import ndtr, stdtr
+from typing import NamedTuple
 
-from steadycast.arrays import Floats, Ints, places, run_means, run_sums
+import numpy as np
+from scipy.fft import dct
+
+from steadycast.arrays import Floats, Ints, groups_of, offsets_of, places, run_sums
+from steadycast.probability import normal_cdf, t_cdf, t_critical
 
 SIGNIFICANCE = 0.05
-# With fewer origins than this for each overlap, Diebold-Mariano rejects far too often.
 FEWEST_ORIGINS = 8
-# A variance below this, of differences whose mean size is 1, is rounding error.
-_NO_VARIANCE = 1e-20
+_FEWEST_COSINES = 3
+_NO_VARIANCE = 1e-10  # of the differences' mean size: a standard error below it is rounding
+
+
+class Mean(NamedTuple):
+    """The mean of each run, whose ratio to its standard error is Student's t."""
+
+    value: Floats
+    error: Floats  # NaN if the run is too short, or never varies
+    freedom: Floats
+
+    @property
+    def p(self) -> Floats:
+        """The p-value against "it is below zero". One minus it tests for a mean above zero."""
+        return t_cdf(self.value / self.error, self.freedom)
+
+    @property
+    def margin(self) -> Floats:
+        """How far from zero it must be to pass either of those tests."""
+        return t_critical(100 * (1 - 2 * SIGNIFICANCE), self.freedom) * self.error
+
+
+def mean_of(values: Floats, offsets: Ints, overlap: Ints) -> Mean:
+    """Average a value for each origin, skipping NaN, with a standard error that allows for overlap.
+
+    The variance is the power of the slowest cosines, one for each stretch of origins that do not
+    overlap. Unlike a sum of autocovariances, that works when they span only a few horizons. It is
+    scaled up for the power that a moving sum loses at those frequencies. Without overlap, this is
+    the usual standard error of a mean.
+    """
+    known = ~np.isnan(values)
+    counts = run_sums(known, offsets).astype(np.int64)
+    values, starts = values[known], offsets_of(counts)[:-1]
+    mean, error, freedom = np.full((3, len(counts)), np.nan)
+    for (n, lags), runs in groups_of(np.column_stack([counts, overlap]), counts >= FEWEST_ORIGINS):
+        own = values[starts[runs, None] + np.arange(n)]
+        cosines = np.arange(1, np.clip(n // lags, _FEWEST_COSINES, n - 1) + 1)
+        kept = (np.sinc(cosines * (lags - 1) / (2 * n)) ** 2).sum()
+        with np.errstate(invalid="ignore"):
+            size = np.abs(own).mean(axis=1)
+            power = (dct(own / size[:, None], norm="ortho")[:, 1 : len(cosines) + 1] ** 2).sum(1)
+            scaled = np.sqrt(power / (kept * n))
+            mean[runs], freedom[runs] = own.mean(axis=1), len(cosines)
+        error[runs] = np.where(scaled > _NO_VARIANCE, scaled * size, np.nan)
+    return Mean(mean, error, freedom)
 
 
 def diebold_mariano(differences: Floats, offsets: Ints, overlap: Ints) -> Floats:
     """Return the p-value against "the mean difference in loss is below zero"; NaN if untestable.
 
-    `differences` has one entry for each origin, NaN where it was not scored. One minus the result
-    tests for a mean above zero.
-
-    Diebold and Mariano (1995), with the correction of Harvey, Leybourne and Newbold (1997).
+    Diebold and Mariano (1995), with the standard error of `mean_of`.
     """
-    counts = np.diff(offsets)
-    n = run_sums(~np.isnan(differences), offsets)
-    testable = n >= FEWEST_ORIGINS * overlap
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scaled = differences / np.repeat(run_means(np.abs(differences), offsets), counts)
-        mean = run_means(scaled, offsets)
-        centred = np.nan_to_num(scaled - np.repeat(mean, counts))
-        age = places(counts)
-        flat = run_sums(centred**2, offsets)
-        tapered = flat.copy()
-        for lag in range(1, overlap[testable].max(initial=1)):
-            products = centred * np.roll(centred, lag) * (age >= lag)
-            twice = 2 * run_sums(products, offsets) * (lag < overlap)
-            flat += twice
-            tapered += twice * (1 - lag / overlap)
-        variance = np.where(flat > 0, flat, tapered) / n**2
-        correction = (n + 1 - 2 * overlap + overlap * (overlap - 1) / n) / n
-        statistic = mean * np.sqrt(correction / variance)
-    return stdtr(n - 1, np.where(testable & (variance > _NO_VARIANCE), statistic, np.nan))
+    return mean_of(differences, offsets, overlap).p
 
 
 def pesaran_timmermann(
@@ -65,4 +89,4 @@ def pesaran_timmermann(
         )
         variance = 4 * a * f * (1 - a) * (1 - f) / n
         z = (hits - a * f - (1 - a) * (1 - f)) / np.sqrt(variance)
-    return ndtr(np.where(variance > 0, -z, np.nan)), n
+    return normal_cdf(np.where(variance > 0, -z, np.nan)), n

@@ -62,7 +62,7 @@ def standings(case: Case) -> dict[int, Standing]:
     ruled = rules.get(SEASONAL_NAIVE, rules[NAIVE])
     gaps = np.abs(case.point[trial.series] - ruled).mean(axis=1)
     departure = gaps / np.fmax(case.typical_errors[trial.series], gaps / 1e6 + 1e-300)
-    columns = names, origins_of(trial), reach_of(trial), *whole, *near, departure
+    columns = names, origins_of(trial), reach_of(trial), *whole[:2], *near[:2], departure
     rows = zip(trial.series.tolist(), *(column.tolist() for column in columns), strict=True)
     return {series: Standing(*row) for series, *row in rows if series not in case.untried}
 
@@ -90,6 +90,14 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
         return finding(WARN, f"{fact}. {near} ({p_value(1 - next_p)}).", trailing)
     if _BETTER <= ratio <= 1 / _BETTER:
         return finding(UNCLEAR, f"{fact}: a tie.", trailing, brief=f"{brief}: a tie.")
+    if reach < case.horizon:
+        limit = f"only {reach:,} of the {case.periods(series, case.horizon)} ahead"
+        return finding(
+            UNCLEAR,
+            f"{fact}, but the data lets them reach {limit}.",
+            f"Use a horizon of {reach:,} or less, or treat the later forecasts as untested.",
+            brief=f"{brief}, but that covers {limit}.",
+        )
     proven = p < _DECISIVE_P or (p < _GOOD_P and departure > _DEPARTURE)
     if p < SIGNIFICANCE and not proven:
         usual = _rule_words(case, series, SEASONAL_NAIVE if case.seasons[series] > 1 else NAIVE)
@@ -105,14 +113,6 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
         else:
             brief += ", which could be chance"
         return finding(UNCLEAR, f"{fact}, {doubt}.", trailing, brief=f"{brief}.")
-    if reach < case.horizon:
-        limit = f"only {reach:,} of the {case.periods(series, case.horizon)} ahead"
-        return finding(
-            UNCLEAR,
-            f"{fact} ({p_value(p)}), but the data lets them reach {limit}.",
-            f"Use a horizon of {reach:,} or less, or treat the later forecasts as untested.",
-            brief=f"{brief}, but that covers {limit}.",
-        )
     if p >= SIGNIFICANCE:
         likely = f"a gap that is likely but not sure to be real ({p_value(p)})"
         return finding(OK, f"{fact}, {likely}.", "Compare the two again as data arrives.")
@@ -141,7 +141,7 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
     """The default model, and a simple rule that did far better.
 
     A rule's smaller lead does not hold on held-out data, and nor does any lead over the default,
-    which has weighed its own replay.
+    which has weighed its members by their own errors.
     """
     model, panel = case.model, case.recent
     if model.name == DEFAULT:

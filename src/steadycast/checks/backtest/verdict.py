@@ -11,7 +11,7 @@ from steadycast.core.forecaster import Can
 from steadycast.evaluation.comparison import Comparison, compare
 from steadycast.evaluation.recording import with_realised
 from steadycast.evaluation.rules import NAIVE, RULES, SEASONAL_NAIVE, is_sparse
-from steadycast.evaluation.scores import Scores, pool, tally, versus
+from steadycast.evaluation.scores import Scores, pool, tally
 from steadycast.evaluation.significance import FEWEST_ORIGINS, SIGNIFICANCE
 from steadycast.io.labels import source_names
 from steadycast.models.inputs import realised_columns
@@ -84,19 +84,13 @@ def _on_series(trial: Trial, name: str, found: Comparison) -> str:
         return f"{name} does not beat {rival}: {figures}."
     if not isnan(p):
         return f"{name} does not beat {rival} by more than chance could explain: {figures}."
-    return f"{name} is ahead of {rival}: {figures}. {_untested(trial, name, found.baseline[0])}"
+    return f"{name} is ahead of {rival}: {figures}. {_untested(trial)}"
 
 
-def _untested(trial: Trial, name: str, rival: str) -> str:
-    """Say why a gain has no test, and what the test says one step ahead."""
-    needed = FEWEST_ORIGINS * int(trial.overlap(trial.horizon)[0])
-    if trial.scored.any(axis=1).sum() >= needed:
+def _untested(trial: Trial) -> str:
+    if trial.scored.any(axis=1).sum() >= FEWEST_ORIGINS:
         return "The gain is the same at every origin, so there is no chance to test for."
-    text = f"That is untested, as a test at this horizon needs {needed:,} origins."
-    if isnan(p := float(versus(trial, name, rival, slice(0, 1))[0])):
-        return text
-    finding = f"beats {rival}" if p < SIGNIFICANCE else "shows no gain beyond chance"
-    return f"{text} One step ahead it {finding} ({p_value(p)})."
+    return f"That is untested, as a test needs {FEWEST_ORIGINS} origins."
 
 
 def _on_panel(trial: Trial, name: str, found: Comparison) -> str:
