@@ -82,7 +82,14 @@ def test_a_long_series_gets_only_its_latest_origins_and_says_so():
     result = sc.backtest(np.random.default_rng(1).normal(size=100_000), models=[], step=100)
 
     assert result.forecasts["cutoff"].to_list() == list(range(97_098, 99_999, 100))
-    assert "latest origins" in result.notes[0]
+    assert "some origins of 1 series were left out" in result.notes[0]
+
+
+def test_without_a_step_those_origins_cover_the_second_half_at_a_bounded_cost():
+    short, long = (np.array(cutoffs(np.arange(float(n)))) for n in (100, 1000))
+
+    assert (long[0], long[-1]) == (499, 998) and np.diff(long).max() < 50
+    assert long.sum() < 15 * short.sum()
 
 
 def test_models_that_share_a_name_are_told_apart():

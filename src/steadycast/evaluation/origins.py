@@ -67,17 +67,18 @@ def schedule(
 
 
 def spread(panel: Panel, seasons: Ints, first: Ints, last: Ints, most: Ints) -> Windows:
-    """Lay out at most so many origins, back from `last` to near `first`, and out of season.
-
-    The gaps take turns at two lengths, since few short steps share no factor with a season.
-    """
-    both = np.column_stack([seasons, panel.calendar.seasons])
-    two_gaps = off_season(np.maximum(2 * (last - first) // np.maximum(most - 1, 1), 1), both, True)
+    """Lay out at most so many origins from `first` to `last`, which are both among them."""
     counts = np.clip(last - first + 1, 0, most) * (panel.lengths > 0)
     check_size(int(counts.sum()), MAX_ROWS, "origins")
-    series = np.repeat(np.arange(len(panel)), counts)
-    back = (counts[series] - 1 - places(counts)) * np.maximum(two_gaps, 2)[series] // 2
-    return Windows.from_start(panel, series, last[series] - back)
+    # Two gaps together are kept out of season, which shortens them less than it would one. Where
+    # that would leave origins side by side, they are close enough to visit many periods anyway.
+    even = 2 * (last - first) / np.maximum(counts - 1, 1)
+    cycles = np.column_stack([seasons, panel.calendar.seasons])
+    two_gaps = off_season(np.maximum(even, 1).astype(np.int64), cycles, downward=True)
+    two_gaps = np.where(two_gaps > 2, two_gaps, even)
+    series, place = np.repeat(np.arange(len(panel)), counts), places(counts)
+    back = ((counts[series] - 1 - place) * two_gaps[series] / 2).astype(np.int64)
+    return Windows.from_start(panel, series, np.where(place, last[series] - back, first[series]))
 
 
 def off_season(steps: Ints, seasons: np.ndarray, downward: bool = False) -> Ints:

@@ -134,7 +134,7 @@ def backtest(
     models: Model | Sequence[Model] | None = None,
     window: int | None = None,
     start: Any = None,
-    step: int = 1,
+    step: int | None = None,
     refit: bool = True,
     level: Any = (80, 95),
     *,
@@ -160,9 +160,10 @@ def backtest(
         Fit on only this many of the latest rows. By default the window expands.
     start
         The number of rows behind the first origin, or the date of the last of them. By default it
-        is the first full window, or else half of the series; a long series starts later.
+        is the first full window, or else half of the series.
     step
-        Rows from one origin to the next.
+        Rows from one origin to the next: by default 1. Without `start` or `window`, a long series
+        has a bounded number of origins: spread out by default, and the latest with a `step`.
     refit
         If false, everything learned at the first origin is frozen and applied to the later rows.
     level, quantiles, point

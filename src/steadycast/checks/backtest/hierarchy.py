@@ -95,7 +95,12 @@ def nodes_of(panel: Panel, hierarchy: Any) -> tuple[Panel, Tree]:
 
 
 def lay_out_together(
-    panel: Panel, models: Sequence[Model], horizon: int, window: int | None, start: Any, step: int
+    panel: Panel,
+    models: Sequence[Model],
+    horizon: int,
+    window: int | None,
+    start: Any,
+    step: int | None,
 ) -> Plan:
     """Give every node the origins of the grand total, from its second value on."""
     total = lay_out(panel.take(np.array([len(panel) - 1])), models, horizon, window, start, step)

@@ -12,9 +12,8 @@ def caveats(trial: Trial, shortened: int) -> tuple[str, ...]:
     notes = [f"{n} is {m!r}." for n, m in trial.models.items() if _has_namesake(trial, m.name)]
     if shortened:
         notes.append(
-            f"To bound the time, the default start keeps only the latest origins of "
-            f"{count(shortened, 'series')}. A larger step spreads them; start or window "
-            "adds more."
+            f"To bound the time, some origins of {count(shortened, 'series')} were left out; with "
+            "start or window, none is."
         )
     lost = np.zeros(len(trial.windows), dtype=bool)
     for name, forecasts in trial.forecasts.items():

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import equal_runs
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
-from steadycast.evaluation.origins import ends_of, first_origins, halfway, schedule
+from steadycast.evaluation.origins import ends_of, first_origins, halfway, schedule, spread
 from steadycast.evaluation.rules import NAIVE
 from steadycast.models.choice import chosen, named
 from steadycast.models.families import family_names
@@ -21,7 +20,7 @@ from steadycast.wording import Reason, count
 
 # Expanding windows cost the square of a series' length, so by default a long series gets only as
 # many origins as add up to this many rows, but never fewer than a test needs.
-_ROWS_REPLAYED = 500_000
+_ROWS_REPLAYED = 60_000
 _FEWEST_DEFAULT_ORIGINS = 30
 
 
@@ -69,11 +68,16 @@ def _repeats_last_value(model: Model) -> bool:
 class Plan(NamedTuple):
     windows: Windows
     too_short: dict[int, str]  # why a series has no origin
-    shortened: int  # series whose default start was put later to bound the work
+    shortened: int  # series that were given fewer origins to bound the work
 
 
 def lay_out(
-    panel: Panel, models: Sequence[Model], horizon: int, window: int | None, start: Any, step: int
+    panel: Panel,
+    models: Sequence[Model],
+    horizon: int,
+    window: int | None,
+    start: Any,
+    step: int | None,
 ) -> Plan:
     """Lay out the origins. The last one leaves a whole horizon before the series' last value."""
     ends, seasons = ends_of(panel), seasons_of(models, panel)
@@ -82,7 +86,11 @@ def lay_out(
     most = None
     if start is None and window is None:
         most = np.maximum(_ROWS_REPLAYED // np.maximum(ends, 1), _FEWEST_DEFAULT_ORIGINS)
-    windows = schedule(panel, seasons, first, last, step=step, most=most, window=window).windows
+    if step is None and most is not None:
+        windows = spread(panel, seasons, first, last, most)
+    else:
+        step = 1 if step is None else step
+        windows = schedule(panel, seasons, first, last, step=step, most=most, window=window).windows
 
     setting = "window" if start is None and window else "start"
     too_short: dict[int, str] = {
@@ -93,5 +101,5 @@ def lay_out(
         )
         for series in np.flatnonzero(first > last).tolist()
     }
-    opening = windows[equal_runs(windows.series)[:-1]]
-    return Plan(windows, too_short, int((opening.stops > first[opening.series]).sum()))
+    asked = (last - first) // min(step or 1, len(panel.values)) + 1
+    return Plan(windows, too_short, 0 if most is None else int((asked > most).sum()))

@@ -28,7 +28,12 @@ if TYPE_CHECKING:
 @horizon_option(default=1)
 @window_option
 @start_option("the first full window, or half of the series")
-@click.option("--step", default=1, show_default=True, metavar="N", help="Rows between origins.")
+@click.option(
+    "--step",
+    type=int,
+    metavar="N",
+    help="Rows between origins. [default: 1, or more in a long series]",
+)
 @click.option(
     "--refit/--no-refit", default=True, show_default=True, help="Or freeze the first origin's fit."
 )
