@@ -89,3 +89,54 @@ def test_by_name_it_beats_naive_in_a_backtest_and_cannot_be_saved(tmp_path):
     assert scores.filter(model="chronos")["mae"][0] < scores.filter(model="naive")["mae"][0] / 2
     with pytest.raises(sc.InputError, match="Chronos cannot be saved"):
         sc.fit(SERIES[0], sc.Chronos(BOLT)).save(tmp_path / "model")
+
+
+@pytest.fixture(scope="module")
+def chronos_3(tmp_path_factory):
+    """The real pipeline around a tiny network with random weights."""
+    import torch
+    from chronos import Chronos3Config, Chronos3Model
+
+    torch.manual_seed(0)
+    patches = dict.fromkeys(["input_patch_size", "input_patch_stride", "output_patch_size"], 8)
+    shape = {
+        "context_length": 2048,
+        "quantiles": [n / 10 for n in range(1, 10)],
+        "max_output_patches": 4,
+    }
+    config = Chronos3Config(32, 8, 32, 2, 2, chronos_config=shape | patches)
+    network, folder = Chronos3Model(config), tmp_path_factory.mktemp("chronos-3")
+    for weights in network.parameters():
+        torch.nn.init.normal_(weights, std=0.3)
+    network.save_pretrained(folder)
+    return folder
+
+
+@needs_chronos
+@pytest.mark.parametrize("regressors", [[], ["x"]])
+def test_a_backtest_of_chronos_3_does_not_look_ahead(chronos_3, regressors):
+    past = FRAME.filter(unique_id=0).with_columns(x=np.random.default_rng(1).normal(size=90))
+    models, options = [sc.Chronos(chronos_3)], {"regressors": regressors, "level": None}
+
+    replayed = sc.backtest(past, 4, models=models, start=60, step=3, **options).forecasts
+
+    future = past[60:64].drop("y") if regressors else None
+    alone = sc.forecast(past[:60], 4, models[0], future=future, **options)
+    assert_allclose(replayed.filter(model="chronos")["forecast"][:4], alone["forecast"], rtol=1e-4)
+
+
+@needs_chronos
+@pytest.mark.parametrize("y", [np.tile([0.0, 1.0], 20), np.arange(40.0) % 7, SERIES[0]])
+def test_chronos_3_gets_the_values_and_regressors_and_is_not_rounded_or_floored(chronos_3, y):
+    from chronos import BaseChronosPipeline
+
+    x = np.random.default_rng(1).normal(size=len(y) + 4)
+
+    ours = sc.Chronos(chronos_3).fit(y, x[:-4]).forecast(4, x[-4:], level=80)
+
+    given = {"target": y, "past_covariates": {"x": x[:-4]}, "future_covariates": {"x": x[-4:]}}
+    (theirs,) = BaseChronosPipeline.from_pretrained(chronos_3).predict(
+        [given], 4, snap_integers=False, clip_nonnegative=False
+    )
+    rows = [ours.lo[80], ours.point, ours.hi[80]]
+    assert_allclose(rows, np.sort(theirs[0], axis=0)[::4], rtol=1e-4, atol=1e-4)

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from cluster_worlds import stores
 from numpy.testing import assert_allclose
-from statsforecast import StatsForecast, models
 
 import steadycast as sc
 
+StatsForecast = pytest.importorskip("statsforecast").StatsForecast
+models = pytest.importorskip("statsforecast.models")
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 PAST, FUTURE = (
@@ -80,3 +81,67 @@ def test_an_sktime_forecaster_gets_an_index_that_it_can_use(freq):
     y = pd.Series(9.0 + np.arange(60) % 7, pd.date_range("2020", periods=60, freq=freq))
 
     assert_allclose(sc.forecast(y, 2, forecaster)["forecast"], [13, 14], atol=0.01)
+
+
+def index_given_to_sktime(times):
+    class Spy(pytest.importorskip("sktime.forecasting.naive").NaiveForecaster):
+        def _fit(self, y, X, fh):
+            seen.append(y.index)
+            return super()._fit(y, X, fh)
+
+    seen = []
+    fits = sc.fit(pd.Series(9.0 + np.arange(len(times)) % 5, times), Spy(sp=5))
+    assert fits.forecast(2)["forecast"].to_list() == [9, 10]
+    return seen[0], fits.model.notes
+
+
+@pytest.mark.parametrize("freq", ["B", "2W-MON", "3D", "2MS", "6MS", "15min"])
+def test_an_sktime_forecaster_gets_the_dates(freq):
+    times = pd.date_range("2020", periods=60, freq=freq)
+
+    index, notes = index_given_to_sktime(times)
+
+    assert list(getattr(index, "start_time", index)) == list(times)
+    assert not notes
+
+
+@pytest.mark.parametrize("last", ["2021-03-28 01:00", "2021-03-29", "2021-11-01"])
+def test_across_a_clock_change_sktime_gets_even_hours_on_the_clock_of_the_cutoff(last):
+    times = pd.date_range(end=last, periods=60, freq="h", tz="Europe/Berlin")
+
+    index, _ = index_given_to_sktime(times)
+
+    assert list(index) == list(pd.date_range(end=last, periods=60, freq="h"))
+
+
+def test_a_note_tells_when_sktime_gets_no_dates():
+    times = pd.bdate_range("2020", periods=60, freq="C", weekmask="Mon Tue Wed Thu Fri Sat")
+
+    index, notes = index_given_to_sktime(times)
+
+    assert list(index) == list(range(60))
+    assert "Spy got row numbers" in notes[0]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        models.UCM(),
+        models.LocalLevel(),
+        models.MSTL(12, models.ARIMA((1, 0, 0))),
+        models.AutoMFLES(3, config={"smoother": [False]}),
+    ],
+    ids=str,
+)
+def test_a_statsforecast_model_that_can_use_regressors_gets_them(model):
+    past, future = (frame[["price"]].to_numpy() for frame in (ONE, PLAN))
+
+    ours = sc.forecast(PAST, 3, model, future=FUTURE, regressors="price", level=None)
+
+    theirs = model.forecast(y=ONE["y"].to_numpy(), h=3, X=past, X_future=future[:3])
+    assert_allclose(ours["forecast"][:3], theirs["mean"], rtol=1e-5)
+
+
+def test_mstl_refuses_regressors_that_its_trend_model_would_ignore():
+    with pytest.raises(sc.InputError, match="does not use regressors"):
+        sc.forecast(PAST, 3, models.MSTL(12), future=FUTURE, regressors="price")

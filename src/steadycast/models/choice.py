@@ -6,6 +6,7 @@ from dataclasses import MISSING, fields, replace
 from pkgutil import resolve_name
 from typing import Any
 
+from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
 from steadycast.models.families import family, family_names
 from steadycast.models.model import Model
@@ -16,7 +17,7 @@ DEFAULT = "blend"
 def chosen(model: Any) -> Model:
     """Return the model, the one of this name, or the default of every job for None.
 
-    A function, a model of statsforecast and a forecaster of sktime are wrapped as models.
+    A function, a `Forecaster`, and a model of statsforecast or sktime are wrapped as models.
     """
     if model is None or isinstance(model, str):
         return from_name(model or DEFAULT)
@@ -24,11 +25,15 @@ def chosen(model: Any) -> Model:
         return model
     from steadycast.models.outside.custom import Custom
     from steadycast.models.outside.libraries import from_library
+    from steadycast.models.outside.protocol import Wrapped
 
     if wrapped := from_library(model):
         return wrapped
-    if callable(model) and not isinstance(model, type):
-        return Custom(model)
+    if not isinstance(model, type):
+        if hasattr(model, "learn") and isinstance(getattr(model, "can", None), Can):
+            return Wrapped(model)
+        if callable(model):
+            return Custom(model)
     raise InputError(
         f"model is {model!r}; give a model such as sc.AutoARIMA(), a function of (y, horizon), or "
         "a model of statsforecast or sktime."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,11 @@ from steadycast.settings import check_count
 
 # Values in one call: on a CPU, a second or two of work, so that Ctrl-C is prompt.
 _VALUES_PER_CALL = {"cpu": 4_096, "gpu": 262_144}
+# Chronos-3 has these on by default. The first would show a window the later ones in its call. The
+# others round and floor whatever it is handed, which may be logs, or what a regression left.
+_TURNED_OFF = ("cross_learning", "snap_integers", "clip_nonnegative")
+# Single precision has seven digits, and must hold the squares of the values.
+_FARTHEST_MEAN, _WIDEST_SD = 1e3, 1e9
 
 
 @lru_cache(maxsize=2)
@@ -42,18 +48,18 @@ def _pipeline(source: str) -> Any:
         ) from error
     if pipeline.forecast_type != ForecastType.QUANTILES:
         raise InputError(
-            f"{source!r} draws random samples; use amazon/chronos-2 or a Chronos-Bolt model."
+            f"{source!r} draws random samples; use Chronos-2, Chronos-3 or Chronos-Bolt."
         )
     return pipeline
 
 
 @dataclass(frozen=True)
 class Chronos(Outside):
-    """Forecast with a pretrained Chronos-2 or Chronos-Bolt network (Ansari and others, 2025).
+    """Forecast with a pretrained Chronos-2, -3 or -Bolt network (Ansari and others, 2025).
 
     It needs the extra `chronos`, downloads its weights on first use, and runs on a GPU if PyTorch
-    sees one. Chronos-2 takes regressors. Bolt gives only deciles, so wider intervals are extended
-    from them, with a note. See `Model` for the shared settings.
+    sees one. Each series is forecast on its own. Bolt takes no regressors and gives only deciles,
+    so wider intervals are extended from them, with a note. See `Model` for the shared settings.
 
     Parameters
     ----------
@@ -83,15 +89,16 @@ class Chronos(Outside):
 
     @property
     def regressors_by(self) -> str:  # type: ignore[override]
-        return "stage" if type(_pipeline(self.source)).__name__ == "Chronos2Pipeline" else "none"
+        return "none" if type(_pipeline(self.source)).__name__ == "ChronosBoltPipeline" else "stage"
 
     def groups(self, questions: Sequence[Question]) -> list[list[int]]:
-        # A call pads its windows to the longest, so it gets those of like length.
+        # A call has one horizon and pads its windows to the longest, so it gets like lengths.
         sizes = np.array([self._size(question) for question in questions], dtype=np.int64)
-        order = np.argsort(sizes, kind="stable")
+        horizons = np.array([question.horizon for question in questions], dtype=np.int64)
+        order = np.lexsort((sizes, horizons))
         on_cpu = _pipeline(self.source).model.device.type == "cpu"
         calls = np.cumsum(sizes[order]) // _VALUES_PER_CALL["cpu" if on_cpu else "gpu"]
-        groups = np.split(order, np.flatnonzero(np.diff(calls)) + 1)
+        groups = np.split(order, np.flatnonzero(np.diff(calls) | np.diff(horizons[order])) + 1)
         return [group.tolist() for group in groups if len(group)]
 
     def _size(self, question: Question) -> int:
@@ -100,39 +107,38 @@ class Chronos(Outside):
     def predict(self, questions: Sequence[Question]) -> list[Any]:
         import torch
 
-        pipeline, horizon = _pipeline(self.source), max(each.horizon for each in questions)
-        scaled = [_standardised(question.y[-self.context :]) for question in questions]
-        inputs: list[Any] = [torch.from_numpy(values) for values, _, _ in scaled]
-        if questions[0].x.shape[1]:
-            inputs = [
-                _with_regressors(y, question, horizon)
-                for y, question in zip(inputs, questions, strict=True)
-            ]
-        shares, replies = list(pipeline.quantiles), []
-        forecasts = pipeline.predict(inputs, prediction_length=horizon)
-        for question, (_, centre, unit), forecast in zip(questions, scaled, forecasts, strict=True):
-            rows = forecast.double().numpy().reshape(len(shares), horizon)[:, : question.horizon]
-            replies.append(dict(zip(shares, centre + unit * rows, strict=True)))
-        return replies
+        pipeline, horizon = _pipeline(self.source), questions[0].horizon
+        inputs: list[Any] = []
+        scales = [_centre_and_unit(question.y[-self.context :]) for question in questions]
+        for question, (centre, unit) in zip(questions, scales, strict=True):
+            y = torch.from_numpy((question.y[-self.context :] - centre) / unit).float()
+            inputs.append(_with_regressors(y, question) if question.x.shape[1] else y)
+        settings = inspect.signature(pipeline.predict).parameters
+        off = {name: False for name in _TURNED_OFF if name in settings}
+        forecasts = pipeline.predict(inputs, prediction_length=horizon, **off)
+        rows = [forecast.double().numpy().reshape(-1, horizon) for forecast in forecasts]
+        return [
+            dict(zip(pipeline.quantiles, centre + unit * own, strict=True))
+            for own, (centre, unit) in zip(rows, scales, strict=True)
+        ]
 
 
-def _standardised(values: Floats) -> tuple[np.ndarray, float, float]:
-    """Return the values in single precision, their centre and their unit.
+def _centre_and_unit(values: Floats) -> tuple[float, float]:
+    """Return what to standardise by, where single precision would cost the values their detail.
 
-    The network standardises too, but only after rounding has cost large values their detail.
+    Other values go as they are, since Chronos-3 takes account of where zero lies.
     """
     known = np.ma.masked_invalid(values)
-    centre, unit = (float(np.ma.filled(figure, np.nan)) for figure in (known.mean(), known.std()))
-    return ((values - centre) / (unit or 1.0)).astype(np.float32), centre, unit
+    mean, sd = (float(np.ma.filled(figure, np.nan)) for figure in (known.mean(), known.std()))
+    if abs(mean) < _FARTHEST_MEAN * sd and 1 / _WIDEST_SD < sd < _WIDEST_SD:
+        return 0.0, 1.0
+    return mean, sd or 1.0
 
 
-def _with_regressors(y: Any, question: Question, horizon: int) -> dict[str, Any]:
-    rows = question.x[len(question.y) - len(y) :]
-    rows = np.pad(rows, ((0, horizon - question.horizon), (0, 0)), mode="edge")
+def _with_regressors(y: Any, question: Question) -> dict[str, Any]:
     past, future = {}, {}
-    for place, column in enumerate(rows.T):
-        # Measured on the past alone, so that the horizon changes no earlier step.
-        _, centre, unit = _standardised(column[: len(y)])
-        values = ((column - centre) / (unit or 1.0)).astype(np.float32)
+    for place, column in enumerate(question.x[len(question.y) - len(y) :].T):
+        centre, unit = _centre_and_unit(column[: len(y)])
+        values = ((column - centre) / unit).astype(np.float32)
         past[f"x{place}"], future[f"x{place}"] = values[: len(y)], values[len(y) :]
     return {"target": y, "past_covariates": past, "future_covariates": future}

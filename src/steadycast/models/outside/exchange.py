@@ -11,12 +11,17 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
+from steadycast.core.distribution import ends_of_interval
 from steadycast.core.marginals import Tabulated
 from steadycast.probability import normal_quantile
 from steadycast.wording import count
 
 if TYPE_CHECKING:
     import polars as pl
+
+# The intervals to ask for. Others are read between them, which is exact where they are Gaussian.
+LEVELS = [50, 80, 90, 95, 99]
+ENDS = sorted(end for level in LEVELS for end in ends_of_interval(level))
 
 
 class Question(NamedTuple):
@@ -25,6 +30,8 @@ class Question(NamedTuple):
     y: Floats  # NaN at gaps
     horizon: int
     x: Floats  # (len(y) + horizon, regressors)
+    names: tuple[str, ...]  # of the columns of x
+    auxiliary: tuple[str, ...]  # those of them that are not regressors
     batch: Batch
     window: int
 
@@ -68,8 +75,20 @@ class BadReply(Exception):
     """What was returned is no forecast. It holds a cause, to follow a name, and any advice."""
 
 
+def around_the_point(point: Any, ends: Any) -> dict[float, Any]:
+    """Return the point, with the quantiles at `ENDS` kept to their side of it if all are known."""
+    if not np.isfinite(ends).all():
+        return {0.5: point}
+    return {0.5: point} | {
+        share: (np.minimum if share < 0.5 else np.maximum)(row, point)
+        for share, row in zip(ENDS, ends, strict=True)
+    }
+
+
 def reply_of(returned: Any, question: Question) -> Reply:
     """Check points, or a mapping from probabilities to quantiles."""
+    if isinstance(returned, BadReply):
+        raise returned
     by_share = returned if isinstance(returned, Mapping) else {0.5: returned}
     shares = _probabilities(tuple(by_share))
     values = _table([by_share[share] for share in shares], question.horizon)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,37 +11,22 @@ from typing import Any
 
 import numpy as np
 
-from steadycast.core.distribution import ends_of_interval
-from steadycast.models.outside.exchange import Question
+from steadycast.core.time import units
+from steadycast.models.outside.exchange import ENDS, LEVELS, Question, around_the_point
 from steadycast.models.outside.model import Outside
 
-# Other levels are read between these, which is exact where the intervals are Gaussian.
-_LEVELS = [50, 80, 90, 95, 99]
-_BELOW, _ABOVE = zip(*map(ends_of_interval, _LEVELS), strict=True)
-_SHARES = [*reversed(_BELOW), 0.5, *_ABOVE]
-_COLUMNS = [*(f"lo-{x}" for x in reversed(_LEVELS)), "mean", *(f"hi-{x}" for x in _LEVELS)]
-# Many of sktime's forecasters fail on dates that stand for these periods.
-_PERIODS = {"weekly": "W", "monthly": "M", "quarterly": "Q", "yearly": "Y"}
+_COLUMNS = [*(f"lo-{x}" for x in reversed(LEVELS)), *(f"hi-{x}" for x in LEVELS)]
+_PERIODS = {"weekly": "W", "business days": "B", "monthly": "M", "quarterly": "Q", "yearly": "Y"}
 
 
 def from_library(model: Any) -> Outside | None:
     """Wrap a model of statsforecast or a forecaster of sktime; return None for anything else."""
     homes = {kind.__module__ for kind in type(model).__mro__}
-    if "statsforecast.models" in homes:
+    if any(home.startswith("statsforecast.") for home in homes) and hasattr(model, "uses_exog"):
         return StatsForecastModel(model)
     if any(home.startswith("sktime.forecasting.base") for home in homes) and hasattr(model, "fit"):
         return SktimeForecaster(model)
     return None
-
-
-def _around_the_point(rows: list[Any]) -> dict[float, Any]:
-    """Return rows for `_SHARES`, kept to their side of the point; or it alone if they are NaN."""
-    values, middle = np.array(rows, dtype=float), len(_LEVELS)
-    if not np.isfinite(values).all():
-        return {0.5: values[middle]}
-    np.minimum(values[:middle], values[middle], out=values[:middle])
-    np.maximum(values[middle:], values[middle], out=values[middle:])
-    return dict(zip(_SHARES, values, strict=True))
 
 
 @dataclass(frozen=True)
@@ -55,12 +41,14 @@ class StatsForecastModel(Outside):
 
     @property
     def regressors_by(self) -> str:  # type: ignore[override]
-        return "stage" if self.model.uses_exog else "none"
+        # MSTL hands the regressors on, and AutoMFLES uses them, though neither says so.
+        model = getattr(self.model, "trend_forecaster", self.model)
+        return "stage" if model.uses_exog or type(model).__name__ == "AutoMFLES" else "none"
 
     @cached_property
     def _asked_for(self) -> dict[str, Any]:
         takes_level = "level" in inspect.signature(self.model.forecast).parameters
-        return {"level": _LEVELS} if takes_level else {}
+        return {"level": LEVELS} if takes_level else {}
 
     def predict(self, questions: Sequence[Question]) -> list[Any]:
         (question,) = questions
@@ -77,7 +65,7 @@ class StatsForecastModel(Outside):
             return self.predict(questions)
         if _COLUMNS[0] not in columns:
             return [columns["mean"]]
-        return [_around_the_point([columns[name] for name in _COLUMNS])]
+        return [around_the_point(columns["mean"], [columns[name] for name in _COLUMNS])]
 
 
 @dataclass(frozen=True)
@@ -100,8 +88,10 @@ class SktimeForecaster(Outside):
     def predict(self, questions: Sequence[Question]) -> list[Any]:
         import pandas as pd
 
+        # sktime counts business days by pandas' periods, which warn at every step.
+        warnings.filterwarnings("ignore", r"Period.*\bB(Day)?\b", FutureWarning)
         (question,) = questions
-        rows, index = len(question.y), _index_of(question)
+        rows, index = len(question.y), self._index(question)
         values = question.y if self._has("missing_values") else self.without_gaps(question.y)
         past = future = None
         if question.x.shape[1]:
@@ -112,19 +102,26 @@ class SktimeForecaster(Outside):
         point = fitted.predict(X=future).to_numpy()
         if not fitted.get_tag("capability:pred_int"):
             return [point]
-        ends = fitted.predict_quantiles(X=future, alpha=sorted(_BELOW + _ABOVE)).to_numpy().T
-        return [_around_the_point([*ends[: len(_LEVELS)], point, *ends[len(_LEVELS) :]])]
+        ends = fitted.predict_quantiles(X=future, alpha=ENDS).to_numpy()
+        return [around_the_point(point, ends.T)]
 
+    def _index(self, question: Question) -> Any:
+        """Index the rows and the steps ahead by period or at even steps, as sktime needs."""
+        import pandas as pd
 
-def _index_of(question: Question) -> Any:
-    """Index the rows and steps ahead by period or by evenly spaced times, or else by number."""
-    import pandas as pd
-
-    times, batch = question.times, question.batch
-    if times.dtype.is_temporal():
-        dates = pd.DatetimeIndex(times.to_numpy().astype("datetime64[us]"), freq="infer")
-        if period := _PERIODS.get(batch.calendar.frequency(batch.series[question.window]).name):
-            return dates.to_period(period)
-        if isinstance(dates.freq, pd.offsets.Tick | pd.offsets.Day):
-            return dates
-    return pd.RangeIndex(len(times))
+        times, batch = question.times, question.batch
+        if not times.dtype.is_temporal():
+            return pd.RangeIndex(len(times))
+        dates = pd.DatetimeIndex(times.to_numpy().astype("datetime64[us]"))
+        frequency = batch.calendar.frequency(batch.series[question.window])
+        unit, step, anchor = frequency
+        if frequency.name in _PERIODS or unit == units.MONTHS:
+            return dates.to_period(_PERIODS.get(frequency.name, f"{step}M"))
+        if (unit, anchor) == (units.DAYS, units.EVERY_DAY):
+            return pd.date_range(dates[0], periods=len(dates), freq=f"{step}D")
+        if unit in (units.ELAPSED, units.CLOCK):
+            # sktime miscounts across a clock change, so the clock stays as it is at the cutoff.
+            last, tick = len(question.y) - 1, pd.Timedelta(microseconds=step)
+            return pd.date_range(dates[last] - last * tick, periods=len(dates), freq=tick)
+        self.note(f"sktime has no calendar for rows {frequency.name}, so {{}} got row numbers.")
+        return pd.RangeIndex(len(times))

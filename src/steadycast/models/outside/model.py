@@ -61,6 +61,10 @@ class Outside(Noting):
         """Return the places of the questions that each call of `predict` gets."""
         return [[place] for place in range(len(questions))]
 
+    def reads(self, batch: Batch) -> tuple[str, ...]:
+        """Return the columns that it is given."""
+        return () if self.regressors_by == "none" else batch.regressors
+
     @cached_property
     def _reasons(self) -> list[str]:
         return []
@@ -105,7 +109,7 @@ class Outside(Noting):
             return Reason(f"{self.name} {fault.args[0]}", *fault.args[1:])
 
     def effort(self, seasons: Floats) -> float:
-        # Calls take turns and report their own progress, and large pieces share more replays.
+        # Calls take turns and report their own progress, and large pieces share more calls.
         return 0.1
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> Asking:
@@ -123,6 +127,8 @@ class Asking(Opaque):
 
     model: Outside
     regressors: Floats | None = None  # of the batch's rows, and after each window its steps ahead
+    names: tuple[str, ...] = ()  # of those
+    auxiliary: tuple[str, ...] = ()  # the ones whose future is not known
 
     def project(self, batch: Batch, horizon: int) -> Projection:
         points = np.full((len(batch), horizon), np.nan)
@@ -144,14 +150,16 @@ class Asking(Opaque):
         offsets, every = batch.offsets.tolist(), self.regressors
         if every is None:
             every = np.empty((len(batch.y) + len(batch) * horizon, 0))
-        needs_future = every.shape[1] and self.model.regressors_by == "stage"
+        needed = [name not in self.auxiliary for name in self.names]
         for window in np.flatnonzero(self.failure == "").tolist():
             y, first = batch.y[offsets[window] : offsets[window + 1]], offsets[window]
             x, steps = every[first + window * horizon :][: len(y) + horizon], horizon
-            if needs_future:  # At the end of a replay, the regressors run out.
-                steps = int(np.isfinite(x[len(y) :]).all(axis=1).cumprod().sum())
+            if needed and self.model.regressors_by == "stage":  # They run out as a backtest ends.
+                steps = int(np.isfinite(x[len(y) :, needed]).all(axis=1).cumprod().sum())
             if steps:
-                yield Question(y, steps, x[: len(y) + steps], batch, window)
+                yield Question(
+                    y, steps, x[: len(y) + steps], self.names, self.auxiliary, batch, window
+                )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,10 +171,11 @@ class Deferred(Fitted):
 
     def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> Run:
         asking = replace(self.dynamics, failure=self.refusal.copy())
-        if batch.regressors and self.model.regressors_by != "none":
+        if names := asking.model.reads(batch):
             unknown = np.full((len(batch), horizon, len(batch.names)), np.nan)
             x = batch.extended(unknown if future is None else future)[0].x
-            asking = replace(asking, regressors=x[:, [*map(batch.names.index, batch.regressors)]])
+            x = x[:, [*map(batch.names.index, names)]]
+            asking = replace(asking, regressors=x, names=names, auxiliary=batch.auxiliary)
         asked = replace(self, dynamics=asking, failure=asking.failure)
         run = Fitted.run(asked, batch, horizon, future)
         if horizon:

@@ -1,4 +1,4 @@
-"""The distributions behind outside replies: their own quantiles, or else their replay errors."""
+"""The distributions behind outside replies: their own quantiles, or else their past errors."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _DOUBT = 2.5
 
 @dataclass(frozen=True)
 class Replies(Marginals):
-    """The replies for a batch. Nothing is replayed until more than a point is asked for."""
+    """The replies for a batch. Earlier origins wait until more than a point is asked for."""
 
     points: Floats  # (windows, horizon), NaN without a reply
     answered: list[tuple[Question, Reply]]
@@ -76,7 +76,7 @@ class Replies(Marginals):
                 row[: question.horizon] = reply.values.T
             return Tabulated(normal_quantile(shares), values)
         self.note(REPLAYED)
-        return Normal(points, _replayed_spread(group, self.ask, points.shape[1]))
+        return Normal(points, _past_spread(group, self.ask, points.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -99,20 +99,20 @@ class Replayed(Marginals):
         return self.points
 
 
-def _replayed_spread(answered: list[tuple[Question, Reply]], ask: Ask, horizon: int) -> Floats:
+def _past_spread(answered: list[tuple[Question, Reply]], ask: Ask, horizon: int) -> Floats:
     """Return (windows, horizon) standard deviations, from earlier origins within each window."""
-    replays = [{_key(past): past for past in _earlier(question)} for question, _ in answered]
+    earlier = [{_key(past): past for past in _earlier(question)} for question, _ in answered]
     replies: dict[tuple, Reply | str] = {_key(question): reply for question, reply in answered}
-    new = {key: past for replay in replays for key, past in replay.items() if key not in replies}
+    new = {key: past for own in earlier for key, past in own.items() if key not in replies}
     replies.update(zip(new, ask(list(new.values())), strict=True))
 
     spread = np.full((len(answered), horizon), np.nan)
-    for row, (question, _), replay in zip(spread, answered, replays, strict=True):
+    for row, (question, _), own in zip(spread, answered, earlier, strict=True):
         steps = question.horizon
         actual = np.concatenate([question.y, np.full(steps, np.nan)])
         errors = [
             actual[len(past.y) : len(past.y) + steps] - reply.point
-            for key, past in replay.items()
+            for key, past in own.items()
             if isinstance(reply := replies[key], Reply)
         ]
         row[:steps] = spread_of_errors(np.reshape(errors, (-1, steps)), _stride(question))
