@@ -5,16 +5,21 @@ import math
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
-from steadycast.kernels.arma import (
-    CONSTANT,
-    DIFFERENCE_LAGS,
-    Arma,
-    prepare,
-    set_differences,
-)
-from steadycast.kernels.compiler import kernel
+from steadycast.kernels.arma import CONSTANT, DIFFERENCE_LAGS, Arma, prepare, set_differences
+from steadycast.kernels.compiler import kernel, leaf
 from steadycast.kernels.kalman import Kalman, run_kalman, state_size
 from steadycast.kernels.lanes import as_lanes, splat
+
+
+@leaf
+def set_model(arma: Arma, form: Ints, order: Ints, blocks: Ints) -> int:
+    """Make the model in `arma.coef` ready to filter. Return its state's size, or 0 for no model."""
+    season = form[2]
+    if season == 0:
+        return 0
+    set_differences(arma, form[0], form[1], season)
+    size = state_size(order, season, arma.degrees[DIFFERENCE_LAGS])
+    return size if prepare(arma, blocks, order, season, size) else 0
 
 
 @kernel
@@ -39,19 +44,14 @@ def project(
     """
     horizon, points = future.shape[2], as_lanes(arma.coef)
     for window in range(len(forms)):
-        start, season = offsets[window], forms[window, 2]
-        n = offsets[window + 1] - start
-        if season == 0:
-            continue
-        set_differences(arma, forms[window, 0], forms[window, 1], season)
-        lost = arma.degrees[DIFFERENCE_LAGS]
-        size = state_size(orders[window], season, lost)
+        start, n = offsets[window], offsets[window + 1] - offsets[window]
         for i in range(blocks[CONSTANT]):
             points[i] = splat(coef[window, i])
-        if not prepare(arma, blocks, orders[window], season, size):
+        size = set_model(arma, forms[window], orders[window], blocks)
+        if size == 0:
             continue
         level, slope = coef[window, blocks[CONSTANT]], 0.0
-        if lost:
+        if arma.degrees[DIFFERENCE_LAGS]:
             level, slope = 0.0, level
         for t in range(n + horizon):
             as_lanes(series)[t] = splat(y[start + t] - level - slope * t if t < n else np.nan)

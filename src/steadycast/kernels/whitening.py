@@ -3,10 +3,11 @@
 import math
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.kernels.arma import CONSTANT, DIFFERENCE_LAGS, Arma, prepare, set_differences
+from steadycast.kernels.arma import CONSTANT, Arma
 from steadycast.kernels.compiler import kernel
-from steadycast.kernels.kalman import Kalman, run_kalman, state_size
+from steadycast.kernels.kalman import Kalman, run_kalman
 from steadycast.kernels.lanes import as_lanes
+from steadycast.kernels.projection import set_model
 
 
 @kernel
@@ -28,15 +29,11 @@ def whiten(
     """
     points, width = as_lanes(arma.coef), blocks[CONSTANT]
     for window in range(len(forms)):
-        start, season = offsets[window], forms[window, 2]
-        n = offsets[window + 1] - start
-        if season == 0:
-            continue
-        set_differences(arma, forms[window, 0], forms[window, 1], season)
-        size = state_size(orders[window], season, arma.degrees[DIFFERENCE_LAGS])
+        start, n = offsets[window], offsets[window + 1] - offsets[window]
         for i in range(width):
             points[i] = as_lanes(coef)[window * width + i]
-        if not prepare(arma, blocks, orders[window], season, size):
+        size = set_model(arma, forms[window], orders[window], blocks)
+        if size == 0:
             continue
         for t in range(n):
             used[start + t] = not math.isnan(values[start + t, 0])
