@@ -348,3 +348,26 @@ def test_the_chart_draws_the_fitted_slopes_through_the_points(lags):
     slopes = np.linalg.lstsq(np.column_stack([dx.clip(max=0), dx.clip(min=0)]), partial)[0]
     assert_allclose(np.diff(hinge.get_ydata()) / np.diff(hinge.get_xdata()), slopes)
     assert slopes[1] == pytest.approx(effect(found, "up")["estimate"])
+
+
+@pytest.mark.parametrize("control", [0.0, 3.0])
+def test_the_chart_draws_the_baseline_that_the_series_stays_above(control):
+    moves, noise, z = np.random.default_rng(0).normal(size=(3, 500))
+    baseline = 95 + 0.02 * np.arange(500) + control * (z + 10)
+    y = baseline + 20 * np.maximum(moves, 0) + noise
+    data = pl.DataFrame({"ds": range(500), "y": y, "x": moves.cumsum(), "z": z + 10})
+
+    found = sc.asymmetry(data, "x", regressors=["z"] if control else [])
+
+    assert_allclose(found.plot().axes[0].lines[1].get_ydata(), baseline, atol=0.5)
+
+
+def test_the_baseline_of_a_random_walk_starts_at_its_first_value():
+    moves, noise = np.random.default_rng(0).normal(size=(2, 500))
+    y = 50 + (2 * np.maximum(moves, 0) + noise).cumsum()
+    found = sc.asymmetry(pl.DataFrame({"ds": range(500), "y": y, "x": moves.cumsum()}), "x")
+
+    drawn = found.plot().axes[0].lines[1].get_ydata()
+
+    assert found.sample["errors"].item() == "random walk"
+    assert_allclose(drawn, y[0] + effect(found, "trend")["estimate"] * np.arange(500))

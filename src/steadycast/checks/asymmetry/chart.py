@@ -21,15 +21,16 @@ def asymmetry_chart(
 ) -> Chart:
     """Draw the series, the naive view of its changes, the hinge fit and the responses.
 
-    `points` holds `y`, `dy`, `dx` and the partial `effect` at each of the `times`; `rows` returns
-    the series' rows of a table of the result.
+    `points` holds `y`, its `baseline`, `dy`, `dx` and the partial `effect` at each of the `times`;
+    `rows` returns the series' rows of a table of the result.
     """
     prefix = "" if label == target else f"{shorten(label)}: "
     target, driver = shorten(target, 18), shorten(driver, 18)
     with new_chart(4, height=1.7) as chart:
         history, naive, fit, response = chart.axes
-        history.set_title(f"{prefix}{target} and its trend")
-        _draw_history(history, times, points["y"].to_numpy())
+        history.set_title(f"{prefix}{target} and its baseline")
+        line(history, times, points["y"], color=INK, linewidth=0.9)
+        line(history, times, points["baseline"], color=RED, linestyle="--", label="Baseline")
         naive.set_title(f"Raw changes in {target}")
         _draw_changes(naive, points, rows("summary").row(0, named=True))
         fit.set_title(f"Immediate effect on {target}, all else held equal")
@@ -40,14 +41,6 @@ def asymmetry_chart(
         response.set_title(f"Response to a lasting unit move in {driver}")
         _draw_response(response, rows("response"))
     return chart
-
-
-def _draw_history(axes: Axes, times: pl.Series, y: np.ndarray) -> None:
-    known = np.flatnonzero(~np.isnan(y))
-    trend = np.polynomial.Polynomial.fit(known, y[known], 1)
-    ends = known[[0, -1]]
-    line(axes, times, y, color=INK, linewidth=0.9)
-    line(axes, times.gather(ends), trend(ends), color=RED, linestyle="--")
 
 
 def _draw_changes(axes: Axes, points: pl.DataFrame, summary: dict[str, float]) -> None:
@@ -62,7 +55,7 @@ def _draw_fit(axes: Axes, points: pl.DataFrame, slopes: dict[str, float]) -> Non
     dots(axes, points["dx"], points["effect"], color=GREY, alpha=0.4)
     x = np.array([np.nanmin(points["dx"].to_numpy()), 0, np.nanmax(points["dx"].to_numpy())])
     hinge = x * [slopes["down"], 0, slopes["up"]]
-    axes.plot(x, hinge, color=BLUE, linewidth=2, label="Rises and falls apart")
+    axes.plot(x, hinge, color=BLUE, linewidth=2, label="Separate slopes")
     # The symmetric fit has its own constant, which makes it pass through the mean of the points.
     centre = points.select("dx", "effect").drop_nans().mean().row(0)
     straight = centre[1] + slopes["symmetric"] * (x - centre[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Ints
+from steadycast.arrays import Floats, Ints
 from steadycast.checks.asymmetry.measures import DEFAULT_LAGS, TERMS, Measures, Study
+from steadycast.checks.asymmetry.sample import Sample
 from steadycast.checks.asymmetry.static import ERROR_MODELS
 from steadycast.checks.asymmetry.verdict import caveats, panel_verdict, series_verdict
 from steadycast.checks.regression import inference, p_values
@@ -82,15 +84,24 @@ class Asymmetry(Result):
 
         rows = partial(self._own_rows, series)
         sample, effect = self.study.partial_effects(series, rows("sample")["season_length"].item())
-        points = pl.DataFrame(
-            {"y": sample.y, "dy": sample.dy, "dx": sample.up + sample.down, "effect": effect}
-        )
+        moves = {"dy": sample.dy, "dx": sample.up + sample.down, "effect": effect}
+        points = pl.DataFrame({"y": sample.y, "baseline": _baseline(sample, rows), **moves})
         times = self.panel.calendar.times(np.full(len(effect), series), sample.positions)
         names = self.panel.label(series), self.panel.target_name, self.study.driver
         return asymmetry_chart(times, points, rows, *names)
 
     def _own_rows(self, series: int, name: str) -> pl.DataFrame:
         return self.rows(name, series).drop(self.panel.id_names)
+
+
+def _baseline(sample: Sample, rows: Callable[[str], pl.DataFrame]) -> Floats:
+    """Return what the tables expect of y if the driver never moves, the season aside."""
+    intercept, trend = rows("effects")["estimate"].to_numpy()[:2]
+    slopes = rows("controls")["estimate"].fill_null(0).to_numpy()
+    path = trend * sample.positions + sum(map(np.multiply, slopes, sample.controls))
+    if np.isnan(intercept):  # A random walk has none, so the line starts at its first value.
+        intercept = next(iter((sample.y - path)[~np.isnan(sample.y - path)]), np.nan)
+    return intercept + path
 
 
 def asymmetry(
