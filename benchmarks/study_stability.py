@@ -17,7 +17,7 @@ def paths(draws: int) -> None:
     rng, models = np.random.default_rng(0), [sc.AutoARIMA(), sc.SteadyARIMA(), sc.Blend()]
     clean = [autoregression(rng, 1000, AR4) for _ in range(max(draws // 10, 1))]
     for name, series in (("clean", clean), ("shocked", [shocked(rng, y) for y in clean])):
-        summary = sc.stability(frame(series), models, start=20).summary.drop("unique_id")
+        summary = sc.stability(frame(series), models, start=20, step=1).summary.drop("unique_id")
         summary = summary.with_columns(pl.col("settled_at").fill_null(1000))
         print(name, summary.group_by("model", maintain_order=True).median())
     for model in models[:2]:

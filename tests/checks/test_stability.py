@@ -95,7 +95,7 @@ def test_steady_arima_is_steadier_than_auto_arima_under_shocks(rng):
 def test_a_shock_is_no_revision_for_a_robust_model(rng):
     y = autoregression(rng, 300)
     y[200] += 30
-    origins = sc.stability(y, sc.ARIMA((1, 0, 0), robust=True), start=190).origins
+    origins = sc.stability(y, sc.ARIMA((1, 0, 0), robust=True), start=190, step=1).origins
 
     assert origins["revision"].abs().max() < 0.2
 
@@ -171,14 +171,15 @@ def test_the_verdict_dates_the_fall_of_the_nile(examples):
 
 
 def test_long_series_are_thinned_unless_a_step_is_given(rng):
-    y = walk(rng, 20_000)
-    thinned = sc.stability(y, sc.Naive())
+    y = walk(rng, 1_000)
+    thinned, short = sc.stability(y, sc.Naive()), sc.stability(y[:100], sc.Naive())
 
-    assert thinned.origins.height < 500
-    assert thinned.origins["n_train"][-1] == 20_000
+    assert short.origins["n_train"].to_list() == [*range(20, 101)]
+    assert thinned.origins["n_train"].sum() < 15 * short.origins["n_train"].sum()
+    assert thinned.origins["n_train"][-1] == 1_000
     assert "set step" in thinned.notes[0]
-    asked = sc.stability(y, sc.Naive(), start=19_900, step=1)
-    assert (asked.origins.height, asked.notes) == (101, ())
+    asked = sc.stability(y, sc.Naive(), start=800, step=1)
+    assert (asked.origins.height, asked.notes) == (201, ())
 
 
 def test_origins_that_cannot_be_fitted_are_skipped_and_counted(rng):
@@ -206,6 +207,7 @@ def test_a_series_gives_the_same_tables_alone_and_in_a_panel(rng):
         ({"start": 50}, "use a smaller start"),
         ({"window": 80}, "use a smaller window"),
         ({"step": 0}, "step is 0"),
+        ({"truth": [0.7]}, "give coefficients by name"),
         ({"models": []}, "models is empty"),
         ({"models": [sc.Coin()]}, "only up or down"),
     ],
@@ -253,3 +255,15 @@ def test_stopping_early_finds_the_same_series_drifting_with_far_fewer_copies():
 
     assert (early.p <= 0.05).tolist() == (full.p <= 0.05).tolist()
     assert (early.p[:10] <= 0.05).all() and early.n_copies[10:].mean() < 15
+
+
+def test_the_chart_draws_the_true_coefficients_even_those_never_chosen(rng):
+    truth = {"ar1": 0.7, "ma2": -0.3, "intercept": 40.0}
+    chart = sc.stability(40 + autoregression(rng, 80), sc.ARIMA((1, 0, 0)), truth=truth).plot()
+
+    levels = [
+        [each.get_ydata()[0] for each in axes.lines if each.get_alpha() == 0.25]
+        for axes in chart.axes[:2]
+    ]
+
+    assert levels == [[0.7, -0.3], [40.0]]

@@ -1,16 +1,21 @@
 """Which terms a fit chose, how much each matters, and how many it could have chosen."""
 
 import re
+import sys
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
 from steadycast.checks.distance import own_season
+from steadycast.errors import InputError
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.terms import Fourier
+from steadycast.settings import check_number
 
 # A blend puts the name of each member in front of that member's coefficients.
 _SEASONAL = re.compile(r"(^|[\W_])(sar\d+|sma\d+|gamma)$")
@@ -60,6 +65,15 @@ def selectable(run: Run) -> Ints:
 def is_constant(name: str) -> bool:
     """Tell whether a coefficient is a mean or a drift."""
     return bool(_CONSTANT.search(name))
+
+
+def checked_truth(truth: Any) -> dict[str, float]:
+    """Check the true coefficients of a simulated series."""
+    if not isinstance(truth, Mapping | None):
+        raise InputError(f"truth is {truth!r}; give coefficients by name, such as {{'ar1': 0.7}}.")
+    for name, value in (truth or {}).items():
+        check_number(f"The true {name}", value, -sys.float_info.max, sys.float_info.max)
+    return {str(name): float(value) for name, value in (truth or {}).items()}
 
 
 def terms_of(fitted: Fitted) -> dict[str, np.ndarray]:

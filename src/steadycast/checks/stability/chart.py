@@ -1,6 +1,6 @@
 """The path of a model's fits as data arrive."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,12 @@ _LARGE = 2.5
 
 
 def stability_chart(
-    label: str, path: pl.DataFrame, origins: pl.DataFrame, shocks: pl.Series, settled: float
+    label: str,
+    path: pl.DataFrame,
+    origins: pl.DataFrame,
+    shocks: pl.Series,
+    settled: float,
+    truth: Mapping[str, float],
 ) -> Chart:
     """Draw each model's coefficients, then all the distances from the final fit, and the errors.
 
@@ -30,14 +35,14 @@ def stability_chart(
     """
     by_model = origins.partition_by("model", maintain_order=True)
     paths = path.drop_nulls("term").partition_by("model", maintain_order=True)[:_MOST_MODELS]
-    shown = [group for own in paths for group in _groups(own)]
+    shown = [group for own in paths for group in _groups(own, truth)]
     span = by_model[0].height // _SMOOTHING
     settles = origins["distance"].count() > 0
     with new_chart(len(shown) + 1 + (span >= _FEWEST_AVERAGED), height=1.7) as chart:
         distance, *errors = chart.axes[len(shown) :]
-        for axes, (title, own) in zip(chart.axes, shown, strict=False):
+        for axes, (title, own, names) in zip(chart.axes, shown, strict=False):
             axes.set_title(title)
-            _draw_coefficients(axes, own, by_model[0][_TIME])
+            _draw_coefficients(axes, own, names, by_model[0][_TIME], truth)
         what = "distance from the final fit" if settles else "revisions of the next forecast"
         distance.set_title(f"{shorten(label)}: {what}")
         for place, own in enumerate(by_model):
@@ -68,33 +73,48 @@ def mark_shocks(panels: Sequence[Axes], times: pl.Series) -> None:
         axes.vlines(places, 0, 1, GREY, ":", label=name, transform=across, lw=0.8)
 
 
+def mark_truth(axes: Axes, truth: Mapping[str, float], name: str, colour: str) -> None:
+    """Draw a level line at a coefficient's true value, if that is known."""
+    if name in truth:
+        label = "" if "True value" in axes.get_legend_handles_labels()[1] else "True value"
+        axes.axhline(truth[name], color=colour, linewidth=4, alpha=0.25, label=label)
+
+
 def _look(place: int) -> dict[str, str]:
     dashes = DASHES[place // len(COLOURS) % len(DASHES)]
     return {"color": COLOURS[place % len(COLOURS)], "linestyle": dashes}
 
 
-def _groups(path: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Yield the title and rows of each panel for one model's most often chosen terms."""
+def _groups(
+    path: pl.DataFrame, truth: Mapping[str, float]
+) -> Iterator[tuple[str, pl.DataFrame, list[str]]]:
+    """Yield the title, rows and terms of each panel: true terms, then the most often chosen."""
+    true = pl.DataFrame([*truth.items()], {"term": pl.String, "value": pl.Float64}, orient="row")
+    known, large = pl.col("term").is_in([*truth]), pl.col("large")
     terms = (
-        path.group_by("term")
+        pl.concat([path.select("term", "value"), true])
+        .group_by("term")
         .agg(pl.len(), large=pl.col("value").abs().median() > _LARGE)
-        .sort("len", "term", descending=[True, False])
+        .sort(known, "len", "term", descending=[True, True, False])
     )
-    if terms.height > 1:  # The series' own level tells nothing, and would flatten the rest.
-        terms = terms.filter(~(pl.col("large") & pl.col("term").str.ends_with("intercept")))
-        # Nor is a large term that was seldom chosen worth a panel.
-        terms = terms.filter(~pl.col("large") | (pl.col("len") >= _SELDOM * pl.col("len").max()))
+    if terms.height > 1:
+        # The series' own level would flatten the rest, and a rare term is not worth a panel.
+        rare = pl.col("len") < _SELDOM * pl.col("len").max()
+        terms = terms.filter(known | ~large | ~(pl.col("term").str.ends_with("intercept") | rare))
     groups = terms.sort("large", maintain_order=True).partition_by("large", maintain_order=True)
     for group, kind in zip(groups, ("Coefficients", "Larger coefficients"), strict=False):
-        some = f" ({_MOST_TERMS} of {group.height})" if group.height > _MOST_TERMS else ""
-        rows = path.join(group.head(_MOST_TERMS), on="term", how="semi")
-        yield f"{kind} of {path['model'][0]}{some}", rows
+        names = sorted(group["term"][: max(_MOST_TERMS, len(truth))])
+        some = f" ({len(names)} of {group.height})" if group.height > len(names) else ""
+        yield f"{kind} of {path['model'][0]}{some}", path, names
 
 
-def _draw_coefficients(axes: Axes, path: pl.DataFrame, times: pl.Series) -> None:
+def _draw_coefficients(
+    axes: Axes, path: pl.DataFrame, names: list[str], times: pl.Series, truth: Mapping[str, float]
+) -> None:
     """Draw a line for each term, with a gap wherever it is absent."""
-    for place, own in enumerate(path.sort("term").partition_by("term", maintain_order=True)):
-        values = np.full(len(times), np.nan)
+    for place, name in enumerate(names):
+        own, values = path.filter(term=name), np.full(len(times), np.nan)
         values[times.search_sorted(own[_TIME]).to_numpy()] = own["value"].to_numpy()
-        line(axes, times, values, label=own["term"][0], linewidth=1.2, markersize=2, **_look(place))
+        line(axes, times, values, label=name, linewidth=1.2, markersize=2, **_look(place))
+        mark_truth(axes, truth, name, _look(place)["color"])
     guide(axes, y=0.0)

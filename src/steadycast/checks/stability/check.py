@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -17,6 +17,7 @@ from steadycast.checks.stability.measures import SETTLED, measure
 from steadycast.checks.stability.path import Path, comparable, trace
 from steadycast.checks.stability.plan import Plan, affordable, lay_out
 from steadycast.checks.stability.verdict import caveats, panel_verdict, series_verdict
+from steadycast.checks.terms import checked_truth
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
@@ -66,6 +67,7 @@ class Stability(Result):
     drift = Table()
 
     models: Mapping[str, Model]
+    truth: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, models: Mapping[str, Model], plan: Plan, threads: int | None) -> Stability:
@@ -126,7 +128,7 @@ class Stability(Result):
             positions = shocks.positions[shocks.kinds != 0]
         times = self.panel.calendar.times(np.full(len(positions), series), positions)
         label = self.panel.label(series)
-        return stability_chart(label, rows("path"), rows("origins"), times, SETTLED)
+        return stability_chart(label, rows("path"), rows("origins"), times, SETTLED, self.truth)
 
 
 def _drift_table(
@@ -148,6 +150,7 @@ def stability(
     window: int | None = None,
     step: int | None = None,
     *,
+    truth: Mapping[str, float] | None = None,
     threads: int | None = None,
     **options: Unpack[DataOptions],
 ) -> Stability:
@@ -165,8 +168,10 @@ def stability(
     window
         Fit on only this many of the latest rows. By default the window expands.
     step
-        Rows from one origin to the next. By default 1, and more beyond about 2,000 rows or for
-        a slow model. The last origin is always the whole series.
+        Rows from one origin to the next. By default the fewest that make at most about 100
+        origins, or 24 for a slow model. The last origin is always the whole series.
+    truth
+        The true coefficients of a simulated series, such as `{"ar1": 0.7}`, for the chart.
     threads, **options
         As for every job.
 
@@ -185,7 +190,7 @@ def stability(
     """
     if engine_of(data):
         return distribute(stability, locals(), tables.SUMMARY)
-    entrants = named(models)
+    entrants, known = named(models), checked_truth(truth)
     listed = list(entrants.values())
     if not listed:
         raise InputError("models is empty; give at least one, such as [sc.AutoARIMA()].")
@@ -194,4 +199,4 @@ def stability(
     if all(model.regressors_by == "none" for model in listed):
         require_use(listed[0], panel)
     plan = lay_out(panel, seasons_of(listed, panel), start, window, step, affordable(listed))
-    return Stability.of(entrants, plan, threads)
+    return replace(Stability.of(entrants, plan, threads), truth=known)

@@ -16,10 +16,10 @@ from steadycast.wording import Reason, count
 
 _USUAL_START = 20
 _SPARE_ROWS = 10  # beyond the regressors, behind a default first origin
-# Refitting at every row costs the square of the length. This many rows is a series of 2,000.
-_ROWS_REPLAYED = 2_000_000
-_FEWEST_THINNED_ORIGINS = 40
-_SLOW_ORIGINS = 24  # for a model whose refits are dear
+# Refitting at every row would cost the square of the length.
+ORIGINS = 100
+_ROWS_REFITTED = 2_000_000  # over all the origins of a very long series
+_FEWEST_ORIGINS = 24  # which is all that a slow model gets
 
 
 class Plan(NamedTuple):
@@ -30,7 +30,7 @@ class Plan(NamedTuple):
 
 def affordable(models: Iterable[Model], origins: Ints | int | None = None) -> Ints | int | None:
     """Return so many origins, or fewer if a model is slow."""
-    return origins if all(Can.SPEED in model.can for model in models) else _SLOW_ORIGINS
+    return origins if all(Can.SPEED in model.can for model in models) else _FEWEST_ORIGINS
 
 
 def lay_out(
@@ -49,7 +49,7 @@ def lay_out(
     usual = np.maximum(3 * seasons, max(_USUAL_START, len(panel.regressor_names) + _SPARE_ROWS))
     first = first_origins(panel, start, window, np.minimum(usual, ends // 2))
     rows = np.maximum(np.minimum((first + ends) // 2, window or ends), 1)
-    about = np.maximum(_ROWS_REPLAYED // rows, _FEWEST_THINNED_ORIGINS) if most is None else most
+    about = np.clip(_ROWS_REFITTED // rows, _FEWEST_ORIGINS, ORIGINS) if most is None else most
 
     needed = np.maximum(first + 1, FEWEST_ROWS)
     setting = "window" if start is None else "start"

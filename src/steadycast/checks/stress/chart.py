@@ -11,7 +11,7 @@ from steadycast.arrays import Floats
 from steadycast.charts.figure import Chart, new_chart, shorten
 from steadycast.charts.marks import dots, guide, line
 from steadycast.charts.style import BLUE, COLOURS, INK, RED
-from steadycast.checks.stability.chart import mark_shocks
+from steadycast.checks.stability.chart import mark_shocks, mark_truth
 from steadycast.checks.stress.paths import Paths
 from steadycast.checks.terms import is_constant
 from steadycast.core.panel import Panel
@@ -85,9 +85,7 @@ def _draw_paths(
             values = columns.get(name, np.full(len(path.stops), np.nan))
             look = {"color": colour, "linestyle": dashes, "linewidth": 1.1, "markersize": 2}
             line(axes, times[path.stops - 1], values, label=name if data == "clean" else "", **look)
-        if name in truth:
-            label = "True value" if name == next(iter(truth)) else ""
-            axes.axhline(truth[name], color=colour, linewidth=4, alpha=0.25, label=label)
+        mark_truth(axes, truth, name, colour)
     guide(axes, y=0.0)
 
 

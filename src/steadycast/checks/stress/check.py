@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,12 +16,11 @@ from steadycast.checks.stress import verdict as words
 from steadycast.checks.stress.cleaning import cleaning_table, ways_of
 from steadycast.checks.stress.paths import paths_of, paths_table, shocked_panel
 from steadycast.checks.stress.shaking import Repeats, Shocking, shake
-from steadycast.checks.terms import is_constant
+from steadycast.checks.terms import checked_truth, is_constant
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
-from steadycast.errors import InputError
 from steadycast.evaluation.origins import ends_of, long_enough
 from steadycast.evaluation.stacking import Named, stacked
 from steadycast.io.options import DataOptions
@@ -31,7 +29,6 @@ from steadycast.models.choice import chosen
 from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
-from steadycast.settings import check_number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -233,15 +230,7 @@ def stress(
     require_values([model])
     if repeats is None:
         repeats = Shocking.repeats if Can.SPEED in model.can else _SLOW_REPEATS
-    shocking, known = Shocking(shock_share, shock_sd, repeats, seed), _checked(truth)
+    shocking, known = Shocking(shock_share, shock_sd, repeats, seed), checked_truth(truth)
     panel = load_for([model], data, **options)
     require_use(model, panel)
     return replace(Stress.of(model, panel, shocking, threads), truth=known)
-
-
-def _checked(truth: Any) -> dict[str, float]:
-    if not isinstance(truth, Mapping | None):
-        raise InputError(f"truth is {truth!r}; give coefficients by name, such as {{'ar1': 0.7}}.")
-    for name, value in (truth or {}).items():
-        check_number(f"The true {name}", value, -sys.float_info.max, sys.float_info.max)
-    return {str(name): float(value) for name, value in (truth or {}).items()}

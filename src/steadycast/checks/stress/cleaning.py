@@ -6,7 +6,7 @@ import polars as pl
 from steadycast.arrays import Ints, run_means
 from steadycast.checks.stability.measures import COUNTS, measure
 from steadycast.checks.stability.path import comparable, trace
-from steadycast.checks.stability.plan import affordable, lay_out
+from steadycast.checks.stability.plan import ORIGINS, affordable, lay_out
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.evaluation.origins import at_most
@@ -16,7 +16,6 @@ from steadycast.io.table import texts
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 
-_ORIGINS = 100
 _MOST_ROWS = 3_000  # behind each origin, which bounds the time that a long series takes
 
 
@@ -33,7 +32,7 @@ def cleaning_table(
     """Replay these series, in which so many shocks were found, raw and cleaned."""
     if Can.VARIANTS not in model.can:
         return panel.table(series[:0], {"model": texts([]), "data": texts([])})
-    windows = lay_out(panel, seasons_of([model], panel), most=affordable([model], _ORIGINS)).windows
+    windows = lay_out(panel, seasons_of([model], panel), most=affordable([model], ORIGINS)).windows
     windows = at_most(windows[np.isin(windows.series, series)], _MOST_ROWS)
     ways = dict(zip(("raw", "cleaned"), ways_of(model).values(), strict=True))
     paths = comparable({name: trace(way, windows, threads) for name, way in ways.items()})[0]

@@ -15,8 +15,6 @@ from steadycast.core.windows import Windows
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 
-_ORIGINS, _FEWEST_ORIGINS, _ROWS_REPLAYED = 200, 20, 1_000_000
-
 Paths = dict[tuple[bool, str], Path]  # by `robust`, and "clean" or "shocked"
 
 
@@ -31,8 +29,7 @@ def shocked_panel(model: Model, windows: Windows, shocking: Shocking) -> Panel:
 def paths_of(model: Model, windows: Windows, shocking: Shocking, threads: int | None) -> Paths:
     """Refit each way on both versions of these series. Errors are from the clean values."""
     panel = windows.panel
-    most = np.clip(_ROWS_REPLAYED // np.maximum(panel.lengths, 1), _FEWEST_ORIGINS, _ORIGINS)
-    origins = lay_out(panel, seasons_of([model], panel), most=affordable([model], most)).windows
+    origins = lay_out(panel, seasons_of([model], panel), most=affordable([model])).windows
     origins = origins[np.isin(origins.series, windows.series)]
     versions = {"clean": panel, "shocked": shocked_panel(model, windows, shocking)}
     actual = origins.after(1)[0][:, 0]

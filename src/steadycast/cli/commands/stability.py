@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from steadycast.cli.commands.stress import truth_option
 from steadycast.cli.models import models_options
 from steadycast.cli.options import Source, data_options, start_option, threads_option, window_option
 from steadycast.cli.output import Output, output_options
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
 @start_option("20 rows, or three seasons")
 @window_option
 @click.option(
-    "--step", type=int, metavar="N", help="Rows between origins. [default: 1 up to 2,000 rows]"
+    "--step", type=int, metavar="N", help="Rows between origins. [default: for 100 origins]"
 )
+@truth_option
 @data_options
 @models_options
 @output_options()
@@ -32,6 +34,7 @@ def command(
     start: int | str | None,
     window: int | None,
     step: int | None,
+    truth: dict[str, float],
     threads: int | None,
 ) -> Exit:
     """Refit as the rows of FILE arrive, and measure how much each model changes.
@@ -40,4 +43,5 @@ def command(
     """
     from steadycast.checks.stability.check import stability
 
-    return output.show(stability(source.load(models), models, start, window, step, threads=threads))
+    panel = source.load(models)
+    return output.show(stability(panel, models, start, window, step, truth=truth, threads=threads))

@@ -15,6 +15,15 @@ from steadycast.cli.status import Exit
 if TYPE_CHECKING:
     from steadycast.models.model import Model
 
+truth_option = click.option(
+    "--truth",
+    type=specs.fixed,
+    multiple=True,
+    callback=lambda _, __, groups: {name: x for group in groups for name, x in group.items()},
+    metavar="NAME=X",
+    help="A true coefficient to draw.",
+)
+
 
 @click.command("stress")
 @click.option(
@@ -24,9 +33,7 @@ if TYPE_CHECKING:
     "--shock-sd", default=8.0, show_default=True, metavar="X", help="Size, in sd of the series."
 )
 @click.option("--repeats", type=int, metavar="N", help="Shocked copies. [default: 20; 3 if slow]")
-@click.option(
-    "--truth", type=specs.fixed, multiple=True, metavar="NAME=X", help="A true coefficient to draw."
-)
+@truth_option
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides the shocks.")
 @data_options
 @model_options
@@ -39,7 +46,7 @@ def command(
     shock_share: float,
     shock_sd: float,
     repeats: int | None,
-    truth: tuple[dict[str, float], ...],
+    truth: dict[str, float],
     seed: int,
     threads: int | None,
 ) -> Exit:
@@ -50,8 +57,7 @@ def command(
     from steadycast.checks.stress.check import stress
 
     panel = source.load(model)
-    known = {name: value for group in truth for name, value in group.items()}
     result = stress(
-        panel, model, shock_share, shock_sd, repeats, seed, truth=known, threads=threads
+        panel, model, shock_share, shock_sd, repeats, seed, truth=truth, threads=threads
     )
     return output.show(result)
