@@ -9,6 +9,8 @@ import pytest
 
 from steadycast.cli.main import run
 
+NOT_YET_MET = set()
+
 
 @pytest.fixture
 def forecast(capsys):
@@ -48,7 +50,7 @@ def faults(expect, code, table, errors):
     return [f"{name}: {values[:40].round(1).tolist()}" for name in met if not met[name]]
 
 
-@pytest.mark.parametrize("listing", ["cases.json", "business.json"])
+@pytest.mark.parametrize("listing", ["cases.json", "business.json", "reports.json"])
 def test_hard_cases(shared, forecast, monkeypatch, listing):
     monkeypatch.chdir(shared / "cases")
 
@@ -57,7 +59,10 @@ def test_hard_cases(shared, forecast, monkeypatch, listing):
         for case in json.loads((shared / "cases" / listing).read_text())
     }
 
-    assert not any(found.values()), "\n".join(f"{k}: {v}" for k, v in found.items() if v)
+    failed = {name: said for name, said in found.items() if said}
+    assert failed.keys() <= NOT_YET_MET, "\n".join(f"{k}: {v}" for k, v in failed.items())
+    if failed:
+        pytest.xfail(", ".join(failed))
 
 
 def test_publishers_exports_go_on_from_their_last_period(shared, forecast, monkeypatch):

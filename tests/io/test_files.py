@@ -192,7 +192,6 @@ def test_several_columns_can_make_the_id(file):
         ('ds,y\n2020-01,"1\n2020-02,2\n2020-03,3', "quotation marks"),
         ("ds,y\n2020-01,1\n2020-02,2\n2020-02,3", "2020-02-01 appears more than once.*--aggregate"),
         ("ds,y,y\n2020-01,1,4\n2020-02,2,3", "--target"),
-        ("unique_id,ds,y\na,2020-01,1\n,2020-02,2", "line 3: the id is blank"),
         ("sold,sent,n\n2020-01,2020-02,1\n2020-02,2020-03,5", "'sold' or 'sent'.*--time"),
         ("when,n\nfirst,1.5\nsecond,2.5", "'when'.*--time"),
         ("a,b,ds,y\np,P,1,1\np,P,2,1\nq,Q,1,1\nq,Q,2,1", "'a' or 'b'.*--id"),

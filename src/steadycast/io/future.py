@@ -22,7 +22,7 @@ from steadycast.io.matching import (
     series_of,
 )
 from steadycast.io.options import DataOptions
-from steadycast.io.source import is_array, is_path, naming, open_table, read_ids
+from steadycast.io.source import BLANK_ID, is_array, is_path, naming, open_table, read_ids
 from steadycast.io.table import Table, name_key, option, quoted, quoted_list
 
 SCENARIO = "scenario"
@@ -55,6 +55,8 @@ def split_scenarios(
         if (column := _scenario_column(table, own_columns)) is None:
             return {None: table}
         labels = read_ids(table, [column])[0].cast(pl.String)
+        if (blank := labels.index_of(BLANK_ID)) is not None:
+            raise InputError(f"Column {quoted(column)}, {table.where(blank)}: name the scenario.")
     names = labels.unique(maintain_order=True)
     limits.check_size(len(names), _MOST_SCENARIOS, "scenarios")
     return {name: table.keep((labels == name).to_numpy()) for name in names}
@@ -81,12 +83,17 @@ def columns_of(panel: Panel) -> list[str]:
 
 
 def load_future(
-    panel: Panel, future: Any, horizon: int, columns: Sequence[str] | None = None
+    panel: Panel,
+    future: Any,
+    horizon: int,
+    columns: Sequence[str] | None = None,
+    failures: dict[int, str] | None = None,
 ) -> Floats:
     """Return the regressors' future values as (series, horizon, regressors).
 
     Rows are matched by id and time, and columns by name; others are ignored. A table without
     the id columns serves every series. Only `columns` (by default all) are read; the rest are NaN.
+    A series that lacks a value is an error, or else is added to `failures` if another is left.
     """
     names = panel.regressor_names
     needed = list(names if columns is None else columns)
@@ -108,8 +115,13 @@ def load_future(
         inside = (steps >= 0) & (steps < horizon)
         values[rows.series[inside, None], steps[inside, None], places] = rows.values[inside]
         unknown = ~np.isfinite(values[:, :, places]) & (panel.lengths > 0)[:, None, None]
-        if unknown.any():
-            raise InputError(_shortfall(panel, unknown, needed))
+        lacking = np.flatnonzero(unknown.any(axis=(1, 2))).tolist()
+        if lacking and (failures is None or len(lacking) == np.count_nonzero(panel.lengths)):
+            where = in_series(panel, lacking[0])
+            raise InputError("There is " + _shortfall(panel, lacking[0], unknown, needed, where))
+    if failures is not None:
+        failures |= {s: "it has " + _shortfall(panel, s, unknown, needed) for s in lacking}
+        values[lacking] = np.nan
     return values
 
 
@@ -175,13 +187,15 @@ def _refuse_renamed_id(panel: Panel, table: Table, time: str) -> None:
             )
 
 
-def _shortfall(panel: Panel, unknown: Bools, needed: list[str]) -> str:
-    series, step, column = map(int, np.unravel_index(unknown.argmax(), unknown.shape))
+def _shortfall(
+    panel: Panel, series: int, unknown: Bools, needed: list[str], where: str = ""
+) -> str:
+    step, column = divmod(int(unknown[series].argmax()), len(needed))
     horizon, end = unknown.shape[1], int(panel.lengths[series])
     time, first, last = (panel.calendar.text(series, end + n) for n in (step, 0, horizon - 1))
     message = (
-        f"There is no finite future value of {quoted(needed[column])} for {time}"
-        f"{in_series(panel, series)}; a horizon of {horizon} needs rows from {first} to {last}."
+        f"no finite future value of {quoted(needed[column])} for {time}{where}; "
+        f"a horizon of {horizon} needs rows from {first} to {last}."
     )
     if np.isnan(panel.values[panel.offsets[series + 1] - 1]):
         message += (

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from steadycast.core.time.intake import Survey
+from steadycast.io.table import name_key
 
 
 class DataOptions(TypedDict, total=False):
@@ -43,3 +44,14 @@ def as_names(names: str | Sequence[str] | None) -> list[str]:
         return []
     several = [names] if isinstance(names, str | int) else names
     return list(dict.fromkeys(str(name) for name in several))
+
+
+def wanted_keys(options: DataOptions) -> set[str]:
+    """Return the keys of the columns that the options name."""
+    asked = (
+        options.get("time"),
+        options.get("target"),
+        options.get("id"),
+        options.get("regressors"),
+    )
+    return {name_key(name) for names in asked for name in as_names(names)}

@@ -29,10 +29,18 @@ from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.parsing.times import drop_summaries, read_times
 from steadycast.io.periods import to_panel
 from steadycast.io.rows import Rows, sort_rows
-from steadycast.io.source import check_options, is_array, is_path, naming, open_table, read_ids
+from steadycast.io.source import (
+    BLANK_ID,
+    check_options,
+    is_array,
+    is_path,
+    naming,
+    open_table,
+    read_ids,
+)
 from steadycast.io.survey import survey_rows
 from steadycast.io.table import Table, free_name, is_unnamed, quoted_list
-from steadycast.parallel import refuse_after_fork
+from steadycast.parallel import refuse_after_fork, thread_count
 
 __all__ = ["load_future", "load_panel", "read", "survey_of"]
 
@@ -40,14 +48,16 @@ __all__ = ["load_future", "load_panel", "read", "survey_of"]
 _REMEMBERED = ("encoding", "date_format", "decimal", "aggregate", "missing")
 
 
-def read(path: Any, **options: Unpack[DataOptions]) -> Any:
+def read(path: Any, *, threads: int | None = None, **options: Unpack[DataOptions]) -> Any:
     """Read data as every job does, and return it as a tidy table.
 
     Parameters
     ----------
     path
-        A CSV, TSV, Excel or Parquet file (text may be gzipped, and "-" is standard input), a
+        A CSV, TSV, JSON, Excel or Parquet file (it may be zipped, and "-" is standard input), a
         pandas, Polars or PyArrow frame, a pandas Series or a 1-D array.
+    threads
+        As every job takes it. Reading runs on Polars' threads, which `POLARS_MAX_THREADS` limits.
     time, target, id
         Column names, needed only where the choice is not plain. `id` may be several columns.
         Several targets, or "*" for every column of numbers, each become a series.
@@ -57,7 +67,7 @@ def read(path: Any, **options: Unpack[DataOptions]) -> Any:
         The frequency, such as "M", "W", "B" or "15min", if the dates do not show it. Dates that
         are not on it move to the start of their period.
     sheet
-        An Excel sheet's name, or its number counting from 1.
+        A workbook's sheet, a zip's file or a key in JSON: its name, or its number counting from 1.
     encoding
         The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     date_format
@@ -87,6 +97,7 @@ def read(path: Any, **options: Unpack[DataOptions]) -> Any:
     >>> sc.read("examples/stores.csv").row(0)
     ('east', datetime.date(2017, 1, 1), 245.3)
     """
+    thread_count(threads)
     panel = load_panel(path, **options)
     if panel is not path:
         panel.report_failures({})
@@ -121,13 +132,17 @@ def load_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
         panel = to_panel(rows, [roles.target, *roles.regressors], given, options, padded, notes)
     panel = replace(panel, labels=labels)
     notes.tell(*remarks(panel, table, roles))
+    blank = [key.name for key in rows.keys if key.dtype == pl.String and BLANK_ID in key]
+    if blank:
+        notes.warn(f"Rows without {quoted_list(blank, 'or')} are kept under the id {BLANK_ID!r}.")
     if notes.cautions:
         warnings.warn(" ".join(notes.cautions), LeftOutWarning, stacklevel=_callers_level())
     if table.was_wide:
         panel = _without_empty_series(panel, notes.all)
     library = "polars" if is_path(data) else library_of(data)
     time_name = "ds" if roles.time is None or is_unnamed(roles.time) else roles.time
-    types = {n: describe_type(table.types[n], library) for n in roles.ids if n in table.types}
+    typed = [name for name in roles.ids if name in table.types and name not in blank]
+    types = {name: describe_type(table.types[name], library) for name in typed}
     if roles.time in table.types:
         dtype = table.frame[roles.time].dtype
         kind = (

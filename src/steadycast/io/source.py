@@ -11,11 +11,13 @@ import polars as pl
 
 from steadycast.core import limits
 from steadycast.errors import InputError
-from steadycast.io.formats.frames import import_frame
+from steadycast.io.columns.levels import Level, stack_levels
+from steadycast.io.formats.frames import import_frame, library_of
 from steadycast.io.formats.output import safe_text
 from steadycast.io.options import AGGREGATES, FROM_CLUSTERS, MISSING, DataOptions
-from steadycast.io.table import Table, free_name, literal_name, quoted, quoted_list, unnamed
+from steadycast.io.table import Table, free_name, literal_name, quoted_list, unnamed
 
+BLANK_ID = "(blank)"  # as spreadsheets show it; a hierarchy's sums have null
 _PADDING = " \t\n\0\u00a0\u200b\u3000\ufeff"
 # Each with a family that takes it.
 _MODEL_SETTINGS = {
@@ -78,6 +80,8 @@ def open_table(data: Any, options: DataOptions) -> Table:
     else:
         frame, types = import_frame(data)
         table = Table(frame=frame, types=types)
+        if library_of(data) == "pandas" and data.ndim > 1 and data.columns.nlevels > 1:
+            table = _with_levels(table, data.columns, options)
     if not table.frame.height:
         raise InputError("The table has no rows.")
     columns = table.frame.columns
@@ -88,8 +92,23 @@ def open_table(data: Any, options: DataOptions) -> Table:
     return table
 
 
+def _with_levels(table: Table, header: Any, options: DataOptions) -> Table:
+    """Read a pandas header of several levels as a file's header of several rows is."""
+    plain = {str(cells): str(cells[0]) for cells in header if cells[-1] == ""}
+    header = header[[str(cells) not in plain for cells in header]]
+    levels = [
+        Level(name and str(name), header.get_level_values(place).map(str).tolist())
+        for place, name in enumerate(header.names)
+    ]
+    table = replace(table, frame=table.frame.rename(plain))
+    return stack_levels(table, list(map(str, header)), levels, options) or table
+
+
 def read_ids(table: Table, names: list[str]) -> list[pl.Series]:
-    """Return the id columns. In files, padding and the way accents are stored do not count."""
+    """Return the id columns, with a name for blanks.
+
+    In files, padding and the way accents are stored do not count.
+    """
     columns = []
     for name in names:
         column = table.frame[name]
@@ -100,9 +119,8 @@ def read_ids(table: Table, names: list[str]) -> list[pl.Series]:
         elif column.dtype.is_float():
             column = column.fill_nan(None)
         if column.null_count():
-            raise InputError(
-                f"Column {quoted(name)}, {table.where(column.is_null().arg_max() or 0)}: the id "
-                "is blank; give every row the id of its series."
-            )
+            if column.dtype.is_float() and (column % 1 == 0).all():  # pandas' integers with a gap
+                column = column.cast(pl.String).str.strip_suffix(".0")
+            column = column.cast(pl.String).fill_null(BLANK_ID)
         columns.append(column)
     return columns

@@ -22,6 +22,7 @@ class Table:
     frame: pl.DataFrame
     lines: Ints | None = None  # each row's number in the source, if that is not its position
     from_text: bool = False  # every cell is text, as in CSV and Excel
+    noun: str | None = None  # for a row, if it is neither a file's line nor a frame's row
     separator: str | None = None
     types: dict[str, Any] = field(default_factory=dict)  # the caller's own column types
     was_wide: bool = False
@@ -32,7 +33,8 @@ class Table:
 
     def where(self, rows: Ints | int) -> str:
         """Name rows as the user counts them: a file's lines from 1, a frame's rows from 0."""
-        return numbered("line" if self.from_text else "row", self.numbers(np.atleast_1d(rows)))
+        noun = self.noun or ("line" if self.from_text else "row")
+        return numbered(noun, self.numbers(np.atleast_1d(rows)))
 
     def keep(self, rows: Bools) -> "Table":
         return replace(
@@ -41,6 +43,9 @@ class Table:
 
     def noting(self, note: str) -> "Table":
         return replace(self, notes=(*self.notes, note))
+
+    def noting_first(self, notes: list[str]) -> "Table":
+        return replace(self, notes=(*notes, *self.notes))
 
     def others(self, names: Iterable[str | None]) -> list[str]:
         """Return the columns that are not among these."""

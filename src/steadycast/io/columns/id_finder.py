@@ -31,22 +31,23 @@ def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
         if len(dated) < len(times):
             frame = frame.filter(frame[time].is_in(dated.implode()))
     most_series = 2 * int(counts.to_numpy().max())
-    labels, codes = [], []
+    labels, codes, patchy = list[str](), list[str](), list[str]()
     for name, kind in kinds.items():
         column = frame[name]
         is_time = name_key(name) in DATE_NAMES or name_key(name).endswith(("period", "interval"))
-        if is_time or column.null_count() > frame.height * _PANEL_SHARE:
+        if is_time:
             continue
+        is_patchy = column.null_count() > frame.height * _PANEL_SHARE
         if kind == TEXT and 1 < column.n_unique() <= frame.height / 2:
-            labels.append(name)
-        elif kind == NUMBER:
+            (patchy if is_patchy else labels).append(name)
+        elif kind == NUMBER and not is_patchy:
             codes.append(name)
     if found := sole_key(frame, labels, [time]):
         return found
     most_series = min(most_series, frame.height // 2)
     codes = [name for name in codes if 1 < frame[name].n_unique() <= most_series]
     codes = [name for name in codes if whole_numbers(frame[name]) is not None]
-    if found := sole_key(frame, labels + codes, [time]):
+    if found := sole_key(frame, labels + codes, [time]) or sole_key(frame, labels + patchy, [time]):
         return found
     # A panel with a few repeated rows: with its ids known, the refusal can point at them.
     return labels if labels and _count_distinct(frame, [*labels, time]) >= nearly_all else []

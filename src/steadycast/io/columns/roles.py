@@ -1,6 +1,7 @@
 """Which column is the time, which the target and which the id, where that is plain."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -9,22 +10,23 @@ import polars as pl
 
 from steadycast.core import limits
 from steadycast.errors import InputError
-from steadycast.io.columns import wide
+from steadycast.io.columns import outline, totals, wide
 from steadycast.io.columns.id_finder import find_ids, sole_key
 from steadycast.io.columns.time_finder import (
     COUNTER_NAMES,
     DATE_NAMES,
+    PART_NAMES,
     YEAR_NAMES,
     counts_time,
     find_time,
-    is_part_of_year,
     refuse_fiscal_years,
     whole_numbers,
 )
 from steadycast.io.options import DataOptions, as_names
-from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, column_kind
-from steadycast.io.parsing.spellings import month_number
-from steadycast.io.parsing.times import drop_untimed, has_number
+from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, TOTAL, column_kind
+from steadycast.io.parsing.numbers import has_number
+from steadycast.io.parsing.spellings import part_name
+from steadycast.io.parsing.times import drop_untimed
 from steadycast.io.table import (
     Table,
     free_name,
@@ -49,6 +51,22 @@ class Roles:
 
 def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
     """Return the table in long form, and its columns' roles."""
+    table = outline.filled_down(table, as_names(options.get("regressors")))
+    if (split := outline.unfolded(table, as_names(options.get("id")))) is not table:
+        table, options = split, options | {"time": None}
+    table, roles = _roles(table, options)
+    # Rows that stay apart may hold a total, which is a series like any other.
+    if roles.time and (table.was_wide or options.get("aggregate")):
+        others = table.others([roles.time, roles.target, *roles.ids, *roles.regressors])
+        labels = [name for name in others if column_kind(table.frame[name]) == TEXT]
+        if suspects := labels + roles.ids * table.was_wide:
+            table = totals.without_total_rows(
+                table, suspects, roles.ids + labels, roles.time, roles.target
+            )
+    return table, roles
+
+
+def _roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
     ids = [table.require(name, "id") for name in as_names(options.get("id"))]
     if not ids and (found := table.find("unique_id")):
         ids = [found]
@@ -60,11 +78,12 @@ def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
         targets = [found]
 
     if not targets and (by_year := _stack_years(table, ids + regressors)):
-        return assign_roles(by_year, {**options, "time": None, "target": None})
+        return _roles(by_year, {**options, "time": None, "target": None})
     if not targets and options.get("time") is None and (periods := _periods(table)):
         return _stack_periods(table, periods, ids, regressors)
     if not targets and (by_month := _stack_months(table, ids + regressors)):
-        return assign_roles(by_month, {**options, "time": None, "target": None})
+        return _roles(by_month, {**options, "time": None, "target": None})
+    targets = targets or _durations(table, [*ids, *regressors, options.get("time")])
     table, time = find_time(table, options.get("time"), ids + regressors + targets)
     taken = [*ids, *regressors, *targets, *filter(None, [time])]
     if twice := first_repeated(taken):
@@ -93,6 +112,17 @@ def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
     return wide.stack(table, targets, kept, key, roles.target), roles
 
 
+def _durations(table: Table, taken: list[str | None]) -> list[str]:
+    """Return the one column like 7:30 of a table without numbers. It is no time of day."""
+    clocks = []
+    for name in table.others(taken):
+        kind = column_kind(table.frame[name])
+        if kind == NUMBER and name_key(name) not in DATE_NAMES:
+            return []
+        clocks += [name] * (kind == TIME_OF_DAY)
+    return clocks if len(clocks) == 1 else []
+
+
 def _periods(table: Table) -> dict[str, str] | dict[str, int]:
     """Return the columns that are periods, each with its time, or nothing for a long table."""
     names = table.frame.columns
@@ -109,9 +139,8 @@ def _periods(table: Table) -> dict[str, str] | dict[str, int]:
 def _stack_months(table: Table, taken: list[str]) -> Table | None:
     """Stack a table with a row per year and a column per month or quarter."""
     names = table.frame.columns
-    months = [name for name in names if month_number(name)]
-    quarters = [name for name in names if re.fullmatch(r"(?i)q(tr)? ?[1-4]", name)]
-    parts = months if len(months) == 12 else quarters if len(quarters) == 4 else []
+    spelt = wide.parts_of_year(names)
+    parts = list(spelt)
     if not parts:
         return None
     others = table.others(parts + taken)
@@ -125,7 +154,7 @@ def _stack_months(table: Table, taken: list[str]) -> Table | None:
     kept = [*taken, *labels, years[0]]
     if {"ds", "y"} & set(kept):
         return None
-    stacked = wide.stack(table, parts, kept, pl.Series("ds", parts), "y")
+    stacked = wide.stack(table, parts, kept, pl.Series("ds", list(spelt.values())), "y")
     year = stacked.frame[years[0]].cast(pl.String).str.strip_chars().str.strip_suffix(".0")
     frame = stacked.frame.with_columns((year + "-" + stacked.frame["ds"]).alias("ds"))
     return replace(stacked, frame=frame.drop(years[0]))
@@ -137,11 +166,16 @@ def _stack_years(table: Table, taken: list[str]) -> Table | None:
     years = [name for name in names if re.fullmatch(r"(19|20)\d\d", name)]
     if len(years) < 2 or table.find("year"):
         return None
-    labels = [n for n in table.others(years + taken) if column_kind(table.frame[n]) == TEXT]
+    others = table.others(years + taken)
+    labels = [n for n in others if name_key(n) in PART_NAMES or column_kind(table.frame[n]) == TEXT]
     for name in labels:
-        parts = [is_part_of_year(cell) for cell in table.frame[name].drop_nulls().unique().head(20)]
-        if sum(parts) in (4, 12) and len(parts) - sum(parts) <= 2:  # a total, and a footer
-            return wide.stack(table, years, [*taken, *labels], pl.Series("year", years), "y")
+        cells = table.frame[name].cast(pl.String).str.strip_chars()
+        parts = wide.parts_of_year(cells.drop_nulls().unique().to_list())
+        if name_key(name) in PART_NAMES or len(parts) > cells.n_unique() / 2:
+            stacked = wide.stack(table, years, [*taken, *labels], pl.Series("year", years), "y")
+            if name_key(name) in PART_NAMES or any(map(part_name, parts)):
+                return stacked
+            return replace(stacked, frame=stacked.frame.rename({name: free_name("period", labels)}))
     return None
 
 
@@ -152,6 +186,8 @@ def _stack_periods(
         raise InputError(
             "A table with a column per period has no regressors; use a row per period."
         )
+    if len(labels := _row_labels(table, periods)) == 1:
+        table = outline.with_groups(table, labels[0], list(periods))
     cells = wide.end_to_end(table.frame, list(periods))
     has_value = has_number(cells).reshape(len(periods), -1).sum(axis=0) > 0
     if not has_value.any():
@@ -159,14 +195,17 @@ def _stack_periods(
     if not has_value.all():
         note = f"Skipped {table.where(np.flatnonzero(~has_value))}, without values."
         table = table.noting(note).keep(has_value)
+    labels = list(dict.fromkeys([*ids, *_row_labels(table, periods)]))
+    if any(totals.is_labelled(table.frame[n]).any() or table.frame[n].has_nulls() for n in labels):
+        block = totals.block_of(table, list(periods))
+        table = totals.skipping(
+            table, totals.total_series(table.frame[labels], block, True), labels
+        )
     frame = table.frame
     if not ids and frame.height > 1:
-        others = [name for name in frame.columns if name not in periods]
-        labels = [
-            name for name in others if frame[name].n_unique() > 1 and not frame[name].null_count()
-        ]
-        labels = [name for name in labels if column_kind(frame[name]) == TEXT] or labels[:1]
-        ids = sole_key(frame, labels, [])
+        labels = _row_labels(table, periods)
+        whole = [name for name in labels if not frame[name].has_nulls()]
+        ids = sole_key(frame, whole, []) or sole_key(frame, labels, [])
         if not ids:
             raise InputError(
                 f"No column tells the rows' series apart; add one, and name it with {option('id')}."
@@ -174,6 +213,19 @@ def _stack_periods(
     key = pl.Series(free_name("ds", ids), list(periods.values()))
     target = free_name("y", ids)
     return wide.stack(table, list(periods), ids, key, target), Roles(key.name, target, ids, [])
+
+
+def _row_labels(table: Table, periods: Collection[str]) -> list[str]:
+    """Return the columns that could name the rows: those of text, or else the first of numbers."""
+    frame = table.frame
+    names = [name for name in table.others(periods) if frame[name].n_unique() > 1]
+    worded = [name for name in names if column_kind(frame[name]) == TEXT]
+    codes = [name for name in names if not re.search(TOTAL, name)][:1]
+    return (
+        worded
+        if any(not frame[name].has_nulls() for name in worded)
+        else list(dict.fromkeys(codes + worded))
+    )
 
 
 def _is_label(column: pl.Series) -> bool:
@@ -207,8 +259,10 @@ def _find_targets(table: Table, numeric: list[str], every: bool) -> list[str]:
             f"No column of {quoted_list(frame.columns)} is left that holds numbers to forecast; "
             f"name one with {option('target')}."
         )
-    if len(numeric) == 1 or every or wide.are_series(numeric):
-        return numeric
+    parts = totals.without_total_columns(table, numeric) if len(numeric) > 1 else numeric
+    # Columns that add up to a total are series of one kind.
+    if len(parts) == 1 or len(parts) < len(numeric) or every or wide.are_series(numeric):
+        return parts
     raise InputError(
         f"The target could be {quoted_list(numeric, 'or')}; choose one with {option('target')}, or "
         f"give '{EVERY_COLUMN}' to take each as a series."

@@ -10,7 +10,7 @@ import polars as pl
 from steadycast.errors import InputError
 from steadycast.io.parsing import cells
 from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, OTHER, TEXT, TIME_OF_DAY, column_kind
-from steadycast.io.parsing.spellings import FIRST_YEAR, LAST_YEAR, month_number
+from steadycast.io.parsing.spellings import FIRST_YEAR, LAST_YEAR, month_number, part_name
 from steadycast.io.table import Table, free_name, is_unnamed, name_key, option, quoted_list
 
 
@@ -24,17 +24,25 @@ def _numbered(text: str) -> frozenset[str]:
     return frozenset(word + ending for word in text.split() for ending in endings)
 
 
-YEAR_NAMES = _words("year yr fy fiscalyear jahr annee année año ano anno jaar")
-_MONTH_NAMES = _numbered("month") | _words("mon mo monat mois mes mese maand")
+YEAR_NAMES = _words(
+    "year years yr fy fiscalyear fiscalyr financialyear jahr jahre geschäftsjahr annee année "
+    "années exercice año años ano anno jaar"
+)
+_MONTH_NAMES = _numbered("month") | _words("months mon mo monat monate mois mes meses mese maand")
 # The other parts of a year, each with the letter that marks it in a date.
 _PART_LETTERS = {
-    **dict.fromkeys(_numbered("quarter qtr quartal trimestre"), "Q"),
-    **dict.fromkeys(_numbered("week wk"), "W"),
+    **dict.fromkeys(_numbered("quarter quarters qtr quartal trimestre"), "Q"),
+    **dict.fromkeys(_numbered("week wk fiscalweek kw woche semaine semana"), "W"),
     **dict.fromkeys(_words("half halfyear semester"), "H"),
+    **dict.fromkeys(_numbered("period periode fiscalperiod postingperiod accountingperiod"), "P"),
 }
-_OTHER_NAMES = _words("ds date datetime timestamp time period timeperiod day datum fecha")
+_OTHER_NAMES = _words(
+    "ds date datetime timestamp time timeperiod fiscalyear/period day datum fecha"
+)
 _HOUR_NAMES = _words("hour hr hourending hourofday stunde heure hora uhrzeit zeit")
-DATE_NAMES = YEAR_NAMES.union(_MONTH_NAMES, _PART_LETTERS, _HOUR_NAMES, _OTHER_NAMES)
+PART_NAMES = _MONTH_NAMES.union(_PART_LETTERS)
+DATE_NAMES = YEAR_NAMES.union(PART_NAMES, _HOUR_NAMES, _OTHER_NAMES)
+_PERIOD = re.compile(r"(?i)(p[a-z]* ?)?0*[0-5]?\d")
 COUNTER_NAMES = _words("t step timestep tick")
 
 
@@ -52,12 +60,12 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
         if len(dates) > 1 or any(name_key(n) in DATE_NAMES for n in others if n not in dates):
             dates = [n for n in dates if frame[n].n_unique() > 1 or name_key(n) in DATE_NAMES]
         time = _only([name for name in dates if not is_unnamed(name)] or dates)
-    if time is not None:
+    if time is not None and (asked or name_key(time) not in YEAR_NAMES):  # as in 2019/20
         return _join_date_and_clock(table, time, kinds) or (table, time)
     if split := _join_year_and_month(table, kinds):
         return split
-    if not taken and len(kinds) == 1:
-        return table, None
+    if time is not None or (not taken and len(kinds) == 1):
+        return table, time
     for names in (DATE_NAMES, COUNTER_NAMES):
         if time := _only(
             [n for n, kind in kinds.items() if name_key(n) in names and kind != BLANK]
@@ -137,24 +145,33 @@ def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, st
         found = [bool(test(cell)) for cell in cells.sample(text(name))]
         return sum(found) > len(found) / 2
 
-    worded = [name for name, kind in kinds.items() if kind == TEXT]
-    month = named(_MONTH_NAMES) or next((n for n in worded if mostly(n, is_part_of_year)), None)
+    worded = [name for name, kind in kinds.items() if kind == TEXT and mostly(name, part_name)]
+    month = named(_MONTH_NAMES) or max(worded, key=lambda n: text(n).n_unique(), default=None)
     # The finest part: weeks come with their quarter, and quarters with their half.
-    parts = [name for name in kinds if name_key(name) in _PART_LETTERS]
-    part = month or min(parts, key=lambda n: "WQH".index(_PART_LETTERS[name_key(n)]), default=None)
-    nameless = [name for name in kinds if is_unnamed(name) and kinds[name] == NUMBER]
+    letters = {n: _PART_LETTERS[name_key(n)] for n in kinds if name_key(n) in _PART_LETTERS}
+    parts = [name for name in letters if letters[name] != "P" or mostly(name, _PERIOD.fullmatch)]
+    part = month or min(parts, key=lambda name: "WPQH".index(letters[name]), default=None)
+    nameless = [n for n in kinds if is_unnamed(n) or name_key(n).partition("(")[0] in YEAR_NAMES]
     year = named(YEAR_NAMES) or next(
         (n for n in nameless if mostly(n, re.compile(r"\d{4}").fullmatch)), None
     )
     if not (year and part):
         return None
     # Reports print the year only where it changes.
-    joined = text(year).forward_fill() + "-"
+    years, numbers = text(year).forward_fill(), text(part)
     if month:
-        refuse_fiscal_years(text(year).forward_fill(), text(month))
-        joined += text(part)
+        refuse_fiscal_years(years, numbers)
+        if (numbers == "13").sum() > 1 and not named({"day"}):  # the years' averages
+            numbers = numbers.replace("13", "M13")
     else:
-        joined += _PART_LETTERS[name_key(part)] + text(part).str.extract(r"(\d+)")
+        years = years.str.replace(r"^(\D*\d{4})[/-]\d+$", "${1}")
+        numbers = numbers.str.replace(r"^\D*0*(\d+)$", letters[part] + "${1}")
+    # Subtotals leave the finer parts blank.
+    for name in sorted(worded, key=lambda name: -text(name).n_unique()):
+        numbers = numbers.fill_null(text(name))
+    heads = years.ne_missing(years.shift()) & years.eq_missing(years.shift(-1))
+    is_subtotal = years.str.contains(cells.TOTAL).fill_null(False) | heads
+    joined = (years + "-" + numbers).fill_null(years.set(~is_subtotal, None))
     used = [year, part]
     if month and (day := named({"day"})):
         joined, used = joined + "-" + text(day), [*used, day]
@@ -177,10 +194,6 @@ def refuse_fiscal_years(years: pl.Series, months: pl.Series) -> None:
                 "Its years do not change in January, so they seem to be financial years; give "
                 "each month its calendar year."
             )
-
-
-def is_part_of_year(cell: str) -> bool:
-    return bool(month_number(cell) or re.fullmatch(r"[MQ]\d\d?", cell))
 
 
 def _joined(table: Table, time: pl.Series, parts: list[str], name: str) -> tuple[Table, str]:

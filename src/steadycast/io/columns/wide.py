@@ -13,6 +13,13 @@ from steadycast.io.table import Table
 # So many columns of numbers are series side by side, not a target among its regressors.
 _MANY_SERIES = 20
 _MANY_NUMBERED = 10
+_PARTS_IN_A_YEAR = {
+    "YWn": (52, 53),
+    "YN": (12,),
+    "YMn": (12,),
+    "YPn": (12, 13, 52, 53),
+    "YQn": (4,),
+}
 
 
 def period_columns(names: list[str]) -> list[int]:
@@ -52,6 +59,19 @@ def numbered_columns(names: list[str]) -> dict[str, int]:
     one_stem = len({match[1] for match in found.values()}) == 1
     if len(found) >= _MANY_NUMBERED and one_stem and (np.diff(numbers) == 1).all():
         return dict(zip(found, numbers, strict=True))
+    return {}
+
+
+def parts_of_year(names: list[str]) -> dict[str, str]:
+    """Return the names that number all the parts of a year, each as it would follow its year."""
+    if len(names) > 2 * max(_PARTS_IN_A_YEAR["YWn"]):
+        return {}
+    written = {name: "P" + name if name.isdigit() else name for name in names}
+    spelt = {name: spell(f"2000 {part}") for name, part in written.items()}
+    for shape, counts in _PARTS_IN_A_YEAR.items():
+        found = {name: s.numbers[1] for name, s in spelt.items() if s and s.shape == shape}
+        if len(found) in counts and sorted(found.values()) == [*range(1, len(found) + 1)]:
+            return {name: written[name] for name in found}
     return {}
 
 

@@ -1,75 +1,60 @@
-"""An Excel sheet to a grid of cells."""
+"""An Excel sheet to a table."""
 
 import io
 import re
 import zipfile
-import zlib
+from dataclasses import replace
+from functools import cache
 
 import fastexcel
 import polars as pl
 
 from steadycast.core import limits
+from steadycast.core.time.units import HOUR
 from steadycast.errors import InputError
-from steadycast.io.table import cause, option, quoted, quoted_list
+from steadycast.io.columns.time_finder import DATE_NAMES
+from steadycast.io.columns.wide import period_columns
+from steadycast.io.formats.archives import DAMAGE, ZIP
+from steadycast.io.formats.sheets import fullest, named
+from steadycast.io.formats.stacked import choose_table
+from steadycast.io.options import DataOptions, wanted_keys
+from steadycast.io.parsing.cells import DATE, TOTAL, column_kind
+from steadycast.io.table import Table, cause, name_key, quoted
 
-# A sheet is plainly the data if it has this many times more numbers than any other.
-_DOMINANCE = 10
 _PLAN_SHEETS = ["forecast", "plan"]  # how our own workbook starts; the rest repeat the first
-_NO_DAY = r"^1899-12-3[01] "  # what precedes a time of day in a cell without a date
+# A time of day or a duration is stored as a date in the calendar's first years.
+_EARLY = r"^(1899-12-3[01]|19[01]\d-\d\d-\d\d) "
+_FORMULA = re.compile(
+    rb"<c ([^>]*)>\s*<f\b[^>]*(?:/>|>[^<]*</f>)\s*(?:<v ?/>|<v>([^<]*)</v>)?\s*</c>"
+)
+_UNCOMPUTED = "0e-0"  # stands for a formula's value, and passes for a number in the layout
 
 
-def read_sheet(raw: bytes, sheet: str | int | None) -> tuple[pl.DataFrame, list[str]]:
-    """Return the chosen sheet's cells as text, and a note if it was one of several."""
+def read_workbook(raw: bytes, options: DataOptions) -> Table:
+    """Return the table in the chosen sheet, with every cell as text."""
+    marked, notes = None, list[str]()
     try:
-        if raw.startswith(b"PK"):
+        if raw.startswith(ZIP):
             _check_size(raw)
-        book = fastexcel.read_excel(raw)
+            marked = _with_uncomputed_marked(raw)
+        book = fastexcel.read_excel(marked or raw)
         names = book.sheet_names
-        if sheet is not None:
-            return _grid(book, _named(names, sheet)), []
-        if names[:2] == _PLAN_SHEETS:
-            return _grid(book, names[0]), []
-        grids = {name: _grid(book, name) for name in names}
+        if (sheet := options.get("sheet")) is not None:
+            grid = _grid(book, named(names, sheet, "sheet"))
+        elif names[:2] == _PLAN_SHEETS:
+            grid = _grid(book, names[0])
+        else:
+            grids = {name: _grid(book, name) for name in names}
+            name, notes = fullest(grids, "sheet")
+            grid = grids[name]
     except InputError:
         raise
-    except (
-        ValueError,
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        OSError,
-    ) as error:
+    except (fastexcel.FastExcelError, *DAMAGE) as error:
         raise InputError(
-            f"It is not a readable Excel workbook ({cause(error)}); unpack it first if it is a zip."
+            f"It is not a readable Excel workbook ({cause(error)}); save it again."
         ) from None
-    counts = {
-        name: sum(cells.str.contains(r"^\W*\d[\d\s.,eE+-]*\W*$").sum() for cells in grid)
-        for name, grid in grids.items()
-    }
-    most = max(counts.values(), default=0)
-    if not most:
-        raise InputError("No sheet holds numbers.")
-    rivals = [name for name, count in counts.items() if count * _DOMINANCE > most]
-    if len(rivals) > 1:
-        raise InputError(
-            f"The sheets {quoted_list(rivals)} all hold data; choose one with {option('sheet')}."
-        )
-    others = [name for name in names if name != rivals[0]]
-    notes = (
-        [f"Used the sheet {quoted(rivals[0])}, not {quoted_list(others, 'or')}."] if others else []
-    )
-    return grids[rivals[0]], notes
-
-
-def _named(names: list[str], sheet: str | int) -> str:
-    """Find a sheet by name, or by its number counting from 1."""
-    for keys in (names, [name.lower() for name in names], map(str, range(1, len(names) + 1))):
-        by_key = dict(zip(keys, names, strict=True))
-        if found := by_key.get(str(sheet)) or by_key.get(str(sheet).lower()):
-            return found
-    raise InputError(f"There is no sheet {quoted(sheet)}; the sheets are {quoted_list(names)}.")
+    table = choose_table(grid, options).noting_first(notes)
+    return _without_uncomputed(table, options) if marked else table
 
 
 def _check_size(raw: bytes) -> None:
@@ -91,19 +76,84 @@ def _check_size(raw: bytes) -> None:
                 )
 
 
+def _with_uncomputed_marked(raw: bytes) -> bytes | None:
+    """Return the workbook with a mark for each formula that was never calculated, if it has any.
+
+    Programs that write formulas store no value, or else 0 for all and a request to calculate.
+    """
+    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    sheets = [name for name in parts if "worksheets/" in name and b"</f>" in parts[name]]
+    found = [cell for name in sheets for cell in _FORMULA.findall(parts[name])]
+    is_stale = b'fullCalcOnLoad="1"' in parts.get("xl/workbook.xml", b"")
+    is_stale = is_stale and all(value in (b"", b"0") for _, value in found)
+
+    def is_uncomputed(attributes: bytes, value: bytes | None) -> bool:
+        return is_stale or not (value or b't="str"' in attributes)
+
+    def mark(cell: re.Match[bytes]) -> bytes:
+        if not is_uncomputed(*cell.groups()):
+            return cell[0]
+        place = b"".join(re.findall(rb'\br="\w+"', cell[1]))
+        return b'<c %s t="str"><v>%s</v></c>' % (place, _UNCOMPUTED.encode())
+
+    if not any(is_uncomputed(*cell) for cell in found):
+        return None
+    with zipfile.ZipFile(marked := io.BytesIO(), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, _FORMULA.sub(mark, content) if name in sheets else content)
+    return marked.getvalue()
+
+
+def _without_uncomputed(table: Table, options: DataOptions) -> Table:
+    """Refuse formulas without values, but in totals and in columns that will not be read."""
+    frame, wanted = table.frame, {*wanted_keys(options), *DATE_NAMES, "y"}
+    has_target = options.get("target") not in (None, "*") or table.find("y")
+    is_wide = bool(period_columns(frame.columns))
+    in_total = frame.select(pl.any_horizontal(pl.all().str.contains(TOTAL))).to_series()
+    blanked = frame.select(pl.all().replace(_UNCOMPUTED, None))
+    for cells in frame:
+        rows = ((cells == _UNCOMPUTED) & ~in_total.fill_null(False)).arg_true()
+        is_time = column_kind(blanked[cells.name]) == DATE
+        is_optional = has_target or (re.search(TOTAL, cells.name) and is_wide)
+        if cells.name.startswith(_UNCOMPUTED):
+            place = "The header"
+        elif len(rows) and (name_key(cells.name) in wanted or is_time or not is_optional):
+            place = f"Column {quoted(cells.name)}, {table.where(rows.to_numpy())},"
+        else:
+            continue
+        raise InputError(
+            f"{place} holds formulas that were never calculated, so the file has no values for "
+            "them; open it in a spreadsheet program, recalculate it and save it."
+        )
+    return replace(table, frame=blanked)
+
+
 def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
-    texts, floats = (
-        pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind))
-        for kind in ("string", "float")
-    )
-    # As text, fastexcel rounds numbers to nine decimals; as numbers, it turns 007 into 7.
-    rounded = [
-        text.cast(pl.Float64, strict=False) != exact
-        for text, exact in zip(texts, floats, strict=True)
-    ]
-    return pl.DataFrame(
-        [
-            exact.cast(pl.String).zip_with(lost.fill_null(False), text).str.replace(_NO_DAY, "")
-            for text, exact, lost in zip(texts, floats, rounded, strict=True)
-        ]
-    )
+    @cache
+    def load(kind: fastexcel.DType) -> pl.DataFrame:
+        return pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind))
+
+    columns = []
+    for text, exact in zip(load("string"), load("float"), strict=True):
+        # As text, fastexcel rounds numbers to nine decimals; as numbers, it turns 007 into 7.
+        rounded = text.cast(pl.Float64, strict=False) != exact
+        text = exact.cast(pl.String).zip_with(rounded.fill_null(False), text)
+        if (early := text.filter(text.str.contains(_EARLY))).len() and _are_clocks(early, text):
+            text = _clocks(load("duration")[exact.name]).fill_null(text)
+        columns.append(text)
+    return pl.DataFrame(columns)
+
+
+def _are_clocks(early: pl.Series, text: pl.Series) -> bool:
+    """Tell times of day and durations from the dates of a series that starts in 1900."""
+    is_timed = early.str.starts_with("1899") | ~early.str.ends_with("00:00:00")
+    return is_timed.any() and len(early) == text.str.contains(r"^\d{4}-\d\d-\d\d ").sum()
+
+
+def _clocks(durations: pl.Series) -> pl.Series:
+    """Write durations as a spreadsheet shows them: 37:12:00."""
+    micros = durations.dt.total_microseconds()
+    rest = (micros.abs() % HOUR).cast(pl.Datetime("us")).dt.to_string(":%M:%S%.f")
+    sign = (micros < 0).replace_strict({True: "-", False: ""}, default=None)
+    return sign + (micros.abs() // HOUR).cast(pl.String).str.zfill(2) + rest

@@ -105,9 +105,9 @@ def _from_pandas_column(column: Any) -> pl.Series:
             )
         instants = pl.Series(np.asarray(array.tz_convert(None), dtype="M8[us]"))
         return instants.cast(pl.Datetime("us", zone))
-    if isinstance(dtype, np.dtype) and dtype.kind in "biufM":
-        values = column.to_numpy()
-        return pl.Series(values.astype("M8[us]", copy=False) if dtype.kind == "M" else values)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufMm":
+        in_micros = f"{dtype.kind}8[us]" if dtype.kind in "Mm" else dtype
+        return pl.Series(column.to_numpy().astype(in_micros, copy=False))
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(array.__arrow_array__())
     if dtype.kind == "c":  # refused as a target, where its text would pass for a number and a unit

@@ -9,14 +9,18 @@ import polars as pl
 
 from steadycast.arrays import Ints
 from steadycast.errors import InputError
+from steadycast.io.columns.levels import Level, stack_levels
+from steadycast.io.columns.outline import GROUP, level_of
 from steadycast.io.columns.time_finder import COUNTER_NAMES, DATE_NAMES
 from steadycast.io.columns.wide import period_columns
-from steadycast.io.options import DataOptions, as_names
-from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, cell_kind, column_kind
-from steadycast.io.table import Table, literal_name, name_key, numbered, quoted, unnamed
+from steadycast.io.options import DataOptions, wanted_keys
+from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, cell_kind, column_kind
+from steadycast.io.parsing.spellings import part_name
+from steadycast.io.table import Table, literal_name, name_key, numbered, quoted, texts, unnamed
 
 # The header is looked for in this many rows, and judged by this many columns.
 _TOP_ROWS, LEFT_COLUMNS = 200, 40
+_MOST_LEVELS = 4  # rows of one header
 Row = tuple[str | None, ...]
 
 
@@ -52,15 +56,56 @@ def find_table(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> Table:
     return Table(frame=body, lines=lines[start:], from_text=True, notes=notes)
 
 
-def wanted_keys(options: DataOptions) -> set[str]:
-    """Return the keys of the columns that the options name."""
-    asked = [
-        options.get("time"),
-        options.get("target"),
-        options.get("id"),
-        options.get("regressors"),
+def find_levels(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> Table | None:
+    """Return the table in long form, if it takes several rows to say what its columns hold."""
+    start = _first_values(grid[:_TOP_ROWS, :LEFT_COLUMNS].rows())
+    if start < 2:
+        return None
+    above, body = grid[:start].rows(), grid[start:]
+    heads = [[cell for cell in column if cell] for column in zip(*above, strict=True)]
+    places = range(1, min(grid.width, LEFT_COLUMNS))
+    first = next((p for p in places if len(heads[p]) > 1 and column_kind(body[:, p]) != TEXT), 0)
+    rows = [row for row in above if row[first]][-_MOST_LEVELS:]
+    if not first or any(part_name(cell) for head in heads[1:first] for cell in head[-1:]):
+        return None
+    valued = [place for place in range(first, grid.width) if rows[-1][place]]
+    written = [head[-1] if head else None for head in heads]
+    corners = {row[0] for row in rows} if column_kind(body[:, 0]) == DATE else set()
+    corners = {cell for cell in corners if cell and name_key(cell) not in DATE_NAMES}
+    written[0] = None if written[0] in corners else written[0]
+    body.columns = names = _names(written)
+    sums = [
+        names[p]
+        for p in range(first, grid.width)
+        if not rows[-1][p] and level_of(written[p]) != GROUP
     ]
-    return {name_key(name) for names in asked for name in as_names(names)}
+    levels = []
+    for row in rows:
+        cells = texts(row).forward_fill().gather(valued).str.strip_chars()  # as if merged
+        levels.append(Level(row[0] if row[0] in corners else None, cells.to_list()))
+    note = f"Read {numbered('line', lines[:start])} as a header of several rows."
+    table = Table(
+        frame=body[[n for n in names if n not in sums]],
+        lines=lines[start:],
+        from_text=True,
+        notes=(note,),
+    )
+    return stack_levels(table, [names[place] for place in valued], levels, options)
+
+
+def _first_values(top: list[Row]) -> int:
+    """Return the first row with values. Years, and the numbers of their parts, are not such."""
+    years = 0
+    for number, row in enumerate(top):
+        found = [cell for cell in row[1:] if cell and cell_kind(cell) == NUMBER and level_of(cell)]
+        kinds = set(map(level_of, found))
+        counts = kinds == {"period"} and np.mean(np.diff([*map(int, found), 0]) == 1) > 0.5
+        if cell_kind(row[0]) == DATE or (
+            found and kinds != {"year"} and not (counts and 0 < 2 * years <= len(found))
+        ):
+            return number
+        years = years or len(set(found))
+    return 0
 
 
 def _blank_to_null(cells: pl.Series) -> pl.Series:
@@ -77,7 +122,8 @@ def _find_header(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> tuple
         return 0, 1
     kinds = [column_kind(cells) for cells in (left[1:] if left.height > 1 else left)]
     dated = [place for place, kind in enumerate(kinds) if kind == DATE]
-    numeric = [place for place, kind in enumerate(kinds) if kind == NUMBER]
+    value = NUMBER if NUMBER in kinds else TIME_OF_DAY  # or a duration
+    numeric = [place for place, kind in enumerate(kinds) if kind == value]
 
     def has_date(row: Row) -> bool:
         return any(cell_kind(row[place]) == DATE for place in dated)
@@ -87,7 +133,7 @@ def _find_header(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> tuple
         found = [cell_kind(row[place]) for place in numeric]
         if not has_date(row) and _names_periods(row, top[:number], dated):
             return number, number + 1
-        if NUMBER in found and (has_date(row) if dated else TEXT not in found):
+        if value in found and (has_date(row) if dated else TEXT not in found):
             first = number
             break
     if first == len(top):  # nothing like data; the columns' names make the best message

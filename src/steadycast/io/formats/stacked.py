@@ -10,8 +10,8 @@ from steadycast.arrays import Ints
 from steadycast.errors import InputError
 from steadycast.io.columns.time_finder import COUNTER_NAMES, DATE_NAMES
 from steadycast.io.columns.wide import period_columns
-from steadycast.io.formats.layout import LEFT_COLUMNS, filled_rows, find_table, wanted_keys
-from steadycast.io.options import DataOptions
+from steadycast.io.formats.layout import LEFT_COLUMNS, filled_rows, find_levels, find_table
+from steadycast.io.options import DataOptions, wanted_keys
 from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, TEXT, cell_kind
 from steadycast.io.table import Table, name_key, numbered, option, quoted_list
 
@@ -23,6 +23,8 @@ _MOST_BREAKS = 1_000  # empty lines after which a header of periods is looked fo
 def choose_table(grid: pl.DataFrame, options: DataOptions) -> Table:
     """Return the only table of values over time, or else the one that has the columns named."""
     grid, lines = filled_rows(grid)
+    if table := find_levels(grid, lines, options):
+        return table
     sheet = _Sheet(grid[:, :LEFT_COLUMNS], lines)
     cuts = sheet.cuts()
     if not cuts:

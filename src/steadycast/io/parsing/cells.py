@@ -6,12 +6,19 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from steadycast.io.parsing.numbers import MISSING_WORDS, STATUS_SIGN
+from steadycast.io.parsing.numbers import DURATION, MISSING_WORDS, STATUS_SIGN
 from steadycast.io.parsing.spellings import CLOCK, DATE_AND_CLOCK, spell
 
 BLANK, NUMBER, DATE, TIME_OF_DAY, TEXT = "blank", "number", "date", "time of day", "text"
 OTHER = "other"  # flags, lists and the like, which play no role unless named
-TOTAL = r"(?i)\b(sub-?)?(totals?|totale|sum|summe|suma|gesamt|insgesamt|average|mean)\b"
+# For both Python's and Polars' regular expressions, in the languages that spreadsheets come in.
+TOTAL = (
+    r"(?i)\b(grand|gran|sub|sous|eind)?[ -]?tota(ls?|le|les|li|lt|al|ux|is)"
+    r"( (g[eé]n[eé]rale?|geral|complessivo))?\b"
+    r"|\b(sum|average|mean|\w*summ[ae]|som[ma]|somm[ae]|suma( końcowa)?|(ins)?gesamt\w*|ergebnis"
+    r"|razem|ogółem|celkem|összesen|végösszeg|yhteensä|i alt|(genel )?toplam|(общий )?итого?|всего"
+    r"|σύνολο|(ال)?(مجموع|إجمالي))\b|[合总總総小集][计計]|汇总|총?합계|소계"
+)
 _SAMPLE = 60  # cells, spread over the column
 _NUMBER = re.compile(
     r"[(+\-−–]?\s?([A-Z]{0,2}[$€£¥₹₵₦]|[A-Z]{3}\s)?\s?[+\-−–]?"
@@ -20,6 +27,7 @@ _NUMBER = re.compile(
 )
 _WITHHELD = re.compile(r": [a-z]{1,3}")  # Eurostat's blank, with a status
 _BARE_NUMBER = re.compile(r"-?\d{1,20}(\.\d{1,20})?")
+_SAP_PERIOD = re.compile(r"0[01]\d\.(19|20)\d\d")
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d\s]*[.,]?\d*")
 
 
@@ -29,7 +37,7 @@ def cell_kind(cell: str | None) -> str:
         return BLANK
     if len(text) > 64:
         return TEXT
-    if _PLAIN_NUMBER.fullmatch(text):
+    if _PLAIN_NUMBER.fullmatch(text) and not _SAP_PERIOD.fullmatch(text):
         return NUMBER
     if re.match(r"\d{4}-\d\d-\d\d", text):
         return DATE
@@ -37,7 +45,7 @@ def cell_kind(cell: str | None) -> str:
     spelling = spell(parts["date"]) if parts else None
     if spelling and spelling.shape != "Y":
         return DATE
-    if re.fullmatch(CLOCK, text):
+    if re.fullmatch(CLOCK, text) or re.match(DURATION, text):
         return TIME_OF_DAY
     return NUMBER if _NUMBER.fullmatch(text) else TEXT
 
@@ -57,8 +65,8 @@ def column_kind(column: pl.Series) -> str:
         return BLANK
     if dtype.is_numeric():
         return NUMBER
-    if dtype in (pl.Date, pl.Datetime, pl.Time):
-        return TIME_OF_DAY if dtype == pl.Time else DATE
+    if dtype in (pl.Date, pl.Datetime, pl.Time, pl.Duration):
+        return DATE if dtype in (pl.Date, pl.Datetime) else TIME_OF_DAY
     if dtype not in (pl.String, pl.Categorical, pl.Enum):
         return OTHER
     cells = sample(column)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime
-from itertools import pairwise
+from itertools import pairwise, permutations, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,10 @@ from steadycast.core.time.moments import moments_of, offset_of, zone_at_offset
 from steadycast.core.time.units import DAY, HOUR, MINUTE, SECOND, Moments
 from steadycast.errors import InputError
 from steadycast.io.parsing import spellings
+from steadycast.io.parsing.numbers import parse_numbers
+from steadycast.io.parsing.periods import in_context, sums_up_its_year
 from steadycast.io.parsing.spellings import DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, Spelling
-from steadycast.io.table import Table, option, quoted
+from steadycast.io.table import Table, option, quoted, quoted_list
 from steadycast.io.time.inference import IRREGULAR, infer_grids
 from steadycast.io.time.runs import Runs
 
@@ -25,6 +28,11 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d
 _YEAR_1000 = np.datetime64("1000", "us").astype(np.int64)
 # A reading wins if it fills this many times more of its calendar than the next best.
 _CLEARLY_BETTER = 1.25
+
+_SPECIAL_PERIOD = (
+    "is past the twelfth period, but the years do not all have thirteen; add special periods to "
+    "the twelfth, or delete them"
+)
 
 Refusal = Callable[[int, str], InputError]  # from a distinct cell's number and the reason
 
@@ -35,8 +43,13 @@ class Reading(NamedTuple):
     months_long: Ints | None = None  # of each row's period, when they differ
 
 
-def parse_dates(table: Table, column: pl.Series, date_format: str | None) -> list[Reading]:
-    """Return each way to read a column of text in which every cell is a date."""
+def parse_dates(
+    table: Table, column: pl.Series, date_format: str | None, values: list[str], continued: bool
+) -> list[Reading]:
+    """Return each way to read a column of text in which every cell is a date.
+
+    If the rows are `continued` from a calendar, the less likely kinds of period are offered too.
+    """
     if date_format is None and (moments := parse_iso(column)):
         return [Reading(moments)]
     cells = column.unique(maintain_order=True)
@@ -46,8 +59,17 @@ def parse_dates(table: Table, column: pl.Series, date_format: str | None) -> lis
         place = table.where(int(np.argmax(rows == cell)))
         return InputError(f"Column {quoted(column.name)}, {place}: {quoted(cells[cell])} {reason}.")
 
+    def is_summary(years: Ints, parts: Ints) -> bool:
+        if re.search(r"(?i)month|yyyymm", column.name):
+            return len(set(years[parts == 13])) > 1
+        numbers = (parse_numbers(table, name, None)[0] for name in values[:1])
+        return any(sums_up_its_year(years[rows], parts[rows], each) for each in numbers)
+
     text = cells.str.strip_chars()
-    readings = _by_format(text, date_format, refuse) if date_format else _by_spelling(text, refuse)
+    if date_format:
+        readings = _by_format(text, date_format, refuse)
+    else:
+        readings = _by_spelling(text, refuse, is_summary, continued)
     return [
         Reading(moments.take(rows), how, None if spans is None else spans[rows])
         for moments, how, spans in readings
@@ -109,7 +131,9 @@ def _by_format(text: pl.Series, date_format: str, refuse: Refusal) -> list[Readi
     return [Reading(_stamped(wall, offsets))]
 
 
-def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
+def _by_spelling(
+    text: pl.Series, refuse: Refusal, is_summary: Callable[[Ints, Ints], bool], continued: bool
+) -> list[Reading]:
     not_a_date = f"is not a date; correct it, or give {option('date_format')}"
     parts = _spelt_out(text).str.extract_groups(spellings.DATE_AND_CLOCK).struct.unnest()
     clock, offsets = _clocks(parts, refuse)
@@ -123,7 +147,11 @@ def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
         spelt.append(spelling)
     if spellings.lack_years(spelt):
         raise refuse(0, f"seems to have no year; add it, or give {option('date_format')}")
-    spelt = spellings.in_context(spelt)
+    meanings = in_context(spelt, lambda years, parts: is_summary(years[cells], parts[cells]))
+    if not meanings:
+        odd = [(spelling.fields(DAY_FIRST) or {}).get("p", 0) > 12 for spelling in spelt]
+        raise refuse(int(np.argmax(np.array(odd)[cells])), _SPECIAL_PERIOD)
+    spelt = meanings[0]
 
     has_choice = any(s.fields(DAY_FIRST) != s.fields(YEAR_FIRST) for s in spelt)
     options = {order: _days(spelt, order) for order in (ORDERS if has_choice else ORDERS[:1])}
@@ -140,6 +168,10 @@ def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
     if len(valid) > 1 and not distinct.str.contains(r"^\d\d-\d\d-\d\d$").all():
         valid.pop(YEAR_FIRST, None)
 
+    if continued and not has_choice:
+        others = [_days(other, DAY_FIRST) for other in meanings[1:]]
+        valid |= {str(n): days for n, days in enumerate(others) if None not in days}
+
     spans = np.array([spelling.months_long for spelling in spelt])
     readings: list[Reading] = []
     for order, days in valid.items():
@@ -151,11 +183,13 @@ def _by_spelling(text: pl.Series, refuse: Refusal) -> list[Reading]:
 
 
 def _spelt_out(text: pl.Series) -> pl.Series:
-    """Settle what 2020.1 means by the rest of its column: a quarter, or October without its 0."""
+    """Settle what 2020.1 means by its column: a quarter, or a date that lost a 0."""
     if text.str.contains(r"^\d{4}[-./:]?[1-4]$").all():
         years, parts = text.str.head(4), text.str.tail(1)
         if years.n_unique() > 1 and (parts == "4").any():
             return years + "Q" + parts
+    if text.str.contains(r"^\d\d?\.\d{1,4}$").all() and text.str.contains(r"\.\d{4}").any():
+        return text.str.replace(r"\.\d+", ".") + text.str.extract(r"\.(\d+)").str.pad_end(4, "0")
     if text.str.contains(r"^\d{4}\.\d\d?$").all() and text.str.contains(r"\.0\d").any():
         return text.str.pad_end(7, "0")
     return text
@@ -228,16 +262,32 @@ def choose_reading(
     if len(readings) == 1:
         return readings[0]
     scores = [score(reading.moments) for reading in readings]
+    if not readings[0].how:  # kinds of period, of which the likeliest comes first
+        return readings[int(np.argmax(scores))]
     second, best = np.argsort(scores)[-2:]
     if scores[best] > _CLEARLY_BETTER * scores[second]:
         return readings[best]
     row = int(np.argmax(readings[0].moments.wall != readings[1].moments.wall))
     example = str(column[row])
-    parts = re.match(r"\s*\d+(\D)\d+\D(\d+)", example)
-    mark, year = (parts[1], "%Y" if len(parts[2]) == 4 else "%y") if parts else ("/", "%Y")
-    clock = "".join([" %H:%M", ":%S"][: example.count(":")])
+    formats = [_format_of(example, reading.moments.wall[row]) for reading in readings]
+    such_as = f", such as {quoted_list(formats, 'or')}" if all(formats) else ""
     raise InputError(
         f"Column {quoted(column.name)}: dates such as {quoted(example)} are ambiguous, "
-        f"{' or '.join(reading.how for reading in readings)}; give {option('date_format')}, "
-        f"such as '%d{mark}%m{mark}{year}{clock}' or '%m{mark}%d{mark}{year}{clock}'."
+        f"{' or '.join(reading.how for reading in readings)}; give {option('date_format')}"
+        f"{such_as}."
     )
+
+
+def _format_of(text: str, wall: int) -> str | None:
+    """Return a format that was tried on this cell, and reads it as this time."""
+    text = re.sub(r"(?i)[ap]m$", "%p", cell := text.strip())
+    clock = ["%I" if "%p" in text else "%H", "%M", "%S", "%f"]
+    for month, year in product(["%m", "%b"], ["%Y", "%y"]):
+        for fields in permutations(["%d", month, year]):
+            pattern = text
+            for field in (*fields, *clock):
+                pattern = re.sub(r"\d+|[^\W\d]{3}", field, pattern, count=1)
+            with suppress(ValueError, re.error):
+                if np.datetime64(datetime.strptime(cell, pattern), "us").astype(int) == wall:
+                    return pattern
+    return None

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Bools, Floats
 from steadycast.errors import InputError
 from steadycast.io.table import Table, option, quoted, quoted_list
 
@@ -27,6 +27,7 @@ _WELL_FORMED = {
 }
 _MAYBE_THOUSANDS = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d{1,3})$"
 _MONTH = r"^(\d\d?\.(19|20)\d\d|(19|20)\d\d\.\d\d?)$"  # 01.2020 says nothing of decimals
+DURATION = r"^\s*(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?\s*$"
 _GLANCE = 500  # cells
 # Statistics offices mark a value as provisional, revised, a break and so on. A mark in brackets or
 # a footnote's sign is always a status. Bare letters are Eurostat's and Statistics Canada's.
@@ -39,6 +40,8 @@ def parse_numbers(table: Table, name: str, decimal: str | None) -> tuple[Floats,
     column = table.frame[name]
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
         return column.cast(pl.Float64).to_numpy(), []
+    if column.dtype == pl.Duration:
+        return column.dt.total_hours(fractional=True).to_numpy(), _hours_note(name)
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         raise InputError(f"Column {quoted(name)} holds {column.dtype}, not numbers.")
     column = column.cast(pl.String)
@@ -51,6 +54,16 @@ def parse_numbers(table: Table, name: str, decimal: str | None) -> tuple[Floats,
     if _is_missing(rest).all():
         return values.to_numpy(), _missing_note(name, rest)
     return _parse_written(table, column, decimal)
+
+
+def has_number(column: pl.Series) -> Bools:
+    if column.dtype.is_numeric():
+        return ~np.isnan(column.cast(pl.Float64).to_numpy())
+    if column.dtype != pl.String:
+        return column.is_not_null().to_numpy()
+    number = r"^(\W*|[A-Z]{1,3}\W+)\d[^\p{L}=:/]*([eE][+-]?\d+)?\p{L}{0,12}"
+    pattern = rf"{number}({STATUS_SIGN})?\s*$|{DURATION}"
+    return column.str.contains(pattern).fill_null(False).to_numpy()
 
 
 def _may_group_with_points(column: pl.Series, separator: str | None) -> bool:
@@ -72,6 +85,16 @@ def _is_missing(text: pl.Series) -> pl.Series:
 def _missing_note(name: str, words: pl.Series) -> list[str]:
     shown = sorted(set(words) - {""})
     return [f"In {quoted(name)}, read {quoted_list(shown)} as missing."] if shown else []
+
+
+def _hours_note(name: str) -> list[str]:
+    return [f"In {quoted(name)}, read durations as hours, so that 1:30 is 1.5."]
+
+
+def _hours(durations: pl.Series) -> pl.Series:
+    sign, *parts = durations.str.extract_groups(DURATION).struct.unnest()
+    hours, minutes, seconds = (part.cast(pl.Float64).fill_null(0) for part in parts)
+    return (hours + (minutes + seconds / 60) / 60) * (sign + "1").cast(pl.Float64).fill_null(1)
 
 
 def _without_status(name: str, text: pl.Series) -> tuple[pl.Series, list[str]]:
@@ -104,6 +127,14 @@ def _parse_written(
             cell = cells.filter(wrong)[0]
             place = table.where(column.index_of(cell) or 0)
             raise InputError(f"Column {quoted(column.name)}, {place}: {quoted(cell)} {reason}.")
+
+    def by_row(values: pl.Series) -> Floats:
+        parsed = column.replace_strict(cells, values, default=None, return_dtype=pl.Float64)
+        return parsed.cast(pl.Float64).to_numpy()
+
+    if (timed := text.str.contains(DURATION)).sum() > len(text) / 2:
+        refuse(~timed & (text != "0"), "is not a duration like the others, such as 1:30:00")
+        return by_row(_hours(text)), notes + _hours_note(column.name)
 
     lower = text.str.to_lowercase()
     text = lower.replace_strict(_FLAGS, default=text, return_dtype=pl.String)
@@ -141,9 +172,7 @@ def _parse_written(
     plain = digits.str.replace_all(rf"[^0-9{decimal}]", "").str.replace(",", ".", literal=True)
     values = (plain + parts["power"].fill_null("")).cast(pl.Float64, strict=False)
     values *= parts["scale"].replace_strict(_SCALES, default=1.0, return_dtype=pl.Float64)
-    values = (values * (1 - 2 * negative)).fill_null(np.inf)
-    parsed = column.replace_strict(cells, values, default=None, return_dtype=pl.Float64)
-    return parsed.cast(pl.Float64).to_numpy(), notes
+    return by_row((values * (1 - 2 * negative)).fill_null(np.inf)), notes
 
 
 def _votes(digits: pl.Series) -> tuple[int, int]:

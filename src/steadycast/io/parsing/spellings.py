@@ -53,10 +53,11 @@ _MARKERS = {
     **dict.fromkeys(["q", "qtr", "quarter", "quartal", "t"], "Q"),
     **dict.fromkeys(["w", "wk", "week", "kw"], "W"),
     **dict.fromkeys(["h", "s"], "H"),
+    **dict.fromkeys(["p", "per", "period", "periode"], "P"),
     "m": "M",
 }
 # A shape has Y for four digits, n for one or two, and N for a month's name. Its fields are
-# y(ear), m(onth), d(ay), q(uarter), h(alf-year) and w(eek), for all orders or for each.
+# y(ear), m(onth), d(ay), q(uarter), h(alf-year), w(eek) and p(eriod), for all orders or for each.
 _FIELDS: dict[str, str | tuple[str | None, ...]] = {
     "Ynn": "ymd",
     "nnY": ("dmy", "mdy", None),
@@ -82,6 +83,9 @@ _FIELDS: dict[str, str | tuple[str | None, ...]] = {
     "HnY": "hy",
     "YWn": "yw",
     "WnY": "wy",
+    "YPn": "yp",
+    "PnY": "py",
+    "nPn": "yp",
     "Y": "y",
 }
 _LONGEST = 48  # characters
@@ -100,9 +104,15 @@ class Spelling(NamedTuple):
     def months_long(self) -> int:
         """How many months the period lasts; 0 for days and weeks."""
         names = self.fields(DAY_FIRST) or {}
-        if "d" in names or "w" in names:
+        if "d" in names or "w" in names or "p" in names:
             return 0
         return 1 if "m" in names else 3 if "q" in names else 6 if "h" in names else 12
+
+    @property
+    def whole(self) -> "Spelling":
+        """The year itself, for the 2020 M13 that statistics offices write for its average."""
+        is_year = self.shape == "YMn" and self.numbers[1] == 13
+        return Spelling("Y", self.numbers[:1]) if is_year else self
 
 
 @lru_cache(maxsize=1024)
@@ -114,16 +124,26 @@ def month_number(name: str) -> int | None:
     return _MONTHS.get(_words(name.strip(" .").lower()))
 
 
+def part_name(text: str) -> str | None:
+    """Name the part of a year that a label without a year is, as Jan, Qtr1 and Week 5 are."""
+    found = re.fullmatch(r"(?i)(q|m|[a-z]{2,})\.? ?\d\d?", text.strip())
+    marker = _MARKERS.get(found[1].lower()) if found else month_number(text) and "M"
+    return {"M": "month", "Q": "quarter", "W": "week", "P": "period"}.get(marker or "")
+
+
 def spell(text: str) -> Spelling | None:
     """Split a date without a clock into its numbers, or return None if it is not like one."""
     if len(text) > _LONGEST:
         return None
     text = unicodedata.normalize("NFKC", text).lower()
     text = re.sub(r"^x(?=\d{4}$)| \[yr\d{4}\]$|\.0$", "", text)  # R, the World Bank, floats
+    text = re.sub(r"(?<=\d{4})\W*(q05|s03|a01)$", "", text)  # US labour statistics' years
     if re.search(r"[^\w\s/.,'\-–]|^-", text):
         return None
     if packed := re.fullmatch(r"(1[89]\d\d|20\d\d)(\d\d)(\d\d)?", text):
         text = "-".join(filter(None, packed.groups()))
+    text = re.sub(r"^0(\d\d\W\d{4})$", r"p\1", text)  # SAP's periods have three digits.
+    text = re.sub(r"^((?:19|20)\d\d)\W?0(\d\d)$", r"\1p\2", text)
     shape, numbers = "", []
     for token in re.findall(r"[0-9]+|[^\W0-9_]+", text):
         if token.isascii() and token.isdigit():
@@ -140,19 +160,7 @@ def spell(text: str) -> Spelling | None:
         shape, numbers = "Qnn", numbers if len(text.partition("q")[0]) == 1 else numbers[::-1]
     if shape not in _FIELDS or (shape == "Y" and not FIRST_YEAR <= numbers[0] <= LAST_YEAR):
         return None
-    return Spelling(shape, tuple(numbers))
-
-
-def in_context(spelt: list[Spelling]) -> list[Spelling]:
-    """Reread 2019-20 as a financial year, or 2019-37 as a week, where the whole column says so."""
-    if len(spelt) < 3 or any(spelling.shape != "Yn" for spelling in spelt):
-        return spelt
-    pairs = [spelling.numbers for spelling in spelt]
-    if all((year + 1) % 100 == part for year, part in pairs):
-        return [Spelling("Y", pair[:1]) for pair in pairs]
-    if sum(part > 12 for _, part in pairs) > len(pairs) / 3:
-        return [Spelling("YWn", pair) for pair in pairs]
-    return spelt
+    return Spelling(shape, tuple(numbers)).whole
 
 
 def lack_years(spelt: list[Spelling]) -> bool:
@@ -194,6 +202,8 @@ def first_day(fields: dict[str, int], first_week: Callable[[int], date]) -> date
     """Return the day that a period starts on, or None if there is no such period."""
     month = fields.get("m", 3 * fields.get("q", 1) + 6 * fields.get("h", 1) - 8)
     try:
+        if "p" in fields:  # of thirteen, each four weeks long
+            return date.fromisocalendar(fields["y"], 4 * fields["p"] - 3, 1)
         if "w" in fields:
             week = fields["w"]
             return first_week(fields["y"]) + timedelta(weeks=week - 1) if 1 <= week <= 53 else None

@@ -11,8 +11,8 @@ from steadycast.core.time.units import DAY, SECOND, Moments, first_day_of
 from steadycast.errors import InputError
 from steadycast.io.columns.time_finder import COUNTER_NAMES
 from steadycast.io.parsing import cells
-from steadycast.io.parsing.dates import Reading, packed_width, parse_dates, parse_iso
-from steadycast.io.parsing.numbers import MISSING_WORDS, STATUS_SIGN
+from steadycast.io.parsing.dates import Reading, packed_width, parse_dates, parse_iso, regularity
+from steadycast.io.parsing.numbers import MISSING_WORDS, has_number
 from steadycast.io.parsing.spellings import FIRST_YEAR, LAST_YEAR
 from steadycast.io.table import Table, name_key, option, quoted
 
@@ -61,7 +61,7 @@ def read_times(
             )
         if not numbers.null_count() and (reading := _from_numbers(table, numbers, is_text, dated)):
             return table, [reading]
-    return table, parse_dates(table, column.cast(pl.String), date_format)
+    return table, parse_dates(table, column.cast(pl.String), date_format, values, bool(dated))
 
 
 def drop_untimed(table: Table, time: str, values: list[str]) -> Table:
@@ -115,15 +115,6 @@ def _looks_timed(text: pl.Series) -> Bools:
     return (timed & (~wordy | text.is_in(pl.Series(dates, dtype=pl.String).implode()))).to_numpy()
 
 
-def has_number(column: pl.Series) -> Bools:
-    if column.dtype.is_numeric():
-        return ~np.isnan(column.cast(pl.Float64).to_numpy())
-    if column.dtype != pl.String:
-        return column.is_not_null().to_numpy()
-    number = r"^(\W*|[A-Z]{1,3}\W+)\d[^\p{L}=:/]*([eE][+-]?\d+)?\p{L}{0,12}"
-    return column.str.contains(rf"{number}({STATUS_SIGN})?\s*$").fill_null(False).to_numpy()
-
-
 def _from_numbers(
     table: Table, column: pl.Series, is_text: bool, dated: bool | None
 ) -> Reading | None:
@@ -156,7 +147,7 @@ def _from_numbers(
                 return _from_stamps(numbers.astype(np.int64) * (SECOND // scale), "as Unix time")
     if whole:
         return Reading(moments_of(column if column.dtype.is_integer() else pl.Series(numbers)))
-    if is_text and low >= 1 and high < 13:
+    if is_text and high < 17:
         return None
     row = int(np.argmax(numbers % 1 != 0))
     raise InputError(
@@ -169,6 +160,8 @@ def _is_packed(numbers: np.ndarray, low: float, high: float) -> bool:
     """Tell 202001 and 20200131 from counts, which would pass through a 13th month."""
     if low >= 1800_1 and high <= 2099_4:
         return np.array_equal(np.unique(numbers % 10), [1, 2, 3, 4])  # quarters
+    if low >= 1800_000 and high <= 2099_016:  # SAP's periods, or else days of the year
+        return bool((numbers % 1000).max() <= 16)
     if low >= 1800_01_01 and high <= 2099_12_31:
         numbers = numbers // 100
     elif not (low >= 1800_01 and high <= 2099_53):
@@ -183,21 +176,27 @@ def _refuse_rarely_packed(name: str, numbers: np.ndarray) -> None:
     distinct = np.unique(numbers[:_PACKED_SAMPLE]).astype(np.int64)
     if len(distinct) < 3 or distinct[-1] - distinct[0] < len(distinct):
         return
-    for pattern in _RARELY_PACKED:
-        if all(_spells_date(number, pattern) for number in distinct):
-            raise InputError(
-                f"Column {quoted(name)}: numbers such as {distinct[-1]} look like dates; give "
-                f"{option('date_format')}, such as {pattern!r}, or {option('freq')} 1 for counts."
-            )
+    fits = {pattern: _regularity_as(distinct, pattern) for pattern in _RARELY_PACKED}
+    pattern = max(fits, key=lambda pattern: fits[pattern])
+    if fits[pattern] >= 0:
+        raise InputError(
+            f"Column {quoted(name)}: numbers such as {distinct[-1]} look like dates; give "
+            f"{option('date_format')}, such as {pattern!r}, or {option('freq')} 1 for counts."
+        )
 
 
-def _spells_date(number: int, pattern: str) -> bool:
-    text = str(number).zfill(packed_width(pattern))
-    try:
-        time = datetime.strptime(text, pattern)
-    except ValueError:
-        return False
-    return 1900 <= time.year <= LAST_YEAR and time.strftime(pattern) == text
+def _regularity_as(numbers: np.ndarray, pattern: str) -> float:
+    """Try a format before it is suggested. Return -1 if some number is no date in it."""
+    times = []
+    for number in numbers:
+        text = str(number).zfill(packed_width(pattern))
+        try:
+            times.append(time := datetime.strptime(text, pattern))
+        except ValueError:
+            return -1
+        if not 1900 <= time.year <= LAST_YEAR or time.strftime(pattern) != text:
+            return -1
+    return regularity(moments_of(pl.Series(times)), None)
 
 
 def _from_years(years: Floats) -> Reading | None:

@@ -1,0 +1,148 @@
+"""Pivot tables name each group once. Here every row gets the labels of its groups."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Bools, Floats
+from steadycast.io.columns import totals
+from steadycast.io.columns.time_finder import DATE_NAMES
+from steadycast.io.columns.wide import period_columns
+from steadycast.io.parsing.cells import DATE, TEXT, TOTAL, cell_kind, column_kind, sample
+from steadycast.io.parsing.spellings import part_name
+from steadycast.io.table import Table, free_name, name_key, quoted, quoted_list
+
+GROUP = "group"
+_FEWEST_BLANKS = 0.25  # as a share of rows; fewer are labels that are missing
+_GLANCE = 20  # rows, in which the first group's headings and members show
+_DEEPEST = 3  # levels of headings
+
+
+def level_of(cell: str | None) -> str | None:
+    """Name the column that a label belongs in: "year", "month" and so on. A total has none."""
+    text = (cell or "").strip()
+    if not text or re.search(TOTAL, text):
+        return None
+    if re.fullmatch(r"(FY ?)?(19|20)\d\d(\.0)?|FY ?\d\d", text):
+        return "year"
+    if re.fullmatch(r"[0-5]?\d", text):
+        return "period"
+    return part_name(text) or ("date" if cell_kind(text) == DATE else GROUP)
+
+
+def filled_down(table: Table, regressors: list[str]) -> Table:
+    """Repeat the labels of the leading columns that name each group in its first row only."""
+    frame, filled = table.frame, list[str]()
+    begins = np.zeros(frame.height, dtype=bool)  # a group of the columns to the left
+    for name, inner in pairwise(frame.columns):
+        cells, written = frame[name], frame[name].is_not_null()
+        if not cells.null_count() or name in regressors:
+            break
+        if column_kind(frame[inner]) not in (TEXT, DATE) and name_key(inner) not in DATE_NAMES:
+            break
+        is_member = frame[inner].is_not_null()
+        labels = pl.DataFrame({"label": cells, "outer": np.cumsum(begins)})
+        down = labels.select(pl.col("label").forward_fill().over("outer").alias(name)).to_series()
+        labels = labels.filter(written & is_member)
+        is_sparse = (is_member & ~written).sum() >= _FEWEST_BLANKS * frame[inner].count()
+        if not is_sparse or labels.is_duplicated().any() or down.filter(is_member).has_nulls():
+            break
+        frame, begins = frame.with_columns(down), begins | written.to_numpy()
+        filled.append(name)
+    note = f"Repeated the labels of {quoted_list(filled)} in the blank cells below them."
+    return replace(table, frame=frame).noting(note) if filled else table
+
+
+def unfolded(table: Table, taken: list[str]) -> Table:
+    """Split a first column that has months under years, or the like, into a column per level."""
+    cells = table.frame[:, 0]
+    if cells.dtype != pl.String or cells.name in taken:
+        return table
+    if len({*map(level_of, cells.head(_GLANCE))} - {None}) < 2:
+        return table
+    others = table.others([cells.name])
+    if any(name_key(name) in DATE_NAMES for name in others) or DATE in map(
+        cell_kind, map(str, table.frame.row(table.frame.height // 2)[1:])
+    ):
+        return table
+    distinct = cells.drop_nulls().unique()
+    levels = cells.replace_strict(distinct, [*map(level_of, distinct)], return_dtype=pl.String)
+    known = levels.drop_nulls()
+    order = known.unique(maintain_order=True).to_list()
+    inner = max(order, key=lambda level: (known == level).sum())
+    outer, is_inner = order[: order.index(inner)], levels.eq_missing(inner)
+    columns = {level: cells.set(levels.ne_missing(level), None).forward_fill() for level in outer}
+    has_year = "year" in outer and inner not in (GROUP, "date")
+    has_groups = cells.filter(is_inner).is_duplicated().any() and any(
+        column.filter(is_inner).n_unique() > 1 for column in columns.values()
+    )
+    is_timed = inner not in (GROUP, "period") or not period_columns(others)
+    if not (has_year or has_groups) or not is_timed or set(others) & {*outer, inner}:
+        return table
+    if (
+        inner == "date"
+        and "year" in outer
+        and all(map(_lacks_year, sample(cells.filter(is_inner))))
+    ):
+        cells = cells + " " + columns["year"]
+    kept = ~levels.is_in(outer).fill_null(False).to_numpy()
+    kept[is_inner.arg_true()[-1] + 1 :] = False
+    frame = pl.DataFrame(columns | {inner: cells}).hstack(table.frame[others])
+    note = (
+        f"Split {quoted(table.frame.columns[0])} into {quoted_list([*outer, inner])}, and skipped "
+        f"{table.where(np.flatnonzero(~kept))}, as headings and totals."
+    )
+    return replace(table, frame=frame).noting(note).keep(kept)
+
+
+def _lacks_year(day: str) -> bool:
+    return len(re.findall(r"\d+", day)) == 1 and not re.search(r"\d{4}", day)
+
+
+def with_groups(table: Table, label: str, periods: list[str]) -> Table:
+    """Give headings a column of their own, where they stand in one column with their members.
+
+    A heading's row is blank, or holds the sum of the rows under it.
+    """
+    cells = table.frame[label]
+    is_total = totals.is_labelled(cells)
+    if not is_total.any() and cells.n_unique() == len(cells):
+        return table
+    block = totals.block_of(table, periods)
+    is_blank = np.isfinite(block).sum(axis=1) == 0
+    rows = np.flatnonzero(~is_total & ~is_blank)
+    levels = (
+        [np.flatnonzero(is_blank)]
+        if is_blank[0] and is_blank[: rows.max(initial=0)].sum() > 1
+        else []
+    )
+    for depth in range(_DEEPEST, 0, -1):
+        if (is_heading := _headings(np.nan_to_num(block[rows]), depth)).sum() > 1:
+            levels.append(rows[is_heading])
+            rows = rows[~is_heading]
+    if not levels:
+        return table
+    frame, kept = table.frame, np.ones(len(cells), dtype=bool)
+    for headings in levels:
+        kept[headings] = False
+        names = cells.clear(len(cells)).scatter(headings, cells.gather(headings)).forward_fill()
+        names = names.scatter(np.flatnonzero(is_total), None).alias(free_name(GROUP, frame.columns))
+        frame = frame.clone().insert_column(frame.get_column_index(label), names)
+    note = f"Read {table.where(np.flatnonzero(~kept))} as the headings of groups."
+    return replace(table, frame=frame).noting(note).keep(kept)
+
+
+def _headings(block: Floats, depth: int) -> Bools:
+    """Mark the rows that head groups of this many levels, if such groups make up the table."""
+    found, running = np.zeros(len(block), dtype=bool), np.cumsum(block, axis=0)
+    sizes, row = running.sum(axis=1), 0
+    while row < len(block) - 1:
+        wanted = running[row] + depth * block[row]  # Each level below adds up to it once.
+        last = len(block) - 1 - int(np.abs(sizes[:row:-1] - wanted.sum()).argmin())
+        if np.abs(running[last] - wanted).sum() >= totals.ROUNDING * np.abs(block[row]).sum():
+            break
+        found[row], row = True, last + 1
+    return found & (row == len(block))

@@ -1,0 +1,140 @@
+"""Rows and columns that are labelled as totals, and equal the sum of others."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Bools, Floats
+from steadycast.errors import InputError
+from steadycast.io.columns.wide import end_to_end
+from steadycast.io.parsing.cells import TOTAL
+from steadycast.io.parsing.numbers import has_number, parse_numbers
+from steadycast.io.table import Table, quoted_list
+
+ROUNDING = 0.01  # the share by which rounded parts may miss their total
+# Words that are too common to mark a total unless the numbers agree.
+_LABEL = rf"{TOTAL}|^\s*(all|alle|tous|todos|ensemble)\b|\b(overall|result|resultado|résultat)\b"
+_COMPARED = 50  # periods of a wide table
+_GLANCE = 10_000  # rows of a long one
+_MOST_LEVELS = 32  # sets of columns that subtotals sum over
+
+
+def is_labelled(labels: pl.Series) -> Bools:
+    return labels.cast(pl.String).str.contains(_LABEL).fill_null(False).to_numpy()
+
+
+def total_rows(
+    labels: pl.DataFrame, times: pl.Series, values: Floats, blank: bool = False
+) -> Bools:
+    """Mark the rows that have a total's label, and equal a sum of other rows at every time.
+
+    The parts may be the rows that share its other labels, those just above or below it, or all.
+    With `blank`, a blank label may stand for a total too.
+    """
+    names = [str(place) for place in range(labels.width)]
+    frame = pl.DataFrame(dict(zip(names, labels.cast(pl.String), strict=True)))
+    marked, doubtful, keys = np.zeros(len(times), bool), np.zeros(len(times), bool), []
+    for column in frame:
+        distinct = column.drop_nulls().unique()
+        words = distinct.filter(is_labelled(distinct))
+        groups = words.str.replace_all(_LABEL, "").str.strip_chars(" -:()")  # of "North Total"
+        is_group = groups.is_in(distinct.implode())
+        keys.append(column.replace(words, groups.set(~is_group, None)).alias(f"key{column.name}"))
+        marked |= column.is_in(words.implode()).fill_null(blank).to_numpy()
+        products = words.filter(~is_group & (groups != ""))  # as "Total Care" may be
+        doubtful |= column.is_in(products.implode()).fill_null(False).to_numpy()
+    frame = frame.with_columns(*keys, time=times, value=pl.Series(values, nan_to_null=True))
+    value, part = pl.col("value"), pl.col("part")
+
+    def equal_sums(parts: Bools) -> Bools:
+        rows = frame.with_columns(total=pl.Series(~parts), part=value * pl.Series(parts))
+        found = np.zeros(len(parts), bool)
+        for applies, by in _groupings(rows, [key.name for key in keys]):
+            sums = rows.with_columns(
+                error=(value - part.sum().over("time", *by)).abs(),
+                several=(part != 0).sum().over("time", *by) > 1,
+            ).filter("total")
+            allowed = (value.abs() * pl.col("several")).sum() * ROUNDING
+            agrees = (pl.col("error").sum() <= allowed) & (value.abs().sum() > 0)
+            found[~parts] |= sums.select(agrees.over(names) & applies).to_series().to_numpy()
+        return found
+
+    found = equal_sums(~marked)
+    if (doubtful & ~found).any():
+        found |= equal_sums(~marked | (doubtful & ~found))
+    return found
+
+
+def _groupings(
+    rows: pl.DataFrame, keys: list[str]
+) -> Iterator[tuple[pl.Expr, list[str | pl.Expr]]]:
+    """Yield which totals could sum over a grouping of the rows, and that grouping."""
+    nulls = pl.col(keys).is_null()
+    levels = rows.filter("total").select(nulls).unique(maintain_order=True).head(_MOST_LEVELS)
+    for level in levels.rows():
+        applies = pl.all_horizontal(
+            pl.col(k).is_null() == n for k, n in zip(keys, level, strict=True)
+        )
+        yield applies, [key for key, summed in zip(keys, level, strict=True) if not summed]
+    below = rows.select(pl.col("total").cum_sum().over("time")).to_series()
+    for by in ([], [pl.lit(below)], [pl.lit(below - rows["total"])]):
+        yield pl.lit(True), [*by]
+
+
+def numbers_in(table: Table, cells: pl.Series) -> Floats:
+    """Return the cells' numbers, or none if there is a fault, which their real reading names."""
+    cells = cells.clone().scatter(np.flatnonzero(~has_number(cells)), None)
+    try:
+        return parse_numbers(
+            Table(frame=cells.to_frame(), separator=table.separator), cells.name, None
+        )[0]
+    except InputError:
+        return np.full(len(cells), np.nan)
+
+
+def block_of(table: Table, columns: list[str], by_row: bool = True) -> Floats:
+    """Return (series, periods) numbers for some periods. The series are rows, or else columns."""
+    frame = table.frame
+    count = len(columns) if by_row else frame.height
+    some = np.unique(np.linspace(0, count - 1, _COMPARED).astype(int))
+    frame, columns = (frame, [columns[n] for n in some]) if by_row else (frame[some], columns)
+    block = numbers_in(table, end_to_end(frame, columns)).reshape(len(columns), -1)
+    return block.T if by_row else block
+
+
+def total_series(labels: pl.DataFrame, block: Floats, blank: bool = False) -> Bools:
+    """Do what `total_rows` does, for series with a row each of labels and of `block`."""
+    series, times = np.indices(block.shape).reshape(2, -1)
+    return total_rows(labels[series], pl.Series(times), block.ravel(), blank)[:: block.shape[1]]
+
+
+def without_total_columns(table: Table, columns: list[str]) -> list[str]:
+    names = pl.Series(columns)
+    if not is_labelled(names).any():
+        return columns
+    found = total_series(names.to_frame(), block_of(table, columns, by_row=False))
+    return names.filter(~found).to_list()
+
+
+def without_total_rows(
+    table: Table, suspects: list[str], labels: list[str], time: str, target: str
+) -> Table:
+    """Drop the totals from a table with a row per observation, if any of `suspects` names one."""
+    frame = table.frame
+    # A total comes with every time, so it shows among the last rows or among scattered ones.
+    some = np.random.default_rng(0).integers(frame.height, size=_GLANCE)
+    some = np.union1d(some, np.arange(max(frame.height - _GLANCE, 0), frame.height))
+    if not any(is_labelled(frame[name].gather(some)).any() for name in suspects):
+        return table
+    values = numbers_in(table, frame[target])
+    return skipping(table, total_rows(frame[labels], frame[time], values), labels)
+
+
+def skipping(table: Table, totals: Bools, labels: list[str]) -> Table:
+    if not totals.any():
+        return table
+    rows = table.frame[labels].filter(totals).cast(pl.String).unique(maintain_order=True).rows()
+    names = quoted_list("/".join(filter(None, row)) for row in rows)
+    note = f"Skipped {names}, as totals of other rows; a hierarchy forecasts such sums."
+    return table.noting(note).keep(~totals)

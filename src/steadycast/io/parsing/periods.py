@@ -1,0 +1,76 @@
+"""What the numbered parts of a year are, which only their whole column can tell."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Floats, Ints
+from steadycast.io.parsing.spellings import DAY_FIRST, Spelling, full_years
+
+_PERIODS = {"Yn", "nY", "YPn", "PnY", "nPn"}
+_WEEKS_IN_A_YEAR = (52, 53)
+
+
+def in_context(
+    spelt: list[Spelling], is_summary: Callable[[Ints, Ints], bool]
+) -> list[list[Spelling]]:
+    """Reread 2019-20 as a financial year, 2019-37 as a week, and P7 as a month or a thirteenth.
+
+    Return each possible reading, the likeliest first. `is_summary` tells from each spelling's year
+    and number whether a thirteenth period stands for its year.
+    """
+    shapes = {spelling.shape for spelling in spelt}
+    if shapes == {"Yn"} and len(spelt) > 2:
+        pairs = [spelling.numbers for spelling in spelt]
+        if all((year + 1) % 100 == part for year, part in pairs):
+            return [[Spelling("Y", pair[:1]) for pair in pairs]]
+        if sum(part > 12 for _, part in pairs) > len(pairs) / 3:
+            return [[Spelling("YWn", pair) for pair in pairs]]
+    if not shapes & _PERIODS:
+        return [spelt]
+    every = [s.fields(DAY_FIRST) or {} if s.shape in _PERIODS else {} for s in spelt]
+    full = full_years({f["y"] for f in every if f and f["y"] < 100})
+    years, parts = np.array(
+        [(full.get(year := f.get("y", 0), year), f.get("p", f.get("m", 0))) for f in every]
+    ).T
+
+    def written(marker: str) -> list[Spelling]:
+        return [
+            Spelling(f"Y{marker}n", (int(year), int(part))).whole if s.shape in _PERIODS else s
+            for s, year, part in zip(spelt, years, parts, strict=True)
+        ]
+
+    last, is_marked = parts.max(), any("P" in shape for shape in shapes)
+    ended = set(years[parts == last])
+    is_usual = ended >= {year for year in years[parts == last - 1] if year < years.max()}
+    if last == 13 and is_summary(years, parts):
+        return [written("M")]
+    if last == 13 and is_usual and (is_marked or len(ended) > 1):
+        return [written("P")]
+    if not is_marked:
+        return [spelt]
+    if last in _WEEKS_IN_A_YEAR:
+        return [written("W")]
+    if last > 12:
+        return []
+    return [written("Q" if last == 4 and min(ended) < years.max() else "M"), written("P")]
+
+
+def sums_up_its_year(years: Ints, parts: Ints, values: Floats) -> bool:
+    """Tell whether period 13 holds the mean or the sum of the others, but for rounding."""
+    value, is_last = pl.col("value"), pl.col("part") == 13
+    rows = pl.DataFrame({"year": years, "part": parts, "value": values}).drop_nans()
+    whole = (
+        rows.group_by("year")
+        .agg(
+            last=value.filter(is_last).mean(),
+            rest=value.filter(~is_last).mean(),
+            share=is_last.mean(),
+        )
+        .filter(pl.col("share").is_close(1 / 13))
+    )
+    last, rest = whole["last"].to_numpy(), whole["rest"].to_numpy()
+    known = rows.filter(is_last)["value"].to_numpy()
+    unit = next((10.0**-n for n in range(9) if np.allclose(known.round(n), known, 0, 1e-11)), 1e-8)
+    return len(whole) > 0 and any((np.abs(last / n - rest) <= unit).all() for n in (1, 12))
