@@ -13,15 +13,15 @@ import numpy as np
 
 from steadycast.arrays import Floats, run_sums
 from steadycast.core.distribution import ends_of_interval
-from steadycast.core.marginals import scores_of
 from steadycast.core.panel import Panel
 from steadycast.forecasting.hierarchy.tree import Tree
 from steadycast.forecasting.predictor import WEIGHING_LEVEL
 from steadycast.kernels.reconciliation import ROWS_OF_WORK, reconcile_steps
 from steadycast.models.recipe import Recipe
 from steadycast.parallel import run_pieces, split
+from steadycast.probability import normal_quantile
 
-_WIDTH = float(np.ptp(scores_of(ends_of_interval(WEIGHING_LEVEL))))  # in standard deviations
+_WIDTH = float(np.ptp(normal_quantile(ends_of_interval(WEIGHING_LEVEL))))  # in standard deviations
 _ROUNDING = 1e-12
 
 
