@@ -12,6 +12,7 @@ from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums,
 from steadycast.errors import InputError
 
 if TYPE_CHECKING:
+    from steadycast.core.pool import Pool
     from steadycast.core.time.calendar import Calendar
 
 
@@ -34,6 +35,7 @@ class Batch:
     calendar: Calendar
     transactions: bool = False  # the values are summed sales, so a negative one is only a return
     takes_new: bool = False  # a window with one value is a new product, and gets a forecast
+    pool: Pool | None = None  # what the panel's series share
 
     def __len__(self) -> int:
         return len(self.series)
@@ -136,8 +138,8 @@ class Batch:
         return replace(self, x=x, names=names, auxiliary=())
 
     def with_values(self, y: Floats) -> Batch:
-        """Return the same windows holding other values, and no columns."""
-        return replace(self, y=y, x=np.empty((len(y), 0)), names=(), auxiliary=())
+        """Return the same windows holding other values, with no columns and no peers."""
+        return replace(self, y=y, x=np.empty((len(y), 0)), names=(), auxiliary=(), pool=None)
 
     def extended(self, future: Floats) -> tuple[Batch, Bools]:
         """Add blank rows with these (windows, horizon, columns) regressors; mark the old rows."""

@@ -1,0 +1,1 @@
+"""What a series borrows from its peers: their index, slopes, spread and closures."""

@@ -1,0 +1,78 @@
+"""Running means along the last axis. Gaps are NaN, and count for nothing."""
+
+import numpy as np
+
+from steadycast.arrays import Floats, Ints, equal_runs, places
+from steadycast.kernels.fading import fading_means
+
+
+def zeroed(values: Floats) -> Floats:
+    return np.where(np.isnan(values), 0.0, values)
+
+
+def earlier_mean(values: Floats, decay: float, offsets: Ints | None = None) -> Floats:
+    """Return the fading mean of the earlier values: of each run, if `offsets` cut the axis up."""
+    flat, width = np.ascontiguousarray(values, np.float64).ravel(), values.shape[-1]
+    starts = np.arange(0, len(flat), width)
+    if offsets is not None:
+        starts = (starts[:, None] + offsets[:-1]).ravel()
+    means = np.empty_like(flat)
+    fading_means(flat, np.append(starts, len(flat)), np.full(len(starts), decay), means)
+    return means.reshape(values.shape)
+
+
+def levels(values: Floats, decay: float) -> Floats:
+    """Return the fading mean before each value, and after the last."""
+    return earlier_mean(np.concatenate([values, values[..., :1]], axis=-1), decay)
+
+
+def deviations(values: Floats, decay: float, offsets: Ints | None = None, lag: int = 1) -> Floats:
+    """Return each value less the fading mean of those a multiple of `lag` places before it."""
+    if lag == 1:
+        return values - earlier_mean(values, decay, offsets)
+    lengths = np.array(values.shape[-1:]) if offsets is None else np.diff(offsets)
+    phases = np.arange(len(lengths)).repeat(lengths) * lag + places(lengths) % lag
+    order, found = np.argsort(phases, kind="stable"), np.empty(values.shape)
+    found[..., order] = deviations(values.take(order, axis=-1), decay, equal_runs(phases[order]))
+    return found
+
+
+def running_sums(values: np.ndarray, offsets: Ints) -> Floats:
+    """Sum each run up to each place. Unlike one long sum, it leaves no rounding to the next run."""
+    return zeroed(earlier_mean(values, 1.0, offsets)) * places(np.diff(offsets)) + values
+
+
+def mean(values: Floats, default: float = 0.0) -> Floats:
+    count = np.count_nonzero(~np.isnan(values), axis=-1)
+    return np.where(count > 0, zeroed(values).sum(axis=-1) / np.maximum(count, 1), default)
+
+
+def centred_mean(values: Floats, span: int) -> Floats:
+    """Return the mean of the `span` places around each, or at the ends of the nearest so many."""
+    width = values.shape[-1]
+    low = (np.arange(width) - span // 2).clip(0, max(width - span, 0))
+    sums = np.zeros((2, *values.shape[:-1], width + 1))
+    np.cumsum([zeroed(values), ~np.isnan(values)], axis=-1, out=sums[..., 1:])
+    total, count = sums.take(np.minimum(low + span, width), axis=-1) - sums.take(low, axis=-1)
+    return total / np.where(count > 0, count, np.nan)
+
+
+def lagged(values: Floats, lag: int) -> Floats:
+    found = np.full(values.shape, np.nan)
+    found[..., lag:] = values[..., : max(values.shape[-1] - lag, 0)]
+    return found
+
+
+def products(left: Floats, right: Floats) -> Floats:
+    """Return (windows, a, b) sums of products of (windows, a, dates) and (windows, b, dates)."""
+    return np.einsum("wat,wbt->wab", left, right)
+
+
+def shrunk(squares: Floats, crosses: Floats, prior: Floats, precision: Floats) -> Floats:
+    """Solve each window's normal equations, with a normal prior of this precision matrix."""
+    pulled = crosses + (precision * prior[..., None, :]).sum(axis=-1)
+    return np.linalg.solve(squares + precision, pulled[..., None])[..., 0]
+
+
+def diagonal(values: Floats) -> Floats:
+    return values[..., None] * np.eye(values.shape[-1])

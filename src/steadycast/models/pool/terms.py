@@ -1,0 +1,115 @@
+"""What each row adds to the pool. Nothing in a row's terms depends on a later row."""
+
+from functools import cached_property
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, groups_of, offsets_of
+from steadycast.core.batch import Batch
+from steadycast.models.pool.means import deviations, earlier_mean, running_sums, zeroed
+
+DECAY = 0.85  # of the level that a deviation is measured from
+SHIFT = 0.1  # Logs are of the value plus this share of the series' mean, so that 0 has one.
+_FARTHEST = 3.0  # deviation in logs
+# A series' weight is one over its variance, which starts from the first and stays over the second.
+_FIRST_VARIANCE, _LEAST_VARIANCE = 0.1, 0.003
+
+
+def regressors_of(batch: Batch, x: Floats | None = None) -> Floats:
+    """Return the user's own regressors among the last axis of `x`, moved to the first."""
+    named = [batch.names.index(name) for name in batch.regressors]
+    return np.moveaxis(batch.x if x is None else x, -1, 0)[named]
+
+
+def states_of(x: Floats) -> Bools:
+    """Mark where each regressor is 0, then where each is 1."""
+    return np.concatenate([x == 0, x == 1])
+
+
+def short_cycle(seasons: Floats) -> Ints:
+    """Return the cycle inside a longer one, such as the week of daily data, or 1."""
+    nested = seasons.max(axis=1) > seasons[:, 0]
+    return np.where(nested, np.rint(seasons[:, 0]).clip(1), 1).astype(np.int64)
+
+
+class Terms:
+    """The (columns, rows) terms of windows that begin where their series do."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.x = batch, regressors_of(batch)
+
+    def _so_far(self, values: np.ndarray) -> Floats:
+        return running_sums(values, self.batch.offsets)
+
+    def _ever(self, marks: Bools) -> Bools:
+        """Tell whether a row at or before each is marked."""
+        return marks | (earlier_mean(marks, 1.0, self.batch.offsets) > 0)
+
+    @cached_property
+    def sales(self) -> Floats:
+        """For each regressor's 0 and 1, whether the row is in that state and is zero; then
+        whether it is in that state and is not."""
+        y, states = self.batch.y, states_of(self.x)
+        return np.concatenate([states & (y == 0), states & (np.abs(y) > 0)]).astype(np.float64)
+
+    @cached_property
+    def _scaled(self) -> tuple[Floats, Floats]:
+        """The logged values, then the regressors free of units: in two forms, of which the second
+        is for those that have been positive so far."""
+        y, x = self.batch.y, self.x
+        usable = (y >= 0) & ~np.isnan(x).any(axis=0)
+        if len(x) and (y == 0).any():  # A zero in a state that has never sold may be a closure.
+            states = states_of(x)
+            usable &= ~(states & ~self._ever(states & (y > 0))).any(axis=0)
+        total, count = self._so_far(np.array([np.where(usable, y, 0.0), usable]))
+        usable &= total > 0
+        z = np.log(np.where(usable, y + SHIFT * total / np.maximum(count, 1), np.nan))
+        return z, np.where(usable, x, np.nan)
+
+    @cached_property
+    def _units(self) -> tuple[Bools, Floats]:
+        """Whether each regressor has been positive so far, and else its unit."""
+        x = self._scaled[1]
+        return ~self._ever(x <= 0), np.fmax(earlier_mean(np.abs(x), 1.0, self.batch.offsets), 1)
+
+    def _deviations(self, lags: Ints) -> Floats:
+        """Return the deviations of the logged values, then of each regressor."""
+        batch, (z, x), (positive, unit) = self.batch, self._scaled, self._units
+        both = np.concatenate([z[None], np.log(np.where(x > 0, x, np.nan)), x])
+        for (lag,), windows in groups_of(lags[:, None], lags > 0):
+            rows = batch.rows(windows) if len(windows) < len(batch) else slice(None)
+            both[:, rows] = deviations(
+                both[:, rows], DECAY, offsets_of(batch.lengths[windows]), lag
+            )
+        logged, plain = np.split(both[1:], 2)
+        found = np.concatenate([both[:1], np.where(positive, logged, plain / unit)])
+        return found.clip(-_FARTHEST, _FARTHEST)
+
+    @cached_property
+    def _plain(self) -> Floats:
+        return self._deviations(np.ones(len(self.batch), dtype=np.int64))
+
+    @cached_property
+    def _weight(self) -> Floats:
+        known = ~np.isnan(self._plain[0])
+        squares, count = self._so_far(np.array([zeroed(self._plain[0]) ** 2, known]))
+        return known / ((squares + _FIRST_VARIANCE) / np.maximum(count, 1) + _LEAST_VARIANCE)
+
+    @cached_property
+    def index(self) -> Floats:
+        """1, the weight, and the weight times: the squared deviation, then each deviation."""
+        found, weight = zeroed(self._plain), self._weight
+        return np.concatenate([[weight > 0, weight, weight * found[0] ** 2], weight * found])
+
+    @cached_property
+    def moments(self) -> Floats:
+        """The weight times each product of two deviations, as in `np.triu_indices`.
+
+        Like is compared with like, so that the weekday is not taken for a regressor's effect.
+        """
+        if not len(self.x):
+            return np.empty((0, len(self.batch.y)))
+        lags = short_cycle(self.batch.seasons)
+        found = zeroed(self._deviations(lags) if (lags > 1).any() else self._plain)
+        first, second = np.triu_indices(len(found))
+        return (self._weight * found)[first] * found[second]
