@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
+from steadycast.core.pool import Totals
 from steadycast.core.time.intake import Survey
 from steadycast.io.table import name_key
 
@@ -26,10 +27,11 @@ class DataOptions(TypedDict, total=False):
     # What a cluster found over all partitions.
     survey: Survey | None
     labels: dict[str, list[str]] | None
+    totals: Totals | None
 
 
 AGGREGATES = ("sum", "mean", "median", "min", "max", "first", "last")
-FROM_CLUSTERS = ("survey", "labels")
+FROM_CLUSTERS = ("survey", "labels", "totals")
 MISSING = ("zero", "gap")
 
 
