@@ -25,7 +25,7 @@ def asymmetry_chart(
     `rows` returns the series' rows of a table of the result.
     """
     prefix = "" if label == target else f"{shorten(label)}: "
-    target, driver = shorten(target, 18), shorten(driver, 18)
+    target, driver = (shorten(name, 18) for name in (target, driver))
     with new_chart(4, height=1.7) as chart:
         history, naive, fit, response = chart.axes
         history.set_title(f"{prefix}{target} and its baseline")

@@ -1,4 +1,4 @@
-"""The audit's finding on the one-step errors: a bias, a pattern, or a stormy spell."""
+"""The audit's finding on the one-step errors: a bias, a pattern, or a volatile spell."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -22,18 +22,20 @@ from steadycast.checks.residuals.measures import (
 )
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
+from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.forecasting.tables import TableRows
 from steadycast.models.fitted import Fitted
 from steadycast.page.dates import noun
 from steadycast.page.parts import Evidence, grid
 from steadycast.page.plot import Plot, Trace, outline
+from steadycast.probability import normal_quantile
 from steadycast.wording import count, number, p_value
 
 # Normality is reported but not judged: the check of the intervals tells whether it matters.
-_PATTERN_P, _VOLATILITY_P, _BIAS_P = 0.005, 0.01, 0.005
+_STRICT = 0.005  # for each of three tests
 # A long series makes any flaw significant, so it must also be large enough to matter. A bias or a
 # correlation of 0.3 is a tenth of the squared error.
-_MATERIAL, _CLUSTERED, _STORMY = 0.3, 0.1, 1.5
+_MATERIAL, _CLUSTERED, _VOLATILE = 0.3, 0.1, 1.5
 _ROUNDING = 1e-9
 _MOST_DRAWN = 2_000
 
@@ -72,7 +74,7 @@ def judge(case: Case) -> Findings:
 def _finding(case: Case, series: int, row: dict[str, Any]) -> Finding:
     if row["n"] < FEWEST_ERRORS:
         return skipped(f"it leaves {count(row['n'], 'error')}, and the tests need {FEWEST_ERRORS}")
-    if row["bias_p"] < _BIAS_P and abs(row["bias"]) > _MATERIAL:
+    if row["bias_p"] < _STRICT and abs(row["bias"]) > _MATERIAL:
         way = "low" if row["bias"] > 0 else "high"
         return Finding(
             WARN,
@@ -92,23 +94,23 @@ def _finding(case: Case, series: int, row: dict[str, Any]) -> Finding:
         f"they have a correlation of {row['worst_acf']:.2f} with those "
         f"{case.periods(series, row['worst_lag'])} before ({test})."
     )
-    if row["ljung_box_p"] < _PATTERN_P and largest > _MATERIAL:
+    if row["ljung_box_p"] < _STRICT and largest > _MATERIAL:
         advice = "Look for a season or a driver that the model lacks."
         brief = "Its errors follow a pattern, so the model has missed something."
         return Finding(WARN, f"Its errors follow a pattern: {pattern}", advice, largest, brief)
-    clustered = row["volatility_p"] < _VOLATILITY_P and row["volatility_acf"] > _CLUSTERED
-    if clustered and row["latest_size"] > _STORMY:
+    clustered = row["volatility_p"] < _STRICT and row["volatility_acf"] > _CLUSTERED
+    if clustered and row["latest_size"] > _VOLATILE:
         size = f"{row['latest_size']:.1f} times their usual size"
         return Finding(
             WARN,
-            f"Its errors come in calm and stormy spells ({p_value(row['volatility_p'])}), and the "
-            f"latest are {size}.",
+            f"Its errors come in calm and volatile spells ({p_value(row['volatility_p'])}), and "
+            f"the latest are {size}.",
             "Expect large errors while this spell lasts.",
             row["latest_size"],
-            f"The series is in a stormy spell: its latest errors are {size}.",
+            f"The series is in a volatile spell: its latest errors are {size}.",
         )
-    spells = " They come in calm and stormy spells, but this is no stormy one." if clustered else ""
-    if row["ljung_box_p"] >= 0.05:
+    spells = " They come in calm and volatile spells, and this is a calm one." if clustered else ""
+    if row["ljung_box_p"] >= SIGNIFICANCE:
         fact = f"Its {row['n']:,} one-step errors show no clear pattern ({test})."
         return Finding(OK, fact + spells, value=largest)
     if largest > _MATERIAL:
@@ -163,7 +165,7 @@ def _plots(case: Case, lags: int) -> list[Plot]:
         title += f", on the {scale} scale"
     rows, n = outline(run.residuals, _MOST_DRAWN), np.count_nonzero(~np.isnan(run.residuals))
     acf, pairs = (each[0] for each in autocorrelations(run.residuals, run.batch.offsets, lags))
-    reach = 1.96 * np.sqrt(pairs / (n * (n + 2)))
+    reach = normal_quantile(1 - SIGNIFICANCE / 2) * np.sqrt(pairs / (n * (n + 2)))
     pattern = [
         Trace("Correlation", acf, "blue", "bars"),
         Trace("Chance", -reach, "grey", upper=reach),
