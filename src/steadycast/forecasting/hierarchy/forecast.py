@@ -8,13 +8,16 @@ from numbers import Real
 
 import numpy as np
 
+from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.forecasting.forecasts import Forecasts
-from steadycast.forecasting.hierarchy.nodes import with_sums
+from steadycast.forecasting.hierarchy.members import silences
+from steadycast.forecasting.hierarchy.nodes import future_of_nodes, slopes_of, with_sums
 from steadycast.forecasting.hierarchy.reconcile import Limits, follow, reconcile
 from steadycast.forecasting.hierarchy.tree import Tree
 from steadycast.forecasting.predictor import WEIGHING_LEVEL, Part, Predictor
 from steadycast.forecasting.spans import spans_of
+from steadycast.io.table import quoted_list
 from steadycast.models.model import Model
 from steadycast.wording import count
 
@@ -38,9 +41,10 @@ def forecast_nodes(
     panel, request = bottom.panel, predictor.request
     panel.require_survivor(bottom.failures | panel.problems)
     tree = Tree.of(panel, request.hierarchy or (), without=bottom.failures)
-    nodes, sums = with_sums(panel, tree), np.arange(len(panel), len(panel) + tree.n_sums)
+    weights = slopes_of(panel)
+    nodes, sums = with_sums(panel, tree, weights), np.arange(len(panel), len(panel) + tree.n_sums)
     futures = {
-        name: future if future is None else tree.add_up(future) / tree.sizes[:, None, None]
+        name: future if future is None else future_of_nodes(tree, future, weights)
         for name, future in predictor.futures.items()
     }
     windows = Windows.from_start(nodes, sums, nodes.lengths[sums])
@@ -61,6 +65,12 @@ def forecast_nodes(
     steps[:, :, list(base.failures)] = np.nan
 
     limits, names = Limits.of(model, panel), predictor.readout.names
+    # A series that has ended has nothing more to come.
+    limits.lower[tree.ended] = limits.upper[tree.ended] = steps[:, :, tree.ended] = 0
+    values[:, :, tree.ended] = 0
+    for series in tree.ended if request.total_by else ():
+        own = nodes.values[nodes.offsets[series] : nodes.offsets[series + 1]]
+        values[:, :, series, 0] = np.nansum(own[::-1][: -spans.starts[series, 0]])
     for columns, (mean, widths) in zip(values, steps, strict=True):
         own, bounds = reconcile(tree, mean, widths, limits, threads)[: len(panel)], limits
         if request.total_by:
@@ -81,14 +91,30 @@ def forecast_nodes(
         series=kept.repeat(width),
         positions=(nodes.lengths[kept, None] + stamps).ravel(),
         values=values[:, :, kept].reshape(*values.shape[:2], -1),
-        failures=bottom.failures,
-        notes=bottom.notes + _notes(tree, len(base.failures) - len(bottom.failures)),
+        failures={s: bottom.failures[s] for s in bottom.failures.keys() - set(tree.ended)},
+        notes=bottom.notes + _notes(panel, tree, len(base.failures) - len(bottom.failures)),
     )
 
 
-def _notes(tree: Tree, unfitted_sums: int) -> list[str]:
+def _notes(panel: Panel, tree: Tree, unfitted_sums: int) -> list[str]:
     notes = []
-    if left_out := tree.n_bottom - len(tree.members):
+    if len(tree.totals):
+        notes.append(
+            f"Left out {quoted_list(map(panel.label, tree.totals))}, as totals of other series."
+        )
+    if len(tree.ended):
+        notes.append(
+            f"Took {quoted_list(map(panel.label, tree.ended))} to have ended or moved, and so to "
+            "be 0 from then on."
+        )
+    silent = silences(panel)[np.setdiff1d(tree.members, tree.ended)]
+    if late := int(np.count_nonzero(silent > silent.min(initial=len(panel.values)))):
+        notes.append(
+            f"To add up, {count(late, 'series')} ending early went on through a gap to the others' "
+            "end. If nothing was sold there, give missing='zero' (--missing zero) and as_of= "
+            "(--as-of)."
+        )
+    if left_out := tree.n_bottom - len(tree.members) - len(tree.totals):
         notes.append(f"The sums leave out the {count(left_out, 'series')} that failed.")
     if unfitted_sums:
         notes.append(

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
 from steadycast.core import limits
 from steadycast.core.panel import Panel, id_column
 from steadycast.errors import InputError
+from steadycast.forecasting.hierarchy.members import silences
 from steadycast.forecasting.hierarchy.tree import Tree
 from steadycast.forecasting.request import ALL
 
 # A sum is itself a gap where more than this share of it stands in for its members' gaps.
 _MOST_FILLED = 0.25
+_SLIGHT = 1e-9  # the weight of a series that matters only where it is alone
 _STEPS_COMPARED = (0, 1, 2, 3, 200)  # calendars that agree this far ahead are the same
 
 
@@ -74,12 +76,17 @@ def to_one_end(panel: Panel) -> Panel:
     return replace(panel, values=values, offsets=offsets, regressors=regressors, has_row=None)
 
 
-def with_sums(panel: Panel, tree: Tree) -> Nodes:
+def with_sums(panel: Panel, tree: Tree, weights: Floats | None = None) -> Nodes:
     """Return every node of a panel whose series end together.
 
-    A series counts as 0 before its start, and as its last value in a gap. A sum's regressors are
-    the means of its members'.
+    A series counts as 0 before its start and once it has ended, and as its last value in a gap.
+    A sum's regressors are the means of its members', with any (series, regressors) `weights`.
     """
+    weights = np.ones((len(panel), panel.regressors.shape[1])) if weights is None else weights
+    if len(tree.ended):
+        silent, values = silences(panel)[tree.ended], panel.values.copy()
+        values[ranges(panel.offsets[tree.ended + 1] - silent, silent)] = 0
+        panel = replace(panel, values=values)
     members = panel if len(tree.members) == len(panel) else panel.take(tree.members)
     parents = tree.parents.ravel()
     by_length = np.lexsort((-np.tile(members.lengths, len(tree.parents)), parents))
@@ -101,9 +108,10 @@ def with_sums(panel: Panel, tree: Tree) -> Nodes:
     if gaps.any():
         values[summed(np.abs(filled) * gaps) > _MOST_FILLED * summed(np.abs(filled))] = np.nan
     regressors = np.empty((len(values), panel.regressors.shape[1]))
-    for mean, column in zip(regressors.T, members.regressors.T, strict=True):
+    for mean, column, own in zip(regressors.T, members.regressors.T, weights.T, strict=True):
+        weight = own[tree.members].repeat(members.lengths) * ~np.isnan(column)
         with np.errstate(invalid="ignore"):
-            mean[:] = summed(np.nan_to_num(column)) / summed(1.0 - np.isnan(column))
+            mean[:] = summed(np.nan_to_num(column) * weight) / summed(weight)
 
     ids = []
     for name, column in zip(panel.id_names, panel.ids, strict=True):
@@ -118,6 +126,29 @@ def with_sums(panel: Panel, tree: Tree) -> Nodes:
         has_row=None,
         ids=tuple(ids),
     )
+
+
+def slopes_of(panel: Panel) -> Floats:
+    """Return how far each series moves with each regressor, from period to period.
+
+    With these as weights, the mean of a regressor is in proportion to its effect on a sum.
+    """
+    dy, dx = (np.diff(each, axis=0, prepend=np.nan) for each in (panel.values, panel.regressors))
+    dy[panel.offsets[:-1][panel.lengths > 0]] = np.nan
+    dx[np.isnan(dy)] = np.nan
+    moved, varied = (
+        run_sums(np.nan_to_num(dx * each), panel.offsets) for each in (dy[:, None], dx)
+    )
+    slopes = np.divide(np.abs(moved), varied, np.zeros_like(moved), where=varied > 0)
+    return slopes + _SLIGHT * (slopes.max(axis=0) + _SLIGHT)
+
+
+def future_of_nodes(tree: Tree, future: Floats, weights: Floats) -> Floats:
+    """Return every node's future regressors, from those of the series that go on."""
+    weights = weights[:, None].copy()
+    weights[tree.ended] *= _SLIGHT
+    sums, shares = (tree.add_up(each)[len(future) :] for each in (future * weights, weights))
+    return np.concatenate([future, sums / shares])
 
 
 def _last_known(gaps: Bools) -> Ints:

@@ -13,6 +13,7 @@ from scipy import sparse
 from steadycast.arrays import Floats, Ints
 from steadycast.core.panel import Panel
 from steadycast.errors import InputError
+from steadycast.forecasting.hierarchy.members import ended_in, totals_in
 from steadycast.forecasting.request import Groupings
 from steadycast.io.table import name_key, option, quoted, quoted_list
 
@@ -25,12 +26,17 @@ class Tree:
     groupings: Groupings  # as the panel spells them; the last, the total's, is empty
     members: Ints  # the bottom series that count in the sums
     parents: Ints  # (groupings, members): the sum, counted from the first, that each belongs to
+    totals: Ints  # the bottom series that are no members because they are sums of others
+    ended: Ints  # the members that count as 0 after their last value
 
     @classmethod
     def of(cls, panel: Panel, groupings: Groupings, without: Collection[int] = ()) -> Tree:
-        """Group the series that could be read, but for those `without`."""
+        """Group the series that could be read, but for totals and those `without` a forecast."""
         groupings = spelled(panel, groupings)
-        members = np.setdiff1d(np.flatnonzero(panel.lengths), list(without))
+        totals, ended = totals_in(panel), ended_in(panel)
+        without = set(without) - set(ended)  # Those need none.
+        members = np.setdiff1d(np.flatnonzero(panel.lengths), [*without, *totals])
+        members = members if len(members) else np.setdiff1d(totals, list(without))
         ids = pl.DataFrame(panel.id_columns)[members]
         parents, n_sums = [], 0
         for names in groupings:
@@ -38,7 +44,10 @@ class Tree:
             if names:
                 parents[-1] += ids[list(names)].to_struct().rank("dense").to_numpy() - 1
             n_sums = parents[-1].max() + 1
-        return cls(len(panel), groupings, members, np.array(parents))
+        ended = np.intersect1d(ended, members)
+        return cls(
+            len(panel), groupings, members, np.array(parents), np.setdiff1d(totals, members), ended
+        )
 
     @property
     def n_sums(self) -> int:

@@ -74,6 +74,8 @@ def unfolded(table: Table, taken: list[str]) -> Table:
     order = known.unique(maintain_order=True).to_list()
     inner = max(order, key=lambda level: (known == level).sum())
     outer, is_inner = order[: order.index(inner)], levels.eq_missing(inner)
+    if GROUP in outer[1:] and cells.filter(levels == GROUP).n_unique() == 1:
+        outer.remove(GROUP)  # It is a slip, or a remark.
     columns = {level: cells.set(levels.ne_missing(level), None).forward_fill() for level in outer}
     has_year = "year" in outer and inner not in (GROUP, "date")
     has_groups = cells.filter(is_inner).is_duplicated().any() and any(

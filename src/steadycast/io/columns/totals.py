@@ -13,6 +13,8 @@ from steadycast.io.parsing.numbers import has_number, parse_numbers
 from steadycast.io.table import Table, quoted_list
 
 ROUNDING = 0.01  # the share by which rounded parts may miss their total
+_WHOLE_ROUNDING = 0.05  # and the share by which whole numbers may miss it by 1
+_AGREEING = 0.75  # of the periods; in the rest a part may be missing or mistyped
 # Words that are too common to mark a total unless the numbers agree.
 _LABEL = rf"{TOTAL}|^\s*(all|alle|tous|todos|ensemble)\b|\b(overall|result|resultado|résultat)\b"
 _COMPARED = 50  # periods of a wide table
@@ -27,7 +29,7 @@ def is_labelled(labels: pl.Series) -> Bools:
 def total_rows(
     labels: pl.DataFrame, times: pl.Series, values: Floats, blank: bool = False
 ) -> Bools:
-    """Mark the rows that have a total's label, and equal a sum of other rows at every time.
+    """Mark the rows that have a total's label, and equal a sum of other rows at most times.
 
     The parts may be the rows that share its other labels, those just above or below it, or all.
     With `blank`, a blank label may stand for a total too.
@@ -55,9 +57,14 @@ def total_rows(
                 error=(value - part.sum().over("time", *by)).abs(),
                 several=(part != 0).sum().over("time", *by) > 1,
             ).filter("total")
-            allowed = (value.abs() * pl.col("several")).sum() * ROUNDING
-            agrees = (pl.col("error").sum() <= allowed) & (value.abs().sum() > 0)
-            found[~parts] |= sums.select(agrees.over(names) & applies).to_series().to_numpy()
+            rounding = ROUNDING * value.abs() + (value.abs() * _WHOLE_ROUNDING).clip(0, 1) * (
+                value % 1 == 0
+            )
+            is_close = pl.col("error") <= rounding * pl.col("several")
+            agrees = is_close.filter((value != 0) | (pl.col("error") > 0)).mean() >= _AGREEING
+            found[~parts] |= (
+                sums.select(agrees.over(names).fill_null(False) & applies).to_series().to_numpy()
+            )
         return found
 
     found = equal_sums(~marked)

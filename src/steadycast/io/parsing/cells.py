@@ -17,7 +17,7 @@ TOTAL = (
     r"( (g[eé]n[eé]rale?|geral|complessivo))?\b"
     r"|\b(sum|average|mean|\w*summ[ae]|som[ma]|somm[ae]|suma( końcowa)?|(ins)?gesamt\w*|ergebnis"
     r"|razem|ogółem|celkem|összesen|végösszeg|yhteensä|i alt|(genel )?toplam|(общий )?итого?|всего"
-    r"|σύνολο|(ال)?(مجموع|إجمالي))\b|[合总總総小集][计計]|汇总|총?합계|소계"
+    r"|σύνολο|ukupno|jumlah|разом|(ال)?(مجموع|إجمالي))\b|[合总總総小集][计計]|汇总|총?합계|소계"
 )
 _SAMPLE = 60  # cells, spread over the column
 _NUMBER = re.compile(
