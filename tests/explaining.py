@@ -14,7 +14,8 @@ def values(table, name):
 def assert_adds_up(table):
     whole = "forecast" if "forecast" in table.columns else "actual"
     table = table.drop_nulls(whole)
-    total = sum(values(table, name) for name in [*PARTS, "shocks"] if name in table.columns)
+    names = [*PARTS, "shocks", "other"]
+    total = sum(values(table, name) for name in names if name in table.columns)
     scale = np.abs(values(table, whole)).max(initial=0)
     assert_allclose(total, table[whole], rtol=1e-8, atol=1e-11 * scale)
 

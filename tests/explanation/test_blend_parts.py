@@ -42,7 +42,7 @@ def test_members_without_a_season_give_the_blend_none():
     result = sc.explain(y, 6, blend([sc.Drift(), sc.ARIMA((1, 0, 0))], [1, 1], 4))
 
     assert result.components["seasonal"].null_count() == 6
-    assert "The model is Blend[ARIMA(1,0,0)" in result.verdict
+    assert "a blend of arima (50%) and drift (50%)" in result.verdict
 
 
 @settings(max_examples=10)

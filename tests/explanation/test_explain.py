@@ -62,9 +62,9 @@ def test_a_blend_credits_its_regressors_once(examples):
 def test_a_drift_is_all_trend():
     result = sc.explain([1.0, 4.0, 5.0], 2, sc.Drift())
 
-    assert result.components.columns == ["ds", "forecast", *PARTS]
-    assert result.components.row(0) == (3, 7.0, 7.0, None, None, 0.0, None, None)
-    assert result.history.columns == ["ds", "actual", *PARTS, "shocks"]
+    assert result.components.columns == ["ds", "forecast", *PARTS, "other"]
+    assert result.components.row(0) == (3, 7.0, 7.0, None, None, 0.0, None, None, 0.0)
+    assert result.history.columns == ["ds", "actual", *PARTS, "shocks", "adjusted"]
     assert result.contributions.columns == ["ds", "regressor", "value", "share"]
     assert "The trend rises from 7 to 9." in result.verdict
 

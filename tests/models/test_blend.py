@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import steadycast as sc
+from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
-from steadycast.models.blend.member import Replay, linear_replay
+from steadycast.models.choice import chosen
+from steadycast.models.run import Run
 
 
 def sales(rng, n=96):
@@ -46,27 +48,33 @@ def test_it_is_the_default_and_shows_its_arima_member():
     assert fits.forecast(5).equals(sc.forecast(data, 5))
 
 
-def test_the_replay_equals_forecasts_made_from_each_origin():
-    y = np.random.default_rng(1).normal(size=300).cumsum()
+@pytest.mark.parametrize(
+    "model",
+    [sc.ARIMA((2, 1, 1)), sc.Drift(), sc.Intermittent(lower=None), "median-regression"],
+    ids=str,
+)
+def test_a_short_cut_to_past_forecasts_equals_running_from_each_origin(model):
+    y = np.random.default_rng(1).normal(size=230).cumsum() - 50
     batch = Windows.whole(Panel.from_arrays(y)).batch()
-    fitted, origins = sc.ARIMA((2, 1, 1)).learn(batch), [280, 240, 200]
+    run, origins = chosen(model).learn(batch).run(batch), np.array([[220, 200, 180]])
 
-    past = linear_replay(fitted.run(batch), Replay(np.array([origins]), 6))
+    # Two of them add the median of their errors, or a rare large value, to a forecast.
+    exact = Can.SIMULATION in run.fitted.model.can
+    assert_allclose(run.past(origins, 6), Run.past(run, origins, 6), atol=1e-4 if exact else 0.5)
 
-    for found, origin in zip(past[0], origins, strict=True):
-        assert_allclose(found, fitted.run(batch.head(np.array([origin])), 6).point[0], atol=1e-4)
 
-
-def test_no_member_sees_past_an_origin_of_its_replay():
+def test_no_member_sees_past_an_origin():
     y, _ = visits(np.random.default_rng(2))
     batch = Windows.whole(Panel.from_arrays(y)).batch()
-    members = sc.Blend(season_length=(24, 168)).learn(batch).members
-    replay, spoiled = Replay(np.array([[1600]]), 30), batch.with_values(y.copy())
+    members = sc.Blend(season_length=(24, 168)).learn(batch).members[1:]
+    origins, spoiled = np.array([[1600]]), batch.with_values(y.copy())
     spoiled.y[1600:] = spoiled.y[1600:][::-1]  # The same values, so that the range is the same.
 
     assert {member.name for member in members} >= {"median-regression", "autoregression"}
     for member in members:
-        assert_allclose(member.replayed(spoiled, replay), member.replayed(batch, replay), atol=1e-6)
+        found, expected = (member.fitted.run(each).past(origins, 30) for each in (spoiled, batch))
+        assert np.isfinite(found).all()
+        assert_allclose(found, expected, atol=1e-6)
 
 
 def test_weight_goes_to_the_members_that_would_have_been_right():

@@ -28,13 +28,15 @@ def residual_sd(batch: Batch, values: Floats, predicted: Floats) -> Floats:
 
 def own_season(fitted: Fitted) -> Floats:
     """Return the season that each window's dynamics model themselves, or 0."""
-    return divide_seasons(fitted.model, fitted.cycles)[0][:, 0]
+    return divide_seasons(fitted.parametric.model, fitted.cycles)[0][:, 0]
 
 
 def psi_distance(fitted: Fitted, reference: Fitted) -> Floats:
     """Return |psi - psi_ref| / |psi_ref| over lags 0 to max(10, two seasons)."""
     lags = np.maximum(np.rint(2 * own_season(reference)).astype(np.int64), _FEWEST_PSI_LAGS)
-    psi, psi_ref = (each.dynamics.psi(int(lags.max()) + 1) for each in (fitted, reference))
+    psi, psi_ref = (
+        each.parametric.dynamics.psi(int(lags.max()) + 1) for each in (fitted, reference)
+    )
     squares = np.cumsum([(psi - psi_ref) ** 2, psi_ref**2], axis=2)
     apart, size = squares[:, np.arange(len(lags)), lags]
     return np.where(fitted.ok & reference.ok, np.sqrt(apart / size), np.nan)

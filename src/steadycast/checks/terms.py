@@ -33,7 +33,7 @@ def importances(run: Run) -> dict[str, Floats]:
     spread = np.where(spread > 0, spread, np.inf)
     columns = {"intercept": np.zeros(len(batch)), "drift": np.sqrt((batch.lengths**2 - 1) / 12)}
     found = {}
-    for name, values in fitted.dynamics.coefficients().items():
+    for name, values in fitted.parametric.dynamics.coefficients().items():
         constant = _CONSTANT.search(name)
         found[name] = np.abs(values) * (columns[constant[2]] / spread if constant else 1.0)
     design = fitted.design
@@ -50,12 +50,14 @@ def importances(run: Run) -> dict[str, Floats]:
 def selectable(run: Run) -> Ints:
     """Count the terms that each window could have chosen, whatever others share its batch."""
     fitted, design = run.fitted, run.fitted.design
-    names = fitted.dynamics.coefficients()
+    names = fitted.parametric.dynamics.coefficients()
     seasonal = sum(bool(_SEASONAL.search(name)) for name in names)
     total = len(names) - seasonal * (own_season(fitted) < 2) + len(design.regressors)
     for term, columns in zip(design.terms, design.term_names, strict=True):
         if isinstance(term, Fourier):
-            left = replace(run.batch, seasons=divide_seasons(fitted.model, fitted.cycles)[1])
+            left = replace(
+                run.batch, seasons=divide_seasons(fitted.parametric.model, fitted.cycles)[1]
+            )
             total += np.count_nonzero(term.learn(left)[:, 1:], axis=1)
         else:
             total += len(columns)

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.core.marginals import FARTHEST, Marginals, scores_of
+from steadycast.core.marginals import FARTHEST, Marginals
+from steadycast.probability import normal_quantile
 
 Point = Literal["mean", "median"]
 
@@ -58,7 +59,7 @@ class Distribution:
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         """Return (windows, horizon, probabilities); NaN if only a point is known."""
-        return self.marginals.at(scores_of(probabilities))
+        return self.marginals.at(normal_quantile(probabilities))
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """Return the lower and upper ends of the central `level` percent."""

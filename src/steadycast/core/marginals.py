@@ -7,9 +7,8 @@ all follow from that, and wrapping one kind in another shifts, transforms or bou
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
@@ -21,17 +20,16 @@ NODES = np.linspace(-FARTHEST, FARTHEST, 41)
 NODE_WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 
 
-def scores_of(probabilities: Sequence[float]) -> Floats:
-    """Return the standard normal quantiles."""
-    return np.array([NormalDist().inv_cdf(p) for p in probabilities], dtype=float)
-
-
 class Marginals(ABC):
     """One distribution for each window and step. It is NaN where there is no forecast."""
 
     @abstractmethod
     def at(self, scores: Floats) -> Floats:
         """Return (windows, horizon, k) values, for k scores or (windows, horizon, k) of them."""
+
+    def table(self) -> Floats:
+        """Return the values at `NODES`, which stand for the distribution and keep its mean."""
+        return self.at(NODES)
 
     def median(self) -> Floats:
         return self.at(np.zeros(1))[:, :, 0]
@@ -91,6 +89,9 @@ class Shifted(Marginals):
 
     def at(self, scores: Floats) -> Floats:
         return self.inner.at(scores) + self.by[:, :, None]
+
+    def table(self) -> Floats:
+        return self.inner.table() + self.by[:, :, None]
 
     def mean(self) -> Floats:
         return self.inner.mean() + self.by

@@ -17,7 +17,13 @@ from steadycast.wording import number
 # A date's name, its row of the components, and its contributions by regressor.
 OneDate = tuple[str, Mapping[str, Any], Mapping[str, float]]
 
-_COLOURS = {"seasonal": GREEN, "transitory": PURPLE, "shocks": RED, "irregular": GREY}
+_COLOURS = {
+    "seasonal": GREEN,
+    "transitory": PURPLE,
+    "shocks": RED,
+    "irregular": GREY,
+    "other": GREY,
+}
 _REGRESSOR_COLOURS = (ORANGE, SKY, RED, BLUE)
 _REST = "#B9BFC7"
 # The regressors that a waterfall has room for, in a panel and in a chart of its own.
@@ -87,7 +93,7 @@ def _layers(
     """Return the colour and values of each layer: the components, then the main regressors."""
     layers = {
         name.capitalize(): (_COLOURS[name], components[name].to_numpy())
-        for name in ("seasonal", "transitory")
+        for name in ("seasonal", "transitory", "other")
         if components[name].abs().sum()
     }
     sizes = contributions.group_by("regressor").agg(pl.col("value").abs().sum())
@@ -122,8 +128,8 @@ def _draw_waterfall(axes: Axes, date: OneDate, most: int) -> None:
     when, components, contributions = date
     credited = list(contributions.items())
     if len(credited) > most:
-        credited[most - 1 :] = [("other", sum(v for _, v in credited[most - 1 :]))]
-    parts = [(name.capitalize(), components[name]) for name in ("seasonal", "transitory")]
+        credited[most - 1 :] = [("other regressors", sum(v for _, v in credited[most - 1 :]))]
+    parts = [(name.capitalize(), components[name]) for name in ("seasonal", "transitory", "other")]
     least = _ROUNDING * abs(components["forecast"])
     steps = [(shorten(name, 16), v) for name, v in parts + credited if v and abs(v) > least]
     level = (components["trend"] or 0.0) + (components["base"] or 0.0)

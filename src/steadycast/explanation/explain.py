@@ -21,9 +21,10 @@ from steadycast.forecasting.notes import Remarks, left_out_notes
 from steadycast.forecasting.predictor import check_forecast_size, forecast_failures
 from steadycast.io.options import DataOptions
 from steadycast.models.choice import chosen
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import future_for, load_for, require_use
 from steadycast.models.outlook import outlook
+from steadycast.models.run import Run
 from steadycast.settings import check_choice, check_count
 
 _TOP_K = 10
@@ -66,7 +67,7 @@ def explain(
     Returns
     -------
     Explanation
-        With the tables `components`, `contributions` and `history`, among others.
+        With the tables `components`, `contributions`, `members` and `history`, among others.
 
     Notes
     -----

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Ints, groups_of
+from steadycast.arrays import Bools, Ints, groups_of, run_sums
 from steadycast.core.forecaster import Can
 from steadycast.explanation.arima_forecast import mean_line, split_forecasts
+from steadycast.explanation.blend import blended_parts
 from steadycast.explanation.canonical import Canonical, decompose
 from steadycast.explanation.extraction import extract
 from steadycast.explanation.parts import Parts
@@ -17,7 +18,8 @@ from steadycast.explanation.roots import ROOT_PARTS
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.polynomials import used_width
-from steadycast.models.fitted import Run
+from steadycast.models.blend.blended_run import BlendedRun
+from steadycast.models.run import Run
 from steadycast.models.stages.gaps import without_gaps
 
 # Why a window has no history, by window.
@@ -60,7 +62,8 @@ def history_kinds(run: Run, settings: Settings) -> tuple[np.ndarray, Missing]:
     """Call each window's history "exact", "approximate" or "", without the cost of making it."""
     kinds = np.full(len(run.batch), "exact", dtype=object)
     missing: Missing = {}
-    if isinstance(dynamics := run.fitted.dynamics, ArimaDynamics):
+    dynamics = run.parametric.fitted.dynamics
+    if isinstance(dynamics, ArimaDynamics) and run.fitted.weighted_members()[0][1].any():
         for windows, model, _ in _decompositions(run, dynamics, settings, missing):
             kinds[windows[~model.exact]] = "approximate"
     else:
@@ -71,13 +74,31 @@ def history_kinds(run: Run, settings: Settings) -> tuple[np.ndarray, Missing]:
 
 
 def _dynamic_parts(run: Run, parts: Parts, settings: Settings) -> tuple[Parts, Missing]:
-    dynamics = run.fitted.dynamics
+    if isinstance(run, BlendedRun):
+        return _blend_parts(run, parts, settings)
+    dynamics = run.parametric.fitted.dynamics
     if isinstance(dynamics, ArimaDynamics):
         return _arima_parts(run, dynamics, parts, settings)
     missing: Missing = {}
     if Can.PARTS in run.fitted.model.can and (states := dynamics.parts(run.core, 1)):
         return parts.plus(**{name: part.history for name, part in states.items()}), missing
     return parts, dict.fromkeys(np.flatnonzero(run.fitted.ok).tolist(), _NO_PARTS)
+
+
+def _blend_parts(run: BlendedRun, parts: Parts, settings: Settings) -> tuple[Parts, Missing]:
+    def parts_of(member: Run) -> Parts | None:
+        return history_parts(member, settings)[0] if Can.PARTS in member.fitted.model.can else None
+
+    first, missing = _dynamic_parts(run.parametric, parts, settings)
+    parts, weightless = (
+        blended_parts(run, first, parts_of, ahead=False),
+        run.weights.usual[:, 0] == 0,
+    )
+    missing = {window: reason for window, reason in missing.items() if not weightless[window]}
+    lacking = (
+        weightless & run.fitted.ok & (run_sums(~np.isnan(parts["trend"]), run.batch.offsets) == 0)
+    )
+    return parts, missing | dict.fromkeys(np.flatnonzero(lacking).tolist(), _NO_PARTS)
 
 
 def _decompositions(

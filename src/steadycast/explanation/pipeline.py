@@ -9,7 +9,9 @@ from steadycast.explanation.background import Background
 from steadycast.explanation.parts import Parts, add_known
 from steadycast.explanation.regressors import credit_of
 from steadycast.explanation.roots import Thresholds
-from steadycast.models.fitted import Run
+from steadycast.models.run import Run
+from steadycast.models.stages.design import Design
+from steadycast.models.terms.dated import Dated
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,17 @@ class Settings:
     thresholds: Thresholds
     background: Background | None = None
     correlated: bool = False
+
+
+def calendar_effects(design: Design) -> list[str]:
+    """Name the contributions that come from holidays and other days of the calendar."""
+    pairs = zip(design.terms, design.term_names, strict=True)
+    dated = [
+        (term, names)
+        for term, names in pairs
+        if isinstance(term, Dated) and term.part == "regressors"
+    ]
+    return [label for term, names in dated for label, _ in term.effects(names)]
 
 
 def regression_parts(run: Run, windows: Ints, columns: Floats, settings: Settings) -> Parts:

@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Floats, Ints
 from steadycast.explanation.background import Background, moments
 from steadycast.explanation.shapley import shapley_weights
-from steadycast.models.fitted import Run
+from steadycast.models.run import Run
 from steadycast.models.stages.design import Design
 from steadycast.models.terms.curve import Curve
 from steadycast.models.terms.dated import Dated
@@ -70,7 +70,7 @@ def credit_of(run: Run, background: Background | None, correlated: bool) -> Cred
     slopes = np.nan_to_num(run.fitted.slopes[:, places])
     players = _players(design)
     weights = shapley_weights(slopes, covariance, [*players.values()]) if correlated else None
-    return Credit(places, slopes, run.fitted.dynamics.carry(held), players, weights)
+    return Credit(places, slopes, run.fitted.parametric.dynamics.carry(held), players, weights)
 
 
 def _players(design: Design) -> dict[str, Ints]:

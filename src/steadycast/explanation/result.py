@@ -37,8 +37,11 @@ class Explanation(Result):
         Each forecast, and the parts that sum to it.
     contributions
         The `regressors` part of each forecast, by regressor.
+    members
+        Each member's `weight` in each forecast, and its own `forecast`.
     history
-        Each value of the data, and the parts that sum to it. It is computed when first used.
+        Each value of the data, the parts that sum to it, and the seasonally `adjusted` value. It
+        is computed when first used.
     ranking
         Each series' regressors, by their mean absolute contribution.
     summary
@@ -52,6 +55,7 @@ class Explanation(Result):
     null = "?"
     components = Table()
     contributions = Table()
+    members = Table()
     history = Table()
     ranking = Table()
     summary = Table()
@@ -77,7 +81,7 @@ class Explanation(Result):
             self.rows("ranking", series),
             missing.get(0),
             unsplit=bool(piece.remarked("unsplit")[0] or piece.remarked("partless")[0]),
-            blended=len(piece.fitted.weighted_members()) > 1,
+            members=self.rows("members", series),
         )
 
     def draw(self, series: int) -> Figure:
@@ -176,6 +180,7 @@ def gather(
         tables={
             "components": table(Piece.component_rows)(),
             "contributions": table(lambda piece: piece.contribution_rows(top_k)),
+            "members": table(Piece.member_rows),
             "history": history,
             "ranking": table(Piece.ranking_rows),
             "summary": table(lambda piece: piece.summary_rows(settings)),

@@ -7,21 +7,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, ranges
+from steadycast.arrays import Bools, Floats, Ints, ranges, run_means
+from steadycast.core.marginals import NODES, Tabulated
 from steadycast.core.panel import TIME, Panel
 from steadycast.core.windows import Windows
 from steadycast.explanation.forecast import Flags, forecast_parts
 from steadycast.explanation.history import Missing, history_kinds, history_parts
 from steadycast.explanation.parts import COMPONENTS, Parts
-from steadycast.explanation.pipeline import Settings
+from steadycast.explanation.pipeline import Settings, calendar_effects
 from steadycast.forecasting.tables import TableRows
 from steadycast.io.table import free_name
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.blend.blended_run import BlendedRun
+from steadycast.models.fitted import Fitted
+from steadycast.models.run import Run
 
-COMPONENT_COLUMNS = {TIME: object, "forecast": float, **dict.fromkeys(COMPONENTS, float)}
+COMPONENT_COLUMNS = {
+    TIME: object,
+    "forecast": float,
+    **dict.fromkeys((*COMPONENTS, "other"), float),
+}
 
-# A part that moves a forecast by less than this share of it is rounding error.
-_STILL = 1e-9
+# A part drives nothing if it moves a forecast by less than these shares: of the forecast, which is
+# rounding error, or of the series' mean change from row to row, which is lost in its noise.
+_STILL, _FAINT = 1e-9, 0.2
 
 
 class HistoryRows(NamedTuple):
@@ -40,13 +48,16 @@ class Piece:
     point: Floats  # (windows, horizon)
     parts: Parts
     remarks: Flags
+    members: Floats  # (windows, horizon, members, 2): each one's weight and forecast
 
     @classmethod
     def of(cls, panel: Panel, run: Run, point: Floats, settings: Settings) -> Piece:
         """Explain the forecasts of a run, leaving out the windows that have none."""
         batch = run.batch
         windows = Windows(panel, batch.series, batch.starts, batch.stops)
-        piece = cls(windows, run.fitted, point, *forecast_parts(run, point, settings))
+        piece = cls(
+            windows, run.fitted, point, *forecast_parts(run, point, settings), _members(run, point)
+        )
         return piece.only(np.isfinite(point.sum(axis=1)))
 
     def only(self, kept: Bools) -> Piece:
@@ -59,6 +70,7 @@ class Piece:
             self.point[kept],
             self.parts.only(kept),
             {kind: where[kept] for kind, where in self.remarks.items()},
+            self.members[kept],
         )
 
     def run(self) -> Run:
@@ -73,8 +85,21 @@ class Piece:
 
     def component_rows(self) -> TableRows:
         series, positions = self._dates()
-        columns = {name: self.parts[name] for name in COMPONENTS}
+        columns = {name: self.parts[name] for name in (*COMPONENTS, "other")}
         return TableRows(series, {TIME: positions, "forecast": self.point.ravel(), **columns})
+
+    def member_rows(self) -> TableRows:
+        """Each member that has a say in each forecast."""
+        series, positions = self._dates()
+        names = np.array([name for name, _, _ in self.fitted.weighted_members()], dtype=object)
+        weights, forecasts = self.members.reshape(len(series), len(names), 2).transpose(2, 0, 1)
+        rows, members = listed = np.nonzero(weights > 0)
+        columns = {
+            "member": names[members],
+            "weight": weights[listed],
+            "forecast": forecasts[listed],
+        }
+        return TableRows(series[rows], {TIME: positions[rows], **columns})
 
     def _contributions(self) -> tuple[list[str], Floats]:
         """Return the regressors' names, and their (forecasts, regressors) contributions.
@@ -131,9 +156,12 @@ class Piece:
             "seasonal": self.parts["seasonal"],
             "transitory": self.parts["transitory"],
             "regressors": replace(self.parts, contributions=pulls)["regressors"],
+            "other": self.parts["other"],
         }
         sizes = {name: np.abs(each).reshape(shape).mean(axis=1) for name, each in moves.items()}
-        floor = _STILL * np.abs(self.point).max(axis=1)
+        batch = self.windows.batch()
+        change = run_means(np.abs(batch.y - batch.earlier(batch.y, 1)), batch.offsets)
+        floor = np.fmax(_STILL * np.abs(self.point).max(axis=1), _FAINT * change)
         largest = np.nan_to_num([floor, *sizes.values()]).argmax(axis=0)
         return {"driver": np.array(["level", *sizes], dtype=object)[largest], **sizes}
 
@@ -158,6 +186,9 @@ class Piece:
         batch, (parts, missing) = run.batch, history_parts(run, settings)
         columns = {TIME: batch.positions, "actual": batch.y}
         columns |= {name: parts[name] for name in (*COMPONENTS, "shocks", *more)}
+        calendar = {name: parts.contributions[name] for name in calendar_effects(run.fitted.design)}
+        recurring = Parts(parts.windows, {"seasonal": parts["seasonal"]}, calendar)
+        columns["adjusted"] = batch.y - recurring.total()
         kept = ~np.isin(parts.windows, list(missing))
         found = {name: values[kept] for name, values in columns.items()}
         return HistoryRows(
@@ -170,7 +201,15 @@ class Piece:
         return TableRows(self.windows.series[windows], {"reason": reasons})
 
 
+def _members(run: Run, point: Floats) -> Floats:
+    if not isinstance(run, BlendedRun):
+        return np.stack([np.ones_like(point), point], axis=2)[:, :, None]
+    means = np.array([Tabulated(NODES, table).mean() for table in run.tables()])
+    weights = np.moveaxis(run.step_weights * ~np.isnan(means), 0, 2)
+    return np.stack([_shares(weights), np.moveaxis(means, 0, 2)], axis=3)
+
+
 def _shares(sizes: Floats) -> Floats:
-    """Divide each row by its sum; NaN if that is zero."""
-    totals = sizes.cumsum(axis=1)[:, -1:]  # In order, so that trailing zeros change no bit.
+    """Divide the last axis by its sum; NaN if that is zero."""
+    totals = sizes.cumsum(axis=-1)[..., -1:]  # In order, so that trailing zeros change no bit.
     return sizes / np.where(totals > 0, totals, np.nan)

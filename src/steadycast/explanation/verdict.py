@@ -12,6 +12,7 @@ NAMES = {
     "seasonal": "the season",
     "transitory": "the transitory part",
     "regressors": "the regressors",
+    "other": "what no part accounts for",
 }
 _REGRESSORS_NAMED = 3
 _DIGITS = 4
@@ -53,7 +54,7 @@ def series_verdict(
     ranking: pl.DataFrame,
     missing: str | None,
     unsplit: bool,
-    blended: bool,
+    members: pl.DataFrame,
 ) -> str:
     """Say what drives one series' forecast, given its rows of the tables."""
     facts = summary.row(0, named=True)
@@ -66,7 +67,7 @@ def series_verdict(
     if unsplit:
         sentences = [f"The model's own forecast cannot be split into parts. It {course}."]
 
-    moving = [part for part in ("seasonal", "transitory", "regressors") if facts[part]]
+    moving = [part for part in ("seasonal", "transitory", "regressors", "other") if facts[part]]
     moving.sort(key=lambda part: -facts[part])
     if moving:
         spans = [f"{_span(components[part])} from {NAMES[part]}" for part in moving]
@@ -76,9 +77,15 @@ def series_verdict(
         shares = [f"{regressor} ({percent(share)})" for regressor, share in leading]
         sentences.append(f"By size, the regressors are {listing(shares, _REGRESSORS_NAMED)}.")
     scale = f" on the {facts['transform']} scale" if facts["transform"] else ""
-    lists_members = facts["structure"].startswith("Blend[")
-    model = "a blend led by " if blended and not lists_members else ""
-    sentences.append(f"The model is {model}{facts['structure']}{scale}.")
+    weights = members.group_by("member", maintain_order=True).agg(pl.col("weight").sum())
+    if weights.height > 1:
+        ranked = weights.sort("weight", descending=True, maintain_order=True).rows()
+        shares = [f"{name} ({percent(weight / components.height)})" for name, weight in ranked]
+        sentences.append(
+            f"The parts are those of a blend of {listing(shares, len(shares))}{scale}."
+        )
+    else:
+        sentences.append(f"The model is {facts['structure']}{scale}.")
     if facts["history"] == "approximate":
         sentences.append("Its history is approximate: that of the nearest model that has one.")
     return " ".join(sentences) + (f"\nThere is no history: {missing}." if missing else "")
@@ -86,7 +93,7 @@ def series_verdict(
 
 def _opening(driver: str, ranking: pl.DataFrame) -> str:
     if driver == "level":
-        return "The forecast is flat: its level is all that drives it."
+        return "The forecast is flat, or nearly so: its level is what drives it."
     if driver != "regressors":
         return f"The forecast is driven most by {NAMES[driver]}."
     leader = ranking["regressor"][0]

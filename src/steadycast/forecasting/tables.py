@@ -48,20 +48,20 @@ def join_rows(panel: Panel, pieces: Iterable[TableRows]) -> pl.DataFrame:
 def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
     """One row for each fitted series."""
     orders = dict.fromkeys("pdqPDQ", np.full(len(batch), np.nan))
-    if isinstance(dynamics := fitted.dynamics, ArimaDynamics):
+    if isinstance(dynamics := fitted.parametric.dynamics, ArimaDynamics):
         (p, q, seasonal_p, seasonal_q, _), (d, seasonal_d, _) = dynamics.orders.T, dynamics.forms.T
         orders = {"p": p, "d": d, "q": q, "P": seasonal_p, "D": seasonal_d, "Q": seasonal_q}
     dropped = np.full(len(batch), "", dtype=object)
     for name, where in fitted.dropped().items():
         dropped[where] += np.where(dropped[where] == "", name, f", {name}").astype(object)
     columns = {
-        "model": np.full(len(batch), fitted.forecaster.name),
+        "model": np.full(len(batch), fitted.model.name),
         "structure": np.array(fitted.structure(), dtype=object),
         "transform": np.array(fitted.transform.labels(), dtype=object),
         **orders,
         "season_length": np.maximum(fitted.cycles[:, 0], 1),
         "n": batch.observed,
-        **fitted.criteria(),
+        **fitted.parametric.criteria(),
         "n_shocks": np.count_nonzero(fitted.shocks.kinds, axis=1),
         "dropped": dropped,
         "lower": fitted.lower(batch),
@@ -75,13 +75,18 @@ def coefficient_rows(fitted: Fitted, batch: Batch) -> TableRows:
     found = infer(fitted, batch)
     scales = np.array([label or "units" for label in fitted.transform.labels()], dtype=object)
     columns = found.columns() | {"scale": scales[found.windows], "left_out": found.left_out}
+    first, *others = (name for name, _, _ in fitted.weighted_members())
+    owners = dict.fromkeys(fitted.design.names, "")
+    for term in fitted.coefficients().keys() - owners.keys():
+        owners[term] = next((name for name in others if term.startswith(f"{name}.")), first)
+    columns["member"] = np.array([owners[term] for term in found.term], dtype=object)
     return TableRows(batch.series[found.windows], columns)
 
 
 def weight_rows(fitted: Fitted, batch: Batch) -> TableRows:
     """One row for each member that has a say in a series' forecast."""
-    names, weights, losses = map(np.array, zip(*fitted.weighted_members(), strict=True))
-    windows, members = np.nonzero((weights.T > 0) & fitted.ok[:, None])
+    names, weights, losses = map(np.array, zip(*fitted.weighted_members(batch), strict=True))
+    windows, members = np.nonzero(((weights > 0) | (losses >= 0)).T & fitted.ok[:, None])
     columns = {
         "member": names.astype(object)[members],
         "weight": weights[members, windows],

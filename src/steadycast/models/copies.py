@@ -8,7 +8,7 @@ A copy thus depends on no other series, nor on the series' id or units.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.distribution import respond
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
-from steadycast.models.fitted import Fitted
+from steadycast.models.family_fit import FamilyFit
 from steadycast.models.stages.regression import effect
 
 Known = TypeVar("Known", bound=Rows)
@@ -62,7 +62,7 @@ def over_copies(
     return windows[sources].map(work, threads)
 
 
-def simulate_copies(fitted: Fitted, batch: Batch, numbers: Ints, seed: int) -> Simulated:
+def simulate_copies(fitted: FamilyFit, batch: Batch, numbers: Ints, seed: int) -> Simulated:
     """Draw a series from each window's fit, with Gaussian innovations and without its shocks.
 
     A copy has the window's gaps and regressors, and sets out from its first values. Innovations
@@ -75,7 +75,7 @@ def simulate_copies(fitted: Fitted, batch: Batch, numbers: Ints, seed: int) -> S
     first = known & (before == batch.spread(before[batch.offsets[:-1]]))
     given = known & (starting | first)
     blanked = replace(core, y=np.where(given, core.y, np.nan))
-    course = np.where(given, core.y, fitted.dynamics.project(blanked, 0).predicted)
+    course = np.where(given, core.y, cast(Floats, fitted.dynamics.project(blanked, 0).predicted))
 
     radius, angle = _uniforms(batch, numbers, seed)
     innovations = np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
@@ -106,7 +106,7 @@ def spread_of(batch: Batch, values: Floats) -> Floats:
     return run_rms(centred, batch.offsets)
 
 
-def _response(fitted: Fitted, batch: Batch, innovations: Floats) -> Floats:
+def _response(fitted: FamilyFit, batch: Batch, innovations: Floats) -> Floats:
     """Pass innovations through each window's psi weights, padded by its own length alone."""
     response = np.empty(len(innovations))
     sizes = 2 ** np.ceil(np.log2(batch.lengths + 1)).astype(np.int64) - 1

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.core.marginals import scores_of
+from steadycast.probability import normal_quantile
 
 _ROUNDS = 3  # of making the columns normal and uncorrelated by turns
 
@@ -19,7 +19,7 @@ def even_normals(pairs: int, columns: int) -> Floats:
     and Conover 1982).
     """
     width = min(columns, pairs // 2)
-    sizes = scores_of((0.5 + (np.arange(pairs) + 0.5) / (2 * pairs)).tolist())
+    sizes = normal_quantile((0.5 + (np.arange(pairs) + 0.5) / (2 * pairs)).tolist())
     draws = np.random.default_rng(0).standard_normal((-(-columns // width), pairs, width))
     for _ in range(_ROUNDS):
         ranks = np.abs(draws).argsort(axis=1).argsort(axis=1)

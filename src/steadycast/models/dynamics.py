@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Ints, places
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Point
 from steadycast.core.marginals import Marginals
@@ -16,7 +16,8 @@ from steadycast.core.rows import Rows
 class Projection(NamedTuple):
     """Frozen dynamics run over a batch and on into the future."""
 
-    predicted: Floats  # (rows,): one-step predictions, NaN while the model is starting up
+    # (rows,): one-step predictions, NaN while the model is starting up. None leaves them to `past`.
+    predicted: Floats | None
     mean: Floats  # (windows, horizon)
     sd: Floats  # (windows, horizon); NaN for a model that has no intervals
     marginals: Marginals | None = None  # if the steps are not Gaussian
@@ -45,6 +46,18 @@ class Dynamics(Rows, ABC):
     n_used: Ints  # the observations in the likelihood
     n_params: Ints  # estimated coefficients, without the variance
 
+    @staticmethod
+    def blanks(batch: Batch, failure: Any = "", n_params: Ints | int = 0) -> dict[str, Any]:
+        """Return the fields above for a family that has no likelihood."""
+        unknown = np.full(len(batch), np.nan)
+        return {
+            "failure": np.full(len(batch), failure, dtype=object),
+            "sigma2": unknown,
+            "loglik": unknown,
+            "n_used": batch.observed,
+            "n_params": np.full(len(batch), n_params),
+        }
+
     @property
     def n_lag_params(self) -> Ints:
         """The estimated AR and MA coefficients, which a test of the residuals must allow for."""
@@ -66,8 +79,20 @@ class Dynamics(Rows, ABC):
     def structure(self) -> list[str]:
         """Name each window's form, such as "ARIMA(0,1,1)(0,1,1)[12]" or "ETS(M,Ad,N)"."""
 
+    def past(
+        self, batch: Batch, predicted: Floats | None, origins: Ints, steps: int
+    ) -> Floats | None:
+        """Return (windows, origins, steps) forecasts from earlier origins, if there is a short cut.
+
+        `predicted` is that of `project`. This one holds for linear models.
+        """
+        psi = self.psi(steps)
+        if predicted is None or np.isnan(psi).all():
+            return None
+        return linear_past(batch, predicted, psi, origins)
+
     def parts(self, batch: Batch, horizon: int) -> dict[str, Part] | None:
-        """Split a batch and its forecasts into "trend" and "seasonal", if the family's states do.
+        """Split a batch and its forecasts into "trend", "seasonal" and "transitory", if it can.
 
         The parts sum to the forecast; what they leave of the history is irregular.
         """
@@ -98,3 +123,20 @@ class Dynamics(Rows, ABC):
     def standard_errors(self, batch: Batch) -> dict[str, Floats]:
         """Return those that the family has, by name, given the batch that it was fitted to."""
         return {}
+
+
+def linear_past(batch: Batch, predicted: Floats, psi: Floats, origins: Ints) -> Floats:
+    """Return what a linear model forecast from (windows, origins), for as many steps as `psi` has.
+
+    Its error at any step is the innovations since the origin, summed with its psi weights, so the
+    model need not be run again.
+    """
+    steps = psi.shape[1]
+    targets = origins[:, :, None] + np.arange(steps)
+    past, innovations = batch.at(targets, batch.y), batch.at(targets, batch.y - predicted)
+    rows = np.where(np.isnan(predicted), np.inf, places(batch.lengths))
+    past[origins < np.minimum.reduceat(rows, batch.offsets[:-1])[:, None]] = np.nan
+    innovations = np.nan_to_num(innovations)
+    for lag in range(steps):
+        past[:, :, lag:] -= psi[:, lag, None, None] * innovations[:, :, : steps - lag]
+    return past

@@ -20,13 +20,14 @@ from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.models.arima.dynamics import ArimaDynamics
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.fitted import Fitted
 from steadycast.models.inference import Coefficients, infer, textbook_errors
 from steadycast.models.inputs import require_use, steps_needed
 from steadycast.models.recipe import Recipe
+from steadycast.models.run import Run
 from steadycast.parallel import interruptibly
 from steadycast.settings import check_count
-from steadycast.wording import listing, number
+from steadycast.wording import listing, number, percent
 
 _MOST_SIMULATED = 20_000_000  # values: making them takes about 80 bytes each
 _CELL = 12  # characters, in the printed summary
@@ -43,7 +44,7 @@ class Forecast:
 
 
 def _criterion(name: str, description: str) -> Any:
-    return property(lambda fit: float(fit.fitted.criteria()[name][0]), doc=description)
+    return property(lambda fit: float(fit.fitted.parametric.criteria()[name][0]), doc=description)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -62,7 +63,7 @@ class Fit:
 
     @property
     def model(self) -> Recipe:
-        return self.fitted.forecaster
+        return self.fitted.model
 
     @property
     def structure(self) -> str:
@@ -91,7 +92,7 @@ class Fit:
         return self._orders(1)
 
     def _orders(self, level: int) -> tuple[int, int, int] | None:
-        dynamics = self.fitted.dynamics
+        dynamics = self.fitted.parametric.dynamics
         if not isinstance(dynamics, ArimaDynamics):
             return None
         p, q = dynamics.orders[0, 2 * level : 2 * level + 2].tolist()
@@ -110,10 +111,10 @@ class Fit:
         These are the textbook's, as R gives them. A model that fits around shocks has none such,
         and gives the robust ones of `summary` and `Fits.coefficients`.
         """
-        if self.fitted.model.robust:
+        if self.fitted.parametric.model.robust:
             errors = dict(zip(self._inferred.term, self._inferred.se, strict=True))
         else:
-            textbook = textbook_errors(self.fitted, self.learned_from or self.batch)
+            textbook = textbook_errors(self.fitted.parametric, self.learned_from or self.batch)
             errors = {name: values[0] for name, values in textbook.items()}
         return {name: float(errors.get(name, math.nan)) for name in self.coef}
 
@@ -184,10 +185,15 @@ class Fit:
     def summary(self) -> str:
         """Describe the fit: its form, its coefficients as in `Fits.coefficients`, its criteria."""
         lines = [self.structure + (f" on the {self.transform} scale" if self.transform else "")]
+        if self.fitted.parametric is not self.fitted:
+            members = self.fitted.weighted_members(self.batch)
+            shares = [f"{name} {percent(weight[0])}" for name, weight, _ in members if weight[0]]
+            lines.append(f"A blend of {listing(shares, len(shares))}.")
+            lines.append(f"The orders, lag coefficients and criteria are those of {members[0][0]}.")
         if len(self._inferred.term):
             lines += _coefficient_lines(self._inferred)
         if not math.isnan(self.sigma2):
-            criteria = self.fitted.criteria()
+            criteria = self.fitted.parametric.criteria()
             lines.append(", ".join(f"{name} {number(x[0], 6)}" for name, x in criteria.items()))
         if self.dropped:
             lines.append(f"Left out: {listing(self.dropped, most=len(self.dropped))}")

@@ -9,11 +9,13 @@ from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.kernels.arma import REGRESSORS
 from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.family_fit import FamilyFit
 from steadycast.models.fitted import Fitted
 from steadycast.models.recipe import Recipe
 from steadycast.models.sandwich import sandwich
 from steadycast.models.stages.regression import pilot_regression
 from steadycast.models.stages.shocks import SHIFT
+from steadycast.probability import t_critical, t_p_value
 
 LEVEL = 95
 _MOST_SHIFTS = 7  # the latest, whose sizes count as estimated along with the coefficients
@@ -31,11 +33,9 @@ class Coefficients(NamedTuple):
 
     def columns(self) -> dict[str, np.ndarray]:
         """Return the terms with their estimates, 95% intervals and two-sided p-values."""
-        from scipy.special import stdtr, stdtrit
-
-        margin = stdtrit(self.freedom, (100 + LEVEL) / 200) * self.se
+        margin = t_critical(LEVEL, self.freedom) * self.se
         with np.errstate(divide="ignore", invalid="ignore"):
-            p = 2 * stdtr(self.freedom, -np.abs(self.estimate / self.se))
+            p = t_p_value(self.estimate / self.se, self.freedom)
         return {
             "term": self.term,
             "estimate": self.estimate,
@@ -46,14 +46,18 @@ class Coefficients(NamedTuple):
         }
 
 
-def infer(fitted: Fitted, batch: Batch) -> Coefficients:
+def infer(whole_fit: Fitted, batch: Batch) -> Coefficients:
     """Return every coefficient with its robust standard error, given the batch that was fitted."""
-    named, columns = fitted.coefficients(), len(fitted.design.names)
+    fitted, named = whole_fit.parametric, whole_fit.coefficients()
     shape = len(batch), len(named)
     estimates = np.reshape(list(named.values()), shape[::-1]).T.copy()
     spreads, reasons = np.full((2, *shape), np.nan), np.full(shape, "", dtype=object)
     _, regressed, _ = fitted.cleaned(batch)
-    dynamics, slopes = _regression(fitted, regressed), slice(len(named) - columns, None)
+    first = len(fitted.dynamics.coefficients())
+    dynamics, slopes = (
+        _regression(fitted, regressed),
+        slice(first, first + len(fitted.design.names)),
+    )
     if dynamics is not None:
         found = _spreads(fitted, dynamics, regressed)
         spreads[:, :, slopes] = found[:, :, dynamics.blocks[REGRESSORS] :]
@@ -75,7 +79,7 @@ def infer(fitted: Fitted, batch: Batch) -> Coefficients:
     return Coefficients(windows, names, estimates[listed], se, freedom, reasons[listed])
 
 
-def textbook_errors(fitted: Fitted, batch: Batch) -> dict[str, Floats]:
+def textbook_errors(fitted: FamilyFit, batch: Batch) -> dict[str, Floats]:
     """Return the standard errors from the observed information, by name, where there are any."""
     _, regressed, _ = fitted.cleaned(batch)
     errors = fitted.dynamics.standard_errors(regressed)
@@ -86,7 +90,7 @@ def textbook_errors(fitted: Fitted, batch: Batch) -> dict[str, Floats]:
     return errors
 
 
-def _regression(fitted: Fitted, regressed: Batch) -> ArimaDynamics | None:
+def _regression(fitted: FamilyFit, regressed: Batch) -> ArimaDynamics | None:
     """Return the ARIMA fit that the slopes come from: the family's own, or else the stage's."""
     if isinstance(fitted.dynamics, ArimaDynamics):
         return fitted.dynamics
@@ -95,7 +99,7 @@ def _regression(fitted: Fitted, regressed: Batch) -> ArimaDynamics | None:
     return pilot_regression(regressed, drift=not fitted.design.has_trend).dynamics
 
 
-def _spreads(fitted: Fitted, dynamics: ArimaDynamics, regressed: Batch) -> Floats:
+def _spreads(fitted: FamilyFit, dynamics: ArimaDynamics, regressed: Batch) -> Floats:
     """Return (2, windows, width): standard errors and degrees of freedom, allowing for shocks."""
     shocks, positions = fitted.shocks, regressed.positions
     windows, _ = events = np.nonzero(shocks.kinds)
@@ -119,7 +123,7 @@ def _spreads(fitted: Fitted, dynamics: ArimaDynamics, regressed: Batch) -> Float
     return np.array([se, freedom])
 
 
-def _left_out(fitted: Fitted) -> Bools:
+def _left_out(fitted: FamilyFit) -> Bools:
     """Return (windows, columns): the columns of what was asked for and is not used."""
     out = np.zeros(fitted.slopes.shape, dtype=bool)
     for group in fitted.design.asked(len(fitted.model.terms)):

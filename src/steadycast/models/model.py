@@ -20,7 +20,7 @@ class Model(StatsForecastMethods, Recipe):
 
     def learn(self, batch: Batch, like: Fitted | None = None) -> Fitted:
         """Fit each window on its own rows alone; with `like`, keep the structure found there."""
-        return fit_batch(self, batch, like)
+        return fit_batch(self, batch, like.parametric if like else None)
 
     def fit(self, y: Any, X: Any = None) -> Fit:
         """Fit one series.
@@ -41,8 +41,8 @@ class Model(StatsForecastMethods, Recipe):
         return fit_one(self, self.learn, y, X)
 
     @property
-    def lead(self) -> Model:
-        """The model whose coefficients and residuals a fit shows: itself, but for a blend."""
+    def parametric(self) -> Model:
+        """The model whose orders and coefficients a fit shows: itself, or one member of a blend."""
         return self
 
     @property

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -17,18 +16,6 @@ class Opaque(Dynamics):
     """Dynamics without a likelihood, coefficients or a response to an innovation."""
 
     label: str
-
-    @staticmethod
-    def blanks(batch: Batch) -> dict[str, Any]:
-        """Return the fields of `Dynamics` that have nothing to hold."""
-        unknown = np.full(len(batch), np.nan)
-        return {
-            "failure": np.full(len(batch), "", dtype=object),
-            "sigma2": unknown,
-            "loglik": unknown,
-            "n_used": batch.observed,
-            "n_params": np.zeros_like(batch.observed),
-        }
 
     def psi(self, lags: int) -> Floats:
         return np.full((len(self.failure), lags), np.nan)

@@ -14,8 +14,10 @@ from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import Marginals
 from steadycast.models.draws import even_normals
 from steadycast.models.families.steady_arima import SteadyARIMA
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.family_run import FamilyRun
+from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import steps_needed
+from steadycast.models.run import Run
 from steadycast.models.stages.regression import effect
 
 _PAIRS = 128  # of opposite paths of the regressors
@@ -52,7 +54,7 @@ def outlook(fitted: Fitted, batch: Batch, horizon: int, future: Floats | None = 
     drivers = {}
     for column in map(batch.names.index, names):
         own = batch.with_values(batch.x[:, column].copy())
-        drivers[column] = model.learn(own).run(own, horizon)
+        drivers[column] = model.learn(own).parametric.run(own, horizon)
         future[:, :, column] = drivers[column].mean
     run = fitted.run(batch, horizon, future)
     shift, doubt = _effect_moments(fitted, batch, future, drivers)
@@ -65,7 +67,7 @@ def outlook(fitted: Fitted, batch: Batch, horizon: int, future: Floats | None = 
 
 
 def _effect_moments(
-    fitted: Fitted, batch: Batch, future: Floats, drivers: dict[int, Run]
+    fitted: Fitted, batch: Batch, future: Floats, drivers: dict[int, FamilyRun]
 ) -> tuple[Floats, Floats]:
     """Return the (windows, horizon) mean and spread of what the regressors' errors would add."""
     horizon, runs = future.shape[1], list(drivers.values())
@@ -89,7 +91,7 @@ def _effect_moments(
     return mean, np.sqrt(np.maximum(squares / (2 * _PAIRS) - mean**2, 0))
 
 
-def _mixing(batch: Batch, runs: list[Run]) -> Floats:
+def _mixing(batch: Batch, runs: list[FamilyRun]) -> Floats:
     """Return the (windows, runs, runs) Cholesky factors of the one-step errors' correlations."""
     errors = np.nan_to_num(np.column_stack([run.residuals for run in runs]))
     sizes = np.sqrt(run_sums(errors**2, batch.offsets))
@@ -125,7 +127,7 @@ def _effects(fitted: Fitted, batch: Batch, windows: Ints, futures: Floats) -> Fl
     columns = np.nan_to_num(design.take(copies).columns(ahead))
     direct = effect(columns, slopes, 1 + horizon).reshape(len(windows), paths, -1)
     changes = ahead.with_columns((direct - direct[:, :1]).reshape(-1, 1), ("effect",))
-    return fitted.dynamics.take(copies).carry(changes).reshape(direct.shape)[:, 1:, 1:]
+    return fitted.parametric.dynamics.take(copies).carry(changes).reshape(direct.shape)[:, 1:, 1:]
 
 
 @dataclass(frozen=True)
@@ -140,28 +142,23 @@ class _Doubted(Marginals):
     doubt: Floats
 
     def at(self, scores: Floats) -> Floats:
-        known = self.run.distribution
+        known, scaled = self.run.distribution, self.run.fitted.transform.scaled
         values = known.marginals.at(scores)
-        centre = self._forward(known.median[:, :, None])
-        distance = np.hypot(self._forward(values) - centre, self.doubt[:, :, None] * scores)
-        scaled = centre + self.shift[:, :, None] + np.sign(scores) * distance
-        wider = self.run.fitted.transform.inverse(scaled)
+        centre = scaled(known.median[:, :, None])
+        distance = np.hypot(scaled(values) - centre, self.doubt[:, :, None] * scores)
+        moved = centre + self.shift[:, :, None] + np.sign(scores) * distance
+        wider = self.run.fitted.transform.inverse(moved)
         return np.where((self.doubt[:, :, None] > 0) & ~np.isnan(wider), wider, values)
 
     def mean(self) -> Floats:
         known = self.run.distribution
         return known.mean + (super().mean() - Marginals.mean(known.marginals))
 
-    def _forward(self, values: Floats) -> Floats:
-        offsets = np.arange(len(values) + 1) * values[0].size
-        rows = replace(self.run.batch, y=values.ravel(), offsets=offsets)
-        return self.run.fitted.transform.forward(rows).reshape(values.shape)
-
 
 def _joint_dependence(run: Run, doubt: Floats) -> Dependence:
     """Return one response to stand for the series' own innovations and its regressors'."""
     psi, drift = run.distribution.dependence()
-    own = psi * np.nan_to_num(run.sd[:, :1])
+    own = psi * np.nan_to_num(run.parametric.sd[:, :1])
     added = np.sqrt(np.maximum(np.diff(doubt**2, axis=1, prepend=0), 0))
     joint = np.copysign(np.hypot(own, added), own + added)
     usable = (joint[:, :1] > 0) & doubt.any(axis=1, keepdims=True)

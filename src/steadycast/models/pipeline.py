@@ -7,7 +7,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.errors import InputError
-from steadycast.models.fitted import Fitted
+from steadycast.models.family_fit import FamilyFit
 from steadycast.models.recipe import Recipe
 from steadycast.models.stages.bounds import learn_bounds
 from steadycast.models.stages.design import learn_design
@@ -25,13 +25,10 @@ from steadycast.wording import Reason
 _LARGEST, _SMALLEST = 1e140, 1e-140
 
 
-def fit_batch(
-    model: Recipe, batch: Batch, like: Fitted | None = None, widen: bool = True
-) -> Fitted:
+def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> FamilyFit:
     """Fit each window on its own rows alone. One that cannot be fitted gets a `failure`.
 
     With `like`, keep its seasons, transform, terms and structure, and estimate the rest again.
-    Turn `widen` off to save time where the intervals are not needed.
     """
     failure = _refusals(model, batch)
     if (failure != "").any():
@@ -80,11 +77,11 @@ def fit_batch(
         if design.names:
             slopes = pilot_regression(regressed, drift=not design.has_trend).dynamics.slopes()
         rest = regressed.y - effect(regressed.x, slopes, regressed.lengths)
-        dynamics = model.estimate(Fitted.core_of(model, seasoned, rest), kept)
+        dynamics = model.estimate(FamilyFit.core_of(model, seasoned, rest), kept)
     if design.names and (clash := set(design.names) & set(dynamics.coefficients())):
         raise InputError(f"The regressor {min(clash)!r} has a coefficient's name; rename it.")
 
-    fitted = Fitted(
+    fitted = FamilyFit(
         model=model,
         failure=np.where(failure != "", failure, dynamics.failure),
         cycles=cycles,
@@ -96,7 +93,7 @@ def fit_batch(
         widening=no_widening(len(batch)),
         bounds=learn_bounds(model, batch),
     )
-    if model.calibrated and widen:
+    if model.calibrated:
         return replace(fitted, widening=learn_widening(fitted.run(batch)))
     return fitted
 

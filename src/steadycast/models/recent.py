@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cache
-from statistics import NormalDist
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, known_lengths
 from steadycast.core.batch import Batch
-from steadycast.core.marginals import FARTHEST, Marginals
+from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals
+from steadycast.probability import normal_table
 
 MEMORY = 48  # rows
 
@@ -44,12 +43,6 @@ def weighted_median(values: Floats, weights: Floats) -> Floats:
     return np.take_along_axis(ordered, place, -1)[..., 0]
 
 
-@cache
-def _normal_table() -> tuple[Floats, Floats]:
-    scores = np.linspace(-FARTHEST, FARTHEST, 2001)
-    return np.array([NormalDist().cdf(score) for score in scores]), scores
-
-
 @dataclass(frozen=True)
 class Drawn(Marginals):
     """At every step, one of each window's values, with the chance that its weight gives it."""
@@ -60,7 +53,7 @@ class Drawn(Marginals):
 
     def at(self, scores: Floats) -> Floats:
         ordered, shares = in_order(self.values, self.weights)
-        bars = np.interp(shares[:, :-1], *_normal_table(), left=-np.inf, right=np.inf)
+        bars = np.interp(shares[:, :-1], *normal_table()[::-1], left=-np.inf, right=np.inf)
         wanted = scores.reshape(1, -1) if scores.ndim == 1 else scores.reshape(len(scores), -1)
         ranks = np.zeros((len(ordered), wanted.shape[1]), dtype=np.int64)
         for bar in bars.T:
@@ -71,6 +64,15 @@ class Drawn(Marginals):
             if scores.ndim == 1
             else found.reshape(scores.shape)
         )
+
+    def table(self) -> Floats:
+        """Stretch the table, as its few scores would miss the rare large values."""
+        step = replace(self, horizon=1)
+        table, mean = step.at(NODES), step.mean()[:, :, None]
+        least = table[:, :, :1]
+        excess = ((table - least) * NODE_WEIGHTS).sum(axis=2, keepdims=True)
+        stretch = np.divide(mean - least, excess, out=np.ones_like(excess), where=excess > 0)
+        return (least + stretch * (table - least)).repeat(self.horizon, axis=1)
 
     def mean(self) -> Floats:
         means = (np.nan_to_num(self.values) * self.weights).sum(axis=1)

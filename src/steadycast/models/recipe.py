@@ -62,6 +62,8 @@ class Recipe(Stored, ABC):
     longest_season: ClassVar[float] = math.inf
     # Whether to model every cycle that the dates suggest, or only the shortest.
     every_cycle: ClassVar[bool] = True
+    # Whether the family models them all itself, so that none becomes a Fourier term.
+    nests_cycles: ClassVar[bool] = False
     # "stage": the pipeline takes the regression out first. "family": `estimate` fits it too.
     # "features": the family reads the columns as they are, up to the origin. "none": it has no use.
     regressors_by: ClassVar[Literal["stage", "family", "features", "none"]] = "stage"

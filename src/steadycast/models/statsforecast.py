@@ -81,13 +81,13 @@ class Aliased:
         return _columns("mean", "", forecast.point, forecast.lo, forecast.hi, level)
 
     def predict_in_sample(self, level: Levels = None) -> dict[str, Floats]:
-        fitted, batch = self._fit.fitted, self._fit.batch
-        run = fitted.run(batch)
+        fitted, batch = self._fit.fitted.parametric, self._fit.batch
+        run = self._fit.fitted.run(batch)
         centre = np.pad(run.one_step, (self.rows - len(batch.y), 0), constant_values=np.nan)
         sd = fitted.widening.apply(np.sqrt(fitted.dynamics.sigma2)[:, None], fitted.dynamics)
 
         def at(share: float) -> Floats:
-            return run.in_units(centre + normal_quantile(share) * np.nan_to_num(sd))[0]
+            return run.parametric.in_units(centre + normal_quantile(share) * np.nan_to_num(sd))[0]
 
         lo, hi = ({x: at(0.5 + sign * x / 200) for x in level or ()} for sign in (-1, 1))
         return _columns("fitted", "fitted-", at(0.5), lo, hi, level)

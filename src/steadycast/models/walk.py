@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class WalkDynamics(Dynamics):
     def parts(self, batch: Batch, horizon: int) -> dict[str, Part]:
         """The trend is the mean of the last cycle; the season is what that leaves."""
         predicted, mean = self.project(batch, horizon)[:2]
-        known = np.where(np.isnan(batch.y), predicted, batch.y)
+        known = np.where(np.isnan(batch.y), cast(Floats, predicted), batch.y)
         if self.lags.max() == 1:
             return {"trend": Part(known, mean)}
         seasonal: Bools = self.lags > 1

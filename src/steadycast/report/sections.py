@@ -49,7 +49,7 @@ def model(case: Case) -> Evidence:
             f"The forecast blends {listing(members, len(members))}. The coefficients, one-step "
             f"errors and shocks are those of {form}."
         )
-    criteria = fitted.criteria()
+    criteria = fitted.parametric.criteria()
     names = {"sigma2": "Error variance", "loglik": "log likelihood", "aicc": "AICc", "bic": "BIC"}
     known = [name for name in names if not np.isnan(criteria[name][0])]
     if known:

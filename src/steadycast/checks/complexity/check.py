@@ -83,7 +83,7 @@ class Complexity(Result):
         """Give the verdict on the series at this index of the panel."""
         summary, details = (self.rows(n, series).row(0, named=True) for n in ("summary", "details"))
         text = series_verdict(summary | details)
-        if self.model.lead is self.model or len(self.panel) > 1 or not is_quick(self.panel):
+        if self.model.parametric is self.model or len(self.panel) > 1 or not is_quick(self.panel):
             return text
         return f"{text} {on_blend(self.model, self.table('own_errors').row(0, named=True))}"
 
@@ -140,7 +140,7 @@ def complexity(
         return distribute(complexity, locals(), SUMMARY)
     asked = chosen(model)
     require_values([asked])
-    model = asked.lead
+    model = asked.parametric
     if repeats is not None:
         check_count("repeats", repeats, 0, MAX_REPEATS)
     check_count("seed", seed, 0, MAX_SEED)
@@ -202,7 +202,7 @@ def complexity(
 
 
 def _own_errors(model: Model, windows: Windows, threads: int | None) -> pl.DataFrame:
-    both, panel = {"rmse": model, "lead_rmse": model.lead}, windows.panel
+    both, panel = {"rmse": model, "lead_rmse": model.parametric}, windows.panel
     origins = later_origins(model, windows).windows
     record = record_of(both, origins, 1, Readout(), seasons_of([model], panel), threads)
     columns = {name: rmse_of(record, record[name].point) for name in both}

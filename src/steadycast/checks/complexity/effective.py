@@ -32,13 +32,17 @@ def effective_count(
     """
 
     def covariance(truth: Fitted, original: Batch, numbers: Ints) -> Floats:
-        batch, innovations = simulate_copies(truth, original, numbers, seed)
+        batch, innovations = simulate_copies(truth.parametric, original, numbers, seed)
         refit = model.learn(batch)
         found = refit.run(batch)
         shockless = replace(truth, shocks=no_shocks(len(batch)))
         # The true model's predictions have no such covariance, and take most of the noise away.
         gained = on_scale_of(truth, batch, found.predicted) - shockless.run(batch).one_step
-        sigma2 = np.where(refit.ok & (truth.dynamics.sigma2 > 0), truth.dynamics.sigma2, np.nan)
+        sigma2 = np.where(
+            refit.ok & (truth.parametric.dynamics.sigma2 > 0),
+            truth.parametric.dynamics.sigma2,
+            np.nan,
+        )
         return run_sums(np.nan_to_num(gained * innovations), batch.offsets) / sigma2
 
     if repeats == 0 or Can.SIMULATION not in model.can or not len(windows):

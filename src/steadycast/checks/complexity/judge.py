@@ -21,7 +21,7 @@ _COUNTABLE = Can.COEFFICIENTS | Can.RESIDUALS
 
 
 def measure(case: Case) -> Complexity | NoSeriesLeft:
-    model = case.model.lead
+    model = case.model.parametric
     return attempt(lambda: complexity(case.recent, model, repeats=0, threads=case.threads))
 
 

@@ -183,7 +183,7 @@ def regressor_gain(model: Model, windows: Windows, threads: int | None) -> Float
 
 def _changes(batch: Batch, values: Floats) -> Floats:
     plain = batch.with_values(values)
-    return values - Naive().estimate(plain).project(plain, 0).predicted
+    return Naive().learn(plain).run(plain).residuals
 
 
 def _searches(model: Model) -> bool:

@@ -85,7 +85,7 @@ def on_blend(model: Model, row: Row) -> str:
     """Set a blend's own errors beside those of the member that was counted."""
     return (
         f"From {count(row['n_origins'], 'origin')} in the last third, the one-step RMSE of "
-        f"{model.name} is {number(row['rmse'])}, and that of {model.lead.name} alone "
+        f"{model.name} is {number(row['rmse'])}, and that of {model.parametric.name} alone "
         f"{number(row['lead_rmse'])}."
     )
 
@@ -127,11 +127,11 @@ def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
 def caveats(model: Model, details: pl.DataFrame) -> tuple[str, ...]:
     """Say what a reader of the figures should know."""
     notes = list(model.notes)
-    if model.lead is not model:
+    if model.parametric is not model:
         notes.append(
-            f"The counts and their errors are those of {model.lead.name}, the blend's lead."
+            f"The counts and their errors are those of {model.parametric.name}, the blend's lead."
         )
-    if Can.RESIDUALS not in model.lead.can:
+    if Can.RESIDUALS not in model.parametric.can:
         notes.append(f"{model.name} has no residuals, so every count and the test were skipped.")
     if transformed := details["transform"].count():
         where = "" if details.height == 1 else f" for {count(transformed, 'series')}"

@@ -42,7 +42,7 @@ class ResidualTests(Rows):
 
 def residual_tests(run: Run) -> ResidualTests:
     """Test the residuals of each window of a run."""
-    batch, arma = run.batch, run.fitted.dynamics.n_lag_params
+    batch, arma = run.batch, run.fitted.parametric.dynamics.n_lag_params
     seasons = np.rint(run.fitted.cycles[:, 0]).astype(np.int64)
     least = rounding(batch, run.fitted.transform.forward(batch))
     return examine(beyond(least, run.residuals, batch.offsets), batch.offsets, seasons, arma)

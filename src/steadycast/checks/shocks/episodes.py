@@ -57,8 +57,8 @@ def nearness(case: Case) -> Ints:
 
 def finder(model: Model) -> Model:
     """Return a model that looks for shocks: this one if it can."""
-    if Can.VARIANTS in model.can and Can.SPEED in model.lead.can:
-        return model.lead.around_shocks()
+    if Can.VARIANTS in model.can and Can.SPEED in model.parametric.can:
+        return model.parametric.around_shocks()
     return SteadyARIMA(season_length=model.season_length)
 
 

@@ -58,7 +58,10 @@ def _status(case: Case, fresh: bool) -> tuple[str, str]:
     if fresh:
         return WARN, "Find the cause, and forecast again as new values come."
     if case.model.robust:
-        return OK, "" if case.model.lead.calibrated else "The intervals do not allow for another."
+        return (
+            OK,
+            "" if case.model.parametric.calibrated else "The intervals do not allow for another.",
+        )
     if Can.VARIANTS in case.model.can and Can.BASELINE not in case.model.can:
         return WARN, "Find the cause, and check that it has not bent the forecast."
     return UNCLEAR, "Check how the model treats such values."
@@ -112,7 +115,7 @@ def _event_candidate(case: Case, events: dict[int, Episode]) -> Candidate:
 
 def stress(case: Case) -> Stress | NoSeriesLeft:
     shocking = Shocking(repeats=_STRESS_REPEATS)
-    return attempt(lambda: Stress.of(case.model.lead, case.recent, shocking, case.threads))
+    return attempt(lambda: Stress.of(case.model.parametric, case.recent, shocking, case.threads))
 
 
 def evidence(case: Case) -> Evidence:

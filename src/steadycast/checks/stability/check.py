@@ -121,7 +121,7 @@ class Stability(Result):
             return own.rename({self.panel.time_name: "<time>"})
 
         # A plain model finds no shocks itself, and it is the one whose path they explain.
-        finder, positions = next(iter(self.models.values())).lead, np.zeros(0, dtype=np.int64)
+        finder, positions = next(iter(self.models.values())).parametric, np.zeros(0, dtype=np.int64)
         if Can.VARIANTS in finder.can:
             whole = Windows.whole(self.panel)
             shocks = finder.around_shocks().learn(whole[whole.series == series].batch()).shocks

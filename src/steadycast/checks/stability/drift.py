@@ -56,13 +56,13 @@ def drift_test(
 
     A window whose copies already rule that out gets no further round (Besag and Clifford 1991).
     """
-    lead = model.lead
+    lead = model.parametric
     if Can.SIMULATION not in lead.can:
         unknown, none = np.full(len(windows), np.nan), np.zeros(len(windows), dtype=np.int64)
         return DriftTest(unknown, unknown, unknown, none, none, windows.starts)
 
     def simulated(truth: Fitted, original: Batch, numbers: Ints) -> Floats:
-        batch = simulate_copies(truth, original, numbers, seed).batch
+        batch = simulate_copies(truth.parametric, original, numbers, seed).batch
         return _drift(lead, lead.learn(batch), batch)[0]
 
     pieces = replay(lead, windows, lambda fitted, batch, _: _drift(lead, fitted, batch), threads)
@@ -133,7 +133,9 @@ def _drift(model: Model, final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
         gains[place] = np.fmax(gains[place], gain)
     best = gains.argmax(axis=0), np.arange(len(batch))
     where = _largest_shift(final, batch.starts + np.array(splits)[best])
-    testable = final.ok & (batch.observed >= FEWEST_VALUES) & ~np.isnan(final.dynamics.sigma2)
+    testable = (
+        final.ok & (batch.observed >= FEWEST_VALUES) & ~np.isnan(final.parametric.dynamics.sigma2)
+    )
     inexact = run_means(single, batch.offsets) * sd**2 > rounding(batch, values) ** 2
     return np.where(testable, np.where(inexact, gains[best], 0.0), np.nan), where
 

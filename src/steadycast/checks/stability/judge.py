@@ -36,12 +36,12 @@ _COLOURS: tuple[Colour, ...] = ("blue", "red", "green", "orange")
 
 def drift(case: Case) -> DriftTest:
     whole = Windows.from_start(case.recent, np.arange(len(case)), case.ends - case.unseen)
-    return drift_test(case.model.lead, whole, case.threads, _DRIFT_ROUNDS)
+    return drift_test(case.model.parametric, whole, case.threads, _DRIFT_ROUNDS)
 
 
 def changed(case: Case) -> Bools:
     """Tell which series drift more than 95% of those simulated from their fits."""
-    if _DRIFTING not in case.model.lead.can:
+    if _DRIFTING not in case.model.parametric.can:
         return np.zeros(len(case), dtype=bool)
     return case.once(drift).p <= SIGNIFICANCE
 
@@ -65,7 +65,7 @@ def _burden(case: Case) -> Floats:
 
     The later stretch's own fit pays for its parameters, as in Akaike's final prediction error.
     """
-    ends, split, model = case.ends - case.unseen, case.once(_splits), case.model.lead
+    ends, split, model = case.ends - case.unseen, case.once(_splits), case.model.parametric
     burden = np.full(len(case), np.nan)
 
     def compare(whole: Fitted, batch: Batch, _: slice) -> None:
@@ -88,7 +88,7 @@ def _burden(case: Case) -> Floats:
 
 
 def judge(case: Case) -> Findings:
-    if _DRIFTING not in case.model.lead.can:
+    if _DRIFTING not in case.model.parametric.can:
         return judge_revisions(case)
     test, burden, found = case.once(drift), _burden(case), {}
     drifting = np.flatnonzero(changed(case))
@@ -147,7 +147,7 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
 
 
 def evidence(case: Case) -> Evidence:
-    if _DRIFTING not in case.model.lead.can:
+    if _DRIFTING not in case.model.parametric.can:
         return Evidence()
     test = case.once(drift)
     text = (
@@ -158,7 +158,9 @@ def evidence(case: Case) -> Evidence:
     if case.trial is None or Can.COEFFICIENTS not in case.model.can:
         return Evidence([text])
     windows = case.trial.windows
-    fits = replay(case.model.lead, windows, lambda fit, batch, _: (fit.coefficients(), batch), 1)
+    fits = replay(
+        case.model.parametric, windows, lambda fit, batch, _: (fit.coefficients(), batch), 1
+    )
     last = [name for name, values in fits[-1][0].items() if abs(values[-1]) <= 2]
     traces = [
         Trace(name, np.concatenate([c.get(name, np.full(len(b), np.nan)) for c, b in fits]), colour)

@@ -84,7 +84,7 @@ def trace(model: Model, windows: Windows, threads: int | None, frozen: bool = Tr
     @lru_cache(maxsize=2)  # A long series spans many pieces.
     def final_fits(places: tuple[int, ...]) -> tuple[Fitted, Floats]:
         whole = windows[np.array(places)].batch()
-        final = model.lead.learn(whole)
+        final = model.parametric.learn(whole)
         return final, residual_sd(whole, whole.y, final.run(whole).predicted)
 
     def observe(fitted: Fitted, batch: Batch, piece: slice) -> _Piece:
@@ -109,7 +109,7 @@ def trace(model: Model, windows: Windows, threads: int | None, frozen: bool = Tr
             forecast=run.point[:, 0],
             revision=revision,
             actual=windows[piece].after(1)[0][:, 0],
-            has_coefficients=Can.COEFFICIENTS in model.lead.can,
+            has_coefficients=Can.COEFFICIENTS in model.parametric.can,
             frozen=frozen,
         )
         return _Piece(path, piece.start, fitted.take(places[:1]), fitted.take(places[-1:]))

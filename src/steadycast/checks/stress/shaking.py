@@ -87,18 +87,20 @@ def shake(model: Model, windows: Windows, shocking: Shocking, threads: int | Non
 
     def study(batch: Batch) -> _Unshocked:
         rmse, probes, failure = _later_errors(model, batch, batch)
-        return _Unshocked(fitted=model.lead.learn(batch), rmse=rmse, probes=probes, failure=failure)
+        return _Unshocked(
+            fitted=model.parametric.learn(batch), rmse=rmse, probes=probes, failure=failure
+        )
 
     def compare(unshocked: _Unshocked, batch: Batch, numbers: Ints) -> Repeats:
         shocked = shocking.apply(model, batch, numbers)
-        before, after = unshocked.fitted, model.lead.learn(shocked)
+        before, after = unshocked.fitted, model.parametric.learn(shocked)
         rmse, probes, _ = _later_errors(model, shocked, batch)
         usual = np.where(unshocked.rmse > rounding(batch, batch.y), unshocked.rmse, np.nan)
         structure, had = np.array(after.structure(), dtype=object), terms_of(before)
         nowhere = np.zeros(len(batch), dtype=bool)
         added = sum(has & ~had.get(name, nowhere) for name, has in terms_of(after).items())
         fitted = np.where(before.ok & after.ok, 1.0, np.nan)
-        if _predicts_rows(model.lead):
+        if _predicts_rows(model.parametric):
             shift, known = _shift(after, before, batch), fitted
         else:
             shift, known = _rms(probes - unshocked.probes) / usual, np.full(len(batch), np.nan)
@@ -121,7 +123,7 @@ def shake(model: Model, windows: Windows, shocking: Shocking, threads: int | Non
 
 
 def _predicts_rows(model: Model) -> bool:
-    return model.lead is model and (Can.RESIDUALS | Can.FREEZING) in model.can
+    return model.parametric is model and (Can.RESIDUALS | Can.FREEZING) in model.can
 
 
 def _later_errors(model: Model, shocked: Batch, clean: Batch) -> tuple[Floats, Floats, np.ndarray]:

@@ -41,7 +41,7 @@ UNSHAKEN = "Nothing was tested: the series never changes, so shocks in proportio
 def caveats(model: Model, lost: int, constant: int, n_series: int) -> tuple[str, ...]:
     """Say what was skipped: for the model, for fits that failed, and for constant series."""
     notes = list(model.notes)
-    if Can.RESIDUALS not in model.lead.can:
+    if Can.RESIDUALS not in model.parametric.can:
         notes.append(
             f"{model.name} shows no coefficients, so coef_shift is the shift of its forecasts, "
             "over their RMSE, and its structure was not compared."

@@ -38,9 +38,7 @@ def check_fits(model: Any, panel: Any, pieces: Any, learned_from: Any) -> None:
     require("pieces", np.array_equal(covered, np.flatnonzero(panel.lengths)))
     require("learned_from", learned_from[covered].all())
     for series, fitted in pieces:
-        require(
-            "pieces", len(series) and (np.diff(series) > 0).all() and fitted.forecaster == model
-        )
+        require("pieces", len(series) and (np.diff(series) > 0).all() and fitted.model == model)
         _check_rows("pieces", fitted, len(series))
         fitted.check()
     require("failure", any(fitted.ok.any() for _, fitted in pieces))

@@ -87,7 +87,7 @@ class Decoder:
             case {"texts": list(texts), "codes": codes, "kind": "O" | "U" as kind}:
                 return np.array(list(map(str, texts)), dtype=kind)[self.decode(codes)]
             case {"class": str(key), "fields": dict(named)}:
-                return self._record(stored_class(key), named)
+                return self._record(key, named)
             case {"tuple": list(items)}:
                 return tuple(map(self.decode, items))
             case {"dict": list(pairs)}:
@@ -102,9 +102,13 @@ class Decoder:
                 raise ValueError(f"there is no kind of value with the keys {sorted(value)}")
         return value
 
-    def _record(self, kind: Any, named: dict[str, Any]) -> Any:
+    def _record(self, key: str, named: dict[str, Any]) -> Any:
         values = {name: self.decode(value) for name, value in named.items()}
-        return kind(**values) if self.version == VERSION else kind.migrated(values, self.version)
+        if self.version == VERSION:
+            return stored_class(key)(**values)
+        from steadycast.forecasting.storage.migrations import migrated
+
+        return migrated(key, values, self.version)
 
     def _array(self, dtype: str, shape: list[int], start: int) -> np.ndarray:
         if not _PLAIN_DTYPE.fullmatch(dtype) or min(shape) < 0:

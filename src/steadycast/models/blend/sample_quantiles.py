@@ -1,13 +1,12 @@
 """The quantiles of a sample of errors, at the few levels that a sample can show."""
 
-from statistics import NormalDist
-
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
+from steadycast.probability import normal_cdf
 
 SCORES = np.array([-2.25, -1.75, -1.25, -0.75, -0.25, 0.0, 0.25, 0.75, 1.25, 1.75, 2.25])
-_SHARES = np.array([NormalDist().cdf(score) for score in SCORES])
+_SHARES = normal_cdf(SCORES)
 
 
 def sample_quantiles(samples: Floats) -> tuple[Floats, Ints]:

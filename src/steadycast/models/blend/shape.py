@@ -12,7 +12,7 @@ from steadycast.core.marginals import NODES, Marginals, Tabulated
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array
 from steadycast.models.blend.sample_quantiles import SCORES, sample_quantiles
-from steadycast.models.run import Run
+from steadycast.models.family_run import FamilyRun
 
 _ROWS = 300  # the latest errors count
 _PRIOR_ROWS = 60  # with this many errors, their own shape is half believed
@@ -31,7 +31,7 @@ class Shape(Rows):
         return cls(bends=np.zeros((windows, len(SCORES))))
 
     @classmethod
-    def learn(cls, run: Run) -> Shape:
+    def learn(cls, run: FamilyRun) -> Shape:
         errors = run.batch.at(run.batch.lengths[:, None] - 1 - np.arange(_ROWS), run.residuals)
         quantiles, counts = sample_quantiles(errors)
         counts, errors = counts[:, None], np.nan_to_num(errors)
@@ -44,7 +44,7 @@ class Shape(Rows):
     def apply(self, marginals: Marginals, psi: Floats) -> Floats:
         """Return (windows, horizon, NODES) quantiles, given the model's psi weights."""
         if not self.bends.any():
-            return marginals.at(NODES)
+            return marginals.table()
         bends = Tabulated(SCORES, SCORES + self.bends[:, None]).at(NODES) - NODES
         with np.errstate(invalid="ignore", over="ignore"):
             alone = np.nan_to_num(np.cumsum(psi**4, axis=1) / np.cumsum(psi**2, axis=1) ** 2)

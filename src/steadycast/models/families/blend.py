@@ -1,4 +1,4 @@
-"""The default model: ARIMA and a few unlike members, weighted by a replay of each series."""
+"""The default model: ARIMA and a few unlike members, weighted by a fitted combiner."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -7,13 +7,15 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
-from steadycast.models.blend import fixed_mean  # noqa: F401  (saved files may hold it)
-from steadycast.models.blend.blended import Blended
-from steadycast.models.blend.learning import default_blend, given_blend
+from steadycast.models.blend.blended import Blended, Weights
+from steadycast.models.blend.members import Member, default_members, is_sparse
+from steadycast.models.blend.preparation import CLEANED, DATA, Preparation
+from steadycast.models.blend.rhythm import Rhythm
+from steadycast.models.blend.shape import Shape
 from steadycast.models.choice import chosen
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.families.steady_arima import SteadyARIMA
@@ -21,24 +23,26 @@ from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.stages.transforms import Scale
 
+_UNSET: Any = np.True_  # It equals True, and tells the default from a choice.
+
 
 @dataclass(frozen=True)
 class Blend(Model):
     """Several models' quantiles, averaged level by level. The default of every job.
 
-    One member leads: by default `SteadyARIMA`. It finds the shocks and fits the regressors and
-    terms for all, and a fit shows its orders, coefficients and residuals. The others are chosen by
-    the kind of series, and weighted by their errors in a replay of it; `Fits.weights` shows how.
-    The forecast is the mean. See `Model` for the shared settings.
+    The scale, regressors, terms and shocks are learned once for all members. The default ones are
+    chosen by the kind of series, and weighted by its features and by their past errors on it;
+    `Fits.weights` shows how. The forecast is the mean. See `Model` for the shared settings.
 
     Parameters
     ----------
     models : sequence of models, optional
-        These in place of the default members, with equal weights.
+        These in place of the default members, with equal weights. One that has all the weight
+        treats shocks in its own way, unless `robust` is given.
     weights : sequence of numbers, optional
         One for each of `models`, scaled to sum to 1.
     also : sequence of models
-        These beside the default members, weighted by the replay.
+        These beside the default members, weighted by their past errors.
 
     Examples
     --------
@@ -53,7 +57,7 @@ class Blend(Model):
     models: Sequence[Any] | None = None
     weights: Sequence[float] | None = None
     also: Sequence[Any] = field(default=(), kw_only=True)
-    robust: bool = field(default=True, kw_only=True)
+    robust: bool = field(default=_UNSET, kw_only=True)
     calendar: bool = field(default=True, kw_only=True)
     curves: bool = field(default=True, kw_only=True)
     transform: Scale = field(default="auto", kw_only=True)
@@ -79,25 +83,33 @@ class Blend(Model):
                     "negative and not all zero."
                 )
             object.__setattr__(self, "weights", tuple(weights.tolist()))
+        if self.robust is _UNSET:
+            object.__setattr__(self, "robust", len(self._given) != 1 or self._given[0][0].robust)
 
     @cached_property
-    def _listed(self) -> Sequence[Model]:
-        """Every member. If none of those given can lead, a weightless ARIMA does it for them."""
+    def _given(self) -> list[tuple[Model, float]]:
+        """Those of `models` that have weight. The best one to prepare the series comes first."""
+        models = self.models or ()
+        given = [
+            pair
+            for pair in zip(models, self.weights or [1.0] * len(models), strict=True)
+            if pair[1]
+        ]
+        if given:
+            first = min(
+                given, key=lambda pair: (not _prepares(pair[0]), pair[0].regressors_by != "family")
+            )
+            given.insert(0, given.pop(given.index(first)))
+        return given
+
+    @cached_property
+    def parametric(self) -> Model:
+        """The first member, with the blend's settings."""
         if not self.models:
-            return [SteadyARIMA(), *self.also]
-        return self.models if any(map(_can_lead, self.models)) else [*self.models, SteadyARIMA()]
+            return SteadyARIMA(**{f.name: getattr(self, f.name) for f in fields(Model)})
+        return self._preparing(self._given[0][0])
 
-    @cached_property
-    def _leading(self) -> int:
-        """The place of the first ARIMA model, or else of the first member that can lead."""
-        ranks = [(not _can_lead(model), model.regressors_by != "family") for model in self._listed]
-        return ranks.index(min(ranks))
-
-    @cached_property
-    def lead(self) -> Model:
-        model = self._listed[self._leading]
-        if not self.models:
-            return replace(model, **{f.name: getattr(self, f.name) for f in fields(Model)})
+    def _preparing(self, model: Model) -> Model:
         return replace(
             self._in_step(model),
             robust=self.robust or model.robust,
@@ -110,13 +122,12 @@ class Blend(Model):
 
     @cached_property
     def _others(self) -> list[Model]:
-        """The other members. Shocks that the lead takes out are not sought again."""
-        others = [model for place, model in enumerate(self._listed) if place != self._leading]
+        """The members that were asked for. Shocks that are taken out are not sought again."""
         return [
             replace(self._in_step(model), robust=model.robust and not self.robust)
             if Can.VARIANTS in model.can
             else replace(model, season_length=model.season_length or self.season_length)
-            for model in others
+            for model in [model for model, _ in self._given] or self.also
         ]
 
     def _in_step(self, model: Model) -> Model:
@@ -127,40 +138,83 @@ class Blend(Model):
 
     @property
     def can(self) -> Can:  # type: ignore[override]
-        """What the lead can, as long as every member is as fast and can be frozen too."""
-        can = (self.lead.can | Can.SEARCH) & ~Can.BASELINE
+        """What the first member can, as long as every other is as fast and can be frozen too."""
+        can = self.parametric.can | Can.VARIANTS
+        if len(self._given) != 1:
+            can = (can | Can.SEARCH | Can.INTERVALS) & ~Can.BASELINE
         for model in self._others:
             can &= model.can | ~(Can.SPEED | Can.FREEZING)
         return can
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.lead.columns
+        return self.parametric.columns
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes = [note for model in (self.lead, *self._others) for note in model.notes]
+        notes = [note for model in self._others for note in model.notes]
         faults = [fault for model in self._others for fault in model.faults]
         return (*notes, *(f"{fault}; the blend went without it there." for fault in faults))
 
     def effort(self, seasons: Floats) -> Floats | float:
-        return reduce(np.minimum, (model.effort(seasons) for model in (self.lead, *self._others)))
+        models = (self.parametric, *self._others)
+        return reduce(np.minimum, (model.effort(seasons) for model in models))
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> Dynamics:
-        return self.lead.estimate(batch, like)
+        return self.parametric.estimate(batch, like)
 
-    def learn(self, batch: Batch, like: Fitted | None = None) -> Fitted:
-        lead = self.lead.learn(batch, like if isinstance(like, Blended) else None)
-        if not self.models:
-            return default_blend(self, lead, batch, self._others)
-        weights = list(self.weights or [1.0] * len(self.models))
-        weights += [0.0] * (len(self._listed) - len(weights))
-        weights.insert(0, weights.pop(self._leading))
-        return given_blend(self, lead, batch, self._others, weights)
+    def learn(self, batch: Batch, like: Fitted | None = None) -> Blended:
+        first, others, shares = self.parametric, self._others, [share for _, share in self._given]
+        needless = len(shares) == 1 and Can.BASELINE in first.can and not batch.regressors
+        if _prepares(first) or needless:
+            others = others[bool(shares) :]
+        else:  # A weightless ARIMA learns the preparation for them.
+            first, shares = self._preparing(SteadyARIMA()), [0.0, *shares]
+        fitted = first.learn(batch, like if like and like.parametric.model == first else None)
+        rhythm = Rhythm.of(fitted.cycles, batch.lengths)
+        preparation = Preparation(fitted.parametric.run(batch), rhythm)
+        members = [Member(name=first.name, view=DATA, fitted=fitted)]
+        members += [] if shares else default_members(preparation)
+        for model in others:
+            view = CLEANED if Can.VARIANTS in model.can else DATA
+            members.append(
+                Member(name=model.name, view=view, fitted=model.learn(preparation.series(view)))
+            )
+        if shares:
+            return self._at_given_weights(tuple(members), rhythm, shares)
+        runs = [member.fitted.run(preparation.series(member.view)) for member in members[1:]]
+        return Blended.around(
+            fitted,
+            model=self,
+            rhythm=rhythm,
+            members=tuple(members),
+            weights=Weights.earned(preparation, tuple(members), [preparation.run, *runs]),
+            shape=Shape.learn(preparation.run),
+            counts=(run_sums(batch.y % 1 > 0, batch.offsets) == 0) & is_sparse(batch, rhythm),
+        )
+
+    def _at_given_weights(
+        self, members: tuple[Member, ...], rhythm: Rhythm, shares: list[float]
+    ) -> Blended:
+        first = members[0].fitted
+        weights = Weights.given(np.column_stack([m.fitted.ok for m in members]) * np.array(shares))
+        reasons = np.where(first.ok, "no member with any weight fits it", first.failure)
+        return Blended.around(
+            first,
+            model=self,
+            failure=np.where(weights.usual.any(axis=1), "", reasons).astype(object),
+            rhythm=rhythm,
+            members=members,
+            weights=weights,
+            shape=Shape.gaussian(len(first)),
+            counts=np.zeros(len(first), dtype=bool),
+        )
 
 
-def _can_lead(model: Model) -> bool:
-    return Can.VARIANTS in model.can and model.regressors_by in ("stage", "family")
+def _prepares(model: Model) -> bool:
+    """Tell whether a model can fit the regression and the shocks for others."""
+    regresses = model.regressors_by in ("stage", "family")
+    return regresses and Can.VARIANTS in model.can and not isinstance(model, Blend)
 
 
 def _members(setting: str, given: Any) -> tuple[Model, ...]:

@@ -5,14 +5,21 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_means, run_sums
+from steadycast.arrays import Floats, Ints, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.soundness import check_array
 from steadycast.kernels.fading import fading_means
 from steadycast.models.dynamics import Dynamics, Part, Projection
 from steadycast.models.model import Model
-from steadycast.models.recent import MEMORY, Drawn, ends_of_values, fading, latest_values
+from steadycast.models.recent import (
+    MEMORY,
+    Drawn,
+    ends_of_values,
+    fading,
+    latest_values,
+    weighted_median,
+)
 
 _HALF_LIVES = np.array([2.0, 5.0, 12.0, 30.0])
 _HALF_LIFE_PRIOR = np.array([0.01, 0.2, 0.52, 0.27])
@@ -33,11 +40,8 @@ class Demand(Dynamics):
 
     half_life: Floats
 
-    def drawn(self, batch: Batch, horizon: int) -> Drawn:
-        return Drawn(*_chances(batch, self.half_life), horizon)
-
     def project(self, batch: Batch, horizon: int) -> Projection:
-        drawn = self.drawn(batch, horizon)
+        drawn = Drawn(*_chances(batch, self.half_life), horizon)
         sd = np.sqrt(self.sigma2)[:, None].repeat(horizon, axis=1)
         return Projection(_smoothed(batch, self.half_life), drawn.mean(), sd, drawn)
 
@@ -52,9 +56,19 @@ class Demand(Dynamics):
     def structure(self) -> list[str]:
         return ["Intermittent"] * len(self.half_life)
 
+    def past(self, batch: Batch, predicted: Floats | None, origins: Ints, steps: int) -> Floats:
+        values = latest_values(batch, origins)
+        medians = weighted_median(values, fading(values, self.half_life[:, None, None]))
+        return medians[:, :, None].repeat(steps, axis=2)
+
     def parts(self, batch: Batch, horizon: int) -> dict[str, Part]:
-        predicted, mean = self.project(batch, horizon)[:2]
-        return {"trend": Part(np.where(np.isnan(predicted), batch.y, predicted), mean)}
+        """The trend at each row is the mean that is expected of the next."""
+        mean, level = (
+            self.project(batch, horizon).mean,
+            np.roll(_smoothed(batch, self.half_life), -1),
+        )
+        level[batch.offsets[1:] - 1] = mean[:, 0]
+        return {"trend": Part(level, mean)}
 
     def check(self, columns: int) -> None:
         check_array("half_life", self.half_life, (len(self.failure),), 1, _HALF_LIVES[-1] + 1)

@@ -1,4 +1,4 @@
-"""The lead of the default blend: an automatic ARIMA that changes its mind only for good reason."""
+"""An automatic ARIMA that changes its mind only for good reason."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal

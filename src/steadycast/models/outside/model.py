@@ -19,7 +19,9 @@ from steadycast.core.distribution import Dependence
 from steadycast.core.forecaster import Can
 from steadycast.models.dynamics import Dynamics, Projection
 from steadycast.models.families.steady_arima import SteadyARIMA
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.family_fit import FamilyFit
+from steadycast.models.family_run import FamilyRun
+from steadycast.models.fitted import Fitted
 from steadycast.models.opaque import Opaque
 from steadycast.models.outside.exchange import BadReply, Question, Reply, reply_of
 from steadycast.models.outside.noting import Noting
@@ -163,13 +165,13 @@ class Asking(Opaque):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Deferred(Fitted):
+class Deferred(FamilyFit):
     """The fit of an outside model. That runs only to forecast, so `failure` is the last run's."""
 
     dynamics: Asking
     refusal: np.ndarray  # why the pipeline would not fit each window, or ""
 
-    def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> Run:
+    def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> FamilyRun:
         asking = replace(self.dynamics, failure=self.refusal.copy())
         if names := asking.model.reads(batch):
             unknown = np.full((len(batch), horizon, len(batch.names)), np.nan)
@@ -177,17 +179,17 @@ class Deferred(Fitted):
             x = x[:, [*map(batch.names.index, names)]]
             asking = replace(asking, regressors=x, names=names, auxiliary=batch.auxiliary)
         asked = replace(self, dynamics=asking, failure=asking.failure)
-        run = Fitted.run(asked, batch, horizon, future)
+        run = FamilyFit.run(asked, batch, horizon, future)
         if horizon:
             self.failure[:] = asking.failure
         return DeferredRun(**vars(run))
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeferredRun(Run):
+class DeferredRun(FamilyRun):
     def dependence(self) -> Dependence:
         """Let the steps move together as in an ARIMA model of the window, or else a random walk."""
-        arima = SteadyARIMA(transform=None).learn(self.core.with_values(self.core.y))
+        arima = SteadyARIMA(transform=None).learn(self.core.with_values(self.core.y)).parametric
         psi = arima.dynamics.psi(self.mean.shape[1])
         drift = np.where(arima.ok, arima.widening.drift, 0.0)
         return Dependence(np.where(arima.ok[:, None], psi, 1.0), drift)

@@ -16,7 +16,6 @@ _DOUBTFUL = 0.25  # neither reading of a credible jump has less chance than this
 _LEAST_BELIEF = 0.03  # enough for a 95% interval to reach the jump
 _ABSURD = 40.0  # standard deviations: a lone jump this large is as likely a typing slip as news
 _MOST_FROM_SLIP = 0.1  # the share of the level that a likely keying error may add to the mean
-_LASTING_SHARE, _MOST_RESPONSE = 0.1, 2.0  # of format 1
 
 
 class Jump(NamedTuple):
@@ -53,12 +52,3 @@ def last_jump(shocks: Shocks, transform: Transform, dynamics: Dynamics, batch: B
     slip = (held == 1) & ((ratio >= SLIP) | (ratio <= 1 / SLIP))
     belief[slip] = np.minimum(_LEAST_BELIEF, _MOST_FROM_SLIP / np.abs(ratio[slip] - 1))
     return Jump(size, ratio, belief, np.where(size != 0, held * left**2, 0.0))
-
-
-def news_in_format_1(shocks: Shocks, dynamics: Dynamics, size: Floats, horizon: int) -> Floats:
-    """Return what a jump added to the forecasts of a model that was saved in format 1."""
-    psi = np.nan_to_num(dynamics.psi(max(horizon, _LASTING_LAG) + 1))
-    lasted, passed = ((shocks.kinds == kind).sum(axis=1) for kind in (SHIFT, PULSE))
-    credible = np.abs(size) < _ABSURD * np.sqrt(dynamics.sigma2)
-    belief = (lasted + (credible & (psi[:, _LASTING_LAG] > _LASTING_SHARE))) / (lasted + passed + 1)
-    return (size * belief)[:, None] * psi[:, 1 : horizon + 1].clip(0, _MOST_RESPONSE)

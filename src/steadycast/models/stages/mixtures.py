@@ -1,25 +1,22 @@
 """Distributions that mix an ordinary future with an extraordinary one."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from steadycast.arrays import Bools, Floats
 from steadycast.core.marginals import FARTHEST, NODES, Marginals, Tabulated
+from steadycast.probability import normal_table
 
-# The normal distribution is read from a table, good to 1e-5, since SciPy is slow to import.
-_SCORES = np.linspace(-FARTHEST - 1, FARTHEST + 1, 1201)
-_PROBABILITIES = np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in _SCORES])
 _HALVINGS = 16
 
 
 def probability_of(scores: Floats) -> Floats:
-    return np.interp(scores, _SCORES, _PROBABILITIES)
+    return np.interp(scores, *normal_table())
 
 
 def score_of(probabilities: Floats) -> Floats:
-    return np.interp(probabilities, _PROBABILITIES, _SCORES).clip(-FARTHEST, FARTHEST)
+    return np.interp(probabilities, *normal_table()[::-1]).clip(-FARTHEST, FARTHEST)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ def learn_seasons(model: Recipe, batch: Batch) -> Floats:
 
 def divide_seasons(model: Recipe, seasons: Floats) -> tuple[Floats, Floats]:
     """Return the one season that the family models, and the others with 0 in its place."""
+    if model.nests_cycles:
+        return seasons, np.zeros_like(seasons)
     first = seasons[:, :1]
     own = first <= model.longest_season
     if model.every_cycle:  # Rounded, a fractional season would slip against the data.

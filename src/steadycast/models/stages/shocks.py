@@ -40,6 +40,8 @@ class Shocks(Rows):
     positions: Ints  # (windows, events): in the series
     kinds: Ints
     sizes: Floats  # on the transformed scale
+    # (windows,): the share of an undecided jump that the dynamics take as news; NaN if open.
+    absorbed: Floats | None = None
 
     @property
     def shifts(self) -> "Shocks":
@@ -69,6 +71,11 @@ class Shocks(Rows):
         windows, slots = np.nonzero(self.kinds)
         rows = self.positions[windows, slots] - batch.starts[windows]
         sizes, lengths = self.sizes[windows, slots], batch.lengths[windows]
+        if self.absorbed is not None:
+            sizes = sizes * (
+                1
+                - np.nan_to_num(self.absorbed[windows]) * (self.kinds[windows, slots] == UNDECIDED)
+            )
         shift = self.kinds[windows, slots] == SHIFT
         pulse = ~shift & (rows >= 0) & (rows < lengths)
         total[batch.offsets[windows[pulse]] + rows[pulse]] = sizes[pulse]
@@ -84,7 +91,7 @@ class Shocks(Rows):
     def last_jump(self, batch: Batch) -> Floats:
         """Return the size of each undecided event that still ends its window, or 0."""
         ends = (self.kinds == UNDECIDED) & (self.positions == batch.stops[:, None] - 1)
-        return (self.sizes * ends).sum(axis=1)
+        return (self.sizes * ends).sum(axis=1) * (self.absorbed is None or np.isnan(self.absorbed))
 
 
 def no_shocks(windows: int) -> Shocks:

@@ -40,37 +40,49 @@ class Transform(Rows):
         return ~np.isnan(self.power)
 
     def forward(self, batch: Batch) -> Floats:
-        """Return the batch's values transformed. A value outside the domain becomes a gap."""
+        """Return the batch's values transformed."""
+        return self.scaled(batch.y, batch)
+
+    def scaled(self, y: Floats, batch: Batch | None = None) -> Floats:
+        """Transform a value per row of `batch`, or (windows, ...) values; NaN out of domain."""
         if not self.applied.any():
-            return batch.y
-        power = batch.spread(self.power)
-        logs = np.log(np.where(batch.y > 0, batch.y, np.nan) / batch.spread(self.unit))
-        bent = np.where(power > 0, np.expm1(power * logs) / np.where(power > 0, power, 1), logs)
-        zeros = (batch.y == 0) & (power > 0)
-        bent[zeros] = -1 / power[zeros]
-        return np.where(np.isnan(power), batch.y, bent)
+            return y
+        power, unit = self._beside(y, batch)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs = np.log(y / unit)
+            z = np.where(power > 0, np.expm1(power * logs) / power, np.where(y > 0, logs, np.nan))
+        return np.where(np.isnan(power), y, z)
 
     def inverse(self, z: Floats, batch: Batch | None = None) -> Floats:
-        """Return to the data's units, from a value per row of `batch` or (windows, ...) values."""
+        """Undo `scaled`."""
         if not self.applied.any():
             return z
-        shape = (-1,) + (1,) * (z.ndim - 1)
-        power, unit = (
-            (batch.spread(a) if batch else a).reshape(shape) for a in (self.power, self.unit)
-        )
+        power, unit = self._beside(z, batch)
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.where(power > 0, np.log1p(np.maximum(power * z, -1.0)) / power, z)
         return np.where(np.isnan(power), z, unit * np.exp(np.minimum(logs, _LARGEST_LOG)))
+
+    def _beside(self, values: Floats, batch: Batch | None) -> list[Floats]:
+        shape = (-1,) + (1,) * (values.ndim - 1)
+        return [(batch.spread(a) if batch else a).reshape(shape) for a in (self.power, self.unit)]
+
+    def moved(self, y: Floats, by: Floats) -> Floats:
+        """Add to (windows, ...) values in the data's units, on the transformed scale."""
+        moved = y + by
+        if len(windows := np.flatnonzero(self.applied & by.reshape(len(by), -1).any(axis=1))):
+            own, y, by = self.take(windows), y[windows], by[windows]
+            z = own.scaled(np.maximum(y, own._beside(y, None)[1] * np.exp(-_LARGEST_LOG)))
+            moved[windows] = np.where(by == 0, y, own.inverse(z + by))
+        return moved
 
     def inverse_up_to(self, z: Floats, knee: Floats) -> Floats:
         """Return (windows, ...) values in the data's units, along the tangent above `knee`."""
         windows = np.flatnonzero(self.applied)
         if not len(windows):
             return z
-        own, shape = self.take(windows), (-1,) + (1,) * (z.ndim - 1)
-        ratio, power = knee[windows] / own.unit, own.power
-        bend = np.divide(ratio**power - 1, power, out=np.log(ratio), where=power > 0).reshape(shape)
-        slope = (own.unit * ratio ** (1 - power)).reshape(shape)
+        own, knee = self.take(windows), knee[windows].reshape((-1,) + (1,) * (z.ndim - 1))
+        bend = own.scaled(knee)
+        slope = knee / (1 + own._beside(z, None)[0] * bend)
         values, z = z.copy(), z[windows]
         values[windows] = own.inverse(np.minimum(z, bend)) + slope * np.maximum(z - bend, 0)
         return values
@@ -81,6 +93,12 @@ class Transform(Rows):
             "log" if power == 0 else f"Box-Cox({power:.2g})" if power > 0 else ""
             for power in self.power.tolist()
         ]
+
+
+def square_roots(batch: Batch) -> Transform:
+    """Return the scale on which counts vary alike at any size, for windows never negative."""
+    power, mean = np.where(in_domain(batch, 0.5), 0.5, np.nan), run_means(batch.y, batch.offsets)
+    return Transform(power=power, unit=np.where(mean > 0, mean, 1.0))
 
 
 def in_domain(batch: Batch, choice: Scale) -> Bools:

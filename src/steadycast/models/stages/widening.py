@@ -6,8 +6,8 @@ series they cover 85% when they claim 95%.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from steadycast.models.stages.episodes import ages
 from steadycast.models.stages.shocks import NONE, SHIFT, UNDECIDED, Shocks, often_repeats
 
 if TYPE_CHECKING:
-    from steadycast.models.run import Run
+    from steadycast.models.family_run import FamilyRun
 
 # These were chosen on M3, subject to 93% to 97% coverage on simulated Gaussian series.
 _MEMORY, _SHORTEST_MEMORY = 0.25, 4  # how far back "recent" errors go: a share of the rows
@@ -54,10 +54,6 @@ class Widening(Rows):
     shift_rate: Floats
     shock_size: Floats  # on the transformed scale
 
-    @classmethod
-    def migrated(cls, fields: dict[str, Any], version: int) -> Widening:
-        return replace(no_widening(len(fields["scale"])), **fields)
-
     def risk(self, horizon: int) -> tuple[Floats, Floats]:
         """Return the (windows, horizon) chances that a new shock is felt, and each one's size."""
         unshifted = (1 - self.shift_rate[:, None]) ** np.arange(1, horizon + 1)
@@ -87,7 +83,7 @@ def no_widening(windows: int) -> Widening:
     )
 
 
-def learn_widening(run: Run) -> Widening:
+def learn_widening(run: FamilyRun) -> Widening:
     """Learn each window's widening from the errors that its fit made within it.
 
     The variance grows with recent errors above the average, with the level shifts that were fitted
@@ -124,7 +120,7 @@ def learn_widening(run: Run) -> Widening:
     )
 
 
-def _least(run: Run, by_luck: Bools) -> Floats:
+def _least(run: FamilyRun, by_luck: Bools) -> Floats:
     """Return a spread for the exact fits among these windows, from the size of their changes.
 
     A price is constant but for its shocks, and two rare sales may be a season apart.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,10 +28,6 @@ class Cycle(Fourier):
     period: float = 2
     rank: int = 0  # the column of `Batch.seasons`
     on_clock: bool = True  # a day or a week follows the local clock when that changes
-
-    @classmethod
-    def migrated(cls, fields: dict[str, Any], version: int) -> Self:
-        return cls(**fields, on_clock=False)
 
     @property
     def label(self) -> str:

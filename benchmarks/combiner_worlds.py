@@ -1,0 +1,77 @@
+"""Simulated series for the combiner: cases that real data holds too seldom to learn from."""
+
+from collections.abc import Iterator
+
+import business_worlds
+import numpy as np
+import pandas as pd
+from arima_worlds import AIRLINE_MA, AR4, arima, with_shocks
+
+
+def wave(rng, n, season):
+    return np.sin(2 * np.pi * (np.arange(n) / season + rng.random()))
+
+
+def autoregression(rng, n, season):
+    ar = [AR4, [rng.uniform(-0.8, 0.95)], [1.2, -rng.uniform(0.4, 0.9)]][rng.integers(3)]
+    y = arima(rng, n, ar=ar)
+    return rng.choice([0, 50]) + (with_shocks(rng, y) if rng.random() < 0.5 else y)
+
+
+def walk(rng, n, season):
+    drift = rng.choice([0, 0, rng.normal(0, 0.3)])
+    y = arima(rng, n, ma=[rng.choice([0, -0.5])], d=1, drift=drift)
+    return 100 * np.exp(y / 100) if rng.random() < 0.5 else y
+
+
+def line(rng, n, season):
+    rise = 10 * rng.uniform(-3, 8) * np.arange(n) / n
+    shape = rng.choice([0, 20]) * wave(rng, n, season) if season > 1 else 0
+    return 100 + rise + shape + 10 ** rng.uniform(0, 1) * arima(rng, n, ar=[rng.uniform(0, 0.5)])
+
+
+def growth(rng, n, season):
+    return np.exp(rng.uniform(1, 6) * np.arange(n) / n + rng.normal(0, 0.05, n))
+
+
+def cycle(rng, n, season):
+    if season == 12 and rng.random() < 0.5:
+        return 500 + arima(rng, n, ma=AIRLINE_MA, d=1, season=12)
+    whole = round(season)
+    pattern = (
+        np.resize(rng.uniform(0.5, 1.5, whole), n) if whole == season else wave(rng, n, season)
+    )
+    return 200 + 100 * pattern + rng.normal(0, 10 ** rng.uniform(0, 1.5), n)
+
+
+def counts(rng, n, season):
+    rate = 10 ** rng.uniform(-1, 2)
+    return rng.poisson(rate * rng.gamma(*rng.choice([(1e6, 1e-6), (2, 0.5)]), n)).astype(float)
+
+
+# The dates' frequency, the season, the range of lengths, and the horizon.
+PACES = {
+    "yearly": ("YS", 1, (15, 200), 6),
+    "monthly": ("MS", 12, (24, 240), 12),
+    "weekly": ("W", 52.18, (60, 400), 13),
+    "daily": ("D", 7, (60, 700), 21),
+    "hourly": ("h", 24, (200, 900), 24),
+}
+
+
+def simulations(count: int, reach: int) -> Iterator[tuple[str, pd.DataFrame, int, int]]:
+    """Yield a name, a long table, its horizon, and how many of its last rows are the future."""
+    for place, (pace, (freq, season, lengths, horizon)) in enumerate(PACES.items()):
+        for number, kind in enumerate((autoregression, walk, line, growth, cycle, counts)):
+            rng, future = np.random.default_rng([place, number]), reach * horizon
+            sizes = np.exp(rng.uniform(*np.log(lengths), count)).astype(int) + future
+            series = [kind(rng, n, season) for n in sizes]
+            yield f"{kind.__name__} {pace}", business_worlds.dated(series, freq), horizon, future
+    for name, pace in business_worlds.PACES.items():
+        worlds = (
+            world
+            for kind in business_worlds.KINDS
+            for world in business_worlds.draw(kind, name, count // 4, seed=1000)
+        )
+        series = [np.append(world.past, world.future) for world in worlds]
+        yield f"business {name}", business_worlds.dated(series, pace.freq), *[pace.horizon] * 2

@@ -1,0 +1,151 @@
+"""A blend applied to data: its members' predictions and forecasts, combined by its weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats
+from steadycast.core.distribution import Dependence, Distribution, Point
+from steadycast.core.marginals import NODES, Marginals, Tabulated
+from steadycast.models.blend.combiner import KNOTS, places_of
+from steadycast.models.blend.preparation import DATA, Preparation
+from steadycast.models.family_run import FamilyRun
+from steadycast.models.run import Run
+
+if TYPE_CHECKING:
+    from steadycast.models.blend.blended import Blended, Weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlendedRun(Run):
+    fitted: Blended
+    preparation: Preparation
+    future: Floats | None
+
+    @property
+    def parametric(self) -> FamilyRun:
+        return self.preparation.run
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """Each member's run on its own view."""
+        runs: list[Run] = [self.parametric]
+        for member in self.fitted.members[1:]:
+            future = self.future if member.view == DATA else None
+            runs.append(
+                member.fitted.run(self.preparation.series(member.view), self.horizon, future)
+            )
+        return runs
+
+    @cached_property
+    def weights(self) -> Weights:
+        """The fit's weights. With other rows than it was fitted to, members earn them afresh."""
+        weights = self.fitted.weights
+        if len(moved := np.flatnonzero(self.fitted.moved(self.batch))):
+            fresh = weights.earned(self.preparation, self.fitted.members, self.runs)
+            return weights.put(moved, fresh.take(moved))
+        return weights
+
+    @cached_property
+    def step_weights(self) -> Floats:
+        """(members, windows, horizon)"""
+        return np.moveaxis(self._by_step(self.weights.shares), 2, 0)
+
+    def _by_step(self, values: Floats) -> Floats:
+        """Spread (windows, KNOTS, k) values over the steps, by straight lines."""
+        knots = np.interp(
+            places_of(self.horizon, self.fitted.rhythm.horizon), KNOTS, range(len(KNOTS))
+        )
+        left, windows = (
+            np.minimum(knots.astype(int), len(KNOTS) - 2),
+            np.arange(len(values))[:, None],
+        )
+        low, high = values[windows, left], values[windows, left + 1]
+        return low + (knots - left)[:, :, None] * (high - low)
+
+    @cached_property
+    def one_step(self) -> Floats:
+        return self.fitted.transform.scaled(self.predicted, self.batch)
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """The members' predictions at the weights of the first step, once the first has started."""
+        total, say = np.zeros((2, len(self.batch.y)))
+        weights = self.batch.spread(self.weights.shares[:, 0]).T
+        for member, run, weight in zip(self.fitted.members, self.runs, weights, strict=True):
+            predicted = self.preparation.predicted(member.view, run.predicted)
+            total += np.nan_to_num(predicted) * weight
+            say += ~np.isnan(predicted) * weight
+        waiting = np.isnan(self.parametric.predicted) & (weights[0] > 0)
+        return total / np.where(waiting | (say == 0), np.nan, say)
+
+    def tables(self) -> Iterator[Floats]:
+        """Yield each member's (windows, horizon, NODES) forecast of the series itself.
+
+        A member that was fitted around the shocks is given their risk.
+        """
+        first, preparation = self.parametric, self.preparation
+        own = self.fitted.shape.apply(first.unbounded(), first.dependence().psi)
+        yield first.with_shocks(Tabulated(NODES, own)).table()
+        for member, run in zip(self.fitted.members[1:], self.runs[1:], strict=True):
+            table = preparation.forecast(member.view, run.distribution.marginals.table())
+            if (unaware := preparation.unaware(member.view)).any():
+                risky = first.with_shocks(Tabulated(NODES, table)).table()
+                table = risky if unaware.all() else np.where(unaware[:, None, None], risky, table)
+            yield table
+
+    def _combined(self) -> Marginals:
+        """Average the members' quantiles, level by level, and widen them about their mean."""
+        weights = self.step_weights
+        total, say = np.zeros((*weights.shape[1:], len(NODES))), np.zeros(weights.shape[1:])
+        for table, weight in zip(self.tables(), weights, strict=True):
+            said = np.isfinite(table[:, :, 0] + table[:, :, -1])
+            total += (table if said.all() else np.where(said[:, :, None], table, 0.0)) * weight[
+                :, :, None
+            ]
+            say += weight * said
+        # Without a future regressor the first member has no forecast, and nor has the blend.
+        unknown = (np.isnan(self.parametric.mean) & (weights[0] > 0)) | ~self.fitted.ok[:, None]
+        total /= np.where(unknown | (say == 0), np.nan, say)[:, :, None]
+        excess = total - Tabulated(NODES, total).mean()[:, :, None]
+        return Tabulated(
+            NODES, total + (self._by_step(self.weights.widening[:, :, None]) - 1) * excess
+        )
+
+    def _dependence(self) -> Dependence:
+        """Let the steps move together as those of the first member with any weight do."""
+        first = int(self.weights.shares.any(axis=(0, 1)).argmax())
+        psi, drift = self.runs[first].distribution.dependence()
+        return Dependence(np.where(np.isnan(psi), 1.0, psi), np.nan_to_num(drift))
+
+    @cached_property
+    def distribution(self) -> Distribution:
+        marginals = self.parametric.within_bounds(self._combined())
+        if self.fitted.counts.any():
+            marginals = Rounded(marginals, self.fitted.counts)
+        return Distribution(
+            marginals=marginals,
+            usual_point=cast(Point, self.fitted.point),
+            dependence=self._dependence,
+            keys=self.batch.keys,
+        )
+
+
+@dataclass(frozen=True)
+class Rounded(Marginals):
+    """Another distribution in whole numbers, for some windows. Its mean stays as it was."""
+
+    inner: Marginals
+    windows: Bools
+
+    def at(self, scores: Floats) -> Floats:
+        values = self.inner.at(scores)
+        return np.where(self.windows[:, None, None], np.rint(values) + 0.0, values)
+
+    def mean(self) -> Floats:
+        return self.inner.mean()

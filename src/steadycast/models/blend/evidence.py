@@ -1,0 +1,126 @@
+"""What the combiner knows of a window: features of the series, and its members' past losses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, run_means
+from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
+from steadycast.models.blend.preparation import EVERYDAY, Preparation
+from steadycast.models.blend.rhythm import HOURLY, Rhythm
+from steadycast.models.recent import ends_of_values, latest_values
+from steadycast.models.run import Run
+
+_ORIGINS, _HALF_LIFE, _SHORT_HALF_LIFE = 24, 8.0, 2.0
+# A member that has to be run again from each origin, and is slow, gets only these.
+_FEW_ORIGINS = [6, 12]
+# Rows between origins, by kind. None shares a factor with its season.
+_STRIDES = np.array([1, 1, 3, 5, 17])
+_CALMEST = 0.1  # of the mean error, added to that of each origin
+_ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
+_SHORTEST_SPAN = 4
+
+
+class Evidence(NamedTuple):
+    features: dict[str, Floats]  # (windows,) each
+    # (members, windows) each. More is worse, and 0 is as good as the first member or unknown.
+    faults: dict[str, Floats]
+    losses: Floats  # (members, windows): mean absolute errors in the past forecasts
+    ok: Bools  # (members, windows)
+
+
+def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) -> Evidence:
+    """Score each member's forecasts from earlier origins, with its present coefficients."""
+    batch, rhythm = preparation.run.batch, preparation.rhythm
+    origins, steps = _origins(batch, rhythm), np.arange(rhythm.horizon.max())[:, None]
+    # With steps before origins, sums over steps run in order, and their padding changes no bit.
+    errors = np.full((len(runs), len(batch), len(steps), _ORIGINS), np.nan)
+    for own, view, run in zip(errors, views, runs, strict=True):
+        used = slice(None) if Can.SPEED in run.fitted.model.can else _FEW_ORIGINS
+        own[:, :, used] = preparation.errors(view, run, origins[:, used], len(steps)).swapaxes(1, 2)
+    scored = (origins[:, None] > 1) & (steps < rhythm.horizon[:, None, None])
+    known = scored & ~np.isnan(errors[0]) & ~np.isnan(errors)
+    errors = np.where(known, errors, 0.0)
+    sizes, cells = np.abs(errors), known.sum(axis=2)
+    firsts, near = sizes[0] * known, 1 / (1 + steps) ** 2
+    totals = sizes.sum(axis=2), firsts.sum(axis=2), cells
+    # An origin with large errors counts for less than they would make it.
+    typical = totals[0][0] / np.maximum(cells[0], 1)
+    typical += _CALMEST * typical.mean(axis=1, keepdims=True)
+    counts, fresh = (
+        0.5 ** (np.arange(_ORIGINS) / life) / np.sqrt(np.where(typical > 0, typical, 1.0))
+        for life in (_HALF_LIFE, _SHORT_HALF_LIFE)
+    )
+    level = np.nan_to_num(run_means(np.abs(batch.y), batch.offsets))
+    exact = _ROUNDING * level + np.finfo(float).tiny
+
+    def compared(by_origin: Sequence[np.ndarray], say: Floats) -> tuple[Floats, Floats]:
+        """Return the first member's loss, and the log of each one's over it at the same cells."""
+        own, first, total = ((each * say).sum(axis=2) for each in by_origin)
+        own, first = own / total + exact, first / total + exact
+        return first[0], np.nan_to_num(np.log(own / first))
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        loss, overall = compared(totals, counts)
+        early_loss, early = compared(
+            [(a * near).sum(axis=2) for a in (sizes, firsts, known)], counts
+        )
+        late_loss, lately = compared(totals, fresh)
+        bias = np.abs((errors.sum(axis=2) * counts).sum(axis=2)) / (
+            (totals[0] * counts).sum(axis=2) + exact
+        )
+        # Few forecasts are slight evidence, unless they are far out.
+        trust = np.nan_to_num(np.sqrt(cells.sum(axis=2) / cells[0].sum(axis=1)))
+        features = _features(preparation) | {
+            "noise": np.log(loss / level),
+            "error growth": np.log(loss / early_loss),
+            "turmoil": np.log(late_loss / loss),
+        }
+    ok = np.array([run.fitted.ok for run in runs])
+    faults = {
+        "loss": trust * overall,
+        "early loss": trust * early,
+        "latest loss": trust * lately,
+        "bias": trust * (bias - bias[0]),
+        "far behind": (overall - np.where(ok, overall, np.inf).min(axis=0, initial=0)) ** 2,
+    }
+    return Evidence(features, faults, np.where(ok, loss * np.exp(overall), np.nan), ok)
+
+
+def _origins(batch: Batch, rhythm: Rhythm) -> Ints:
+    """Return origins that stay in place as rows arrive, so that the weights move smoothly."""
+    stride = _STRIDES[rhythm.kind]
+    latest = (batch.stops - 1) // stride * stride - batch.starts
+    return np.maximum(latest[:, None] - stride[:, None] * np.arange(_ORIGINS), 1)
+
+
+def _features(preparation: Preparation) -> dict[str, Floats]:
+    """Describe each window in numbers that do not depend on its units. NaN is unknown."""
+    fitted, rhythm, batch = preparation.run.fitted, preparation.rhythm, preparation.series(EVERYDAY)
+    span = np.maximum(rhythm.short_cycle, _SHORTEST_SPAN)
+    step, half, whole = (
+        run_means(np.abs(batch.y - batch.earlier(batch.y, lag)), batch.offsets)
+        for lag in (1, batch.spread(span // 2), batch.spread(span))
+    )
+    recent = latest_values(batch, ends_of_values(batch))
+    psi = fitted.dynamics.psi(int(rhythm.horizon.max()))
+    piled = np.cumsum(psi**2, axis=1)[np.arange(len(batch)), rhythm.horizon - 1]
+    changes = batch.y - batch.earlier(batch.y, batch.spread(span))
+    ages = np.where(fitted.shocks.kinds, batch.stops[:, None] - fitted.shocks.positions, np.inf)
+    return {
+        **{f"kind {kind}": 1.0 * (rhythm.kind == kind) for kind in range(HOURLY + 1)},
+        "length": np.log(batch.observed / rhythm.horizon),
+        "zeros": (recent == 0).sum(axis=1) / (~np.isnan(recent)).sum(axis=1),
+        "wandering": np.log(whole / step / np.sqrt(span)),
+        "season": np.log(half / whole),
+        "drift": np.abs(run_means(changes, batch.offsets)) / whole,
+        "memory": np.log(piled),
+        "transformed": 1.0 * fitted.transform.applied,
+        "regressors": 1.0
+        * (~np.isnan(fitted.slopes[:, : len(fitted.design.regressors)])).any(axis=1),
+        "shock": np.exp(-ages.min(axis=1, initial=np.inf) / rhythm.horizon),
+    }

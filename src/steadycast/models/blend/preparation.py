@@ -1,0 +1,159 @@
+"""The series as each member of a blend sees it, and the way back for what the members say."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, run_means
+from steadycast.core.batch import Batch
+from steadycast.models.blend.rhythm import SEASONAL, Rhythm
+from steadycast.models.family_run import FamilyRun
+from steadycast.models.run import Run
+from steadycast.models.stages.regression import effect
+from steadycast.models.stages.seasons import Cycle
+from steadycast.models.stages.shocks import UNDECIDED, Shocks
+
+# What a member is given.
+DATA = "data"  # the series and its regressors as they are
+CLEANED = "cleaned"  # the series less its regression and its shocks, but with its seasons
+EVERYDAY = "everyday"  # that with its everyday shocks, for a robust member to learn as risk
+CORE = "core"  # all that the preparation leaves, on its own scale
+VIEWS = (DATA, CLEANED, EVERYDAY, CORE)
+
+# A shock is drastic if it doubles or halves the series, by half its usual level or more, and is
+# this many standard deviations. In monthly and slower data, no shock is an everyday one.
+_DRASTIC_RATIO, _DRASTIC_SDS = 2.0, 9.0
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """A blend's scale, regression and shocks, applied to a batch.
+
+    They are learned in one fit with the first member, whose errors make the regression efficient.
+    """
+
+    run: FamilyRun
+    rhythm: Rhythm
+
+    def series(self, view: str) -> Batch:
+        """Return what a member with this view is given."""
+        if view == DATA:
+            return self.run.batch
+        if view == CORE:
+            return self.run.core
+        return self._cleaned if view == CLEANED else self._everyday
+
+    def forecast(self, view: str, values: Floats) -> Floats:
+        """Turn a member's (windows, horizon, ...) forecasts into those of the series itself."""
+        if view == DATA:
+            return values
+        return self._put_back(view, values, self.regression(view)[1][:, :, None])
+
+    def predicted(self, view: str, values: Floats) -> Floats:
+        """Do the same for its prediction of each row, allowing for any shock found there."""
+        if view == DATA:
+            return values
+        run = self.run
+        shocks = run.shocks - self.everyday_shifts * (view == EVERYDAY)
+        transform, by = run.fitted.transform, self.regression(view)[0] + shocks
+        if view == CORE:
+            return transform.inverse(values + by, run.batch)
+        return transform.take(run.batch.spread(np.arange(len(run.batch)))).moved(values, by)
+
+    def errors(self, view: str, run: Run, origins: Ints, steps: int) -> Floats:
+        """Return a member's (windows, origins, steps) errors, from its run on its own view.
+
+        Everyday shocks after the origin are a risk like any other. A drastic one would drown all
+        else, so it is forgiven.
+        """
+        batch, targets = self.run.batch, origins[:, :, None] + np.arange(steps)
+        past, by = run.past(origins, steps), self._drastic.effect(batch)
+        if run is self.run:
+            by = by - self.run.shocks
+        elif view == DATA:
+            return batch.at(targets, batch.y) - past
+        else:
+            by = by + self.regression(view)[0]
+        by = np.nan_to_num(batch.at(targets, by)) if by.any() else np.zeros(past.shape)
+        if view != EVERYDAY and self.everyday_shifts.any():
+            by += batch.at(origins - 1, self.everyday_shifts)[:, :, None]
+        return batch.at(targets, batch.y) - self._put_back(view, past, by)
+
+    def unaware(self, view: str) -> Bools:
+        """Tell where a member knows neither the risk of shocks nor the window's last jump."""
+        if view != EVERYDAY:
+            return np.full(len(self.rhythm.kind), view != DATA)
+        hidden = (self._drastic.sizes != 0) & (self._drastic.kinds == UNDECIDED)
+        return (self.rhythm.kind <= SEASONAL) | hidden.any(axis=1)
+
+    def regression(self, view: str) -> tuple[Floats, Floats]:
+        """Return what a view lacks of the regression, at each row and each step ahead."""
+        return (self.run.explained, self.run.explained_ahead) if view == CORE else self._regression
+
+    def _put_back(self, view: str, values: Floats, by: Floats) -> Floats:
+        transform = self.run.fitted.transform
+        return transform.inverse(values + by) if view == CORE else transform.moved(values, by)
+
+    @cached_property
+    def waves(self) -> tuple[Floats, Floats]:
+        """The part of the regression that models seasons, which members see for themselves."""
+        run, design = self.run, self.run.fitted.design
+        slopes = np.full(run.fitted.slopes.shape, np.nan)
+        for term, place in zip(design.terms, design.places, strict=True):
+            if isinstance(term, Cycle):
+                # Beside a season of the same length, a cycle follows the clock, which rows do not.
+                seen = (term.rank > 0) | (run.core.season == 1)
+                slopes[seen, place] = run.fitted.slopes[seen, place]
+        windows, horizon, width = run.future_columns.shape
+        ahead = effect(run.future_columns.reshape(windows * horizon, width), slopes, horizon)
+        return effect(run.columns, slopes, run.batch.lengths), ahead.reshape(windows, horizon)
+
+    @cached_property
+    def usual_effect(self) -> Floats:
+        """The mean of the rest of the regression, which members keep in the series' level."""
+        return run_means(self.run.explained - self.waves[0], self.run.batch.offsets)
+
+    @cached_property
+    def _regression(self) -> tuple[Floats, Floats]:
+        run, usual, (past, ahead) = self.run, self.usual_effect, self.waves
+        return run.explained - past - run.batch.spread(usual), run.explained_ahead - ahead - usual[
+            :, None
+        ]
+
+    @cached_property
+    def _drastic(self) -> Shocks:
+        run, shocks = self.run, self.run.fitted.shocks
+        if not shocks.sizes.any():
+            return shocks
+        value = run.batch.at(shocks.positions - run.batch.starts[:, None], run.batch.y)
+        without = run.fitted.transform.moved(value, -shocks.sizes)
+        larger, smaller = np.maximum(value, without), np.minimum(value, without)
+        sd = np.sqrt(run.fitted.dynamics.sigma2)[:, None]
+        drastic = (larger > _DRASTIC_RATIO * smaller) & (np.abs(shocks.sizes) > _DRASTIC_SDS * sd)
+        level = run_means(np.abs(run.batch.y), run.batch.offsets)[:, None]
+        drastic &= larger - smaller > level / _DRASTIC_RATIO
+        drastic |= (self.rhythm.kind <= SEASONAL)[:, None]
+        return replace(shocks, sizes=shocks.sizes * drastic)
+
+    @cached_property
+    def everyday_shifts(self) -> Floats:
+        batch = self.run.batch
+        return self.run.fitted.shocks.shifts.effect(batch) - self._drastic.shifts.effect(batch)
+
+    @cached_property
+    def _cleaned(self) -> Batch:
+        return self._without(self.run.shocks)
+
+    @cached_property
+    def _everyday(self) -> Batch:
+        return self._without(self._drastic.effect(self.run.batch))
+
+    def _without(self, shocks: Floats) -> Batch:
+        batch, transform = self.run.batch, self.run.fitted.transform
+        y, by = batch.y, shocks + self._regression[0]
+        if by.any():
+            y = np.where(by == 0, y, transform.inverse(transform.forward(batch) - by, batch))
+        return batch.with_values(np.where(np.isnan(self.run.core.y), np.nan, y))
