@@ -116,12 +116,13 @@ def load_future(
         values[rows.series[inside, None], steps[inside, None], places] = rows.values[inside]
         unknown = ~np.isfinite(values[:, :, places]) & (panel.lengths > 0)[:, None, None]
         lacking = np.flatnonzero(unknown.any(axis=(1, 2))).tolist()
-        if lacking and (failures is None or len(lacking) == np.count_nonzero(panel.lengths)):
+        if lacking and (failures is None or not panel.ids):
             where = in_series(panel, lacking[0])
             raise InputError("There is " + _shortfall(panel, lacking[0], unknown, needed, where))
-    if failures is not None:
-        failures |= {s: "it has " + _shortfall(panel, s, unknown, needed) for s in lacking}
-        values[lacking] = np.nan
+        if lacking and failures is not None:
+            failures |= {s: "it has " + _shortfall(panel, s, unknown, needed) for s in lacking}
+            panel.require_survivor(failures | panel.problems)
+            values[lacking] = np.nan
     return values
 
 

@@ -36,10 +36,11 @@ def ended_in(panel: Panel) -> Ints:
     """Return the series that moved to another parent, or that stopped long before the others.
 
     Long is longer than any pause in the series' own past, so a seasonal product has not ended.
+    One with a single value never began, and fails as it would without a hierarchy.
     """
     silent = silences(panel)
     latest = silent[panel.lengths > 0].min()
-    if not len(series := np.flatnonzero(silent > latest)):
+    if not len(series := np.flatnonzero((silent > latest) & (panel.lengths - silent > 1))):
         return series
     past = panel.take(series)
     known = np.flatnonzero(~np.isnan(past.values))
