@@ -139,8 +139,7 @@ def test_arrays_continue_a_lone_series():
             {"day": pd.Timestamp("2023-01-02")},
             "'y' at 2023-01-02 in series '7' was 0, and is now 24",
         ),
-        ({"day": pd.Timestamp("2023-03-04")}, "not on the series' calendar"),
-        ({"day": pd.Timestamp("2022-03-04")}, "before the series' start"),
+        ({"day": pd.Timestamp("2091-03-05")}, "2091-03-05, lies far beyond"),
         ({"y": np.inf}, "infinite"),
     ],
 )

@@ -240,11 +240,11 @@ def test_an_export_that_stopped_at_noon_is_completed(cut):
     assert sc.read(grown).rows() == zero_filled(rows, "2024-03-04")
 
 
-def test_a_series_absent_from_an_update_gets_zeros_only_with_as_of():
+def test_a_series_absent_from_an_update_gets_zeros_unless_that_is_partial():
     rows, cut = export(), pl.col("when") < datetime(2024, 2, 26)
     panel, new = load_panel(rows.filter(cut), **WEEKLY), rows.filter(~cut, sku="a")
 
-    alone, dated = (append_rows(panel, new, as_of=day).panel for day in (None, "2024-03-10"))
+    alone, dated = (append_rows(panel, new, partial=x).panel for x in (True, False))
 
     assert (alone.lengths - panel.lengths).tolist() == [2] + [0] * (len(panel) - 1)
     assert (dated.lengths - panel.lengths).tolist() == [2] * len(panel)

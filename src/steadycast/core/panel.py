@@ -22,6 +22,8 @@ from steadycast.settings import first_repeated
 if TYPE_CHECKING:
     import polars as pl
 
+    from steadycast.core.pool import Pool
+
 TIME = "<time>"  # the key, in `Panel.table`, of the positions that become the time column
 NO_VALUES = "it has no values"
 
@@ -57,7 +59,9 @@ class Panel(Stored):
     column_types: dict[str, Any] = field(default_factory=dict)  # of the caller's id and time
     options: dict[str, Any] = field(default_factory=dict)  # for reading rows that join it later
     survey: Survey | None = None  # of the export, if rows were combined or absent ones are zeros
-    held: Held | None = None  # None unless rows were grouped into longer periods
+    held: Held | None = None  # the rows that were combined, left out or could not be read
+    bounds: tuple[int | None, int | None] = (None, None)  # `since` and `as_of`, as stamps
+    pool: Pool | None = None  # for a model that pools; it is made from the rows, and not saved
 
     @classmethod
     def from_arrays(cls, y: Any, x: Any = None, names: Sequence[str] | None = None) -> Panel:
@@ -115,19 +119,7 @@ class Panel(Stored):
             has_row=None,
             problems={int(place): self.problems[int(series[place])] for place in failed},
             ids=tuple(column[series] for column in self.ids),
-        )
-
-    def joined(self, other: Panel) -> Panel:
-        """Return these series, then the other's, which has the same columns."""
-        return replace(
-            self,
-            values=np.concatenate([self.values, other.values]),
-            offsets=offsets_of(np.concatenate([self.lengths, other.lengths])),
-            regressors=np.concatenate([self.regressors, other.regressors]),
-            calendar=self.calendar.joined(other.calendar),
-            has_row=np.concatenate([self.rows_given, other.rows_given]),
-            problems=self.problems | {len(self) + s: why for s, why in other.problems.items()},
-            ids=tuple(map(np.concatenate, zip(self.ids, other.ids, strict=True))),
+            pool=self.pool and self.pool.take(series),
         )
 
     @property

@@ -49,6 +49,11 @@ class Fits:
     # Series in rising order, and their fits. After an update, the pieces' series may interleave.
     pieces: tuple[tuple[Ints, Fitted], ...]
     learned_from: Ints  # the rows that each series had when its coefficients were estimated
+    # An update that keeps the model starts from the fits as last asked for, however many updates
+    # came between. `kept_from` has the rows that those were learned from, or 0 if there is none,
+    # and is None before any update. `set_aside` has those that `pieces` has something else for.
+    kept_from: Ints | None = None
+    set_aside: tuple[tuple[Ints, Fitted], ...] = ()
     inputs: tuple[str, ...] = ()  # the files that were read, which `save` must not replace
     threads: int | None = None
     # What keeps two updates of one file from losing a row; see `storage/versions.py`.
@@ -147,6 +152,7 @@ class Fits:
         new_rows: Any,
         refit: Literal["none", "coefficients", "structure"] = "none",
         revise: bool = False,
+        partial: bool = False,
         **options: Unpack[DataOptions],
     ) -> Fits:
         """Return new fits that have seen these rows too. The present ones do not change.
@@ -158,14 +164,15 @@ class Fits:
             are grouped into periods may also be back-dated.
         refit : "none", "coefficients" or "structure"
             Keep the coefficients, estimate them again, or search again as `steadycast.fit` does.
-            A series that is new, that has no fit, or whose new values its transform cannot take,
-            is always fitted afresh. A new value far out of line is kept, warned of, and listed
-            in `shocks` as `undecided` until later rows settle it.
+            A series that is new or has no fit is always fitted afresh. So is one whose kept model
+            cannot take its new values, such as one far out of line, which is also warned of.
         revise : bool
             Let the new rows correct known values. Otherwise a contradiction is an error.
+        partial : bool
+            The rows cover only the series that they name, and the others stay where they were.
+            Otherwise, in summed transactions, the others sold nothing.
         **options
-            Those of `steadycast.read`, where the new rows differ from the first. Only with
-            `as_of` do the series that have no new rows move on to that date.
+            Those of `steadycast.read`, where the new rows differ from the first.
 
         Examples
         --------
@@ -178,7 +185,7 @@ class Fits:
         """
         from steadycast.forecasting.update import update
 
-        return update(self, new_rows, refit, revise, options)
+        return update(self, new_rows, refit, revise, partial, options)
 
     def save(self, path: PathLike) -> None:
         """Write the fits and their data to a file for `steadycast.load`, which has an example.

@@ -1,4 +1,4 @@
-"""New observations for a panel that is already read."""
+"""New rows for a panel: they join those that it was read from, and all are read again."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack, cast
@@ -6,94 +6,94 @@ from typing import Any, NamedTuple, Unpack, cast
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Ints
-from steadycast.core import limits
+from steadycast.arrays import Ints
 from steadycast.core.panel import Panel, as_floats
-from steadycast.core.time.intake import Survey
+from steadycast.core.time.frequency import Frequency, parse_frequency
+from steadycast.core.time.moments import moments_of
 from steadycast.errors import InputError
-from steadycast.io.bounds import bounds_of, within
+from steadycast.io.absent import as_far_as_covered, note_absent
+from steadycast.io.assembly import find_calendar
+from steadycast.io.bounds import Bounds, bounds_of, within
 from steadycast.io.columns.roles import assign_roles
+from steadycast.io.held import rows_of
 from steadycast.io.labels import indicator_names, source_names, with_indicators
-from steadycast.io.matching import (
-    Placed,
-    grouping_of,
-    off_calendar,
-    owners_of,
-    parse_rows,
-    place_rows,
-    refuse_shared_periods,
-)
-from steadycast.io.merging import in_order_of_ids, merged, with_newcomers
+from steadycast.io.matching import grouping_of, owners_of, parse_rows, series_of
+from steadycast.io.merging import merge_lines, merge_values
 from steadycast.io.notes import Notes
-from steadycast.io.options import DataOptions, needs_survey
+from steadycast.io.options import DataOptions
 from steadycast.io.parsing.cells import DATE, cell_kind
-from steadycast.io.present import (
-    lengths_as_of,
-    lengths_before,
-    note_present,
-    resized,
-    settle_absences,
-)
-from steadycast.io.regrouping import regroup
-from steadycast.io.rows import Rows, settle_repeats, sort_rows
+from steadycast.io.periods import to_panel
+from steadycast.io.present import lengths_before, resized
+from steadycast.io.rows import Rows, merge_rows, settle_repeats, sort_rows
 from steadycast.io.source import check_options, is_array, naming, open_table
-from steadycast.io.survey import note_hole, refuse_stray_end, survey_rows
+from steadycast.io.survey import note_hole, survey_rows
 from steadycast.io.table import Table, quoted, quoted_list
+from steadycast.io.time.inference import IRREGULAR
 from steadycast.parallel import refuse_after_fork
 from steadycast.wording import count
 
 
 class Appended(NamedTuple):
     panel: Panel
-    places: Ints  # the index that each old series has now
+    places: Ints  # the index that each old series has now, or -1
     cautions: list[str]  # those of the panel's notes that Python should warn of
 
 
 def append_rows(
-    panel: Panel, new_rows: Any, revise: bool = False, **options: Unpack[DataOptions]
+    panel: Panel,
+    new_rows: Any,
+    revise: bool = False,
+    partial: bool = False,
+    **options: Unpack[DataOptions],
 ) -> Appended:
-    """Place new rows, by id and time, on the panel's calendars, and add any new series.
+    """Return the panel that the old rows and the new would give if they were read together.
 
-    A row may fill a gap or repeat a known value; only with `revise` may it contradict one. Series
-    keep their position 0. An array continues a lone series.
+    Only with `revise` may a row contradict an old one. With `partial`, the series that the new
+    rows do not name stay where they were. An array continues a lone series.
     """
     refuse_after_fork()
     check_options(options)
-    notes, old = Notes(), replace(panel, has_row=None)
+    notes = Notes()
     given = {key: value for key, value in options.items() if value is not None}
     with naming(new_rows):
         if is_array(new_rows):
-            grown = merged(old, _continuing(old, new_rows), revise, notes)
+            grown = _continued(panel, new_rows)
         else:
-            rows, settings = _parse(old, new_rows, given, notes)
-            grown = _grown(old, rows, settings, revise, notes)
-    added = np.count_nonzero(~np.isnan(grown.values)) - np.count_nonzero(~np.isnan(old.values))
-    places = np.arange(len(old))
-    if newcomers := [grown.label(series) for series in range(len(old), len(grown))]:
+            grown = _read_again(
+                panel, *_parse(panel, new_rows, given, notes), revise, partial, notes
+            )
+    places = _places(panel, grown)
+    if newcomers := [grown.label(new) for new in np.setdiff1d(np.arange(len(grown)), places)]:
         notes.warn(f"Added {count(len(newcomers), 'new series')}: {quoted_list(newcomers)}.")
-        grown, places = in_order_of_ids(grown)
-    note_present(grown, notes)
-    description = f"Added {count(int(added), 'value')}."
-    grown = replace(grown, has_row=None, description=description, notes=tuple(notes.all))
-    return Appended(grown, places[: len(old)], notes.cautions)
+    added = np.count_nonzero(~np.isnan(grown.values)) - np.count_nonzero(~np.isnan(panel.values))
+    description = f"{'Removed' if added < 0 else 'Added'} {count(abs(int(added)), 'value')}."
+    grown = replace(grown, description=description, notes=tuple(notes.all))
+    return Appended(grown, places, [note for note in notes.cautions if note not in panel.notes])
 
 
-def _continuing(panel: Panel, array: Any) -> Placed:
+def _places(old: Panel, panel: Panel) -> Ints:
+    return series_of(panel, old.id_columns) if old.ids else np.zeros(1, dtype=np.int64)
+
+
+def _continued(panel: Panel, array: Any) -> Panel:
     if len(panel) > 1 or panel.regressor_names:
         raise InputError("An array can only continue one series without regressors; give a table.")
-    values = as_floats(array, "new_rows").reshape(-1, 1)
-    steps = np.arange(len(values))
-    return Placed(np.zeros_like(steps), panel.lengths[0] + steps, values)
+    values = as_floats(array, "new_rows").reshape(-1)
+    grown = resized(panel, panel.lengths + len(values))
+    has_row = np.append(panel.rows_given, np.ones(len(values), dtype=bool))
+    values = np.append(panel.values, values)
+    return replace(grown, values=values, has_row=has_row, held=None, bounds=(panel.bounds[0], None))
 
 
 def _parse(
     panel: Panel, data: Any, given: dict[str, Any], notes: Notes
-) -> tuple[Rows, DataOptions]:
-    """Return the new rows, with ids of the panel's types, and the options that apply to them."""
+) -> tuple[Rows, DataOptions, bool]:
+    """Return the new rows, with ids of the panel's types, their options, and if they were wide."""
     options = cast(DataOptions, panel.options | given)
-    table = _with_period_as_time(panel, open_table(data, options))
-    known_ids = [name for name in panel.id_names if table.find(name)]
     sources = source_names(panel.regressor_names, panel.labels)
+    columns = {"target": panel.target_name, "regressors": sources}
+    table = _with_period_as_time(panel, open_table(data, cast(DataOptions, columns | options)))
+    known_ids = [name for name in panel.id_names if table.find(name)]
     defaults = {
         "time": table.find(panel.time_name),
         "target": table.find(panel.target_name)
@@ -115,12 +115,15 @@ def _parse(
     names = [roles.target, *indicator_names(roles.regressors, labels)]
     table = with_indicators(table, labels)
     rows, _ = parse_rows(panel, table, roles.time, ids, names, options, notes.all)
+    if table.was_wide and not rows.blank.all():  # An empty column is no series.
+        rows = rows.keep(rows.runs.spread(rows.runs.count(~rows.blank) > 0))
     if not ids:
-        return replace(rows, keys=list(panel.id_columns)), options
-    if any(key.dtype != own.dtype for key, own in zip(rows.keys, panel.id_columns, strict=True)):
+        rows = replace(rows, keys=list(panel.id_columns))
+    elif any(key.dtype != own.dtype for key, own in zip(rows.keys, panel.id_columns, strict=True)):
         keys = list(map(_as_type_of, rows.row_keys(), panel.id_columns))
-        return sort_rows(keys, rows.moments, rows.columns), options
-    return replace(rows, keys=list(map(pl.Series.alias, rows.keys, panel.id_names))), options
+        rows = sort_rows(keys, rows.moments, rows.columns, rows.orders)
+    keys = list(map(pl.Series.alias, rows.keys, panel.id_names))
+    return replace(rows, keys=keys), options, table.was_wide
 
 
 def _with_period_as_time(panel: Panel, table: Table) -> Table:
@@ -129,7 +132,8 @@ def _with_period_as_time(panel: Panel, table: Table) -> Table:
     if len(periods) != 1 or table.find(panel.time_name) or table.find(panel.target_name):
         return table
     frame = table.frame.rename({periods[0]: panel.target_name})
-    return replace(table, frame=frame.with_columns(pl.lit(periods[0]).alias(panel.time_name)))
+    frame = frame.with_columns(pl.lit(periods[0]).alias(panel.time_name))
+    return replace(table, frame=frame, was_wide=True)
 
 
 def _as_type_of(ids: pl.Series, own: pl.Series) -> pl.Series:
@@ -148,77 +152,103 @@ def _as_type_of(ids: pl.Series, own: pl.Series) -> pl.Series:
     return typed.alias(own.name)
 
 
-def _grown(panel: Panel, rows: Rows, options: DataOptions, revise: bool, notes: Notes) -> Panel:
-    bounds = bounds_of(options, rows.moments)
-    rows = within(rows, bounds, notes.all)
-    if not len(rows):
+def _read_again(
+    old: Panel,
+    new: Rows,
+    options: DataOptions,
+    padded: bool,
+    revise: bool,
+    partial: bool,
+    notes: Notes,
+) -> Panel:
+    given = None if (freq := options.get("freq")) is None else parse_frequency(freq)
+    asked = bounds_of(options, new.moments)
+    new = within(new, asked, notes.all)
+    if not len(new) and asked.stop is None:
         raise InputError("No row lies between since and as_of.")
-    aggregate, missing = options.get("aggregate"), options.get("missing")
-    sparse = panel.transactions or missing == "zero"
-    part = survey_rows(rows) if needs_survey(options) else None
-    survey = Survey.merged([panel.survey, part])
-    if survey and panel.transactions and bounds.stop is None:
-        refuse_stray_end(survey)
-    if panel.transactions and panel.survey and part:
-        note_hole(panel.survey, part, notes)
-    updated = owners_of(panel, rows)
-    period, stop = grouping_of(panel, options), None
-    if period and aggregate and _were_grouped(panel, rows, updated):
-        panel, rows, stop = regroup(
-            panel, rows, survey, period, bounds, aggregate, sparse, revise, notes
-        )
+    stored, names = rows_of(old), [old.target_name, *old.regressor_names]
+    if asked.stop is not None:
+        lost: list[str] = []
+        stored = within(stored, Bounds(None, asked.stop), lost)
+        for note in lost:
+            notes.warn(f"{note.rstrip('.')}, of those given before.")
+    if not (len(new) and len(stored)):
+        rows = new if len(new) else stored
+        if not len(rows):
+            raise InputError("No row lies between since and as_of.")
+    elif options.get("aggregate"):
+        rows = merge_lines(old, stored, new, grouping_of(old, options), revise, notes)
     else:
-        rows = settle_repeats(rows, aggregate, notes.all)
+        new = settle_repeats(_on_own_stamps(old, stored, new, given), None, notes.all)
+        rows = merge_values(stored, new, names, revise, notes)
+    if old.transactions and old.survey and len(new):
+        note_hole(old.survey, new.moments.wall.min(), notes)
 
-    owners = owners_of(panel, rows)
-    grown = merged(panel, _placed(panel, rows, owners, notes), revise, notes)
-    if (owners < 0).any():
-        grown = with_newcomers(grown, rows.keep(rows.runs.spread(owners < 0)), sparse)
+    # The last `as_of` holds until a row passes it.
+    last, (start, stop) = int(rows.moments.wall.max()), old.bounds
+    if asked.stop is not None or stop is None or last >= stop:
+        stop = asked.stop
+    if old.survey and old.survey.repeats and not len(rows.repeats()):  # Only their sums are stored.
+        survey = survey_rows(rows)
+        options = options | {"survey": survey and replace(survey, repeats=True)}
+    panel = _like(
+        old, to_panel(rows, names, given, options, padded, notes, Bounds(start, stop)), options
+    )
 
-    moving: Bools = np.full(len(grown), bounds.stop is not None)
-    if panel.transactions:
-        moving[updated[updated >= 0]] = moving[len(panel) :] = True
-    if stop is not None:
-        present = lengths_before(grown, stop)
-    elif bounds.stop is not None:
-        present = lengths_as_of(grown, bounds.stop)
-    else:
-        present = lengths_before(grown, int(part.wall[-1]) + 1) if part else grown.lengths
-    # An update never takes back a period that was known, nor the only one of a new series.
-    least = np.append(panel.lengths, np.ones(len(grown) - len(panel), dtype=np.int64))
-    least = grown.lengths if bounds.stop is None else least
-    grown = resized(grown, np.where(moving, np.maximum(present, least), grown.lengths))
-    return settle_absences(replace(grown, survey=survey), missing, aggregate == "sum", notes)
+    places, before = _places(old, panel), np.zeros(len(panel), dtype=np.int64)
+    kept = np.flatnonzero((places >= 0) & (old.lengths > 0))
+    for series in np.intersect1d(places[kept], list(panel.problems)).tolist():
+        if asked.stop is None or "as_of" not in panel.problems[series]:
+            raise InputError(f"Series {quoted(panel.label(series))}: {panel.problems[series]}.")
+    if partial or panel.transactions:
+        ends = panel.calendar.wall(np.arange(len(panel)), before)
+        ends[places[kept]] = old.calendar.wall(kept, old.lengths[kept])
+        before = lengths_before(panel, ends)
+        named = np.isin(np.arange(len(panel)), owners_of(panel, new))
+        if partial:
+            reach = int(new.moments.wall.max()) if asked.stop is None else asked.stop - 1
+            return as_far_as_covered(panel, before, named, reach)
+        absent = ~named & (before > 0) & (panel.lengths > before)
+        note_absent(panel, rows, absent, asked.stop is not None, notes)
+    return panel
 
 
-def _were_grouped(panel: Panel, rows: Rows, owners: Ints) -> bool:
-    """Files of format 1 do not say. There, a lone time may be the start of a period's rows."""
-    is_lone = panel.survey is None and np.ptp(rows.moments.instant) == 0
-    return panel.held is not None or is_lone or bool(off_calendar(panel, rows, owners).any())
+def _on_own_stamps(panel: Panel, stored: Rows, new: Rows, given: Frequency | None) -> Rows:
+    """Let any day of a month stand for the month, where the times as written have no calendar."""
+    calendar, series = panel.calendar, new.runs.spread(owners_of(panel, new))
+    series[series < 0] = panel.lengths.argmax()
+    positions, matches = calendar.match(series, new.moments)
+    due = moments_of(calendar.times(series, positions * matches))
+    moved = matches & (due.instant != new.moments.instant) & (panel.lengths[series] > 0)
+    if not moved.any():
+        return new
+    rows, is_new = merge_rows(stored, new)
+    irregular = find_calendar(rows.distinct(), given)[1] == IRREGULAR
+    moved &= rows.runs.spread(irregular)[is_new]
+    wall, instant = (np.where(moved, *pair) for pair in zip(due[:2], new.moments[:2], strict=True))
+    return replace(new, moments=new.moments._replace(wall=wall, instant=instant))
 
 
-def _placed(panel: Panel, rows: Rows, owners: Ints, notes: Notes) -> Placed:
-    """Place the rows of the panel's own series, or refuse those that have no place."""
-    series = rows.runs.spread(owners)
-    failed = (series >= 0) & (panel.lengths[series] == 0)
-    if failed.any():
-        notes.warn(f"Skipped {count(int(failed.sum()), 'row')} of failed series; fit those again.")
-    picked = np.flatnonzero((series >= 0) & ~failed)
-    new, on_grid = place_rows(panel, rows, series[picked], picked)
-    for wrong, reason in (
-        (
-            ~on_grid,
-            "is not on the series' calendar; correct the time or, after a 53rd week or a change "
-            "of opening hours, fit again with all rows",
-        ),
-        (new.positions < 0, "is before the series' start; fit again with all rows"),
-        (
-            new.positions >= limits.MAX_SPAN,
-            f"is past the limit of {limits.MAX_SPAN:,} periods; check the time",
-        ),
-        (np.isinf(new.values).any(axis=1), "has an infinite value; correct it or leave it blank"),
-    ):
-        if wrong.any():
-            raise InputError(f"The row for {rows.label(picked[wrong.argmax()])} {reason}.")
-    refuse_shared_periods(panel, new)
-    return new
+def _like(old: Panel, panel: Panel, options: DataOptions) -> Panel:
+    """Give a panel what the first reading found in the table, rather than in its rows."""
+    types, calendar = dict(old.column_types), panel.calendar
+    for key in panel.id_columns:
+        if (categories := (types.get(key.name) or {}).get("categories")) is not None:
+            added = sorted(set(key) - set(categories))
+            types[key.name] = types[key.name] | {"categories": [*categories, *added]}
+    if calendar.kind != old.calendar.kind:
+        types.pop(old.time_name, None)
+    if calendar.kind == "number" and options.get("freq") is None:  # An array's were given.
+        calendar = replace(calendar, seasons=old.calendar.seasons[:1].repeat(len(panel), axis=0))
+    freq = getattr(options.get("freq"), "freqstr", options.get("freq"))
+    remembered = {key: options.get(key) for key in ("aggregate", "missing")}
+    return replace(
+        panel,
+        calendar=calendar,
+        auxiliary=old.auxiliary,
+        labels=old.labels,
+        time_name=old.time_name,
+        library=old.library,
+        column_types=types,
+        options=old.options | remembered | {"freq": None if freq is None else str(freq)},
+    )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.core import limits
@@ -10,16 +11,16 @@ from steadycast.core.panel import NO_VALUES, Panel, id_array
 from steadycast.core.time import units
 from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.frequency import Frequency
-from steadycast.core.time.moments import in_zone, stamp_text
+from steadycast.core.time.moments import in_zone, moments_of, stamp_text
 from steadycast.core.time.units import DAY, DAYS, ELAPSED, MONTHS, NUMBERS, Moments
 from steadycast.errors import InputError
 from steadycast.io.rows import Rows
 from steadycast.io.time.inference import IRREGULAR, NEAR, frequencies_of, infer_grids
 from steadycast.io.time.opening import with_opening_hours
 from steadycast.io.time.runs import Runs
+from steadycast.io.time.strays import ROWS_TO_SPOT_A_STRAY, at_closed_times
 
-# With fewer rows than this, one long gap is no surprise.
-ROWS_TO_SPOT_A_STRAY = 12
+_STEPS_IN_A_YEAR = 3  # or fewer, and any long gap covers the date of a year before
 
 
 def find_calendar(runs: Runs, given: Frequency | None) -> tuple[Calendar, Ints]:
@@ -35,6 +36,17 @@ def find_calendar(runs: Runs, given: Frequency | None) -> tuple[Calendar, Ints]:
     kind = "datetime" if given and given.unit == ELAPSED and not names_season else moments.kind
     calendar = Calendar(grids=grids, seasons=seasons[places], kind=kind, zone=moments.zone)
     return with_opening_hours(runs, calendar, fit, irregular_too=given is None)
+
+
+def usual_calendar(runs: Runs, given: Frequency | None) -> tuple[Calendar, Ints, Bools]:
+    """Do as `find_calendar`, without the odd rows at closed times. Also mark the rows it keeps."""
+    calendar, fit = find_calendar(runs, given)
+    if given and given.unit < ELAPSED:
+        return calendar, fit, np.ones(runs.offsets[-1], dtype=bool)
+    usual = ~at_closed_times(runs, calendar, fit)
+    return (
+        (calendar, fit, usual) if usual.all() else (*find_calendar(runs.keep(usual), given), usual)
+    )
 
 
 def snap_to_periods(rows: Rows, chosen: Bools, frequency: Frequency) -> Rows:
@@ -86,10 +98,8 @@ def assemble(
     counts = lasts - firsts + 1
     for long in np.flatnonzero(spans > limits.MAX_SPAN).tolist():
         problems.setdefault(long, _too_long(rows, firsts[long], lasts[long], spans[long]))
-    holed = np.flatnonzero((counts > ROWS_TO_SPOT_A_STRAY) & (spans > 2 * counts) & (not sparse))
-    rest = calendar.nearest(holed, rows.moments.take(lasts[holed] - 1)) + 1
-    # The forecast would start from a mistyped year.
-    for stray in holed[(spans[holed] > 2 * rest) & (rest < 2 * counts[holed])].tolist():
+    holed = np.flatnonzero((counts > ROWS_TO_SPOT_A_STRAY) & (spans > counts) & (not sparse))
+    for stray in holed[_ends_astray(rows, calendar, holed, firsts[holed], lasts[holed])].tolist():
         problems.setdefault(stray, _stray(rows, lasts[stray]))
     for hollow in np.flatnonzero(limits.too_sparse(spans, counts)).tolist():
         problems.setdefault(hollow, _hollow(rows, firsts[hollow], lasts[hollow], spans[hollow]))
@@ -120,6 +130,25 @@ def assemble(
         id_names=tuple(key.name for key in rows.keys),
         target_name=names[0],
     )
+
+
+def _ends_astray(rows: Rows, calendar: Calendar, series: Ints, firsts: Ints, lasts: Ints) -> Bools:
+    """Tell which of these series would be forecast from a last row with a mistyped year.
+
+    More periods are absent before it than in all the rest. Either they outnumber the rest, or
+    there are several and the row would fill an absent period if it were a year earlier.
+    """
+    moments = rows.moments
+    end, rest = (calendar.nearest(series, moments.take(row)) for row in (lasts, lasts - 1))
+    lone = end - rest > 2 * (rest - (lasts - 1 - firsts) + 1)
+    stray = lone & (end > 2 * rest + 1)
+    for n in np.flatnonzero(lone & ~stray & (moments.kind != "number")).tolist():
+        own = moments.take(slice(firsts[n], lasts[n] + 1))
+        earlier = moments_of(pl.Series(own.wall[-1:]).cast(pl.Datetime).dt.offset_by("-1y"))
+        place = calendar.nearest(series[n : n + 1], earlier)[0]
+        taken = calendar.nearest(np.full(len(own.wall), series[n]), own)
+        stray[n] = 0 < place < end[n] - _STEPS_IN_A_YEAR and place not in taken
+    return stray
 
 
 def _place(columns: list[Floats], kept: Ints | slice, places: Ints | None, size: int) -> Floats:

@@ -46,15 +46,10 @@ class Grouping:
         return cls(rows, period, first, last, last, None)
 
     @classmethod
-    def of_each(
-        cls, rows: Rows, period: Frequency, bounds: Bounds, aggregate: str, earlier: Survey | None
-    ) -> "Grouping":
-        """Each series has its own edges. One with few rows keeps the `earlier` export's rhythm."""
+    def of_each(cls, rows: Rows, period: Frequency, bounds: Bounds, aggregate: str) -> "Grouping":
+        """Each series has its own edges."""
         times = rows.distinct()
         rhythm = Rhythm.of(times, times.days(), period, False)
-        if earlier is not None:
-            days = Runs.single(earlier.moments).days()
-            rhythm = rhythm.or_else(Rhythm.of(latest_of(earlier), days, period, False))
         firsts, lasts = (rows.moments.take(ends) for ends in rows.known_ends())
         first, last = rhythm.whole(period, firsts, lasts, None)
         if aggregate != "sum":  # Nothing says that a reading taken now and then is missing.
@@ -100,6 +95,10 @@ class Grouping:
         )
         known = np.add.reduceat(~np.isnan(target), heads, dtype=np.int64)
         judged = counted[heads] & rhythm.regular[series[heads]] & (known > 0)
+        # A history of whole periods, each stamped with its start, may come before finer rows.
+        is_part = rows.moments.wall != period.start_of(periods)
+        parts = np.cumsum(is_part)
+        judged &= parts[offsets[1:] - 1] > (parts - is_part)[rows.offsets[series[heads]]]
         thin = judged & (known < _FEWEST_FOR_A_SUM * (stops - starts))
         short = judged & ~thin & (known < _FEWEST_UNREMARKED * (stops - starts))
         for found, fate in ((thin, "Made gaps of"), (short, "Summed what there is of")):

@@ -1,128 +1,65 @@
-"""The rows behind a panel's periods, by which an update tells a repeat from a late row."""
+"""The rows behind a panel, which an update reads again together with its own."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Ints
+from steadycast.arrays import Bools, places
 from steadycast.core.panel import Panel, id_array, id_column
-from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.intake import Held
-from steadycast.core.time.units import DAY, Moments
-from steadycast.errors import InputError
-from steadycast.io.rows import Rows, sort_rows
-
-# An update that gives this share of the held rows in its span again is an export of all of it.
-_SHARE_OF_AN_EXPORT = 0.75
-_MOST_CANCELLED_IN_A_ROW = 3  # distinct times; more are a stretch that an export skips
+from steadycast.core.time.moments import moments_of
+from steadycast.core.time.units import Moments
+from steadycast.io.matching import owners_of
+from steadycast.io.rows import Rows, merge_rows
 
 
-class Joined(NamedTuple):
-    """Held rows and new ones, with a row that both have given once."""
-
-    rows: Rows
-    added: Bools
-    removed: Bools  # held rows that the new ones correct or cancel
-    updated: Bools  # by series: it is among the new rows
-
-
-def hold(rows: Rows) -> Held:
+def hold(rows: Rows, series: Bools) -> Held | None:
+    """Keep the rows of those series whose periods will not give them back."""
+    if not series.any():
+        return None
+    rows = rows.keep(rows.runs.spread(series))
     return Held(
         ids=tuple(map(id_array, rows.keys)),
         offsets=rows.offsets,
         wall=rows.moments.wall,
         instant=rows.moments.instant,
         values=np.column_stack(rows.columns),
+        orders=None if rows.orders is None else rows.orders.to_numpy(),
+        order_name="" if rows.orders is None else rows.orders.name,
     )
 
 
-def join_held(panel: Panel, new: Rows, period: Frequency, revise: bool) -> Joined:
-    """Put new rows among the held ones. Only with `revise` may they contradict those."""
-    rows, is_new = _stacked(panel, new)
-    updated = rows.runs.count(is_new) > 0
-    known = ~np.isnan(rows.columns[0])
-    times = rows.groups(rows.moments.instant)
-    both_have = _shared_with(times, is_new & known) & _shared_with(times, ~is_new)
-    twins = _twins(rows, times, is_new, both_have)
-    # A blank never replaces a value.
-    repeats = twins | (is_new & ~known & _shared_with(times, ~is_new))
-    covered = both_have
-    if panel.transactions:
-        covered = covered | _cancelled(rows, is_new, twins, both_have, updated)
-        if _are_totals(new, rows.moments.wall[~is_new], period):
-            covered |= _shared_with(rows.groups(period.period_of(rows.moments.wall)), is_new)
-    removed = covered & ~is_new & ~repeats
-    if (lost := removed & known).any() and not revise:
-        goes_on = new.moments.instant.min() >= rows.moments.instant[~is_new].max()
-        if not (panel.transactions and goes_on):
-            raise InputError(
-                f"The rows for {rows.label(int(lost.argmax()))} differ from those given before; "
-                "to correct the past, give all the rows of that time and revise=True (--revise)."
-            )
-        # The last export stopped within a day, and this one has the rest of it.
-        return Joined(rows, is_new, np.zeros_like(is_new), updated)
-    once = ~(is_new & repeats)
-    return Joined(rows.keep(once), is_new[once], removed[once], updated)
-
-
-def _stacked(panel: Panel, new: Rows) -> tuple[Rows, Bools]:
-    """Return the held rows and the new ones in order, and which are the new."""
-    held = panel.held
-    if held is None or not len(held.wall):
-        return new, np.ones(len(new), dtype=bool)
-    keys = [id_column(name, ids) for name, ids in zip(panel.id_names, held.ids, strict=True)]
-    moments = Moments(held.wall, held.instant, panel.calendar.kind, panel.calendar.zone)
-    old = Rows(keys, held.offsets, moments, list(held.values.T))
-    both = sort_rows(
-        [pl.concat(pair) for pair in zip(old.row_keys(), new.row_keys(), strict=True)],
-        moments._replace(
-            wall=np.append(held.wall, new.moments.wall),
-            instant=np.append(held.instant, new.moments.instant),
-        ),
-        [*map(np.append, old.columns, new.columns), np.repeat([0.0, 1.0], [len(old), len(new)])],
+def rows_of(panel: Panel) -> Rows:
+    """Return the rows that a panel was read from."""
+    calendar, held = panel.calendar, panel.held
+    if held is None:
+        return _from_periods(panel, panel.lengths > 0)
+    rows = Rows(
+        [id_column(name, ids) for name, ids in zip(panel.id_names, held.ids, strict=True)],
+        held.offsets,
+        Moments(held.wall, held.instant, calendar.kind, calendar.zone),
+        list(held.values.T),
+        None if held.orders is None else pl.Series(held.order_name, held.orders),
     )
-    return replace(both, columns=both.columns[:-1]), both.columns[-1] > 0
+    others = panel.lengths > 0
+    owners = owners_of(panel, rows)
+    others[owners[owners >= 0]] = False
+    # An empty column of a wide sheet is no series.
+    rows = rows.keep(rows.runs.spread((owners >= 0) | (rows.runs.count(~rows.blank) > 0)))
+    return merge_rows(rows, _from_periods(panel, others))[0] if others.any() else rows
 
 
-def _shared_with(groups: Ints, marked: Bools) -> Bools:
-    """Tell which rows are in a group with a marked one."""
-    return np.bincount(groups, marked)[groups] > 0
-
-
-def _twins(rows: Rows, times: Ints, is_new: Bools, among: Bools) -> Bools:
-    """Pair each held row with at most one new row that equals it, and mark both."""
-    # Text and single precision round a value differently, without changing it.
-    values = {str(n): pl.Series(x[among]).cast(pl.Float32) for n, x in enumerate(rows.columns)}
-    table = pl.DataFrame({"time": times[among], **values, "is_new": is_new[among]})
-    table = table.with_columns(copy=pl.int_range(pl.len()).over(table.columns))
-    twins = np.zeros_like(among)
-    twins[among] = table.drop("is_new").is_duplicated().to_numpy()
-    return twins
-
-
-def _cancelled(rows: Rows, is_new: Bools, twins: Bools, given: Bools, updated: Bools) -> Bools:
-    """Mark the held orders that a second export of their span lacks. `given` are at its times.
-
-    A list of late orders says nothing of the others, nor does an export of the times it skips.
-    """
-    instant = rows.moments.instant
-    if not twins.any():
-        return np.zeros_like(twins)
-    exported = np.unique(instant[is_new])
-    inside = (instant >= instant[twins].min()) & (instant <= exported[-1])
-    inside &= ~is_new & rows.runs.spread(updated)
-    if given[inside].mean() < _SHARE_OF_AN_EXPORT:
-        return np.zeros_like(inside)
-    lacking = np.setdiff1d(instant[inside], exported)
-    holes = np.searchsorted(exported, lacking)
-    skipped = lacking[np.bincount(holes)[holes] > _MOST_CANCELLED_IN_A_ROW]
-    return inside & ~given & ~np.isin(instant, skipped)
-
-
-def _are_totals(new: Rows, held: Ints, period: Frequency) -> bool:
-    """Tell whether rows are stamped with the starts of periods, where orders have times of day."""
-    wall = new.moments.wall
-    at_starts = (wall == period.start_of(period.period_of(wall))) & (wall % DAY == 0)
-    return bool(at_starts.all() and 2 * np.count_nonzero(held % DAY) > len(held))
+def _from_periods(panel: Panel, chosen: Bools) -> Rows:
+    series = np.flatnonzero(chosen)
+    panel = replace(panel.take(series), has_row=panel.rows_given[np.repeat(chosen, panel.lengths)])
+    times = panel.calendar.times(
+        np.repeat(np.arange(len(panel)), panel.lengths), places(panel.lengths)
+    )
+    moments = moments_of(times)
+    rows = Rows(panel.id_columns, panel.offsets, moments, [panel.values, *panel.regressors.T])
+    given = panel.rows_given
+    if panel.transactions:  # A file of an earlier format does not say which zeros had no row.
+        given = given & (panel.values != 0)
+        given[panel.offsets[:-1]] = given[panel.offsets[1:] - 1] = True
+    return rows.keep(given)

@@ -13,6 +13,7 @@ from steadycast.core.time.units import NUMBERS, Moments
 from steadycast.errors import InputError
 from steadycast.io.assembly import snap_to_periods
 from steadycast.io.options import DataOptions
+from steadycast.io.orders import as_numbers
 from steadycast.io.parsing.dates import choose_reading, parse_iso
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.parsing.times import read_times
@@ -28,7 +29,6 @@ class Placed:
     series: Ints
     positions: Ints
     values: Floats  # (rows, columns)
-    moments: Moments | None = None
 
 
 def in_series(panel: Panel, series: int) -> str:
@@ -75,7 +75,7 @@ def parse_rows(
         # Any day of a month lands on it; the series' own day counts twice.
         score = len(np.unique(periods[landed])) + int(np.sum(landed & exact))
         # Rows that repeat or correct the past land nowhere, but have the series' own dates.
-        return 2 * score + 0.5 if exact.all() and panel.held is None else score
+        return 2 * score + 0.5 if exact.all() and not panel.transactions else score
 
     moments = in_zone(choose_reading(readings, landings, table.frame[time]).moments, calendar.zone)
     columns = []
@@ -83,7 +83,9 @@ def parse_rows(
         values, remarks = parse_numbers(table, name, options.get("decimal"))
         columns.append(values)
         notes += remarks
-    rows = sort_rows(keys, moments, columns)
+    numbered = panel.held and panel.held.order_name and table.find(panel.held.order_name)
+    orders = pl.Series(as_numbers(table.frame[numbered])) if numbered else None
+    rows = sort_rows(keys, moments, columns, orders)
     return rows, owners_of(panel, rows)
 
 
@@ -138,7 +140,7 @@ def series_of(panel: Panel, keys: list[pl.Series]) -> Ints:
 def place_rows(panel: Panel, rows: Rows, series: Ints, picked: Ints) -> tuple[Placed, Bools]:
     moments = rows.moments.take(picked)
     positions, on_grid = panel.calendar.match(series, moments)
-    return Placed(series, positions, np.column_stack(rows.columns)[picked], moments), on_grid
+    return Placed(series, positions, np.column_stack(rows.columns)[picked]), on_grid
 
 
 def refuse_shared_periods(panel: Panel, rows: Placed) -> None:

@@ -1,92 +1,152 @@
-"""Put new values into a panel: those of its own series, and whole new series."""
-
-from dataclasses import replace
+"""Put new rows among the stored ones: which repeat, which correct, and which are more."""
 
 import numpy as np
 import polars as pl
 
 from steadycast.arrays import Bools, Ints
 from steadycast.core.panel import Panel
-from steadycast.core.time.calendar import Calendar
+from steadycast.core.time.frequency import Frequency
+from steadycast.core.time.units import DAY, WEEK
 from steadycast.errors import InputError
-from steadycast.io.assembly import assemble, find_calendar
-from steadycast.io.matching import Placed, in_series, off_calendar
 from steadycast.io.notes import Notes
-from steadycast.io.present import resized
-from steadycast.io.rows import Rows
+from steadycast.io.orders import are_orders
+from steadycast.io.rows import Rows, merge_rows
 from steadycast.io.table import quoted
-from steadycast.io.time.inference import EXACT, IRREGULAR, MIN_ROWS_NEAR, frequencies_of
 from steadycast.wording import count
 
 # Text and single precision round a value differently, without changing it.
 _ROUNDING = 1e-7
+# An update that gives this share of the stored rows in its span again is an export of all of it.
+_SHARE_OF_AN_EXPORT = 0.75
+_MOST_CANCELLED_IN_A_ROW = 3  # distinct times; more are a stretch that an export skips
+_HOW_TO_REVISE = "to correct the past, give all the rows of that time and revise=True (--revise)"
 
 
-def merged(panel: Panel, new: Placed, revise: bool, notes: Notes) -> Panel:
-    """Return the panel with these values. A blank never replaces a known one."""
-    lengths = panel.lengths.copy()
-    np.maximum.at(lengths, new.series, new.positions + 1)
-    grown = resized(panel, lengths, np.bincount(new.series, minlength=len(panel)))
-    places = grown.offsets[new.series] + new.positions
-    before = np.column_stack([grown.values[places], grown.regressors[places]])
-    known = ~np.isnan(before) & ~np.isnan(new.values)
-    clash = known & ~np.isclose(before, new.values, rtol=_ROUNDING, atol=0)
-    if clash.any() and not revise:
-        row, column = np.argwhere(clash)[0]
-        series, name = new.series[row], (panel.target_name, *panel.regressor_names)[column]
-        raise InputError(
-            f"{quoted(name)} at {panel.calendar.text(series, new.positions[row])}"
-            f"{in_series(panel, series)} was {before[row, column]:.10g}, and is now "
-            f"{new.values[row, column]:.10g}; to correct the past, give all the rows of that "
-            "period and revise=True (--revise)."
-        )
-    if clash.any():
-        revised = count(len(np.unique(new.series[clash.any(axis=1)])), "series")
-        notes.tell(f"Revised {count(int(clash.sum()), 'value')} in {revised}.")
-    both = np.where(np.isnan(before) | clash, new.values, before)
-    values, regressors = grown.values.copy(), grown.regressors.copy()
-    values[places], regressors[places] = both[:, 0], both[:, 1:]
-    has_row = grown.rows_given.copy()
-    has_row[places] = True
-    calendar = panel.calendar
-    if calendar.moved is not None and new.moments is not None:
-        stamps = calendar.own_stamps(new.series, new.moments)
-        calendar = calendar.with_moved(new.series, new.positions, stamps)
-    return replace(grown, values=values, regressors=regressors, calendar=calendar, has_row=has_row)
+def merge_values(old: Rows, new: Rows, names: list[str], revise: bool, notes: Notes) -> Rows:
+    """Join rows that are one to a time. A blank never replaces a value."""
+    rows = merge_rows(old, new)[0]
+    again = rows.repeats()
+    for name, column in zip(names, rows.columns, strict=True):
+        before, now = column[again - 1], column[again]
+        clash = np.abs(before - now) > _ROUNDING * np.abs(before)
+        if clash.any():
+            first = clash.argmax()
+            if not revise:
+                raise InputError(
+                    f"{quoted(name)} at {rows.label(again[first])} was {before[first]:.10g}, and "
+                    f"is now {now[first]:.10g}; {_HOW_TO_REVISE}."
+                )
+            notes.tell(f"Revised {count(int(clash.sum()), 'value')} of {quoted(name)}.")
+        column[again - 1] = np.where(clash | np.isnan(before), now, before)
+    once = np.ones(len(rows), dtype=bool)
+    once[again] = False
+    return rows.keep(once)
 
 
-def with_newcomers(panel: Panel, rows: Rows, sparse: bool) -> Panel:
-    """Return the panel followed by series that it does not have."""
-    calendar, fit = _calendar_for(panel, rows, sparse)
-    names = [panel.target_name, *panel.regressor_names]
-    return replace(
-        panel.joined(assemble(rows, calendar, fit, names, False, sparse)), takes_new=True
+def merge_lines(
+    panel: Panel, old: Rows, new: Rows, period: Frequency | None, revise: bool, notes: Notes
+) -> Rows:
+    """Join rows that may share a time. One that both have counts once."""
+    rows, is_new = merge_rows(old, new)
+    known, numbered = ~rows.blank, _with_order_numbers(rows, is_new)
+    times = rows.groups(rows.moments.instant) if numbered is None else numbered
+    stored = _shared_with(times, ~is_new)
+    covered = both_have = _shared_with(times, is_new & known) & stored
+    twins = _twins(rows, times, is_new, both_have)
+    # A blank never replaces a value.
+    repeats = twins | (is_new & ~known & stored)
+    if panel.transactions:
+        covered = covered | _cancelled(rows, is_new, twins, both_have)
+        if period and _are_totals(new, old.moments.wall, period):
+            covered |= _shared_with(rows.groups(period.period_of(rows.moments.wall)), is_new)
+    removed = covered & ~is_new & ~repeats
+    if (lost := removed & known).any() and not revise:
+        where = rows.label(int(lost.argmax()))
+        has_lines = panel.transactions and panel.survey and panel.survey.repeats
+        if has_lines and numbered is None and _goes_on(rows, is_new, twins):
+            notes.warn(f"Added the new rows for {where} to those given before; {_HOW_TO_REVISE}.")
+            return rows
+        # A sum may come again as its parts, or the parts as their sum.
+        changes = np.bincount(times, np.where(is_new, 1, -1) * np.nan_to_num(rows.columns[0]))
+        if (lost := lost & (np.abs(changes[times]) > _ROUNDING * np.abs(rows.columns[0]))).any():
+            raise InputError(
+                f"The rows for {rows.label(int(lost.argmax()))} differ from those given before; "
+                f"{_HOW_TO_REVISE}."
+            )
+    late = is_new & ~repeats & ~covered & (rows.moments.instant < old.moments.instant.max())
+    for found, say, what in (
+        (is_new & twins, notes.tell, "Counted {} once that had been given before"),
+        (removed & both_have, notes.tell, "Revised {}"),
+        (removed & ~both_have, notes.warn, "Removed {} that the new rows replace or lack"),
+        (late & panel.transactions, notes.warn, "Added {} with an earlier date"),
+    ):
+        if found.any():
+            counted = what.format(count(int(found.sum()), "row"))
+            say(f"{counted}, such as that of {rows.label(int(found.argmax()))}.")
+    return rows.keep(~removed & ~(is_new & repeats))
+
+
+def _with_order_numbers(rows: Rows, is_new: Bools) -> Ints | None:
+    """Number the groups of rows that share a series, a time and, where all have one, an order."""
+    if rows.orders is None:
+        return None
+    orders, times = rows.orders.to_numpy(), rows.groups(rows.moments.instant)
+    reused = np.isin(orders, np.intersect1d(orders[is_new], orders[~is_new])) & (orders != 0)
+    if not are_orders(orders[reused], rows.moments.instant[reused]):
+        return None
+    orders = np.where(_shared_with(times, orders == 0), 0, orders)
+    table = pl.DataFrame({"time": times, "order": orders}).with_row_index()
+    return table.select(pl.col("index").first().over("time", "order"))["index"].to_numpy()
+
+
+def _goes_on(rows: Rows, is_new: Bools, twins: Bools) -> bool:
+    """Tell whether the last export stopped within a day, and this one has the rest of that day."""
+    instant = rows.moments.instant
+    times = np.unique(instant[~is_new])
+    return bool(
+        instant[is_new].min() >= times[-1]
+        and np.diff(times).min(initial=WEEK) < WEEK
+        and twins[~is_new & (instant == times[-1])].mean() < _SHARE_OF_AN_EXPORT
     )
 
 
-def _calendar_for(panel: Panel, rows: Rows, sparse: bool) -> tuple[Calendar, Ints]:
-    """Give new series the panel's commonest calendar, unless their rows show another."""
-    usable = np.flatnonzero(panel.lengths)
-    frequencies, places = frequencies_of(panel.calendar.grids[usable])
-    common = int(np.bincount(places).argmax())
-    model = usable[np.argmax(places == common)]
-    fitting = ~off_calendar(panel, rows, np.full(rows.n_series, model))
-    own, fit = find_calendar(rows.runs, None)
-    others, places = frequencies_of(own.grids)
-    differs: Bools = np.array([other != frequencies[common] for other in others])[places]
-    shows_own = differs & (fit != IRREGULAR) & (rows.runs.lengths >= MIN_ROWS_NEAR) & (not sparse)
-    borrows = fitting & ~shows_own
-    both = replace(panel.calendar, moved=None).take(np.array([model])).joined(own)
-    return both.take(np.where(borrows, 0, np.arange(1, len(both)))), np.where(borrows, EXACT, fit)
+def _shared_with(groups: Ints, marked: Bools) -> Bools:
+    """Tell which rows are in a group with a marked one."""
+    return np.bincount(groups, marked)[groups] > 0
 
 
-def in_order_of_ids(panel: Panel) -> tuple[Panel, Ints]:
-    """Return the panel sorted by id, and the index that each of its series has there."""
-    ids = pl.DataFrame([key.alias(str(place)) for place, key in enumerate(panel.id_columns)])
-    order = ids.select(pl.arg_sort_by(ids.columns)).to_series().to_numpy()
-    types = {**panel.column_types}
-    for key in panel.id_columns:
-        if (categories := (types.get(key.name) or {}).get("categories")) is not None:
-            added = sorted(set(key) - set(categories))
-            types[key.name] = types[key.name] | {"categories": [*categories, *added]}
-    return replace(panel.take(order), column_types=types), np.argsort(order)
+def _twins(rows: Rows, times: Ints, is_new: Bools, among: Bools) -> Bools:
+    """Pair each stored row with at most one new row that equals it, and mark both."""
+    values = {str(n): pl.Series(x[among]).cast(pl.Float32) for n, x in enumerate(rows.columns)}
+    table = pl.DataFrame({"time": times[among], **values, "is_new": is_new[among]})
+    table = table.with_columns(copy=pl.int_range(pl.len()).over(table.columns))
+    twins = np.zeros_like(among)
+    twins[among] = table.drop("is_new").is_duplicated().to_numpy()
+    return twins
+
+
+def _cancelled(rows: Rows, is_new: Bools, twins: Bools, given: Bools) -> Bools:
+    """Mark the stored orders that a second export of their span lacks. `given` are at its times.
+
+    A list of late orders says nothing of the others, nor does an export of the times it skips.
+    """
+    instant = rows.moments.instant
+    if not twins.any():
+        return np.zeros_like(twins)
+    exported = np.unique(instant[is_new])
+    inside = (instant >= instant[twins].min()) & (instant <= exported[-1])
+    inside &= ~is_new & rows.runs.spread(rows.runs.count(is_new) > 0)
+    if given[inside].mean() < _SHARE_OF_AN_EXPORT:
+        return np.zeros_like(inside)
+    # An export may start or stop among the orders of one time.
+    lacking = np.setdiff1d(instant[inside], exported)
+    holes = np.searchsorted(exported, lacking)
+    skipped = lacking[np.bincount(holes)[holes] > _MOST_CANCELLED_IN_A_ROW]
+    return inside & ~given & ~np.isin(instant, [*skipped, exported[0], exported[-1]])
+
+
+def _are_totals(new: Rows, stored: Ints, period: Frequency) -> bool:
+    """Tell whether rows are stamped with the starts of periods, where orders have times of day."""
+    wall = new.moments.wall
+    at_starts = (wall == period.start_of(period.period_of(wall))) & (wall % DAY == 0)
+    return bool(at_starts.all() and 2 * np.count_nonzero(stored % DAY) > len(stored))

@@ -10,10 +10,16 @@ from steadycast.arrays import Bools, Ints
 from steadycast.core.panel import Panel
 from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.frequency import Frequency
-from steadycast.core.time.intake import Held, Survey
+from steadycast.core.time.intake import Survey
 from steadycast.core.time.units import NUMBERS
 from steadycast.errors import InputError, NoSeriesLeft
-from steadycast.io.assembly import assemble, find_calendar, period_calendar, snap_to_periods
+from steadycast.io.assembly import (
+    assemble,
+    find_calendar,
+    period_calendar,
+    snap_to_periods,
+    usual_calendar,
+)
 from steadycast.io.bounds import Bounds, bounds_of, on_wall, within
 from steadycast.io.grouping import Grouping
 from steadycast.io.held import hold
@@ -27,7 +33,7 @@ from steadycast.io.present import (
     settle_absences,
 )
 from steadycast.io.rows import Rows, settle_repeats
-from steadycast.io.survey import refuse_stray_end, shared_calendar, survey_rows
+from steadycast.io.survey import shared_calendar, survey_rows, without_strays
 from steadycast.io.table import option, quoted_list
 from steadycast.io.time.inference import EXACT, IRREGULAR
 from steadycast.wording import count
@@ -40,7 +46,7 @@ class _Periods(NamedTuple):
     calendar: Calendar
     fit: Ints
     stops: Ints | None = None  # of grouped rows: where each series' present begins
-    held: Held | None = None
+    altered: Bools | bool = False  # the series of which a row was moved or left out
 
 
 def to_panel(
@@ -50,25 +56,35 @@ def to_panel(
     options: DataOptions,
     padded: bool,
     notes: Notes,
+    bounds: Bounds | None = None,
 ) -> Panel:
     """Put rows on their calendars. With `padded`, trailing blanks are no periods."""
-    bounds = bounds_of(options, rows.moments)
-    rows = _some(within(rows, bounds, notes.all), "No row lies between since and as_of.")
+    bounds = bounds or bounds_of(options, rows.moments)
+    rows = as_given = _some(within(rows, bounds, notes.all), "No row lies between since and as_of.")
     aggregate, missing = options.get("aggregate"), options.get("missing")
     if aggregate is None:
         settle_repeats(rows, None, notes.all)
     survey = (options.get("survey") or survey_rows(rows)) if needs_survey(options) else None
     transactions = aggregate == "sum" and survey is not None and survey.shows_transactions
     sparse = transactions or missing == "zero"
-    if survey and transactions and bounds.stop is None:
-        refuse_stray_end(survey)
+    if survey and sparse:
+        rows, survey = without_strays(rows, survey, bounds, notes)
+        _some(rows, "Every row lies far before the rest of the export.")
     periods = _as_one(rows, given, survey, bounds, options, notes) if survey and sparse else None
     periods = periods or _each_alone(rows, given, bounds, aggregate, notes)
     panel = assemble(periods.rows, periods.calendar, periods.fit, names, padded, sparse)
     if (trimmed := _trimmed(panel, periods.rows)) and not padded:
         notes.tell(f"Skipped {count(trimmed, 'blank row')} at the ends of series.")
+    held = (
+        np.ones(as_given.n_series, dtype=bool) if survey else periods.altered | (panel.lengths == 0)
+    )
     panel = replace(
-        panel, transactions=transactions, takes_new=sparse, survey=survey, held=periods.held
+        panel,
+        transactions=transactions,
+        takes_new=sparse,
+        survey=survey,
+        held=hold(as_given, held),
+        bounds=(bounds.start, bounds.stop),
     )
     if periods.stops is not None and (transactions or bounds.stop is not None):
         panel = resized(panel, lengths_before(panel, periods.stops))
@@ -120,16 +136,15 @@ def _as_one(
 ) -> _Periods | None:
     """Put all series on the export's calendar, if it has one: a slow mover's rows show none."""
     aggregate = options.get("aggregate")
-    calendar, fit = shared_calendar(survey, given)
-    if given and aggregate and fit != EXACT and _can_group(rows, given):
+    calendar, fit, all_usual = shared_calendar(survey, given)
+    if given and aggregate and not (fit == EXACT and all_usual) and _can_group(rows, given):
         grouping = Grouping.of_export(rows, given, bounds, survey)
-        held = hold(rows)
         if aggregate == "sum" and options.get("missing") != "gap":
             grouping = _starting_together(grouping)
         rows = _whole(grouping, np.ones(rows.n_series, dtype=bool), aggregate, notes)
         stops = given.start_of(grouping.last[:1] + 1).repeat(rows.n_series)
         calendar = period_calendar(rows, given)
-        return _Periods(rows, calendar, np.full(rows.n_series, EXACT), stops, held)
+        return _Periods(rows, calendar, np.full(rows.n_series, EXACT), stops)
     if fit == IRREGULAR:
         if (
             given is None
@@ -143,8 +158,21 @@ def _as_one(
         return None
     rows = settle_repeats(rows, aggregate, notes.all)
     on_grid = calendar.match(np.zeros(len(rows), dtype=np.int64), rows.moments)[1]
+    if not all_usual:
+        rows = _at_open_times(rows, on_grid, notes)
+        on_grid = on_grid[on_grid]
     fits = np.where(rows.runs.each(np.logical_and, on_grid) | (fit != EXACT), fit, IRREGULAR)
     return _Periods(rows, calendar.take(np.zeros(rows.n_series, dtype=np.int64)), fits)
+
+
+def _at_open_times(rows: Rows, usual: Bools, notes: Notes) -> Rows:
+    if not usual.all():
+        notes.warn(
+            f"Left out {count(int((~usual).sum()), 'row')} on a weekday or at an hour that seldom "
+            f"has one, such as that of {rows.label(int(usual.argmin()))}; to count such rows with "
+            f"the period before, give {option('freq')} and {option('aggregate')}."
+        )
+    return _some(rows.keep(usual), "Every row is at a time that the export seldom has.")
 
 
 def _starting_together(grouping: Grouping) -> Grouping:
@@ -168,22 +196,24 @@ def _each_alone(
     rows: Rows, given: Frequency | None, bounds: Bounds, aggregate: str | None, notes: Notes
 ) -> _Periods:
     times = rows.distinct() if aggregate else rows.runs
-    calendar, fit = find_calendar(times, given)
-    off_grid = fit == IRREGULAR
+    calendar, fit, usual = usual_calendar(times, given)
+    altered = times.count(usual) < times.lengths
+    off_grid = (fit == IRREGULAR) | (altered & bool(given and aggregate))
     if not (given and off_grid.any() and _can_group(rows, given)):
-        return _Periods(settle_repeats(rows, aggregate, notes.all), calendar, fit)
+        rows = _at_open_times(settle_repeats(rows, aggregate, notes.all), usual, notes)
+        return _Periods(rows, calendar, fit, altered=altered)
     if aggregate is None:
         notes.tell(
             f"Moved the times of {off_grid.sum():,} series onto their periods ({given.name})."
         )
         rows = settle_repeats(snap_to_periods(rows, off_grid, given), None, notes.all, given)
-        return _Periods(rows, *find_calendar(rows.runs, given))
-    grouping = Grouping.of_each(rows, given, bounds, aggregate, None)
+        return _Periods(rows, *find_calendar(rows.runs, given), altered=off_grid)
+    grouping = Grouping.of_each(rows, given, bounds, aggregate)
     rows = _whole(grouping, off_grid | (times.lengths == 1), aggregate, notes)
     stops = None
     if grouping.present is not None:
         stops = given.start_of(grouping.present.max(keepdims=True) + 1).repeat(rows.n_series)
-    return _Periods(rows, *find_calendar(rows.runs, given), stops, hold(grouping.rows))
+    return _Periods(rows, *find_calendar(rows.runs, given), stops)
 
 
 def _whole(grouping: Grouping, chosen: Bools, aggregate: str, notes: Notes) -> Rows:

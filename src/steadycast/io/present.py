@@ -41,22 +41,19 @@ def lengths_as_of(panel: Panel, stop: int) -> Ints:
     return lengths - ((months | weeks) & inside)
 
 
-def resized(panel: Panel, lengths: Ints, coming: Ints | int = 0) -> Panel:
-    """Cut each series to its length, or add periods without a row. A failed one stays empty.
-
-    `coming` counts the rows that each is about to get.
-    """
+def resized(panel: Panel, lengths: Ints) -> Panel:
+    """Cut each series to its length, or add periods without a row. A failed one stays empty."""
     lengths = np.where(panel.lengths > 0, np.maximum(lengths, 0), 0)
     if np.array_equal(lengths, panel.lengths):
         return panel
-    if (far := limits.too_sparse(lengths, panel.lengths + coming)).any():
+    if (far := limits.too_sparse(lengths, panel.lengths)).any():
         series = int(far.argmax())
         raise InputError(
             f"Series {quoted(panel.label(series))} would have {count(lengths[series], 'period')}, "
             f"nearly all without a row; check the last time and {option('as_of')}."
         )
     offsets, shared = offsets_of(lengths), np.minimum(lengths, panel.lengths)
-    limits.check_size(offsets[-1] - int(np.sum(shared + coming)), limits.MAX_GAPS, "absent periods")
+    limits.check_size(offsets[-1] - int(shared.sum()), limits.MAX_GAPS, "absent periods")
     old, new = ranges(panel.offsets[:-1], shared), ranges(offsets[:-1], shared)
     values, has_row = np.full(offsets[-1], np.nan), np.zeros(offsets[-1], dtype=bool)
     regressors = np.full((offsets[-1], len(panel.regressor_names)), np.nan)

@@ -24,6 +24,7 @@ from steadycast.io.future import load_future
 from steadycast.io.labels import find_labels, indicator_names, with_indicators
 from steadycast.io.notes import Notes
 from steadycast.io.options import DataOptions, needs_survey
+from steadycast.io.orders import order_column
 from steadycast.io.parsing.dates import Reading, choose_reading, regularity
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.parsing.times import drop_summaries, read_times
@@ -251,5 +252,6 @@ def _parse(data: Any, options: DataOptions) -> _Parsed:
         values, remarks = parse_numbers(table, name, options.get("decimal"))
         columns.append(values)
         notes.tell(*remarks)
-    rows = sort_rows(read_ids(table, roles.ids), reading.moments, columns)
+    orders = order_column(table, roles, reading.moments) if options.get("aggregate") else None
+    rows = sort_rows(read_ids(table, roles.ids), reading.moments, columns, orders)
     return _Parsed(table, roles, labels, given, reading.how, rows, notes)

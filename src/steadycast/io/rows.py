@@ -9,7 +9,7 @@ from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
 from steadycast.core import limits
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import stamp_text
-from steadycast.core.time.units import Moments
+from steadycast.core.time.units import DAY, Moments
 from steadycast.errors import InputError
 from steadycast.io.table import option
 from steadycast.io.time.runs import Runs
@@ -24,6 +24,7 @@ class Rows:
     offsets: Ints
     moments: Moments
     columns: list[Floats]
+    orders: pl.Series | None = None  # each row's order number, if the export has them
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
@@ -35,6 +36,10 @@ class Rows:
     @property
     def runs(self) -> Runs:
         return Runs(self.moments, self.offsets)
+
+    @property
+    def blank(self) -> Bools:
+        return np.isnan(self.columns[0])
 
     def label(self, row: int) -> str:
         """Name a row's time, and its series if there are ids."""
@@ -60,6 +65,7 @@ class Rows:
             offsets_of(counts[counts > 0]),
             self.moments.take(rows),
             [column[rows] for column in self.columns],
+            None if self.orders is None else self.orders.filter(rows),
         )
 
     def inserting(self, places: Ints, moments: Moments, columns: list[Floats]) -> "Rows":
@@ -137,7 +143,9 @@ def _plain(ids: pl.Series) -> pl.Series:
     return ids
 
 
-def sort_rows(ids: list[pl.Series], moments: Moments, columns: list[Floats]) -> Rows:
+def sort_rows(
+    ids: list[pl.Series], moments: Moments, columns: list[Floats], orders: pl.Series | None = None
+) -> Rows:
     """Order rows by id and time. Rows that tie keep their order."""
     n_rows = len(moments.instant)
     keys, series, lengths = (
@@ -150,12 +158,35 @@ def sort_rows(ids: list[pl.Series], moments: Moments, columns: list[Floats]) -> 
     rising[run_offsets[1:-1] - 1] = True
     if len(series) == n_series and rising.all():
         if (series[1:] > series[:-1]).all():
-            return Rows(keys, offsets, moments, columns)
+            return Rows(keys, offsets, moments, columns, orders)
         runs = np.argsort(series)
         order = ranges(run_offsets[runs], lengths[runs])
     else:
         order = _order(np.repeat(series, lengths), n_series, moments.instant)
-    return Rows(keys, offsets, moments.take(order), [column[order] for column in columns])
+    orders = None if orders is None else orders.gather(order)
+    return Rows(keys, offsets, moments.take(order), [column[order] for column in columns], orders)
+
+
+def merge_rows(old: Rows, new: Rows) -> tuple[Rows, Bools]:
+    """Return both in order, the old first where they tie, and which are the new."""
+    both, keys, series = (old, new), old.keys, np.zeros(2, dtype=np.int64)
+    if old.keys:
+        keys, series, runs = number_series(
+            list(map(pl.concat, zip(old.keys, new.keys, strict=True)))
+        )
+        series = np.repeat(series, runs)
+    series = np.repeat(series, np.append(old.runs.lengths, new.runs.lengths))
+    offsets = offsets_of(np.bincount(series))
+    instant = np.append(old.moments.instant, new.moments.instant)
+    wall = np.append(old.moments.wall, new.moments.wall) if old.moments.zone else instant
+    kind = "datetime" if old.moments.kind == "date" and (new.moments.wall % DAY).any() else None
+    order, orders = _order(series, len(offsets) - 1, instant), None
+    if old.orders is not None:
+        numbers = [np.zeros(len(x), np.int64) if x.orders is None else x.orders for x in both]
+        orders = pl.Series(old.orders.name, np.concatenate(numbers)[order])
+    moments = Moments(wall, instant, kind or old.moments.kind, old.moments.zone).take(order)
+    columns = [np.append(*pair)[order] for pair in zip(old.columns, new.columns, strict=True)]
+    return Rows(keys, offsets, moments, columns, orders), order >= len(old)
 
 
 def _order(series: Ints, n_series: int, stamps: Ints) -> Ints:
@@ -216,5 +247,6 @@ def _combine(rows: Rows, repeats: Ints, aggregate: str, has_target: bool) -> Row
         rows,
         offsets=rows.offsets - np.searchsorted(repeats, rows.offsets),
         moments=rows.moments.take(first),
+        orders=None,
         columns=[groups[name].to_numpy() for name in table.columns],
     )

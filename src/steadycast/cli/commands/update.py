@@ -22,11 +22,18 @@ from steadycast.io.formats.output import check_destination
     help="Keep the coefficients, estimate them again, or search again.",
 )
 @click.option("--revise", is_flag=True, help="Let the new rows correct known values.")
+@click.option("--partial", is_flag=True, help="FILE covers only the series that it names.")
 @data_options
 @output_options(plot=False)
 @threads_option
 def command(
-    saved: str, source: Source, output: Output, refit: str, revise: bool, threads: int | None
+    saved: str,
+    source: Source,
+    output: Output,
+    refit: str,
+    revise: bool,
+    partial: bool,
+    threads: int | None,
 ) -> Exit:
     """Add the rows of FILE to a saved MODEL, and save the result as --output.
 
@@ -46,7 +53,7 @@ def command(
         fits = load_model(saved, threads)
     except InputError as error:  # Raised as it is, it would be blamed on FILE.
         raise click.UsageError(str(error)) from error
-    appended = append_rows(fits.panel, source.file, revise, **source.options)
+    appended = append_rows(fits.panel, source.file, revise, partial, **source.options)
     panel = announce(appended.panel)
     with announcing_compilation():
         fits, notes = carry_forward(fits, appended, refit)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.stored import Stored
 from steadycast.core.time.units import DAY, Moments
 
@@ -28,6 +28,7 @@ class Survey(Stored):
     instant: Ints
     kind: str
     zone: str | None
+    counts: Ints | None = None  # the rows from each of those times to the next
     repeats: bool = False  # some series has two rows at one time
     uneven: int = 0  # series whose rows come at uneven times
     judged: int = 0  # series with enough rows to tell
@@ -35,6 +36,15 @@ class Survey(Stored):
     @property
     def moments(self) -> Moments:
         return Moments(self.wall, self.instant, self.kind, self.zone)
+
+    @property
+    def rows(self) -> Ints:
+        return np.ones_like(self.wall) if self.counts is None else self.counts
+
+    def keep(self, times: Bools) -> Survey:
+        return replace(
+            self, wall=self.wall[times], instant=self.instant[times], counts=self.rows[times]
+        )
 
     @property
     def shows_transactions(self) -> bool:
@@ -45,13 +55,17 @@ class Survey(Stored):
         """Return the survey of all these parts of one export. A part without values has None."""
         if not (parts := [survey for survey in surveys if survey is not None]):
             return None
-        instant, rows = np.unique(np.concatenate([p.instant for p in parts]), return_index=True)
+        instant, rows, times = np.unique(
+            np.concatenate([part.instant for part in parts]), return_index=True, return_inverse=True
+        )
         wall = np.concatenate([part.wall for part in parts])[rows]
+        counts = np.bincount(times, np.concatenate([part.rows for part in parts])).astype(np.int64)
         kept = np.arange(len(wall)) >= len(wall) - LATEST
         kept[np.unique(wall // DAY, return_index=True)[1]] = True
         return cls(
             wall=wall[kept],
             instant=instant[kept],
+            counts=np.add.reduceat(counts, np.flatnonzero(kept)),
             kind="datetime" if any(p.kind == "datetime" for p in parts) else parts[0].kind,
             zone=parts[0].zone,
             repeats=any(part.repeats for part in parts),
@@ -62,7 +76,7 @@ class Survey(Stored):
 
 @dataclass(frozen=True, kw_only=True)
 class Held(Stored):
-    """The rows that were grouped into periods, as given. Their series need not be in the panel."""
+    """Rows as they were given, where a panel's periods differ. It need not have their series."""
 
     stored_as: ClassVar = "held"
 
@@ -71,3 +85,5 @@ class Held(Stored):
     wall: Ints
     instant: Ints
     values: Floats  # (rows, the target and the regressors)
+    orders: Ints | None = None  # each row's order number, as `io.orders` codes it
+    order_name: str = ""  # of that column

@@ -1,7 +1,7 @@
 """What loaded fits must satisfy. Each family checks the indexes of its own dynamics."""
 
 from dataclasses import fields, is_dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
@@ -11,6 +11,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.limits import MAX_SPAN
 from steadycast.core.panel import Panel
+from steadycast.core.pool import Pool
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array, check_seasons, require
 from steadycast.core.time.calendar import ANCHOR, STEP, UNIT
@@ -21,23 +22,27 @@ from steadycast.models.model import Model
 from steadycast.models.recipe import Recipe
 from steadycast.models.terms import Term
 
-_hints: Any = cache(get_type_hints)
+_hints: Any = cache(partial(get_type_hints, localns={"Pool": Pool}))
 # Looked up whole, since what `NDArray` is made of changes with NumPy's version.
 _DTYPES: dict[Any, type] = {Floats: np.float64, Ints: np.int64, Bools: np.bool_}
 
 
-def check_fits(model: Any, panel: Any, pieces: Any, learned_from: Any) -> None:
-    """Raise `ValueError` unless these fields make fits that are safe to run."""
+def check_fits(fits: Any) -> None:
+    """Raise `ValueError` unless loaded fits are safe to run."""
+    model, panel, pieces, learned_from = fits.model, fits.panel, fits.pieces, fits.learned_from
     _check_type("model", model, Model)
     _check_type("panel", panel, Panel)
-    _check_type("pieces", pieces, tuple[tuple[Ints, Fitted], ...])
-    _check_type("learned_from", learned_from, Ints)
+    _check_type("pieces", (pieces, fits.set_aside), tuple[tuple[tuple[Ints, Fitted], ...], ...])
+    _check_type("learned_from", (learned_from, fits.kept_from), tuple[Ints, Ints | None])
     _check_panel(panel)
     check_array("learned_from", learned_from, (len(panel),), 0, panel.lengths)
     covered = np.sort(np.concatenate([series for series, _ in pieces]))
     require("pieces", np.array_equal(covered, np.flatnonzero(panel.lengths)))
     require("learned_from", learned_from[covered].all())
-    for series, fitted in pieces:
+    if fits.kept_from is not None:
+        check_array("kept_from", fits.kept_from, (len(panel),), 0, panel.lengths)
+    for series, fitted in (*pieces, *fits.set_aside):
+        check_array("pieces", series, (len(series),), 0, len(panel) - 1)
         require("pieces", len(series) and (np.diff(series) > 0).all() and fitted.model == model)
         _check_rows("pieces", fitted, len(series))
         fitted.check()
@@ -105,4 +110,5 @@ def _check_panel(panel: Panel) -> None:
         require("held", held.offsets[:1].tolist() == [0] and held.offsets[-1] == len(held.wall))
         shapes = [ids.shape for ids in held.ids]
         require("held", shapes == [(len(held.offsets) - 1,)] * len(panel.ids))
+        require("held", held.orders is None or held.orders.shape == held.wall.shape)
         require("held", held.values.shape[1:] == (1 + len(panel.regressor_names),))

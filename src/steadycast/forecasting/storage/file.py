@@ -10,6 +10,7 @@ import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,7 @@ _FIRST_LINE = re.compile(re.escape(SAVED_MODEL) + rb"([1-9]\d{0,8})\n")
 _SIZES = struct.Struct("<QQ")  # of the description and of the arrays, once unpacked
 _FASTEST_LEVEL = 1  # higher ones take several times as long to save a few percent
 _MOST_EXPANSION = 1032  # of deflate
-_STORED_FIELDS = ("model", "panel", "pieces", "learned_from")
+_STORED_FIELDS = ("model", "panel", "pieces", "learned_from", "kept_from", "set_aside")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".parquet", ".xlsx", ".xls", ".gz")
 
 
@@ -50,7 +51,8 @@ def save(fits: Fits, path: PathLike, inputs: Iterable[object] = ()) -> None:
 
     path = os.path.expanduser(_as_path(path))
     encoder = Encoder()
-    content = {name: encoder.encode(getattr(fits, name)) for name in _STORED_FIELDS}
+    stored = replace(fits, panel=replace(fits.panel, pool=None))  # The rows give the pool again.
+    content = {name: encoder.encode(getattr(stored, name)) for name in _STORED_FIELDS}
     description = json.dumps(
         {"written_by": __version__, **content}, separators=(",", ":"), allow_nan=False
     ).encode()
@@ -165,13 +167,15 @@ def _rebuild(description: bytes, arrays: memoryview, version: int, threads: int 
     from steadycast.forecasting.fits import Fits
     from steadycast.forecasting.storage.checks import check_fits
     from steadycast.forecasting.storage.codec import Decoder
+    from steadycast.models.pool.gathering import with_pool
 
     with _refusing(RecursionError, TypeError, ValueError):  # TypeError: a class has no such field
         content, decoder = json.loads(description), Decoder(arrays, version)
-        fields = {name: decoder.decode(content.get(name)) for name in _STORED_FIELDS}
+        fields = {name: decoder.decode(content[name]) for name in _STORED_FIELDS if name in content}
+        fits = Fits(**fields, threads=threads)
     with _refusing(ValueError):
-        check_fits(**fields)
-    return Fits(**fields, threads=threads)
+        check_fits(fits)
+    return replace(fits, panel=with_pool([fits.model], fits.panel))
 
 
 @contextmanager

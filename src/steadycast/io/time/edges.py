@@ -19,7 +19,7 @@ from steadycast.core.time.units import (
     NUMBERS,
     Moments,
 )
-from steadycast.io.assembly import find_calendar
+from steadycast.io.assembly import usual_calendar
 from steadycast.io.bounds import on_wall
 from steadycast.io.time.inference import EXACT, IRREGULAR, MIN_ROWS_NEAR
 from steadycast.io.time.runs import Runs
@@ -49,7 +49,8 @@ class Rhythm:
     @classmethod
     def of(cls, times: Runs, days: Runs, period: Frequency, transactions: bool) -> "Rhythm":
         """Learn from each series' distinct times and days, to group them into these periods."""
-        own, fit = find_calendar(times, None)
+        own, fit, usual = usual_calendar(times, None)
+        times = times.keep(usual)
         regular = is_even(times, own, fit) & (times.lengths > 2)
         if period.unit == NUMBERS or period.unit >= ELAPSED:
             grids = np.zeros_like(own.grids)
@@ -61,7 +62,8 @@ class Rhythm:
             return cls(replace(own, grids=grids), days, never, never, regular)
         finest = _FINEST_TILL_STEP if transactions else 0
         within_days = regular & (own.grids[:, UNIT] >= ELAPSED) & (own.grids[:, STEP] >= finest)
-        daily, fit = find_calendar(days, None)
+        daily, fit, usual = usual_calendar(days, None)
+        days = days.keep(usual)
         unit, step = daily.grids[:, UNIT], daily.grids[:, STEP]
         # Any two days are some number of days apart.
         credible = (step == 1) | (unit == MONTHS) | (days.lengths >= MIN_ROWS_NEAR)
@@ -74,20 +76,6 @@ class Rhythm:
         grids = np.where(credible[:, None], daily.grids, [DAYS, 1, EVERY_DAY, 0, 0])
         grids[within_days] = own.grids[within_days]
         return cls(replace(own, grids=grids), days, ~within_days, halves, regular | within_days)
-
-    def or_else(self, other: "Rhythm") -> "Rhythm":
-        """Give the other's one rhythm to the series that have rows on too few days to show one."""
-        if not other.regular[0]:
-            return self
-        few = (self.days.lengths < MIN_ROWS_NEAR) & (self.by_day | ~self.regular)
-        sources = np.where(few, len(few), np.arange(len(few)))
-        return Rhythm(
-            self.calendar.joined(other.calendar).take(sources),
-            self.days,
-            np.append(self.by_day, other.by_day)[sources],
-            self.halves & ~few,
-            self.regular | few,
-        )
 
     def whole(
         self, period: Frequency, firsts: Moments, lasts: Moments, start: int | None

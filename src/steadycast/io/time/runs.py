@@ -41,6 +41,10 @@ class Runs:
         lengths = self.lengths[series]
         return Runs(self.moments.take(ranges(self.starts[series], lengths)), offsets_of(lengths))
 
+    def keep(self, rows: Bools) -> "Runs":
+        """Return the marked rows, of which each series must have one."""
+        return self if rows.all() else Runs(self.moments.take(rows), offsets_of(self.count(rows)))
+
     def days(self) -> "Runs":
         """Return the distinct days that each series has a row on."""
         days = self.moments.wall // DAY

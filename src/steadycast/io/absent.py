@@ -1,0 +1,64 @@
+"""The series that an update does not name: they sold nothing, or the export is partial."""
+
+import numpy as np
+
+from steadycast.arrays import Bools, Ints
+from steadycast.core.panel import Panel
+from steadycast.core.time.calendar import UNIT
+from steadycast.core.time.units import DAY, ELAPSED
+from steadycast.errors import InputError
+from steadycast.io.matching import owners_of
+from steadycast.io.notes import Notes
+from steadycast.io.present import lengths_before, resized
+from steadycast.io.rows import Rows
+from steadycast.io.table import option, quoted_list
+from steadycast.wording import count
+
+_STRETCHES = 8  # as long as the silence and just before it, which show what is usual
+
+
+def as_far_as_covered(panel: Panel, before: Ints, named: Bools, last: int | None) -> Panel:
+    """Leave the other series at their lengths `before`, and stop the named ones at `last`."""
+    covered = panel.lengths
+    if panel.transactions and panel.survey and last is not None:
+        if panel.calendar.kind != "number" and panel.calendar.grids[0, UNIT] < ELAPSED:
+            last += DAY - 1 - last % DAY
+        # Earlier updates of other series may go further. The period of their next row is open.
+        if len(later := panel.survey.wall[panel.survey.wall > last]):
+            covered = np.maximum(lengths_before(panel, int(later[0]) + 1) - 1, 1)
+    lengths = np.maximum(before, np.where(named | (before == 0), covered, 0))
+    return resized(panel, np.minimum(lengths, panel.lengths))
+
+
+def note_absent(panel: Panel, rows: Rows, absent: Bools, is_sure: bool, notes: Notes) -> None:
+    """Count the series that moved on without a new row. Refuse if they hold most of the volume."""
+    if not absent.any():
+        return
+    names = quoted_list(map(panel.label, np.flatnonzero(absent).tolist()))
+    which = f"The new rows have nothing for {count(int(absent.sum()), 'series')} ({names})"
+    leave = "if the export covers only the series that it names, give partial=True (--partial)"
+    owners = owners_of(panel, rows)
+    if not is_sure and (share := _usual_share(rows, absent[owners] & (owners >= 0))) > 0.5:
+        raise InputError(
+            f"{which}, with {share:.0%} of the usual volume; {leave}, or if they sold nothing, "
+            f"give its last day as {option('as_of')}."
+        )
+    notes.warn(f"{which}, which count as unsold; {leave}.")
+
+
+def _usual_share(rows: Rows, absent: Bools) -> float:
+    """Return the absent series' share of the volume, each as far as it sells in any such stretch.
+
+    On any one day, most of a large range sells nothing.
+    """
+    wall, series = rows.moments.wall, rows.runs.spread(np.arange(rows.n_series))
+    silent_since = wall[absent[series]].max()
+    silence = wall.max() - silent_since
+    if not silence:
+        return 0.0
+    ages = (silent_since - wall) // silence
+    recent = (ages >= 0) & (ages < _STRETCHES) & ~rows.blank
+    volumes = np.zeros((rows.n_series, min(ages.max() + 1, _STRETCHES)))
+    np.add.at(volumes, (series[recent], ages[recent]), np.abs(rows.columns[0][recent]))
+    missed = volumes[absent].sum(axis=1) @ (volumes[absent] > 0).mean(axis=1)
+    return float(missed / volumes.sum()) if missed else 0.0

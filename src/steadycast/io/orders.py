@@ -1,0 +1,45 @@
+"""Order numbers, by which an update tells a second, equal order from one that is given again."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from steadycast.arrays import Ints
+from steadycast.core.time.units import Moments
+from steadycast.io.columns.roles import Roles
+from steadycast.io.table import Table, is_unnamed, name_key
+
+_SAMPLE = 2_000  # rows
+_SHARE_AT_ONE_TIME = 0.9  # A long order may be keyed in over two minutes.
+_NAMES = re.compile("order|invoice|receipt|transaction|ticket|document")
+
+
+def order_column(table: Table, roles: Roles, moments: Moments) -> pl.Series | None:
+    """Return the unused column that numbers the orders, as numbers, if there is one."""
+    times, found = moments.instant[:_SAMPLE], {}
+    for name in table.others([roles.time, roles.target, *roles.ids, *roles.regressors]):
+        cells = table.frame[name].head(_SAMPLE)
+        if cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical):
+            numbers = as_numbers(cells)
+            is_amount = cells.cast(pl.String).str.contains(r"^\W*\d+[.,]\d*[1-9]\d*$").any()
+            if not (is_amount or is_unnamed(name)) and are_orders(numbers, times):
+                found[name] = bool(_NAMES.search(name_key(name))), len(np.unique(numbers))
+    if not found:
+        return None
+    name = max(found, key=found.__getitem__)
+    return pl.Series(name, as_numbers(table.frame[name]))
+
+
+def as_numbers(orders: pl.Series) -> Ints:
+    """Read the last letters and digits in base 36, which a file and a frame agree on. Blank: 0."""
+    runs = orders.rle().struct
+    text = runs["value"].cast(pl.String).str.replace_all(r"\.0$|[^0-9A-Za-z]", "").str.tail(12)
+    numbers = text.str.to_integer(base=36, strict=False).fill_null(0)
+    return np.repeat(numbers.to_numpy(), runs["len"].to_numpy())
+
+
+def are_orders(numbers: Ints, times: Ints) -> bool:
+    """An order has one time, unlike a customer, a status or a row's number in each export."""
+    pairs = pl.DataFrame({"number": numbers, "time": times}).unique()
+    return bool(pairs["number"].is_unique().sum() >= _SHARE_AT_ONE_TIME * pairs.height)
