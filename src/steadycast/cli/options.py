@@ -122,7 +122,7 @@ _DATA_OPTIONS = {
         "--regressor", metavar="COLUMN", multiple=True, help="A regressor to use. Repeatable."
     ),
     "freq": option("--freq", metavar="STEP", help="The step between rows. [default: from dates]"),
-    "sheet": option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
+    "sheet": option("--sheet", metavar="NAME", help="A sheet, zipped file or JSON key."),
     "encoding": option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
     "date_format": option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
     "decimal": option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
