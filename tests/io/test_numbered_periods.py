@@ -62,6 +62,13 @@ def test_a_thirteenth_period_that_sums_up_its_year_is_skipped(file, header, spel
     assert_reads(file(listed(header, spelling, y)), MONTHS, Y[:, :12])
 
 
+def test_the_finest_part_of_the_year_is_the_time(file):
+    path = file(listed("FY;Quarter;Fiscal Period", "{y};Q1;P{p}", Y))
+
+    assert_reads(path, THIRTEENTHS, Y)
+    assert sc.read(path, time="fiscal period")["ds"].to_list() == THIRTEENTHS
+
+
 def test_a_fifth_quarter_is_the_year(file):
     quarters = [month for month in MONTHS if month.month % 3 == 1]
 

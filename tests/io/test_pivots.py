@@ -121,6 +121,30 @@ def test_groups_and_members_in_one_column(saved, on_top):
     assert sc.read(saved([*rows, summed("Grand Total", rows=slice(None))])).rows() == PANEL
 
 
+def test_members_may_be_numbers(saved):
+    rows = [[r if n % 3 == 0 else UP, n % 3, *Y[n]] for n, (r, _) in enumerate(KEYS)]
+
+    table = sc.read(saved([["Region", "Store", *HEADER], *rows]))
+
+    assert table.rows() == expected(f"{r}/{n % 3}" for n, (r, _) in enumerate(KEYS))
+
+
+def test_ids_that_look_like_years_and_months_are_no_headings(file):
+    rows = "".join(f"{name},{t},1.5\n" for t in range(4) for name in ("2020", "April", "May"))
+
+    assert sc.read(file("unique_id,t,y\n" + rows)).height == 12
+
+
+@pytest.mark.parametrize("label", ["{}", "Total {}"])
+def test_the_year_may_follow_its_months(saved, label):
+    rows = [["", "Sales"]]
+    for year, values in zip((2022, 2023), Y[0].reshape(2, 12), strict=True):
+        rows += [[f"{month:%b}", value] for month, value in zip(MONTHS, values, strict=False)]
+        rows.append([label.format(year), values.sum()])
+
+    assert sc.read(saved(rows)).rows() == expected(["Sales"])
+
+
 def test_a_name_with_total_in_it_is_a_series_unless_it_adds_up(saved):
     names = ["Shell", "Total", "Total Care"]
     rows = [["Brand", *HEADER, "Sum"], *(summed(name, rows=n) for n, name in enumerate(names))]

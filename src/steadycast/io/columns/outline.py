@@ -16,6 +16,7 @@ from steadycast.io.parsing.spellings import part_name
 from steadycast.io.table import Table, free_name, name_key, quoted, quoted_list
 
 GROUP = "group"
+_YEAR = r"\b((?:19|20)\d\d)\b"
 _FEWEST_BLANKS = 0.25  # as a share of rows; fewer are labels that are missing
 _GLANCE = 20  # rows, in which the first group's headings and members show
 _DEEPEST = 3  # levels of headings
@@ -41,14 +42,16 @@ def filled_down(table: Table, regressors: list[str]) -> Table:
         cells, written = frame[name], frame[name].is_not_null()
         if not cells.null_count() or name in regressors:
             break
-        if column_kind(frame[inner]) not in (TEXT, DATE) and name_key(inner) not in DATE_NAMES:
+        is_label = column_kind(frame[inner]) in (TEXT, DATE) or name_key(inner) in DATE_NAMES
+        if not is_label and frame.get_column_index(inner) >= _first_period(frame.columns):
             break
         is_member = frame[inner].is_not_null()
         labels = pl.DataFrame({"label": cells, "outer": np.cumsum(begins)})
         down = labels.select(pl.col("label").forward_fill().over("outer").alias(name)).to_series()
         labels = labels.filter(written & is_member)
         is_sparse = (is_member & ~written).sum() >= _FEWEST_BLANKS * frame[inner].count()
-        if not is_sparse or labels.is_duplicated().any() or down.filter(is_member).has_nulls():
+        is_pivot = is_sparse or totals.is_labelled(cells.filter(~is_member)).any()
+        if not is_pivot or labels.is_duplicated().any() or down.filter(is_member).has_nulls():
             break
         frame, begins = frame.with_columns(down), begins | written.to_numpy()
         filled.append(name)
@@ -56,12 +59,19 @@ def filled_down(table: Table, regressors: list[str]) -> Table:
     return replace(table, frame=frame).noting(note) if filled else table
 
 
+def _first_period(names: list[str]) -> int:
+    return min(period_columns(names), default=0)
+
+
 def unfolded(table: Table, taken: list[str]) -> Table:
     """Split a first column that has months under years, or the like, into a column per level."""
     cells = table.frame[:, 0]
     if cells.dtype != pl.String or cells.name in taken:
         return table
-    if len({*map(level_of, cells.head(_GLANCE))} - {None}) < 2:
+    top = cells.head(_GLANCE)
+    if len({*map(level_of, top)} - {None}) < 2 and not (
+        part_name(top[0] or "") and top.str.contains(_YEAR).any()
+    ):
         return table
     others = table.others([cells.name])
     if any(name_key(name) in DATE_NAMES for name in others) or DATE in map(
@@ -77,6 +87,12 @@ def unfolded(table: Table, taken: list[str]) -> Table:
     if GROUP in outer[1:] and cells.filter(levels == GROUP).n_unique() == 1:
         outer.remove(GROUP)  # It is a slip, or a remark.
     columns = {level: cells.set(levels.ne_missing(level), None).forward_fill() for level in outer}
+    if outer and cells.filter(levels == outer[0]).is_duplicated().any():
+        return table  # Headings are written once; these are ids of several kinds.
+    if not outer and inner in ("month", "quarter"):  # The year comes with its total, below.
+        years = cells.str.extract(_YEAR).set(is_inner, None).backward_fill()
+        if not years.filter(is_inner).has_nulls():
+            outer, columns = ["year"], {"year": years}
     has_year = "year" in outer and inner not in (GROUP, "date")
     has_groups = cells.filter(is_inner).is_duplicated().any() and any(
         column.filter(is_inner).n_unique() > 1 for column in columns.values()

@@ -205,7 +205,8 @@ def _stack_periods(
     if not ids and frame.height > 1:
         labels = _row_labels(table, periods)
         whole = [name for name in labels if not frame[name].has_nulls()]
-        ids = sole_key(frame, whole, []) or sole_key(frame, labels, [])
+        left = frame.columns[: frame.get_column_index(next(iter(periods)))]
+        ids = sole_key(frame, whole, []) or sole_key(frame, labels, []) or sole_key(frame, left, [])
         if not ids:
             raise InputError(
                 f"No column tells the rows' series apart; add one, and name it with {option('id')}."

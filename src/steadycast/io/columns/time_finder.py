@@ -34,7 +34,9 @@ _PART_LETTERS = {
     **dict.fromkeys(_numbered("quarter quarters qtr quartal trimestre"), "Q"),
     **dict.fromkeys(_numbered("week wk fiscalweek kw woche semaine semana"), "W"),
     **dict.fromkeys(_words("half halfyear semester"), "H"),
-    **dict.fromkeys(_numbered("period periode fiscalperiod postingperiod accountingperiod"), "P"),
+    **dict.fromkeys(
+        _numbered("period periode fiscalperiod postingperiod accountingperiod payperiod"), "P"
+    ),
 }
 _OTHER_NAMES = _words(
     "ds date datetime timestamp time timeperiod fiscalyear/period day datum fecha"
@@ -60,9 +62,11 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
         if len(dates) > 1 or any(name_key(n) in DATE_NAMES for n in others if n not in dates):
             dates = [n for n in dates if frame[n].n_unique() > 1 or name_key(n) in DATE_NAMES]
         time = _only([name for name in dates if not is_unnamed(name)] or dates)
-    if time is not None and (asked or name_key(time) not in YEAR_NAMES):  # as in 2019/20
+    # A year such as 2019/20, or a period such as 7, may be half of the time.
+    is_part = name_key(time or "") in (PART_NAMES if asked else YEAR_NAMES)
+    if time is not None and not (is_part and (not asked or _numbers_parts(frame[time]))):
         return _join_date_and_clock(table, time, kinds) or (table, time)
-    if split := _join_year_and_month(table, kinds):
+    if split := _join_year_and_month(table, ({time: TEXT} if time else {}) | kinds):
         return split
     if time is not None or (not taken and len(kinds) == 1):
         return table, time
@@ -78,6 +82,15 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
     ):
         return table, first
     return table, _only(counts)
+
+
+def _numbers_parts(column: pl.Series) -> bool:
+    """Tell 7, P07 or Jul, which come again each year, from dates and running counts."""
+    found = cells.sample(column.cast(pl.String).str.strip_chars().str.strip_suffix(".0"))
+    is_short = (
+        sum(bool(_PERIOD.fullmatch(cell) or part_name(cell)) for cell in found) > len(found) / 2
+    )
+    return is_short and (column.n_unique() < len(column.rle()) or column.n_unique() <= 13)
 
 
 def _only(candidates: list[str]) -> str | None:
@@ -146,11 +159,13 @@ def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, st
         return sum(found) > len(found) / 2
 
     worded = [name for name, kind in kinds.items() if kind == TEXT and mostly(name, part_name)]
-    month = named(_MONTH_NAMES) or max(worded, key=lambda n: text(n).n_unique(), default=None)
-    # The finest part: weeks come with their quarter, and quarters with their half.
     letters = {n: _PART_LETTERS[name_key(n)] for n in kinds if name_key(n) in _PART_LETTERS}
-    parts = [name for name in letters if letters[name] != "P" or mostly(name, _PERIOD.fullmatch)]
-    part = month or min(parts, key=lambda name: "WPQH".index(letters[name]), default=None)
+    parts = [name for name in letters if letters[name] != "P" or _numbers_parts(table.frame[name])]
+    # The finest part: weeks come with their quarter, and quarters with their half.
+    part = named(_MONTH_NAMES) or max(
+        [*worded, *parts], key=lambda n: text(n).n_unique(), default=None
+    )
+    month = part in worded or part not in letters
     nameless = [n for n in kinds if is_unnamed(n) or name_key(n).partition("(")[0] in YEAR_NAMES]
     year = named(YEAR_NAMES) or next(
         (n for n in nameless if mostly(n, re.compile(r"\d{4}").fullmatch)), None

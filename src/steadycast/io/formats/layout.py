@@ -72,7 +72,10 @@ def find_levels(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> Table 
     written = [head[-1] if head else None for head in heads]
     corners = {row[0] for row in rows} if column_kind(body[:, 0]) == DATE else set()
     corners = {cell for cell in corners if cell and name_key(cell) not in DATE_NAMES}
-    written[0] = None if written[0] in corners else written[0]
+    if written[0] in corners or (
+        name_key(written[0] or "") in DATE_NAMES and level_of(body[0, 0]) == GROUP
+    ):
+        written[0] = None  # It names its row of the header, not the column below.
     body.columns = names = _names(written)
     sums = [
         names[p]

@@ -25,6 +25,7 @@ from steadycast.io.time.inference import IRREGULAR, infer_grids
 from steadycast.io.time.runs import Runs
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d(?::?\d\d)?)?)?")
+_RANGE = r"^(\d+[-./]\d+[-./]\d+( [\d:]+)?) (-|–|to) \d+[-./]\d+[-./]\d.*"  # stamped with its start
 _YEAR_1000 = np.datetime64("1000", "us").astype(np.int64)
 # A reading wins if it fills this many times more of its calendar than the next best.
 _CLEARLY_BETTER = 1.25
@@ -135,6 +136,7 @@ def _by_spelling(
     text: pl.Series, refuse: Refusal, is_summary: Callable[[Ints, Ints], bool], continued: bool
 ) -> list[Reading]:
     not_a_date = f"is not a date; correct it, or give {option('date_format')}"
+    text = text.str.replace(_RANGE, "${1}")
     parts = _spelt_out(text).str.extract_groups(spellings.DATE_AND_CLOCK).struct.unnest()
     clock, offsets = _clocks(parts, refuse)
     written = parts["date"].fill_null("")

@@ -52,6 +52,9 @@ def in_context(
         return [spelt]
     if last in _WEEKS_IN_A_YEAR:
         return [written("W")]
+    if last == 24 and shapes <= _PERIODS:  # pay periods, from the 1st and the 16th
+        halves = zip(years.tolist(), parts.tolist(), strict=True)
+        return [[Spelling("Ynn", (y, (n + 1) // 2, 1 if n % 2 else 16)) for y, n in halves]]
     if last > 12:
         return []
     return [written("Q" if last == 4 and min(ended) < years.max() else "M"), written("P")]

@@ -46,7 +46,7 @@ _MONTHS = {
     if name[:length] != "jui"  # juin or juillet
 }
 _FILLERS = re.compile(
-    r"st|nd|rd|th|of|de|yr|fy|年|月|日|년|월|일|mon(day)?|tue(s|sday)?|wed(nesday)?|thu(rs?|rsday)?"
+    r"st|nd|rd|th|of|de|yr|year|annual|fy|年|月|日|년|월|일|mon(day)?|tue(s|sday)?|wed(nesday)?|thu(rs?|rsday)?"
     r"|fri(day)?|sat(urday)?|sun(day)?"
 )
 _MARKERS = {
