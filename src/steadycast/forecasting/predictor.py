@@ -55,6 +55,7 @@ class Predictor:
     request: Request
     # By scenario, with None for the only one: (series, horizon, regressors), or None to forecast.
     futures: dict[str | None, Floats | None]
+    unplanned: dict[int, str]  # why series fail that lack a future value
 
     @classmethod
     def of(cls, model: Model, panel: Panel, request: Request) -> Predictor:
@@ -64,9 +65,10 @@ class Predictor:
         if request.total_by or is_unknown(request.future):
             cost = max(cost, _COST_OF_PATHS)
         check_forecast_size(panel, request.horizon, cost)
-        futures = futures_for(model, panel, request.future, request.horizon)
+        unplanned: dict[int, str] = {}
+        futures = futures_for(model, panel, request.future, request.horizon, unplanned)
         check_forecast_size(panel, request.horizon * len(futures), cost)
-        return cls(replace(request, future=None), futures)
+        return cls(replace(request, future=None), futures, unplanned)
 
     @property
     def readout(self) -> Readout:
@@ -93,6 +95,7 @@ class Predictor:
                 forecast = replace(forecast, marginals=Summed(forecast, spans, known))
             values.append([*self.readout.columns(forecast).values()])
             failures |= forecast_failures(run, values[-1][0])
+        failures |= {s: self.unplanned[s] for s in self.unplanned.keys() & batch.series.tolist()}
 
         columns = np.array(values)
         lowest = None if total_by else np.fmin.reduce(columns, axis=(0, 1))

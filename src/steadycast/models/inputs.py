@@ -60,7 +60,7 @@ def steps_needed(
 
 
 def futures_for(
-    model: Recipe, panel: Panel, future: Any, horizon: int
+    model: Recipe, panel: Panel, future: Any, horizon: int, failures: dict[int, str]
 ) -> dict[str | None, Floats | None]:
     """Return what `future_for` does for each scenario by name, or for the only one under None."""
     from steadycast.io.future import columns_of, split_scenarios
@@ -79,7 +79,7 @@ def futures_for(
         # A table that was opened above no longer knows its file.
         origin = naming(future, "future") if isinstance(each, Table) else nullcontext()
         with origin, naming(None, "" if name is None else f"Scenario {name!r}"):
-            futures[name] = future_for(model, panel, each, horizon)
+            futures[name] = future_for(model, panel, each, horizon, failures)
     return futures
 
 
@@ -91,7 +91,9 @@ def _require_regressors(panel: Panel, future: Any) -> None:
         )
 
 
-def future_for(model: Recipe, panel: Panel, future: Any, horizon: int) -> Floats | None:
+def future_for(
+    model: Recipe, panel: Panel, future: Any, horizon: int, failures: dict[int, str] | None = None
+) -> Floats | None:
     """Return (series, horizon, regressors) future values, NaN where the model needs none.
 
     For `future="forecast"` return None, which has `outlook` forecast them.
@@ -108,7 +110,7 @@ def future_for(model: Recipe, panel: Panel, future: Any, horizon: int) -> Floats
     for count in sorted(set(steps.values())):
         names = [name for name in steps if steps[name] == count]
         places = [panel.regressor_names.index(name) for name in names]
-        values[:, :count, places] = load_future(panel, future, count, names)[:, :, places]
+        values[:, :count, places] = load_future(panel, future, count, names, failures)[:, :, places]
     return values
 
 
