@@ -15,7 +15,6 @@ NOT_YET_MET = {
     *("ramadan_daily", "ramadan_monthly", "lunar_new_year_daily", "festival_spans_months"),
     *("payday_moved", "payday_fortnightly", "five_weekends", "stock_sawtooth"),
     *("month_to_date_reset", "percent_ceiling", "growth_levels_off"),
-    *("twice_monthly", "week_53_b"),
 }
 
 

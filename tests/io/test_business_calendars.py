@@ -142,3 +142,92 @@ def test_the_local_clock_skips_a_position_in_spring():
     calendar = load_panel(pd.DataFrame({"ds": times, "y": 1.0})).calendar
 
     assert_array_equal(calendar.on_clock(np.zeros(72, dtype=int), np.arange(72)) % 24, times.hour)
+
+
+@pytest.mark.parametrize(
+    ("weeks", "year", "start"),
+    [
+        ([4, 5, 4] * 4, ("nearest", 1), "2019-02-03"),
+        ([4, 5, 4] * 4, ("nearest", 1), "2021-01-31"),
+        ([4, 4, 5] * 4, ("nearest", 12), "2017-12-31"),
+        ([4, 4, 5] * 4, ("nearest", 12), "2017-05-01"),
+        ([5, 4, 4] * 4, ("last", 9), "2019-09-29"),
+        ([4] * 13, ("nearest", 12), "2017-12-31"),
+    ],
+)
+def test_a_first_53rd_week_is_foretold(weeks, year, start):
+    times = periods(weeks, *year)
+    times = times[times >= start]
+    long = np.flatnonzero(np.diff(times) > np.timedelta64(7 * weeks[-1], "D"))
+    long = next(
+        n for n in long if (times[n + 1] - times[n + 1 - len(weeks)]).days == 371 and n > 13
+    )
+
+    assert continued(times[: long + 14], 16)[1] == list(times[long - 2 : long + 14])
+
+
+@pytest.mark.parametrize("weeks", [[4, 4, 5] * 4, [4] * 13])
+@pytest.mark.parametrize("year", [("nearest", 6), ("last", 2, 4, True)])
+def test_updates_pass_through_any_53rd_week(weeks, year):
+    times = periods(weeks, *year)[5:]
+    rows = pd.DataFrame({"ds": times, "y": np.arange(len(times))})
+    panel = load_panel(rows[:20])
+
+    for row in range(20, 100):
+        panel = append_rows(panel, rows[row : row + 1]).panel
+
+    assert sc.read(panel).values[:, 1:].tolist() == rows[:100].values.tolist()
+
+
+def pay_days(days, move=None):
+    months = pd.date_range("2021-01", periods=48, freq="MS")
+    times = [month.replace(day=min(day, month.days_in_month)) for month in months for day in days]
+    return pd.DatetimeIndex(map(getattr(pd.offsets.BDay(), move), times) if move else times)
+
+
+@pytest.mark.parametrize("days", [(15, 31), (1, 15), (1, 16), (5, 20), (10, 25), (15, 30)])
+@pytest.mark.parametrize("move", [None, "rollback", "rollforward"])
+def test_pay_days_continue_twice_a_month(days, move):
+    times = pay_days(days, move)[1:]
+
+    panel, following = continued(times.delete(20), 40)
+
+    assert following == list(times[-40:])
+    assert panel.calendar.seasons[0].tolist() == [24, 0]
+    assert np.flatnonzero(np.isnan(panel.values)).tolist() == [20]
+
+
+def test_a_pay_day_that_a_holiday_moved_keeps_its_date():
+    times = pay_days((1, 15), "rollback")
+    times = times.where(times != "2024-01-01", pd.Timestamp("2023-12-29"))
+
+    panel, following = continued(times, 9)
+
+    assert following == list(times[-9:])
+    assert sc.read(panel).ds.tolist() == list(times[:-9])
+
+
+def test_fortnights_are_not_half_months():
+    times = pd.date_range("2023-01-06", periods=40, freq="2W-FRI")
+    moved = times.where(times != times[3], times[3] - timedelta(1))
+
+    for n in (8, 12, 40):
+        assert continued(moved[:n], 2)[1] == list(times[n - 2 : n])
+
+
+@pytest.mark.filterwarnings("ignore::steadycast.LeftOutWarning")
+@pytest.mark.parametrize(("count", "days"), [(13, 28), (52, 7), (53, 7)])
+def test_periods_that_start_again_each_january(count, days, tmp_path):
+    times = [
+        date(year, 1, 1) + timedelta(days * n) for year in range(2019, 2025) for n in range(count)
+    ]
+    old, young = (
+        pl.DataFrame({"unique_id": name, "ds": times[start : 4 * count - 2], "y": 1.0})
+        for name, start in (("old", 3), ("young", 3 * count + 1))
+    )
+    sc.fit(pl.concat([old, young]), sc.Naive()).save(tmp_path / "model")
+
+    fits = sc.load(tmp_path / "model")
+
+    assert fits.forecast(20)["ds"].to_list() == 2 * times[4 * count - 2 :][:20]
+    assert fits.panel.calendar.seasons[:, 0].tolist() == [count, count]

@@ -162,7 +162,6 @@ def test_whole_numbers_keep_their_step():
 @pytest.mark.parametrize(
     ("times", "words"),
     [
-        (pd.date_range("2020-01-01", periods=24, freq="SMS"), "twice a month"),
         (pd.to_datetime(["2020-01-03", "2020-01-20", "2020-03-11", "2020-03-19"]), "irregular"),
         ([*pd.date_range("2020-01", periods=9, freq="MS"), datetime(2020, 4, 15)], "2020-04-15"),
         ([date(2020, 1, 1)], "freq="),

@@ -1,7 +1,7 @@
 """Periods that are numbered within their year: months, thirteenths, or the year's average."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from steadycast.io.reader import load_panel
 YEARS = (2019, 2020, 2021)
 Y = np.random.default_rng(0).normal(400, 30, (3, 13)).round(1)
 MONTHS = [date(year, month, 1) for year in YEARS for month in range(1, 13)]
-THIRTEENTHS = [date.fromisocalendar(year, week, 1) for year in YEARS for week in range(1, 50, 4)]
+THIRTEENTHS = [date(year, 1, 1) + timedelta(28 * n) for year in YEARS for n in range(13)]
 SPELLINGS = [
     ("Fiscal year/period", "{p:03}.{y}"),
     ("Fiscal year/period", "{y}{p:03}"),

@@ -12,7 +12,7 @@ from steadycast.core.time import units
 from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import in_zone, moments_of, stamp_text
-from steadycast.core.time.units import DAY, DAYS, ELAPSED, MONTHS, NUMBERS, Moments
+from steadycast.core.time.units import DAYS, ELAPSED, MONTHS, NUMBERS, Moments
 from steadycast.errors import InputError
 from steadycast.io.rows import Rows
 from steadycast.io.time.inference import IRREGULAR, NEAR, frequencies_of, infer_grids
@@ -183,10 +183,8 @@ def _irregular(moments: Moments) -> str:
     shown = ", ".join(stamp_text(stamp, kind) for stamp in stamps[max(odd - 1, 0) : odd + 3])
     if kind == "number":
         return f"its times are uneven ({shown}); correct them, or give the step as freq= (--freq)"
-    halves = len(gaps) > 3 and bool(((gaps >= 13 * DAY) & (gaps <= 18 * DAY)).all())
-    shape = "twice a month, which is not a regular frequency" if halves else "irregular"
     return (
-        f"its dates are {shape} ({shown}); correct them, or give freq= and, to group rows "
+        f"its dates are irregular ({shown}); correct them, or give freq= and, to group rows "
         "into longer periods, aggregate= (--freq M --aggregate sum)"
     )
 

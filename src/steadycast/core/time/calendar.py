@@ -16,6 +16,8 @@ from steadycast.core.time.units import (
     DAY,
     DAYS,
     ELAPSED,
+    HALVES,
+    HOLIDAY_MOVE,
     MAX_DRIFT,
     MONTHS,
     OPEN,
@@ -214,6 +216,7 @@ class Calendar(Stored):
         given, due = self.own_stamps(series, moments), self.stamps(series, positions)
         unit, step = self.grids[series, UNIT], self.grids[series, STEP]
         same = np.where(unit == DAYS, given // DAY == due // DAY, given == due)
+        same |= (unit == HALVES) & (np.abs(given - due) <= HOLIDAY_MOVE * DAY)
         if (monthly := unit == MONTHS).any():
             same[monthly] = month_of(given[monthly] // DAY) == month_of(due[monthly] // DAY)
         if self.moved is not None:

@@ -14,6 +14,7 @@ from steadycast.core.time.units import (
     ELAPSED,
     EVERY_DAY,
     FISCAL,
+    HALVES,
     HOUR,
     MINUTE,
     MONDAY_TO_FRIDAY,
@@ -21,6 +22,7 @@ from steadycast.core.time.units import (
     MONTHS,
     NUMBERS,
     OPEN,
+    PARTS,
     SECOND,
     WEEK,
 )
@@ -49,6 +51,8 @@ class Frequency(NamedTuple):
             cycles = (12,)
         elif self.unit == FISCAL:
             cycles = (int(fiscal.PERIODS[self._layout]),)
+        elif self.unit in (PARTS, HALVES):
+            cycles = (self.anchor if self.unit == PARTS else 24,)
         elif self == (DAYS, 28, EVERY_DAY):  # a year of 13 periods
             cycles = (fiscal.YEAR,)
         elif self.unit == DAYS and self.anchor != EVERY_DAY:
@@ -70,6 +74,10 @@ class Frequency(NamedTuple):
     def name(self) -> str:
         if self.unit == FISCAL:
             return f"in periods of a {fiscal.LAYOUTS[self._layout]} year"
+        if self.unit == PARTS:
+            return f"in {self.anchor} periods from each 1 January"
+        if self.unit == HALVES:
+            return "twice a month"
         if self.unit == OPEN:
             return f"{self._replace(unit=CLOCK).name} in opening hours"
         if self.unit == NUMBERS:

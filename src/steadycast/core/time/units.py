@@ -10,6 +10,7 @@ import numpy as np
 from steadycast.arrays import Ints
 from steadycast.core.time.days import THURSDAY, first_day_of, month_of, weekday_of
 from steadycast.core.time.fiscal import Rule
+from steadycast.core.time.parts import day_of_half, day_of_part, half_of, part_of
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -19,10 +20,12 @@ WEEK = 7 * DAY
 DAYS_IN_YEAR = 365.25
 # A stamp may miss its place by two days in a week, which covers long holiday weekends.
 MAX_DRIFT = 0.3
+HOLIDAY_MOVE = 4  # days, by which Easter can move a pay day
 
 # ELAPSED counts microseconds that pass. CLOCK counts them on the wall, across clock changes.
 # OPEN counts the slots of a timetable, and FISCAL the periods of a year of whole weeks.
-FISCAL, NUMBERS, MONTHS, DAYS, ELAPSED, CLOCK, OPEN = range(-1, 6)
+# HALVES counts half-months, and PARTS the weeks or four-week periods from each 1 January.
+PARTS, HALVES, FISCAL, NUMBERS, MONTHS, DAYS, ELAPSED, CLOCK, OPEN = range(-3, 6)
 
 # The anchor of MONTHS is a day of the month, or one of these.
 MONTH_END, FIRST_WEEKDAY, LAST_WEEKDAY = 31, 32, 33
@@ -55,6 +58,8 @@ def index_of(unit: int, stamps: Ints, anchors: Ints) -> Ints:
         return month_of(stamps // DAY)
     if unit == FISCAL:
         return Rule.of(anchors).period_of(stamps // DAY)
+    if unit in (PARTS, HALVES):
+        return (part_of if unit == PARTS else half_of)(stamps // DAY, anchors)
     if unit != DAYS:
         return stamps
     if (anchors == EVERY_DAY).all():
@@ -69,6 +74,8 @@ def stamp_of(unit: int, indexes: Ints, anchors: Ints) -> Ints:
         return _anchored_day(indexes, anchors) * DAY
     if unit == FISCAL:
         return Rule.of(anchors).day_of(indexes) * DAY
+    if unit in (PARTS, HALVES):
+        return (day_of_part if unit == PARTS else day_of_half)(indexes, anchors) * DAY
     if unit != DAYS:
         return indexes
     if (anchors == EVERY_DAY).all():

@@ -16,7 +16,8 @@ from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array, check_seasons, require
 from steadycast.core.time.calendar import ANCHOR, STEP, UNIT
 from steadycast.core.time.fiscal import N_RULES
-from steadycast.core.time.units import FISCAL, OPEN, WEEK
+from steadycast.core.time.parts import HALVES_SHAPE, PARTS_IN_A_YEAR
+from steadycast.core.time.units import FISCAL, HALVES, OPEN, PARTS, WEEK
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.recipe import Recipe
@@ -95,9 +96,11 @@ def _check_panel(panel: Panel) -> None:
     require("ids", [ids.shape for ids in panel.ids] == [(n,)] * len(panel.id_names))
     require("library", panel.library in ("polars", "pandas", "pyarrow"))
     check_array("grids", calendar.grids, (n, 5))
-    check_array("grids", calendar.grids[:, UNIT], (n,), FISCAL, OPEN)
+    check_array("grids", calendar.grids[:, UNIT], (n,), PARTS, OPEN)
     units, anchors = calendar.grids[:, UNIT], calendar.grids[:, ANCHOR]
     require("grids", ((anchors >= 0) & (anchors < N_RULES))[units == FISCAL].all())
+    require("grids", ((anchors >= 0) & (anchors < np.prod(HALVES_SHAPE)))[units == HALVES].all())
+    require("grids", np.isin(anchors[units == PARTS], PARTS_IN_A_YEAR).all())
     timetables = () if calendar.timetables is None else calendar.timetables // WEEK
     require("timetables", np.isin(anchors[units == OPEN], timetables).all())
     require("grids", (calendar.grids[:, STEP] > 0).all())

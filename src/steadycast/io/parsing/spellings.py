@@ -176,7 +176,7 @@ def week_numbering(every: list[dict[str, int]]) -> Callable[[int], date]:
     """Return how to find a year's first week, such that the years with a week 53 have one.
 
     ISO weeks are tried first, then the Sunday weeks of US health statistics. Where years in a row
-    have one, week 1 is the week of 1 January, which it may share with the old year's last.
+    have one, weeks are counted from 1 January, and the last is short.
     Otherwise the weeks simply run on.
     """
     long_years = {fields["y"] for fields in every if fields.get("w") == 53}
@@ -191,7 +191,7 @@ def week_numbering(every: list[dict[str, int]]) -> Callable[[int], date]:
         if all(0 < y < 9999 and (start(y + 1) - start(y)).days > 364 for y in long_years):
             return start
     if any(year + 1 in long_years for year in long_years):
-        return week_of(1, SUNDAY)
+        return lambda year: date(year, 1, 1)
     first = min(long_years)
     return lambda year: (
         iso(first) + timedelta(weeks=52 * (year - first) + sum(long < year for long in long_years))
@@ -203,7 +203,11 @@ def first_day(fields: dict[str, int], first_week: Callable[[int], date]) -> date
     month = fields.get("m", 3 * fields.get("q", 1) + 6 * fields.get("h", 1) - 8)
     try:
         if "p" in fields:  # of thirteen, each four weeks long
-            return date.fromisocalendar(fields["y"], 4 * fields["p"] - 3, 1)
+            return (
+                date(fields["y"], 1, 1) + timedelta(weeks=4 * (fields["p"] - 1))
+                if fields["p"]
+                else None
+            )
         if "w" in fields:
             week = fields["w"]
             return first_week(fields["y"]) + timedelta(weeks=week - 1) if 1 <= week <= 53 else None

@@ -7,7 +7,6 @@ import numpy as np
 from steadycast.arrays import Bools, Ints
 from steadycast.core.time import units
 from steadycast.core.time.calendar import ORIGIN, STEP, UNIT, Calendar
-from steadycast.core.time.days import first_day_of, month_of
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.units import (
     DAY,
@@ -21,7 +20,7 @@ from steadycast.core.time.units import (
 )
 from steadycast.io.assembly import usual_calendar
 from steadycast.io.bounds import on_wall
-from steadycast.io.time.inference import EXACT, IRREGULAR, MIN_ROWS_NEAR
+from steadycast.io.time.inference import IRREGULAR, MIN_ROWS_NEAR
 from steadycast.io.time.runs import Runs
 
 _EVEN_SHARE = 0.8  # of rows that follow the one before without a gap
@@ -41,9 +40,7 @@ class Rhythm:
     """The calendar of each series' rows, or of the days that they fall on."""
 
     calendar: Calendar
-    days: Runs
     by_day: Bools
-    halves: Bools  # rows come twice a month
     regular: Bools  # a row is seldom absent when one is due
 
     @classmethod
@@ -59,7 +56,7 @@ class Rhythm:
             grids[:, ORIGIN] = times.moments.instant[times.offsets[1:] - 1]
             grids[regular] = own.grids[regular]
             never = np.zeros_like(regular)
-            return cls(replace(own, grids=grids), days, never, never, regular)
+            return cls(replace(own, grids=grids), never, regular)
         finest = _FINEST_TILL_STEP if transactions else 0
         within_days = regular & (own.grids[:, UNIT] >= ELAPSED) & (own.grids[:, STEP] >= finest)
         daily, fit, usual = usual_calendar(days, None)
@@ -68,14 +65,11 @@ class Rhythm:
         # Any two days are some number of days apart.
         credible = (step == 1) | (unit == MONTHS) | (days.lengths >= MIN_ROWS_NEAR)
         credible |= (step % 7 == 0) & (days.lengths > 2)
-        gaps = days.gaps(days.moments.wall // DAY)
-        halves = (days.count((gaps >= 13) & (gaps <= 18)) == days.lengths - 1) & (fit != EXACT)
-        halves &= days.lengths > 3
-        credible &= (fit != IRREGULAR) & ~halves
+        credible &= fit != IRREGULAR
         regular = credible & is_even(days, daily, fit) & (days.lengths > 2)
         grids = np.where(credible[:, None], daily.grids, [DAYS, 1, EVERY_DAY, 0, 0])
         grids[within_days] = own.grids[within_days]
-        return cls(replace(own, grids=grids), days, ~within_days, halves, regular | within_days)
+        return cls(replace(own, grids=grids), ~within_days, regular | within_days)
 
     def whole(
         self, period: Frequency, firsts: Moments, lasts: Moments, start: int | None
@@ -89,7 +83,6 @@ class Rhythm:
         before = self.calendar.wall(series, first - 1)
         after = self.calendar.wall(series, self._position(lasts) + 1)
         if period.unit == MONTHS:
-            before, after = self._twice_a_month(before, after)
             grace = int(_LATE_START * period.step * units.DAYS_IN_YEAR / 12)
             before = np.minimum(before, firsts.wall - grace * DAY) if grace else before
         return period.period_of(before) + 1, period.period_of(after) - 1
@@ -110,11 +103,3 @@ class Rhythm:
     def _position(self, moments: Moments) -> Ints:
         wall = np.where(self.by_day, moments.wall // DAY * DAY, moments.wall)
         return self.calendar.nearest(np.arange(len(wall)), moments._replace(wall=wall))
-
-    def _twice_a_month(self, before: Ints, after: Ints) -> tuple[Ints, Ints]:
-        """Such rows are due a month after the last but one, and a month before the second."""
-        runs, days = self.days, self.days.moments.wall // DAY
-        series = np.flatnonzero(self.halves)
-        before[series] = first_day_of(month_of(days[runs.starts[series] + 1]) - 1) * DAY
-        after[series] = first_day_of(month_of(days[runs.offsets[series + 1] - 2]) + 1) * DAY
-        return before, after

@@ -10,10 +10,9 @@ from steadycast.io.time.runs import Runs
 # Fewer rows than this fit some rule by chance.
 MIN_ROWS = 8
 _MEAN_GAP = (28, 38)  # days, allowing for a few absent periods
-_MOST_RULES = 4  # that are tried on one block of series
-_FRIDAY, _SATURDAY = 4, 5
+_MONDAY, _FRIDAY, _SATURDAY, _SUNDAY = 0, 4, 5, 6
 # Years end on the weekday nearest a month's end or on the last in it, or start on the first in it.
-_USUAL_SHIFTS = (-3, -6, 0)
+_NEAREST, _LAST, _FIRST = -3, -6, 0
 
 
 def find_rules(runs: Runs, days: Ints) -> Ints:
@@ -21,18 +20,9 @@ def find_rules(runs: Runs, days: Ints) -> Ints:
     spans = days[runs.offsets[1:] - 1] - days[runs.starts]
     mean_gap = spans / np.maximum(runs.lengths - 1, 1)
     pending = (runs.lengths >= MIN_ROWS) & (mean_gap >= _MEAN_GAP[0]) & (mean_gap <= _MEAN_GAP[1])
-    rules = np.full(len(pending), -1)
     if pending.any():
-        pending &= (runs.each(np.gcd, runs.gaps(days)) == 7) & ~_by_months(runs, days)
-    for _ in range(_MOST_RULES):
-        if not pending.any():
-            break
-        longest = int(np.argmax(np.where(pending, runs.lengths, 0)))
-        if (rule := _rule_of(days[runs.offsets[longest] : runs.offsets[longest + 1]])) is not None:
-            rules[pending & follow(runs, days, rule)] = rule
-        pending &= rules < 0
-        pending[longest] = False
-    return rules
+        pending &= np.isin(runs.each(np.gcd, runs.gaps(days)), (7, 28)) & ~_by_months(runs, days)
+    return runs.rules(days, pending, _rule_of, follow)
 
 
 def follow(runs: Runs, days: Ints, anchor: int) -> Bools:
@@ -60,9 +50,18 @@ def _rule_of(days: Ints) -> int | None:
     has_window = early < 7
     rules = Rule(layout, np.full_like(layout, at_end), start % YEAR, months % 12, shift)
     rules = rules._replace(month=np.where(has_window, rules.month, NO_WINDOW))
-    # A 53rd week is not foretold unless one was seen.
-    ranks = np.select([~has_window, *(shift == usual for usual in _USUAL_SHIFTS)], range(4), 4)
-    anchors = rules.anchors[np.lexsort((place, ranks))]
+    # Until a 53rd week is seen, many rules fit. It is foretold by a usual one whose year starts
+    # with the data, or with January or February, where it mostly ends on the nearest weekday.
+    nearest, last = (has_window & (shift == usual) for usual in (_NEAREST, _LAST))
+    winter, opens = months % 12 < 2, place == 0
+    likely = [nearest & winter & opens, last & opens, nearest & opens, nearest & winter]
+    others = [~has_window, nearest, last, shift == _FIRST]
+    ranks = np.select([*likely, *others], range(8), 8)
+    order = np.lexsort((place, ranks))
+    if not (np.diff(days) % 28).any():  # Anything may come every four weeks.
+        is_usual = weekday_of(days[0] + at_end) in (_SUNDAY, _MONDAY) and len(days) > PERIODS.max()
+        order = order[(ranks[order] == 0) & is_usual]
+    anchors = rules.anchors[order]
     tried = Rule.of(anchors[:, None])
     periods = tried.period_of(days[None, :])
     fits = (tried.day_of(periods) == days).all(axis=1)

@@ -9,6 +9,7 @@ from steadycast.core.time import units
 from steadycast.core.time.calendar import ANCHOR, ORIGIN, STEP, UNIT
 from steadycast.core.time.fiscal import N_RULES, PERIODS, Rule
 from steadycast.core.time.frequency import Frequency
+from steadycast.core.time.parts import PARTS_IN_A_YEAR, day_of_half, day_of_part, half_of, part_of
 from steadycast.core.time.units import (
     CLOCK,
     DAY,
@@ -16,6 +17,7 @@ from steadycast.core.time.units import (
     ELAPSED,
     EVERY_DAY,
     FISCAL,
+    HALVES,
     HOUR,
     MAX_DRIFT,
     MINUTE,
@@ -23,11 +25,12 @@ from steadycast.core.time.units import (
     MONTHS,
     NUMBERS,
     OPEN,
+    PARTS,
     SECOND,
     WEEK,
     Moments,
 )
-from steadycast.io.time import fiscal
+from steadycast.io.time import fiscal, halves
 from steadycast.io.time.runs import Runs
 
 # How a series' stamps sit on its grid.
@@ -119,6 +122,41 @@ def _fiscal(runs: Runs, given: Frequency | None) -> Guess:
     return fits, (FISCAL, 1, rules, Rule.of(rules).period_of(days[runs.starts]), clock)
 
 
+def _parts(runs: Runs, given: Frequency | None) -> Guess:
+    """Weeks, or periods of four, that start again on each 1 January."""
+    days, clock, steady = _split_days(runs)
+    anchors, origins = np.zeros((2, len(steady)), dtype=np.int64)
+    for count in (given.anchor,) if given and given.unit == PARTS else PARTS_IN_A_YEAR:
+        parts = part_of(days, np.array([count]))
+        steps, _, even = runs.steps(parts, None)
+        exact = runs.each(np.logical_and, day_of_part(parts, np.array([count])) == days)
+        found = steady & exact & (anchors == 0)
+        if not (given and given.unit == PARTS):
+            found &= even & (steps == 1) & (runs.lengths > 2)
+        if given and given.unit == DAYS:
+            found &= given.step == np.diff(day_of_part(np.arange(2), np.array([count])))
+        anchors[found], origins[found] = count, parts[runs.starts][found]
+    return anchors > 0, (PARTS, 1, anchors, origins, clock)
+
+
+def _halves(exact: bool) -> Callable[[Runs, Frequency | None], Guess]:
+    def guess(runs: Runs, given: Frequency | None) -> Guess:
+        days, clock, fits = _split_days(runs)
+        if given:
+            anchors = np.where(halves.follow(runs, days, given.anchor), given.anchor, -1)
+        else:
+            anchors = halves.find_halves(runs, days)
+        if not (fits := fits & (anchors >= 0)).any():
+            return fits, ()
+        own = runs.spread(anchors.clip(min=0))
+        indexes = half_of(days, own)
+        on_time = runs.each(np.logical_and, day_of_half(indexes, own) == days)
+        fits &= on_time if exact else runs.lengths >= MIN_ROWS_NEAR
+        return fits, (HALVES, 1, anchors, indexes[runs.starts], clock)
+
+    return guess
+
+
 def _near_months(runs: Runs, given: Frequency | None) -> Guess:
     """One row a month within the same week of it, such as its last trading day."""
     days, clock, _ = _split_days(runs)
@@ -178,11 +216,14 @@ _DATE_GUESSES = (
     (_months, (MONTHS,), EXACT),
     (_fiscal, (FISCAL, MONTHS), EXACT),
     (_days, (DAYS,), EXACT),
+    (_parts, (PARTS, DAYS), EXACT),
+    (_halves(exact=True), (HALVES,), EXACT),
     (_evenly(ELAPSED), (ELAPSED, CLOCK), EXACT),
     (_evenly(CLOCK), (ELAPSED, CLOCK), EXACT),
     (_near_months, (MONTHS,), NEAR),
     (_near_days, (DAYS,), NEAR),
     (_near_steps, (DAYS, ELAPSED, CLOCK), NEAR),
+    (_halves(exact=False), (HALVES,), NEAR),
 )
 _NUMBER_GUESSES = ((_evenly(NUMBERS), (NUMBERS,), EXACT),)
 
@@ -218,8 +259,8 @@ def infer_grids(runs: Runs, given: Frequency | None = None) -> tuple[Ints, Ints]
         fit[runs.lengths == 1] = IRREGULAR
     within_week = (grids[:, UNIT] == DAYS) & (grids[:, STEP] == 1) & (runs.lengths <= 5)
     unsure = (fit == IRREGULAR) | (runs.lengths < 3) | within_week
-    if (grids[:, UNIT] == FISCAL).any():
-        unsure |= runs.lengths < fiscal.MIN_ROWS
+    if (grids[:, UNIT] < NUMBERS).any():  # A stretch of such periods can look like even steps.
+        unsure |= (runs.lengths < fiscal.MIN_ROWS) | (grids[:, UNIT] == DAYS) & (grids[:, STEP] > 1)
     witnesses = ~unsure if not unsure.all() else fit != IRREGULAR
     if unsure.any() and witnesses.any():
         borrowers = np.flatnonzero(unsure)
@@ -239,6 +280,6 @@ def frequencies_of(grids: Ints) -> tuple[list[Frequency], Ints]:
     if (kinds == kinds[0]).all():
         return [Frequency(*kinds[0].tolist())], np.zeros(len(grids), dtype=np.int64)
     _, step_codes = np.unique(kinds[:, STEP], return_inverse=True)
-    codes = (step_codes * N_RULES + kinds[:, ANCHOR]) * (OPEN - FISCAL + 1) + kinds[:, UNIT]
+    codes = (step_codes * N_RULES + kinds[:, ANCHOR]) * (OPEN - PARTS + 1) + kinds[:, UNIT]
     _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
     return [Frequency(*kind) for kind in kinds[firsts].tolist()], places

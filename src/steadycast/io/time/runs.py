@@ -1,6 +1,6 @@
 """The times of many series end to end, with one-call reductions over each series."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from steadycast.core.time.units import DAY, Moments
 MIN_ADJACENT_SHARE = 0.2
 # Work goes in blocks of about this many rows, so that temporaries stay in the processor's cache.
 BLOCK_ROWS = 1 << 16
+_MOST_RULES = 4  # that are tried on one block
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,27 @@ class Runs:
     def median(self, values: Ints) -> Ints:
         order = np.lexsort((values, self.spread(self.starts)))
         return values[order[self.starts + self.lengths // 2]]
+
+    def rules(
+        self,
+        days: Ints,
+        pending: Bools,
+        rule_of: Callable[[Ints], int | None],
+        follow: Callable[["Runs", Ints, int], Bools],
+    ) -> Ints:
+        """Return each pending series' rule, or -1, trying on all those that the longest show."""
+        rules = np.full(len(pending), -1)
+        for _ in range(_MOST_RULES):
+            if not pending.any():
+                break
+            longest = int(np.argmax(np.where(pending, self.lengths, 0)))
+            if (
+                rule := rule_of(days[self.offsets[longest] : self.offsets[longest + 1]])
+            ) is not None:
+                rules[pending & follow(self, days, rule)] = rule
+            pending = pending & (rules < 0)
+            pending[longest] = False
+        return rules
 
     def steps(self, indexes: Ints, given: Frequency | None) -> tuple[Ints, Bools, Bools]:
         """Return each series' step, whether its rows are whole steps apart, and often one."""
