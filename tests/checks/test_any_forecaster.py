@@ -1,4 +1,4 @@
-"""The checks judge what a forecaster has: a plain function, or a blend with a lead."""
+"""The checks judge what a forecaster has: a plain function, or a blend."""
 
 import numpy as np
 import polars as pl
@@ -101,7 +101,7 @@ def test_a_function_that_raises_fails_its_series_alone(check):
     assert result.verdict
 
 
-def test_a_blend_shows_its_leads_coefficients_and_its_own_forecasts():
+def test_a_blend_shows_one_members_coefficients_and_its_own_forecasts():
     lead = sc.ARIMA((1, 0, 0))
     blend = sc.Blend([lead, sc.Drift()], weights=[1, 1], robust=False, transform=None, lower=None)
     both, alone, drift = (
@@ -112,20 +112,6 @@ def test_a_blend_shows_its_leads_coefficients_and_its_own_forecasts():
     for column in ("forecast", "revision", "error"):
         halves = (alone.origins[column] + drift.origins[column]) / 2
         assert_allclose(both.origins[column], halves, atol=1e-4)
-
-
-def test_a_blend_is_stressed_by_its_own_errors_and_counted_by_its_lead():
-    lead, settings = sc.ARIMA(), {"robust": False, "transform": None}
-    mostly_naive = sc.Blend([lead, sc.Naive()], weights=[1e-9, 1], **settings)
-
-    stressed, alone = (sc.stress(WALK, model, 0.1, repeats=2) for model in (mostly_naive, lead))
-    counted = sc.complexity(WALK[:60], mostly_naive, repeats=0)
-
-    assert stressed.summary["coef_shift"][0] == alone.summary["coef_shift"][0]
-    assert stressed.summary["error_ratio"][0] != pytest.approx(alone.summary["error_ratio"][0])
-    assert_frame_equal(counted.summary, sc.complexity(WALK[:60], lead).summary)
-    naive = np.sqrt(np.mean(np.diff(WALK[:60])[39:] ** 2))
-    assert counted.own_errors["rmse"].item() == pytest.approx(naive)
 
 
 def test_the_picture_of_stress_follows_the_coefficients_clean_and_shocked():

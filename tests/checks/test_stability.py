@@ -267,3 +267,11 @@ def test_the_chart_draws_the_true_coefficients_even_those_never_chosen(rng):
     ]
 
     assert levels == [[0.7, -0.3], [40.0]]
+
+
+def test_without_copies_drift_is_scored_and_not_tested(rng):
+    series = [walk(rng, 60)]
+
+    scored, tested = (drifting(sc.ARIMA(), series, copies) for copies in (0, 19))
+
+    assert (scored.drift, scored.n_copies) == (tested.drift, 0)

@@ -49,9 +49,8 @@ def test_one_repeat_matches_fits_made_by_hand(rng):
     psi, reference = (model.fit(v).coef["ar1"] ** np.arange(11) for v in (z, y))
 
     def squares(history):
-        for n in (100, 125, 150, 175):
-            lagged = np.append(history[n - 1], y[n : n + 24])
-            yield ((y[n : n + 25] - model.fit(history[:n]).coef["ar1"] * lagged) ** 2).sum()
+        lagged = np.append(history[132], y[133:-1])
+        return (y[133:] - model.fit(history[:133]).coef["ar1"] * lagged) ** 2
 
     row = sc.stress(y, model, repeats=1).summary.row(0, named=True)
 

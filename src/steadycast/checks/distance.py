@@ -38,8 +38,8 @@ def psi_distance(fitted: Fitted, reference: Fitted) -> Floats:
         each.parametric.dynamics.psi(int(lags.max()) + 1) for each in (fitted, reference)
     )
     squares = np.cumsum([(psi - psi_ref) ** 2, psi_ref**2], axis=2)
-    apart, size = squares[:, np.arange(len(lags)), lags]
-    return np.where(fitted.ok & reference.ok, np.sqrt(apart / size), np.nan)
+    gap, size = squares[:, np.arange(len(lags)), lags]
+    return np.where(fitted.ok & reference.ok, np.sqrt(gap / size), np.nan)
 
 
 def forget_pulses(fitted: Fitted) -> Fitted:

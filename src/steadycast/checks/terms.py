@@ -12,17 +12,16 @@ from steadycast.arrays import Floats, Ints
 from steadycast.checks.distance import own_season
 from steadycast.errors import InputError
 from steadycast.models.copies import spread_of
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.family_run import FamilyRun
+from steadycast.models.fitted import Fitted
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.terms import Fourier
 from steadycast.settings import check_number
 
-# A blend puts the name of each member in front of that member's coefficients.
-_SEASONAL = re.compile(r"(^|[\W_])(sar\d+|sma\d+|gamma)$")
-_CONSTANT = re.compile(r"(^|[\W_])(intercept|drift)$")
+_SEASONAL = re.compile(r"sar\d+|sma\d+|gamma")
 
 
-def importances(run: Run) -> dict[str, Floats]:
+def importances(run: FamilyRun) -> dict[str, Floats]:
     """Return each term's importance in each window, or NaN where it is absent.
 
     That is the size of its coefficient, times sd(column) / sd(y) if it has a column: an intercept's
@@ -33,9 +32,8 @@ def importances(run: Run) -> dict[str, Floats]:
     spread = np.where(spread > 0, spread, np.inf)
     columns = {"intercept": np.zeros(len(batch)), "drift": np.sqrt((batch.lengths**2 - 1) / 12)}
     found = {}
-    for name, values in fitted.parametric.dynamics.coefficients().items():
-        constant = _CONSTANT.search(name)
-        found[name] = np.abs(values) * (columns[constant[2]] / spread if constant else 1.0)
+    for name, values in fitted.dynamics.coefficients().items():
+        found[name] = np.abs(values) * (columns[name] / spread if name in columns else 1.0)
     design = fitted.design
     sizes = np.abs(fitted.slopes) * spread_of(batch, run.columns) / spread[:, None]
     found |= dict(zip(design.names, sizes.T, strict=True))
@@ -47,17 +45,15 @@ def importances(run: Run) -> dict[str, Floats]:
     return {name: np.where(fitted.ok, values, np.nan) for name, values in found.items()}
 
 
-def selectable(run: Run) -> Ints:
+def selectable(run: FamilyRun) -> Ints:
     """Count the terms that each window could have chosen, whatever others share its batch."""
     fitted, design = run.fitted, run.fitted.design
-    names = fitted.parametric.dynamics.coefficients()
-    seasonal = sum(bool(_SEASONAL.search(name)) for name in names)
+    names = fitted.dynamics.coefficients()
+    seasonal = sum(bool(_SEASONAL.fullmatch(name)) for name in names)
     total = len(names) - seasonal * (own_season(fitted) < 2) + len(design.regressors)
     for term, columns in zip(design.terms, design.term_names, strict=True):
         if isinstance(term, Fourier):
-            left = replace(
-                run.batch, seasons=divide_seasons(fitted.parametric.model, fitted.cycles)[1]
-            )
+            left = replace(run.batch, seasons=divide_seasons(fitted.model, fitted.cycles)[1])
             total += np.count_nonzero(term.learn(left)[:, 1:], axis=1)
         else:
             total += len(columns)
@@ -66,7 +62,7 @@ def selectable(run: Run) -> Ints:
 
 def is_constant(name: str) -> bool:
     """Tell whether a coefficient is a mean or a drift."""
-    return bool(_CONSTANT.search(name))
+    return name in ("intercept", "drift")
 
 
 def checked_truth(truth: Any) -> dict[str, float]:

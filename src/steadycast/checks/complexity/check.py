@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -12,27 +11,18 @@ import polars as pl
 from steadycast.arrays import Floats
 from steadycast.checks.complexity.effective import effective_count
 from steadycast.checks.complexity.measures import judge, may_be_crowded, too_many
-from steadycast.checks.complexity.split import (
-    Split,
-    later_origins,
-    regressor_gain,
-    split_errors,
-    training,
-)
-from steadycast.checks.complexity.verdict import caveats, on_blend, panel_verdict, series_verdict
-from steadycast.checks.needs import is_quick, require_values
-from steadycast.core.forecaster import Can
-from steadycast.core.readout import Readout
+from steadycast.checks.complexity.split import Split, regressor_gain, split_errors, training
+from steadycast.checks.complexity.verdict import caveats, panel_verdict, series_verdict
+from steadycast.checks.members import predicts_rows
+from steadycast.checks.needs import require_values
 from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.evaluation.origins import long_enough
-from steadycast.evaluation.recording import record_of
-from steadycast.evaluation.scores import rmse_of
 from steadycast.io.options import DataOptions
 from steadycast.io.table import texts
 from steadycast.models.choice import chosen
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED
-from steadycast.models.inputs import load_for, require_use, seasons_of
+from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
 from steadycast.settings import check_count
@@ -61,15 +51,11 @@ class Complexity(Result):
         The errors in and out of sample; the parameters reported, implied and in effect; the test.
     details
         The fit, why its errors may have grown, and whether it has too many regressors.
-    own_errors
-        The one-step RMSE of the model itself and of its lead, from about 24 later origins. They
-        differ for a blend, whose parameters are counted in its lead. It is replayed on first use.
     """
 
     title = "Complexity"
     summary = Table()
     details = Table()
-    own_errors = Table()
 
     model: Model
     errors: Floats  # for each row of the panel
@@ -82,10 +68,7 @@ class Complexity(Result):
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
         summary, details = (self.rows(n, series).row(0, named=True) for n in ("summary", "details"))
-        text = series_verdict(summary | details)
-        if self.model.parametric is self.model or len(self.panel) > 1 or not is_quick(self.panel):
-            return text
-        return f"{text} {on_blend(self.model, self.table('own_errors').row(0, named=True))}"
+        return series_verdict(summary | details)
 
     def draw(self, series: int) -> Figure:
         from steadycast.checks.complexity.chart import complexity_chart
@@ -138,17 +121,16 @@ def complexity(
     """
     if engine_of(data):
         return distribute(complexity, locals(), SUMMARY)
-    asked = chosen(model)
-    require_values([asked])
-    model = asked.parametric
+    model = chosen(model)
+    require_values([model])
     if repeats is not None:
         check_count("repeats", repeats, 0, MAX_REPEATS)
     check_count("seed", seed, 0, MAX_SEED)
-    panel = load_for([asked], data, **options)
+    panel = load_for([model], data, **options)
     require_use(model, panel)
     windows, reasons = long_enough(panel, FEWEST_VALUES, "this check")
     split, errors = split_errors(model, windows, threads)
-    reasons |= _failures(windows, split, Can.RESIDUALS in model.can)
+    reasons |= _failures(windows, split, predicts_rows(model))
     failed = panel.report_failures(reasons)
     kept = np.flatnonzero(~np.isin(windows.series, list(reasons)))
     windows, split = windows[kept], split.take(kept)
@@ -161,7 +143,7 @@ def complexity(
     )
     regressors = len(panel.regressor_names) - len(panel.auxiliary)
     gain, crowded = np.full(len(kept), np.nan), may_be_crowded(split, regressors)
-    if crowded.any() and Can.RESIDUALS in model.can:
+    if crowded.any() and predicts_rows(model):
         gain[crowded] = regressor_gain(model, windows[crowded], threads)
     found = judge(split, bool(panel.regressor_names), np.maximum(effective, 0) + 2 * error)
     summary = {
@@ -192,21 +174,13 @@ def complexity(
     named = {"summary": summary, "details": details}
     tables = {name: panel.table(windows.series, columns) for name, columns in named.items()}
     return Complexity(
-        tables={**tables, "own_errors": partial(_own_errors, asked, windows, threads)},
-        notes=caveats(asked, tables["details"]),
+        tables={**tables},
+        notes=caveats(model, tables["details"]),
         panel=panel,
         failed=failed,
-        model=asked,
+        model=model,
         errors=errors,
     )
-
-
-def _own_errors(model: Model, windows: Windows, threads: int | None) -> pl.DataFrame:
-    both, panel = {"rmse": model, "lead_rmse": model.parametric}, windows.panel
-    origins = later_origins(model, windows).windows
-    record = record_of(both, origins, 1, Readout(), seasons_of([model], panel), threads)
-    columns = {name: rmse_of(record, record[name].point) for name in both}
-    return panel.table(record.series, {"n_origins": np.diff(record.offsets), **columns})
 
 
 def _failures(windows: Windows, split: Split, in_sample: bool) -> dict[int, str]:

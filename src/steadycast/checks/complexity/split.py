@@ -9,6 +9,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_rms, run_sums
 from steadycast.checks.distance import on_scale_of, rounding
 from steadycast.checks.implied_count import tail_factor
+from steadycast.checks.members import frozen, predicts_rows
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
@@ -25,7 +26,7 @@ from steadycast.models.model import Model
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.terms import Fourier
 
-TRAINING_SHARE = 2 / 3
+_TRAINING_SHARE = 2 / 3
 _MOST_REFITS = 24  # over the last third; each is frozen until the next
 
 
@@ -71,22 +72,25 @@ class Split(Rows):
     naive: Errors  # of repeating the last value, on the same scale
 
 
+def training_rows(lengths: Ints) -> Ints:
+    return np.rint(_TRAINING_SHARE * lengths).astype(np.int64)
+
+
 def training(windows: Windows) -> Windows:
     """Return the first two thirds of each window."""
-    rows = np.rint(TRAINING_SHARE * (windows.stops - windows.starts)).astype(np.int64)
-    return replace(windows, stops=windows.starts + rows)
+    return replace(windows, stops=windows.starts + training_rows(windows.stops - windows.starts))
 
 
-def later_origins(model: Model, windows: Windows, every_row: bool = False) -> Schedule:
+def _later_origins(model: Model, windows: Windows) -> Schedule:
     """Return the origins at which the model is refitted over each window's last third.
 
-    If `every_row` between them is forecast too, no period of a season can be missed.
+    If every row between them is forecast too, no period of a season can be missed.
     """
     panel = windows.panel
     first, ends = np.zeros(len(panel), dtype=np.int64), np.full(len(panel), -1)
     first[windows.series], ends[windows.series] = training(windows).stops, windows.stops
     seasons = seasons_of([model], panel)
-    step = np.maximum(-((first - ends) // _MOST_REFITS), 1) if every_row else None
+    step = np.maximum(-((first - ends) // _MOST_REFITS), 1) if predicts_rows(model) else None
     origins, steps = schedule(
         panel, seasons, first, ends, step=step, about=_MOST_REFITS, both_ends=True
     )
@@ -103,9 +107,9 @@ def _later_forecasts(
     Also return why a model that can only be asked at the origins gave no forecast of a series.
     """
     panel = windows.panel
-    origins, steps = later_origins(model, windows, every_row=Can.RESIDUALS in model.can)
+    origins, steps = _later_origins(model, windows)
     forecasts = np.full(len(panel.values), np.nan)
-    if Can.RESIDUALS not in model.can:
+    if not predicts_rows(model):
         said = play(model, origins, 1, Readout(), threads)
         forecasts[panel.offsets[origins.series] + origins.stops] = said.point[:, 0]
         return forecasts, dict(zip(origins.series.tolist(), said.failure, strict=True))
@@ -116,7 +120,7 @@ def _later_forecasts(
     def forecast(fitted: Fitted, batch: Batch, piece: slice) -> None:
         longer = replace(origins[piece], stops=reach[piece]).batch()
         new = longer.positions >= longer.spread(batch.stops)
-        forecasts[_panel_rows(panel, longer)[new]] = fitted.run(longer).predicted[new]
+        forecasts[_panel_rows(panel, longer)[new]] = frozen(fitted).run(longer).predicted[new]
         # Only a forecast from the origin itself weighs an undecided last jump.
         if len(jumped := np.flatnonzero(fitted.shocks.last_jump(batch))):
             own, rows = fitted.take(jumped), panel.offsets[batch.series] + batch.stops
@@ -140,23 +144,24 @@ def split_errors(model: Model, windows: Windows, threads: int | None) -> tuple[S
 
     def observe(fitted: Fitted, batch: Batch, piece: slice) -> Split:
         whole = windows[piece].batch()
-        run, later = fitted.run(whole), whole.positions >= whole.spread(batch.stops)
+        run, later = frozen(fitted).run(whole), whole.positions >= whole.spread(batch.stops)
         rows, values = _panel_rows(panel, whole), fitted.transform.forward(whole)
-        every_error[rows] = run.residuals
+        every_error[rows] = run.residuals if predicts_rows(model) else np.nan
         if forecasts is not None:
             every_error[rows[later]] = (values - on_scale_of(fitted, whole, forecasts[rows]))[later]
         errors = Errors.of(whole, every_error[rows], later)
-        counted = 1.0 if Can.COEFFICIENTS in model.can else np.nan
+        counted = 1.0 if Can.COEFFICIENTS in model.can and predicts_rows(model) else np.nan
         failure = fitted.failure.copy()
         for window in np.flatnonzero(fitted.ok & (errors.n_out == 0)).tolist():
             failure[window] = reasons.get(int(batch.series[window]), "")
         return Split(
             failure=failure,
-            structure=np.array(fitted.structure(), dtype=object),
+            structure=np.array(_structure(fitted), dtype=object),
             transform=np.array(fitted.transform.labels(), dtype=object),
             n_train=run_sums(~np.isnan(run.core.y) & ~later, whole.offsets).astype(np.int64),
             k_reported=counted * (fitted.n_params + np.count_nonzero(fitted.shocks.kinds, axis=1)),
-            searched=_searches(model) | (divide_seasons(model, fitted.cycles)[1].sum(axis=1) > 0),
+            searched=_searches(model)
+            | (divide_seasons(model.parametric, fitted.cycles)[1].sum(axis=1) > 0),
             exact=errors.mse_in <= rounding(whole, values) ** 2,
             errors=errors,
             naive=Errors.of(whole, _changes(whole, values - run.shocks), later),
@@ -172,13 +177,24 @@ def regressor_gain(model: Model, windows: Windows, threads: int | None) -> Float
     def gain(whole: Batch, piece: slice) -> Floats:
         batch, errors = first[piece].batch(), []
         for hidden in (batch.auxiliary, batch.names):
-            fitted = model.learn(replace(batch, auxiliary=hidden))
+            fitted = frozen(model.learn(replace(batch, auxiliary=hidden)))
             errors.append(whole.y - fitted.run(replace(whole, auxiliary=hidden)).predicted)
         scored = (whole.positions >= whole.spread(batch.stops)) & ~np.isnan(sum(errors))
         full, bare = (run_rms(np.where(scored, each, np.nan), whole.offsets) for each in errors)
         return 1 - (full / np.where(bare > 0, bare, np.nan)) ** 2
 
     return np.concatenate(windows.map(gain, threads))
+
+
+def _structure(fitted: Fitted) -> list[str]:
+    """Name each fit's form; a blend's is its members with their weights."""
+    if len(members := fitted.weighted_members()) == 1:
+        return fitted.parametric.structure()
+    names, weights, _ = zip(*members, strict=True)
+    return [
+        f"Blend[{', '.join(f'{name} {w:.0%}' for name, w in zip(names, row, strict=True) if w)}]"
+        for row in np.column_stack(weights).tolist()
+    ]
 
 
 def _changes(batch: Batch, values: Floats) -> Floats:
@@ -188,8 +204,9 @@ def _changes(batch: Batch, values: Floats) -> Floats:
 
 def _searches(model: Model) -> bool:
     """Tell whether the model chooses anything from the data besides its coefficients."""
+    searches, model = Can.SEARCH in model.can, model.parametric
     return (
-        Can.SEARCH in model.can
+        searches
         or model.robust
         or model.transform in ("auto", "boxcox")
         or model.season_length == "auto"

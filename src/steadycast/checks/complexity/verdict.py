@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from steadycast.checks.implied import no_excess
-from steadycast.core.forecaster import Can
+from steadycast.checks.members import member_of, predicts_rows
 from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.models.model import Model
 from steadycast.wording import Reason, count, number, p_value, percent
@@ -81,15 +81,6 @@ def crowding(row: Row) -> Reason:
     return Reason(sentence, "keep the few that you have a reason to expect")
 
 
-def on_blend(model: Model, row: Row) -> str:
-    """Set a blend's own errors beside those of the member that was counted."""
-    return (
-        f"From {count(row['n_origins'], 'origin')} in the last third, the one-step RMSE of "
-        f"{model.name} is {number(row['rmse'])}, and that of {model.parametric.name} alone "
-        f"{number(row['lead_rmse'])}."
-    )
-
-
 def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
     """Word the result for many series."""
     if not summary["mse_in"].count():
@@ -127,12 +118,10 @@ def panel_verdict(summary: pl.DataFrame, details: pl.DataFrame) -> str:
 def caveats(model: Model, details: pl.DataFrame) -> tuple[str, ...]:
     """Say what a reader of the figures should know."""
     notes = list(model.notes)
-    if model.parametric is not model:
-        notes.append(
-            f"The counts and their errors are those of {model.parametric.name}, the blend's lead."
-        )
-    if Can.RESIDUALS not in model.parametric.can:
+    if not predicts_rows(model):
         notes.append(f"{model.name} has no residuals, so every count and the test were skipped.")
+    elif member_of(model):
+        notes.append("A blend reports its members' parameters, each counted at its weight.")
     if transformed := details["transform"].count():
         where = "" if details.height == 1 else f" for {count(transformed, 'series')}"
         notes.append(f"Errors are measured on the model's log or Box-Cox scale{where}.")

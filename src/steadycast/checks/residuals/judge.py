@@ -11,6 +11,7 @@ from steadycast.arrays import Bools, run_rms
 from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
+from steadycast.checks.members import predicts_rows
 from steadycast.checks.registry import Check
 from steadycast.checks.residuals.holidays import holiday_candidates
 from steadycast.checks.residuals.measures import (
@@ -46,7 +47,7 @@ def tested_rows(case: Case) -> list[TableRows]:
     def of_fit(fitted: Fitted, batch: Batch) -> TableRows:
         return TableRows(batch.series, asdict(residual_tests(fitted.run(batch))))
 
-    if Can.RESIDUALS in case.model.can:
+    if predicts_rows(case.model):
         return case.fits.map(of_fit)
     if (trial := case.trial) is None:
         none = np.zeros(len(case), dtype=np.int64)
@@ -130,7 +131,9 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
         positive = np.fmin.reduceat(case.panel.values, case.panel.offsets[:-1]) > 0
         logs = Change("fitting on logs", "--transform log", 'transform="log"')
         plain = Change("fitting without a transform", "--transform none", "transform=None")
-        free = wanting & (model.transform != "auto")  # A model's own choice holds up better.
+        free = wanting & (
+            model.parametric.transform != "auto"
+        )  # A model's own choice holds up better.
         unlogged = np.flatnonzero(free & positive & ~logged)
         yield Candidate(unlogged, logs, model.on_scale("log"))
         yield Candidate(np.flatnonzero(free & logged), plain, model.on_scale(None))
@@ -156,7 +159,7 @@ def evidence(case: Case) -> Evidence:
 
 def _plots(case: Case, lags: int) -> list[Plot]:
     title = "One-step errors: actual less forecast"
-    if Can.RESIDUALS not in case.model.can:
+    if not predicts_rows(case.model):
         assert case.trial is not None
         times = case.times(case.unseen + case.trial.windows.stops)
         return [Plot(title, times, [Trace("Error", case.errors[:, 0], kind="bars")])]

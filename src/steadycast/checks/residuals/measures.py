@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 from steadycast.arrays import Floats, Ints, places, run_means, run_rms, run_sums
 from steadycast.checks.distance import rounding
 from steadycast.core.rows import Rows
-from steadycast.models.fitted import Run
+from steadycast.models.run import Run
 from steadycast.probability import t_p_value
 
 FEWEST_ERRORS = 15
@@ -42,7 +42,9 @@ class ResidualTests(Rows):
 
 def residual_tests(run: Run) -> ResidualTests:
     """Test the residuals of each window of a run."""
-    batch, arma = run.batch, run.fitted.parametric.dynamics.n_lag_params
+    # One member's ARMA coefficients whiten a blend's errors only as far as it has weight.
+    batch, weight = run.batch, run.fitted.weighted_members()[0][1]
+    arma = np.rint(weight * run.fitted.parametric.dynamics.n_lag_params).astype(np.int64)
     seasons = np.rint(run.fitted.cycles[:, 0]).astype(np.int64)
     least = rounding(batch, run.fitted.transform.forward(batch))
     return examine(beyond(least, run.residuals, batch.offsets), batch.offsets, seasons, arma)

@@ -1,6 +1,6 @@
 """The path of a model's fits as data arrive."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from steadycast.charts.figure import Chart, new_chart, shorten
 from steadycast.charts.marks import as_array, guide, line
 from steadycast.charts.style import COLOURS, DASHES, GREY
+from steadycast.checks.stability.measures import SETTLED
 
 _TIME = "<time>"
 _MOST_MODELS = 3  # whose coefficients are drawn
@@ -23,24 +24,28 @@ _LARGE = 2.5
 
 def stability_chart(
     label: str,
-    path: pl.DataFrame,
-    origins: pl.DataFrame,
+    rows: Callable[[str], pl.DataFrame],
+    members: Mapping[str, str],
     shocks: pl.Series,
-    settled: float,
     truth: Mapping[str, float],
 ) -> Chart:
-    """Draw each model's coefficients, then all the distances from the final fit, and the errors.
+    """Draw each model's weights and coefficients, all distances from the final fit, and the errors.
 
-    The tables hold one series' rows, with their times in the column "<time>".
+    `rows` returns one series' rows of a table, with their times in the column "<time>". `members`
+    names, for each blend, the member whose coefficients are shown.
     """
+    origins, blends = rows("origins"), [*members][:_MOST_MODELS]
     by_model = origins.partition_by("model", maintain_order=True)
-    paths = path.drop_nulls("term").partition_by("model", maintain_order=True)[:_MOST_MODELS]
-    shown = [group for own in paths for group in _groups(own, truth)]
+    paths = rows("path").drop_nulls("term").partition_by("model", maintain_order=True)
+    shown = [group for own in paths[:_MOST_MODELS] for group in _groups(own, members, truth)]
     span = by_model[0].height // _SMOOTHING
     settles = origins["distance"].count() > 0
-    with new_chart(len(shown) + 1 + (span >= _FEWEST_AVERAGED), height=1.7) as chart:
-        distance, *errors = chart.axes[len(shown) :]
-        for axes, (title, own, names) in zip(chart.axes, shown, strict=False):
+    with new_chart(len(blends) + len(shown) + 1 + (span >= _FEWEST_AVERAGED), height=1.7) as chart:
+        distance, *errors = chart.axes[len(blends) + len(shown) :]
+        for axes, name in zip(chart.axes, blends, strict=False):
+            axes.set_title(f"Weights of {name}'s members")
+            _draw_weights(axes, rows("weights").filter(model=name))
+        for axes, (title, own, names) in zip(chart.axes[len(blends) :], shown, strict=False):
             axes.set_title(title)
             _draw_coefficients(axes, own, names, by_model[0][_TIME], truth)
         what = "distance from the final fit" if settles else "revisions of the next forecast"
@@ -53,9 +58,9 @@ def stability_chart(
                 line(axes, own[_TIME], squares.clip(0).sqrt(), **look)
         if settles:
             distance.set_ylabel("Residual sd")
-            guide(distance, y=settled, label="Settled below")
+            guide(distance, y=SETTLED, label="Settled below")
             highest = float(origins["distance"].quantile(0.97) or 0)
-            distance.set_ylim(0, max(1.3 * highest, 2 * settled))
+            distance.set_ylim(0, max(1.3 * highest, 2 * SETTLED))
         for axes in errors:
             axes.set_title(f"One-step RMSE over the last {span:,} origins")
             axes.set_ylim(bottom=0)
@@ -86,7 +91,7 @@ def _look(place: int) -> dict[str, str]:
 
 
 def _groups(
-    path: pl.DataFrame, truth: Mapping[str, float]
+    path: pl.DataFrame, members: Mapping[str, str], truth: Mapping[str, float]
 ) -> Iterator[tuple[str, pl.DataFrame, list[str]]]:
     """Yield the title, rows and terms of each panel: true terms, then the most often chosen."""
     true = pl.DataFrame([*truth.items()], {"term": pl.String, "value": pl.Float64}, orient="row")
@@ -100,12 +105,20 @@ def _groups(
     if terms.height > 1:
         # The series' own level would flatten the rest, and a rare term is not worth a panel.
         rare = pl.col("len") < _SELDOM * pl.col("len").max()
-        terms = terms.filter(known | ~large | ~(pl.col("term").str.ends_with("intercept") | rare))
+        terms = terms.filter(known | ~large | ~((pl.col("term") == "intercept") | rare))
+    model = path["model"][0]
+    owner = f"{model}'s {members[model]} member" if model in members else model
     groups = terms.sort("large", maintain_order=True).partition_by("large", maintain_order=True)
     for group, kind in zip(groups, ("Coefficients", "Larger coefficients"), strict=False):
         names = sorted(group["term"][: max(_MOST_TERMS, len(truth))])
         some = f" ({len(names)} of {group.height})" if group.height > len(names) else ""
-        yield f"{kind} of {path['model'][0]}{some}", path, names
+        yield f"{kind} of {owner}{some}", path, names
+
+
+def _draw_weights(axes: Axes, weights: pl.DataFrame) -> None:
+    for place, own in enumerate(weights.partition_by("member", maintain_order=True)):
+        line(axes, own[_TIME], own["weight"], label=own["member"][0], **_look(place))
+    axes.set_ylim(bottom=0)
 
 
 def _draw_coefficients(

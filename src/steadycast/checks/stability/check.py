@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
+from steadycast.checks.members import member_of
 from steadycast.checks.needs import is_quick, require_values
 from steadycast.checks.stability import tables
 from steadycast.checks.stability.drift import drift_test
-from steadycast.checks.stability.measures import SETTLED, measure
+from steadycast.checks.stability.measures import measure
 from steadycast.checks.stability.path import Path, comparable, trace
 from steadycast.checks.stability.plan import Plan, affordable, lay_out
 from steadycast.checks.stability.verdict import caveats, panel_verdict, series_verdict
@@ -46,6 +47,8 @@ class Stability(Result):
         The structure and coefficients at each origin.
     origins
         Each origin's distance from the final fit, forecast, revision and error.
+    weights
+        Each member's weight at each origin. A model that is no blend is its own only member.
     terms
         How often each term was chosen, and its importance in the final fit.
     ranking
@@ -61,6 +64,7 @@ class Stability(Result):
     summary = Table()
     path = Table()
     origins = Table()
+    weights = Table()
     terms = Table()
     ranking = Table()
     across = Table()
@@ -74,9 +78,9 @@ class Stability(Result):
         """Replay the models over a schedule."""
         panel = plan.windows.panel
         panel.require_survivor(plan.too_short | panel.problems)
-        frozen = all(Can.FREEZING in model.can for model in models.values())
+        freeze = all(Can.FREEZING in model.can for model in models.values())
         traced = {
-            name: trace(model, plan.windows, threads, frozen) for name, model in models.items()
+            name: trace(model, plan.windows, threads, freeze) for name, model in models.items()
         }
         paths, reasons = comparable(traced)
         failed = panel.report_failures(plan.too_short | reasons)
@@ -90,6 +94,7 @@ class Stability(Result):
                     tables.path_table, panel, list(paths.values()), {"model": [*paths]}
                 ),
                 "origins": partial(tables.origins_table, panel, paths),
+                "weights": partial(tables.weights_table, panel, paths),
                 "terms": partial(tables.terms_table, panel, paths),
                 "ranking": partial(tables.ranking_table, panel, paths, measures),
                 "across": partial(tables.across_table, paths),
@@ -101,17 +106,24 @@ class Stability(Result):
             models=models,
         )
 
+    @property
+    def _members(self) -> dict[str, str]:
+        """The member whose coefficients are shown, for each blend."""
+        members = {name: member_of(model) for name, model in self.models.items()}
+        return {name: member for name, member in members.items() if member}
+
     def describe(self) -> str:
         return (
             self.describe_series(0)
             if len(self.panel) == 1
-            else panel_verdict(self.table, is_quick(self.panel))
+            else panel_verdict(self.table, self._members, is_quick(self.panel))
         )
 
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
         tested = is_quick(self.panel) or not callable(self.tables["drift"])
-        return series_verdict(partial(self.rows, series=series), self.panel.time_name, tested)
+        rows = partial(self.rows, series=series)
+        return series_verdict(rows, self._members, self.panel.time_name, tested)
 
     def draw(self, series: int) -> Figure:
         from steadycast.checks.stability.chart import stability_chart
@@ -128,7 +140,7 @@ class Stability(Result):
             positions = shocks.positions[shocks.kinds != 0]
         times = self.panel.calendar.times(np.full(len(positions), series), positions)
         label = self.panel.label(series)
-        return stability_chart(label, rows("path"), rows("origins"), times, SETTLED, self.truth)
+        return stability_chart(label, rows, self._members, times, self.truth)
 
 
 def _drift_table(

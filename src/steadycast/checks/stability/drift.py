@@ -1,8 +1,8 @@
 """Does a series change along the way more than series simulated from its fit do?
 
-Drift is what is gained by fitting two stretches apart, in twice the log likelihood, at the best of
-a few splits. It is a Chow statistic; the split is chosen from the data and the model may be of any
-family, so its null distribution comes from copies of the series that are treated in the same way.
+Drift is what is gained by fitting two stretches separately, in twice the log likelihood, at the
+best of a few splits. It is a Chow statistic; the split is chosen from the data and the model may be
+of any family, so its null distribution comes from copies of the series, treated in the same way.
 """
 
 from collections.abc import Sequence
@@ -55,23 +55,24 @@ def drift_test(
     """Test each window, which is of a series of its own. It drifts if `p` is at most 5%.
 
     A window whose copies already rule that out gets no further round (Besag and Clifford 1991).
+    Copies need an equation, so a blend is represented by one member.
     """
-    lead = model.parametric
-    if Can.SIMULATION not in lead.can:
+    model = model.parametric
+    if Can.SIMULATION not in model.can:
         unknown, none = np.full(len(windows), np.nan), np.zeros(len(windows), dtype=np.int64)
         return DriftTest(unknown, unknown, unknown, none, none, windows.starts)
 
     def simulated(truth: Fitted, original: Batch, numbers: Ints) -> Floats:
         batch = simulate_copies(truth.parametric, original, numbers, seed).batch
-        return _drift(lead, lead.learn(batch), batch)[0]
+        return _drift(model, model.learn(batch), batch)[0]
 
-    pieces = replay(lead, windows, lambda fitted, batch, _: _drift(lead, fitted, batch), threads)
+    pieces = replay(model, windows, lambda fitted, batch, _: _drift(model, fitted, batch), threads)
     drift, split = map(np.concatenate, zip(*pieces, strict=True))
-    null, tested = np.full((len(windows), rounds[-1]), np.nan), ~np.isnan(drift)
+    null, tested = np.full((len(windows), max(rounds[-1], 1)), np.nan), ~np.isnan(drift)
     for first, stop in pairwise([0, *rounds]):
-        if tested.any():
+        if tested.any() and stop:
             found = over_copies(
-                windows[tested], first, stop - first, lead.learn, simulated, threads
+                windows[tested], first, stop - first, model.learn, simulated, threads
             )
             null[tested, first:stop] = np.concatenate(found).reshape(-1, stop - first)
         exceeded = 1 + (null >= drift[:, None]).sum(axis=1)
@@ -111,8 +112,8 @@ def _drift(model: Model, final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
         if place and np.array_equal(split, splits[place - 1]):
             continue
         halves = _cut(batch, split)
-        apart = losses(model.learn(halves, like), halves)
-        gains[place] = _gain(single, np.where(np.isnan(single), np.nan, apart), halves.offsets)
+        separate = losses(model.learn(halves, like), halves)
+        gains[place] = _gain(single, np.where(np.isnan(single), np.nan, separate), halves.offsets)
 
     # One fit to a changed series often takes a unit root, which two fits like it would keep. So
     # each stretch may also be a first-order autoregression around a mean of its own.
@@ -128,8 +129,8 @@ def _drift(model: Model, final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
     rivals = single, simple_losses(batch)
     for place, split in enumerate(splits):
         halves = _cut(batch, split)
-        apart = simple_losses(halves)
-        gain = np.minimum(*(_gain(rival, apart, halves.offsets) for rival in rivals))
+        separate = simple_losses(halves)
+        gain = np.minimum(*(_gain(rival, separate, halves.offsets) for rival in rivals))
         gains[place] = np.fmax(gains[place], gain)
     best = gains.argmax(axis=0), np.arange(len(batch))
     where = _largest_shift(final, batch.starts + np.array(splits)[best])
@@ -205,12 +206,12 @@ def _cut(batch: Batch, split: Ints) -> Batch:
     )
 
 
-def _gain(single: Floats, apart: Floats, offsets: Ints) -> Floats:
+def _gain(single: Floats, separate: Floats, offsets: Ints) -> Floats:
     """Sum, over the two stretches, n log(mean loss of the single fit / that of their own).
 
     Each stretch is judged against its own variance, so a change in variance alone is no drift.
     """
-    before, after = run_means(single, offsets), run_means(apart, offsets)
+    before, after = run_means(single, offsets), run_means(separate, offsets)
     ratio = (before + _NO_LOSS) / (after + _NO_LOSS)
-    gains = run_sums(~np.isnan(apart), offsets) * np.log(np.fmax(ratio, 1.0))
+    gains = run_sums(~np.isnan(separate), offsets) * np.log(np.fmax(ratio, 1.0))
     return gains[::2] + gains[1::2]

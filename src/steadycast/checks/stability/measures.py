@@ -124,7 +124,7 @@ def rank_models(paths: list[Path], measures: list[Measures]) -> Measures:
     accurate = ~(p < SIGNIFICANCE) & ((rmse == 0) | (rmse[best, each] != 0))
     revised = np.nan_to_num(revision * rmse)
     flaws = np.array([revised, np.nan_to_num(settled, nan=np.inf), np.nan_to_num(changes)])
-    if not path.frozen:  # Revisions are all that every model has.
+    if not path.can_freeze:  # Revisions are all that every model has.
         flaws = flaws[:1]
     defeats = ((flaws[:, :, None] > flaws[:, None]) & accurate).sum(axis=(0, 2))
     steadiest = np.lexsort((revised, defeats, ~accurate), axis=0)[0]

@@ -11,6 +11,7 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, equal_runs, run_rms
 from steadycast.checks.distance import forget_pulses, residual_sd, without_pulses
+from steadycast.checks.members import frozen, member_run
 from steadycast.checks.terms import importances, selectable
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
@@ -19,9 +20,10 @@ from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows, replay
 from steadycast.evaluation.recording import play
 from steadycast.evaluation.stacking import Named, join_records
-from steadycast.models.fitted import Fitted, Run
+from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import realised_columns
 from steadycast.models.model import Model
+from steadycast.models.run import Run
 from steadycast.parallel import run_pieces
 
 
@@ -37,12 +39,13 @@ class Path(Rows):
     coefficients: Named
     importances: Named
     selectable: Ints
+    weights: Named  # of the members; any other model is its own only member
     distance: Floats  # from the final fit's predictions, in its residual standard deviations
     forecast: Floats  # one step ahead
     revision: Floats  # that less the forecast of the fit before, from the same data
     actual: Floats
     has_coefficients: bool
-    frozen: bool  # If not, a revision is from the forecast made a row earlier, news and all.
+    can_freeze: bool  # If not, a revision is from the forecast made a row earlier, news and all.
 
     @cached_property
     def offsets(self) -> Ints:
@@ -68,12 +71,12 @@ class _Piece(NamedTuple):
     last: Fitted
 
 
-def trace(model: Model, windows: Windows, threads: int | None, frozen: bool = True) -> Path:
+def trace(model: Model, windows: Windows, threads: int | None, can_freeze: bool = True) -> Path:
     """Fit the model to every window. They come series by series, oldest first.
 
-    Coefficients, structure and distance are those of a blend's lead; the rest is the blend's own.
+    In a blend, the coefficients and the structure are one member's; the rest is the blend's own.
     """
-    frozen = frozen and Can.FREEZING in model.can
+    can_freeze = can_freeze and Can.FREEZING in model.can
     finals = np.searchsorted(windows.series, windows.series, side="right") - 1
     opening = np.diff(windows.series, prepend=-1) != 0
     conditional = bool(realised_columns(model, windows.panel, 1))
@@ -84,7 +87,7 @@ def trace(model: Model, windows: Windows, threads: int | None, frozen: bool = Tr
     @lru_cache(maxsize=2)  # A long series spans many pieces.
     def final_fits(places: tuple[int, ...]) -> tuple[Fitted, Floats]:
         whole = windows[np.array(places)].batch()
-        final = model.parametric.learn(whole)
+        final = frozen(model.learn(whole))
         return final, residual_sd(whole, whole.y, final.run(whole).predicted)
 
     def observe(fitted: Fitted, batch: Batch, piece: slice) -> _Piece:
@@ -92,25 +95,27 @@ def trace(model: Model, windows: Windows, threads: int | None, frozen: bool = Tr
         run = fitted.run(batch, 1, ahead)
         distinct, which = np.unique(finals[piece], return_inverse=True)
         final, noise = final_fits(tuple(distinct.tolist()))
-        apart = run.predicted - final.take(which).run(batch).predicted
-        revision = np.full(len(batch), np.nan)
-        if frozen:
+        gaps = run.predicted - final.take(which).run(batch).predicted
+        revision, member = np.full(len(batch), np.nan), member_run(model, run)
+        weights = {name: weight for name, weight, _ in fitted.weighted_members()}
+        if can_freeze:
             revision = _revision(fitted, run, fitted.take(np.maximum(places - 1, 0)), ahead)
         path = Path(
             series=batch.series,
             starts=batch.starts,
             stops=batch.stops,
             failure=fitted.failure,
-            structure=np.array(fitted.structure(), dtype=object),
-            coefficients=Named.of(fitted.coefficients(), len(batch)),
-            importances=Named.of(importances(run), len(batch)),
-            selectable=selectable(run),
-            distance=run_rms(apart, batch.offsets) / noise[which],
+            structure=np.array(member.fitted.structure(), dtype=object),
+            coefficients=Named.of(member.fitted.coefficients(), len(batch)),
+            importances=Named.of(importances(member), len(batch)),
+            selectable=selectable(member),
+            weights=Named.of(weights, len(batch)),
+            distance=run_rms(gaps, batch.offsets) / noise[which],
             forecast=run.point[:, 0],
             revision=revision,
             actual=windows[piece].after(1)[0][:, 0],
             has_coefficients=Can.COEFFICIENTS in model.parametric.can,
-            frozen=frozen,
+            can_freeze=can_freeze,
         )
         return _Piece(path, piece.start, fitted.take(places[:1]), fitted.take(places[-1:]))
 
@@ -121,11 +126,11 @@ def trace(model: Model, windows: Windows, threads: int | None, frozen: bool = Tr
         piece.path.revision[:1] = _revision(piece.first, run, before.last, future(own))
 
     pieces = replay(model, windows, observe, threads, 1)
-    if frozen:
+    if can_freeze:
         seams = [pair for pair in pairwise(pieces) if not opening[pair[1].start]]
         run_pieces(mend, seams, threads)
     path = join_records([piece.path for piece in pieces])
-    if not frozen:
+    if not can_freeze:
         earlier = replace(windows, stops=np.maximum(windows.stops - 1, windows.starts + 1))
         path.revision[:] = path.forecast - play(model, earlier, 2, Readout(), threads).point[:, 1]
     path.revision[opening] = np.nan
@@ -143,7 +148,7 @@ def _revision(fitted: Fitted, run: Run, previous: Fitted, future: Floats | None)
         own = forget_pulses(fitted.take(shocked))
         ahead = None if future is None else future[shocked]
         fresh[shocked] = own.forecast(cleaned.take(shocked), 1, ahead).point()
-    return (fresh - forget_pulses(previous).forecast(cleaned, 1, future).point())[:, 0]
+    return (fresh - frozen(forget_pulses(previous)).forecast(cleaned, 1, future).point())[:, 0]
 
 
 def comparable(paths: dict[str, Path]) -> tuple[dict[str, Path], dict[int, str]]:

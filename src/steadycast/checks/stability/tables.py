@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Ints, run_means
+from steadycast.arrays import Ints, run_means, run_sums
 from steadycast.checks.stability.drift import DriftTest
 from steadycast.checks.stability.measures import COUNTS, Measures, across_series, rank_models
 from steadycast.checks.stability.path import Path
@@ -92,6 +92,19 @@ def origins_table(panel: Panel, paths: Paths) -> pl.DataFrame:
         for path in paths.values()
     ]
     return stacked(panel, [path.series for path in paths.values()], {"model": list(paths)}, parts)
+
+
+def weights_table(panel: Panel, paths: Paths) -> pl.DataFrame:
+    """One row at each origin for each member that ever has weight in the series."""
+    series, parts = [], []
+    for path in paths.values():
+        weights = np.nan_to_num(path.weights.values)
+        origins, members = np.nonzero(path.spread(run_sums(weights, path.offsets) > 0))
+        names, place = texts(path.weights.names).gather(members), _at(path, origins)
+        del place["structure"]
+        series.append(path.series[origins])
+        parts.append(place | {"member": names, "weight": weights[origins, members]})
+    return stacked(panel, series, {"model": list(paths)}, parts)
 
 
 def across_table(paths: Paths) -> pl.DataFrame:

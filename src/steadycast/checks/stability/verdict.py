@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from steadycast.checks.members import member_of
 from steadycast.checks.stability.drift import FEWEST_VALUES
 from steadycast.checks.stability.plan import Plan
 from steadycast.core.forecaster import Can
@@ -18,20 +19,31 @@ Tables = Callable[[str], pl.DataFrame]
 _ASK_FOR_DRIFT = "Ask for the table `drift` to test for a change; that takes longer."
 
 
-def series_verdict(rows: Tables, time_name: str, with_drift: bool) -> str:
-    """Word the result for one series, given its rows of each table."""
+def series_verdict(
+    rows: Tables, members: Mapping[str, str], time_name: str, with_drift: bool
+) -> str:
+    """Word the result for one series, given its rows of each table and each blend's member."""
     summary, lines = rows("summary"), []
     for place, row in enumerate(summary.to_dicts()):
-        line = course(row, rows("origins").filter(pl.col("model") == row["model"]))
+        mine, member = pl.col("model") == row["model"], members.get(row["model"])
+        weights = _final_weights(rows("weights").filter(mine), time_name) if member else ""
+        line = course(row, rows("origins").filter(mine), member) + weights
         if with_drift:
-            line += f" {drift_sentence(rows('drift').row(place, named=True), time_name)}"
+            line += f" {drift_sentence(rows('drift').row(place, named=True), time_name, member)}"
         lines.append(line)
     if summary.height > 1:
         lines.append(_steadiest(rows("ranking")))
     return "\n".join(lines if with_drift else [*lines, _ASK_FOR_DRIFT])
 
 
-def course(row: Row, origins: pl.DataFrame) -> str:
+def _final_weights(weights: pl.DataFrame, time_name: str) -> str:
+    final = weights.filter(weights[time_name] == weights[time_name][-1], pl.col("weight") > 0)
+    ranked = final.sort("weight", descending=True)["member", "weight"].rows()
+    shares = [f"{name} {percent(share)}" for name, share in ranked]
+    return f" Its final weights are {listing(shares, len(shares))}."
+
+
+def course(row: Row, origins: pl.DataFrame, member: str | None) -> str:
     if row["structure_changes"] is None:
         return (
             f"{row['model']} shows no coefficients, so only its "
@@ -40,11 +52,12 @@ def course(row: Row, origins: pl.DataFrame) -> str:
     settling = "does not settle: its late fits still differ from the final one."
     if row["settled_at"] is not None:
         settling = f"settles after {count(row['settled_at'], 'row')}."
-    structure = f"It keeps {origins['structure'][-1]} over all {count(origins.height, 'fit')}."
+    owner, fits = f"Its {member} member" if member else "It", count(origins.height, "fit")
+    structure = f"{owner} keeps {origins['structure'][-1]} over all {fits}."
     if row["structure_changes"]:
         structure = (
-            f"It changes structure {count(row['structure_changes'], 'time')} in "
-            f"{count(origins.height, 'fit')} (selection consistency "
+            f"{owner} changes structure {count(row['structure_changes'], 'time')} in "
+            f"{fits} (selection consistency "
             f"{row['selection_consistency']:.2f}) and ends as {origins['structure'][-1]}."
         )
     return f"{row['model']} {settling} {structure} {_revised(row)}".rstrip()
@@ -59,18 +72,19 @@ def _revised(row: Row) -> str:
     )
 
 
-def drift_sentence(row: Row, time_name: str) -> str:
+def drift_sentence(row: Row, time_name: str, member: str | None) -> str:
     """Word one row of the drift table."""
     if row["drifts"] is None:
         return f"Drift was not tested: that needs {FEWEST_VALUES} values and a model to simulate."
     figures = f"{row['drift']:.1f} against {row['usual']:.1f}, {p_value(row['p'])}"
+    source = f"the {member} member" if member else "the fit"
     if row["drifts"]:
         return (
             f"The series changed, perhaps near {row[time_name]}: it drifts more than 95% of series "
-            f"simulated from the fit ({figures}). Mark the change with an event, or fit the rows "
+            f"simulated from {source} ({figures}). Mark the change with an event, or fit the rows "
             "after it."
         )
-    return f"Drift is within what series simulated from the fit show ({figures})."
+    return f"Drift is within what series simulated from {source} show ({figures})."
 
 
 def _steadiest(ranking: pl.DataFrame) -> str:
@@ -85,7 +99,7 @@ def _steadiest(ranking: pl.DataFrame) -> str:
     return f"{listing(peers)} are about equally accurate, and {steadiest} is the steadiest.{rest}"
 
 
-def panel_verdict(table: Tables, with_drift: bool) -> str:
+def panel_verdict(table: Tables, members: Mapping[str, str], with_drift: bool) -> str:
     """Word the result for many series."""
     lines = []
     for across in table("across").to_dicts():
@@ -100,9 +114,10 @@ def panel_verdict(table: Tables, with_drift: bool) -> str:
             )
             continue
         when = "" if median[0] is None else f", typically after {median[0]:,.0f} rows"
+        whose = f" in its {members[name]} member" if name in members else ""
         line = (
             f"{name} settles in {own['settled_at'].count():,} of {count(total, 'series')}{when}. "
-            f"The median series has {number(median[1])} changes of structure"
+            f"The median series has {number(median[1])} changes of structure{whose}"
         )
         if median[2] is not None:
             line += f", and a refit moves its forecast by {percent(median[2])} of the RMSE"
@@ -137,6 +152,11 @@ def caveats(plan: Plan, models: Mapping[str, Model], skipped: int) -> tuple[str,
         notes.append(f"Skipped {count(skipped, 'origin')} at which a model could not be fitted.")
     if any(realised_columns(model, plan.windows.panel, 1) for model in models.values()):
         notes.append("Forecasts are conditional: they were given the regressors' realised values.")
+    notes += [
+        f"The structure, terms and drift of {name} are those of its {member} member alone."
+        for name, model in models.items()
+        if (member := member_of(model))
+    ]
     if thawed := [name for name, model in models.items() if Can.FREEZING not in model.can]:
         notes.append(
             f"As {listing(thawed)} cannot be frozen, every revision is from the forecast of the "

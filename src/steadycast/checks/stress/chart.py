@@ -29,17 +29,20 @@ def stress_chart(
     truth: Mapping[str, float],
     terms: pl.DataFrame,
     repeats: pl.DataFrame,
+    member: str | None,
 ) -> Chart:
     """Draw a panel of one series with the shocks of one repeat, and its fits as the rows arrive.
 
-    Below them are the final coefficients and the damage, over all repeats.
+    Below them are the final coefficients and the damage, over all repeats. In a blend, the
+    coefficients are those of `member`.
     """
     # A constant is in the data's units, and would flatten the other coefficients.
-    others = terms.filter(~pl.col("term").str.contains(r"(^|[\W_])intercept$"))
+    others = terms.filter(pl.col("term") != "intercept")
     terms = terms if others.is_empty() else others
     ways, followed = list(dict.fromkeys(robust for robust, _ in paths)), _followed(paths, truth)
     n_paths, n_terms = len(ways) if followed else 0, len(ways) if terms.height else 0
     times = panel.calendar.times(np.zeros(len(shocked), dtype=np.int64), np.arange(len(shocked)))
+    fit = f"{member} member" if member else "fit"
     hit = np.abs(shocked - panel.values) > 0
     with new_chart(3 + n_paths + n_terms, height=1.6) as chart:
         series, *rolling, errors = over_time = chart.axes[: 2 + n_paths]
@@ -47,13 +50,13 @@ def stress_chart(
         line(series, times, panel.values, color=INK, linewidth=0.9)
         dots(series, times, np.where(hit, shocked, np.nan), color=RED, label="Shock")
         for axes, robust in zip(rolling, ways, strict=False):
-            axes.set_title(f"{_WAYS[robust][0]} fit as rows arrive: clean, and shocked (dashed)")
+            axes.set_title(f"{_WAYS[robust][0]} {fit} as rows arrive: clean, and shocked (dashed)")
             _draw_paths(axes, times, paths, robust, followed, truth)
         _draw_errors(errors, times, paths)
         mark_shocks(over_time[1:], times.filter(hit))
         for axes in over_time:
             axes.set_xlim(series.get_xlim())
-        _draw_finals(chart.axes[len(over_time) : -1], ways, terms)
+        _draw_finals(chart.axes[len(over_time) : -1], ways, terms, fit)
         _draw_damage(chart.axes[-1], ways, repeats)
     return chart
 
@@ -101,12 +104,12 @@ def _draw_errors(axes: Axes, times: pl.Series, paths: Paths) -> None:
     axes.set_ylim(bottom=0)
 
 
-def _draw_finals(panels: list[Axes], ways: list[bool], terms: pl.DataFrame) -> None:
+def _draw_finals(panels: list[Axes], ways: list[bool], terms: pl.DataFrame, fit: str) -> None:
     names = terms.sort("share_chosen", descending=True, maintain_order=True)["term"]
     shown = sorted(names.unique(maintain_order=True)[:_MOST_TERMS])
     for axes, robust in zip(panels, ways, strict=False):
         name, colour, marker = _WAYS[robust]
-        axes.set_title(f"{name} fit: final coefficients")
+        axes.set_title(f"{name} {fit}: final coefficients")
         _draw_terms(axes, terms.filter(pl.col("robust") == robust), shown, colour, marker)
     ends = [end for axes in panels for end in axes.get_xlim()]
     for axes in panels:

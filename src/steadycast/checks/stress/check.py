@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Bools, Ints, run_means, run_sums
+from steadycast.checks.members import member_of
 from steadycast.checks.needs import is_quick, require_values
 from steadycast.checks.stress import verdict as words
 from steadycast.checks.stress.cleaning import cleaning_table, ways_of
@@ -114,7 +115,7 @@ class Stress(Result):
     def describe(self) -> str:
         if len(self.panel) == 1:
             return self.describe_series(0)
-        lines = words.panel_verdict(self.table("summary"))
+        lines = words.panel_verdict(self.model, self.table("summary"))
         if Can.VARIANTS in self.model.can:
             quick = is_quick(self.panel)
             lines.append(words.panel_cleaning(self.table("cleaning")) if quick else words.ASK)
@@ -123,8 +124,9 @@ class Stress(Result):
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
         if _constant(self.panel.take(np.array([series])))[0]:
-            return words.UNSHAKEN
-        lines = words.series_verdict(self.rows("summary", series), self.rows("terms", series))
+            return words.CONSTANT
+        summary, terms = self.rows("summary", series), self.rows("terms", series)
+        lines = words.series_verdict(self.model, summary, terms)
         if Can.VARIANTS in self.model.can:
             lines.append(words.series_cleaning(self.rows("cleaning", series)))
         return "\n".join([words.opening(self.shocking), *lines])
@@ -141,6 +143,7 @@ class Stress(Result):
             self.truth,
             self.rows("terms", series),
             self.rows("repeats", series),
+            member_of(self.model),
         )
 
 

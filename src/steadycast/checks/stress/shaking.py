@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_rms
+from steadycast.arrays import Bools, Floats, Ints, places, run_rms, run_sums
+from steadycast.checks.complexity.split import training_rows
 from steadycast.checks.distance import (
     forget_pulses,
     psi_distance,
@@ -15,6 +15,7 @@ from steadycast.checks.distance import (
     rounding,
     without_pulses,
 )
+from steadycast.checks.members import frozen, member_of, predicts_rows
 from steadycast.checks.terms import terms_of
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
@@ -28,9 +29,7 @@ from steadycast.models.model import Model
 from steadycast.settings import check_count, check_number
 
 _MOST_SHARE, _MOST_SD = 0.5, 1e6
-_PROBES = 6  # forecasts in each stretch, by a model that has no one-step predictions of its own
-# The origins, as shares of a series. Each fit forecasts up to the next.
-_ORIGINS = (0.5, 0.625, 0.75, 0.875, 1.0)
+_PROBES = 24  # forecasts that are compared; all that is asked of a model that must be refitted
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,10 @@ class Shocking:
     def apply(self, model: Model, batch: Batch, numbers: Ints) -> Batch:
         """Return the windows with the shocks of these repeats."""
         shocks = draw_shocks(batch, numbers, self.seed, self.share, self.sd)
-        if model.transform not in (None, "auto"):  # Such a model would refuse the whole series.
+        if model.parametric.transform not in (
+            None,
+            "auto",
+        ):  # Such a model would refuse the whole series.
             shocks = np.where(batch.y + shocks > 0, shocks, -shocks)
         return replace(batch, y=batch.y + shocks)
 
@@ -75,39 +77,51 @@ class Repeats(Rows):
 
 
 @dataclass(frozen=True, kw_only=True)
+class _Holdout(Rows):
+    """How a fit to the first two thirds of each window forecasts the rest, one step ahead."""
+
+    rmse: Floats
+    probes: Floats  # (windows, _PROBES): some of those forecasts
+    failure: np.ndarray  # of str objects: why there are none, or ""
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Unshocked(Rows):
     fitted: Fitted
-    rmse: Floats
-    probes: Floats
-    failure: np.ndarray  # of str objects: why no later row could be forecast, or ""
+    holdout: _Holdout
 
 
 def shake(model: Model, windows: Windows, shocking: Shocking, threads: int | None) -> Repeats:
-    """Compare each window, which is of a series of its own, with shocked copies of it."""
+    """Compare each window, which is of a series of its own, with shocked copies of it.
+
+    In a blend, the coefficients and the structure are one member's; the rest is the blend's own.
+    """
+    member = model.parametric
 
     def study(batch: Batch) -> _Unshocked:
-        rmse, probes, failure = _later_errors(model, batch, batch)
-        return _Unshocked(
-            fitted=model.parametric.learn(batch), rmse=rmse, probes=probes, failure=failure
-        )
+        return _Unshocked(fitted=member.learn(batch), holdout=_holdout(model, batch, batch))
 
     def compare(unshocked: _Unshocked, batch: Batch, numbers: Ints) -> Repeats:
         shocked = shocking.apply(model, batch, numbers)
-        before, after = unshocked.fitted, model.parametric.learn(shocked)
-        rmse, probes, _ = _later_errors(model, shocked, batch)
-        usual = np.where(unshocked.rmse > rounding(batch, batch.y), unshocked.rmse, np.nan)
+        before, after = unshocked.fitted, member.learn(shocked)
+        held = plain = unshocked.holdout
+        early = (np.abs(shocked.y - batch.y) > 0) & ~_later(batch)
+        if len(hit := np.flatnonzero(run_sums(early, batch.offsets))):  # Others would fit alike.
+            held = plain.put(hit, _holdout(model, shocked.take(hit), batch.take(hit)))
+        usual = np.where(plain.rmse > rounding(batch, batch.y), plain.rmse, np.nan)
         structure, had = np.array(after.structure(), dtype=object), terms_of(before)
         nowhere = np.zeros(len(batch), dtype=bool)
         added = sum(has & ~had.get(name, nowhere) for name, has in terms_of(after).items())
         fitted = np.where(before.ok & after.ok, 1.0, np.nan)
-        if _predicts_rows(model.parametric):
-            shift, known = _shift(after, before, batch), fitted
+        known = fitted if predicts_rows(member) else np.full(len(batch), np.nan)
+        if shifts_by_forecasts(model):
+            shift = _rms(held.probes - plain.probes) / usual
         else:
-            shift, known = _rms(probes - unshocked.probes) / usual, np.full(len(batch), np.nan)
+            shift = _shift(after, before, batch)
         return Repeats(
             series=batch.series,
             numbers=numbers,
-            failure=np.where(before.ok, unshocked.failure, before.failure),
+            failure=np.where(before.ok, plain.failure, before.failure),
             n_shocks=np.count_nonzero(before.shocks.kinds, axis=1),
             structure=np.where(after.ok, structure, np.array(None)),
             coefficients=Named.of(after.coefficients(), len(batch)),
@@ -116,53 +130,44 @@ def shake(model: Model, windows: Windows, shocking: Shocking, threads: int | Non
             coef_shift=fitted * shift,
             structure_kept=known * (structure == np.array(before.structure(), dtype=object)),
             spurious_terms=known * added,
-            error_ratio=fitted * rmse / usual,
+            error_ratio=fitted * held.rmse / usual,
         )
 
     return join_records(over_copies(windows, 1, shocking.repeats, study, compare, threads))
 
 
-def _predicts_rows(model: Model) -> bool:
-    return model.parametric is model and (Can.RESIDUALS | Can.FREEZING) in model.can
+def shifts_by_forecasts(model: Model) -> bool:
+    """Tell whether no one set of coefficients describes the model."""
+    return bool(member_of(model)) or not predicts_rows(model)
 
 
-def _later_errors(model: Model, shocked: Batch, clean: Batch) -> tuple[Floats, Floats, np.ndarray]:
-    """Return the one-step RMSE over each window's second half, any probes, and any failure.
+def _later(batch: Batch) -> Bools:
+    return places(batch.lengths) >= batch.spread(training_rows(batch.lengths))
 
-    Each stretch is forecast by a fit to the shocked rows before it, and is itself unshocked: the
-    errors show the damage to the model, not the shocks that no model could foresee. A blend or an
-    outside model must be asked for each forecast, so it is probed at a few rows of each stretch.
+
+def _holdout(model: Model, shocked: Batch, clean: Batch) -> _Holdout:
+    """Fit the shocked rows of the first two thirds, and forecast the unshocked rows after them.
+
+    The errors then show the damage to the model, not the shocks that no model could foresee.
     """
-    errors, rows = np.full(len(clean.y), np.nan), clean.positions - clean.spread(clean.starts)
-    origins = [np.ceil(share * clean.lengths).astype(np.int64) for share in _ORIGINS]
-    probes, failure = [np.empty((len(clean), 0))], np.full(len(clean), "", dtype=object)
-    for origin, stop in pairwise(origins):
-        fitted = model.learn(shocked.head(origin))
-        later, reached = rows >= clean.spread(origin), rows < clean.spread(stop)
-        seen = replace(clean, y=np.where(later, clean.y, shocked.y))
-        if _predicts_rows(model):
-            seen = seen.head(stop)
-            errors[later & reached] = (seen.y - fitted.run(seen).predicted)[later[reached]]
-            continue
-        last = None
-        for known in _probed(origin, stop, clean.season):
-            if last is not None and (known == last).all():  # A short stretch has run out of rows.
-                probes.append(probes[-1])
-                continue
-            last = known
-            own = fitted if Can.FREEZING in model.can else model.learn(seen.head(known))
-            target = clean.offsets[:-1] + known
-            point = own.forecast(seen.head(known), 1, clean.x[target, None]).point()
-            errors[target], failure = clean.y[target] - point[:, 0], own.failure
-            probes.append(point)
-    rmse = run_rms(errors, clean.offsets)
-    return rmse, np.hstack(probes), np.where(np.isnan(rmse), failure, "")
-
-
-def _probed(origin: Ints, stop: Ints, seasons: Ints) -> Ints:
-    """Return (probes, windows): the rows behind each forecast, spread over the stretch."""
-    steps = off_season(np.maximum((stop - origin) // _PROBES, 1), seasons[:, None])
-    return np.minimum(origin + steps * np.arange(_PROBES)[:, None], stop - 1)
+    origin, later = training_rows(clean.lengths), _later(clean)
+    seen = replace(clean, y=np.where(later, clean.y, shocked.y))
+    steps = np.maximum((clean.lengths - origin) // _PROBES, 1)
+    probed = origin[:, None] + np.outer(off_season(steps, clean.season[:, None]), range(_PROBES))
+    forecasts, failure = np.full(len(clean.y), np.nan), np.full(len(clean), "", dtype=object)
+    if predicts_rows(model):
+        forecasts[later] = frozen(model.learn(seen.head(origin))).run(seen).predicted[later]
+    else:
+        windows, probes = np.nonzero(probed < clean.lengths[:, None])
+        rows = probed[windows, probes]
+        heads, targets = seen.take(windows).head(rows), clean.offsets[windows] + rows
+        fitted = model.learn(heads)
+        forecasts[targets] = fitted.forecast(heads, 1, clean.x[targets, None]).point()[:, 0]
+        failure[windows] = fitted.failure
+    rmse = run_rms(clean.y - forecasts, clean.offsets)
+    return _Holdout(
+        rmse=rmse, probes=clean.at(probed, forecasts), failure=np.where(np.isnan(rmse), failure, "")
+    )
 
 
 def _rms(values: Floats) -> Floats:
@@ -179,5 +184,5 @@ def _shift(after: Fitted, before: Fitted, batch: Batch) -> Floats:
         return psi
     clean = without_pulses(before, batch)
     moved, predicted = (forget_pulses(fit).run(clean).predicted for fit in (after, before))
-    apart = run_rms(moved - predicted, batch.offsets) / residual_sd(batch, clean.y, predicted)
-    return np.where(by_predictions, apart, psi)
+    distance = run_rms(moved - predicted, batch.offsets) / residual_sd(batch, clean.y, predicted)
+    return np.where(by_predictions, distance, psi)

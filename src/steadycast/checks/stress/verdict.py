@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from steadycast.checks.stress.shaking import Shocking
+from steadycast.checks.members import member_of, predicts_rows
+from steadycast.checks.stress.shaking import Shocking, shifts_by_forecasts
 from steadycast.core.forecaster import Can
 from steadycast.models.model import Model
 from steadycast.wording import count, listing, number, p_value, percent
@@ -18,11 +19,12 @@ MEASURES = ("coef_shift", "structure_kept", "spurious_terms", "error_ratio")
 # structure half of the time.
 _MOST_SHIFT, _MOST_ERROR_RATIO, _LEAST_KEPT = 0.2, 1.1, 0.5
 
-THROWN = (
-    (pl.col("coef_shift") > _MOST_SHIFT)
-    | (pl.col("error_ratio") > _MOST_ERROR_RATIO)
-    | (pl.col("structure_kept") < _LEAST_KEPT)
-).fill_null(False)
+
+def _thrown(model: Model) -> pl.Expr:
+    moved = (pl.col("coef_shift") > _MOST_SHIFT) | (pl.col("error_ratio") > _MOST_ERROR_RATIO)
+    if not member_of(model):  # One member's structure says little of a blend.
+        moved |= pl.col("structure_kept") < _LEAST_KEPT
+    return moved.fill_null(False)
 
 
 def opening(shocking: Shocking) -> str:
@@ -35,16 +37,21 @@ def opening(shocking: Shocking) -> str:
 
 
 ASK = "Ask for the table `cleaning` to tell where cleaning the data is worth it."
-UNSHAKEN = "Nothing was tested: the series never changes, so shocks in proportion to it are zero."
+CONSTANT = "Nothing was tested: the series never changes, so shocks in proportion to it are zero."
 
 
 def caveats(model: Model, lost: int, constant: int, n_series: int) -> tuple[str, ...]:
     """Say what was skipped: for the model, for fits that failed, and for constant series."""
     notes = list(model.notes)
-    if Can.RESIDUALS not in model.parametric.can:
+    if not predicts_rows(model.parametric):
         notes.append(
             f"{model.name} shows no coefficients, so coef_shift is the shift of its forecasts, "
             "over their RMSE, and its structure was not compared."
+        )
+    elif member := member_of(model):
+        notes.append(
+            "coef_shift is the shift of the blend's forecasts, over their RMSE. The structure and "
+            f"the terms are those of its {member} member alone."
         )
     if Can.VARIANTS not in model.can:
         notes.append(f"{model.name} was run only as it is, so cleaning was not tried.")
@@ -57,10 +64,10 @@ def caveats(model: Model, lost: int, constant: int, n_series: int) -> tuple[str,
     return tuple(notes)
 
 
-def series_verdict(summary: pl.DataFrame, terms: pl.DataFrame) -> list[str]:
+def series_verdict(model: Model, summary: pl.DataFrame, terms: pl.DataFrame) -> list[str]:
     """Word the result for one series, given its rows of those tables."""
     lines = []
-    for row in summary.with_columns(THROWN.alias("<thrown>")).to_dicts():
+    for row in summary.with_columns(_thrown(model).alias("<thrown>")).to_dicts():
         if all(row[name] is None for name in MEASURES):
             lines.append(f"{_way(row)} could not be measured on any shocked copy.")
             continue
@@ -74,18 +81,19 @@ def series_verdict(summary: pl.DataFrame, terms: pl.DataFrame) -> list[str]:
         outcome = "is thrown off" if row["<thrown>"] else "holds"
         if row["<thrown>"] and (row["error_ratio"] or math.inf) <= _MOST_ERROR_RATIO:
             outcome = "changes its mind, at little cost in accuracy"
-        lines.append(f"{_way(row)} {outcome}: {_effects(row)}.{which}")
+        lines.append(f"{_way(row)} {outcome}: {_effects(model, row)}.{which}")
     return lines
 
 
-def panel_verdict(summary: pl.DataFrame) -> list[str]:
+def panel_verdict(model: Model, summary: pl.DataFrame) -> list[str]:
     """Word the result for many series."""
     lines = []
     for own in summary.partition_by("robust", maintain_order=True):
+        thrown = own.filter(_thrown(model)).height
         median = own.select(MEASURES).median().row(0, named=True)
         lines.append(
-            f"{_way(own.row(0, named=True))} is thrown off in {own.filter(THROWN).height:,} of "
-            f"{count(own.height, 'series')}. At the median, {_effects(median)}."
+            f"{_way(own.row(0, named=True))} is thrown off in {thrown:,} of "
+            f"{count(own.height, 'series')}. At the median, {_effects(model, median)}."
         )
     return lines
 
@@ -104,17 +112,19 @@ def _way(row: Row) -> str:
     return f"{'Robust' if row['robust'] else 'Plain'} {row['model']}"
 
 
-def _effects(row: Row) -> str:
-    effects = [f"its forecasts shift by {percent(row['coef_shift'])} of their RMSE"]
-    if row["structure_kept"] is not None:
-        spurious = number(row["spurious_terms"], 2)
-        effects = [
-            f"its coefficients shift by {number(row['coef_shift'], 2)}",
-            f"it keeps its structure {percent(row['structure_kept'])} of the time",
-            f"it gains {spurious} spurious {'term' if spurious == '1' else 'terms'}",
-        ]
+def _effects(model: Model, row: Row) -> str:
+    effects = [f"its coefficients shift by {number(row['coef_shift'], 2)}"]
+    if shifts_by_forecasts(model):
+        effects = [f"its forecasts shift by {percent(row['coef_shift'])} of their RMSE"]
     if row["error_ratio"] is not None:
         effects.append(f"its errors are {row['error_ratio']:,.2f} times as large")
+    if row["structure_kept"] is not None:
+        member, spurious = member_of(model), number(row["spurious_terms"], 2)
+        effects.append(
+            f"{f'its {member} member' if member else 'it'} keeps its structure "
+            f"{percent(row['structure_kept'])} of the time, with {spurious} spurious "
+            f"{'term' if spurious == '1' else 'terms'}"
+        )
     return listing(effects)
 
 

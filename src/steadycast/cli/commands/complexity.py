@@ -37,7 +37,7 @@ def command(
 ) -> Exit:
     """Count the parameters that a model really used on each series of FILE.
 
-    Plain regression is --order 0,0,0 with --regressor. Tables: summary, details and own_errors.
+    Plain regression is --order 0,0,0 with --regressor. Tables: summary and details.
     """
     from steadycast.checks.complexity.check import complexity
 

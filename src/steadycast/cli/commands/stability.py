@@ -39,7 +39,7 @@ def command(
 ) -> Exit:
     """Refit as the rows of FILE arrive, and measure how much each model changes.
 
-    Tables: summary, path, origins, terms, ranking, across and drift.
+    Tables: summary, path, origins, weights, terms, ranking, across and drift.
     """
     from steadycast.checks.stability.check import stability
 
