@@ -15,7 +15,7 @@ from scipy.signal import lfilter
 
 import steadycast as sc
 from steadycast.core.distribution import Dependence, Distribution
-from steadycast.core.marginals import Mapped, Normal, scores_of
+from steadycast.core.marginals import Mapped, Normal
 from steadycast.forecasting.spans import Spans
 from steadycast.forecasting.totals import Summed
 
@@ -61,7 +61,7 @@ def total_quantiles(marginals, psi):
         keys=lambda: np.zeros(1, dtype=int),
     )
     spans = Spans(np.array([[0]]), np.array([[len(psi)]]))
-    return Summed(forecast, spans, np.zeros((1, 1))).at(scores_of(SHARES))[0, 0]
+    return Summed(forecast, spans, np.zeros((1, 1))).at(stats.norm.ppf(SHARES))[0, 0]
 
 
 def test_skewed_totals_match_a_large_simulation():

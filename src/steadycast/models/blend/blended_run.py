@@ -11,7 +11,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats
 from steadycast.core.distribution import Dependence, Distribution, Point
-from steadycast.core.marginals import NODES, Marginals, Tabulated
+from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Tabulated
 from steadycast.models.blend.combiner import KNOTS, places_of
 from steadycast.models.blend.preparation import DATA, Preparation
 from steadycast.models.family_run import FamilyRun
@@ -118,10 +118,20 @@ class BlendedRun(Run):
         )
 
     def _dependence(self) -> Dependence:
-        """Let the steps move together as those of the first member with any weight do."""
-        first = int(self.weights.shares.any(axis=(0, 1)).argmax())
-        psi, drift = self.runs[first].distribution.dependence()
-        return Dependence(np.where(np.isnan(psi), 1.0, psi), np.nan_to_num(drift))
+        """Let the steps move together as those of the first member with any weight do.
+
+        As far as the blend stays above or below that member, its level is in doubt at every step.
+        """
+        member = self.runs[int(self.weights.shares.any(axis=(0, 1)).argmax())].distribution
+        psi, drift = member.dependence()
+        psi, drift = np.where(np.isnan(psi), 1.0, psi), np.nan_to_num(drift)
+        mean, table = self.distribution.mean, self.distribution.marginals.table()
+        sd = np.sqrt(((table - mean[:, :, None]) ** 2 * NODE_WEIGHTS).sum(axis=2))
+        apart = np.nan_to_num(np.divide(mean - member.mean, sd, np.zeros_like(sd), where=sd > 0))
+        # The lasting bias in the innovations that comes nearest to that gap, by least squares.
+        piled, spread = np.cumsum(psi, axis=1), np.sqrt(np.cumsum(psi**2, axis=1))
+        bias = (apart * spread * piled).sum(axis=1) / (piled**2).sum(axis=1)
+        return Dependence(psi, drift + bias**2)
 
     @cached_property
     def distribution(self) -> Distribution:
