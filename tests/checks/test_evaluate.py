@@ -95,6 +95,7 @@ def test_the_simple_rules_forecast_as_the_models_of_their_names_do(seed, window)
 
 
 def test_statsforecasts_frame_gets_utilsforecasts_losses():
+    pytest.importorskip("statsforecast")
     from statsforecast import StatsForecast
     from statsforecast.models import HistoricAverage, RandomWalkWithDrift
     from utilsforecast import losses
@@ -210,7 +211,7 @@ def test_forecasts_without_a_history_are_scored_all_the_same():
 def test_one_forecaster_can_be_the_baseline_of_another():
     result = sc.evaluate(plans(old=pl.col("plan") + 5), ACTUALS, baseline="old")
 
-    assert result.verdict.startswith("plan is ahead of old in most series")
+    assert result.verdict.startswith("plan is ahead of old, but that is not proven")
     assert result.baselines["baseline"].to_list() == ["old", "old"]
 
 
@@ -286,3 +287,29 @@ def test_a_seasonal_rule_without_a_season_of_history_is_pointed_out():
 def test_a_mistyped_baseline_is_answered_with_the_tables_own_forecasters():
     with pytest.raises(sc.InputError, match="baseline is 'plna'; give 'plan', 'naive'"):
         sc.evaluate(plans(), ACTUALS, baseline="plna")
+
+
+def test_a_dead_tie_has_no_winner_and_a_colon_splits_no_sentence():
+    table = plans(**{"b: new": pl.col("plan")}).rename({"plan": "a: old"})
+
+    result = sc.evaluate(table, ACTUALS)
+
+    assert result.verdict.startswith("a: old and b: new are tied.")
+    assert '"headline">a: old and b: new are tied<' in result.to_html()
+
+
+def test_the_winner_has_the_lower_total_error_and_every_series_is_listed():
+    rng, sizes = np.random.default_rng(1), np.append(np.ones(250), 10_000.0)[:, None]
+    y = sizes * (100 + rng.normal(size=(251, 30)))
+    errors = sizes * np.abs(rng.normal(size=(2, 251, 30)))
+    small = np.where(sizes == 1, 0.1, 3) * errors[0]  # It wins every series but the large one.
+    table = panel(y, small=y + small, large=y + errors[1]).filter(pl.col("ds") >= 5)
+
+    result = sc.evaluate(table.with_columns(cutoff=pl.col("ds") - 1).drop("y"), panel(y))
+
+    gain = 1 - errors[1, :, 5:].sum() / small[:, 5:].sum()
+    assert result.verdict.startswith(
+        f"large is more accurate than small. The total error of large is {gain:.0%} lower than "
+        "that of small (likely"
+    )
+    assert all(f"<tr><td>{series}</td>" in result.to_html() for series in (0, 249, 250))

@@ -150,7 +150,7 @@ def test_changes_ranks_what_moved_and_says_why(fits):
     result = sc.changes(fits, updated, 6)
 
     table = result.changes.set_index("sku")
-    assert (table.index[0], table.index[-1]) == ("d", "a")
+    assert table.index[0] == "d" and table.at_stake[1:].is_monotonic_decreasing
     assert table.reason.to_dict() == {
         "d": "undecided jump",
         "f": "revised values",

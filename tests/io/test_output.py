@@ -145,9 +145,18 @@ def test_the_workbook_has_the_long_table_then_series_by_periods(tmp_path):
     assert sheets == ["forecast", "plan", "lo_80", "hi_80", "failures", "notes"]
     assert sheet_of(plan, "forecast").columns[:4] == ["shop", "item", "month", "forecast"]
     header, *grid = sheet_of(plan, "plan", header_row=None, dtypes="string").rows()
-    assert header == ("shop", "item", "2024-07-01 00:00:00", "2024-08-01 00:00:00")
+    assert header == (
+        "shop",
+        "item",
+        "2024-07-01 00:00:00",
+        "2024-08-01 00:00:00",
+        "total",
+        "last year",
+        "status",
+    )
+    assert grid.pop() == ("b", "lone", None, None, None, None, "no forecast")
     assert [row[:2] for row in grid[::2]] == [("a", "=1+1"), ("a", "all"), ("all", "all")]
-    assert [float(cell) for cell in grid[-1][2:]] == pytest.approx([36.5, 37.5])
+    assert [float(cell) for cell in grid[-1][2:5]] == pytest.approx([36.5, 37.5, 74])
     assert b"<f>" not in files.read("xl/worksheets/sheet2.xml")
     assert b'formatCode="yyyy-mm-dd"' in files.read("xl/styles.xml")
     assert sheet_of(plan, "failures").row(0)[:2] == ("b", "lone")

@@ -277,7 +277,7 @@ def monthly(series):
     return frame(series).with_columns(ds=start)
 
 
-def test_the_overview_leads_with_wrong_and_missing_last_values():
+def test_the_overview_leads_with_gross_faults_and_then_with_what_is_at_stake():
     rng = np.random.default_rng(5)
     series = [rng.poisson(mean, 48).astype(float) for mean in np.geomspace(10, 1000, 30)]
     series[2][-1] *= 10
@@ -288,7 +288,10 @@ def test_the_overview_leads_with_wrong_and_missing_last_values():
 
     result = sc.audit(monthly(series), 3, sc.SteadyARIMA())
 
-    assert result.overview["unique_id"][:5].to_list() == [20, 2, 29, 25, 5]
+    overview = result.overview
+    assert overview["unique_id"][:2].to_list() == [20, 2]
+    assert overview["at_stake"][2:].is_sorted(descending=True)
+    assert {29, 25, 5} <= set(overview.filter(latest="warn")["unique_id"])
     latest = result.findings.filter(check="latest")["message"]
     assert "stop at November 2018, 1 month before" in latest[5]
     assert "stood at 1,000 for 6 months" in latest[29]
@@ -315,7 +318,7 @@ def test_a_short_series_is_skipped_with_reasons_and_not_called_sound():
 
     assert set(result.findings["status"]) == {"skipped"}
     assert "5 rows" in finding(result, "accuracy")[1]
-    assert "5 values" in finding(result, "complexity")[1]
+    assert "5 values" in finding(result, "stability")[1]
     assert "could not be put to the test" in result.verdict
     assert len(result.forecast) == 2 and result.backtest is None
 
@@ -355,7 +358,8 @@ def test_failed_series_are_warned_of_once_and_have_no_findings():
 
     assert len(caught) == 1 and result.failures["unique_id"].to_list() == [1]
     assert set(result.findings["unique_id"]) == {0, 2}
-    assert "1 series could not be forecast" in result.to_html()
+    assert result.overview.select("unique_id", "status", "at_stake").row(0) == (1, "fail", None)
+    assert "1 got no forecast" in result.verdict and "It has no forecast" in result.to_html()
 
 
 @settings(max_examples=15)

@@ -251,3 +251,26 @@ def test_fail_on_sets_the_exit_code_and_still_writes(examples, capsys, file, opt
 
         tables = json.loads(capsys.readouterr().out)
         assert len(tables["findings"]) == 8 and len(tables["forecast"]) == 2
+
+
+def test_a_series_without_a_forecast_is_in_the_banner_list_search_csv_and_print(browser, tmp_path):
+    names = ["Café Zürich", "שלום 12!", *(f"shop {n}" for n in range(30))]
+    series = [np.full(3, np.nan), *(np.append(100 + np.arange(19.0) % 3, 900) for _ in names[1:])]
+    data = frame(series).with_columns(pl.col("unique_id").replace_strict(dict(enumerate(names))))
+    with pytest.warns(sc.SeriesWarning):
+        sc.audit(data, 2, sc.Naive()).to_html(tmp_path / "page.html")
+    page, events = opened(browser, tmp_path / "page.html")
+
+    assert "1 got no forecast" in page.locator(".verdict.fail").inner_text()
+    assert page.get_by_text(names[1]).first.evaluate("e => getComputedStyle(e).direction") == "rtl"
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save all as CSV").click()
+    assert download.value.path().read_bytes().startswith(b"\xef\xbb\xbf")
+    first = pl.read_csv(download.value.path()).row(0, named=True)
+    assert (first["unique_id"], first["forecast"], first["status"]) == (names[0], None, "fail")
+    page.emulate_media(media="print")
+    assert page.locator("#attention li:visible").count() == len(names)
+    page.emulate_media(media="screen")
+    page.get_by_role("searchbox").fill("cafe zuri")
+    page.locator("#rows a").click()
+    assert "What to do" in page.locator("#detail .action").inner_text() and events == []

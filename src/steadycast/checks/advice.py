@@ -16,7 +16,6 @@ from steadycast.evaluation.origins import at_most
 from steadycast.evaluation.significance import FEWEST_ORIGINS
 from steadycast.models.model import Model
 
-_MOST_ORIGINS = 16
 # The best of several changes looks good by luck, so a gain must be large, and show in the mean
 # absolute error too, be steady from origin to origin, and still hold in the latest third.
 _LEAST_GAIN, _STEADY_P = 0.08, 0.1
@@ -35,8 +34,7 @@ class Candidate(NamedTuple):
         For each series of the case, the first row to fit, and the fewest rows behind an origin.
         Both count in the recent rows. `earliest` keeps hindsight out of the replay.
     rare
-        Whether it acts on few dates, which were found to stand out. It is then tried at every
-        origin, and its gain need not be steady.
+        Whether it acts on few dates, which were found to stand out. Its gain need not be steady.
     """
 
     series: Ints
@@ -66,7 +64,8 @@ def _gains(case: Case, candidate: Candidate) -> dict[int, float]:
     windows = replace(trial.windows, panel=candidate.panel or trial.panel)
     if candidate.starts is not None:
         windows = at_most(replace(windows, starts=candidate.starts[windows.series]), 2**62)
-    ours, theirs = trial.play(candidate.model, windows).point, trial[case.model.name].point
+    # The model is played again, so that both are fitted at the same origins.
+    ours, theirs = trial.play(candidate.model, windows).point, trial.play(case.model).point
     ours = np.where(np.isfinite(ours), ours, theirs)
     gain = gain_over(trial, ours, theirs, trial.overlap(case.horizon))
 
@@ -87,13 +86,10 @@ def _gains(case: Case, candidate: Candidate) -> dict[int, float]:
 
 
 def _origins(windows: Windows, candidate: Candidate) -> Ints:
-    """Choose the trial's origins at which a candidate can be tried, thinned to bound the work."""
+    """Choose the trial's origins at which a candidate can be tried, where there are enough."""
     usable = np.isin(windows.series, candidate.series)
     if candidate.earliest is not None:
         usable &= windows.stops >= candidate.earliest[windows.series]
     origins = np.flatnonzero(usable)
     counts = np.diff(equal_runs(windows.series[origins]))
-    total, place = np.repeat(counts, counts), places(counts)
-    # In pairs, as every other origin would keep to some periods of the season.
-    thinned = candidate.rare | (total <= _MOST_ORIGINS) | ((total - 1 - place) // 2 % 2 == 0)
-    return origins[(total >= FEWEST_ORIGINS) & thinned]
+    return origins[np.repeat(counts, counts) >= FEWEST_ORIGINS]

@@ -1,4 +1,4 @@
-"""What an audit gives its checks: some series, their fits, and one shared replay."""
+"""What an audit gives its checks: some series, their fits, and one shared backtest."""
 
 from __future__ import annotations
 
@@ -12,17 +12,20 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Floats, Ints, next_known, offsets_of, ranges, run_means, run_sums
-from steadycast.checks.backtest.trial import Trial, run_trial
+from steadycast.checks.backtest.trial import Trial, run_trial, with_forecast_regressors
+from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.errors import NoSeriesLeft, SeriesWarning
 from steadycast.evaluation.origins import FEWEST_ROWS, ends_of, halfway, spread
-from steadycast.evaluation.recording import Predict
+from steadycast.evaluation.recording import Predict, with_realised
 from steadycast.evaluation.significance import FEWEST_ORIGINS
 from steadycast.forecasting.fits import Fits
+from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
+from steadycast.models.outlook import Outlook, outlook
 from steadycast.page.dates import periods, spoken
 from steadycast.result import Result
 from steadycast.wording import count
@@ -34,6 +37,7 @@ LEVELS = (80, 95)
 MOST_ROWS = 3_000
 MOST_ORIGINS, _SLOW_ORIGINS = 32, 24
 _ORIGINS = 12, MOST_ORIGINS
+MOST_FITS = 4  # in a backtest. In between, the latest fit runs on, as it would after an update.
 _PER_HORIZON = 3  # origins. Closer ones would only repeat each other's errors.
 
 
@@ -45,8 +49,9 @@ class Case:
     source: Panel  # the same series, with the driver among the regressors
     horizon: int
     point: Floats  # (series, horizon): the forecast that is being judged
+    doubt: Floats  # (series, horizon): the absolute error that the model expects of it
     driver: str | None
-    predict: Predict  # how past forecasts come by their regressors
+    future: Floats | None  # (series, horizon, regressors), unless they are forecast
     overdue: Ints  # the periods by which each series' values stop short of the data's end
     measured: dict[Any, Any] = field(default_factory=dict)
 
@@ -65,6 +70,16 @@ class Case:
     def threads(self) -> int | None:
         return self.fits.threads
 
+    @property
+    def predict(self) -> Predict:
+        """How past forecasts come by their regressors."""
+        return with_forecast_regressors if self.future is None else with_realised
+
+    def forecast(self, fitted: Fitted, batch: Batch) -> Outlook:
+        """Forecast some of the series over the horizon."""
+        future = None if self.future is None else self.future[batch.series]
+        return outlook(fitted, batch, self.horizon, future)
+
     def once(self, measure: Callable[[Case], Outcome]) -> Outcome:
         """Return `measure(self)`, which is kept for whoever asks next."""
         if measure not in self.measured:
@@ -81,13 +96,15 @@ class Case:
             if held[0] <= series[-1] and series[0] <= held[-1]
             if len(kept := np.flatnonzero(np.isin(held, series)))
         ]
-        panel = self.panel.take(series)
-        fits = replace(self.fits, panel=panel, pieces=tuple(pieces), learned_from=panel.lengths)
+        panel, learned_from = self.panel.take(series), self.fits.learned_from[series]
+        fits = replace(self.fits, panel=panel, pieces=tuple(pieces), learned_from=learned_from)
         return replace(
             self,
             fits=fits,
             source=self.source.take(series),
             point=self.point[series],
+            doubt=self.doubt[series],
+            future=None if self.future is None else self.future[series],
             overdue=self.overdue[series],
             measured={},
         )
@@ -118,6 +135,10 @@ class Case:
         return run_sums(~np.isnan(self.panel.values), self.panel.offsets).astype(np.int64)
 
     @cached_property
+    def last_values(self) -> Floats:
+        return self.panel.values[self.panel.offsets[:-1] + self.ends - 1]
+
+    @cached_property
     def unseen(self) -> Ints:
         """The early rows of each series that refits do not see."""
         firsts = self.panel.offsets[:-1]
@@ -145,9 +166,8 @@ class Case:
             return None
         reach = min(self.horizon, int((ends[windows.series] - windows.stops).max()))
         models = {self.model.name: self.model}
-        return run_trial(
-            models, windows, reach, Readout(LEVELS), threads=self.threads, predict=self.predict
-        )
+        settings: dict[str, Any] = {"predict": self.predict, "most_fits": MOST_FITS}
+        return run_trial(models, windows, reach, Readout(LEVELS), threads=self.threads, **settings)
 
     @cached_property
     def untried(self) -> dict[int, str]:

@@ -43,6 +43,10 @@ class Finding(NamedTuple):
         The figure that was judged.
     brief
         The fact without jargon, for the verdict. By default it is the fact itself.
+    headline
+        Stands for the whole verdict if this finding decides it.
+    stake
+        The error that a fault adds to what the model expects, in the data's units.
     """
 
     status: str
@@ -51,6 +55,8 @@ class Finding(NamedTuple):
     value: float = math.nan
     brief: str = ""
     fix: Fix | None = None
+    headline: str = ""
+    stake: float = 0.0
 
     @property
     def message(self) -> str:

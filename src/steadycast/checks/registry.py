@@ -31,7 +31,7 @@ class Check:
     essential
         Whether the verdict can be `ok` only if this check has evidence for the forecast.
     urgent
-        Whether its warnings put a series ahead of those with other warnings.
+        Whether it finds faults of the data, which are told first and which no other model mends.
     """
 
     name: str

@@ -67,7 +67,12 @@ class Output:
             raise InputError(f"--plot and --output both name {self.path}; use two files.")
 
     def show(
-        self, result: Answer, *, save: Callable[[str], None] | None = None, **chart: Any
+        self,
+        result: Answer,
+        *,
+        save: Callable[[str], None] | None = None,
+        sheets: Callable[[], Mapping[str, Sheet]] | None = None,
+        **chart: Any,
     ) -> Exit:
         """Write the result of a check, as `write` does. Other keywords go to its `plot`."""
         from steadycast.result import Result
@@ -82,6 +87,7 @@ class Output:
             else lambda _: result.plot(),
             null=result.null,
             save=save,
+            sheets=sheets,
         )
 
     def write(

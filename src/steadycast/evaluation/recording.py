@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from steadycast.arrays import Ints, equal_runs
+from steadycast.arrays import Ints, equal_runs, places
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Distribution
 from steadycast.core.forecaster import Can, Forecaster
@@ -66,10 +66,12 @@ def play(
     threads: int | None = None,
     refit: bool = True,
     predict: Predict = with_realised,
+    most_fits: int | None = None,
 ) -> Forecasts:
     """Forecast with one model from every window.
 
-    Without `refit`, a series keeps the fit of its first window, if the model can be frozen.
+    A model that can be frozen is fitted at no more than `most_fits` of a series' windows, or only
+    at the first without `refit`. Each fit then serves the windows up to the next.
     """
 
     def forecast(fitted: Any, batch: Batch, _: slice) -> Forecasts:
@@ -84,16 +86,31 @@ def play(
             failure=fitted.failure,
         )
 
-    if refit or Can.FREEZING not in model.can:
+    most_fits = most_fits if refit else 1
+    if most_fits is None or Can.FREEZING not in model.can:
         return join_records(replay(model, windows, forecast, threads, horizon))
+    counts = np.diff(equal_runs(windows.series))
+    fresh = places(counts) * most_fits % np.repeat(counts, counts) < most_fits
+    fitted_at, later = np.flatnonzero(fresh), np.flatnonzero(~fresh)
+    fit_of = np.searchsorted(fitted_at, later) - 1
 
-    def frozen(fitted: Any, series: Ints) -> list[Forecasts]:
+    def frozen(fitted: Any, fits: slice) -> list[Forecasts]:
+        served = slice(*np.searchsorted(fit_of, [fits.start, fits.stop]))
+
         def reuse(batch: Batch, piece: slice) -> Forecasts:
-            return forecast(fitted.take(np.searchsorted(series, batch.series)), batch, piece)
+            return forecast(fitted.take(fit_of[served][piece] - fits.start), batch, piece)
 
-        origins = slice(*np.searchsorted(windows.series, [series[0], series[-1] + 1]))
-        return windows[origins].map(reuse, threads, horizon)
+        return windows[later[served]].map(reuse, threads, horizon)
 
-    firsts = windows[equal_runs(windows.series)[:-1]]
-    fits = replay(model, firsts, lambda fitted, batch, _: (fitted, batch.series), threads)
-    return join_records([piece for fit in fits for piece in frozen(*fit)])
+    def keep(fitted: Any, batch: Batch, piece: slice) -> tuple[Forecasts, Any, slice]:
+        return forecast(fitted, batch, piece), fitted, piece
+
+    fits = replay(model, windows[fitted_at], keep, threads, horizon)
+    pieces = [own for own, *_ in fits] + [piece for _, *fit in fits for piece in frozen(*fit)]
+    played = join_records(pieces).take(np.argsort(np.append(fitted_at, later)))
+    # A fit may have failed, or be unable to take the new rows, as one on logs is a zero.
+    if refit and len(lost := later[np.isnan(played.point[later, 0])]):
+        return played.put(
+            lost, play(model, windows[lost], horizon, readout, threads, True, predict)
+        )
+    return played

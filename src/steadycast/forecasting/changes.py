@@ -12,7 +12,7 @@ from steadycast.core.limits import check_horizon
 from steadycast.core.panel import TIME
 from steadycast.errors import InputError
 from steadycast.forecasting.fits import Fits
-from steadycast.forecasting.movement import NOTABLE, Movement, Plan
+from steadycast.forecasting.movement import Movement, Plan
 from steadycast.forecasting.storage.file import load
 from steadycast.io.source import is_path
 from steadycast.result import Result, Table
@@ -31,8 +31,8 @@ class Changes(Result):
     Attributes
     ----------
     changes
-        A row for each series, largest `surprise` first: the `old` and the `new` forecast, summed
-        over the dates that both cover, their `change`, and the `reason`.
+        A row for each series, the most pressing first: the `old` and the `new` forecast, summed
+        over the dates that both cover, their `change`, the `reason`, and the error `at_stake`.
     """
 
     title = "Changes"
@@ -40,6 +40,7 @@ class Changes(Result):
 
     movement: Movement
     ranked: np.ndarray  # the series of the table's first rows
+    moved: np.ndarray  # of those, the rows of the series that need a look
 
     def describe(self) -> str:
         table = self.table()
@@ -52,13 +53,12 @@ class Changes(Result):
                 f"Over the dates that both forecast, the total of {count(both.height, 'series')} "
                 f"went from {number(float(old))} to {number(float(new))}{share}."
             ]
-        moved = table.filter(pl.col("surprise") > NOTABLE)
         named = [
-            f"{self.panel.label(series)} ({reason})"
-            for series, reason in zip(self.ranked, moved["reason"].head(_NAMED), strict=False)
+            f"{self.panel.label(self.ranked[row])} ({table['reason'][row]})"
+            for row in self.moved[:_NAMED].tolist()
         ]
         sentences.append(
-            f"{count(moved.height, 'series')} moved by more than {NOTABLE:g} standard deviations, "
+            f"{count(len(self.moved), 'series')} moved by more than the old intervals allowed for, "
             f"most of all {listing(named)}."
             if named
             else "No series moved by more than its old intervals allowed for."
@@ -69,8 +69,9 @@ class Changes(Result):
         return " ".join(sentences)
 
     def plot(self, series: Any = None) -> Figure:
-        """Draw both forecasts of the series with this id, or else of the most surprising."""
-        return self.draw(int(self.ranked[0])) if series is None else super().plot(series)
+        """Draw both forecasts of the series with this id, or else of the first that moved."""
+        first = self.ranked[self.moved[0] if len(self.moved) else 0]
+        return self.draw(int(first)) if series is None else super().plot(series)
 
     def draw(self, series: int) -> Figure:
         from steadycast.charts.changes import changes_chart
@@ -93,7 +94,7 @@ class Changes(Result):
 
 
 def changes(old_fits: Any, new_fits: Any, horizon: int, future: Any = None) -> Changes:
-    """Rank the series by how far they moved between two sets of fits, and say why.
+    """Say how far each series moved between two sets of fits and why, by what is at stake.
 
     A series' `surprise` is in standard deviations of its old forecast: the larger of the new
     values' worst miss and the move of the forecast itself.
@@ -116,16 +117,16 @@ def changes(old_fits: Any, new_fits: Any, horizon: int, future: Any = None) -> C
     --------
     >>> import steadycast as sc
     >>> fits = sc.fit([10.0, 12.0, 11.0], sc.Naive())
-    >>> sc.changes(fits, fits.update([20.0]), 3).changes.drop("surprise").row(0)
+    >>> sc.changes(fits, fits.update([20.0]), 3).changes.drop("surprise", "at_stake").row(0)
     (22.0, 40.0, 18.0, 'new values above the forecast')
     """
     horizon = check_horizon(horizon)
     old, new = _as_fits("old_fits", old_fits), _as_fits("new_fits", new_fits)
     movement = Movement.between(old, new, horizon, future)
-    columns = movement.columns()
+    columns, gross, moved = movement.compared()
     has_fit = ~np.isnan(movement.after.point[:, 0])
     has_fit[movement.pairs] |= ~np.isnan(movement.before.point[:, 0])
-    ranked = np.lexsort((-np.nan_to_num(columns["new"]), -columns["surprise"]))
+    ranked = np.lexsort((-columns["at_stake"], ~gross, ~np.isnan(columns["at_stake"])))
     ranked = ranked[has_fit[ranked]]
     table = new.panel.table(ranked, {name: values[ranked] for name, values in columns.items()})
     return Changes(
@@ -134,6 +135,7 @@ def changes(old_fits: Any, new_fits: Any, horizon: int, future: Any = None) -> C
         failed=new.failed.clear(),
         movement=movement,
         ranked=ranked,
+        moved=np.flatnonzero(moved[ranked]),
     )
 
 

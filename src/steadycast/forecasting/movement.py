@@ -11,6 +11,7 @@ from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.forecasting.fits import Fits
+from steadycast.forecasting.stake import common, expected_errors, out_of_scale
 from steadycast.io.bounds import on_wall
 from steadycast.io.matching import series_of
 from steadycast.io.table import quoted, quoted_list
@@ -19,7 +20,7 @@ from steadycast.models.inputs import future_for
 from steadycast.models.outlook import outlook
 from steadycast.models.stages.shocks import NONE, PULSE, SHIFT, UNDECIDED
 
-_WIDTH_OF_95 = 3.92  # standard deviations
+_HALF_OF_95 = 1.96  # standard deviations
 _LEAST_DOUBT = 0.01  # of a series' usual size. Without it, any move of an exact fit is infinite.
 _ONE_UNIT = 1.0  # the least doubt about whole numbers
 NOTABLE = 2.0  # standard deviations
@@ -31,18 +32,31 @@ class Plan(NamedTuple):
     point: Floats
     lo: Floats
     hi: Floats
+    error: Floats  # the absolute error to expect
 
     @classmethod
     def of(cls, fits: Fits, horizon: int, future: Floats | None) -> "Plan":
-        plan = np.full((3, len(fits.panel), horizon), np.nan)
+        plan = np.full((len(cls._fields), len(fits.panel), horizon), np.nan)
 
         def fill(fitted: Fitted, batch: Batch) -> None:
             own = None if future is None else future[batch.series]
             forecast = outlook(fitted, batch, horizon, own).distribution
-            plan[:, batch.series] = forecast.point(), *forecast.interval(95)
+            plan[:, batch.series] = (
+                forecast.point(),
+                *forecast.interval(95),
+                expected_errors(forecast),
+            )
 
         fits.map(fill)
         return cls(*plan)
+
+
+class Compared(NamedTuple):
+    """An entry for each of the new series."""
+
+    columns: dict[str, Any]  # of the table
+    gross: Bools  # whether a new value looks like a mistake
+    moved: Bools  # whether it does, or a surprise has moved the plan
 
 
 @dataclass(frozen=True)
@@ -76,38 +90,53 @@ class Movement:
         before = Plan(*(part[sources] for part in Plan.of(old, horizon, earlier)))
         return cls(old, new, pairs, sources, ends, before, Plan.of(new, horizon, ahead))
 
-    def columns(self) -> dict[str, Any]:
-        """Return the table's columns, with a row for each new series."""
+    def compared(self) -> Compared:
         panel, pairs, before = self.new.panel, self.pairs, self.before
         horizon = before.point.shape[1]
         steps = np.arange(horizon) - (panel.lengths[pairs] - self.ends)[:, None]
         both = (steps >= 0) & (steps < horizon)
         after = self.after.point[pairs[:, None], steps.clip(0, horizon - 1)]
-        doubt = self._doubt()
 
         def total(values: Floats) -> Floats:
             return np.where(both.any(axis=1), np.where(both, values, 0.0).sum(axis=1), np.nan)
 
         actual = Windows.from_start(panel, pairs, np.maximum(self.ends, 0)).after(horizon)[0]
-        misses = (actual - before.point) / doubt
-        worst = _worst(misses)
-        old, new = np.full(len(panel), np.nan), self.after.point.sum(axis=1)
-        had_fit = ~np.isnan(before.point[:, 0])
+        misses = (actual - before.point) / self._doubt(actual > before.point)
+        old, missed, shift, expected = np.full((4, len(panel)), np.nan)
+        new, had_fit = self.after.point.sum(axis=1), ~np.isnan(before.point[:, 0])
         old[pairs], new[pairs[had_fit]] = total(before.point), total(after)[had_fit]
-        surprise, missed = np.full(len(panel), np.nan), np.full(len(panel), np.nan)
-        surprise[pairs] = np.fmax(abs(worst), abs(new - old)[pairs] / total(doubt))
-        missed[pairs] = worst
-        reason = self._reasons(missed, new - old, pairs[had_fit])
-        return {"old": old, "new": new, "change": new - old, "surprise": surprise, "reason": reason}
+        change, missed[pairs] = new - old, _worst(misses)
+        shift[pairs] = abs(change[pairs]) / total(self._doubt(change[pairs, None] > 0))
+        surprise = np.fmax(abs(missed), shift)
 
-    def _doubt(self) -> Floats:
-        """Return the old forecasts' standard deviations, which are never too small to divide by."""
-        values, offsets = self.old.panel.values, self.old.panel.offsets
+        step, position = np.nan_to_num(abs(misses)).argmax(axis=1), np.zeros_like(panel.lengths)
+        position[pairs] = np.where(np.isnan(missed[pairs]), 0, np.maximum(self.ends, 0) + step)
+        expected[pairs] = before.point[np.arange(len(pairs)), step]
+        gross = out_of_scale(panel, position, expected) & ~common(missed > NOTABLE)
+        # A surprise that leaves the plan within its old doubt asks nothing of anyone.
+        moved = gross | ((surprise > NOTABLE) & (shift > 1))
+        columns = {
+            "old": old,
+            "new": new,
+            "change": change,
+            "surprise": surprise,
+            "reason": self._reasons(missed, change, pairs[had_fit]),
+            "at_stake": self.after.error.sum(axis=1) + moved * np.nan_to_num(abs(change)),
+        }
+        return Compared(columns, gross, moved)
+
+    def _doubt(self, upward: Bools) -> Floats:
+        """Return the old forecasts' standard deviations on one side, which are never zero."""
+        values, offsets, (point, lo, hi, _) = (
+            self.old.panel.values,
+            self.old.panel.offsets,
+            self.before,
+        )
         size = run_rms(values, offsets)[self.sources, None]
         whole = run_sums(values % 1 > 0, offsets)[self.sources, None] == 0
-        doubt = (self.before.hi - self.before.lo) / _WIDTH_OF_95
+        doubt = np.maximum(np.where(upward, hi - point, point - lo), (hi - lo) / 2) / _HALF_OF_95
         # A product that hardly sells has an interval from 0 to 0, yet may sell as it once did.
-        doubt = np.where(self.before.hi == 0, np.fmax(doubt, size), doubt)
+        doubt = np.where(hi == 0, np.fmax(doubt, size), doubt)
         return np.fmax(doubt, np.maximum(_LEAST_DOUBT * size, np.where(whole, _ONE_UNIT, 0.0)))
 
     def _reasons(self, missed: Floats, change: Floats, compared: Ints) -> np.ndarray:

@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
+import polars as pl
 
-from steadycast.checks.backtest.trial import with_forecast_regressors
 from steadycast.checks.case import LEVELS, Case
 from steadycast.checks.latest.overdue import overdue
-from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
-from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
-from steadycast.errors import InputError
-from steadycast.evaluation.recording import with_realised
+from steadycast.errors import InputError, LeftOutWarning, SeriesWarning
 from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.forecasts import Forecasts
+from steadycast.forecasting.jobs import fit
+from steadycast.forecasting.movement import Plan
 from steadycast.forecasting.notes import left_out_notes
 from steadycast.forecasting.predictor import Predictor
 from steadycast.forecasting.request import Request
-from steadycast.forecasting.tables import join_rows
+from steadycast.forecasting.storage.file import is_saved_model, load
+from steadycast.forecasting.tables import TableRows, join_rows
+from steadycast.io.columns.roles import EVERY_COLUMN
 from steadycast.io.future import is_unknown
-from steadycast.io.options import DataOptions
-from steadycast.io.source import files_in
+from steadycast.io.options import DataOptions, as_names
+from steadycast.io.source import files_in, is_path
+from steadycast.io.table import name_key
 from steadycast.models.choice import chosen
-from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 from steadycast.report import verdict
@@ -52,7 +54,9 @@ def audit(
 
     Parameters
     ----------
-    data, horizon, model, future, threads, **options
+    data
+        As for `forecast`; or fits, or the path of a saved model, which fix the model and its data.
+    horizon, model, future, threads, **options
         As for `forecast`.
     driver
         A column whose rises and falls are tested for unequal effects. The model uses it only if it
@@ -61,8 +65,7 @@ def audit(
     Notes
     -----
     Accuracy is tested as by Diebold and Mariano (1995), and residuals as by Ljung and Box (1978).
-    The other checks are those of `stability`, `complexity` and `asymmetry`. A `fix` is offered only
-    if it lowered the error of past forecasts.
+    A `fix` is offered only if it lowered the error of past forecasts.
 
     Examples
     --------
@@ -79,77 +82,102 @@ def audit(
         return distribute(audit, locals(), verdict.FINDING_COLUMNS)
     settings = {"horizon": horizon, "future": future, "driver": driver, **options}
     recipe = call_recipe(data, model, settings)
-    model = chosen(model)
-    source = load_for(
-        [model], data, () if driver is None else [check_column("driver", driver)], **options
-    )
     files = files_in(data) or ("-",)
     if not is_unknown(future):
         files += files_in(future)
-    return audit_panel(model, source, horizon, future, driver, threads, recipe, files)
+    also = () if driver is None else [check_column("driver", driver)]
+    if is_path(data) and is_saved_model(data):
+        data = load(data)
+    if isinstance(data, Fits):
+        files += data.inputs
+    else:
+        model = chosen(model)
+        data = load_for([model], data, also, **options)
+    return audit_loaded(data, horizon, model, future, driver, threads, options, recipe, files)
 
 
-def audit_panel(
-    model: Model,
-    source: Panel,
+def audit_loaded(
+    data: Panel | Fits,
     horizon: int,
+    model: Model | None,
     future: Any,
     driver: str | None,
     threads: int | None,
+    options: DataOptions,
     recipe: Recipe,
     inputs: tuple[str, ...],
 ) -> Audit:
-    """Audit a panel that was loaded for the model, with the driver as an auxiliary column."""
-    panel = _as_model_reads(source, model)
+    """Audit fits, or a panel that was loaded for the model with the driver as a further column."""
+    if isinstance(data, Fits):
+        _check_fixed(data, model, driver, options)
+        model, source, panel = data.model, data.panel, data.panel
+    else:
+        model = chosen(model)
+        source, panel = data, _as_model_reads(data, model)
     require_use(model, panel)
     predictor = Predictor.of(model, panel, Request.of(horizon, LEVELS, future))
     if None not in predictor.futures:
         raise InputError("An audit judges one forecast; give the future of one scenario.")
-    horizon, ahead = predictor.request.horizon, predictor.futures[None]
-
-    def forecast(fitted: Fitted, batch: Batch, _: slice) -> tuple[Any, ...]:
-        return (batch.series, fitted), predictor(fitted, batch)
-
-    outcomes = replay(model, Windows.whole(panel), forecast, threads, horizon)
-    pieces, parts = zip(*outcomes, strict=True)
-    forecasts = Forecasts.of(panel, predictor, parts)
-    failed = panel.report_failures(forecasts.failures)
+    if isinstance(data, Fits):
+        fits = replace(data, threads=threads or data.threads)
+    else:
+        with warnings.catch_warnings():  # The audit tells of both, in its own way.
+            warnings.simplefilter("ignore", SeriesWarning)
+            warnings.simplefilter("ignore", LeftOutWarning)
+            fits = replace(fit(panel, model, threads=threads), inputs=inputs)
+        panel = fits.panel
+    forecasts = Forecasts.of(panel, predictor, fits.map(predictor))
+    failed, horizon = panel.report_failures(forecasts.failures), predictor.request.horizon
     kept, columns = forecasts.series[::horizon], forecasts.values[0].T
     values = np.full((len(panel), horizon, columns.shape[1]), np.nan)
     values[kept] = columns.reshape(len(kept), horizon, -1)
+    ahead = predictor.futures[None]
     case = Case(
-        fits=Fits(
-            model=model,
-            panel=panel,
-            pieces=pieces,
-            learned_from=panel.lengths,
-            inputs=inputs,
-            threads=threads,
-        ),
+        fits=fits,
         source=source,
         horizon=horizon,
         point=values[:, :, 0],
+        doubt=Plan.of(fits, horizon, ahead).error,
         driver=driver,
-        predict=with_forecast_regressors if ahead is None else with_realised,
+        future=ahead,
         overdue=overdue(panel),
     )
-    audited = audit_series(case, kept, values)
+    audited = audit_series(case, values, forecasts.failures | panel.problems)
+    cards = {series: audited.cards[series] for series in kept.tolist()}
+    targets = as_names(options.get("target"))
     return Audit(
         tables={
-            "findings": verdict.findings_table(panel, audited.cards),
+            "findings": verdict.findings_table(panel, cards),
             "forecast": forecasts.table(),
-            "overview": partial(verdict.overview_table, panel, audited.cards, audited.order),
-            "residuals": partial(join_rows, panel, audited.residuals),
-            "shocks": partial(join_rows, panel, audited.shocks),
+            "overview": partial(
+                verdict.overview_table, panel, audited.cards, audited.order, audited.stakes
+            ),
+            "residuals": partial(_joined, panel, audited.residuals),
+            "shocks": partial(_joined, panel, audited.shocks),
         },
         notes=(*left_out_notes(forecasts.remarks, len(panel)), *model.notes, *_unseen_notes(case)),
         panel=panel,
         failed=failed,
         audited=audited,
-        future=ahead,
+        forecasts=forecasts,
+        several_targets=len(targets) > 1 or EVERY_COLUMN in targets,
         recipe=recipe,
         inputs=inputs,
     )
+
+
+def _check_fixed(fits: Fits, model: Model | None, driver: str | None, options: DataOptions) -> None:
+    if model is not None or any(value is not None for value in options.values()):
+        raise InputError("Fits fix the model and its data; leave those options out, or fit again.")
+    held = map(name_key, fits.panel.regressor_names)
+    if driver is not None and name_key(driver) not in held:
+        raise InputError(f"The fits do not hold the driver {driver!r}; audit the data instead.")
+
+
+def _joined(panel: Panel, pieces: list[TableRows]) -> pl.DataFrame:
+    """Make one table in the order of the series, which the pieces of updated fits lack."""
+    series = np.concatenate([piece.series for piece in pieces])
+    return join_rows(panel, pieces)[np.argsort(series, kind="stable")]
 
 
 def _unseen_notes(case: Case) -> list[str]:

@@ -1,18 +1,22 @@
 """Judge every series that was forecast, in groups that bound the memory."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from steadycast.arrays import Floats, Ints, run_means
+from steadycast.arrays import Floats
 from steadycast.checks.case import MOST_ORIGINS, Case
 from steadycast.checks.finding import Card
+from steadycast.checks.latest.judge import dormant
 from steadycast.checks.residuals.judge import tested_rows
 from steadycast.checks.shocks.episodes import shocked
 from steadycast.checks.shocks.story import Told, stories
 from steadycast.forecasting.tables import TableRows
-from steadycast.report.judging import judge_all
-from steadycast.report.verdict import most_pressing
+from steadycast.report.judging import judge_all, long_stopped, without_forecast
+from steadycast.report.total import past_totals
+from steadycast.report.verdict import at_stake, most_pressing
 
 _FORECASTS_KEPT = 400_000  # past forecasts in a group
 
@@ -22,26 +26,48 @@ class Audited(NamedTuple):
 
     case: Case
     forecasts: Floats  # (series, horizon, columns of the forecast table)
+    missing: set[int]  # the series without a forecast
+    dormant: set[int]
     cards: dict[int, Card]
+    stakes: Floats
     order: list[int]  # the most pressing first
     errors: Floats  # the typical size of a past forecast's error
+    totals: list[pl.DataFrame]  # past forecasts and actual values, summed by time
     stories: dict[int, list[Told]]
     residuals: list[TableRows]
     shocks: list[TableRows]
 
 
-def audit_series(case: Case, kept: Ints, forecasts: Floats) -> Audited:
-    """Judge these series of the case, which are those that have a forecast."""
-    found = Audited(case, forecasts, {}, [], np.full(len(case), np.nan), {}, [], [])
+def audit_series(case: Case, forecasts: Floats, failures: Mapping[int, str]) -> Audited:
+    """Judge the series of the case. Nothing is spent on those that have failed or stopped."""
+    cards = {series: without_forecast(reason) for series, reason in failures.items()}
+    kept = np.setdiff1d(np.arange(len(case)), list(failures))
+    stopped = {int(kept[place]): rows for place, rows in dormant(case.take(kept)).items()}
+    cards |= {series: long_stopped(case.periods(series, n)) for series, n in stopped.items()}
+    stakes, errors = np.full((2, len(case)), np.nan)
+    found = Audited(
+        case, forecasts, set(failures), set(stopped), cards, stakes, [], errors, [], {}, [], []
+    )
+    live = np.setdiff1d(kept, list(stopped))
     size = max(_FORECASTS_KEPT // (MOST_ORIGINS * case.horizon), 1)
-    for series in np.split(kept, range(size, len(kept), size)):
-        group = case.take(series)
-        cards, found.errors[series] = judge_all(group), group.typical_errors
-        found.cards.update(zip(series.tolist(), cards, strict=True))
+    for first in range(0, len(live), size):
+        group = case.take(series := live[first : first + size])
+        cards.update(zip(series.tolist(), judge_all(group), strict=True))
+        errors[series] = group.typical_errors
+        found.totals.extend(past_totals(group))
         found.stories.update({int(series[i]): told for i, told in group.once(stories).items()})
         found.residuals.extend(TableRows(series[i], rows) for i, rows in group.once(tested_rows))
         found.shocks.extend(TableRows(series[i], rows) for i, rows in group.once(shocked).rows)
-    # The history counts too, as a series that has collapsed has a small forecast.
-    history = run_means(np.abs(case.panel.values), case.panel.offsets)
-    sizes = np.fmax(np.abs(forecasts[:, :, 0]).mean(axis=1), history)
-    return found._replace(order=most_pressing(found.cards, sizes))
+    if not len(live):  # The tables need their columns.
+        idle = case.take(kept[:1])
+        found.residuals.extend(_none_of(idle.once(tested_rows)))
+        found.shocks.extend(_none_of(idle.once(shocked).rows))
+    expected = case.doubt.sum(axis=1)
+    stakes[kept] = [
+        at_stake(cards[s], expected[s], case.horizon * errors[s]) for s in kept.tolist()
+    ]
+    return found._replace(order=most_pressing(cards, stakes, failures))
+
+
+def _none_of(pieces: list[TableRows]) -> list[TableRows]:
+    return [TableRows(series[:0], {k: v[:0] for k, v in rows.items()}) for series, rows in pieces]

@@ -4,9 +4,20 @@ import numpy as np
 
 from steadycast.checks.advice import best_fixes
 from steadycast.checks.case import Case
-from steadycast.checks.finding import FLAGS, Card, Findings, Fix
+from steadycast.checks.finding import (
+    FAIL,
+    FLAGS,
+    NO_ACTION,
+    OK,
+    Card,
+    Finding,
+    Findings,
+    Fix,
+    skipped,
+)
 from steadycast.checks.registry import checks
 from steadycast.core.forecaster import Can
+from steadycast.wording import Reason, sentence
 
 _FALLBACK = "accuracy"  # takes the fix of a check that found no fault itself
 
@@ -17,6 +28,31 @@ def judge_all(case: Case) -> list[Card]:
     if Can.SPEED in case.model.can:
         _advise(case, found)
     return [{name: found[name][series] for name in found} for series in range(len(case))]
+
+
+def without_forecast(reason: str) -> Card:
+    """Return the findings of a series that could not be forecast."""
+    why = Reason.of(reason)
+    fault = Finding(
+        FAIL,
+        sentence(f"It has no forecast, as {why.cause}"),
+        sentence(why.advice) or "Supply its values, or plan it by hand.",
+        headline="This series has no forecast",
+    )
+    return _unchecked(skipped("it has no forecast", fault.advice), fault)
+
+
+def long_stopped(span: str) -> Card:
+    """Return the findings of a series that has been zero for so long, and is forecast so."""
+    fact = f"It has been zero for {span}, and is forecast at next to nothing."
+    others = skipped("it has stopped", NO_ACTION)
+    return _unchecked(
+        others._replace(brief=fact, headline="This series has stopped"), Finding(OK, fact)
+    )
+
+
+def _unchecked(finding: Finding, latest: Finding) -> Card:
+    return {check.name: finding for check in checks()} | {"latest": latest}
 
 
 def _advise(case: Case, found: dict[str, Findings]) -> None:

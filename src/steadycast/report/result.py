@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from steadycast.arrays import Floats
+import polars as pl
+
 from steadycast.checks.asymmetry import judge as asymmetry_judge
 from steadycast.checks.complexity import judge as complexity_judge
 from steadycast.checks.shocks import judge as shocks_judge
-from steadycast.core.batch import Batch
 from steadycast.errors import NoSeriesLeft
 from steadycast.forecasting.fits import Fits
+from steadycast.forecasting.forecasts import Forecasts
 from steadycast.io.formats.output import PathLike, check_destination, write_text
-from steadycast.models.fitted import Fitted, Run
-from steadycast.models.outlook import outlook
+from steadycast.io.table import texts
 from steadycast.report import results, verdict
 from steadycast.report.audited import Audited
 from steadycast.report.recipe import Recipe
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from steadycast.checks.stability.check import Stability
     from steadycast.checks.stress.check import Stress
     from steadycast.explanation.result import Explanation
+    from steadycast.io.formats.workbook import Sheet
 
 Checked = TypeVar("Checked")
 
@@ -45,7 +46,7 @@ class Audit(Result):
     forecast
         The forecast with its 80% and 95% intervals.
     overview
-        Each series' statuses side by side, the most pressing first.
+        Each series' statuses side by side and the error `at_stake`, the most pressing first.
     residuals
         The tests of each series' one-step errors.
     shocks
@@ -63,7 +64,8 @@ class Audit(Result):
     shocks = Table()
 
     audited: Audited
-    future: Floats | None  # (series, horizon, regressors), unless they were forecast
+    forecasts: Forecasts
+    several_targets: bool  # whether the series are columns, which may be of unlike things
     recipe: Recipe
     inputs: tuple[str, ...]  # the files that were read, the data first; "-" for one that is no file
 
@@ -96,18 +98,15 @@ class Audit(Result):
     def explanation(self) -> Explanation:
         from steadycast.explanation.explain import explain_runs
 
-        def run(fitted: Fitted, batch: Batch) -> Run:
-            future = None if self.future is None else self.future[batch.series]
-            return outlook(fitted, batch, self.audited.case.horizon, future).run
-
-        return explain_runs(self.panel, self.fits.map(run), self.failed)
+        runs = self.fits.map(lambda fitted, batch: self.audited.case.forecast(fitted, batch).run)
+        return explain_runs(self.panel, runs, self.failed)
 
     def headline(self) -> tuple[str, str]:
         """Return the verdict in a line, and the reasons for it."""
-        cards = list(self.audited.cards.values())
+        audited = self.audited
         if len(self.panel) > 1:
-            return verdict.panel_verdict(cards)
-        return verdict.series_verdict(cards[0])
+            return verdict.panel_verdict(audited.cards, audited.missing, audited.dormant)
+        return verdict.series_verdict(audited.cards[0])
 
     def describe(self) -> str:
         return "{}. {}".format(*self.headline()).strip()
@@ -130,6 +129,21 @@ class Audit(Result):
         if path is not None:
             write_text(page, path, self.inputs)
         return page
+
+    def sheets(self) -> dict[str, Sheet]:
+        """Return the findings, and the sheets of a plan with each series' status beside it."""
+        from steadycast.forecasting.sheets import plan_sheets
+        from steadycast.io.formats.workbook import Sheet
+
+        cards = [self.audited.cards[series] for series in range(len(self.panel))]
+        audited = {
+            "status": texts(list(map(verdict.overall, cards))),
+            "at_stake": pl.Series(self.audited.stakes, nan_to_null=True),
+            "what to do": texts(list(map(verdict.attention, cards))),
+        }
+        notes = [self.verdict, self.panel.description, *self.panel.notes, *self.notes]
+        plan = plan_sheets(self.forecasts, self.table("forecast"), notes, audited)
+        return {"findings": Sheet(self.table("findings"))} | plan
 
     def __repr__(self) -> str:
         if len(self.panel) > 1:

@@ -8,9 +8,10 @@ from steadycast.core.forecaster import Can
 from steadycast.explanation.result import Explanation
 from steadycast.forecasting.tables import coefficient_rows
 from steadycast.page.parts import Evidence, grid
-from steadycast.wording import listing, number
+from steadycast.wording import listing, number, percent
 
 _PARTS = {"seasonal": "Season", "transitory": "Recent swings, fading"}
+_WEIGHTLESS = 0.005
 
 
 def contributions(case: Case, explanation: Explanation) -> Evidence:
@@ -41,14 +42,17 @@ def model(case: Case) -> Evidence:
         return Evidence()
     ((fitted, columns),) = case.fits.map(lambda f, batch: (f, coefficient_rows(f, batch).columns))
     scale = fitted.transform.labels()[0]
-    form = fitted.structure()[0] + (f" on the {scale} scale" if scale else "")
-    members = [f"{name} {w[0]:.0%}" for name, w, _ in fitted.weighted_members() if w[0] > 0.005]
-    text = f"The fit is {form}."
-    if len(members) > 1:
-        text = (
-            f"The forecast blends {listing(members, len(members))}. The coefficients, one-step "
-            f"errors and shocks are those of {form}."
-        )
+    form = fitted.parametric.structure()[0] + (f" on the {scale} scale" if scale else "")
+    weights = sorted(((w[0], name) for name, w, _ in fitted.weighted_members()), reverse=True)
+    text, caption = f"The fit is {form}.", "Coefficients"
+    if fitted.parametric is not fitted:
+        members = [f"{name} {percent(weight)}" for weight, name in weights if weight > 0]
+        name, weight, _ = fitted.weighted_members()[0]
+        text = f"The forecast blends {listing(members, len(members))}. The checks judge the blend."
+        if not weight[0] > _WEIGHTLESS:
+            return Evidence([text])
+        text += f" The figures that follow are those of one member, {name}, which is {form}."
+        caption += f" of {name}"
     criteria = fitted.parametric.criteria()
     names = {"sigma2": "Error variance", "loglik": "log likelihood", "aicc": "AICc", "bic": "BIC"}
     known = [name for name in names if not np.isnan(criteria[name][0])]
@@ -62,4 +66,4 @@ def model(case: Case) -> Evidence:
             "Left out": [reason or None for reason in columns["left_out"]],
         }
     ).fill_nan(None)
-    return Evidence([text], grids=[grid("Coefficients", table)] if table.height else [])
+    return Evidence([text], grids=[grid(caption, table)] if table.height else [])

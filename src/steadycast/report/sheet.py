@@ -1,20 +1,28 @@
 """All that the page says of each series, short of the evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, ranges
-from steadycast.checks.case import LEVELS
+from steadycast.arrays import Bools, Floats, places
+from steadycast.checks.case import LEVELS, Case
 from steadycast.checks.finding import Card
 from steadycast.checks.shocks.story import Told
 from steadycast.page.dates import periods
 from steadycast.page.plot import Plot, Span, Trace, outline
 from steadycast.report.audited import Audited
-from steadycast.report.figures import Comparison, Tile, compare, forecast_tiles
-from steadycast.report.verdict import overall, series_verdict
+from steadycast.report.figures import (
+    Comparison,
+    Tile,
+    amount_tiles,
+    compare,
+    error_tile,
+    level_tiles,
+)
+from steadycast.report.verdict import action, attention, overall, series_verdict
+from steadycast.wording import number
 
 # The history drawn close up, in horizons and at least in rows; before that it may be thinned, so
 # that neither a series nor the whole page holds more than so many values.
@@ -27,45 +35,110 @@ class Sheet(NamedTuple):
     label: str
     status: str
     verdict: tuple[str, str]
+    attention: str
+    action: str
     card: Card
     tiles: list[Tile]
-    plot: Plot
+    plot: Plot | None
     story: list[Told]
+    assumed: list[str]  # what the forecast takes the regressors to be
     forecast: Floats  # (horizon, columns): the point, then the ends of each interval
-    earlier: Comparison
-    error: float
+    figure: float  # the forecast's total, or the last value of a level's
+    change: float  # of that, as a share
+    earlier: Comparison | None
 
 
-def sheets(audited: Audited) -> Iterator[Sheet]:
+def sheets(audited: Audited, levels: Bools) -> Iterator[Sheet]:
     """Yield each series' sheet, the most pressing first."""
-    case, order = audited.case, np.array(audited.order)
-    panel, horizon = case.panel, case.horizon
-    forecasts = audited.forecasts[order]
-    peaks = case.dates(order, panel.lengths[order] + forecasts[:, :, 0].argmax(axis=1))
-    lengths = panel.lengths[order] + horizon
-    times = panel.calendar.times(np.repeat(order, lengths), ranges(np.zeros_like(order), lengths))
+    case, kept = audited.case, np.array([s for s in audited.order if s not in audited.missing])
+    panel, horizon, forecasts = case.panel, case.horizon, audited.forecasts
+    stops, future = panel.lengths[kept], assumed_future(case)
+    peaks, lasts, finals = (
+        dict(zip(kept.tolist(), case.dates(kept, positions), strict=True))
+        for positions in (
+            stops + forecasts[kept, :, 0].argmax(axis=1),
+            case.ends[kept] - 1,
+            stops + horizon - 1,
+        )
+    )
+    lengths = stops + horizon
+    times = panel.calendar.times(np.repeat(kept, lengths), places(lengths))
     if times.dtype == pl.Datetime:
         times = times.dt.replace_time_zone(None)
-    axes = np.split(times.to_numpy(), lengths.cumsum()[:-1])
-    most = int(np.clip(_MOST_IN_PAGE // len(order), _FEWEST_VALUES, _MOST_VALUES))
-    for series, forecast, peak, axis in zip(order.tolist(), forecasts, peaks, axes, strict=True):
-        values = panel.values[panel.offsets[series] : panel.offsets[series + 1]]
-        frequency, card = panel.calendar.frequency(series), audited.cards[series]
-        earlier, error = compare(values, forecast[:, 0], frequency), audited.errors[series]
-        story, title = audited.stories.get(series, []), f"The next {periods(frequency, horizon)}"
-        yield Sheet(
+    axes = iter(np.split(times.to_numpy(), lengths.cumsum()[:-1]))
+    most = int(np.clip(_MOST_IN_PAGE // len(kept), _FEWEST_VALUES, _MOST_VALUES))
+    for series in audited.order:
+        card, forecast, story = (
+            audited.cards[series],
+            forecasts[series],
+            audited.stories.get(series, []),
+        )
+        sheet = Sheet(
             series=series,
             label=panel.label(series),
             status=overall(card),
             verdict=series_verdict(card),
+            attention=attention(card),
+            action=action(card),
             card=card,
-            tiles=forecast_tiles(forecast[:, 0], earlier, peak, error, frequency),
-            plot=_plot(title, axis, values, forecast, story, most),
+            tiles=[],
+            plot=None,
             story=story,
+            assumed=[],
             forecast=forecast,
-            earlier=earlier,
-            error=error,
+            figure=np.nan,
+            change=np.nan,
+            earlier=None,
         )
+        if series in audited.missing:
+            yield sheet
+            continue
+        rows, point = slice(*panel.offsets[series : series + 2]), forecast[:, 0]
+        frequency, last = panel.calendar.frequency(series), case.last_values[series]
+        if levels[series]:
+            tiles = level_tiles(last, lasts[series], forecast[-1], finals[series])
+            sheet = sheet._replace(
+                figure=point[-1], change=Comparison(point[-1], last, 1, False).change
+            )
+        else:
+            earlier = compare(panel.values[rows], point, frequency)
+            tiles = amount_tiles(point, earlier, peaks[series], frequency)
+            sheet = sheet._replace(figure=point.sum(), change=earlier.change, earlier=earlier)
+        title = f"The next {periods(frequency, horizon)}"
+        yield sheet._replace(
+            tiles=[*tiles, error_tile(audited.errors[series], point, frequency)],
+            plot=_plot(title, next(axes), panel.values[rows], forecast, story, most),
+            assumed=_assumed(panel.regressor_names, future[series], panel.regressors[rows]),
+        )
+
+
+def assumed_future(case: Case) -> Floats:
+    """Return the (series, horizon, regressors) values that the forecasts rest on, or NaN."""
+    if case.future is not None:
+        return case.future
+    future = np.full((len(case), case.horizon, len(case.panel.regressor_names)), np.nan)
+    for series, own in case.fits.map(
+        lambda fit, batch: (batch.series, case.forecast(fit, batch).future)
+    ):
+        future[series] = own
+    return future
+
+
+def _assumed(names: Sequence[str], future: Floats, past: Floats) -> list[str]:
+    """Set each regressor's future values beside its latest."""
+    lines = []
+    for name, ahead, before in zip(names, future.T, past[-len(future) :].T, strict=True):
+        ahead, before = ahead[~np.isnan(ahead)], before[~np.isnan(before)]
+        if len(ahead):
+            line = f"{name} is {number(ahead.mean())}"
+            if ahead.min() < ahead.max():
+                line += f" on average, from {number(ahead.min())} to {number(ahead.max())}"
+            lines.append(
+                f"{line}; lately it averaged {number(before.mean())}."
+                if len(before)
+                else f"{line}."
+            )
+    return lines
 
 
 def _plot(

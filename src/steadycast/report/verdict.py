@@ -1,13 +1,13 @@
 """What the findings come to together: a status, a verdict in words, and an order of attention."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping
 
 import numpy as np
 import polars as pl
 
 from steadycast.arrays import Floats
-from steadycast.checks.finding import FAIL, FLAGS, OK, SKIPPED, UNCLEAR, WARN, Card
+from steadycast.checks.finding import FAIL, FLAGS, OK, SKIPPED, UNCLEAR, WARN, Card, Finding
 from steadycast.checks.registry import checks
 from steadycast.core.panel import Panel
 from steadycast.io.table import texts
@@ -18,18 +18,19 @@ STATUSES = {FAIL: "Fail", WARN: "Warning", UNCLEAR: "Unclear", SKIPPED: "Skipped
 _HEADLINES = {
     FAIL: "Do not rely on this forecast as it stands",
     WARN: "Use this forecast with care",
-    UNCLEAR: "This forecast shows no fault, but no proof of its worth",
+    UNCLEAR: "This forecast beats simple rules, but its ranges are not proven",
     SKIPPED: "This forecast could not be put to the test",
     OK: "This forecast has a good record",
 }
 _OUTCOMES = {
     FAIL: "should not be relied on",
     WARN: "should be used with care",
-    UNCLEAR: "showed no fault, but no proof either",
+    UNCLEAR: "showed no fault, but may be no better than a simple rule",
     SKIPPED: "could not be put to the test",
     OK: "had a good record",
 }
 _MOST_REASONS = 2
+_ACCURACY = "accuracy"
 
 
 def flagged(card: Card) -> list[str]:
@@ -47,19 +48,21 @@ def overall(card: Card) -> str:
     return essential.pop() if len(essential) == 1 else UNCLEAR
 
 
-def most_pressing(cards: Mapping[int, Card], sizes: Floats) -> list[int]:
-    """Order series by status, with urgent faults first in each; then by size times faults."""
-    ranks, urgent = list(STATUSES), {check.name for check in checks() if check.urgent}
+def at_stake(card: Card, expected: float, past: float) -> float:
+    """Return the error that the model expects over the horizon, widened by any faults.
 
-    def key(series: int) -> tuple[int, bool, float]:
-        card, faults = cards[series], flagged(cards[series])
-        return (
-            ranks.index(overall(card)),
-            urgent.isdisjoint(faults),
-            -sizes[series] * max(len(faults), 1),
-        )
+    With a fault it is at least that of past forecasts, plus what the findings put on it.
+    """
+    faults = [card[name].stake for name in flagged(card)]
+    return float(np.fmax(expected, past) + max(faults) if faults else expected)
 
-    return sorted(cards, key=key)
+
+def most_pressing(cards: Mapping[int, Card], stakes: Floats, missing: Container[int]) -> list[int]:
+    """Order series: those without a forecast, those with a gross fault, and then by stake."""
+    amounts = np.nan_to_num(stakes).tolist()
+    return sorted(
+        cards, key=lambda s: (s not in missing, overall(cards[s]) != FAIL, -amounts[s], s)
+    )
 
 
 def findings_table(panel: Panel, cards: Mapping[int, Card]) -> pl.DataFrame:
@@ -75,40 +78,68 @@ def findings_table(panel: Panel, cards: Mapping[int, Card]) -> pl.DataFrame:
     return panel.table(np.repeat(list(cards), len(checks())), columns)
 
 
-def overview_table(panel: Panel, cards: Mapping[int, Card], order: list[int]) -> pl.DataFrame:
+def overview_table(
+    panel: Panel, cards: Mapping[int, Card], order: list[int], stakes: Floats
+) -> pl.DataFrame:
     """One row for each series, in this order, with a column for each check."""
     ranked = [cards[series] for series in order]
+    columns = {"status": texts(list(map(overall, ranked))), "at_stake": stakes[order]}
     statuses = {name: texts([card[name].status for card in ranked]) for name in ranked[0]}
-    return panel.table(np.array(order), {"status": texts(list(map(overall, ranked))), **statuses})
+    return panel.table(np.array(order), columns | statuses)
+
+
+def deciding(card: Card) -> Finding:
+    """Return the finding that the verdict rests on: the first fault, or else the accuracy."""
+    return card[next(iter(flagged(card)), _ACCURACY)]
+
+
+def action(card: Card) -> str:
+    """Say what to do about a series."""
+    if fixes := [finding.fix for finding in card.values() if finding.fix]:
+        best = max(fixes, key=lambda fix: fix.gain)
+        return f"{best.words} Use {best.change.options}."
+    return deciding(card).advice or "Use the forecast, and leave room for its ranges."
+
+
+def attention(card: Card) -> str:
+    """Say what is wrong with a series and what to do, if it needs attention."""
+    main = deciding(card)
+    return f"{main.brief or main.fact} {action(card)}" if main.status in FLAGS else ""
 
 
 def series_verdict(card: Card) -> tuple[str, str]:
-    """Return a headline, and its reasons without jargon. They always include the accuracy."""
+    """Return a headline, and its reasons without jargon. They include any accuracy measured."""
     status, faults = overall(card), flagged(card)
     if {"latest", "shocks"} <= set(faults):
         faults.remove("shocks")  # Both tell of the same values.
-    first, *others = (check.name for check in checks() if check.essential)
-    named = [*faults[:_MOST_REASONS], first]
+    named = faults[:_MOST_REASONS]
+    if not faults or card[_ACCURACY].status != SKIPPED:
+        named.append(_ACCURACY)
     if not faults:
-        named += [name for name in others if card[name].status == UNCLEAR]
+        named += [c.name for c in checks() if c.essential and card[c.name].status == UNCLEAR]
     reasons = [card[name].brief or card[name].fact for name in dict.fromkeys(named)]
     if status == OK:
         reasons.append("Its ranges held, and no check found a fault.")
     if fixes := [finding.fix for finding in card.values() if finding.fix]:
         reasons.append(max(fixes, key=lambda fix: fix.gain).words)
-    return _HEADLINES[status], " ".join(reasons)
+    return deciding(card).headline or _HEADLINES[status], " ".join(reasons)
 
 
-def panel_verdict(cards: Sequence[Card]) -> tuple[str, str]:
+def panel_verdict(
+    cards: Mapping[int, Card], missing: Container[int], dormant: Container[int]
+) -> tuple[str, str]:
     """Return a headline, and the counts behind it."""
-    totals, n = Counter(map(overall, cards)), len(cards)
-    parts = [f"{totals[status]:,} {words}" for status, words in _OUTCOMES.items() if totals[status]]
+    judged = [card for s, card in cards.items() if s not in missing and s not in dormant]
+    totals, n = Counter(map(overall, judged)), len(cards)
+    absent, idle = (sum(series in each for series in cards) for each in (missing, dormant))
+    counts = {"got no forecast": absent} | {words: totals[s] for s, words in _OUTCOMES.items()}
+    counts["stopped long ago and can be left alone"] = idle
     headline = f"None of {count(n, 'forecast')} needs attention"
-    if needy := totals[FAIL] + totals[WARN]:
+    if needy := absent + totals[FAIL] + totals[WARN]:
         verb = "needs" if needy == 1 else "need"
-        headline = f"{needy:,} of {count(n, 'forecast')} {verb} attention"
-    sentences = [f"{'; '.join(parts)}."]
-    ratios = np.array([card["accuracy"].value for card in cards])
+        headline = f"{needy:,} of {count(n, 'series' if absent else 'forecast')} {verb} attention"
+    sentences = [f"{'; '.join(f'{k:,} {words}' for words, k in counts.items() if k)}."]
+    ratios = np.array([card[_ACCURACY].value for card in judged])
     if len(ratios := ratios[~np.isnan(ratios)]):
         sentences.append(
             f"Tried on the past, {int((ratios < 1).sum()):,} of {len(ratios):,} had a lower error "

@@ -21,6 +21,7 @@ from steadycast.evaluation.record import Forecasts
 from steadycast.evaluation.recording import play
 from steadycast.evaluation.stacking import join_records
 from steadycast.forecasting.hierarchy.forecast import model_for_sums
+from steadycast.forecasting.hierarchy.members import totals_in
 from steadycast.forecasting.hierarchy.nodes import to_one_end, with_sums
 from steadycast.forecasting.hierarchy.reconcile import Limits, follow, reconcile
 from steadycast.forecasting.hierarchy.tree import Tree
@@ -90,6 +91,8 @@ class Reconciled(Trial):
 def nodes_of(panel: Panel, hierarchy: Any) -> tuple[Panel, Tree]:
     """Return the series and their sums, all ending together, and how they add up."""
     panel = to_one_end(panel)
+    if len(totals := totals_in(panel)):
+        panel = panel.take(np.delete(np.arange(len(panel)), totals))
     tree = Tree.of(panel, check_groupings(hierarchy) or ())
     return with_sums(panel, tree), tree
 

@@ -11,25 +11,21 @@ from steadycast.arrays import Bools, Floats, run_means, run_rms
 from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case, origins_of, reach_of
 from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
-from steadycast.checks.gain import gain_over
+from steadycast.checks.gain import TIE, Gain, gain_over
 from steadycast.checks.registry import Check
-from steadycast.core.windows import Windows
 from steadycast.evaluation.recording import with_realised
-from steadycast.evaluation.rules import MEAN, NAIVE, SEASONAL_NAIVE, simple_rules
+from steadycast.evaluation.rules import DRIFT, MEAN, NAIVE, SEASONAL_NAIVE
 from steadycast.evaluation.significance import SIGNIFICANCE
 from steadycast.models.choice import DEFAULT, from_name
 from steadycast.models.inputs import realised_columns
 from steadycast.page.dates import noun
 from steadycast.page.parts import Evidence, grid
 from steadycast.page.plot import Colour, Plot, Trace
-from steadycast.wording import count, p_value, percent
+from steadycast.wording import count, number
 
-# Ratios of the RMSE to the rule's. Between the first two it is a tie, whatever the test says.
-_BETTER, _WORSE, _FAR_WORSE = 0.98, 1.05, 1.5
+# Ratios of the RMSE to the rule's: a loss that matters, and one that is gross.
+_WORSE, _FAR_WORSE = 1.05, 1.5
 _NEXT_STEP_P, _CERTAIN_P = 0.005, 0.001
-# A pass needs a decisive record; or a good one, and a forecast that departs from last season by
-# enough to gain from it. On held-out data that foretells a lower error, and the record alone not.
-_DECISIVE_P, _GOOD_P, _DEPARTURE = 0.005, 0.2, 0.9
 _RULE_WORDS = {
     "naive": "repeating the last value",
     "seasonal-naive": "repeating the last season",
@@ -39,31 +35,30 @@ _RULE_WORDS = {
 
 
 class Standing(NamedTuple):
-    """A series' past forecasts against its best rule's: over the horizon, and one step ahead."""
+    """A series' past forecasts against its best rule's."""
 
     rule: str
     origins: int
     reach: int
-    ratio: float
-    p: float  # that the model is better
-    next_ratio: float
-    next_p: float
-    departure: float  # of the forecast being judged from last season's values, in typical errors
+    whole: Gain
+    near: Gain  # one step ahead
+    far: Gain  # in the later half of the horizon
+    naive: Gain  # over the whole horizon, against the last value
 
 
 def standings(case: Case) -> dict[int, Standing]:
     if (trial := case.trial) is None:
         return {}
-    ours, theirs, names = trial[case.model.name].point, trial.best.point, trial.best.names
-    whole = gain_over(trial, ours, theirs, trial.overlap(case.horizon))
-    near = gain_over(trial, ours[:, :1], theirs[:, :1], trial.overlap(1))
-    now = Windows.from_start(case.recent, trial.series, case.recent.lengths[trial.series])
-    rules = simple_rules(now, case.horizon, case.seasons)
-    ruled = rules.get(SEASONAL_NAIVE, rules[NAIVE])
-    gaps = np.abs(case.point[trial.series] - ruled).mean(axis=1)
-    departure = gaps / np.fmax(case.typical_errors[trial.series], gaps / 1e6 + 1e-300)
-    columns = names, origins_of(trial), reach_of(trial), *whole[:2], *near[:2], departure
-    rows = zip(trial.series.tolist(), *(column.tolist() for column in columns), strict=True)
+    ours, theirs, overlap = trial[case.model.name].point, trial.best.point, trial.overlap
+    later = np.where(np.arange(trial.horizon) < case.horizon // 2, np.nan, ours)
+    gains = (
+        gain_over(trial, ours, theirs, overlap(case.horizon)),
+        gain_over(trial, ours[:, :1], theirs[:, :1], overlap(1)),
+        gain_over(trial, later, theirs, overlap(case.horizon)),
+        gain_over(trial, ours, trial[NAIVE].point, overlap(case.horizon)),
+    )
+    columns = trial.series, trial.best.names, origins_of(trial), reach_of(trial)
+    rows = zip(*(column.tolist() for column in columns), *map(Gain.each, gains), strict=True)
     return {series: Standing(*row) for series, *row in rows if series not in case.untried}
 
 
@@ -75,66 +70,55 @@ def judge(case: Case) -> Findings:
 
 
 def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding:
-    rule, origins, reach, ratio, p, next_ratio, next_p, departure = standing
-    gap = f"{_against(ratio)} {_rule_words(case, series, rule)}"
-    fact = f"Over {count(origins, 'past forecast')}{given}, its error (RMSE) was {gap}"
-    fact += ", the best simple rule"
-    brief = f"Tried on the past, its error was {gap}"
-    finding = partial(Finding, value=ratio, brief=f"{brief}.")
-    trailing = "Do not count on it to beat that rule."
-    if ratio > _WORSE and 1 - p < SIGNIFICANCE:
-        status = FAIL if ratio > _FAR_WORSE and 1 - p < _CERTAIN_P else WARN
-        return finding(status, f"{fact} ({p_value(1 - p)}).", trailing)
-    if min(ratio, next_ratio) > _WORSE and 1 - next_p < _NEXT_STEP_P:
-        near = f"Just {case.periods(series, 1)} ahead it was {_against(next_ratio)} that rule"
-        return finding(WARN, f"{fact}. {near} ({p_value(1 - next_p)}).", trailing)
-    if _BETTER <= ratio <= 1 / _BETTER:
-        return finding(UNCLEAR, f"{fact}: a tie.", trailing, brief=f"{brief}: a tie.")
-    if reach < case.horizon:
-        limit = f"only {reach:,} of the {case.periods(series, case.horizon)} ahead"
+    """Pass a model whose error is lower than the best rule's, by more than chance."""
+    rule, origins, reach, whole, near, far, naive = standing
+    rival, horizon = _rule_words(case, series, rule), case.horizon
+    fact = f"Over {count(origins, 'past forecast')}{given}, its error (RMSE) was "
+    fact += f"{whole.words(f'{rival}, the best simple rule')}."
+    if horizon > 1 and not np.isnan(near.ratio):
+        fact += f" {case.periods(series, 1)} ahead it was {near.words()}"
+        if not np.isnan(far.p):
+            start = f"{horizon // 2 + 1:,} to " if horizon // 2 + 1 < reach else ""
+            fact += f", and {start}{case.periods(series, reach)} ahead {far.words()}"
+        fact += "."
+    brief = f"Tried on the past, its error was {whole.words(rival)}."
+    finding = partial(Finding, fact=fact, value=whole.ratio, brief=brief)
+    trailing = f"Compare it with {rival} before you use it."
+    # The rule was picked with hindsight, so a loss to it needs stronger evidence than a gain.
+    if whole.ratio > _WORSE and 1 - whole.p < SIGNIFICANCE / 2:
+        gross = whole.ratio > _FAR_WORSE and 1 - whole.p < _CERTAIN_P
+        return finding(FAIL if gross else WARN, advice=trailing)
+    if min(whole.ratio, near.ratio) > _WORSE and 1 - near.p < _NEXT_STEP_P:
+        return finding(WARN, advice=trailing)
+    if reach < horizon:
+        limit = f"That covers only {reach:,} of the {case.periods(series, horizon)} ahead."
         return finding(
             UNCLEAR,
-            f"{fact}, but the data lets them reach {limit}.",
-            f"Use a horizon of {reach:,} or less, or treat the later forecasts as untested.",
-            brief=f"{brief}, but that covers {limit}.",
+            fact=f"{fact} {limit}",
+            advice=f"Use a horizon of {reach:,} or less, or treat the later forecasts as untested.",
+            brief=f"{brief} {limit}",
+            headline="The data is too short to test this forecast to its end",
         )
-    proven = p < _DECISIVE_P or (p < _GOOD_P and departure > _DEPARTURE)
-    if p < SIGNIFICANCE and not proven:
-        usual = _rule_words(case, series, SEASONAL_NAIVE if case.seasons[series] > 1 else NAIVE)
-        close = f"but this time it forecasts much the same as {usual}"
-        advice = "Expect little gain over that."
-        return finding(
-            UNCLEAR, f"{fact} ({p_value(p)}), {close}.", advice, brief=f"{brief}, {close}."
-        )
-    if not proven:
-        doubt = f"a gap that chance could explain ({p_value(p if ratio < 1 else 1 - p)})"
-        if ratio > 1 and 1 - p < SIGNIFICANCE:
-            doubt = "a steady gap, but a slight one"
-        else:
-            brief += ", which could be chance"
-        return finding(UNCLEAR, f"{fact}, {doubt}.", trailing, brief=f"{brief}.")
-    if p >= SIGNIFICANCE:
-        likely = f"a gap that is likely but not sure to be real ({p_value(p)})"
-        return finding(OK, f"{fact}, {likely}.", "Compare the two again as data arrives.")
-    return finding(OK, f"{fact} ({p_value(p)}).")
+    if whole.high < 1:
+        return finding(OK)
+    # Of rules that it cannot be told from, the last value is the one that people compare with.
+    if rule == DRIFT and not naive.high < 1:
+        rule, rival, whole = NAIVE, _RULE_WORDS[NAIVE], naive
+    if rule == NAIVE:
+        rival += f", {number(case.last_values[series], 4)}"
+    headline, advice = f"A tie: this forecast is as good as {rival}", "Use it for its ranges."
+    if not 1 / TIE < whole.ratio < TIE:
+        headline = f"This forecast {'leads' if whole.ratio < 1 else 'trails'} {rival}"
+        headline += ", but that may be luck"
+        advice = "Use it, and compare again as data arrives." if whole.ratio < 1 else trailing
+    brief = f"Tried on the past, its error was {whole.words(_rule_words(case, series, rule))}."
+    return finding(UNCLEAR, advice=advice, brief=f"{brief} {advice}", headline=headline)
 
 
 def _rule_words(case: Case, series: int, rule: str) -> str:
-    if rule == "seasonal-naive" and case.seasons[series] > 1:
+    if rule == SEASONAL_NAIVE and case.seasons[series] > 1:
         return f"repeating the last {case.periods(series, int(case.seasons[series]))}"
     return _RULE_WORDS[rule]
-
-
-def _against(ratio: float) -> str:
-    """Word a ratio of errors, up to the name of the rival."""
-    if abs(ratio - 1) < 0.0005:
-        return "the same as that of"
-    if ratio >= 1000:
-        return "over 1,000 times that of"
-    if ratio >= 2:
-        return f"{ratio:.1f} times that of"
-    share = percent(abs(ratio - 1), 1 if abs(ratio - 1) < 0.1 else 0)
-    return f"{share} {'lower' if ratio < 1 else 'higher'} than that of"
 
 
 def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
@@ -149,7 +133,7 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
     rivals = {DEFAULT: wanting}
     if len(panel.regressor_names) == len(panel.auxiliary):
         for series, standing in case.once(standings).items():
-            if standing.ratio > _FAR_WORSE and standing.rule != MEAN:
+            if standing.whole.ratio > _FAR_WORSE and standing.rule != MEAN:
                 rivals.setdefault(standing.rule, np.zeros(len(case), dtype=bool))[series] = True
     for name in sorted(rivals.keys() - {model.name}):
         rival = from_name(name, season_length=model.season_length)
@@ -183,9 +167,9 @@ def evidence(case: Case) -> Evidence:
     table = pl.DataFrame({"Forecast": list(points), **scores}).drop_nans().sort("RMSE")
     first, last = case.dates([0, 0], case.unseen + trial.windows.stops[[0, -1]] - 1)
     text = (
-        f"The model was fitted afresh at {standing.origins} dates from {first} to {last}, each "
-        "time to the data known by then. The p-value is that of a Diebold-Mariano test on the same "
-        "errors as the figure."
+        f"Forecasts were made at {standing.origins} dates from {first} to {last}, each from the "
+        "data known by then. A likely range is a 90% interval, and the model passes if all of that "
+        "range is lower than the rule's error."
     )
     return Evidence([text], plots, [grid("Errors of past forecasts, lowest first", table)])
 

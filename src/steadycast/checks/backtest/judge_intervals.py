@@ -9,16 +9,18 @@ from steadycast.arrays import Floats, run_means, run_sums
 from steadycast.checks.case import LEVELS, Case, origins_of, reach_of
 from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Finding, Findings, skipped
 from steadycast.checks.registry import Check
+from steadycast.evaluation.rules import is_sparse
 from steadycast.evaluation.scores import covered
-from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
 from steadycast.page.dates import noun
 from steadycast.page.parts import Evidence
 from steadycast.page.plot import Colour, Plot, Trace
-from steadycast.wording import count, p_value, percent
+from steadycast.probability import normal_quantile
+from steadycast.wording import number, p_value, percent
 
 _SHORTFALL = 0.05  # of an interval's coverage, below which it does not matter
 _FAR_TOO_NARROW, _CERTAIN_P = 0.7, 0.001  # the 95% interval's coverage, and its test
-_FEWEST_FOR_PASS = 15  # origins
+_FAR_TOO_WIDE = 2.0  # times the width that the errors called for
 
 
 def too_few(share: Floats, trials: Floats, level: float) -> Floats:
@@ -42,11 +44,30 @@ def judge(case: Case) -> Findings:
             share, near = hits.sum(axis=1) / cases.sum(axis=1), hits[:, 0] / cases[:, 0]
             tests = too_few(share, trials, level), too_few(near, cases[:, 0], level)
             figures.append([share, tests[0], near, tests[1]])
-    rows = zip(trial.series.tolist(), np.transpose(figures), origins, reach, strict=True)
+    rows = zip(trial.series.tolist(), np.transpose(figures), _excess(case), reach, strict=True)
     return {series: _finding(case, series, *row) for series, *row in rows} | found
 
 
-def _finding(case: Case, series: int, figures: Floats, origins: int, reach: int) -> Finding:
+def _excess(case: Case) -> Floats:
+    """Return how many times wider the first interval was than it needed to be, if surely wider.
+
+    It is set against normal errors of the same mean size, which those of sparse series are not.
+    """
+    assert case.trial is not None
+    trial, name = case.trial, case.model.name
+    low, high = (trial.column(name, f"{end}_{LEVELS[0]}") for end in ("lo", "hi"))
+    promised = (high - low) / (np.sqrt(2 * np.pi) * normal_quantile((100 + LEVELS[0]) / 200))
+    promised, sizes = (
+        np.where(trial.scored.any(axis=1), np.where(trial.scored, x, 0).cumsum(1)[:, -1], np.nan)
+        for x in (promised, np.abs(case.errors))
+    )
+    sure = diebold_mariano(sizes - promised, trial.offsets, trial.overlap(case.horizon))
+    needed = run_means(sizes, trial.offsets)
+    judged = (sure < SIGNIFICANCE) & (needed > 0) & ~is_sparse(case.panel)[trial.series]
+    return run_means(promised, trial.offsets) / np.where(judged, needed, np.nan)
+
+
+def _finding(case: Case, series: int, figures: Floats, excess: float, reach: int) -> Finding:
     """Judge the shares held and their p-values, over the horizon and one step ahead."""
     held, held_p, near, near_p = figures
     if np.isnan(held).any():
@@ -64,7 +85,7 @@ def _finding(case: Case, series: int, figures: Floats, origins: int, reach: int)
         status = FAIL if held[-1] < _FAR_TOO_NARROW and p < _CERTAIN_P else WARN
         return finding(status, f"{fact}, fewer than they promise ({p_value(p)}).", wider)
     place = int(np.argmin(near_p))
-    if short.any() and (p := len(LEVELS) * near_p[place]) < SIGNIFICANCE / 2:
+    if short.any() and (p := len(LEVELS) * near_p[place]) < SIGNIFICANCE / 4:
         return finding(
             WARN,
             f"{fact}. Just {case.periods(series, 1)} ahead, the {LEVELS[place]}% interval held "
@@ -74,10 +95,15 @@ def _finding(case: Case, series: int, figures: Floats, origins: int, reach: int)
     margin = "Leave some margin, and check again as data arrives."
     if short.any():
         return finding(UNCLEAR, f"{fact}, a shortfall that chance could explain.", margin)
-    if origins < _FEWEST_FOR_PASS or reach < case.horizon:
-        limit = f"{count(origins, 'forecast')} up to {case.periods(series, reach)} ahead"
+    if excess > _FAR_TOO_WIDE and held[0] > held[1] - _SHORTFALL:
+        wide = f"about {number(excess, 2)} times as wide as its errors called for"
+        advice = "Plan for a narrower range, unless you expect a rougher spell."
+        brief = f"Its ranges were {wide}."
+        return finding(WARN, f"{fact}: they were {wide}.", advice, brief=brief)
+    if reach < case.horizon:
+        limit = f"those reach only {case.periods(series, reach)} ahead"
         brief = "There is too little data to test its ranges."
-        return finding(UNCLEAR, f"{fact}, but {limit} are too few to tell.", margin, brief=brief)
+        return finding(UNCLEAR, f"{fact}, but {limit}.", margin, brief=brief)
     return finding(OK, f"{fact}.")
 
 

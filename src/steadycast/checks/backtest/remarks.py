@@ -8,7 +8,8 @@ import polars as pl
 
 from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.backtest.variants import spans
-from steadycast.checks.backtest.verdict import of_series, relative
+from steadycast.checks.backtest.verdict import contenders, of_series, relative
+from steadycast.checks.gain import TIE, total_gain
 from steadycast.evaluation.comparison import best_of
 from steadycast.evaluation.rules import NAIVE
 from steadycast.evaluation.scores import Scores, pool, tally
@@ -41,16 +42,37 @@ def on_regressors(table: pl.DataFrame) -> list[str]:
     return lines
 
 
-def on_best(trial: Trial) -> list[str]:
-    """Name the most accurate of several forecasters."""
-    names = [name for name in trial.forecasts if name != NAIVE and not trial[name].direction_only]
-    if len({*names} - {trial.baseline}) < 2 or not trial.comparable.any():
-        return []
-    winners, wins = np.unique(best_of(trial, names).names.astype(str), return_counts=True)
-    where = f" in {of_series(wins.max(), len(trial.series))}" if len(trial.series) > 1 else ""
-    return [
-        f"Of the {len(names)} forecasters, {winners[wins.argmax()]} has the lowest RMSE{where}."
-    ]
+def on_best(trial: Trial) -> tuple[str, str] | None:
+    """Set the forecaster with the lowest total error against the next: a headline and its figures.
+
+    A lone forecaster is set against its baseline.
+    """
+    names = [name for name in contenders(trial) if not trial[name].direction_only]
+    if not names or not trial.comparable.any():
+        return None
+    errors = {name: np.abs(trial.actual - trial[name].point)[trial.scored].sum() for name in names}
+    first, *others = sorted(names, key=lambda name: errors[name])
+    if others:
+        rival, theirs = others[0], trial[others[0]].point
+    else:
+        rivals = [name for name in trial.rivals if name != first]
+        best = best_of(trial, rivals)
+        rules, theirs = set(best.names), best.point
+        rival = rules.pop() if len(rules) == 1 else "the best simple rule"
+    gain = total_gain(trial, trial[first].point, theirs)
+    figures = f"The total error of {first} is {gain.words(rival)}"
+    if gain.ratio == 1:
+        return f"{first} and {rival} are tied", f"{figures}."
+    if gain.high < 1 or gain.low > 1:
+        finding = "more" if gain.ratio < 1 else "less"
+        return f"{first} is {finding} accurate than {rival}", f"{figures}."
+    doubt = "Chance could explain that"
+    if isnan(gain.p):
+        doubt = "There are too few cutoffs and series to rule out chance"
+    way = "ahead of" if gain.ratio < 1 else "behind"
+    if max(gain.ratio, 1 / gain.ratio) < TIE:
+        return f"There is no clear winner between {first} and {rival}", f"{figures}. {doubt}."
+    return f"{first} is {way} {rival}, but that is not proven", f"{figures}. {doubt}."
 
 
 def on_revisions(table: pl.DataFrame, names: list[str]) -> list[str]:

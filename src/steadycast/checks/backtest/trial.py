@@ -30,6 +30,7 @@ class Trial(Record):
 
     models: Mapping[str, Model]
     refit: bool = True
+    most_fits: int | None = None  # for each series, if not one at every origin
     threads: int | None = None
     predict: Predict = with_realised
     baseline: str | None = None  # the forecaster to beat; by default each series' best simple rule
@@ -77,9 +78,8 @@ class Trial(Record):
     def play(self, model: Model, windows: Windows | None = None) -> Forecasts:
         """Forecast with another model from the same origins, or from these in other data."""
         windows = windows or self.windows
-        return play(
-            model, windows, self.horizon, self.readout, self.threads, self.refit, self.predict
-        )
+        settings = self.threads, self.refit, self.predict, self.most_fits
+        return play(model, windows, self.horizon, self.readout, *settings)
 
     def joined_by(self, models: Mapping[str, Model]) -> Trial:
         """Return the trial with these models added, or in place of those of the same names."""

@@ -198,6 +198,8 @@ def setting(trial: Trial) -> str:
     if windows.starts.any():
         rows = f"the last {(windows.stops - windows.starts).max():,} rows"
     how = f"refitted on {rows}" if trial.refit else f"with the first fit frozen and run on {rows}"
+    if trial.most_fits:
+        how += f" at up to {trial.most_fits} of a series' origins, and run on in between"
     return f"{made}, {how}."
 
 

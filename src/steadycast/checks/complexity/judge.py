@@ -1,87 +1,93 @@
-"""The audit's finding on complexity: too many regressors, or errors that grow too much."""
+"""The audit's finding on complexity: too many regressors, or a fit that flatters itself."""
 
 from functools import partial
-from typing import Any
 
+import numpy as np
+
+from steadycast.arrays import Floats
 from steadycast.checks.case import Case, attempt, reasons_of
 from steadycast.checks.complexity.check import Complexity, complexity
 from steadycast.checks.complexity.verdict import crowding
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Finding, Findings, skipped
+from steadycast.checks.gain import Gain, gain_over
 from steadycast.checks.registry import Check
 from steadycast.checks.shocks.episodes import shocked
 from steadycast.checks.stability.judge import changed
+from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import NoSeriesLeft
-from steadycast.page.parts import Evidence
-from steadycast.wording import Reason, count, p_value, sentence
+from steadycast.evaluation.rules import is_sparse
+from steadycast.models.fitted import Fitted
+from steadycast.wording import Reason, sentence
 
 _BY_ACCURACY = "Judge the model by its accuracy."
-_ROWS_PER_PARAMETER = 30  # beyond which even a wide search overfits little
 _COUNTABLE = Can.COEFFICIENTS | Can.RESIDUALS
+_FLATTERING = 1.5  # the RMSE of real forecasts over that of the fit
 
 
 def measure(case: Case) -> Complexity | NoSeriesLeft:
-    model = case.model.parametric
-    return attempt(lambda: complexity(case.recent, model, repeats=0, threads=case.threads))
+    return attempt(lambda: complexity(case.recent, case.model, repeats=0, threads=case.threads))
 
 
 def judge(case: Case) -> Findings:
+    """Set the backtest's one-step errors against those of the fit itself on the same dates."""
     if _COUNTABLE not in case.model.can:
         finding = skipped("the model shows no coefficients to count", _BY_ACCURACY)
         return dict.fromkeys(range(len(case)), finding)
-    result = case.once(measure)
-    found = {series: skipped(reason) for series, reason in reasons_of(result).items()}
-    if isinstance(result, NoSeriesLeft):
-        return found
-    kept = [series for series in range(len(case)) if series not in found]
-    # With no regressors to blame, a change in the series explains growing errors better.
-    excused = changed(case)
-    for series, episodes in case.once(shocked).episodes.items():
-        excused[series] |= 3 * episodes[-1].last >= 2 * case.ends[series]  # among the new data
-    if case.panel.regressor_names:
-        excused[:] = False
+    found = {series: skipped(reason) for series, reason in case.untried.items()}
+    if (trial := case.trial) is not None:
+        series = trial.windows.series
+        rows = (case.panel.offsets[:-1] + case.unseen)[series] + trial.windows.stops
+        ours, fitted = trial[case.model.name].point[:, :1], _predicted(case)[rows, None]
+        excused = changed(case) | is_sparse(case.panel)
+        excused[list(case.once(shocked).episodes)] = True
+        gains = gain_over(trial, ours, fitted, trial.overlap(1)).each()
+        pairs = zip(trial.series.tolist(), gains, strict=True)
+        found = {one: _finding(gain, excused[one]) for one, gain in pairs} | found
+    return found | _crowded(case)
+
+
+def _predicted(case: Case) -> Floats:
+    """Return the fit's prediction of each row of the panel from the rows before."""
+    predicted = np.full(len(case.panel.values), np.nan)
+
+    def fill(fitted: Fitted, batch: Batch) -> None:
+        rows = batch.spread(case.panel.offsets[batch.series]) + batch.positions
+        predicted[rows] = fitted.run(batch).predicted
+
+    case.fits.map(fill)
+    return predicted
+
+
+def _crowded(case: Case) -> Findings:
+    """Find the series that have too few rows for their regressors."""
+    if len(case.panel.regressor_names) == len(case.panel.auxiliary):
+        return {}
+    if isinstance(result := case.once(measure), NoSeriesLeft):
+        return {}
+    kept = np.setdiff1d(np.arange(len(case)), list(reasons_of(result))).tolist()
     summary, details = (result.table(name).to_dicts() for name in ("summary", "details"))
-    rows = zip(kept, summary, details, strict=True)
-    return found | {series: _finding(a | b, excused[series]) for series, a, b in rows}
+    found = {}
+    for series, counts, row in zip(kept, summary, details, strict=True):
+        if row["too_many_regressors"]:
+            why = Reason.of(crowding(counts | row))
+            words = sentence(why.cause), sentence(why.advice)
+            found[series] = Finding(WARN, *words, row["n_regressors"])
+    return found
 
 
-def _finding(row: dict[str, Any], excused: bool) -> Finding:
-    if row["too_many_regressors"]:
-        why = Reason.of(crowding(row))
-        return Finding(WARN, sentence(why.cause), sentence(why.advice), row["n_regressors"])
-    if row["k_implied"] is None or row["k_reported"] is None:
-        reason = "the fit leaves no errors, or no count of its parameters, to compare"
-        return skipped(reason, _BY_ACCURACY)
-    growth = row["mse_out"] / row["mse_in"]
-    finding = partial(Finding, value=growth)
-    opening = f"On new data its squared errors are {growth:,.2f} times those in its own sample"
-    reported, p = count(row["k_reported"], "parameter"), p_value(row["p"])
-    if row["dredged"] == "no":
-        return finding(OK, f"{opening}, which is in line with its {reported} ({p}).")
-    roomy = row["n_train"] > _ROWS_PER_PARAMETER * max(row["k_reported"], 1)
-    if row["dredged"] == "yes" and not (excused or roomy):
-        return finding(
-            WARN,
-            f"{opening}, more than {reported} can explain ({p}).",
-            "It may be overfitted, unless the series changed.",
-            brief="It fits the past much better than it forecasts, so it may be overfitted.",
-        )
-    cause = f"anything from {row['k_lo']:,.0f} to {row['k_hi']:,.0f} parameters would fit that"
-    if row["dredged"] == "yes":
-        cause = f"so many rows for {reported} point to a change in the series, not overfitting"
-        if excused:
-            cause = "the series changed, which could do the same"
-    elif row["errors_grew"]:
-        cause = "the series itself became harder to forecast, which hides any overfitting"
-    return finding(UNCLEAR, f"{opening}, but {cause}.", _BY_ACCURACY)
+def _finding(gain: Gain, excused: bool) -> Finding:
+    if np.isnan(gain.p):
+        return skipped("the fit leaves too few errors to compare", _BY_ACCURACY)
+    finding = partial(Finding, value=gain.ratio**2)
+    fact = f"One step ahead, its past error was {gain.words('its own fit to the same dates')}"
+    if gain.ratio < _FLATTERING:
+        return finding(OK, f"{fact}.")
+    if excused or gain.low < _FLATTERING:
+        cause = "its shocks, changes or zeros" if excused else "chance"
+        return finding(UNCLEAR, f"{fact}, which {cause} could explain.", _BY_ACCURACY)
+    brief = "It fits the past much better than it forecasts, so it may be overfitted."
+    return finding(WARN, f"{fact}, so it may be overfitted.", "Try a smaller model.", brief=brief)
 
 
-def evidence(case: Case) -> Evidence:
-    result = case.once(measure)
-    assert not isinstance(result, NoSeriesLeft)
-    return Evidence([result.describe_series(0), *result.notes])
-
-
-CHECK = Check(
-    name="complexity", question="Is the model overfitted?", place=7, judge=judge, evidence=evidence
-)
+CHECK = Check(name="complexity", question="Is the model overfitted?", place=7, judge=judge)

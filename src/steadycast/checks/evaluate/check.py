@@ -49,7 +49,8 @@ class Evaluation(Backtest):
     def describe(self) -> str:
         *judged, setting = verdict(self.trial, self.measures)
         revised = on_revisions(self.table("revisions"), contenders(self.trial))
-        return "\n".join([*on_best(self.trial), *judged, *revised, setting])
+        best = [". ".join(words)] if (words := on_best(self.trial)) else []
+        return "\n".join([*best, *judged, *revised, setting])
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Return the evaluation as one page that opens offline, and write it to any `path`."""

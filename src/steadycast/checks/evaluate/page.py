@@ -6,18 +6,19 @@ from itertools import cycle
 import numpy as np
 import polars as pl
 
+from steadycast.arrays import Ints, run_means
 from steadycast.checks.backtest.check import Backtest
-from steadycast.checks.backtest.remarks import on_revisions
+from steadycast.checks.backtest.remarks import on_best, on_revisions
 from steadycast.checks.backtest.trial import Trial
-from steadycast.checks.backtest.verdict import contenders
+from steadycast.checks.backtest.verdict import contenders, verdict
 from steadycast.evaluation.rules import NAIVE
 from steadycast.io.table import texts
-from steadycast.page.parts import Evidence, grid, headed
+from steadycast.page.parts import Evidence, Grid, grid, headed
 from steadycast.page.plot import Colour, Plot, Trace
 from steadycast.page.render import simple_page
 from steadycast.wording import count, percent
 
-_SERIES_DRAWN, _MOST_TIMES, _MOST_ROWS = 6, 1_000, 200
+_SERIES_DRAWN, _MOST_TIMES = 6, 1_000
 _COLOURS: tuple[Colour, ...] = ("blue", "red", "green", "orange")
 _SHARES = {"wape": "WAPE", "bias": "Bias", "revision": "Over the RMSE", "improved": "Helped"}
 _MEASURES = {"rmse": "RMSE", "mae": "MAE", "mase": "MASE", "quantile_loss": "Quantile loss"}
@@ -55,31 +56,37 @@ def evaluation_page(result: Backtest) -> str:
             revised, grids=[grid("From one cutoff to the next", table)]
         )
     if len(trial.series) > 1:
-        rows = panel.table(largest[:_MOST_ROWS], {}).join(
-            result.table("scores"),
-            list(panel.id_names),
-            nulls_equal=True,
-            maintain_order="left_right",
-        )
-        caption = f"The largest of {count(len(largest), 'series')} first"
-        sections["Each series"] = Evidence(
-            grids=[grid(caption, _readable(rows, trial), _MOST_ROWS)]
-        )
+        sections["Each series"] = Evidence(grids=[_each_series(result, largest)])
     if result.notes or result.failed.height:
         failed = [grid("Series that failed", result.failed)] if result.failed.height else []
         sections["Notes"] = Evidence(result.notes, grids=failed)
     title = panel.label(0) if len(panel) == 1 else count(len(trial.series), "series")
-    first, *rest = [line for line in result.verdict.splitlines() if line not in revised]
-    headline, _, figures = first.partition(": ")
-    lines = [f"{headline}.", figures[:1].upper() + figures[1:]] if figures else [first]
-    return simple_page(result.title, title, [*lines, *rest], sections)
+    lines = [
+        *(on_best(trial) or ["How good were these forecasts?"]),
+        *verdict(trial, result.measures),
+    ]
+    return simple_page(result.title, title, lines, sections)
+
+
+def _each_series(result: Backtest, order: Ints) -> Grid:
+    """List every series, with each forecaster's mean error and that of its baseline."""
+    trial = result.trial
+    places, baselines = np.searchsorted(trial.series, order), trial.best
+    errors = np.where(trial.comparable, np.abs(trial.actual - baselines.point), np.nan)
+    columns = {
+        "Series": texts([result.panel.label(series) for series in order.tolist()]),
+        **{f"{name} ": result.measures[name]["mae"][places] for name in contenders(trial)},
+        "Baseline": run_means(errors.ravel(), trial.offsets * trial.horizon)[places],
+        "Which is": texts(baselines.names[places]),
+    }
+    caption = f"The mean error in all {count(len(order), 'series')}, the largest first"
+    return grid(caption, pl.DataFrame(columns).fill_nan(None), len(order))
 
 
 def _readable(table: pl.DataFrame, trial: Trial, **others: str) -> pl.DataFrame:
-    """Keep the ids and the main measures, with shares in percent."""
+    """Keep the main measures, with shares in percent."""
     shares = _SHARES | {f"coverage_{x}": f"In the {x}% interval" for x in trial.levels}
-    ids = {name: f"{name} " for name in trial.panel.id_names}
-    headings = ids | {"model": "Model"} | others | shares | _MEASURES
+    headings = {"model": "Model"} | others | shares | _MEASURES
     for name in shares.keys() & set(table.columns):
         cells = [None if share is None else percent(share, 1) for share in table[name]]
         table = table.with_columns(texts(cells).alias(name))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Ints, run_means
 from steadycast.checks.case import Case
 from steadycast.checks.shocks.slides import slides
 from steadycast.core.batch import Batch
@@ -24,6 +24,7 @@ from steadycast.models.stages.shocks import KIND_NAMES, SHIFT, UNDECIDED, can_sh
 # Shocks this close are one episode. So are level shifts twice as far apart, or two weeks of days.
 _NEAR, _WEEK = 3, 7
 _LASTING = 0.5  # the share of the largest shock that the shifts together must come to
+_FEWEST_AVERAGED, _MOST_AVERAGED = 4, 24  # rows that make a level: a season, if it is so short
 _ROWS_BEFORE, _MOST_AHEAD = 400, 120  # from which, and how far, the course before a slide is drawn
 
 
@@ -37,10 +38,14 @@ class Episode(NamedTuple):
     shifts: int
     lasting: bool  # whether it left the level changed
     undecided: bool  # whether it reaches the last value
+    slide: bool = False  # whether `actual` and `expected` are the levels after and before it
+    rows: int = 1  # until the series was back where it had been, or else until its end
+    passed: bool = False  # whether it did get back
 
     @property
     def weight(self) -> float:
-        return abs(self.actual - self.expected) * (2 if self.lasting else 1)
+        """How much of the series it moved."""
+        return abs(self.actual - self.expected) * self.rows
 
 
 class Shocked(NamedTuple):
@@ -57,7 +62,7 @@ def nearness(case: Case) -> Ints:
 
 def finder(model: Model) -> Model:
     """Return a model that looks for shocks: this one if it can."""
-    if Can.VARIANTS in model.can and Can.SPEED in model.parametric.can:
+    if Can.VARIANTS | Can.SPEED in model.parametric.can:
         return model.parametric.around_shocks()
     return SteadyARIMA(season_length=model.season_length)
 
@@ -92,8 +97,32 @@ def shocked(case: Case) -> Shocked:
         nearby = [e for e in own if e.first <= end + reach and e.last >= start - reach]
         told = [e for e in nearby if e.lasting or e.last - e.first >= reach]
         if not any(2 * abs(e.actual - e.expected) > abs(after - before) for e in told):
-            insort(own, Episode(start, end, after, before, 1, lasting=True, undecided=False))
+            insort(
+                own,
+                Episode(start, end, after, before, 1, lasting=True, undecided=False, slide=True),
+            )
+    for one, own in episodes.items():
+        values = case.panel.values[case.panel.offsets[one] :][: case.ends[one]]
+        own[:] = [_followed(episode, values, int(case.seasons[one])) for episode in own]
     return Shocked(rows, searched, episodes)
+
+
+def _followed(episode: Episode, values: Floats, season: int) -> Episode:
+    """Add how long an episode went on in its series' values."""
+    if not (values < 0).any():
+        episode = episode._replace(expected=max(episode.expected, 0.0))
+    if not episode.lasting:
+        # A standstill is one episode, however few of its rows were taken for shocks.
+        moves = np.append(values[episode.last :] != values[episode.last], True)
+        last = episode.last + int(moves.argmax()) - 1 if moves.argmax() > _NEAR else episode.last
+        return episode._replace(last=last, rows=last - episode.first + 1)
+    width = max(season if season <= _MOST_AVERAGED else 0, _FEWEST_AVERAGED)
+    earlier, later = values[: episode.first][-width:], values[episode.last :]
+    level = run_means(earlier, np.array([0, len(earlier)]))
+    means = np.convolve(later, np.full(width, 1 / width))[width - 1 : len(later)]
+    back = np.flatnonzero((means - level) * (episode.actual - episode.expected) <= 0)
+    end = episode.last + int(back[0]) + width // 2 if len(back) else len(values)
+    return episode._replace(rows=end - episode.first, passed=bool(len(back)))
 
 
 def _apart(series: Ints, positions: Ints, shifts: Bools, near: Ints) -> Bools:

@@ -11,8 +11,8 @@ from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case, attempt
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.registry import Check
-from steadycast.checks.shocks.episodes import Episode, nearness, shocked
-from steadycast.checks.shocks.story import stories
+from steadycast.checks.shocks.episodes import Episode, shocked
+from steadycast.checks.shocks.story import FRESH_PULSE, stories
 from steadycast.checks.stress.check import Stress
 from steadycast.checks.stress.shaking import Shocking
 from steadycast.core.forecaster import Can
@@ -24,24 +24,19 @@ from steadycast.page.parts import Evidence, grid, headed
 from steadycast.wording import count
 
 _STRESS_REPEATS = 3
-_FRESH_PULSE = 3  # rows from the end, within which a pulse may yet prove to be something else
 
 
 def judge(case: Case) -> Findings:
     found, told, findings = case.once(shocked), case.once(stories), {}
-    settling = 2 * nearness(case)  # the rows that it takes to pin down a new level
     for series, values in enumerate(case.observed.tolist()):
         if series in told:
-            episodes, latest = found.episodes[series], told[series][-1]
-            age = case.ends[series] - latest.episode.last
-            fresh = age <= (settling[series] if latest.episode.lasting else _FRESH_PULSE)
-            named = latest if fresh else max(told[series], key=lambda each: each.episode.weight)
+            n, named = len(found.episodes[series]), told[series][0]
             fact = f"{named.what} {named.response}".strip()
-            if len(episodes) > 1:
-                which = "latest" if fresh else "largest"
-                fact += f" That is the {which} of {len(episodes):,} unusual episodes."
-            status, advice = _status(case, fresh)
-            findings[series] = Finding(status, fact, advice, len(episodes), named.what)
+            if n > 1:
+                which = "latest" if named.open else "largest"
+                fact += f" That is the {which} of {n:,} unusual episodes."
+            status, advice = _status(case, named.open)
+            findings[series] = Finding(status, fact, advice, n, named.what, stake=named.bend)
         elif series in found.searched:
             fact = f"None of its {values:,} values is a shock or a level shift."
             findings[series] = Finding(OK, fact, value=0)
@@ -58,10 +53,7 @@ def _status(case: Case, fresh: bool) -> tuple[str, str]:
     if fresh:
         return WARN, "Find the cause, and forecast again as new values come."
     if case.model.robust:
-        return (
-            OK,
-            "" if case.model.parametric.calibrated else "The intervals do not allow for another.",
-        )
+        return OK, ""
     if Can.VARIANTS in case.model.can and Can.BASELINE not in case.model.can:
         return WARN, "Find the cause, and check that it has not bent the forecast."
     return UNCLEAR, "Check how the model treats such values."
@@ -89,7 +81,7 @@ def _event_candidate(case: Case, events: dict[int, Episode]) -> Candidate:
     panel, (first, last, earliest) = case.recent, np.zeros((3, len(case)), dtype=np.int64)
     for series, episode in events.items():
         first[series], last[series] = episode.first, episode.last
-        earliest[series] = episode.last + _FRESH_PULSE - case.unseen[series]
+        earliest[series] = episode.last + FRESH_PULSE - case.unseen[series]
         if episode.lasting:
             last[series] = case.panel.lengths[series]
     rows = places(panel.lengths) + np.repeat(case.unseen, panel.lengths)
@@ -115,22 +107,25 @@ def _event_candidate(case: Case, events: dict[int, Episode]) -> Candidate:
 
 def stress(case: Case) -> Stress | NoSeriesLeft:
     shocking = Shocking(repeats=_STRESS_REPEATS)
-    return attempt(lambda: Stress.of(case.model.parametric, case.recent, shocking, case.threads))
+    return attempt(lambda: Stress.of(case.model, case.recent, shocking, case.threads))
 
 
 def evidence(case: Case) -> Evidence:
     ((series, columns),), grids = case.once(shocked).rows, []
     if len(series):
         actual = case.panel.values[columns[TIME]]
+        sizes = columns["size"]
+        if not (case.panel.values < 0).any():  # Nothing below zero was expected.
+            sizes = np.minimum(sizes, actual)
         table = pl.DataFrame(
             {
                 "When": case.dates(series, columns[TIME]),
                 "Kind": columns["kind"].tolist(),
                 "Actual": actual,
-                "Actual less expected": columns["size"],
+                "Actual less expected": sizes,
             }
         )
-        order = np.argsort(-np.abs(columns["size"]), kind="stable")
+        order = np.argsort(-np.abs(sizes), kind="stable")
         grids.append(grid("Shocks in the data, largest first", table[order], 8))
     quick = Can.SPEED | Can.VARIANTS in case.model.can
     if quick and not isinstance(result := case.once(stress), NoSeriesLeft):

@@ -10,12 +10,13 @@ from steadycast.core.time.calendar import ANCHOR, STEP, UNIT
 from steadycast.core.time.units import DAYS, DAYS_OPEN
 
 _WEEKS, _FEWEST_ROWS = 2, 3  # in each stretch that is compared, and in the one between them
+_DOUBLINGS = 2  # of those stretches, for slower slides
 # The level must halve or double, and move this many times as far as it does on average.
 _LEAST, _UNUSUAL = np.log(2), 5.0
 
 
 def slides(panel: Panel) -> Iterator[tuple[int, int, int, float, float]]:
-    """Yield each daily or weekly series' largest, if it has any.
+    """Yield each daily or weekly series' most unusual, if it has any.
 
     A slide is its series, its first and last positions, and the mean levels after and before it.
     """
@@ -37,16 +38,21 @@ def slides(panel: Panel) -> Iterator[tuple[int, int, int, float, float]]:
         earlier = np.where(lag < widths, moved(panel.values, -lag), np.nan)
         totals += np.nan_to_num(earlier)
         counts += ~np.isnan(earlier)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        before = np.where(2 * counts > widths, totals / counts, np.nan)
-        after = moved(before, 2 * widths)
-        change = np.where((before > 0) & (after > 0), np.abs(np.log(after / before)), np.nan)
-    usual = np.repeat(np.where(dated, run_means(change, panel.offsets), np.nan), lengths)
     year = np.repeat(np.rint(52 * week).astype(np.int64), lengths)
-    seasonal = np.fmax(moved(change, year), moved(change, -year)) > change / 2
-    rows = np.flatnonzero((change > _LEAST) & (change > _UNUSUAL * usual) & ~seasonal)
-    rows = rows[np.argsort(-np.abs(after - before)[rows], kind="stable")]
-    owners, firsts = np.unique(np.searchsorted(panel.offsets, rows, "right") - 1, return_index=True)
-    for series, row in zip(owners.tolist(), rows[firsts].tolist(), strict=True):
-        first, last = int(position[row] + 1), int(position[row] + widths[row])
-        yield series, first, last, float(after[row]), float(before[row])
+    before = totals / np.where(2 * counts > widths, counts, np.nan)
+    found: dict[int, tuple[float, int, int, float, float]] = {}
+    for _ in range(1 + _DOUBLINGS):
+        after = moved(before, 2 * widths)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            change = np.where((before > 0) & (after > 0), np.abs(np.log(after / before)), np.nan)
+            rarity = change / np.repeat(run_means(change, panel.offsets), lengths)
+        seasonal = np.fmax(moved(change, year), moved(change, -year)) > change / 2
+        rows = np.flatnonzero((change > _LEAST) & (rarity > _UNUSUAL) & ~seasonal & (year > 0))
+        owners = np.searchsorted(panel.offsets, rows, "right") - 1
+        for series, row in zip(owners.tolist(), rows.tolist(), strict=True):
+            first, last = int(position[row] + 1), int(position[row] + widths[row])
+            slide = float(rarity[row]), first, last, float(after[row]), float(before[row])
+            found[series] = max(slide, found.get(series, slide))
+        before, widths = (before + moved(before, -widths)) / 2, 2 * widths
+    for series, (_, first, last, now, then) in found.items():
+        yield series, first, last, now, then

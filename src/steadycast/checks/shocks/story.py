@@ -1,57 +1,107 @@
-"""What happened in a series, and what the model did about it, in words."""
+"""What happened in a series, and what it did to the forecast, in words."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from steadycast.checks.case import Case
-from steadycast.checks.shocks.episodes import Episode, shocked
-from steadycast.core.forecaster import Can
-from steadycast.wording import against_expected
+import numpy as np
 
-_MOST_TOLD = 5
+from steadycast.arrays import Floats
+from steadycast.checks.case import Case
+from steadycast.checks.shocks.episodes import Episode, nearness, shocked
+from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
+from steadycast.models.fitted import Fitted
+from steadycast.wording import against_expected, number
+
+_MOST_TOLD = 4
+FRESH_PULSE = 3  # rows from the end, within which a pulse may yet prove to be something else
 
 
 class Told(NamedTuple):
     episode: Episode
     what: str
     response: str
+    open: bool  # whether it is too fresh to be settled, or bends the forecast
+    bend: float  # what it moves the forecast by, over the horizon; 0 if that is not known
 
 
 def stories(case: Case) -> dict[int, list[Told]]:
-    """Tell each series' largest episodes and its latest, in time order."""
-    chosen = [
-        (series, episode)
-        for series, own in case.once(shocked).episodes.items()
-        for episode in sorted({*sorted(own, key=lambda e: -e.weight)[:_MOST_TOLD], own[-1]})
-    ]
-    owners = [series for series, _ in chosen]
-    firsts = case.dates(owners, [episode.first for _, episode in chosen])
-    lasts = case.dates(owners, [episode.last for _, episode in chosen])
+    """Tell each series' episodes: any that is still open, and then those that moved it most."""
+    settling, without, chosen = 2 * nearness(case), _without_latest(case), []
+    bends = np.abs(case.point - without).sum(axis=1)
+    bent = bends > case.doubt.sum(axis=1)
+    for series, own in case.once(shocked).episodes.items():
+        latest = own[-1]
+        fresh = case.ends[series] - latest.last <= (
+            settling[series] if latest.lasting else FRESH_PULSE
+        )
+        open_ = latest if (fresh and not latest.passed) or bent[series] else None
+        ranked = sorted(own, key=lambda episode: (episode is not open_, -episode.weight))
+        chosen += [(series, e, e is latest, e is open_) for e in ranked[:_MOST_TOLD]]
+    dates = case.dates(
+        [series for series, *_ in chosen for _ in range(3)],
+        [row for _, e, *_ in chosen for row in (e.first, e.last, e.first + e.rows)],
+    )
     told: dict[int, list[Told]] = {}
-    for (series, episode), first, last in zip(chosen, firsts, lasts, strict=True):
-        words = _what(episode, first, last), _response(case, episode)
-        told.setdefault(series, []).append(Told(episode, *words))
+    for place, (series, episode, is_latest, is_open) in enumerate(chosen):
+        first, last, back = dates[3 * place : 3 * place + 3]
+        response, bend = _response(case, episode, back), bends[series] if is_latest else np.nan
+        if bend >= 0 and bent[series]:
+            now, otherwise = (number(each[series].mean()) for each in (case.point, without))
+            response = f"Because of it, the forecast averages {now} and not {otherwise}."
+        elif bend >= 0 and not is_open:
+            response += " It moves the forecast by less than the error to expect."
+        what = _what(episode, first, last)
+        told.setdefault(series, []).append(
+            Told(episode, what, response.strip(), is_open, float(np.nan_to_num(bend)))
+        )
     return told
+
+
+def _without_latest(case: Case) -> Floats:
+    """Forecast with each series' latest episode blanked out, if it is a passing one; else NaN."""
+    points, (first, last) = np.full_like(case.point, np.nan), np.full((2, len(case)), -1)
+    for series, own in case.once(shocked).episodes.items():
+        if not own[-1].lasting:
+            first[series], last[series] = own[-1].first, own[-1].last
+    if Can.FREEZING not in case.model.can or not len(series_ := np.flatnonzero(first > 0)):
+        return points
+    some = case.take(series_)
+
+    def forecast(fitted: Fitted, batch: Batch) -> None:
+        own, rows = series_[batch.series], batch.positions
+        inside = (rows >= batch.spread(first[own])) & (rows <= batch.spread(last[own]))
+        blanked = replace(batch, y=np.where(inside, np.nan, batch.y))
+        points[own] = some.forecast(fitted, blanked).distribution.point()
+
+    some.fits.map(forecast)
+    return points
 
 
 def _what(episode: Episode, first: str, last: str) -> str:
     gap = against_expected(episode.actual, episode.expected)
+    if episode.slide:
+        way, levels = "rose" if episode.actual > episode.expected else "fell", episode[2:4]
+        gap = gap.replace("what was expected", "its level of the weeks before")
+        return (
+            f"From {first} to {last} it {way} to {gap}: from about {number(levels[1])} to "
+            f"{number(levels[0])}."
+        )
     if first != last:
-        after = ", and the level stayed changed" if episode.lasting else ""
-        return f"From {first} to {last}, values ran as far as {gap}{after}."
+        return f"From {first} to {last}, values ran as far as {gap}."
     if episode.lasting:
-        return f"From {first} on, the level was {gap}."
+        return f"From {first}{'' if episode.passed else ' on'}, the level was {gap}."
     return f"The value for {first} was {gap}."
 
 
-def _response(case: Case, episode: Episode) -> str:
+def _response(case: Case, episode: Episode, back: str) -> str:
     if episode.undecided:
         return "It is too soon to tell whether that will last."
+    if episode.passed:
+        return f"It was back at its earlier level by {back}."
+    stayed = "It has not been back at its earlier level since. " if episode.lasting else ""
     if Can.VARIANTS not in case.model.can:
-        return ""
+        return stayed
     if not case.model.robust:
-        return "This model takes that at face value."
-    if episode.lasting:
-        return "The model moved to the new level."
-    if episode.shifts:
-        return "The model followed its changes of level, and set the rest aside."
-    return "The model set that aside, so it does not bend the forecast."
+        return f"{stayed}This model takes that at face value."
+    return stayed or "The model set that aside."

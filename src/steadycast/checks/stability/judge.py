@@ -8,47 +8,58 @@ from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case
 from steadycast.checks.distance import on_scale_of
-from steadycast.checks.finding import OK, WARN, Change, Finding, Findings, skipped
+from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.registry import Check
 from steadycast.checks.revisions import judge_revisions
 from steadycast.checks.shocks.episodes import shocked
-from steadycast.checks.stability.drift import FEWEST_VALUES, DriftTest, drift_test
+from steadycast.checks.stability.drift import FEWEST_VALUES, drift_test
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.windows import Windows, replay
-from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.evaluation.rules import is_sparse
+from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
 from steadycast.page.dates import typed
 from steadycast.page.parts import Evidence
 from steadycast.page.plot import Colour, Plot, Trace
-from steadycast.wording import count, number, percent
+from steadycast.wording import count, listing, number, percent
 
-# One copy that drifts as much clears a series, and for most that is soon.
-_DRIFT_ROUNDS = (2, 5, 10, 19)
+# The drift score that about one sound series in fifty exceeds. `stability` simulates each series'
+# own bar, which would take most of an audit's time.
+_USUAL_DRIFT = 24.0
 _DRIFTING = Can.SIMULATION | Can.RESIDUALS | Can.SPEED
 _FEWEST_SINCE = 12  # rows after a change, or two seasons, from which a fit can be made
 _MATERIAL = 0.05  # of the one-step RMSE since the change
 _EARLY = 0.35  # of the rows
 _TRIVIAL = 1e-4  # of the series' variance: squared errors this small do not matter
+_MOST_PLOTS = 2
 _COLOURS: tuple[Colour, ...] = ("blue", "red", "green", "orange")
 
 
-def drift(case: Case) -> DriftTest:
-    whole = Windows.from_start(case.recent, np.arange(len(case)), case.ends - case.unseen)
-    return drift_test(case.model.parametric, whole, case.threads, _DRIFT_ROUNDS)
+def drift(case: Case) -> tuple[Floats, Ints]:
+    """Return each series' drift score, and the recent row that splits it best.
+
+    That is about the data, so one member of a blend does. It means little for a series that is
+    often zero, which gets NaN.
+    """
+    scores, splits = np.full(len(case), np.nan), np.zeros(len(case), dtype=np.int64)
+    if _DRIFTING in case.model.can and len(dense := np.flatnonzero(~is_sparse(case.panel))):
+        whole = Windows.from_start(case.recent, dense, (case.ends - case.unseen)[dense])
+        test = drift_test(case.model.parametric, whole, case.threads, rounds=(0,))
+        scores[dense], splits[dense] = test.drift, test.split
+    return scores, splits
 
 
 def changed(case: Case) -> Bools:
-    """Tell which series drift more than 95% of those simulated from their fits."""
-    if _DRIFTING not in case.model.parametric.can:
-        return np.zeros(len(case), dtype=bool)
-    return case.once(drift).p <= SIGNIFICANCE
+    """Tell which series drift more than chance would make them, and enough to matter."""
+    material = 2 * np.log1p(_MATERIAL) * (case.ends - case.unseen)
+    return case.once(drift)[0] > np.maximum(_USUAL_DRIFT, material)
 
 
 def _splits(case: Case) -> Ints:
     """Return the recent row at which each series changed: by its largest shift, if it has one."""
-    splits = case.once(drift).split.copy()
+    splits = case.once(drift)[1].copy()
     for series, episodes in case.once(shocked).episodes.items():
         if shifts := [e for e in episodes if e.lasting and e.first > case.unseen[series]]:
             splits[series] = max(shifts, key=lambda e: e.weight).first - case.unseen[series]
@@ -63,72 +74,86 @@ def _settled(case: Case) -> Ints:
 def _burden(case: Case) -> Floats:
     """Return how much larger the one-step errors since a change are for the rows before it.
 
-    The later stretch's own fit pays for its parameters, as in Akaike's final prediction error.
+    The second row holds the p-value of that. The later stretch's own fit pays for its parameters,
+    as in Akaike's final prediction error.
     """
-    ends, split, model = case.ends - case.unseen, case.once(_splits), case.model.parametric
-    burden = np.full(len(case), np.nan)
+    ends, split, model = case.ends - case.unseen, case.once(_splits), case.model
+    burden = np.full((2, len(case)), np.nan)
+    if not len(series := np.flatnonzero(changed(case) & (_settled(case) <= ends))):
+        return burden
 
-    def compare(whole: Fitted, batch: Batch, _: slice) -> None:
-        since = batch.positions >= batch.spread(split[batch.series])
-        later = Windows(case.recent, batch.series, split[batch.series], batch.stops).batch()
-        own, predicted = model.learn(later), np.full(len(batch.y), np.nan)
-        predicted[since] = own.run(later).predicted
+    def compare(whole: Fitted, batch: Batch) -> None:
+        own = series[batch.series]
+        starts = case.unseen[own] + split[own]
+        since = batch.positions >= batch.spread(starts)
+        later = Windows(case.panel, own, starts, batch.stops).batch()
+        apart, predicted = model.learn(later), np.full(len(batch.y), np.nan)
+        predicted[since] = apart.run(later).predicted
         rival, values = on_scale_of(whole, batch, predicted), whole.transform.forward(batch)
         errors = np.column_stack([values - whole.run(batch).one_step, values - rival])
         errors[np.isnan(errors).any(axis=1)] = np.nan
-        mse, n = run_means(errors**2, batch.offsets), run_sums(since, batch.offsets)
-        mse += _TRIVIAL * spread_of(batch, values)[:, None] ** 2
+        losses = errors**2 + _TRIVIAL * batch.spread(spread_of(batch, values))[:, None] ** 2
+        counted = apart.n_params + np.count_nonzero(apart.shocks.kinds, axis=1)
+        losses[:, 1] *= batch.spread(1 + counted / run_sums(since, batch.offsets))
+        mse = run_means(losses, batch.offsets)
+        p = diebold_mariano(losses[:, 1] - losses[:, 0], batch.offsets, np.ones_like(own))
         with np.errstate(divide="ignore", invalid="ignore"):
-            price = 1 + (own.n_params + np.count_nonzero(own.shocks.kinds, axis=1)) / n
-            burden[batch.series] = np.sqrt(mse[:, 0] / (mse[:, 1] * price)) - 1
+            burden[:, own] = np.sqrt(mse[:, 0] / mse[:, 1]) - 1, p
 
-    if len(series := np.flatnonzero(changed(case) & (_settled(case) <= ends))):
-        replay(model, Windows.from_start(case.recent, series, ends[series]), compare, case.threads)
+    case.take(series).fits.map(compare)
     return burden
 
 
 def judge(case: Case) -> Findings:
-    if _DRIFTING not in case.model.parametric.can:
+    if _DRIFTING not in case.model.can:
         return judge_revisions(case)
-    test, burden, found = case.once(drift), _burden(case), {}
-    drifting = np.flatnonzero(changed(case))
-    dates = case.dates(drifting, (case.unseen + case.once(_splits))[drifting])
-    when = dict(zip(drifting.tolist(), dates, strict=True))
+    scores, (burden, p), found = case.once(drift)[0], _burden(case), {}
+    drifting, sparse = changed(case), is_sparse(case.panel)
+    moved = [s for s, own in case.once(shocked).episodes.items() if any(e.lasting for e in own)]
     # The model may have coped if it took the change out as a shift, or most rows came after it.
     old = case.once(_splits) <= _EARLY * (case.ends - case.unseen)
-    for series, episodes in case.once(shocked).episodes.items():
-        old[series] |= case.model.robust and any(episode.lasting for episode in episodes)
-    for series, (score, p) in enumerate(zip(test.drift.tolist(), test.p.tolist(), strict=True)):
+    old[moved] |= case.model.robust
+    dated = np.union1d(np.flatnonzero(drifting), np.array(moved, dtype=np.int64))
+    dates = case.dates(dated, (case.unseen + case.once(_splits))[dated])
+    when = dict(zip(dated.tolist(), dates, strict=True))
+    for series, score in enumerate(scores.tolist()):
         if case.observed[series] < FEWEST_VALUES:
             have = count(int(case.observed[series]), "value")
             found[series] = skipped(f"it has {have}, and the test needs {FEWEST_VALUES}")
-        elif np.isnan(p):
-            reason = "no series could be simulated from the fit and fitted again"
+        elif np.isnan(score):
+            reason = (
+                "it is too often zero" if sparse[series] else "its stretches could not be fitted"
+            )
             found[series] = skipped(reason, "Look at the chart for a change yourself.")
-        elif series in when:
-            found[series] = _after_change(when[series], score, burden[series], old[series])
+        elif drifting[series]:
+            found[series] = _after_change(
+                when[series], score, burden[series], p[series], old[series]
+            )
         else:
-            fact = "Its earlier and later stretches differ no more than chance would make them."
+            fact = "There is no clear change in how it moves from one period to the next."
+            if series in when:
+                fact = f"Its level moved around {when[series]}. Apart from that, t{fact[1:]}"
             found[series] = Finding(OK, fact, value=score)
     return found
 
 
-def _after_change(when: str, score: float, burden: float, old: bool) -> Finding:
+def _after_change(when: str, score: float, burden: float, p: float, old: bool) -> Finding:
     change = f"The series changed its behaviour around {when}"
     advice = "Find out what changed, and watch the next values."
     if np.isnan(burden):
-        fact = f"{change}, too lately for the model to have learned the new one."
-        return Finding(WARN, fact, advice, score)
-    if burden <= _MATERIAL and not old:
-        return Finding(WARN, f"{change}, and the model fits both stretches as one.", advice, score)
-    if burden <= _MATERIAL:
-        fact = f"{change}. The model has coped: a fit to the later rows alone does little better."
+        fact = f"{change}, too lately to tell whether the model has learned the new one."
+        return Finding(UNCLEAR, fact, advice, score)
+    if not (burden > _MATERIAL and p < 2 * SIGNIFICANCE):
+        if not old:
+            fact = f"{change}, and the model fits both stretches as one."
+            return Finding(WARN, fact, advice, score)
+        fact = (
+            f"{change}. The model has coped: a fit to the later rows alone is not clearly better."
+        )
         return Finding(OK, fact, value=score)
     size = percent(burden) if burden < 10 else "far"
-    fact = (
-        f"{change}, and the earlier rows still mislead the model: its one-step errors since are "
-        f"{size} larger than those of a fit to the later rows alone."
-    )
+    errors = f"its one-step errors since are {size} larger than those of a fit to the later rows"
+    fact = f"{change}, and the earlier rows still mislead the model: {errors}."
     return Finding(WARN, fact, advice, score, f"{change}, and the model has not caught up.")
 
 
@@ -147,27 +172,43 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
 
 
 def evidence(case: Case) -> Evidence:
-    if _DRIFTING not in case.model.parametric.can:
+    if _DRIFTING not in case.model.can:
         return Evidence()
-    test = case.once(drift)
     text = (
-        f"Fitting two stretches apart gains {number(test.drift[0])} in twice the log likelihood "
-        f"(the drift score); {test.n_as_high[0]} of {test.n_copies[0]} series simulated from the "
-        "fit gained as much. The simulation stops once a change is ruled out."
+        f"Fitting two stretches apart gains {number(case.once(drift)[0][0])} in twice the log "
+        f"likelihood. This drift score shows a change if it is above {_USUAL_DRIFT:g}, and "
+        f"worth {percent(_MATERIAL)} of the error."
     )
     if case.trial is None or Can.COEFFICIENTS not in case.model.can:
         return Evidence([text])
-    windows = case.trial.windows
-    fits = replay(
-        case.model.parametric, windows, lambda fit, batch, _: (fit.coefficients(), batch), 1
-    )
-    last = [name for name, values in fits[-1][0].items() if abs(values[-1]) <= 2]
-    traces = [
-        Trace(name, np.concatenate([c.get(name, np.full(len(b), np.nan)) for c, b in fits]), colour)
-        for name, colour in zip(last, _COLOURS, strict=False)
-    ]
+    windows, model = case.trial.windows, case.model.parametric
+    fits = replay(model, windows, lambda fit, batch, _: (fit.coefficients(), len(batch)), 1)
+    paths = {
+        name: np.concatenate([own.get(name, np.full(n, np.nan)) for own, n in fits])
+        for name, values in fits[-1][0].items()
+        if not np.isnan(values[-1])
+    }
+    # Coefficients share an axis only with those of their own order of magnitude.
+    alike: dict[float, list[str]] = {}
+    for name, path in paths.items():
+        alike.setdefault(np.ceil(np.log10(np.nanmax(np.abs(path)) or 1.0)), []).append(name)
     times = case.times(case.unseen + windows.stops - 1)
-    return Evidence([text], [Plot("Coefficients as data arrived", times, traces)] if traces else [])
+    whose = ""
+    if model is not case.model:
+        _, weight, _ = case.fits.pieces[0][1].weighted_members()[0]
+        whose = f" of {model.name}, which has {percent(weight[0])} of the weight,"
+    plots = [
+        Plot(
+            f"Coefficients{whose} as data arrived: {listing(names[: len(_COLOURS)])}",
+            times,
+            [
+                Trace(name, paths[name], colour)
+                for name, colour in zip(names, _COLOURS, strict=False)
+            ],
+        )
+        for names in alike.values()
+    ]
+    return Evidence([text], plots[:_MOST_PLOTS])
 
 
 CHECK = Check(

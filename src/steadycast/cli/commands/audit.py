@@ -40,7 +40,7 @@ class _Remembering(click.Command):
 @click.option(
     "--fail-on",
     type=click.Choice(["warn", "fail"]),
-    help="Exit with 3 if any finding is this bad or worse.",
+    help="Exit with 3 if any series' status is this bad or worse.",
 )
 @data_options
 @model_options
@@ -56,24 +56,32 @@ def command(
     fail_on: str | None,
     threads: int | None,
 ) -> Exit:
-    """Forecast FILE and run every check. With --output report.html, write the report.
+    """Forecast FILE, which holds data or a saved model, and run every check.
 
-    Tables: findings, forecast, overview, residuals and shocks.
+    With --output report.html, write the report, and with plan.xlsx, a workbook. Tables: findings,
+    forecast, overview, residuals and shocks.
     """
+    from steadycast.cli.saved import load_model
+    from steadycast.forecasting.storage.file import is_saved_model
     from steadycast.models.choice import chosen
-    from steadycast.report.audit import audit_panel
+    from steadycast.report.audit import audit_loaded
     from steadycast.report.recipe import shell_recipe
 
-    model = chosen(model)
-    panel = source.load(model, *[] if driver is None else [driver])
+    data = (
+        load_model(source.file, threads)
+        if is_saved_model(source.file)
+        else source.load(chosen(model), *[] if driver is None else [driver])
+    )
     recipe = shell_recipe(click.get_current_context().meta[_ARGUMENTS])
     inputs = source.file, *output.inputs
-    result = audit_panel(model, panel, horizon, future, driver, threads, recipe, inputs)
+    result = audit_loaded(
+        data, horizon, model, future, driver, threads, source.options, recipe, inputs
+    )
 
     def save(path: str) -> None:
         result.to_html(path)
 
     is_page = os.path.splitext(output.path or "")[1].lower() in _PAGE_SUFFIXES
-    code = output.show(result, save=save if is_page else None)
+    code = output.show(result, save=save if is_page else None, sheets=result.sheets)
     bad = {None: [], "fail": ["fail"], "warn": ["warn", "fail"]}[fail_on]
-    return Exit.FINDING_MET if set(result.table()["status"].unique()) & set(bad) else code
+    return Exit.FINDING_MET if set(result.table("overview")["status"].unique()) & set(bad) else code

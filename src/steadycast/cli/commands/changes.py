@@ -18,7 +18,7 @@ from steadycast.cli.status import Exit
 def command(
     old: str, new: str, output: Output, horizon: int, future: str | None, threads: int | None
 ) -> Exit:
-    """Rank the series by how far they moved between two saved models, and say why.
+    """Say how far each series moved between two saved models and why, by what is at stake.
 
     The chart is of the series that moved most, unless --series names another.
     """

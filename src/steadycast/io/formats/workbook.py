@@ -21,11 +21,12 @@ _WIDTHS = 10, 80  # of a column, in characters
 
 
 class Sheet(NamedTuple):
-    """A table, or with `periods`, a grid whose last columns are those times."""
+    """A table, or with `periods`, a grid: its keys, those times, and some `further` columns."""
 
     frame: pl.DataFrame
     periods: pl.Series | None = None
-    null_key: str | None = None  # shown for a null in a grid's other columns
+    null_key: str | None = None  # shown for a null in a grid's first columns
+    further: int = 0
 
 
 def workbook(sheets: Mapping[str, Sheet]) -> bytes:
@@ -55,14 +56,14 @@ def _write(book: xlsxwriter.Workbook, name: str, sheet: Sheet) -> None:
             (page.write_string if isinstance(value, str) else page.write)(row, place, value, look)
 
     headings: list[tuple[Any, str]] = [(name, "General") for name in frame.columns]
-    keys, shared = frame.width, None
+    keys, end, shared = frame.width, frame.width - sheet.further, None
     if sheet.periods is not None:
         periods, pattern = _as_cells(sheet.periods)
-        keys = frame.width - len(periods)
-        headings[keys:] = [(period, pattern) for period in periods]
-        shared = _number_pattern(pl.concat(frame.get_columns()[keys:]))
+        keys = end - len(periods)
+        headings[keys:end] = [(period, pattern) for period in periods]
+        shared = _number_pattern(pl.concat(frame.get_columns()[keys:end]))
     for place, (column, (heading, heading_pattern)) in enumerate(zip(frame, headings, strict=True)):
-        cells, pattern = (column, shared) if shared and place >= keys else _as_cells(column)
+        cells, pattern = (column, shared) if shared and keys <= place < end else _as_cells(column)
         page.set_column(place, place, _width(cells, heading))
         put(0, place, heading, style(heading_pattern, True, cells.dtype != pl.String))
         look, null = style(pattern), sheet.null_key if place < keys else None

@@ -19,11 +19,14 @@ function csvCell(value) {
   return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-function saveCsv(chosen) {
-  const rows = chosen.flatMap((series) => forecastRows(series).map((row) => [...series.ids, ...row]));
-  const lines = [audit.columns, ...rows].map((row) => `${row.map(csvCell).join(",")}\n`);
+// With `advised`, each row has its series' status and what to do, and a series without a forecast has one row.
+function saveCsv(chosen, advised) {
+  const rows = chosen.flatMap((series) => (series.times === null ? [audit.headings.map(() => "")] : forecastRows(series))
+    .map((row) => [...series.ids, ...row, ...(advised ? [series.status, series.advice] : [])]));
+  const lines = [[...audit.columns, ...(advised ? audit.further : [])], ...rows].map((row) => `${row.map(csvCell).join(",")}\n`);
   const link = element("a");
-  link.href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));
+  // Without the byte-order mark, Excel reads the file in the local code page.
+  link.href = URL.createObjectURL(new Blob(["\ufeff", ...lines], { type: "text/csv" }));
   link.download = "forecast.csv";
   link.click();
 }
@@ -43,9 +46,13 @@ function forecastTable(series) {
     element("div", "scroll", element("table", "", element("thead", "", line("th", audit.headings)), body)));
 }
 
+// Text as a search sees it: without case or accents.
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase()
+  .replace(/[øłđıßæœ]/g, (letter) => ({ ø: "o", ł: "l", đ: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe" })[letter]);
+
 function browse() {
   const view = { key: "rank", sign: 1, shown: ROWS_AT_FIRST };
-  audit.series.forEach((series, rank) => { series.rank = rank; });
+  audit.series.forEach((series, rank) => { Object.assign(series, { rank, text: folded(`${series.name} ${series.flags}`) }); });
   const collator = new Intl.Collator("en", { numeric: true });
 
   function compare(first, second) {
@@ -55,19 +62,19 @@ function browse() {
   }
 
   function row(series) {
-    const link = element("a", "", series.name), name = element("th", "", link);
+    const link = element("a", "", element("bdi", "", series.name)), name = element("th", "", link, element("small", "", series.advice));
     link.href = `#s${series.rank + 1}`;
     name.scope = "row";
     const change = series.change === null ? "–" : `${series.change > 0 ? "+" : ""}${(100 * series.change).toFixed(1)}%`;
     return element("tr", "", name,
       element("td", "", element("span", `badge ${series.status}`, audit.statuses[series.status]), element("small", "", series.flags)),
-      element("td", "n", written(series.total)), element("td", "n", change), element("td", "n", written(series.error, 3)));
+      element("td", "n", written(series.total)), element("td", "n", change), element("td", "n", written(series.stake, 3)));
   }
 
   function list() {
-    const words = byId("search").value.toLowerCase().split(/\s+/), status = byId("status").value;
+    const words = folded(byId("search").value).split(/\s+/), status = byId("status").value;
     const found = audit.series.filter((series) => (!status || series.status === status)
-      && words.every((word) => `${series.name} ${series.flags}`.toLowerCase().includes(word))).sort(compare);
+      && words.every((word) => series.text.includes(word))).sort(compare);
     byId("rows").replaceChildren(...found.slice(0, view.shown).map(row));
     byId("count").textContent = `Showing ${written(Math.min(view.shown, found.length))} of ${written(found.length)} series.`;
     byId("more").hidden = found.length <= view.shown;
@@ -85,7 +92,8 @@ function browse() {
     }
     if (byId(held[0].slice(1))) return undefined;
     detail.innerHTML = source.textContent;
-    detail.querySelector(".findings").after(forecastTable(audit.series[held[0].slice(2) - 1]));
+    const series = audit.series[held[0].slice(2) - 1];
+    if (series.times !== null) detail.querySelector(".findings").after(forecastTable(series));
     drawAll();
     return scrollTo(0, 0);
   }
@@ -107,5 +115,5 @@ function browse() {
   open();
 }
 
-if (audit) byId("save").onclick = () => saveCsv(audit.series);
+if (audit) byId("save").onclick = () => saveCsv(audit.series, Boolean(byId("panel")));
 if (byId("panel")) browse();
