@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -78,6 +78,10 @@ class Dynamics(Rows, ABC):
     @abstractmethod
     def structure(self) -> list[str]:
         """Name each window's form, such as "ARIMA(0,1,1)(0,1,1)[12]" or "ETS(M,Ad,N)"."""
+
+    def given(self, future: Floats | None) -> Self:
+        """Return the dynamics that `project` with these future regressors, if they read any."""
+        return self
 
     def past(
         self, batch: Batch, predicted: Floats | None, origins: Ints, steps: int

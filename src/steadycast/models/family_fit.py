@@ -35,7 +35,7 @@ class FamilyFit(Fitted):
     @staticmethod
     def core_of(model: Recipe, batch: Batch, values: Floats) -> Batch:
         """Return the batch that the dynamics see, given what the other stages leave of it."""
-        featured = model.regressors_by == "features"
+        featured = model.regressors_by in ("features", "own")
         return replace(batch, y=values) if featured else batch.with_values(values)
 
     def cannot_take(self, batch: Batch) -> Bools:
@@ -48,7 +48,7 @@ class FamilyFit(Fitted):
         flat = ahead.reshape(len(batch) * horizon, ahead.shape[2])
         explained_ahead = effect(flat, self.slopes, horizon).reshape(ahead.shape[:2])
         core = self.core_of(self.model, seasoned, regressed.y - explained)
-        predicted, mean, sd, marginals = self.dynamics.project(core, horizon)
+        predicted, mean, sd, marginals = self.dynamics.given(future).project(core, horizon)
         jump = last_jump(self.shocks, self.transform, self.dynamics, batch)
         sd = self.widening.apply(sd, self.dynamics)
         return FamilyRun(

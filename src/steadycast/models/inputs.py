@@ -50,7 +50,7 @@ def steps_needed(
     model: Recipe, names: Sequence[str], auxiliary: Sequence[str], horizon: int
 ) -> dict[str, int]:
     """Return how many future values a forecast needs of each column that needs any."""
-    regresses = model.regressors_by in ("stage", "family")
+    regresses = model.regressors_by in ("stage", "family", "own")
     steps = {}
     for name in names:
         terms = [t for t in model.terms if name.casefold() in map(str.casefold, t.columns)]

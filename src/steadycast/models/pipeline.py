@@ -45,7 +45,7 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
     )
     raise_if_stopped()
     scaled = replace(seasoned, y=transform.forward(seasoned))
-    regressors = () if model.regressors_by in ("none", "features") else batch.regressors
+    regressors = batch.regressors if model.regressors_by in ("stage", "family") else ()
     if like:
         design = like.design
     else:

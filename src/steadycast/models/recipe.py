@@ -65,8 +65,9 @@ class Recipe(Stored, ABC):
     # Whether the family models them all itself, so that none becomes a Fourier term.
     nests_cycles: ClassVar[bool] = False
     # "stage": the pipeline takes the regression out first. "family": `estimate` fits it too.
-    # "features": the family reads the columns as they are, up to the origin. "none": it has no use.
-    regressors_by: ClassVar[Literal["stage", "family", "features", "none"]] = "stage"
+    # "features": the family reads the columns as they are, up to the origin.
+    # "own": it reads their future values too, through `Dynamics.given`. "none": it has no use.
+    regressors_by: ClassVar[Literal["stage", "family", "features", "own", "none"]] = "stage"
     # What transform="auto" asks of square roots and of logs, in units of -2 log L.
     transform_prices: ClassVar[tuple[float, float]] = (5.0, 20.0)
     # Whether intervals are widened by how the fit erred within its own window.

@@ -13,7 +13,7 @@ from steadycast.arrays import Bools, Floats
 from steadycast.core.distribution import Dependence, Distribution, Point
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Tabulated
 from steadycast.models.blend.combiner import KNOTS, places_of
-from steadycast.models.blend.preparation import DATA, Preparation
+from steadycast.models.blend.preparation import Preparation
 from steadycast.models.family_run import FamilyRun
 from steadycast.models.run import Run
 
@@ -34,13 +34,11 @@ class BlendedRun(Run):
     @cached_property
     def runs(self) -> list[Run]:
         """Each member's run on its own view."""
-        runs: list[Run] = [self.parametric]
-        for member in self.fitted.members[1:]:
-            future = self.future if member.view == DATA else None
-            runs.append(
-                member.fitted.run(self.preparation.series(member.view), self.horizon, future)
-            )
-        return runs
+        others = self.fitted.members[1:]
+        return [
+            self.parametric,
+            *(m.run(self.preparation, self.horizon, self.future) for m in others),
+        ]
 
     @cached_property
     def weights(self) -> Weights:

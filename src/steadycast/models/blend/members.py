@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools
+from steadycast.arrays import Bools, Floats
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.blend.preparation import CLEANED, EVERYDAY, Preparation
@@ -18,10 +18,13 @@ from steadycast.models.families.autoregression import Autoregression
 from steadycast.models.families.intermittent import Intermittent
 from steadycast.models.families.median_regression import MedianRegression
 from steadycast.models.families.naive import Naive
+from steadycast.models.families.periodic_regression import PeriodicRegression
 from steadycast.models.families.theta import Theta
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.models.recent import ends_of_values, latest_values
+from steadycast.models.recipe import Recipe
+from steadycast.models.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +36,16 @@ class Member(Rows):
     name: str
     view: str  # one of `preparation.VIEWS`
     fitted: Fitted
+
+    def run(self, preparation: Preparation, horizon: int = 0, future: Floats | None = None) -> Run:
+        batch = seen_by(self.fitted.model, self.view, preparation)
+        return self.fitted.run(batch, horizon, future if batch.names else None)
+
+
+def seen_by(model: Recipe, view: str, preparation: Preparation) -> Batch:
+    """Return a member's series. One with its own use for the regressors gets them too."""
+    batch = preparation.series(view)
+    return replace(preparation.run.batch, y=batch.y) if model.regressors_by == "own" else batch
 
 
 class Candidate(NamedTuple):
@@ -53,8 +66,9 @@ CANDIDATES = (
         "recent-values", Intermittent(lower=None), EVERYDAY, (*_SLOW, WEEKLY, DAILY), (False,)
     ),
     Candidate("intermittent", Intermittent(lower=None), EVERYDAY, _SLOW + _FAST, (True,)),
-    Candidate("naive", Naive(), CLEANED, (PLAIN, *_FAST)),
+    Candidate("naive", Naive(), CLEANED, _FAST, (False,)),
     Candidate("autoregression", Autoregression(), EVERYDAY, (HOURLY,)),
+    Candidate("periodic-regression", PeriodicRegression(), EVERYDAY, (HOURLY,), (False,)),
 )
 # A slow mover has this share of zeros, and they come and go this often beside those of chance.
 _ZEROS, _BY_CHANCE = 0.05, 0.25
@@ -67,7 +81,7 @@ def default_members(preparation: Preparation) -> Iterator[Member]:
     usable = first.ok & (preparation.run.batch.observed > 1)
     for name, model, view, kinds, movers in CANDIDATES:
         if (wanted := usable & np.isin(rhythm.kind, kinds) & np.isin(sparse, movers)).any():
-            batch = preparation.series(view)
+            batch = seen_by(model, view, preparation)
             batch = replace(
                 batch, y=np.where(batch.spread(wanted), batch.y, np.nan), seasons=first.cycles
             )

@@ -12,7 +12,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
 from steadycast.models.blend.blended import Blended, Weights
-from steadycast.models.blend.members import Member, default_members, is_sparse
+from steadycast.models.blend.members import Member, default_members, is_sparse, seen_by
 from steadycast.models.blend.preparation import CLEANED, DATA, Preparation
 from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.shape import Shape
@@ -178,11 +178,15 @@ class Blend(Model):
         for model in others:
             view = CLEANED if Can.VARIANTS in model.can else DATA
             members.append(
-                Member(name=model.name, view=view, fitted=model.learn(preparation.series(view)))
+                Member(
+                    name=model.name,
+                    view=view,
+                    fitted=model.learn(seen_by(model, view, preparation)),
+                )
             )
         if shares:
             return self._at_given_weights(tuple(members), rhythm, shares)
-        runs = [member.fitted.run(preparation.series(member.view)) for member in members[1:]]
+        runs = [member.run(preparation) for member in members[1:]]
         return Blended.around(
             fitted,
             model=self,

@@ -1,0 +1,266 @@
+"""For data within the day: a regression for each hour, on earlier days and on the regressors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from steadycast.arrays import Floats, Ints
+from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
+from steadycast.core.marginals import NODES, Tabulated
+from steadycast.core.soundness import check_array, require
+from steadycast.models.blend.sample_quantiles import SCORES, sample_quantiles
+from steadycast.models.dynamics import Dynamics, Projection
+from steadycast.models.model import Model
+from steadycast.models.stages.design import hold_known
+from steadycast.models.stages.gaps import without_gaps
+
+_WEEK, _FEWEST_DAYS, _MOST_DAYS, _LONGEST_DAY = 7, 18, 371, 96
+_HALF_LIFE = 300  # days
+_OWN_FEATURES, _PER_REGRESSOR, _SURPRISES = 15, 5, 3
+# The days that each hour's pull to the slopes of all hours is worth, and the rounds of reweighting.
+_SHRINKAGE, _ROUNDS = 5.0, 3
+_BEND = 2.0  # mean deviations, beyond which values are taken on a scale like the log
+
+
+class _Series(NamedTuple):
+    """One window's latest rows, centred and scaled, without gaps."""
+
+    z: Floats
+    known: np.ndarray
+    x: Floats  # these go on past the window's end, as far as they are given
+    start: int  # the position of the first row
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeriodicDynamics(Dynamics):
+    stored_as: ClassVar = "periodic-regression"
+
+    day: Ints  # in rows
+    scales: Floats  # (windows, 1 + regressors, 4): the centre, the unit, the lowest and the highest
+    weights: Floats  # (windows, hours, features)
+    spreads: Floats  # (windows, hours): the mean absolute errors
+    # (windows, steps of a day, _SURPRISES + 1): what the latest errors add, and the spread left
+    carried: Floats
+    errors: Floats  # (windows, SCORES): their quantiles, in units of their spread
+    future: Floats | None = None
+
+    def given(self, future: Floats | None) -> Self:
+        return replace(self, future=future)
+
+    def project(self, batch: Batch, horizon: int) -> Projection:
+        table = np.full((len(batch), horizon, len(NODES)), np.nan)
+        for window in np.flatnonzero((self.failure == "") & (horizon > 0)):
+            day, series = self.day[window], self._series(batch, window, _FEWEST_DAYS, horizon)
+            end, steps = len(series.z), np.arange(horizon)
+            centre, surprises = self._paths(window, series, np.array([end]), horizon)
+            spread = self.spreads[window, (series.start + end + steps) % day]
+            spread = spread * self.carried[window, np.minimum(steps, day - 1), -1]
+            spread *= np.sqrt((1 + np.abs(surprises[-_WEEK * day :]).mean() ** 2) / 2)
+            spread *= (1 + steps // day) ** 0.25
+            shape = Tabulated(SCORES, self.errors[window, None, None]).at(NODES)[0]
+            table[window] = self._in_units(window, centre[0, :, None] + spread[:, None] * shape)
+        median = table[:, :, len(NODES) // 2]
+        return Projection(None, median, median * np.nan, Tabulated(NODES, table))
+
+    def past(self, batch: Batch, predicted: Floats | None, origins: Ints, steps: int) -> Floats:
+        found = np.full((*origins.shape, steps), np.nan)
+        for window in np.flatnonzero(self.failure == ""):
+            day, back = self.day[window], batch.lengths[window] - origins[window]
+            series = self.given(None)._series(
+                batch, window, _FEWEST_DAYS + back.max() // day, steps
+            )
+            if (usable := len(series.z) - back >= (_WEEK + 2) * day).any():
+                paths = self._paths(window, series, len(series.z) - back[usable], steps)[0]
+                found[window, usable] = self._in_units(window, paths)
+        return found
+
+    def _series(self, batch: Batch, window: int, days: int, horizon: int) -> _Series:
+        ahead = np.full((horizon, batch.x.shape[1]), np.nan)
+        if self.future is not None:
+            ahead = self.future[window, :horizon]
+        return _standard(
+            _latest(batch, window, days * self.day[window]), ahead, self.scales[window]
+        )
+
+    def _paths(
+        self, window: int, series: _Series, origins: Ints, steps: int
+    ) -> tuple[Floats, Floats]:
+        """Return the (origins, steps) forecasts, and each row's error in units of its spread."""
+        day, week, rows = self.day[window], _WEEK * self.day[window], len(series.z)
+        weights, spreads = self.weights[window], self.spreads[window]
+
+        def regression(z: Floats, targets: Ints) -> Floats:
+            hours = (series.start + targets) % day
+            return (_features(z, series, targets, day) * weights[hours]).sum(axis=-1)
+
+        surprises, targets = np.zeros(rows), np.arange(week + day, max(rows, week + day))
+        fitted = regression(series.z[None], targets[None])[0]
+        surprises[targets] = (series.z[targets] - fitted) / spreads[(series.start + targets) % day]
+        latest = _latest_surprises(surprises * series.known, day)[origins - 1]
+        paths = sliding_window_view(np.pad(series.z, (week + day, 0), "edge"), week + day)[origins]
+        for first in range(0, steps, day):  # Later days build on the forecasts of earlier ones.
+            ahead = np.arange(first, min(first + day, steps))
+            targets = origins[:, None] + ahead
+            paths = np.pad(paths, ((0, 0), (0, len(ahead))))
+            paths[:, -len(ahead) :] = regression(paths[:, first:], targets)
+            if not first:
+                news = (latest[:, None] * self.carried[window, ahead, :-1]).sum(axis=-1)
+                paths[:, -len(ahead) :] += news * spreads[(series.start + targets) % day]
+        return paths[:, week + day :], surprises
+
+    def _in_units(self, window: int, z: Floats) -> Floats:
+        """Undo the scaling. Far beyond the values seen, the slopes say nothing."""
+        centre, unit, lowest, highest = self.scales[window, 0]
+        return centre + unit * np.sinh(z.clip(lowest - 0.5, highest + 0.5))
+
+    def psi(self, lags: int) -> Floats:
+        steps = np.arange(lags - 1)
+        carried = self.carried[:, :, 0].take(steps, axis=1, mode="clip") * (
+            steps < self.day[:, None]
+        )
+        return np.column_stack([np.ones(len(carried)), carried])[:, :lags]
+
+    def coefficients(self) -> dict[str, Floats]:
+        return {}
+
+    def structure(self) -> list[str]:
+        return [f"Periodic regression[{day}]" for day in self.day.tolist()]
+
+    def check(self, columns: int) -> None:
+        check_array("day", self.day, self.failure.shape, 1, _LONGEST_DAY)
+        require("weights", self.weights.shape[:2] == self.spreads.shape == self.carried.shape[:2])
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeriodicRegression(Model):
+    """A robust ridge regression for each hour of the day, so that effects may differ by hour.
+
+    It reads the same hour of earlier days, the last day's mean and range, the weekday, and each
+    regressor now, squared and at three lags. The latest errors are carried into the first day.
+    """
+
+    name: ClassVar = "periodic-regression"
+    can: ClassVar = Model.can & ~(Can.SIMULATION | Can.COEFFICIENTS | Can.PARTS)
+    nests_cycles: ClassVar = True
+    regressors_by: ClassVar = "own"
+
+    def estimate(self, batch: Batch, like: Dynamics | None = None) -> PeriodicDynamics:
+        count, days = len(batch), np.minimum(batch.season, _LONGEST_DAY)
+        usable = (
+            (batch.season > 1) & (batch.season == days) & (batch.observed >= _FEWEST_DAYS * days)
+        )
+        hours, width = days.max(), _OWN_FEATURES + _PER_REGRESSOR * batch.x.shape[1]
+        scales, errors = np.ones((count, 1 + batch.x.shape[1], 4)), np.zeros((count, len(SCORES)))
+        weights, spreads = np.zeros((count, hours, width)), np.ones((count, hours))
+        carried = np.zeros((count, hours, _SURPRISES + 1))
+        for window in np.flatnonzero(usable):
+            day = days[window]
+            latest = _latest(batch, window, min(_MOST_DAYS, batch.lengths[window] // day) * day)
+            usable[window] = latest.observed[0] >= _FEWEST_DAYS * day
+            if usable[window]:
+                scales[window] = _scales(latest)
+                series = _standard(latest, latest.x[:0], scales[window])
+                weights[window, :day], spreads[window, :day], surprises = _regress(series, day)
+                carried[window, :day] = _carry(surprises, day)
+                errors[window] = sample_quantiles(surprises)[0]
+        failure = np.where(
+            usable, "", f"it needs {_FEWEST_DAYS} cycles of 2 to {_LONGEST_DAY} rows"
+        )
+        return PeriodicDynamics(
+            **Dynamics.blanks(batch, failure, days * width),
+            day=days, scales=scales, weights=weights, spreads=spreads, carried=carried,
+            errors=errors,
+        )  # fmt: skip
+
+
+def _latest(batch: Batch, window: int, rows: int) -> Batch:
+    stop = batch.offsets[window + 1]
+    kept, own = slice(max(stop - rows, batch.offsets[window]), stop), slice(window, window + 1)
+    length = kept.stop - kept.start
+    return replace(
+        batch, y=batch.y[kept].copy(), x=batch.x[kept], offsets=np.array([0, length]),
+        seasons=batch.seasons[own], series=batch.series[own], starts=batch.stops[own] - length,
+    )  # fmt: skip
+
+
+def _scales(one: Batch) -> Floats:
+    columns = np.column_stack([one.y, hold_known(one, one.x)])[~np.isnan(one.y)]
+    centre = columns.mean(axis=0)
+    unit = _BEND * np.abs(columns - centre).mean(axis=0)
+    unit[unit == 0] = 1.0
+    ends = np.arcsinh((np.array([columns.min(axis=0), columns.max(axis=0)]) - centre) / unit)
+    return np.column_stack([centre, unit, *ends])
+
+
+def _standard(one: Batch, ahead: Floats, scales: Floats) -> _Series:
+    centre, unit, lowest, highest = scales.T
+    x = np.arcsinh((np.vstack([hold_known(one, one.x), ahead]) - centre[1:]) / unit[1:])
+    z = np.arcsinh((without_gaps(one).y - centre[0]) / unit[0])
+    return _Series(z, ~np.isnan(one.y), x.clip(lowest[1:], highest[1:]), int(one.starts[0]))
+
+
+def _features(z: Floats, series: _Series, targets: Ints, day: int) -> Floats:
+    """Describe the (paths, steps) rows `targets` of a series, which end the paths `z`."""
+    steps = targets.shape[1]
+    stop = z.shape[1] - day
+    earlier = [z[:, stop - back * day - steps : stop - back * day] for back in range(_WEEK)]
+    last_day = sliding_window_view(z[:, stop - steps - day + 1 : stop], day, axis=1)
+    beside = z[:, stop - steps - 1 : stop - 1]
+    own = [
+        earlier[0], earlier[1], earlier[-1], sum(earlier) / _WEEK, beside, last_day.mean(axis=2),
+        last_day.min(axis=2), last_day.max(axis=2),
+    ]  # fmt: skip
+    weekday = ((series.start + targets) // day % _WEEK)[:, :, None] == np.arange(_WEEK)
+    x, lags = series.x, (0, 1, day, _WEEK * day)
+    return np.concatenate(
+        [np.stack(own, axis=2), weekday, *(x[targets - lag] for lag in lags), x[targets] ** 2],
+        axis=2,
+    )
+
+
+def _regress(series: _Series, day: int) -> tuple[Floats, Floats, Floats]:
+    """Return each hour's slopes and spread, and each row's error in units of that; NaN at gaps."""
+    targets = np.arange((_WEEK + 1) * day, len(series.z))
+    x = _features(series.z[None], series, targets[None], day)[0]
+    x, y, known = (
+        np.ascontiguousarray(a.reshape(-1, day, *a.shape[1:]).swapaxes(0, 1))
+        for a in (x, series.z[targets, None], series.known[targets, None])
+    )
+    say = fading = known * 0.5 ** (np.arange(x.shape[1])[::-1, None] / _HALF_LIFE)
+    identity = np.eye(x.shape[2])
+    for _ in range(_ROUNDS):
+        weighted = (x * say).swapaxes(1, 2)
+        gram, moments = weighted @ x, weighted @ y
+        shared = np.linalg.solve(gram.sum(axis=0) + 1e-3 * identity, moments.sum(axis=0))
+        pull = _SHRINKAGE * np.abs(y - x @ shared)[known].mean() * identity + 1e-6 * identity
+        slopes = np.linalg.solve(gram + pull, moments + pull @ shared)
+        errors = y - x @ slopes
+        spreads = (np.abs(errors) * fading).sum(axis=1) / np.maximum(fading.sum(axis=1), 1)
+        spreads += 0.1 * spreads.mean() + 1e-9
+        say = fading / np.maximum(np.abs(errors) / spreads[:, None], 1)
+    surprises = np.where(known, errors / spreads[:, None], np.nan)[:, :, 0].T.ravel()
+    spreads *= 1 + 2 * x.shape[2] / sum(x.shape[1:])  # Errors within the sample are too small.
+    hours = np.argsort((series.start + targets[:day]) % day)
+    return slopes[hours, :, 0], spreads[hours, 0], surprises
+
+
+def _latest_surprises(surprises: Floats, day: int) -> Floats:
+    """Return (rows, _SURPRISES): each error, and the mean of a few and of a day up to it."""
+    sums = np.pad(surprises.clip(-5, 5).cumsum(), (day, 0))
+    means = [(sums[day:] - sums[day - span : -span]) / span for span in (1, -(-day // 6), day)]
+    return np.column_stack(means)
+
+
+def _carry(surprises: Floats, day: int) -> Floats:
+    """Regress the error at each step of a day on the latest ones; add the spread that is left."""
+    surprises = np.nan_to_num(surprises)
+    latest = _latest_surprises(surprises, day)[:-day]
+    later = sliding_window_view(surprises[1:].clip(-5, 5), day)
+    slopes = np.linalg.solve(latest.T @ latest + day * np.eye(_SURPRISES), latest.T @ later)
+    left = np.abs(later - latest @ slopes).mean(axis=0) / (np.abs(later).mean() + 1e-9)
+    return np.column_stack([slopes.T, left])
