@@ -49,9 +49,16 @@ def counts(rng, n, season):
     return rng.poisson(rate * rng.gamma(*rng.choice([(1e6, 1e-6), (2, 0.5)]), n)).astype(float)
 
 
+def bulk_orders(rng, n, season):
+    usual = rng.choice([0, 0.5, 20])
+    orders = (rng.random(n) < rng.uniform(0.01, 0.06)) * rng.poisson(15 * max(usual, 2), n)
+    return (rng.poisson(usual, n) + orders).astype(float)
+
+
+KINDS = (autoregression, walk, line, growth, cycle, counts, bulk_orders)
 # The dates' frequency, the season, the range of lengths, and the horizon.
 PACES = {
-    "yearly": ("YS", 1, (15, 200), 6),
+    "yearly": ("YS", 1, (15, 450), 6),
     "monthly": ("MS", 12, (24, 240), 12),
     "weekly": ("W", 52.18, (60, 400), 13),
     "daily": ("D", 7, (60, 700), 21),
@@ -62,7 +69,7 @@ PACES = {
 def simulations(count: int, reach: int) -> Iterator[tuple[str, pd.DataFrame, int, int]]:
     """Yield a name, a long table, its horizon, and how many of its last rows are the future."""
     for place, (pace, (freq, season, lengths, horizon)) in enumerate(PACES.items()):
-        for number, kind in enumerate((autoregression, walk, line, growth, cycle, counts)):
+        for number, kind in enumerate(KINDS):
             rng, future = np.random.default_rng([place, number]), reach * horizon
             sizes = np.exp(rng.uniform(*np.log(lengths), count)).astype(int) + future
             series = [kind(rng, n, season) for n in sizes]

@@ -25,7 +25,7 @@ from combiner_cases import MEMBERS, SHARES, Cases, joined, real_cases, simulated
 
 from steadycast.models.blend.combiner import Combiner
 
-UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS = 16, 4000, 512, 0.01, 0.05, 5
+UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS = 16, 3000, 512, 0.01, 1.0, 5
 # What a task counts for: its steps far ahead, and a simulation, beside a real task's usual steps.
 FAR_SAY, SIMULATED_SAY = 0.25, 0.3
 WILDEST = 5  # no window counts for more than this many times its task's mean loss
@@ -94,7 +94,7 @@ def untrained(cases: Cases) -> Combiner:
     x = np.column_stack([cases[f"input {name}"] for name in inputs])
     ranges = np.nanquantile(np.where(np.isinf(x), np.nan, x), [0.002, 0.5, 0.998], axis=0)
     output = np.zeros((len(MEMBERS) + len(faults) + 1, UNITS + 1))
-    output[len(MEMBERS) : -1, -1] = [1 if name == "loss" else -1 for name in faults]
+    output[len(MEMBERS) : -1, -1] = [-1 if name == "early loss" else 1 for name in faults]
     return Combiner(MEMBERS, faults, inputs, *ranges, np.zeros((UNITS, len(inputs) + 1)), output)
 
 

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
+from arima_worlds import frame
 from explaining import PARTS, arma_series, assert_adds_up, seasonal_series, values
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -73,3 +76,63 @@ def test_a_contribution_is_what_the_regressor_does_to_the_blends_forecast(transf
     assert_allclose(values(planned, "regressors"), planned["forecast"] - idle["forecast"], atol=1.5)
     assert_allclose(planned["trend"], idle["trend"], atol=0.3)
     assert planned["regressors"][4] == pytest.approx(30, rel=0.2)
+
+
+@pytest.mark.parametrize("member", [sc.Naive(), sc.Theta(), sc.AutoARIMA()], ids=repr)
+def test_all_the_weight_on_one_member_gives_that_members_residuals_and_parts(member):
+    y = seasonal_series()[0]
+    y[50] += 60
+    member = replace(member, season_length=12)
+    whole = sc.Blend([sc.SteadyARIMA(), member], weights=[0, 1])
+
+    ours, its = (sc.explain(y, 14, model) for model in (whole, member))
+
+    assert_allclose(whole.fit(y).residuals, member.fit(y).residuals, atol=1e-9)
+    for name in PARTS:
+        assert_allclose(values(ours.components, name), values(its.components, name), atol=1e-9)
+        assert_allclose(values(ours.history, name), values(its.history, name), atol=1e-9)
+
+
+def test_residuals_are_those_of_the_blended_prediction():
+    y = 100 + arma_series([1, -0.9])
+    members = [sc.ARIMA((1, 0, 0)), sc.Naive()]
+
+    found = blend(members, [1, 3], 1).fit(y).residuals
+
+    assert_allclose(found[1:], 0.25 * members[0].fit(y).residuals[1:] + 0.75 * np.diff(y))
+
+
+def test_the_members_average_to_the_forecast_and_a_partless_one_is_left_over():
+    y = seasonal_series()[0]
+
+    def high(values, horizon):
+        return np.full(horizon, values[-1] + 40)
+
+    result = sc.explain(y, 3, blend([sc.Drift(), high], [3, 1], 1))
+
+    line, members = sc.Drift().fit(y).forecast(3).point, result.members
+    assert members.columns == ["ds", "member", "weight", "forecast"]
+    summed = members.group_by("ds", maintain_order=True).agg(pl.col("weight").dot("forecast"))
+    assert_allclose(summed["weight"], result.components["forecast"], rtol=1e-3)
+    assert_allclose(result.components["trend"], line)
+    assert_allclose(result.components["other"], (y[-1] + 40 - line) / 4, rtol=0.02)
+
+
+def test_the_trend_runs_on_from_the_history_and_the_season_is_adjusted_away():
+    for seed in range(5):
+        y, _, wave = seasonal_series(seed=seed)
+
+        result = sc.explain(y, 12, sc.Blend(season_length=12))
+
+        assert abs(result.components["trend"][0] - result.history["trend"][-1]) < 0.6
+        assert result.components["other"].abs().mean() < 0.3
+        assert np.std((values(result.history, "adjusted") - (y - wave))[24:]) < 0.8
+
+
+def test_noise_is_not_said_to_be_driven_by_a_season():
+    rng = np.random.default_rng(0)
+    data = frame([rng.poisson(8, 72).astype(float) for _ in range(60)])
+
+    drivers = sc.explain(data, 12, sc.Blend(season_length=12)).summary["driver"]
+
+    assert (drivers == "seasonal").mean() <= 0.08

@@ -10,6 +10,9 @@ import steadycast as sc
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
+from steadycast.models.blend.combiner import fitted_combiner, inputs_of
+from steadycast.models.blend.evidence import gather
+from steadycast.models.blend.members import CANDIDATES
 from steadycast.models.choice import chosen
 from steadycast.models.run import Run
 
@@ -42,6 +45,8 @@ def test_it_is_the_default_and_shows_its_arima_member():
 
     assert fits.model == sc.Blend()
     assert fits.coefficients.equals(alone.coefficients)
+    assert set(fits.coefficients["member"]) == {"steady-arima"}
+    assert "criteria are those of steady-arima" in fits[None].summary()
     assert fits.summary.drop("model").equals(alone.summary.drop("model"))
     assert fits.weights.columns == ["member", "weight", "loss"]
     assert fits.weights["weight"].sum() == pytest.approx(1)
@@ -262,3 +267,42 @@ def test_a_regressor_that_clearly_bends_gets_a_curve_and_keeps_its_average_slope
     assert fit.coef["heat"] == pytest.approx(np.polyfit(heat, y + 2 * price, 1)[0], abs=0.2)
     assert "price_curve" not in fit.coef
     assert "heat_curve" not in sc.Blend(curves=False).fit(y, {"heat": heat}).coef
+
+
+def test_given_members_each_show_their_coefficients():
+    rng = np.random.default_rng(16)
+    data = pl.DataFrame({"ds": range(80), "x": rng.normal(size=80), "y": rng.normal(size=80)})
+
+    table = sc.fit(data, sc.Blend([sc.Drift(), sc.ARIMA((1, 0, 0))]), regressors="x").coefficients
+
+    assert dict(table.select("term", "member").rows()) == {
+        "ar1": "arima", "intercept": "arima", "x": None, "drift.drift": "drift",
+    }  # fmt: skip
+
+
+def test_an_effect_that_differs_by_hour_and_acts_late_is_followed():
+    rng, hours = np.random.default_rng(17), np.arange(24 * 91)
+    wind = arima(rng, len(hours), ar=[0.7])
+    truth = 50 + np.where(hours % 24 < 12, 4, -4) * wind + 3 * np.roll(wind, 1)
+    y = truth[:-24] + rng.normal(0, 0.5, len(hours) - 24)
+
+    blend, alone = (
+        np.abs(model.fit(y, wind[:-24]).forecast(24, wind[-24:]).point - truth[-24:]).mean()
+        for model in (sc.Blend(season_length=(24, 168)), sc.SteadyARIMA(season_length=(24, 168)))
+    )
+
+    assert blend < 0.4 * alone
+
+
+def test_the_combiner_was_fitted_for_todays_members_and_evidence():
+    """If this fails, run benchmarks/fit_combiner.py."""
+    y, _ = visits(np.random.default_rng(18))
+    batch = Windows.whole(Panel.from_arrays(y)).batch()
+    run = sc.Blend(season_length=(24, 168)).learn(batch).run(batch)
+
+    evidence = gather(run.preparation, [member.view for member in run.fitted.members], run.runs)
+
+    combiner = fitted_combiner()
+    assert {candidate.name for candidate in CANDIDATES} <= set(combiner.members)
+    assert set(evidence.faults) == set(combiner.faults)
+    assert set(inputs_of(run.fitted.names, evidence)) <= set(combiner.inputs)

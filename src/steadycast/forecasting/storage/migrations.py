@@ -130,6 +130,7 @@ def _blend_of_format_2(stored: Fields) -> Blended:
             widening=np.ones(shares.shape[:2]),
             losses=stored["losses"],
             stops=stored["weighed_at"] if stored["priors"].shape[1] else None,
+            least_spread=0.3 if stored["priors"].shape[1] else 0.0,
         ),
         **{name: stored[name] for name in ("failure", "rhythm", "shape", "counts")},
     )

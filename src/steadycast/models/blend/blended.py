@@ -34,6 +34,7 @@ class Weights(Rows):
     widening: Floats  # (windows, KNOTS): a factor on each quantile's distance from the mean
     losses: Floats  # (windows, members): mean absolute errors in the past; NaN if not measured
     stops: Ints | None = None  # where each window ended then; None for weights that were given
+    least_spread: float = 0.0  # the share of the first member's spread that is always kept
 
     @classmethod
     def given(cls, shares: Floats) -> Self:

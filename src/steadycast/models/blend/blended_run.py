@@ -13,7 +13,7 @@ from steadycast.arrays import Bools, Floats
 from steadycast.core.distribution import Dependence, Distribution, Point
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Tabulated
 from steadycast.models.blend.combiner import KNOTS, places_of
-from steadycast.models.blend.preparation import Preparation
+from steadycast.models.blend.preparation import CORE, Preparation
 from steadycast.models.family_run import FamilyRun
 from steadycast.models.run import Run
 
@@ -88,8 +88,7 @@ class BlendedRun(Run):
         A member that was fitted around the shocks is given their risk.
         """
         first, preparation = self.parametric, self.preparation
-        own = self.fitted.shape.apply(first.unbounded(), first.dependence().psi)
-        yield first.with_shocks(Tabulated(NODES, own)).table()
+        yield first.with_shocks(Tabulated(NODES, self._first_table())).table()
         for member, run in zip(self.fitted.members[1:], self.runs[1:], strict=True):
             table = preparation.forecast(member.view, run.distribution.marginals.table())
             if (unaware := preparation.unaware(member.view)).any():
@@ -97,23 +96,32 @@ class BlendedRun(Run):
                 table = risky if unaware.all() else np.where(unaware[:, None, None], risky, table)
             yield table
 
+    def _first_table(self) -> Floats:
+        first = self.parametric
+        return self.fitted.shape.apply(first.unbounded(), first.dependence().psi)
+
     def _combined(self) -> Marginals:
         """Average the members' quantiles, level by level, and widen them about their mean."""
-        weights = self.step_weights
+        weights, fitted = self.step_weights, self.fitted
+        on_scale = fitted.members[-1].view == CORE
         total, say = np.zeros((*weights.shape[1:], len(NODES))), np.zeros(weights.shape[1:])
         for table, weight in zip(self.tables(), weights, strict=True):
-            said = np.isfinite(table[:, :, 0] + table[:, :, -1])
-            total += (table if said.all() else np.where(said[:, :, None], table, 0.0)) * weight[
-                :, :, None
-            ]
+            table = fitted.transform.scaled(table) if on_scale else table
+            if not (said := np.isfinite(table[:, :, 0] + table[:, :, -1])).all():
+                table = np.where(said[:, :, None], table, 0.0)
+            total += table * weight[:, :, None]
             say += weight * said
         # Without a future regressor the first member has no forecast, and nor has the blend.
-        unknown = (np.isnan(self.parametric.mean) & (weights[0] > 0)) | ~self.fitted.ok[:, None]
+        unknown = (np.isnan(self.parametric.mean) & (weights[0] > 0)) | ~fitted.ok[:, None]
         total /= np.where(unknown | (say == 0), np.nan, say)[:, :, None]
+        total = fitted.transform.inverse(total) if on_scale else total
+        if share := self.weights.least_spread:
+            first, middle = self._first_table(), len(NODES) // 2
+            least = total[:, :, middle, None] + share * (first - first[:, :, middle, None])
+            total = np.where(NODES < 0, np.minimum(total, least), np.maximum(total, least))
         excess = total - Tabulated(NODES, total).mean()[:, :, None]
-        return Tabulated(
-            NODES, total + (self._by_step(self.weights.widening[:, :, None]) - 1) * excess
-        )
+        total += (self._by_step(self.weights.widening[:, :, None]) - 1) * excess
+        return Tabulated(NODES, total)
 
     def _dependence(self) -> Dependence:
         """Let the steps move together as those of the first member with any weight do.

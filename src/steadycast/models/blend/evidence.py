@@ -15,7 +15,8 @@ from steadycast.models.blend.rhythm import HOURLY, Rhythm
 from steadycast.models.recent import ends_of_values, latest_values
 from steadycast.models.run import Run
 
-_ORIGINS, _HALF_LIFE, _SHORT_HALF_LIFE = 24, 8.0, 2.0
+_ORIGINS, _HALF_LIFE = 24, 8.0
+_FAR_BEHIND = 0.3  # the log of a member's loss over the best one's
 # A member that has to be run again from each origin, and is slow, gets only these.
 _FEW_ORIGINS = [6, 12]
 # Rows between origins, by kind. None shares a factor with its season.
@@ -44,49 +45,32 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
         own[:, :, used] = preparation.errors(view, run, origins[:, used], len(steps)).swapaxes(1, 2)
     scored = (origins[:, None] > 1) & (steps < rhythm.horizon[:, None, None])
     known = scored & ~np.isnan(errors[0]) & ~np.isnan(errors)
-    errors = np.where(known, errors, 0.0)
-    sizes, cells = np.abs(errors), known.sum(axis=2)
-    firsts, near = sizes[0] * known, 1 / (1 + steps) ** 2
-    totals = sizes.sum(axis=2), firsts.sum(axis=2), cells
+    sizes, cells = np.where(known, np.abs(errors), 0.0), known.sum(axis=2)
     # An origin with large errors counts for less than they would make it.
-    typical = totals[0][0] / np.maximum(cells[0], 1)
+    typical = sizes[0].sum(axis=1) / np.maximum(cells[0], 1)
     typical += _CALMEST * typical.mean(axis=1, keepdims=True)
-    counts, fresh = (
-        0.5 ** (np.arange(_ORIGINS) / life) / np.sqrt(np.where(typical > 0, typical, 1.0))
-        for life in (_HALF_LIFE, _SHORT_HALF_LIFE)
-    )
+    say = 0.5 ** (np.arange(_ORIGINS) / _HALF_LIFE) / np.sqrt(np.where(typical > 0, typical, 1.0))
     level = np.nan_to_num(run_means(np.abs(batch.y), batch.offsets))
-    exact = _ROUNDING * level + np.finfo(float).tiny
+    exact, terms = _ROUNDING * level + np.finfo(float).tiny, (sizes, sizes[0] * known, known)
 
-    def compared(by_origin: Sequence[np.ndarray], say: Floats) -> tuple[Floats, Floats]:
+    def compared(by_step: Floats | float) -> tuple[Floats, Floats]:
         """Return the first member's loss, and the log of each one's over it at the same cells."""
-        own, first, total = ((each * say).sum(axis=2) for each in by_origin)
+        own, first, total = (((each * by_step).sum(axis=2) * say).sum(axis=2) for each in terms)
         own, first = own / total + exact, first / total + exact
         return first[0], np.nan_to_num(np.log(own / first))
 
     with np.errstate(invalid="ignore", divide="ignore"):
-        loss, overall = compared(totals, counts)
-        early_loss, early = compared(
-            [(a * near).sum(axis=2) for a in (sizes, firsts, known)], counts
-        )
-        late_loss, lately = compared(totals, fresh)
-        bias = np.abs((errors.sum(axis=2) * counts).sum(axis=2)) / (
-            (totals[0] * counts).sum(axis=2) + exact
-        )
+        (loss, overall), (early_loss, early) = compared(1.0), compared(1 / (1 + steps) ** 2)
         # Few forecasts are slight evidence, unless they are far out.
         trust = np.nan_to_num(np.sqrt(cells.sum(axis=2) / cells[0].sum(axis=1)))
-        features = _features(preparation) | {
-            "noise": np.log(loss / level),
-            "error growth": np.log(loss / early_loss),
-            "turmoil": np.log(late_loss / loss),
-        }
+        features = _features(preparation)
+        features |= {"noise": np.log(loss / level), "error growth": np.log(loss / early_loss)}
     ok = np.array([run.fitted.ok for run in runs])
+    behind = overall - np.where(ok, overall, np.inf).min(axis=0, initial=0)
     faults = {
         "loss": trust * overall,
         "early loss": trust * early,
-        "latest loss": trust * lately,
-        "bias": trust * (bias - bias[0]),
-        "far behind": (overall - np.where(ok, overall, np.inf).min(axis=0, initial=0)) ** 2,
+        "far behind": np.maximum(behind - _FAR_BEHIND, 0) ** 2,
     }
     return Evidence(features, faults, np.where(ok, loss * np.exp(overall), np.nan), ok)
 

@@ -54,7 +54,7 @@ class PeriodicDynamics(Dynamics):
 
     def project(self, batch: Batch, horizon: int) -> Projection:
         table = np.full((len(batch), horizon, len(NODES)), np.nan)
-        for window in np.flatnonzero((self.failure == "") & (horizon > 0)):
+        for window in np.flatnonzero((self.failure == "") & (horizon > 0)).tolist():
             day, series = self.day[window], self._series(batch, window, _FEWEST_DAYS, horizon)
             end, steps = len(series.z), np.arange(horizon)
             centre, surprises = self._paths(window, series, np.array([end]), horizon)
@@ -69,7 +69,7 @@ class PeriodicDynamics(Dynamics):
 
     def past(self, batch: Batch, predicted: Floats | None, origins: Ints, steps: int) -> Floats:
         found = np.full((*origins.shape, steps), np.nan)
-        for window in np.flatnonzero(self.failure == ""):
+        for window in np.flatnonzero(self.failure == "").tolist():
             day, back = self.day[window], batch.lengths[window] - origins[window]
             series = self.given(None)._series(
                 batch, window, _FEWEST_DAYS + back.max() // day, steps
@@ -158,7 +158,7 @@ class PeriodicRegression(Model):
         scales, errors = np.ones((count, 1 + batch.x.shape[1], 4)), np.zeros((count, len(SCORES)))
         weights, spreads = np.zeros((count, hours, width)), np.ones((count, hours))
         carried = np.zeros((count, hours, _SURPRISES + 1))
-        for window in np.flatnonzero(usable):
+        for window in np.flatnonzero(usable).tolist():
             day = days[window]
             latest = _latest(batch, window, min(_MOST_DAYS, batch.lengths[window] // day) * day)
             usable[window] = latest.observed[0] >= _FEWEST_DAYS * day
