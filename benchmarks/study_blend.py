@@ -6,6 +6,7 @@ FOLDER holds `tasks.json`, a list of tasks with a name, a group, a horizon, the 
 errors, a number of windows, the step between them, and any regressors and country; and
 `data/NAME.parquet` with unique_id, ds, y and the regressors. `chronos` and `also` need the extra
 `chronos`. With `--keep`, scores are added to that JSON file, and those already there are shown too.
+With `--combiners`, each task gets the combiner that `fit_combiner.py --left-out` made without it.
 """
 
 import argparse
@@ -21,6 +22,8 @@ import numpy as np
 import polars as pl
 
 import steadycast as sc
+from steadycast.models.blend import blended
+from steadycast.models.blend.combiner import Combiner
 
 DECILES = [share / 10 for share in range(1, 10)]
 
@@ -84,6 +87,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--models", nargs="+", default=["chronos", "default"])
     parser.add_argument("--keep", type=Path)
+    parser.add_argument("--combiners", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     listed = json.loads((options.folder / "tasks.json").read_text())
@@ -94,6 +98,9 @@ if __name__ == "__main__":
             if chosen := model_of(label, each):
                 table = pl.read_parquet(options.folder / "data" / f"{each['name']}.parquet")
                 table = table.with_columns(pl.col("y").cast(pl.Float64).fill_nan(None))
+                if options.combiners:
+                    unseen = Combiner.read(options.combiners / f"{each['name']}.json")
+                    blended.fitted_combiner = lambda unseen=unseen: unseen
                 if not kept[label]:  # Loading and compiling are not timed.
                     sc.forecast(table.head(300), 1, chosen)
                 kept[label][each["name"]] = score(chosen, each, table)

@@ -11,7 +11,8 @@ import json
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from importlib.resources.abc import Traversable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,12 @@ class Combiner(NamedTuple):
     highest: Floats
     hidden: Floats  # (units, inputs + 1): the last is a constant
     output: Floats  # (members + faults + 1, units + 1)
+
+    @classmethod
+    def read(cls, file: Traversable) -> Combiner:
+        stored = json.loads(file.read_text())
+        members, faults, inputs, *arrays = (stored[name] for name in cls._fields)
+        return cls(members, faults, inputs, *map(np.array, arrays))
 
     def weigh(self, names: Sequence[str], evidence: Evidence) -> tuple[Floats, Floats]:
         """Return (windows, KNOTS, members) weights, and the (windows, KNOTS) widening.
@@ -66,9 +73,7 @@ class Combiner(NamedTuple):
 
 @cache
 def fitted_combiner() -> Combiner:
-    stored: dict[str, Any] = json.loads(files(__package__).joinpath("combiner.json").read_text())
-    names = [stored[name] for name in Combiner._fields[:3]]
-    return Combiner(*names, *(np.array(stored[name]) for name in Combiner._fields[3:]))
+    return Combiner.read(files(__package__) / "combiner.json")
 
 
 def inputs_of(names: Sequence[str], evidence: Evidence) -> dict[str, Floats]:
