@@ -166,7 +166,7 @@ def test_a_holiday_that_was_never_seen_takes_after_the_others():
 
 def test_each_holiday_and_the_days_around_it_have_effects_of_their_own():
     ds = pd.date_range("2018-01-01", "2023-12-31")
-    feast = holidays.US(years=range(2018, 2024)).get_named("Thanksgiving")
+    feast = holidays.US(years=range(2018, 2024), language="en_US").get_named("Thanksgiving")
     y = 100 - 50 * on(ds, feast) + 80 * on(ds - timedelta(1), feast) + noise(len(ds))
 
     found = slopes(frame(ds, y), sc.SteadyARIMA(terms=[sc.Holidays("US")]))[0]
@@ -198,7 +198,7 @@ def test_an_hourly_holiday_has_the_shape_of_a_sunday():
 @pytest.mark.parametrize(("freq", "first"), [("W-MON", 2016), ("MS", 2005)])
 def test_a_moving_holiday_is_followed_in_weeks_and_months(freq, first):
     days = pd.date_range(f"{first}-01-01", "2024-12-29")
-    feast = holidays.SG(years=range(first, 2025)).get_named("Diwali", lookup="exact")
+    feast = holidays.SG(years=range(first, 2025), language="en_US").get_named("Diwali", "exact")
     assert len(feast) > 8
     sums = pd.Series(100.0 + 500 * on(days, feast), days).resample(
         freq, closed="left", label="left"

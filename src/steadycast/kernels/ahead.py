@@ -24,6 +24,7 @@ _OWN_HALF = ("search.search", "projection.project")
 _OTHER_HALF = (
     "shocks.find_shocks",
     "episodes.find_episodes",
+    "pursuit.pursue",
     "ets_optimiser.minimise",
     "regression.regress",
     "ets_filter.project_windows",

@@ -1,211 +1,222 @@
-"""Find the calendar effects that the data supports, without being asked.
+"""Find the calendar effects that the data supports, without being asked."""
 
-In daily and weekly data, a recurring day stands out if the deviations on it agree in sign and size.
-Their likelihood is Student's t with four degrees of freedom, so that one outlier is no evidence.
-Monthly data has three candidates, which a regression tests.
-"""
-
-from dataclasses import replace
-from functools import cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, equal_runs, offsets_of, places, run_sums
+from steadycast.arrays import Bools, Floats, Ints, places, ranges, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.time.days import weekday_of
-from steadycast.models.arima.held import flat_priors, usual_regression
-from steadycast.models.terms import almanac
-from steadycast.models.terms.almanac import CODES, KINDS
-from steadycast.models.terms.dated import means_by, sums_by
-from steadycast.models.terms.deviations import deviations, usual_size
-from steadycast.models.terms.recurring import Recurring, days_covered
+from steadycast.kernels.evidence import ANCHOR, FIRST, FORM, LAST, WAVES, Anchors, Window
+from steadycast.kernels.pursuit import SLOPE, SPREAD, WORTH, Screen, Search, pursue
+from steadycast.models.terms import usual
+from steadycast.models.terms.almanac import HOLIDAY, KINDS, LONGEST_CYCLE
+from steadycast.models.terms.candidates import candidates
+from steadycast.models.terms.holiday_dates import IN_LIEU, Festival, festivals_of
+from steadycast.models.terms.holiday_effects import REACH
+from steadycast.models.terms.holidays import Holidays
+from steadycast.models.terms.patterns import (
+    SHAPE,
+    Pattern,
+    Patterns,
+    anchor_days,
+    kind_of,
+    name_of,
+    stretch,
+)
 from steadycast.models.terms.spans import (
     DAILY,
     MONTHLY,
     WEEKLY,
+    Spans,
     grains_of,
     row_days,
-    rows_per_week,
     spans_of,
+    years_of,
 )
 
-# What an effect must add to the log likelihood. Each is set by the number of such candidates, so
-# that they give about one series in a hundred a false one.
-_YEARLY_PRICE, _MONTHLY_PRICE, _LIKELY_PRICE = 9.5, 7.5, 6.0
-_FEWEST_YEARS, _FEWEST_MONTHS = 2, 4  # but once is enough for a likely day
 _SHORTEST, _SHORTEST_IN_MONTHS = 110, 3 * 365  # days of data
+_LONGEST, _LONGEST_IN_MONTHS = 12 * 365, 25 * 365  # The latest days of a longer window are enough.
 _MOST_ZEROS = 0.2
-_FREEDOM = 4
-_RIVAL = 0.75  # a deviation of this share of an effect, on another day, makes it less of a surprise
-_OFTEN = 12  # So many days do not agree by chance, whatever the tails.
-_MOST_ROUNDS = 6
-# A weekday is quiet below this share of the third liveliest, with deviations capped at a multiple.
-_QUIET, _QUIETEST, _OUTLYING = 0.8, 0.02, 6.0
-_CLEAR = 3.2  # the t statistic of an effect on whole months
+_MOST_EFFECTS = 32
+_WEEK = 7
 
 
 class Effects(NamedTuple):
     """An entry for each effect of each window."""
 
     windows: Ints
-    codes: Ints
-    means: Floats
-    spreads: Floats
+    patterns: Ints  # (effects, 4)
+    forms: Ints
+    sizes: Floats
+    shapes: Floats
 
 
 def searchable(batch: Batch) -> Bools:
     """Tell which windows have dates, a grain and a length that could show an effect."""
     grains, days = grains_of(batch), row_days(batch) * batch.observed
     fine = np.isin(grains, (DAILY, WEEKLY))
-    # The test on months is Gaussian, which rare sales are far from.
+    # Months are too few to show how heavy the tails of rare sales are.
     steady = run_sums(batch.y == 0, batch.offsets) <= _MOST_ZEROS * batch.observed
     months = (grains == MONTHLY) & (days >= _SHORTEST_IN_MONTHS) & steady
     return (fine & (days >= _SHORTEST)) | months
 
 
-def find_calendar(batch: Batch, taken: tuple[str, ...]) -> list[tuple[Recurring, Floats]]:
-    """Return a term and its settings, if any window has an effect whose name is not taken."""
-    wanted, monthly, found = searchable(batch), grains_of(batch) == MONTHLY, []
-    shares = np.ones((len(batch), 7))
-    if len(windows := np.flatnonzero(wanted & monthly)):
-        effects = _effects_on_months(batch.take(windows))
-        found.append(effects._replace(windows=windows[effects.windows]))
-    if len(windows := np.flatnonzero(wanted & ~monthly)):
-        effects, shares[windows] = _days_that_stand_out(batch.take(windows))
-        found.append(effects._replace(windows=windows[effects.windows]))
-    if not found:
+def find_calendar(
+    batch: Batch,
+    rest: Floats,
+    countries: Sequence[Holidays],
+    powers: Floats | float,
+    taken: tuple[str, ...],
+) -> list[tuple[Patterns, Floats]]:
+    """Return a term and its settings, if the `rest` of any window has an effect.
+
+    Days that the holidays of the `countries` cover are left to them, as are names that are taken.
+    `powers` are those of the windows' Box-Cox transforms, or NaN.
+    """
+    wanted = np.flatnonzero(searchable(batch))
+    grains, lengths = grains_of(batch)[wanted], row_days(batch)[wanted]
+    longest = np.where(grains == MONTHLY, _LONGEST_IN_MONTHS, _LONGEST) // lengths
+    part = batch.with_values(batch.y).take(wanted).latest(longest.astype(np.int64))
+    rest = rest[ranges(batch.offsets[wanted + 1] - part.lengths, part.lengths)]
+    spans = spans_of(part)
+    years = years_of(spans)
+    festivals = sum((festivals_of(c.country, c.subdivision, *years) for c in countries), ())
+
+    # A daily series' holidays have their own columns, and would hide other days. Those that follow
+    # the moon stay, to tell where a festival ends.
+    holidays = [
+        day
+        for each in festivals
+        if each.swing <= _WEEK or each.title == IN_LIEU
+        for day in each.dates
+    ]
+    rest[part.spread(grains == DAILY) & np.isin(spans.first, holidays)] = np.nan
+
+    # In logs every effect scales already. Otherwise it may, if the values are amounts.
+    powers = np.broadcast_to(powers, len(batch))[wanted]
+    amounts = part.with_values(part.y + part.spread(1 / np.where(powers > 0, powers, np.inf)))
+    scaling = (powers != 0) & (run_sums(amounts.y < 0, part.offsets) == 0)
+    usuals = usual.learn_usual(amounts, spans.first, grains, scaling)
+    found = []
+    for grain in np.unique(grains).tolist():
+        own = np.flatnonzero(grains == grain)
+        task = _task(part.with_values(rest), own, spans, usuals, scaling, lengths)
+        effects = _search(task, *candidates(grain, festivals, *years))
+        found.append(effects._replace(windows=wanted[own][effects.windows]))
+    effects = Effects(*map(np.concatenate, zip(*found, strict=True)))
+    if not len(effects.windows):
         return []
-    windows, codes, means, spreads = map(np.concatenate, zip(*found, strict=True))
-    names = {code: almanac.name_of(code) for code in np.unique(codes).tolist()}
-    names = {code: name for code, name in names.items() if name not in taken}
-    if not names:
+
+    # Two patterns of one name hold the same days.
+    listed: list[Pattern] = list(map(tuple, effects.patterns.tolist()))
+    names = {each: name_of(each, festivals) for each in sorted(set(listed))}
+    named = {
+        name: each
+        for each, name in names.items()
+        if name not in taken and not _covered(each, festivals, years)
+    }
+    if not named:
         return []
-    settings = np.zeros((len(batch), 2, len(names)))
-    settings[:, 1], kept = np.inf, np.isin(codes, list(names))
-    columns = np.searchsorted(list(names), codes[kept])
-    settings[windows[kept], :, columns] = np.column_stack([means, spreads])[kept]
-    term = Recurring(codes=tuple(names), column_names=tuple(names.values()))
-    return [(term, np.column_stack([settings.reshape(len(batch), -1), shares]))]
+    order = {name: column for column, name in enumerate(sorted(named))}
+    patterns = tuple(named[name] for name in order)
+    columns = np.array([order.get(names[each], -1) for each in listed])
+    settings = _settings(len(batch), patterns, effects, columns)
+    settings[wanted, -usual.WIDTH :] = usuals
+    needed = any(code >= KINDS * HOLIDAY for code, *_ in patterns)
+    term = Patterns(column_names=tuple(order), patterns=patterns, festivals=festivals * needed)
+    return [(term, settings)]
 
 
-def _effects_on_months(batch: Batch) -> Effects:
-    rows, codes, weights = days_covered(batch, spans_of(batch))
-    x = sums_by(3 * rows + codes % KINDS, weights, 3 * len(batch.y)).reshape(-1, 3)
-    # The effects are the same in any season, and a yearly one would hide them.
-    year = np.rint(365.25 / row_days(batch))[:, None]
-    regressed = replace(batch.with_columns(x, ("", "", "")), seasons=year)
-    slopes, variances = usual_regression(regressed, flat_priors(regressed))
-    errors = np.sqrt(variances)
-    evidence = np.abs(slopes)
-    evidence[:, almanac.LEAP_DAY] = slopes[:, almanac.LEAP_DAY]  # A longer month holds more.
-    windows, numbers = clear = np.nonzero(evidence > _CLEAR * errors)
-    return Effects(windows, KINDS * almanac.WHOLE_MONTH + numbers, slopes[clear], errors[clear])
-
-
-def _days_that_stand_out(batch: Batch) -> tuple[Effects, Floats]:
-    """Return the effects, and the share of them that each day of the week has."""
-    spans, window_of = spans_of(batch), batch.spread(np.arange(len(batch)))
-    found = deviations(batch, batch.y, rows_per_week(batch))
-    slots = 7 * window_of + weekday_of(spans.first)
-    shares = _weekday_shares(batch, found, slots)
-    found /= shares.ravel()[slots]
-    unit = usual_size(batch, found)
-    z = found / batch.spread(np.where(unit > 0, unit, np.nan))
-    rows, codes, _ = days_covered(batch, spans)
-    known = ~np.isnan(z[rows])
-    rows, keys = rows[known], (window_of[rows] * CODES + codes)[known]
-
-    # The gain of a normal likelihood is cheap, and is higher, so it can rule out most candidates.
-    prices, fewest = _terms_of_entry()
-    counts, sums = (np.bincount(keys, w, len(batch) * CODES) for w in (None, z[rows]))
-    seen = np.flatnonzero(counts > 0)
-    hopeful = np.zeros(len(counts), dtype=bool)
-    hopeful[seen] = (counts[seen] >= fewest[seen % CODES]) & (
-        sums[seen] ** 2 > 1.5 * counts[seen] * prices[seen % CODES]
+def _task(
+    batch: Batch, windows: Ints, spans: Spans, usuals: Floats, scaling: Bools, lengths: Floats
+) -> Search:
+    """Set up the search of these windows, which share a grain."""
+    rows, part = batch.rows(windows), batch.take(windows)
+    first, owners, grain = spans.first[rows], part.spread(windows), grains_of(part)[0]
+    year = np.rint(365.25 / lengths).astype(np.int64) if grain == MONTHLY else np.ones_like(scaling)
+    room = len(windows), _MOST_EFFECTS
+    return Search(
+        y=part.y,
+        offsets=part.offsets,
+        first=first,
+        after=spans.after[rows],
+        slots=weekday_of(first) if grain == DAILY else places(part.lengths) % year[owners],
+        scales=usual.scales_of(usuals, owners, first),
+        forms=1 + scaling[windows],
+        counts=np.zeros(len(windows), dtype=np.int64),
+        effects=np.zeros((*room, 5), dtype=np.int64),
+        sizes=np.zeros((*room, 3)),
+        shapes=np.zeros((*room, LONGEST_CYCLE)),
     )
-    rows, keys = rows[hopeful[keys]], keys[hopeful[keys]]
-    keys, which = np.unique(keys, return_inverse=True)
-    windows, codes = np.divmod(keys, CODES)
-
-    raw, means = z[rows], _choose(z, rows, which, prices[codes], keys)
-    kept = np.flatnonzero(means)
-    reaching = raw / np.where(means, means, np.inf)[which] >= _RIVAL
-    reached = np.bincount(which[reaching], minlength=len(keys))
-    windows, codes, means, counts = windows[kept], codes[kept], means[kept], counts[keys[kept]]
-    chance = _share_beyond(batch, z, windows, _RIVAL * means)
-    surprise = counts * _divergence(reached[kept] / counts, chance)
-    kept = np.flatnonzero((surprise > prices[codes]) | (counts >= _OFTEN))
-    spreads = 1.25 * unit[windows] / np.sqrt(counts)
-    effects = Effects(windows[kept], codes[kept], (means * unit[windows])[kept], spreads[kept])
-    return effects, shares
 
 
-def _weekday_shares(batch: Batch, found: Floats, slots: Ints) -> Floats:
-    """Return (windows, 7): 1, but less for a day of the week that clearly moves less than others.
-
-    A shop that does little on Sundays loses little when Christmas falls on one.
-    """
-    sizes = np.minimum(np.abs(found), _OUTLYING * batch.spread(usual_size(batch, found)))
-    usual = means_by(slots, sizes, 7 * len(batch)).reshape(-1, 7)
-    lively = _QUIET * np.sort(np.nan_to_num(usual), axis=1)[:, -3:-2]
-    ratios = usual / np.where(lively > 0, lively, np.nan)
-    return np.where(ratios < 1, np.maximum(ratios, _QUIETEST), 1.0)
-
-
-@cache
-def _terms_of_entry() -> tuple[Floats, Ints]:
-    """Return each code's price, and how often it must have been seen."""
-    monthly = almanac.comes_monthly(np.arange(CODES))
-    prices = np.where(monthly, _MONTHLY_PRICE, _YEARLY_PRICE)
-    fewest = np.where(monthly, _FEWEST_MONTHS, _FEWEST_YEARS)
-    prices[almanac.likely_codes()], fewest[almanac.likely_codes()] = _LIKELY_PRICE, 1
-    return prices, fewest
-
-
-def _choose(z: Floats, rows: Ints, which: Ints, prices: Floats, keys: Ints) -> Floats:
-    """Return each candidate's effect, or 0, and take the effects out of `z`.
-
-    Each round accepts the candidates that pay their price and have no better one on any row.
-    """
-    size = len(prices)
-    effects, counts = np.zeros(size), np.bincount(which, minlength=size)
-    for _ in range(_MOST_ROUNDS if size else 0):
-        values = z[rows]
-        means = np.bincount(which, values) / counts
-        for _ in range(2):
-            weights = 1 / (_FREEDOM + (values - means[which]) ** 2)
-            means = np.bincount(which, weights * values) / np.bincount(which, weights)
-        ratios = (_FREEDOM + values**2) / (_FREEDOM + (values - means[which]) ** 2)
-        gains = (_FREEDOM + 1) / 2 * np.bincount(which, np.log(ratios)) - prices
-        gains[effects != 0] = 0.0
-        # Several dates may pick the very same weeks. The middle one is the safest for later years.
-        tied = (np.diff(gains) == 0) & (np.diff(keys) == 1)
-        runs = equal_runs(np.cumsum(np.append(False, ~tied)))
-        lengths = np.diff(runs)
-        off_centre = np.abs(places(lengths) - (lengths.repeat(lengths) - 1) / 2)
-        rank = np.argsort(np.lexsort((off_centre, -gains)))
-        best = np.full(len(z), size)
-        np.minimum.at(best, rows, rank[which])
-        accepted = (gains > 0) & (np.bincount(which, best[rows] < rank[which]) == 0)
-        if not accepted.any():
-            break
-        effects[accepted] = means[accepted]
-        z[rows[accepted[which]]] -= means[which[accepted[which]]]
-    return effects
+def _search(task: Search, codes: Ints, anchors: Anchors) -> Effects:
+    rows = int(np.diff(task.offsets).max()) + 1
+    days = int((task.after[task.offsets[1:] - 1] - task.first[task.offsets[:-1]]).max()) + 1
+    rest, errors, weights, gains, column, filtered = np.empty((6, rows))
+    space = Window(
+        start=0,
+        row_length=0.0,
+        rest=rest,
+        slots=task.slots,
+        scales=task.scales,
+        row_of=np.empty(days, dtype=np.int64),
+        seen=np.empty((len(codes), 2), dtype=np.int64),
+        errors=errors,
+        weights=weights,
+        gains=gains,
+        column=column,
+        filtered=filtered,
+        cuts=np.empty(rows, dtype=np.int64),
+        sums=np.empty((2, rows)),
+        by_slot=np.empty((3, LONGEST_CYCLE)),
+        shape=np.zeros(LONGEST_CYCLE),
+    )
+    screen = Screen(
+        running=np.empty(days),
+        by_day=np.empty(days),
+        variances=np.empty(LONGEST_CYCLE),
+        scores=np.empty(2 * len(codes)),
+        hopeful=np.empty(len(codes), dtype=bool),
+        worths=np.empty(len(codes)),
+        discount=np.empty(1),
+        windows=np.zeros((len(codes), 2), dtype=np.int64),
+        trial=np.empty(5, dtype=np.int64),
+        raw=np.empty(LONGEST_CYCLE),
+    )
+    pursue(task, anchors, space, screen)
+    kept = np.nonzero(task.sizes[:, :, WORTH] > 0)
+    found = task.effects[kept].T
+    kinds = kind_of(found[FORM], found[WAVES])
+    patterns = np.column_stack([codes[found[ANCHOR]], found[FIRST], found[LAST], kinds])
+    return Effects(kept[0], patterns, found[FORM], task.sizes[kept], task.shapes[kept])
 
 
-def _share_beyond(batch: Batch, z: Floats, windows: Ints, sizes: Floats) -> Floats:
-    """Return the share of each of these windows' deviations that pass a size, on its side of 0.
+def _covered(pattern: Pattern, festivals: tuple[Festival, ...], years: tuple[int, int]) -> bool:
+    """Tell whether all of a pattern's days lie on or about holidays."""
+    code, first, last, kind = pattern
+    if not festivals or kind == SHAPE:
+        return False
+    holidays = np.concatenate([festival.dates for festival in festivals])
+    days = stretch(anchor_days(code, festivals, *years), first, last).days
+    inside = (days >= holidays.min()) & (days <= holidays.max())
+    return bool(np.isin(days[inside], holidays[:, None] + np.arange(-REACH, REACH + 1)).all())
 
-    Rare sales and other heavy tails make large deviations less telling than Student's t has it.
-    """
-    lengths = batch.lengths[windows]
-    beyond = z[batch.rows(windows)] / sizes.repeat(lengths) >= 1
-    return (run_sums(beyond, offsets_of(lengths)) + 0.5) / (batch.observed[windows] + 1)
 
-
-def _divergence(share: Floats, chance: Floats) -> Floats:
-    """Return the binomial log likelihood ratio of a share that is above chance, for each trial."""
-    share = np.clip(share, chance, 1 - 1e-12)
-    return share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance))
+def _settings(size: int, patterns: tuple[Pattern, ...], effects: Effects, columns: Ints) -> Floats:
+    """Lay the effects out as `Patterns` reads them. Those of column -1 are left out."""
+    shaped = np.array([kind == SHAPE for *_, kind in patterns])
+    windows, _, forms, sizes, shapes = Effects._make(each[columns >= 0] for each in effects)
+    cells = windows, columns[columns >= 0]
+    means, spreads, own_forms = np.zeros((3, size, len(patterns)))
+    np.add.at(means, cells, sizes[:, SLOPE])
+    spreads[:] = np.inf
+    spreads[cells], own_forms[cells] = sizes[:, SPREAD], forms
+    # A shape that was found twice is the sum of the two.
+    own_shapes, has = np.zeros((size, shaped.sum(), LONGEST_CYCLE)), shaped[cells[1]]
+    parts = shapes[has] * (sizes[:, SLOPE] / means[cells])[has, None]
+    np.add.at(own_shapes, (windows[has], np.cumsum(shaped)[cells[1][has]] - 1), parts)
+    blocks = means, spreads, own_forms, own_shapes.reshape(size, -1), np.ones((size, usual.WIDTH))
+    return np.hstack(blocks)

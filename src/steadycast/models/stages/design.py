@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, offsets_of
+from steadycast.arrays import Bools, Floats, offsets_of, ranges
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.errors import InputError
@@ -28,10 +28,11 @@ from steadycast.models.terms.cycle import learn_cycles
 from steadycast.models.terms.dated import Dated
 from steadycast.models.terms.fourier import enough_values
 from steadycast.models.terms.harmonics import repeating_share, worth_keeping
-from steadycast.models.terms.recurring import Recurring
+from steadycast.models.terms.holidays import Holidays
 from steadycast.settings import first_repeated
 
-_RARE = 0.03  # of the rows: more than a week a year, and less than a day a month
+# Of the rows: an effect that begins less often than monthly, and lasts less than a season
+_RARE, _BRIEF = 0.03, 0.2
 
 
 class Group(NamedTuple):
@@ -94,10 +95,13 @@ class Design(Rows):
         special = np.zeros(len(regressed.y), dtype=bool)
         for term, place in zip(self.terms, self.places, strict=True):
             if isinstance(term, Dated) and place.stop > place.start:
-                rows, columns = np.nonzero(regressed.x[:, place])
+                x = regressed.x[:, place]
+                rows, columns = np.nonzero(x)
                 windows = np.searchsorted(regressed.offsets, rows, side="right") - 1
                 cells = windows * len(self.names) + columns
-                rare = np.bincount(cells)[cells] <= _RARE * regressed.lengths[windows]
+                begins = (x[rows - 1, columns] == 0) | (rows == regressed.offsets[windows])
+                rare = np.bincount(cells, begins)[cells] <= _RARE * regressed.lengths[windows]
+                rare &= np.bincount(cells)[cells] <= _BRIEF * regressed.lengths[windows]
                 special[rows[rare]] = True
         return special
 
@@ -153,26 +157,31 @@ def learn_design(
     calendar: bool = False,
     mended: Floats | None = None,
     curves: bool = False,
+    powers: Floats | float = np.nan,
 ) -> Design:
     """Learn the terms, and add one for each season in `others`, which the dynamics leave.
 
     With `calendar`, also add the effects of recurring days that the terms do not explain.
+    `powers` are those of the Box-Cox transform that the values have had, or NaN.
     With `curves`, add a bend to each regressor that clearly has one.
-    Harmonics are chosen on the `mended` values. Those may lack a holiday's dip; terms see it.
+    Harmonics are chosen on the `mended` values, but for the days that a term explains.
     """
-    learned = [term.learned(batch) for term in terms]
+    places = [term for term in terms if isinstance(term, Holidays)]
+    plain = {term: term.learned(batch) for term in terms if term not in places}
+    asked = [*plain.values()]
     bent = (
-        find_curves(_assemble(regressors, learned).apply(batch), batch)
+        find_curves(_assemble(regressors, asked).apply(batch), batch)
         if curves and regressors
         else []
     )
-    found = _calendar_effects(_assemble(regressors, learned + bent), batch) if calendar else []
-    if found and any(isinstance(term, Dated) for term, _ in learned):
-        # A holiday that once fell on a payday must not be credited with it.
-        recurring, settings = found[0]
-        if (monthly := recurring.monthly_effect(batch, settings)).any():
-            learned = [term.learned(replace(batch, y=batch.y - monthly)) for term in terms]
-            found = _calendar_effects(_assemble(regressors, learned + bent), batch)
+    found, ordinary = [], batch
+    if calendar and searchable(batch).any():
+        rest = _unexplained(_assemble(regressors, asked + bent), batch)
+        found = find_calendar(batch, rest, places, powers, regressors)
+    if found and places:
+        # A holiday that fell on a pay day, or inside a festival, must not be credited with it.
+        ordinary = replace(batch, y=batch.y - found[0][0].expected(batch, found[0][1]))
+    learned = [plain.get(term) or term.learned(ordinary) for term in terms]
     learned += [*bent, *learn_cycles(batch, terms, others), *found]
     design = _assemble(regressors, learned)
     if repeated := first_repeated(design.names):
@@ -184,8 +193,11 @@ def learn_design(
     if not (priors.held.any() or any(automatic)):
         return design
 
-    batch = batch if mended is None else replace(batch, y=mended)
     regressed = design.apply(batch.latest(priors.values))
+    if mended is not None and not np.array_equal(mended, batch.y, equal_nan=True):
+        kept = design.special_days(regressed) | np.isnan(regressed.y)
+        mended = mended[ranges(batch.offsets[1:] - regressed.lengths, regressed.lengths)]
+        regressed = replace(regressed, y=np.where(kept, regressed.y, mended))
     priors = replace(priors, guesses=usual_regression(regressed, priors).slopes)
     slopes, variances = filtered_regression(regressed, priors)
     squares = np.nan_to_num(slopes**2 / np.where(variances > 0, variances, np.nan))
@@ -206,17 +218,12 @@ def learn_design(
     return replace(chosen, priors=priors)
 
 
-def _calendar_effects(asked: Design, batch: Batch) -> list[tuple[Recurring, Floats]]:
-    if not searchable(batch).any():
-        return []
-    rest = batch.with_values(batch.y)
-    if asked.names:
-        regressed = asked.apply(batch)
-        priors = replace(_priors(asked, batch), values=batch.observed)
-        priors = replace(priors, guesses=usual_regression(regressed, priors).slopes)
-        slopes = filtered_regression(regressed, priors).slopes
-        rest = batch.with_values(regressed.y - effect(regressed.x, slopes, batch.lengths))
-    return find_calendar(rest, asked.names)
+def _unexplained(asked: Design, batch: Batch) -> Floats:
+    if not asked.names:
+        return batch.y
+    regressed = asked.apply(batch)
+    slopes = usual_regression(regressed, _priors(asked, batch)).slopes
+    return regressed.y - effect(regressed.x, slopes, batch.lengths)
 
 
 def _priors(design: Design, batch: Batch) -> Priors:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
-from steadycast.core.batch import Batch
 from steadycast.models.terms.term import Term
 
 
@@ -18,22 +17,19 @@ class Dated(Term):
 
     column_names: tuple[str, ...]
 
+    @property
+    def label(self) -> str:
+        return "calendar"
+
+    def effects(self, names: tuple[str, ...]) -> list[tuple[str, int]]:
+        return [(name, 1) for name in names]
+
     def names(self, settings: Floats) -> list[str]:
         return list(self.column_names)
 
     def priors(self, settings: Floats) -> tuple[Floats, Floats]:
         width = len(self.column_names)
         return settings[:, :width], settings[:, width : 2 * width]
-
-    def tally(
-        self, batch: Batch, settings: Floats, rows: Ints, columns: Ints, weights: Floats
-    ) -> Floats:
-        """Return the columns that hold these weights, in the windows that have them."""
-        width = len(self.column_names)
-        windows = np.searchsorted(batch.offsets, rows, side="right") - 1
-        used = np.isfinite(self.priors(settings)[1])[windows, columns]
-        sums = sums_by(rows * width + columns, weights * used, len(batch.y) * width)
-        return sums.reshape(len(batch.y), width)
 
 
 def sums_by(keys: Ints, values: Floats, size: int) -> Floats:

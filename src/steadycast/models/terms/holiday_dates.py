@@ -2,11 +2,16 @@
 
 import re
 import warnings
+from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from threading import Lock
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
+
+from steadycast.arrays import Ints
+from steadycast.core.stored import Stored
 from steadycast.errors import InputError
 from steadycast.wording import listing
 
@@ -17,7 +22,60 @@ _MOVED = re.compile(r"\((observed|in lieu)|^Monday following |^(Substitute|Alter
 _FORETOLD = " (estimated)"  # from the moon
 _MOST_DAYS_A_YEAR = 30  # Some countries list every Sunday, which is the weekly season.
 _SUNDAY = 6
+_YEAR = 365.25
+_APART = 7  # Days of one name that are no further apart are one festival.
+YEARS_AHEAD = 10  # A fit keeps the dates this far past its data, and looks up any later ones.
 _quiet = Lock()  # Filters of warnings are shared by all threads.
+
+
+@dataclass(frozen=True)
+class Festival(Stored):
+    """One holiday, with its dates as they were when it was fitted."""
+
+    stored_as: ClassVar = "term.festival"
+
+    country: str
+    subdivision: str | None
+    title: str
+    years: tuple[int, int]  # the first and the last that `dates` covers
+    dates: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.title} ({place_name(self.country, self.subdivision)})"
+
+    @cached_property
+    def swing(self) -> float:
+        """The most days by which it comes earlier or later than the year before."""
+        steps = np.diff(self.starts(*self.years)) % _YEAR
+        return float(np.minimum(steps, _YEAR - steps).max(initial=0))
+
+    def days(self, first: int, last: int) -> list[int]:
+        """Return its days, in these years at least."""
+        before, after = (
+            holidays_in(self.country, self.subdivision, *years).get(self.title, [])
+            for years in ((first, self.years[0] - 1), (self.years[1] + 1, last))
+        )
+        return [*before, *self.dates, *after]
+
+    def starts(self, first: int, last: int) -> Ints:
+        """Return the day on which it begins each time."""
+        days = np.array(self.days(first, last), dtype=np.int64)
+        return days[np.diff(days, prepend=-np.inf) > _APART]
+
+
+@lru_cache(maxsize=64)
+def festivals_of(
+    country: str, subdivision: str | None, first_year: int, last_year: int
+) -> tuple[Festival, ...]:
+    """Return the holidays that a fit of these years keeps, in the order of their names."""
+    years = max(first_year - 1, 1), min(last_year + YEARS_AHEAD, 9999)
+    listed = sorted(holidays_in(country, subdivision, *years).items())
+    return tuple(Festival(country, subdivision, name, years, tuple(days)) for name, days in listed)
+
+
+def place_name(country: str, subdivision: str | None) -> str:
+    return f"{country}-{subdivision}" if subdivision else country
 
 
 def check_place(country: Any, subdivision: Any) -> tuple[str, str | None]:

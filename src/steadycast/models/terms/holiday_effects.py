@@ -24,6 +24,7 @@ from steadycast.models.terms.spans import (
 
 # Each holiday may have a column for each of these. Saved models count on their order.
 OFFSETS = ((0, "day"), (-2, "day"), (-1, "day"), (1, "day"), (2, "day"), (-1, "week"), (1, "week"))
+REACH = max(distance for distance, unit in OFFSETS if unit == "day")
 HOURS_IN_WEEK = 168
 
 _FEWEST_VALUES = 20

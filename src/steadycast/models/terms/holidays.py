@@ -11,8 +11,15 @@ from steadycast.core.batch import Batch
 from steadycast.errors import InputError
 from steadycast.models.terms import holiday_effects
 from steadycast.models.terms.almanac import away
-from steadycast.models.terms.dated import Dated
-from steadycast.models.terms.holiday_dates import IN_LIEU, check_place, holidays_in, rest_day
+from steadycast.models.terms.dated import Dated, sums_by
+from steadycast.models.terms.holiday_dates import (
+    IN_LIEU,
+    Festival,
+    check_place,
+    festivals_of,
+    place_name,
+    rest_day,
+)
 from steadycast.models.terms.holiday_effects import HOURS_IN_WEEK, OFFSETS, Marks, hour_of_week
 from steadycast.models.terms.spans import (
     DAILY,
@@ -26,8 +33,6 @@ from steadycast.models.terms.spans import (
     years_of,
 )
 from steadycast.models.terms.term import Term
-
-_YEARS_AHEAD = 10  # A fit keeps the dates this far past its data, and looks up any later ones.
 
 
 @dataclass(frozen=True)
@@ -68,17 +73,15 @@ class Holidays(Term):
 
     @property
     def label(self) -> str:
-        return f"holidays_{_place(self.country, self.subdivision)}"
+        return f"holidays_{place_name(self.country, self.subdivision)}"
 
     def learned(self, batch: Batch) -> tuple[Term, Floats]:
         if (grains_of(batch) == UNDATED).all():
             raise InputError("Holidays need dates, and these times are numbers; add a date column.")
         spans = spans_of(batch)
-        first, last = years_of(spans)
-        years = max(first - 1, 1), min(last + _YEARS_AHEAD, 9999)
-        listed = holidays_in(self.country, self.subdivision, *years)
-        titles = sorted(listed)
-        dates = tuple(tuple(listed[title]) for title in titles)
+        festivals = festivals_of(self.country, self.subdivision, *years_of(spans))
+        titles = [festival.title for festival in festivals]
+        dates = tuple(festival.dates for festival in festivals)
         marks = _marks(batch, spans, dates)
         rest = rest_day(self.country, self.subdivision)
         means, spreads, shapes = holiday_effects.learn(batch, spans, marks, dates, rest)
@@ -86,7 +89,7 @@ class Holidays(Term):
             start = titles.index(IN_LIEU) * len(OFFSETS)
             spreads[grains_of(batch) >= WEEKLY, start : start + len(OFFSETS)] = np.inf
         kept = np.flatnonzero(np.isfinite(spreads).any(axis=0))
-        place = _place(self.country, self.subdivision)
+        place = place_name(self.country, self.subdivision)
         names = [
             f"{titles[holiday]} ({place}){away(*OFFSETS[offset])}"
             for holiday, offset in zip(*np.divmod(kept, len(OFFSETS)), strict=True)
@@ -95,7 +98,7 @@ class Holidays(Term):
             column_names=tuple(names),
             country=self.country,
             subdivision=self.subdivision,
-            years=years,
+            years=festivals[0].years if festivals else years_of(spans),
             titles=tuple(titles),
             dates=dates,
             kept=tuple(kept.tolist()),
@@ -124,10 +127,10 @@ class KnownHolidays(Dated):
 
     @property
     def label(self) -> str:
-        return f"holidays_{_place(self.country, self.subdivision)}"
+        return f"holidays_{place_name(self.country, self.subdivision)}"
 
     def effects(self, names: tuple[str, ...]) -> list[tuple[str, int]]:
-        place = _place(self.country, self.subdivision)
+        place = place_name(self.country, self.subdivision)
         holidays = groupby(self.titles[column // len(OFFSETS)] for column in self.kept)
         return [(f"{title} ({place})", len(list(columns))) for title, columns in holidays]
 
@@ -138,20 +141,15 @@ class KnownHolidays(Dated):
         rows, columns = marks.rows[wanted], np.searchsorted(self.kept, marks.columns[wanted])
         windows = np.searchsorted(batch.offsets, rows, side="right") - 1
         shares = settings[:, -HOURS_IN_WEEK:][windows, hour_of_week(spans.stamps[rows])]
-        return self.tally(batch, settings, rows, columns, shares)
+        shares *= np.isfinite(self.priors(settings)[1])[windows, columns]
+        return sums_by(rows * width + columns, shares, len(batch.y) * width).reshape(-1, width)
 
     def _dates_over(self, first: int, last: int) -> tuple[tuple[int, ...], ...]:
-        dates = self.dates
-        for years in ((first, self.years[0] - 1), (self.years[1] + 1, last)):
-            if years[0] <= years[1]:
-                more = holidays_in(self.country, self.subdivision, *years)
-                pairs = zip(self.titles, dates, strict=True)
-                dates = tuple((*days, *more.get(title, ())) for title, days in pairs)
-        return dates
-
-
-def _place(country: str, subdivision: str | None) -> str:
-    return f"{country}-{subdivision}" if subdivision else country
+        place = self.country, self.subdivision
+        return tuple(
+            tuple(Festival(*place, title, self.years, days).days(first, last))
+            for title, days in zip(self.titles, self.dates, strict=True)
+        )
 
 
 def _marks(batch: Batch, spans: Spans, dates: tuple[tuple[int, ...], ...]) -> Marks:

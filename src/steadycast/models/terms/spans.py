@@ -69,6 +69,12 @@ def falling_in(first: Ints, after: Ints, days: Ints) -> tuple[Ints, Ints]:
     return np.repeat(np.arange(len(first)), counts), ranges(low, counts)
 
 
+def count_days(first: Ints, after: Ints, days: Ints, weights: Floats) -> Floats:
+    """Return the total weight of the sorted days that each span covers."""
+    totals = np.append(0.0, np.cumsum(weights))
+    return totals[np.searchsorted(days, after)] - totals[np.searchsorted(days, first)]
+
+
 def years_of(spans: Spans) -> tuple[int, int]:
     """Return the first and the last year that any row touches."""
     months = month_of(np.array([spans.first.min(), spans.after.max()]))
