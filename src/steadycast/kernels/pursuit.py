@@ -41,6 +41,7 @@ SLOPE, SPREAD, WORTH = range(3)
 _OFTEN = 12  # So many sightings do not agree by chance, whatever the tails.
 _NEARLY = 0.7  # The screen is rough: this share of a price, of a rival or of an effect will do.
 _SHORTLIST = 8
+_UNSEEN = 0.25  # days: what an error larger than any other is counted as
 _NUMBER_PRICE = 1.5  # of each number in a shape, in log likelihood
 _PEAKS = 3  # A shape must be more than this many days, which are simpler named one by one.
 _SEASON_MEMORY, _DRIFT_MEMORY = 7.0, 50.0  # in cycles and in rows
@@ -152,8 +153,8 @@ def _screen(w: Window, s: Screen, anchors: Anchors) -> None:
             if chi < enough or days < limits[FEWEST] * limits[PERIOD]:
                 continue
             s.scores[count + anchor], s.hopeful[anchor] = chi, True
-        # Months blur the edges, which are left to be moved one day at a time.
-        for width in range(1, limits[WIDEST] + 1, 1 if w.row_length < _LONG_ROW else _WEEK):
+        # Weeks and months blur the edges, which are left to be moved one day at a time.
+        for width in range(1, limits[WIDEST] + 1, 1 if w.row_length == 1.0 else _WEEK):
             price = prices[STRETCH if width > 1 else DAY] - s.discount[0]
             variance = s.variances[width]
             cap = OUTLYING * math.sqrt(variance)
@@ -188,13 +189,15 @@ def _surprise(w: Window, s: Screen, width: int, count: int, size: float) -> floa
 
     Rare sales and other heavy tails make a large error less telling than Student's t has it.
     """
-    limit, beyond, others, reached = _NEARLY * size * math.sqrt(s.variances[width]), 0.5, 1.0, 0
+    limit, beyond, others, reached = _NEARLY * size * math.sqrt(s.variances[width]), 0.0, 0.0, 0
     for day in range(len(w.row_of) - width + 1):
         one = s.running[day + width] - s.running[day]
-        beyond, others = beyond + (one / limit >= 1.0), others + (one != 0.0)
+        middle = w.row_of[day + width // 2]
+        if middle >= 0 and w.column[middle] == 0.0:
+            beyond, others = beyond + (one / limit >= 1.0), others + 1.0
     for j in range(count):
         reached += w.sums[0, j] / size >= _NEARLY
-    chance = min(beyond / others, 0.5)
+    chance = min((beyond + _UNSEEN) / (others + 1), 0.5)
     share = min(max(reached / count, chance), 1 - 1e-12)
     hits, misses = math.log(share / chance), math.log((1 - share) / (1 - chance))
     return count * (share * hits + (1 - share) * misses)
@@ -310,7 +313,7 @@ def _choose(w: Window, s: Screen, anchors: Anchors, gain: float, best: Choice, f
             s.trial[FIRST] = 0 if shaped else s.windows[anchor, 0]
             s.trial[LAST] = 0 if shaped else s.windows[anchor, 1]
             if not shaped:
-                _try_forms(w, s, anchors, gain, best, forms, long_rows)
+                _try_forms(w, s, anchors, gain, best, forms, w.row_length > 1.0)
             elif s.worths[anchor] > best.size[WORTH]:
                 s.worths[anchor] = _try_forms(w, s, anchors, gain, best, forms, long_rows)
             if best.size[WORTH] > 0.0:

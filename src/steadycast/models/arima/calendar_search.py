@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, places, ranges, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.time.days import weekday_of
-from steadycast.kernels.evidence import ANCHOR, FIRST, FORM, LAST, WAVES, Anchors, Window
+from steadycast.kernels.evidence import ANCHOR, FIRST, FORM, LAST, WAVES, WIDEST, Anchors, Window
 from steadycast.kernels.pursuit import SLOPE, SPREAD, WORTH, Screen, Search, pursue
 from steadycast.models.terms import usual
 from steadycast.models.terms.almanac import HOLIDAY, KINDS, LONGEST_CYCLE
@@ -177,7 +177,7 @@ def _search(task: Search, codes: Ints, anchors: Anchors) -> Effects:
     screen = Screen(
         running=np.empty(days),
         by_day=np.empty(days),
-        variances=np.empty(LONGEST_CYCLE),
+        variances=np.empty(anchors.limits[:, WIDEST].max() + 1),
         scores=np.empty(2 * len(codes)),
         hopeful=np.empty(len(codes), dtype=bool),
         worths=np.empty(len(codes)),

@@ -28,7 +28,7 @@ from steadycast.models.terms.spans import DAILY, MONTHLY, WEEKLY
 _PRICE = 3.8
 _HOLIDAYS = 15  # about as many as a country has
 _FORTNIGHT = 14
-LONGEST_FESTIVAL = 46  # days: Lent
+_LENT, LONGEST_STRETCH = 46, 183  # days: the longest festival, and half a year
 
 
 class Family(NamedTuple):
@@ -54,7 +54,7 @@ def _codes(kind: int, numbers: Sequence[int]) -> list[int]:
 
 
 def _families(grain: int, holidays: list[int], moving: list[int]) -> list[Family]:
-    festival = (-LONGEST_FESTIVAL, _FORTNIGHT), LONGEST_FESTIVAL
+    festival = (-_LENT, _FORTNIGHT), _LENT
     easter = _codes(EASTER, [EASTER_SUNDAY])
     festivals = Family(moving, 2, *festival, size=_HOLIDAYS)
     if grain == MONTHLY:
@@ -79,7 +79,8 @@ def _families(grain: int, holidays: list[int], moving: list[int]) -> list[Family
     # The turn of the year, Easter and Black Friday matter to so many that one sighting will do.
     if grain == WEEKLY:
         likely = _codes(DATE, [0, 11 * 31 + 24]) + christmas_eve + easter + black_friday
-        return [Family(holidays, 1, size=_HOLIDAYS), Family(likely, 1), *families]
+        seasons = Family(_codes(DATE, range(12 * 31)), 2, widest=LONGEST_STRETCH)
+        return [Family(holidays, 1, size=_HOLIDAYS), Family(likely, 1), *families, seasons]
     working = _codes(MONTH_DAY, [almanac.FIRST_WORKING_DAY, almanac.LAST_WORKING_DAY])
     moved = _codes(almanac.MOVED_BACK, range(30)) + _codes(almanac.MOVED_ON, range(1, 31))
     return [
