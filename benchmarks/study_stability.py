@@ -14,13 +14,13 @@ LEVEL = 100
 
 def paths(draws: int) -> None:
     """AR(4) on 1,000 points: the path from row 20 on, clean and shocked, and the stress test."""
-    rng, models = np.random.default_rng(0), [sc.AutoARIMA(), sc.SteadyARIMA(), sc.Blend()]
+    rng, models = np.random.default_rng(0), [sc.AutoARIMA(), sc.SteadyARIMA()]
     clean = [autoregression(rng, 1000, AR4) for _ in range(max(draws // 10, 1))]
     for name, series in (("clean", clean), ("shocked", [shocked(rng, y) for y in clean])):
         summary = sc.stability(frame(series), models, start=20, step=1).summary.drop("unique_id")
         summary = summary.with_columns(pl.col("settled_at").fill_null(1000))
         print(name, summary.group_by("model", maintain_order=True).median())
-    for model in models[:2]:
+    for model in models:
         summary = sc.stress(frame(clean), model).summary.drop("unique_id")
         print(summary.group_by("model", "robust", maintain_order=True).median())
 

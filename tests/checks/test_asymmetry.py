@@ -364,10 +364,16 @@ def test_the_chart_draws_the_baseline_that_the_series_stays_above(control):
 
 def test_the_baseline_of_a_random_walk_starts_at_its_first_value():
     moves, noise = np.random.default_rng(0).normal(size=(2, 500))
-    y = 50 + (2 * np.maximum(moves, 0) + noise).cumsum()
+    y = 50 + 9 * np.maximum(moves, 0) + noise.cumsum()
     found = sc.asymmetry(pl.DataFrame({"ds": range(500), "y": y, "x": moves.cumsum()}), "x")
 
     drawn = found.plot().axes[0].lines[1].get_ydata()
 
     assert found.sample["errors"].item() == "random walk"
     assert_allclose(drawn, y[0] + effect(found, "trend")["estimate"] * np.arange(500))
+
+
+def test_a_permanent_effect_has_no_baseline_to_draw(examples):
+    history = sc.asymmetry(examples / "fuel.csv", "crude", target="petrol").plot().axes[0]
+
+    assert len(history.lines) == 1 and "no baseline" in history.get_title(loc="left")

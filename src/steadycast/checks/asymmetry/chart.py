@@ -28,9 +28,11 @@ def asymmetry_chart(
     target, driver = (shorten(name, 18) for name in (target, driver))
     with new_chart(4, height=1.7) as chart:
         history, naive, fit, response = chart.axes
-        history.set_title(f"{prefix}{target} and its baseline")
+        history.set_title(f"{prefix}{target}, which returns to no baseline")
         line(history, times, points["y"], color=INK, linewidth=0.9)
-        line(history, times, points["baseline"], color=RED, linestyle="--", label="Baseline")
+        if points["baseline"].is_finite().any():
+            history.set_title(f"{prefix}{target} and its baseline")
+            line(history, times, points["baseline"], color=RED, linestyle="--", label="Baseline")
         naive.set_title(f"Raw changes in {target}")
         _draw_changes(naive, points, rows("summary").row(0, named=True))
         fit.set_title(f"Immediate effect on {target}, all else held equal")

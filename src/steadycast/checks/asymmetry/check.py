@@ -95,7 +95,9 @@ class Asymmetry(Result):
 
 
 def _baseline(sample: Sample, rows: Callable[[str], pl.DataFrame]) -> Floats:
-    """Return what the tables expect of y if the driver never moves, the season aside."""
+    """Return the path that y returns to after a move, the season aside; NaN if it does not."""
+    if rows("summary")["persistence"].item() == "permanent":
+        return np.full(len(sample.y), np.nan)
     intercept, trend = rows("effects")["estimate"].to_numpy()[:2]
     slopes = rows("controls")["estimate"].fill_null(0).to_numpy()
     path = trend * sample.positions + sum(map(np.multiply, slopes, sample.controls))

@@ -25,6 +25,7 @@ from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.terms import Fourier
+from steadycast.wording import percent
 
 _TRAINING_SHARE = 2 / 3
 _MOST_REFITS = 24  # over the last third; each is frozen until the next
@@ -191,10 +192,9 @@ def _structure(fitted: Fitted) -> list[str]:
     if len(members := fitted.weighted_members()) == 1:
         return fitted.parametric.structure()
     names, weights, _ = zip(*members, strict=True)
-    return [
-        f"Blend[{', '.join(f'{name} {w:.0%}' for name, w in zip(names, row, strict=True) if w)}]"
-        for row in np.column_stack(weights).tolist()
-    ]
+    rows = (zip(names, row, strict=True) for row in np.column_stack(weights).tolist())
+    shares = (", ".join(f"{name} {percent(w)}" for name, w in row if w) for row in rows)
+    return [f"Blend[{each}]" for each in shares]
 
 
 def _changes(batch: Batch, values: Floats) -> Floats:

@@ -15,8 +15,7 @@ _TIME = "<time>"
 _MOST_MODELS = 3  # whose coefficients are drawn
 _MOST_TERMS = 10
 _MOST_SHOCKS = 60
-_SELDOM = 0.2  # as often as the commonest term
-_SMOOTHING = 8  # errors are averaged over this fraction of the origins
+SMOOTHING = 8  # errors are averaged over this fraction of the origins
 _FEWEST_AVERAGED = 4  # a mean of fewer errors is noise, and gets no panel
 # Beyond the usual size of an ARMA or smoothing coefficient: such terms get a panel of their own.
 _LARGE = 2.5
@@ -38,7 +37,7 @@ def stability_chart(
     by_model = origins.partition_by("model", maintain_order=True)
     paths = rows("path").drop_nulls("term").partition_by("model", maintain_order=True)
     shown = [group for own in paths[:_MOST_MODELS] for group in _groups(own, members, truth)]
-    span = by_model[0].height // _SMOOTHING
+    span = by_model[0].height // SMOOTHING
     settles = origins["distance"].count() > 0
     with new_chart(len(blends) + len(shown) + 1 + (span >= _FEWEST_AVERAGED), height=1.7) as chart:
         distance, *errors = chart.axes[len(blends) + len(shown) :]
@@ -95,17 +94,15 @@ def _groups(
 ) -> Iterator[tuple[str, pl.DataFrame, list[str]]]:
     """Yield the title, rows and terms of each panel: true terms, then the most often chosen."""
     true = pl.DataFrame([*truth.items()], {"term": pl.String, "value": pl.Float64}, orient="row")
-    known, large = pl.col("term").is_in([*truth]), pl.col("large")
+    known = pl.col("term").is_in([*truth])
     terms = (
         pl.concat([path.select("term", "value"), true])
         .group_by("term")
         .agg(pl.len(), large=pl.col("value").abs().median() > _LARGE)
         .sort(known, "len", "term", descending=[True, True, False])
     )
-    if terms.height > 1:
-        # The series' own level would flatten the rest, and a rare term is not worth a panel.
-        rare = pl.col("len") < _SELDOM * pl.col("len").max()
-        terms = terms.filter(known | ~large | ~((pl.col("term") == "intercept") | rare))
+    if terms.height > 1:  # The series' own level tells nothing, and would flatten the rest.
+        terms = terms.filter(known | ~pl.col("large") | (pl.col("term") != "intercept"))
     model = path["model"][0]
     owner = f"{model}'s {members[model]} member" if model in members else model
     groups = terms.sort("large", maintain_order=True).partition_by("large", maintain_order=True)

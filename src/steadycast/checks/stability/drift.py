@@ -27,7 +27,6 @@ FEWEST_VALUES = 20
 ROUNDS = (19, 99)
 _FEWEST_COPIES = 19
 _LONG = 5_000  # rows, beyond which a series gets no more copies than those
-_SPLITS = (0.3, 0.5, 0.7)
 _MARGIN = 0.15  # of the series, at each end, in which no split is sought
 # In squared standard deviations. Were pulses free, a changed season could hide as a run of them.
 _PULSE_PRICE = 9.0
@@ -99,7 +98,7 @@ def _drift(model: Model, final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
 
     # A level shift is a change, so the single fit is not allowed the ones that it found.
     single = losses(replace(final, shocks=final.shocks.pulses), batch)
-    splits = [(share * batch.lengths).astype(np.int64) for share in _SPLITS]
+    splits = [batch.lengths // 2]
     seasons = np.maximum(np.rint(final.cycles[:, 0]).astype(np.int64), 1)
     splits += [_worst_stretch(batch, single, span) for span in (np.ones_like(seasons), seasons)]
 

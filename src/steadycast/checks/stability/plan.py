@@ -15,7 +15,6 @@ from steadycast.models.model import Model
 from steadycast.wording import Reason, count
 
 _USUAL_START = 20
-_SPARE_ROWS = 10  # beyond the regressors, behind a default first origin
 # Refitting at every row would cost the square of the length.
 ORIGINS = 100
 _ROWS_REFITTED = 2_000_000  # over all the origins of a very long series
@@ -46,7 +45,7 @@ def lay_out(
     Without a `step`, origins are thinned to bound the work, or to about `most` if that is given.
     """
     ends = ends_of(panel)
-    usual = np.maximum(3 * seasons, max(_USUAL_START, len(panel.regressor_names) + _SPARE_ROWS))
+    usual = np.maximum(3 * seasons, max(_USUAL_START, 2 * len(panel.regressor_names)))
     first = first_origins(panel, start, window, np.minimum(usual, ends // 2))
     rows = np.maximum(np.minimum((first + ends) // 2, window or ends), 1)
     about = np.clip(_ROWS_REFITTED // rows, _FEWEST_ORIGINS, ORIGINS) if most is None else most

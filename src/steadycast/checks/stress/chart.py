@@ -11,7 +11,7 @@ from steadycast.arrays import Floats
 from steadycast.charts.figure import Chart, new_chart, shorten
 from steadycast.charts.marks import dots, guide, line
 from steadycast.charts.style import BLUE, COLOURS, INK, RED
-from steadycast.checks.stability.chart import mark_shocks, mark_truth
+from steadycast.checks.stability.chart import SMOOTHING, mark_shocks, mark_truth
 from steadycast.checks.stress.paths import Paths
 from steadycast.checks.terms import is_constant
 from steadycast.core.panel import Panel
@@ -19,7 +19,6 @@ from steadycast.core.panel import Panel
 _WAYS = {False: ("Plain", RED, "s"), True: ("Robust", BLUE, "o")}
 _DASHES = {"clean": "-", "shocked": "--"}
 _MOST_TERMS = 8
-_SMOOTHING = 8  # errors are averaged over this fraction of the origins
 
 
 def stress_chart(
@@ -94,7 +93,7 @@ def _draw_paths(
 
 def _draw_errors(axes: Axes, times: pl.Series, paths: Paths) -> None:
     for (robust, data), path in paths.items():
-        span = max(len(path.stops) // _SMOOTHING, 1)
+        span = max(len(path.stops) // SMOOTHING, 1)
         errors = pl.Series(np.abs(path.actual - path.forecast), nan_to_null=True)
         name, colour, _ = _WAYS[robust]
         look = {"color": colour, "linestyle": _DASHES[data], "label": f"{name}, {data}"}
