@@ -79,7 +79,7 @@ def test_random_walks_seldom_pass_and_a_tie_is_worded_as_advice():
 
     found = result.findings.filter(check="accuracy")
     assert (found["status"] == "ok").mean() <= 0.06
-    assert found["message"].str.ends_with("Use it for its ranges.").mean() > 0.7
+    assert found["message"].str.contains("Use it for its ranges").mean() > 0.7
 
 
 def test_the_gains_interval_holds_the_true_ratio_as_often_as_it_says():

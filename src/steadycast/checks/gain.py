@@ -47,18 +47,19 @@ class Gain(NamedTuple):
         >>> Gain(0.83, 0.2, 0.7, 1.04).words("naive")
         '17% lower than that of naive (likely 30% lower to 4% higher)'
         """
-        gap, low, high = map(_gap, (self.ratio, self.low, self.high))
+        text, low, high = map(gap, (self.ratio, self.low, self.high))
         if rival:
-            gap += f" {'than' if gap.endswith('er') else 'as'} that of {rival}"
+            text += f" {'than' if text.endswith('er') else 'as'} that of {rival}"
         if not self.low < self.high or low == high:
-            return gap
+            return text
         if low.split()[1:] == high.split()[1:]:
             low, high = (high, low) if self.high < 1 else (low, high)
             low = low.split()[0]
-        return f"{gap} (likely {low} to {high})"
+        return f"{text} (likely {low} to {high})"
 
 
-def _gap(ratio: float) -> str:
+def gap(ratio: float) -> str:
+    """Word a ratio of errors: "17% lower"."""
     if ratio == 1 or np.isnan(ratio):
         return "the same"
     if ratio >= 2:

@@ -102,10 +102,10 @@ def amount_tiles(point: Floats, earlier: Comparison, peak: str, frequency: Frequ
 def level_tiles(last: float, now: str, final: Floats, then: str) -> list[Tile]:
     """Return the last value, and the last period's forecast with its first interval."""
     point, low, high = final[:3]
-    change = f"{'+' if point > last else ''}{amount(point - last, 2)} on the last value"
+    change = f"{'+' if point > last else ''}{amount(point - last, 2)}"
     return [
         Tile("Last value", amount(last), now),
-        Tile(f"Forecast for {then}", amount(point), change),
+        Tile("Forecast", amount(point), f"{then}: {change}"),
         Tile(f"{LEVELS[0]}% range then", f"{amount(low, 3)} to {amount(high, 3)}"),
     ]
 

@@ -89,7 +89,7 @@ def _title(audit: Audit) -> str:
         _SUFFIXES.sub("", file) if panel.target_name == "y" and file != "-" else panel.target_name
     )
     if len(panel) > 1:
-        return f"{name}: {count(len(panel), 'series')}"
+        return f"{name}: {count(len(panel), 'series')}".removeprefix("y: ")
     return panel.label(0) if panel.ids else name
 
 

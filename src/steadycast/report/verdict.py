@@ -8,6 +8,7 @@ import polars as pl
 
 from steadycast.arrays import Floats
 from steadycast.checks.finding import FAIL, FLAGS, OK, SKIPPED, UNCLEAR, WARN, Card, Finding
+from steadycast.checks.gain import gap
 from steadycast.checks.registry import checks
 from steadycast.core.panel import Panel
 from steadycast.io.table import texts
@@ -115,9 +116,11 @@ def series_verdict(card: Card) -> tuple[str, str]:
     named = faults[:_MOST_REASONS]
     if not faults or card[_ACCURACY].status != SKIPPED:
         named.append(_ACCURACY)
-    if not faults:
-        named += [c.name for c in checks() if c.essential and card[c.name].status == UNCLEAR]
     reasons = [card[name].brief or card[name].fact for name in dict.fromkeys(named)]
+    if status == UNCLEAR:
+        others = [card[c.name] for c in checks() if c.essential and c.name != _ACCURACY]
+        reasons += filter(None, [card[_ACCURACY].advice])
+        reasons += [each.brief or each.fact for each in others if each.status == UNCLEAR]
     if status == OK:
         reasons.append("Its ranges held, and no check found a fault.")
     if fixes := [finding.fix for finding in card.values() if finding.fix]:
@@ -143,6 +146,6 @@ def panel_verdict(
     if len(ratios := ratios[~np.isnan(ratios)]):
         sentences.append(
             f"Tried on the past, {int((ratios < 1).sum()):,} of {len(ratios):,} had a lower error "
-            "than the best simple rule."
+            f"than the best simple rule. In the median series it was {gap(np.median(ratios))}."
         )
     return headline, " ".join(sentences)

@@ -84,8 +84,9 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
     brief = f"Tried on the past, its error was {whole.words(rival)}."
     finding = partial(Finding, fact=fact, value=whole.ratio, brief=brief)
     trailing = f"Compare it with {rival} before you use it."
-    # The rule was picked with hindsight, so a loss to it needs stronger evidence than a gain.
-    if whole.ratio > _WORSE and 1 - whole.p < SIGNIFICANCE / 2:
+    # The rule was picked with hindsight, so a small loss to it needs stronger evidence.
+    level = SIGNIFICANCE if whole.ratio > TIE**2 else SIGNIFICANCE / 2
+    if whole.ratio > _WORSE and 1 - whole.p < level:
         gross = whole.ratio > _FAR_WORSE and 1 - whole.p < _CERTAIN_P
         return finding(FAIL if gross else WARN, advice=trailing)
     if min(whole.ratio, near.ratio) > _WORSE and 1 - near.p < _NEXT_STEP_P:
@@ -106,13 +107,14 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
         rule, rival, whole = NAIVE, _RULE_WORDS[NAIVE], naive
     if rule == NAIVE:
         rival += f", {number(case.last_values[series], 4)}"
-    headline, advice = f"A tie: this forecast is as good as {rival}", "Use it for its ranges."
+    headline = f"A tie: this forecast is as good as {rival}"
+    advice = "Use it for its ranges, which that rule does not give."
     if not 1 / TIE < whole.ratio < TIE:
         headline = f"This forecast {'leads' if whole.ratio < 1 else 'trails'} {rival}"
         headline += ", but that may be luck"
         advice = "Use it, and compare again as data arrives." if whole.ratio < 1 else trailing
     brief = f"Tried on the past, its error was {whole.words(_rule_words(case, series, rule))}."
-    return finding(UNCLEAR, advice=advice, brief=f"{brief} {advice}", headline=headline)
+    return finding(UNCLEAR, advice=advice, brief=brief, headline=headline)
 
 
 def _rule_words(case: Case, series: int, rule: str) -> str:

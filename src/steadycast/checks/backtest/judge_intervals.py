@@ -94,7 +94,12 @@ def _finding(case: Case, series: int, figures: Floats, excess: float, reach: int
         )
     margin = "Leave some margin, and check again as data arrives."
     if short.any():
-        return finding(UNCLEAR, f"{fact}, a shortfall that chance could explain.", margin)
+        return finding(
+            UNCLEAR,
+            f"{fact}, a shortfall that chance could explain.",
+            margin,
+            brief=f"{brief[:-1]}, so leave some margin.",
+        )
     if excess > _FAR_TOO_WIDE and held[0] > held[1] - _SHORTFALL:
         wide = f"about {number(excess, 2)} times as wide as its errors called for"
         advice = "Plan for a narrower range, unless you expect a rougher spell."

@@ -82,7 +82,7 @@ def _finding(gain: Gain, excused: bool) -> Finding:
     finding = partial(Finding, value=gain.ratio**2)
     fact = f"One step ahead, its past error was {gain.words('its own fit to the same dates')}"
     if gain.ratio < _FLATTERING:
-        return finding(OK, f"{fact}.")
+        return finding(OK, f"{fact}: no sign of overfitting.")
     if excused or gain.low < _FLATTERING:
         cause = "its shocks, changes or zeros" if excused else "chance"
         return finding(UNCLEAR, f"{fact}, which {cause} could explain.", _BY_ACCURACY)

@@ -81,12 +81,10 @@ def _without_latest(case: Case) -> Floats:
 def _what(episode: Episode, first: str, last: str) -> str:
     gap = against_expected(episode.actual, episode.expected)
     if episode.slide:
-        way, levels = "rose" if episode.actual > episode.expected else "fell", episode[2:4]
-        gap = gap.replace("what was expected", "its level of the weeks before")
-        return (
-            f"From {first} to {last} it {way} to {gap}: from about {number(levels[1])} to "
-            f"{number(levels[0])}."
-        )
+        levels = f"from about {number(episode.expected)} to {number(episode.actual)}"
+        way = "rose" if episode.actual > episode.expected else "fell"
+        gap = gap.replace("what was expected", "where it had been")
+        return f"Between {first} and {last} it {way} {levels}, {gap}."
     if first != last:
         return f"From {first} to {last}, values ran as far as {gap}."
     if episode.lasting:

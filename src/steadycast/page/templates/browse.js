@@ -73,7 +73,7 @@ function browse() {
 
   function list() {
     const words = folded(byId("search").value).split(/\s+/), status = byId("status").value;
-    const found = audit.series.filter((series) => (!status || series.status === status)
+    const found = audit.series.filter((series) => (!status || status.includes(series.status))
       && words.every((word) => series.text.includes(word))).sort(compare);
     byId("rows").replaceChildren(...found.slice(0, view.shown).map(row));
     byId("count").textContent = `Showing ${written(Math.min(view.shown, found.length))} of ${written(found.length)} series.`;
