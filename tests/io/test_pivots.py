@@ -192,6 +192,27 @@ def test_a_total_is_not_summed_with_its_parts(saved):
     assert sc.read(path)["unique_id"].unique().sort().to_list() == ["Total", "a", "b"]
 
 
+def test_a_sale_that_equals_its_neighbours_by_chance_is_kept():
+    rng = np.random.default_rng(0)
+    lines = pl.DataFrame(
+        {
+            "order": [f"A{n // 2}" for n in range(12_000)],
+            "ds": np.arange(12_000) // 2,
+            "item": ["Soap", "Total Care"] * 6_000,
+            "y": rng.integers(1, 4, 12_000),
+        }
+    )
+    totals = lines.group_by("order", "ds").agg(item=pl.lit("Subtotal"), y=pl.col("y").sum())
+
+    for rows in (
+        lines,
+        lines.head(200),
+        pl.concat([lines[0], lines[0].with_columns(item=pl.lit("Total Care")), lines[2:20:2]]),
+    ):
+        assert sc.read(rows, aggregate="sum")["y"].sum() == rows["y"].sum()
+    assert sc.read(pl.concat([lines, totals]), aggregate="sum")["y"].sum() == lines["y"].sum()
+
+
 def under_years(y=Y[0], month="{0:%b}", quarters=False, on_top=True):
     for year, values in zip((2022, 2023), y.reshape(2, 12), strict=True):
         yield [year, values.sum() if on_top else None]

@@ -19,6 +19,7 @@ _AGREEING = 0.75  # of the periods; in the rest a part may be missing or mistype
 _LABEL = rf"{TOTAL}|^\s*(all|alle|tous|todos|ensemble)\b|\b(overall|result|resultado|résultat)\b"
 _COMPARED = 50  # periods of a wide table
 _GLANCE = 10_000  # rows of a long one
+_PROBED = 8  # times of a long one
 _MOST_LEVELS = 32  # sets of columns that subtotals sum over
 
 
@@ -36,32 +37,55 @@ def total_rows(
     """
     names = [str(place) for place in range(labels.width)]
     frame = pl.DataFrame(dict(zip(names, labels.cast(pl.String), strict=True)))
-    marked, doubtful, keys = np.zeros(len(times), bool), np.zeros(len(times), bool), []
+    marked, doubtful, keys, kinds = np.zeros(len(times), bool), np.zeros(len(times), bool), [], []
     for column in frame:
         distinct = column.drop_nulls().unique()
         words = distinct.filter(is_labelled(distinct))
         groups = words.str.replace_all(_LABEL, "").str.strip_chars(" -:()")  # of "North Total"
         is_group = groups.is_in(distinct.implode())
-        keys.append(column.replace(words, groups.set(~is_group, None)).alias(f"key{column.name}"))
+        cells = pl.col(column.name)
+        keys.append(cells.replace(words, groups.set(~is_group, None)).alias(f"key{column.name}"))
+        kinds.append(
+            pl.when(~cells.is_in(words.implode()))
+            .then(pl.lit(""))
+            .otherwise(cells)
+            .alias(column.name)
+        )
         marked |= column.is_in(words.implode()).fill_null(blank).to_numpy()
         products = words.filter(~is_group & (groups != ""))  # as "Total Care" may be
         doubtful |= column.is_in(products.implode()).fill_null(False).to_numpy()
-    frame = frame.with_columns(*keys, time=times, value=pl.Series(values, nan_to_null=True))
+    if len(times) > _GLANCE:  # A few times show whether there are any totals.
+        seen = times.filter(marked).unique(maintain_order=True)
+        some = (
+            times.is_in(seen.gather_every(len(seen) // _PROBED + 1).implode())
+            .fill_null(False)
+            .to_numpy()
+        )
+        if (
+            not some.all()
+            and not total_rows(labels.filter(some), times.filter(some), values[some], blank).any()
+        ):
+            return np.zeros(len(times), bool)
+    # Rows with the same words for a total are judged together, so that none agrees by chance.
+    frame = frame.select(
+        *keys, *kinds, time=times, value=pl.Series(values, nan_to_null=True), doubtful=doubtful
+    )
     value, part = pl.col("value"), pl.col("part")
+    rounding = ROUNDING * value.abs() + (_WHOLE_ROUNDING * value.abs()).clip(0, 1) * (
+        value % 1 == 0
+    )
+    is_close = pl.col("error") <= rounding * pl.col("several")
+    is_close = is_close.filter((value != 0) | (pl.col("error") > 0))
+    agrees = (is_close.mean() >= _AGREEING) & (is_close.sum() > 2 * pl.col("doubtful").max())
 
     def equal_sums(parts: Bools) -> Bools:
         rows = frame.with_columns(total=pl.Series(~parts), part=value * pl.Series(parts))
         found = np.zeros(len(parts), bool)
-        for applies, by in _groupings(rows, [key.name for key in keys]):
+        for applies, by in _groupings(rows, [f"key{name}" for name in names]):
             sums = rows.with_columns(
                 error=(value - part.sum().over("time", *by)).abs(),
                 several=(part != 0).sum().over("time", *by) > 1,
             ).filter("total")
-            rounding = ROUNDING * value.abs() + (value.abs() * _WHOLE_ROUNDING).clip(0, 1) * (
-                value % 1 == 0
-            )
-            is_close = pl.col("error") <= rounding * pl.col("several")
-            agrees = is_close.filter((value != 0) | (pl.col("error") > 0)).mean() >= _AGREEING
             found[~parts] |= (
                 sums.select(agrees.over(names).fill_null(False) & applies).to_series().to_numpy()
             )
@@ -91,7 +115,9 @@ def _groupings(
 
 def numbers_in(table: Table, cells: pl.Series) -> Floats:
     """Return the cells' numbers, or none if there is a fault, which their real reading names."""
-    cells = cells.clone().scatter(np.flatnonzero(~has_number(cells)), None)
+    if cells.dtype == pl.String:
+        odd = cells.cast(pl.Float64, strict=False).is_null().arg_true()
+        cells = cells.clone().scatter(odd.filter(~has_number(cells.gather(odd))), None)
     try:
         return parse_numbers(
             Table(frame=cells.to_frame(), separator=table.separator), cells.name, None
