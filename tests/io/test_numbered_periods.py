@@ -69,6 +69,19 @@ def test_the_finest_part_of_the_year_is_the_time(file):
     assert sc.read(path, time="fiscal period")["ds"].to_list() == THIRTEENTHS
 
 
+@pytest.mark.parametrize("week", ["%U", "%W"])
+@pytest.mark.parametrize("spelling", ["%Y;{}", "%Y-W{};", "%Y{};"])
+def test_weeks_that_start_with_week_0(file, week, spelling):
+    days = [date(2021, 3, 1) + timedelta(n) for n in range(1200)]
+    cells = dict.fromkeys(day.strftime(spelling.format(week)) for day in days)
+    header = "year;week" if ";{" in spelling else "week;"
+
+    table = sc.read(file(f"{header};y\n" + "".join(f"{cell};1\n" for cell in cells)))
+
+    assert table["y"].to_list() == [1] * len(cells)
+    assert {date(year, 1, 1) for year in (2022, 2023, 2024)} <= set(table["ds"])
+
+
 def test_a_fifth_quarter_is_the_year(file):
     quarters = [month for month in MONTHS if month.month % 3 == 1]
 

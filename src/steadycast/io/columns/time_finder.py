@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -19,24 +20,23 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _numbered(text: str) -> frozenset[str]:
-    """Add the likes of month_num and week_of_year."""
-    endings = ("", "no", "nr", "num", "number", "name", "ofyear")
-    return frozenset(word + ending for word in text.split() for ending in endings)
+    """Add the likes of month_num, fiscal_period and week_of_year."""
+    kinds = ("", "fiscal", "calendar", "iso")
+    endings = ("", "no", "no.", "nr", "nr.", "#", "num", "number", "name", "ofyear")
+    return frozenset(map("".join, product(kinds, text.split(), endings)))
 
 
-YEAR_NAMES = _words(
-    "year years yr fy fiscalyear fiscalyr financialyear jahr jahre geschäftsjahr annee année "
+YEAR_NAMES = _numbered("year") | _words(
+    "years yr fy fiscalyr financialyear jahr jahre geschäftsjahr annee année "
     "années exercice año años ano anno jaar"
 )
 _MONTH_NAMES = _numbered("month") | _words("months mon mo monat monate mois mes meses mese maand")
 # The other parts of a year, each with the letter that marks it in a date.
 _PART_LETTERS = {
     **dict.fromkeys(_numbered("quarter quarters qtr quartal trimestre"), "Q"),
-    **dict.fromkeys(_numbered("week wk fiscalweek kw woche semaine semana"), "W"),
+    **dict.fromkeys(_numbered("week wk kw woche semaine semana"), "W"),
     **dict.fromkeys(_words("half halfyear semester"), "H"),
-    **dict.fromkeys(
-        _numbered("period periode fiscalperiod postingperiod accountingperiod payperiod"), "P"
-    ),
+    **dict.fromkeys(_numbered("period periode postingperiod accountingperiod payperiod"), "P"),
 }
 _OTHER_NAMES = _words(
     "ds date datetime timestamp time timeperiod fiscalyear/period day datum fecha"

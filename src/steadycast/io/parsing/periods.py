@@ -26,7 +26,9 @@ def in_context(
         if all((year + 1) % 100 == part for year, part in pairs):
             return [[Spelling("Y", pair[:1]) for pair in pairs]]
         if sum(part > 12 for _, part in pairs) > len(pairs) / 3:
-            return [[Spelling("YWn", pair) for pair in pairs]]
+            return [_from_one([Spelling("YWn", pair) for pair in pairs])]
+    if shapes == {"YWn"}:
+        return [_from_one(spelt)]
     if not shapes & _PERIODS:
         return [spelt]
     every = [s.fields(DAY_FIRST) or {} if s.shape in _PERIODS else {} for s in spelt]
@@ -51,13 +53,24 @@ def in_context(
     if not is_marked:
         return [spelt]
     if last in _WEEKS_IN_A_YEAR:
-        return [written("W")]
+        return [_from_one(written("W"))]
     if last == 24 and shapes <= _PERIODS:  # pay periods, from the 1st and the 16th
         halves = zip(years.tolist(), parts.tolist(), strict=True)
         return [[Spelling("Ynn", (y, (n + 1) // 2, 1 if n % 2 else 16)) for y, n in halves]]
     if last > 12:
         return []
     return [written("Q" if last == 4 and min(ended) < years.max() else "M"), written("P")]
+
+
+def _from_one(weeks: list[Spelling]) -> list[Spelling]:
+    """Renumber the weeks of `%U` and `%W`, which has 0 for the days before the first whole one."""
+    pairs = {week.numbers for week in weeks}
+    early = {pair[0] for pair in pairs if pair[1:] == (0,)}
+    if not early or any(week.shape != "YWn" for week in weeks):
+        return weeks
+    if (first := min(pairs)[0], 53) not in pairs:  # Its start is not shown, but its end is.
+        early.add(first)
+    return [Spelling("YWn", (y, n + (y in early))) for y, n in (week.numbers for week in weeks)]
 
 
 def sums_up_its_year(years: Ints, parts: Ints, values: Floats) -> bool:
