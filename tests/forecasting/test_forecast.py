@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 from io import StringIO
 
 import numpy as np
@@ -56,6 +57,8 @@ def test_threads_row_order_and_company_change_nothing(family, regressors):
     alone = [sc.forecast(part, 1, model, **options) for part in data.partition_by("unique_id")[:15]]
 
     assert_frame_equal(shuffled, whole, check_exact=True)
+    if family is sc.Blend:
+        whole = sc.forecast(data, 1, replace(model, pool=False), **options)
     assert_frame_equal(pl.concat(alone), whole.head(15), check_exact=True)
 
 

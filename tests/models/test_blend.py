@@ -171,7 +171,7 @@ def test_a_step_depends_on_neither_the_horizon_nor_the_company(seed, horizon, se
     series.append(
         (rng.normal(10, 0.3, 150) + np.arange(150) / 5 + 4 * (np.arange(150) == 140)) ** 2
     )
-    model = sc.Blend(season_length=season)
+    model = sc.Blend(season_length=season, pool=False)
 
     together = sc.forecast(frame(series), 30, model)
 

@@ -16,7 +16,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from steadycast.adapters import columns
+from steadycast.adapters import columns, pooling
 from steadycast.adapters.agreement import Spellings, evidence_in
 from steadycast.adapters.columns import Roles
 from steadycast.core.limits import check_horizon
@@ -28,6 +28,8 @@ from steadycast.io.options import DataOptions, needs_survey
 from steadycast.io.reader import survey_of
 from steadycast.io.source import check_options, files_in, is_path
 from steadycast.io.table import quoted, quoted_list
+from steadycast.models.choice import named
+from steadycast.models.pool.gathering import added, pools
 
 ERROR = "error"
 PART = "__part__"  # 0 in the data's rows, and n in those of the n-th companion
@@ -111,8 +113,21 @@ class Task:
     def passes(self) -> list[str]:
         """What has to be found over all partitions, in order, before any of them can be read."""
         surveyed = self.subject != "forecasts" and needs_survey(_data_options(self.arguments))
-        needed = {"spellings": bool(self.texts), "survey": surveyed}
+        several = len(self.roles.ids) > 1
+        needed = {
+            "spellings": bool(self.texts),
+            "survey": surveyed,
+            "groupings": self._pools and several,
+            "totals": self._pools,
+        }
         return [name for name in needed if needed[name] and self.roles.ids]
+
+    @property
+    def _pools(self) -> bool:
+        given = [self.arguments[key] for key in ("model", "models") if key in self.arguments]
+        if "forecasts" in self.arguments or self.subject == "forecasts":
+            given = [each for each in given if each is not None]  # There None is not the default.
+        return any(pools([*named(each).values()]) for each in given)
 
     def look(self, step: str, rows: pa.Table, settled: bytes | None) -> bytes:
         known = pickle.loads(settled) if settled else {}
@@ -120,8 +135,14 @@ class Task:
         seen: Any = None
         if step == "spellings":
             seen = evidence_in(pl.DataFrame(data.select(self.texts)), self.roles)
+        elif step == "groupings":
+            seen = pooling.census(data, self.roles.ids)
         elif data.num_rows:
-            seen = survey_of(data, **_data_options(self.arguments) | _imposed(known))
+            options = _data_options(self.arguments) | _imposed(known)
+            if step == "survey":
+                seen = survey_of(data, **options)
+            else:
+                seen = pooling.totals_of(data, known.get("groupings", []), options)
         return pickle.dumps((known, seen))
 
     def settle(self, step: str, looks: list[bytes]) -> bytes:
@@ -129,7 +150,8 @@ class Task:
         if step == "spellings":
             found: Any = Spellings.of(seen, self.roles, _data_options(self.arguments))
         else:
-            found = Survey.merged(seen)
+            merge: Any = {"survey": Survey.merged, "groupings": pooling.groupings, "totals": added}
+            found = merge[step](seen)
         return pickle.dumps(known[0] | {step: found})
 
     def __call__(self, rows: pa.Table, settled: bytes | None = None, **more: Any) -> pa.Table:
@@ -168,6 +190,12 @@ class Task:
                 f"Column {quoted(time)} reads as {table[time].dtype}; on a cluster, convert it to "
                 "that type first."
             )
+        for name in self.roles.ids:
+            if table[name].dtype == pl.String and not columns.is_text(schema.field(name).type):
+                raise InputError(
+                    f"Column {quoted(name)} has blank ids; on a cluster, fill them or convert it "
+                    "to text first."
+                )
         arrays = [
             _cast(arrow[field.name], field.type)
             if field.name in table.columns
@@ -183,7 +211,7 @@ def _data_options(arguments: Mapping[str, Any]) -> Any:
 
 def _imposed(known: Mapping[str, Any]) -> dict[str, Any]:
     """Return the reader's options that stand for what was settled."""
-    options = {"survey": known["survey"]} if "survey" in known else {}
+    options = {name: known[name] for name in ("survey", "totals") if name in known}
     return options | {"labels": known["spellings"].labels} if "spellings" in known else options
 
 

@@ -2,8 +2,10 @@
 
 import pickle
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Forecaster
 from steadycast.core.windows import Windows
 
@@ -19,7 +21,7 @@ def replay_on(
     def replay(
         model: Forecaster, windows: Windows, use: Any, threads: int | None, horizon: int = 0
     ) -> list[Any]:
-        pieces = windows.map(lambda batch, piece: (batch, piece), tasks, horizon)
+        pieces = windows.map(lambda batch, piece: (_to_send(batch), piece), tasks, horizon)
         count = min(tasks, len(pieces))
         parcels = [pack((model, use, pieces[first::count])) for first in range(count)]
         outcomes: list[Any] = [None] * len(pieces)
@@ -28,6 +30,10 @@ def replay_on(
         return outcomes
 
     return replay
+
+
+def _to_send(batch: Batch) -> Batch:
+    return replace(batch, pool=batch.pool and batch.pool.only(batch.series))
 
 
 def fit_parcel(parcel: bytes) -> bytes:

@@ -75,6 +75,7 @@ _SETTINGS = {
         help="The scale to fit.",
     ),
     "robust": option("--robust/--no-robust", help="Find shocks and fit around them."),
+    "pool": option("--pool/--no-pool", help="Let the series borrow from each other."),
     "curves": option(
         "--curves/--no-curves", help="Let a regressor's effect bend if it clearly does."
     ),

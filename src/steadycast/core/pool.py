@@ -62,7 +62,7 @@ class Totals(NamedTuple):
     """The sums of some series. `models.pool.terms` says what their columns are."""
 
     names: np.ndarray  # of the groups, sorted
-    index: Sums  # of each date
+    moves: Sums  # of each date
     moments: Sums  # of each date, or in a pool, of all dates so far
     sales: Sums  # likewise
 

@@ -66,6 +66,7 @@ class Windows:
             calendar=panel.calendar,
             transactions=panel.transactions,
             takes_new=panel.takes_new,
+            pool=panel.pool,
         )
 
     def after(self, horizon: int) -> tuple[Floats, Floats]:

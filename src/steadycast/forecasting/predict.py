@@ -15,7 +15,6 @@ from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import require_use
 from steadycast.models.model import Model
 from steadycast.parallel import run_pieces, split
-from steadycast.wording import count
 
 Pieces = Sequence[tuple[Ints, Fitted]]
 
@@ -33,7 +32,6 @@ def predict(
     All fitting is done by `fit_all`, which a cluster replaces with its own `replay`.
     """
     require_use(model, panel)
-    notes = []
     if request.hierarchy is not None:
         # These import SciPy.
         from steadycast.forecasting.hierarchy.forecast import forecast_nodes
@@ -41,13 +39,7 @@ def predict(
         from steadycast.forecasting.hierarchy.tree import spelled
 
         spelled(panel, request.hierarchy)
-        lengths, panel = panel.lengths, to_one_end(panel)
-        if early := int(np.count_nonzero(panel.lengths - lengths)):
-            notes.append(
-                f"To add up, {count(early, 'series')} ending early went on through a gap to the "
-                "others' end. If nothing was sold there, give missing='zero' (--missing zero) and "
-                "as_of= (--as-of)."
-            )
+        panel = to_one_end(panel)
     predictor = Predictor.of(model, panel, request)
     if pieces is None:
         parts = fit_all(model, Windows.whole(panel), predictor, threads, request.horizon)
@@ -56,7 +48,7 @@ def predict(
     forecasts = Forecasts.of(panel, predictor, parts)
     if request.hierarchy is not None:
         forecasts = forecast_nodes(model, forecasts, predictor, parts, threads, fit_all)
-    return replace(forecasts, notes=[*model.notes, *notes, *forecasts.notes])
+    return replace(forecasts, notes=[*model.notes, *forecasts.notes])
 
 
 def _from_pieces(

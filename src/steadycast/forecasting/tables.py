@@ -13,6 +13,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.panel import TIME, Panel
 from steadycast.io.table import texts
 from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.blend.blended import borrowed_by
 from steadycast.models.fitted import Fitted
 from steadycast.models.inference import infer
 from steadycast.models.stages.shocks import KIND_NAMES
@@ -27,6 +28,7 @@ SUMMARY_COLUMNS = {
     "dropped": str,
     "lower": float,
     "new": bool,
+    "peers": str,
 }
 
 
@@ -66,6 +68,9 @@ def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
         "dropped": dropped,
         "lower": fitted.lower(batch),
         "new": (batch.lengths == 1) & batch.takes_new,
+        "peers": borrowed.named(batch)
+        if (borrowed := borrowed_by(fitted))
+        else np.full(len(batch), ""),
     }
     return TableRows(batch.series[fitted.ok], {k: v[fitted.ok] for k, v in columns.items()})
 
@@ -80,7 +85,14 @@ def coefficient_rows(fitted: Fitted, batch: Batch) -> TableRows:
     for term in fitted.coefficients().keys() - owners.keys():
         owners[term] = next((name for name in others if term.startswith(f"{name}.")), first)
     columns["member"] = np.array([owners[term] for term in found.term], dtype=object)
-    return TableRows(batch.series[found.windows], columns)
+    columns["pooled"] = np.where(np.isin(found.term, fitted.design.regressors), 0.0, np.nan)
+    windows = found.windows
+    if borrowed := borrowed_by(fitted):
+        lent, more = borrowed.slope_columns()
+        order = np.argsort(np.append(windows, lent), kind="stable")
+        windows = np.append(windows, lent)[order]
+        columns = {name: np.append(values, more[name])[order] for name, values in columns.items()}
+    return TableRows(batch.series[windows], columns)
 
 
 def weight_rows(fitted: Fitted, batch: Batch) -> TableRows:
@@ -101,7 +113,7 @@ def residual_rows(fitted: Fitted, batch: Batch) -> TableRows:
     columns = {
         TIME: batch.positions,
         "actual": batch.y,
-        "fitted": run.predicted,
+        "fitted": np.where(np.isnan(run.batch.y) & (batch.y == 0), 0.0, run.predicted),  # if closed
         "residual": run.residuals,
     }
     return TableRows(batch.spread(batch.series)[ok], {k: v[ok] for k, v in columns.items()})

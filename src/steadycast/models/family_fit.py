@@ -9,16 +9,27 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
-from steadycast.core.marginals import Shifted
+from steadycast.core.marginals import Marginals, Shifted
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.family_run import FamilyRun
 from steadycast.models.fitted import Fitted
 from steadycast.models.recipe import Recipe
+from steadycast.models.stages.closures import Closed
 from steadycast.models.stages.jumps import last_jump
-from steadycast.models.stages.regression import effect
+from steadycast.models.stages.regression import effect, within_reach
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.stages.transforms import in_domain
 from steadycast.models.stages.widening import Widening
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClosedRun(FamilyRun):
+    closed: Bools  # (windows, horizon, closures.names)
+
+    def within_bounds(self, marginals: Marginals) -> Marginals:
+        marginals = super().within_bounds(marginals)
+        rest = self.fitted.bounds.clip(np.zeros(len(self.batch)), self.batch)
+        return Closed(marginals, self.closed.any(axis=2), rest)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,9 +50,15 @@ class FamilyFit(Fitted):
         return replace(batch, y=values) if featured else batch.with_values(values)
 
     def cannot_take(self, batch: Batch) -> Bools:
-        return self.transform.applied & ~in_domain(batch, self.model.transform)
+        return self.transform.applied & ~in_domain(self.opened(batch), self.model.transform)
 
     def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> FamilyRun:
+        closed = None
+        if self.closures and future is not None:
+            closed = self.closures.ahead(batch, future) & self.ok[:, None, None]
+        batch = self.opened(batch)
+        if self.model.robust and future is not None and batch.regressors:
+            future = within_reach(batch, future)
         seasoned, regressed, shocks = self.cleaned(batch)
         columns, ahead = self._columns(seasoned, regressed, horizon, future)
         explained = effect(columns, self.slopes, batch.lengths)
@@ -51,7 +68,7 @@ class FamilyFit(Fitted):
         predicted, mean, sd, marginals = self.dynamics.given(future).project(core, horizon)
         jump = last_jump(self.shocks, self.transform, self.dynamics, batch)
         sd = self.widening.apply(sd, self.dynamics)
-        return FamilyRun(
+        run = FamilyRun(
             fitted=self,
             batch=batch,
             core=core,
@@ -66,10 +83,12 @@ class FamilyFit(Fitted):
             sd=np.hypot(sd, sd[:, :1] * np.sqrt(jump.hidden)[:, None]),
             jump=jump,
         )
+        return run if closed is None else ClosedRun(**vars(run), closed=closed)
 
     def cleaned(self, batch: Batch) -> tuple[Batch, Batch, Floats]:
         """Return the batch with its own season; that transformed, cleaned and with its columns;
         and the shocks that were taken out."""
+        batch = self.opened(batch)
         seasoned = replace(batch, seasons=divide_seasons(self.model, self.cycles)[0])
         shocks = self.shocks.effect(batch)
         scaled = replace(seasoned, y=self.transform.forward(batch) - shocks)

@@ -17,6 +17,7 @@ from steadycast.core.soundness import check_array, check_seasons
 from steadycast.models.recipe import Recipe
 from steadycast.models.run import Run
 from steadycast.models.stages.bounds import Bounds
+from steadycast.models.stages.closures import Closures
 from steadycast.models.stages.design import Design
 from steadycast.models.stages.shocks import KIND_NAMES, Shocks
 from steadycast.models.stages.transforms import Transform
@@ -40,6 +41,7 @@ class Fitted(Rows, ABC):
     shocks: Shocks
     slopes: Floats  # (windows, design.names): NaN where a column is not used
     bounds: Bounds
+    closures: Closures | None = None
 
     def __len__(self) -> int:
         return len(self.failure)
@@ -89,6 +91,10 @@ class Fitted(Rows, ABC):
         """Return (windows, horizon) calls of up (1) or down (-1), from a model without values."""
         return np.where(self.ok[:, None], self.parametric.dynamics.calls(batch, horizon), np.nan)
 
+    def opened(self, batch: Batch) -> Batch:
+        """Return the batch with gaps where it was closed."""
+        return self.closures.opened(batch) if self.closures else batch
+
     def check(self) -> None:
         """Raise `ValueError` unless a fit that was loaded is safe to run."""
         shocks, columns = self.shocks, len(self.design.names)
@@ -106,9 +112,15 @@ class Fitted(Rows, ABC):
         floor = self.bounds.floor(batch)
         return np.where(self.ok & np.isfinite(floor), floor, np.nan)
 
+    def uses(self, names: tuple[str, ...]) -> Bools:
+        """Tell where any of these regressors acts on the forecast other than by `slopes`."""
+        return self.closures.of(names) if self.closures else np.zeros(len(self), dtype=bool)
+
     def dropped(self) -> dict[str, Bools]:
         """Tell, for each regressor and each term that was asked for, where it is not used."""
         return {
-            group.label: self.ok & np.isnan(self.slopes[:, group.columns]).all(axis=1)
+            group.label: self.ok
+            & np.isnan(self.slopes[:, group.columns]).all(axis=1)
+            & ~self.uses(self.design.names[group.columns])
             for group in self.design.asked(len(self.model.terms))
         }

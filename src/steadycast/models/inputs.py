@@ -12,6 +12,7 @@ from steadycast.core.limits import MAX_CELLS, check_size
 from steadycast.core.panel import Panel
 from steadycast.errors import InputError
 from steadycast.io.options import DataOptions, as_names
+from steadycast.models.pool.gathering import with_pool
 from steadycast.models.recipe import Recipe
 
 _MOST_UNKNOWN = 100_000  # future values of one series; each is drawn 256 times
@@ -21,11 +22,15 @@ def load_for(
     models: Sequence[Recipe], data: Any, also: Sequence[str] = (), /, **options: Unpack[DataOptions]
 ) -> Panel:
     """Load a panel with the named regressors, then the columns that models or `also` read."""
+    totals = options.pop("totals", None)
+    panel = data if isinstance(data, Panel) else _load(models, data, also, options)
+    return panel if panel.pool else with_pool(models, panel, totals)
+
+
+def _load(models: Sequence[Recipe], data: Any, also: Sequence[str], options: DataOptions) -> Panel:
     from steadycast.io.labels import indicator_names, source_names
     from steadycast.io.reader import load_panel
 
-    if isinstance(data, Panel):
-        return data
     given = as_names(options.get("regressors"))
     folded = {name.casefold() for name in given}
     wanted = [*(name for model in models for name in model.columns), *also]

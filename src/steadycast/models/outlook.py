@@ -56,6 +56,10 @@ def outlook(fitted: Fitted, batch: Batch, horizon: int, future: Floats | None = 
         own = batch.with_values(batch.x[:, column].copy())
         drivers[column] = model.learn(own).parametric.run(own, horizon)
         future[:, :, column] = drivers[column].mean
+        if fitted.closures:  # A flag's forecast is never exactly 0 or 1.
+            flag = run_sums(own.y * (1 - own.y) ** 2 > 0, own.offsets) == 0
+            flag &= fitted.closures.of((batch.names[column],))
+            future[flag, :, column] = future[flag, :, column].clip(0, 1).round()
     run = fitted.run(batch, horizon, future)
     shift, doubt = _effect_moments(fitted, batch, future, drivers)
     widened = replace(

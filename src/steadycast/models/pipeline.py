@@ -6,10 +6,12 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
 from steadycast.models.family_fit import FamilyFit
 from steadycast.models.recipe import Recipe
 from steadycast.models.stages.bounds import learn_bounds
+from steadycast.models.stages.closures import Closures
 from steadycast.models.stages.design import learn_design
 from steadycast.models.stages.episodes import Episodes, learn_episodes, no_episodes
 from steadycast.models.stages.explained import explained_rows
@@ -23,6 +25,7 @@ from steadycast.wording import Reason
 
 # Beyond these, a variance is no longer a floating-point number.
 _LARGEST, _SMALLEST = 1e140, 1e-140
+_TOO_FEW_FOR_SLOPES = 3  # values
 
 
 def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> FamilyFit:
@@ -30,6 +33,9 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
 
     With `like`, keep its seasons, transform, terms and structure, and estimate the rest again.
     """
+    closes = model.robust and Can.SPEED in model.can and model.regressors_by != "features"
+    if closures := (Closures.learn(batch) if closes else None):
+        batch = closures.opened(batch)
     failure = _refusals(model, batch)
     if (failure != "").any():
         batch = replace(batch, y=np.where(batch.spread(failure != ""), np.nan, batch.y))
@@ -56,6 +62,9 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
     regressed = design.apply(scaled)
     lacking = regressed.observed < np.minimum(batch.observed, 2)
     _blame(failure, lacking, Reason("fewer than 2 of its rows hold every regressor"))
+
+    if model.robust and (few := regressed.observed <= _TOO_FEW_FOR_SLOPES).any():
+        regressed = replace(regressed, x=regressed.x * ~regressed.spread(few)[:, None])
 
     raise_if_stopped()
     shocks = no_shocks(len(batch))
@@ -92,6 +101,7 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
         dynamics=dynamics,
         widening=no_widening(len(batch)),
         bounds=learn_bounds(model, batch),
+        closures=closures,
     )
     if model.calibrated:
         return replace(fitted, widening=learn_widening(fitted.run(batch)))

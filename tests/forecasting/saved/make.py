@@ -112,6 +112,13 @@ def main():
         fits.forecast(HORIZON, future=later).write_csv(folder / f"{name}.csv")
     for name, model in {"coin": sc.Coin(7), "signal": sc.Signal("ads")}.items():
         sc.fit(past, model, id="store").save(folder / f"{name}.model")
+    # Series that borrow from each other, and are closed in one month of each year.
+    shut = pl.col("month").dt.month() == 5
+    past, later = (t.with_columns(y=pl.col("y") * ~shut, open=1.0 * ~shut) for t in (past, later))
+    later.write_csv(folder / "pooled-later.csv")
+    fits = sc.fit(past, id="store", regressors=["price", "open"])
+    fits.save(folder / "pooled.model")
+    fits.forecast(HORIZON, future=later).write_csv(folder / "pooled.csv")
     past, later = hours_and_days()
     later.write_csv(folder / "default-later.csv")
     fits = sc.fit(past, sc.Blend(terms=[sc.Holidays("US")]), id="name", regressors="heat")

@@ -21,6 +21,8 @@ from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.shape import Shape
 from steadycast.models.family_fit import FamilyFit
 from steadycast.models.fitted import Fitted
+from steadycast.models.pool.member import Borrowed, BorrowedRun
+from steadycast.models.pool.weight import with_peers
 from steadycast.models.run import Run
 
 
@@ -50,7 +52,13 @@ class Weights(Rows):
     def earned(cls, preparation: Preparation, members: tuple[Member, ...], runs: list[Run]) -> Self:
         """Ask the combiner, given each member's run on its own view."""
         evidence = gather(preparation, [member.view for member in members], runs)
-        shares, widening = fitted_combiner().weigh([member.name for member in members], evidence)
+        names, last = [member.name for member in members], runs[-1]
+        if isinstance(last, BorrowedRun):
+            shares, widening = fitted_combiner().weigh(names[:-1], evidence.but_last())
+            shares = with_peers(shares, last, evidence.faults["loss"])
+            widening += shares[:, :, -1] * (1 - widening)  # The peers bring their own spread.
+        else:
+            shares, widening = fitted_combiner().weigh(names, evidence)
         stops = preparation.run.batch.stops
         return cls(shares=shares, widening=widening, losses=evidence.losses.T.copy(), stops=stops)
 
@@ -127,6 +135,10 @@ class Blended(Fitted):
                 named |= {f"{name}.{term}": x for term, x in member.fitted.coefficients().items()}
         return named
 
+    def uses(self, names: tuple[str, ...]) -> Bools:
+        borrowed = borrowed_by(self)
+        return super().uses(names) | (borrowed.uses(names) if borrowed else False)
+
     def cannot_take(self, batch: Batch) -> Bools:
         return np.any([m.fitted.ok & m.fitted.cannot_take(batch) for m in self.members], axis=0)
 
@@ -149,3 +161,9 @@ class Blended(Fitted):
         self.shape.check()
         for member in self.members:
             member.fitted.check()
+
+
+def borrowed_by(fitted: Fitted) -> Borrowed | None:
+    """Return what a fit took from its series' peers."""
+    last = fitted.members[-1].fitted if isinstance(fitted, Blended) else None
+    return last if isinstance(last, Borrowed) else None

@@ -33,6 +33,10 @@ class Evidence(NamedTuple):
     losses: Floats  # (members, windows): mean absolute errors in the past forecasts
     ok: Bools  # (members, windows)
 
+    def but_last(self) -> Evidence:
+        faults = {name: values[:-1] for name, values in self.faults.items()}
+        return Evidence(self.features, faults, self.losses[:-1], self.ok[:-1])
+
 
 def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) -> Evidence:
     """Score each member's forecasts from earlier origins, with its present coefficients."""

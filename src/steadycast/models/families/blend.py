@@ -21,7 +21,9 @@ from steadycast.models.dynamics import Dynamics
 from steadycast.models.families.steady_arima import SteadyARIMA
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
+from steadycast.models.pool.member import NAME, Borrowed
 from steadycast.models.stages.transforms import Scale
+from steadycast.settings import check_choice
 
 _UNSET: Any = np.True_  # It equals True, and tells the default from a choice.
 
@@ -43,6 +45,8 @@ class Blend(Model):
         One for each of `models`, scaled to sum to 1.
     also : sequence of models
         These beside the default members, weighted by their past errors.
+    pool : bool
+        Let the series of a panel borrow from each other, through the default member `peers`.
 
     Examples
     --------
@@ -57,6 +61,7 @@ class Blend(Model):
     models: Sequence[Any] | None = None
     weights: Sequence[float] | None = None
     also: Sequence[Any] = field(default=(), kw_only=True)
+    pool: bool = field(default=True, kw_only=True)
     robust: bool = field(default=_UNSET, kw_only=True)
     calendar: bool = field(default=True, kw_only=True)
     curves: bool = field(default=True, kw_only=True)
@@ -65,6 +70,7 @@ class Blend(Model):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_choice("pool", self.pool, (False, True))
         object.__setattr__(self, "also", _members("also", self.also))
         if self.models is not None:
             object.__setattr__(self, "models", _members("models", self.models or None))
@@ -147,6 +153,10 @@ class Blend(Model):
         return can
 
     @property
+    def pools(self) -> bool:
+        return self.pool and not self.models
+
+    @property
     def columns(self) -> tuple[str, ...]:
         return self.parametric.columns
 
@@ -164,6 +174,7 @@ class Blend(Model):
         return self.parametric.estimate(batch, like)
 
     def learn(self, batch: Batch, like: Fitted | None = None) -> Blended:
+        batch = batch if self.pools else replace(batch, pool=None)
         first, others, shares = self.parametric, self._others, [share for _, share in self._given]
         needless = len(shares) == 1 and Can.BASELINE in first.can and not batch.regressors
         if _prepares(first) or needless:
@@ -186,6 +197,8 @@ class Blend(Model):
             )
         if shares:
             return self._at_given_weights(tuple(members), rhythm, shares)
+        if borrowed := Borrowed.learn(preparation.run):
+            members.append(Member(name=NAME, view=DATA, fitted=borrowed))
         runs = [member.run(preparation) for member in members[1:]]
         return Blended.around(
             fitted,
@@ -194,7 +207,8 @@ class Blend(Model):
             members=tuple(members),
             weights=Weights.earned(preparation, tuple(members), [preparation.run, *runs]),
             shape=Shape.learn(preparation.run),
-            counts=(run_sums(batch.y % 1 > 0, batch.offsets) == 0) & is_sparse(batch, rhythm),
+            counts=(run_sums(batch.y % 1 > 0, batch.offsets) == 0)
+            & is_sparse(preparation.run.batch, rhythm),
         )
 
     def _at_given_weights(

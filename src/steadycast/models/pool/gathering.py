@@ -17,6 +17,7 @@ from steadycast.parallel import split
 
 FEWEST = 3  # series in a group: one and two peers, whose disagreement shows their noise
 MOST_REGRESSORS = 24  # The sums grow with the square of their number.
+_NOTHING = Totals(np.array([], dtype=str), *[Sums(np.arange(0), np.empty((0, 0)))] * 3)
 
 
 def first_dates(calendar: Calendar) -> Ints:
@@ -53,9 +54,10 @@ def partition_totals(panel: Panel, columns: Sequence[str]) -> Totals:
     return _summed(panel, labels[:0] if _too_wide(panel) else labels, 1)
 
 
-def added(parts: Sequence[Totals]) -> Totals:
+def added(seen: Sequence[Totals | None]) -> Totals:
     """Add up the totals of partitions."""
-    parts = [part for part in parts if len(part.names)] or parts[:1]
+    if not (parts := [part for part in seen if part and len(part.names)]):
+        return _NOTHING
     names = np.unique(np.concatenate([part.names for part in parts]))
 
     def renamed(part: Totals, sums: Sums) -> Sums:
@@ -91,7 +93,7 @@ def _places(names: np.ndarray, labels: np.ndarray) -> Ints:
 def _summed(panel: Panel, labels: np.ndarray, fewest: int) -> Totals:
     names, sizes = np.unique(labels[labels != ""], return_counts=True)
     if not len(names := names[(sizes >= fewest) | np.isin(names, labels[:, 0])]):
-        return Totals(names, *[Sums(np.arange(0), np.empty((0, 0)))] * 3)
+        return _NOTHING
     groups, firsts = _places(names, labels), first_dates(panel.calendar)
     series = np.flatnonzero(groups[:, 0] >= 0)
     windows = Windows.from_start(panel, series, panel.lengths[series])

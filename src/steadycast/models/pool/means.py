@@ -10,7 +10,7 @@ def zeroed(values: Floats) -> Floats:
     return np.where(np.isnan(values), 0.0, values)
 
 
-def earlier_mean(values: Floats, decay: float, offsets: Ints | None = None) -> Floats:
+def earlier_mean(values: np.ndarray, decay: float, offsets: Ints | None = None) -> Floats:
     """Return the fading mean of the earlier values: of each run, if `offsets` cut the axis up."""
     flat, width = np.ascontiguousarray(values, np.float64).ravel(), values.shape[-1]
     starts = np.arange(0, len(flat), width)

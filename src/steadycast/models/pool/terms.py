@@ -13,6 +13,9 @@ SHIFT = 0.1  # Logs are of the value plus this share of the series' mean, so tha
 _FARTHEST = 3.0  # deviation in logs
 # A series' weight is one over its variance, which starts from the first and stays over the second.
 _FIRST_VARIANCE, _LEAST_VARIANCE = 0.1, 0.003
+_INDEX_VARIANCE = 0.04  # the same in the index, which a calm series must not take over
+_MATURITY = 3  # the power of the share of its level's weights that a series has filled
+_FLAT = 1e-9
 
 
 def regressors_of(batch: Batch, x: Floats | None = None) -> Floats:
@@ -32,6 +35,10 @@ def short_cycle(seasons: Floats) -> Ints:
     return np.where(nested, np.rint(seasons[:, 0]).clip(1), 1).astype(np.int64)
 
 
+def _tamed(deviations: Floats) -> Floats:
+    return zeroed(deviations).clip(-_FARTHEST, _FARTHEST)
+
+
 class Terms:
     """The (columns, rows) terms of windows that begin where their series do."""
 
@@ -47,9 +54,10 @@ class Terms:
 
     @cached_property
     def sales(self) -> Floats:
-        """For each regressor's 0 and 1, whether the row is in that state and is zero; then
-        whether it is in that state and is not."""
-        y, states = self.batch.y, states_of(self.x)
+        """Whether the row is zero, in each of the regressors' states and in any; then whether it
+        is not."""
+        y = self.batch.y
+        states = np.vstack([states_of(self.x), np.full(len(y), len(self.x) > 0)])
         return np.concatenate([states & (y == 0), states & (np.abs(y) > 0)]).astype(np.float64)
 
     @cached_property
@@ -82,23 +90,25 @@ class Terms:
                 both[:, rows], DECAY, offsets_of(batch.lengths[windows]), lag
             )
         logged, plain = np.split(both[1:], 2)
-        found = np.concatenate([both[:1], np.where(positive, logged, plain / unit)])
-        return found.clip(-_FARTHEST, _FARTHEST)
+        return np.concatenate([both[:1], np.where(positive, logged, plain / unit)])
 
     @cached_property
     def _plain(self) -> Floats:
         return self._deviations(np.ones(len(self.batch), dtype=np.int64))
 
     @cached_property
-    def _weight(self) -> Floats:
-        known = ~np.isnan(self._plain[0])
+    def _variance(self) -> tuple[Floats, Floats]:
+        """The mean squared deviation so far, and how many there were. A flat row has no say."""
+        known = np.abs(self._plain[0]) > _FLAT
         squares, count = self._so_far(np.array([zeroed(self._plain[0]) ** 2, known]))
-        return known / ((squares + _FIRST_VARIANCE) / np.maximum(count, 1) + _LEAST_VARIANCE)
+        return np.where(known, (squares + _FIRST_VARIANCE) / np.maximum(count, 1), np.inf), count
 
     @cached_property
     def index(self) -> Floats:
         """1, the weight, and the weight times: the squared deviation, then each deviation."""
-        found, weight = zeroed(self._plain), self._weight
+        found, (variance, count) = _tamed(self._plain), self._variance
+        # A newcomer's level still holds the season that it was launched in.
+        weight = (1 - DECAY**count) ** _MATURITY / (variance + _INDEX_VARIANCE)
         return np.concatenate([[weight > 0, weight, weight * found[0] ** 2], weight * found])
 
     @cached_property
@@ -110,6 +120,6 @@ class Terms:
         if not len(self.x):
             return np.empty((0, len(self.batch.y)))
         lags = short_cycle(self.batch.seasons)
-        found = zeroed(self._deviations(lags) if (lags > 1).any() else self._plain)
+        found = _tamed(self._deviations(lags) if (lags > 1).any() else self._plain)
         first, second = np.triu_indices(len(found))
-        return (self._weight * found)[first] * found[second]
+        return (found / (self._variance[0] + _LEAST_VARIANCE))[first] * found[second]

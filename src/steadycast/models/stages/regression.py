@@ -64,3 +64,19 @@ def _pilot(batch: Batch, drift: bool, tolerance: float) -> ArimaDynamics:
         held = own.holding(plain.block(REGRESSORS))
         plan.coef[many] = run_search(part, held, tolerance=ROUGH).dynamics.coef
     return run_search(batch, plan, tolerance=tolerance).dynamics
+
+
+def within_reach(batch: Batch, future: Floats) -> Floats:
+    """Hold each future regressor as near to its past range as that range gives grounds for.
+
+    A slope learned from a price of 9.99 or 10.00 says nothing about a price of 8.
+    """
+    x, starts = np.where(np.isnan(batch.y)[:, None], np.nan, batch.x), batch.offsets[:-1]
+    low, high = np.fmin.reduceat(x, starts), np.fmax.reduceat(x, starts)
+    span = np.where((high > low) & np.isin(batch.names, batch.regressors), high - low, np.nan)
+    percent = 100 * span / np.maximum(np.abs(low), np.abs(high))
+    # One that has trended may go on at its pace.
+    pace = np.arange(1, future.shape[1] + 1)[:, None] / batch.lengths[:, None, None]
+    reach = span[:, None] * (np.maximum(percent, 1)[:, None] + 2 * pace)
+    reach = np.where(np.isnan(reach), np.inf, reach)
+    return future.clip(np.nan_to_num(low)[:, None] - reach, np.nan_to_num(high)[:, None] + reach)

@@ -1,0 +1,83 @@
+"""The peers' index: how the others in each of a series' groups moved, and how far it follows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats
+from steadycast.models.pool.gathering import FEWEST
+from steadycast.models.pool.means import deviations, diagonal, mean, products, shrunk, zeroed
+from steadycast.models.pool.terms import DECAY
+
+_PRIOR_ROWS = 4.0  # of a typical member of the groups, beside the series' own rows
+_RIDGE = 0.02  # of an index's variance: it parts groupings that are nearly the same
+
+
+class Moves(NamedTuple):
+    """The peers' deviations from their own levels. The first grouping is the whole panel, which
+    also stands in for any other where that has too few."""
+
+    mean: Floats  # (1 + regressors, windows, groupings, dates); NaN without enough peers
+    scatter: Floats  # (windows, groupings, dates): the variance of one peer about that mean
+    peers: Floats
+    used: Bools  # (windows, groupings): it has enough peers, and is not just the whole panel
+
+    @classmethod
+    def of(cls, sums: Floats) -> "Moves":
+        """Read the sums of `Terms.index`."""
+        count = np.rint(sums[0])
+        enough = count >= FEWEST - 1
+        used = (enough & (count < count[:, :1])).any(axis=2)
+        used[:, 0] = enough[:, 0].any(axis=1)
+        sums = np.where(enough, sums, np.where(enough[:, :1], sums[:, :, :1], np.nan))
+        count, means = np.rint(sums[0]), sums[2:] / sums[1]
+        scatter = np.maximum(means[0] - means[1] ** 2, 0) * count / (count - 1)
+        return cls(means[1:], scatter, count, used)
+
+    def without(self, slopes: Floats) -> Floats:
+        """Return the (windows, groupings, dates) moves that the regressors do not explain."""
+        return self.mean[0] - (self.mean[1:] * slopes.T[:, :, None, None]).sum(axis=0)
+
+    def spread(self) -> Floats:
+        """Return the variance of a peer's own moves, in the grouping that leaves least."""
+        return mean(self.scatter).min(axis=1)
+
+
+def index_of(moves: Floats) -> Floats:
+    """Return the (windows, groupings, dates) path whose deviations these are."""
+    seen = ~np.isnan(moves)
+    dates, moves = np.cumsum(seen, axis=2), zeroed(moves)
+    gains = (1 - DECAY) / (1 - DECAY ** np.arange(1, moves.shape[2] + 2))
+    steps = moves * gains[dates]
+    seen[..., :-1] |= seen[..., 1:] & (dates[..., :-1] == 0)  # The first is a move from 0.
+    return np.where(seen, moves + np.cumsum(steps, axis=2) - steps, np.nan)
+
+
+def learn_loadings(
+    moves: Floats, noise: Floats, used: Bools, own: Floats, spread: Floats
+) -> tuple[Floats, Floats]:
+    """Return each window's loadings on the indexes, and the share of its moves that they explain.
+
+    The prior is what suits a typical member of its groups, whose covariance with an index is that
+    index's variance less its `noise`. So unrelated series start from loadings of 0.
+    """
+    dates = np.maximum((~np.isnan(moves[:, 0])).sum(axis=1), 1)[:, None, None]
+    index, moves = index_of(moves), zeroed(moves) * used[:, :, None]
+    covariance = products(moves, moves) / dates
+    variance = covariance.diagonal(axis1=1, axis2=2)
+    ridge = diagonal(np.ones_like(variance) * _RIDGE * variance.max(axis=1)[:, None] + 1e-12)
+    typical = shrunk(covariance, np.maximum(variance - noise, 0), 0 * noise, ridge).clip(min=0)
+    typical /= np.maximum(typical.sum(axis=1, keepdims=True), 1)
+
+    both = ~np.isnan(own + index[:, 0])[:, None]
+    found = zeroed(deviations(np.where(both, np.hstack([own[:, None], index]), np.nan), DECAY))
+    own, peers = found[:, :1], found[:, 1:] * used[:, :, None]
+    prior = _PRIOR_ROWS * (covariance + ridge)
+    loadings = shrunk(products(peers, peers), products(peers, own)[..., 0], typical, prior)
+
+    followed = (loadings[:, :, None] * peers).sum(axis=1)
+    shared = ((loadings[:, :, None] * moves).sum(axis=1) ** 2).sum(axis=1) / dates[:, 0, 0]
+    # Each loading that the series' own rows chose has used one of them up.
+    rows = np.maximum(both.sum(axis=(1, 2)) - 1 - used.sum(axis=1), 0)
+    left = (((own[:, 0] - followed) ** 2).sum(axis=1) + _PRIOR_ROWS * spread) / (rows + _PRIOR_ROWS)
+    return loadings, shared / (shared + left + 1e-12)

@@ -1,0 +1,136 @@
+"""What each window borrows from its peers, and the forecast that follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, groups_of, run_means, run_sums
+from steadycast.core.batch import Batch
+from steadycast.core.rows import Rows
+from steadycast.models.pool import paths
+from steadycast.models.pool.index import Moves, index_of, learn_loadings
+from steadycast.models.pool.means import deviations, mean, zeroed
+from steadycast.models.pool.paths import Cycles, carry
+from steadycast.models.pool.peers import Peers, has_peers
+from steadycast.models.pool.slopes import Slopes
+from steadycast.models.pool.terms import DECAY, SHIFT, regressors_of, short_cycle
+
+_YEARS, _FEWEST_DATES, _MOST_DATES = 8, 32, 1152  # of history that are read
+_CELLS = 1 << 16  # windows times dates, at a time
+_SPARSE_SHIFT = 1.0
+_INDEX_SPREAD = 0.1
+_LEAST_WORTH, _FULL_WORTH = 0.03, 0.15
+
+
+class Outlook(NamedTuple):
+    """Parts of the shifted log, at each window's last dates and then each step ahead."""
+
+    level: Floats
+    growth: Floats
+    season: Floats
+    hindsight: Floats
+    effects: Floats  # (windows, regressors, dates + horizon)
+    variance: Floats  # (windows, horizon)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loan(Rows):
+    """log(value + shift) = regressors' effects + loadings on the peers' indexes + the rest."""
+
+    stored_as: ClassVar = "pool.loan"
+
+    size: Floats  # the series' mean
+    shift: Floats
+    slopes: Slopes
+    loadings: Floats  # (windows, groupings): the whole panel, then each id column
+    peers: Ints  # (windows, groupings): how many there were; 0 for a grouping that is not used
+    spread: Floats  # the variance of a peer's own moves
+    fit: Floats  # the share of the series' moves that the indexes explain
+
+    @property
+    def worth(self) -> Floats:
+        """From 0 to 1: how far the peers are shown to bear on the series, by index or by slopes."""
+        shown = self.fit + (self.slopes.clear * self.slopes.pooled).max(axis=1, initial=0)
+        return ((shown - _LEAST_WORTH) / (_FULL_WORTH - _LEAST_WORTH)).clip(0, 1) * (
+            self.peers[:, 0] > 0
+        )
+
+    @classmethod
+    def learn(cls, view: View) -> Loan:
+        batch, moves, peers = view.batch, view.moves, view.peers
+        size = run_means(np.maximum(batch.y, 0), batch.offsets)
+        zeros = run_sums(batch.y == 0, batch.offsets) / batch.observed
+        shift = (SHIFT + _SPARSE_SHIFT * zeros) * size
+        z = view.logs(shift)
+        x = np.where(np.isnan(z)[:, None], np.nan, view.x)
+        slopes = Slopes.lent_for(x, peers.moments()[:, view.groupings], moves.used)
+        left = 1 - slopes.explained
+        spread, noise = moves.spread() * left, mean(moves.scatter / moves.peers) * left[:, None]
+        if batch.regressors:
+            slopes = slopes.updated(z, x, view.cycles.week, spread)
+        shared, own = moves.without(slopes.of_peers), z - slopes.effects(x).sum(axis=1)
+        found, fit = learn_loadings(shared, noise, moves.used, own, spread)
+        loadings, counts = np.zeros((2, *peers.groups.shape))
+        loadings[:, view.groupings] = found
+        counts[:, view.groupings] = zeroed(moves.peers).max(axis=2) * moves.used
+        return cls(
+            size=size,
+            shift=shift,
+            slopes=slopes,
+            loadings=loadings,
+            peers=counts.astype(np.int64),
+            spread=spread,
+            fit=fit,
+        )
+
+    def outlook(self, view: View, future: Floats) -> Outlook:
+        """Forecast the index and the rest apart, since the index has the longer, calmer history."""
+        slopes, horizon, width = self.slopes, future.shape[2], view.width
+        departures = slopes.departures(np.concatenate([view.x, future], axis=2))
+        effects = slopes.estimate[..., None] * departures
+        indexes = index_of(view.moves.without(slopes.of_peers))
+        index = (self.loadings[:, view.groupings, None] * indexes).sum(axis=1)
+        rest = view.logs(self.shift) - effects[..., :width].sum(axis=1) - index
+        guess = _INDEX_SPREAD * mean(deviations(index, DECAY) ** 2)
+        shared = carry(index, view.cycles, horizon, paths.OF_INDEX, guess)
+        own = carry(rest, view.cycles, horizon, paths.OF_REST, self.spread)
+        doubt = ((slopes.se[..., None] * departures[..., width:]) ** 2).sum(axis=1)
+        level, growth, season, hindsight, variance = map(np.add, shared, own)
+        return Outlook(level, growth, season, hindsight, effects, variance + doubt)
+
+
+class View:
+    """Windows with the same cycles as (windows, dates) tables, which end where each window does."""
+
+    def __init__(self, batch: Batch, cycles: Cycles, width: int) -> None:
+        self.batch, self.cycles, self.width, self.peers = batch, cycles, width, Peers(batch)
+        self.groupings = np.flatnonzero((self.peers.pool.groups >= 0).any(axis=0))
+        self.moves = Moves.of(self.peers.index(width, self.groupings))
+        self.rows = batch.lengths[:, None] + np.arange(-width, 0)
+        self.x = np.ascontiguousarray(batch.at(self.rows, regressors_of(batch).T).swapaxes(1, 2))
+
+    def logs(self, shift: Floats) -> Floats:
+        values = np.maximum(self.batch.at(self.rows, self.batch.y), 0) + shift[:, None]
+        return np.where(np.isnan(self.x).any(axis=1), np.nan, np.log(values))
+
+
+def views(batch: Batch, cycles: Floats, wanted: Bools) -> Iterator[tuple[Ints, View]]:
+    """Yield the wanted windows that have peers, some at a time.
+
+    A table's width depends on its window alone, so the company that it keeps changes no bit.
+    """
+    if not len(windows := np.flatnonzero(wanted & has_peers(batch))):
+        return
+    cycles = cycles[windows]
+    year, history = cycles.max(axis=1), Peers(batch).history[windows]
+    most = np.maximum(np.clip(_YEARS * year, _FEWEST_DATES, _MOST_DATES), 2 * year)
+    widths = np.minimum(np.ceil(2 ** (np.ceil(2 * np.log2(history.clip(8))) / 2)), most.round())
+    kinds = np.column_stack([short_cycle(cycles), year, widths])
+    for (week, length, width), alike in groups_of(kinds, history > 0):
+        for some in np.array_split(windows[alike], -(-len(alike) * int(width) // _CELLS)):
+            if len(some):
+                yield some, View(batch.take(some), Cycles(int(week), length), int(width))

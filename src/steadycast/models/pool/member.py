@@ -1,0 +1,238 @@
+"""The member of a blend that forecasts a series from its peers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import ClassVar, NoReturn
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
+from steadycast.core.batch import Batch
+from steadycast.core.distribution import Dependence, Distribution
+from steadycast.core.marginals import NODES, Tabulated
+from steadycast.models.family_run import FamilyRun
+from steadycast.models.fitted import Fitted
+from steadycast.models.pool.loan import Loan, Outlook, views
+from steadycast.models.pool.means import zeroed
+from steadycast.models.pool.terms import regressors_of
+from steadycast.models.run import Run
+from steadycast.probability import normal_quantile
+
+NAME = "peers"
+_NO_ORDERS = "A series' peers have no orders and no likelihood."
+_RETURNS = 0.5  # of the mean: a series that goes further below zero is no amount, and has no log
+_SCALE, _TAILS = 0.88, 0.07  # errors at normal scores z lie at SCALE * z * (1 + TAILS * z^2)
+_CLEAR = 1.0  # standard errors, within which a slope is as good as left out
+_NAMED = 0.5  # of the largest loading
+_FARTHEST_BEND = 3.0  # times the larger of the forecast and the largest value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Borrowed(Fitted):
+    """A loan for each window, beside the blend's preparation, of which it uses the seasons."""
+
+    stored_as: ClassVar = "pool.borrowed"
+
+    regressors: tuple[str, ...]
+    loan: Loan
+
+    @classmethod
+    def learn(cls, run: FamilyRun) -> Borrowed | None:
+        """Return None if no window has peers that are shown to fit it."""
+        first, batch = run.fitted, run.batch
+        if batch.pool is None:
+            return None
+        size, lowest = (
+            run_means(batch.y, batch.offsets),
+            np.fmin.reduceat(batch.y, batch.offsets[:-1]),
+        )
+        usable = first.ok & (size > 0) & (lowest >= -_RETURNS * size)
+        usable &= 2 * run_sums(_has_terms(first, run.columns), batch.offsets) <= batch.lengths
+        loan, ok = None, np.zeros(len(batch), dtype=bool)
+        for windows, view in views(batch, first.cycles, usable):
+            found = Loan.learn(view)
+            loan = (loan or found.take(np.zeros(len(batch), dtype=np.int64))).put(windows, found)
+            ok[windows] = found.worth > 0
+        if loan is None or not ok.any():
+            return None
+        own = {field.name: getattr(first, field.name) for field in fields(Fitted)}
+        own["failure"] = np.where(ok, "", "no peers are shown to fit it").astype(object)
+        return cls(**own, regressors=batch.regressors, loan=loan)
+
+    @property
+    def parametric(self) -> NoReturn:
+        raise TypeError(_NO_ORDERS)
+
+    @property
+    def n_params(self) -> Ints:
+        """The loadings, and the slopes as far as they are the series' own."""
+        own = (self.loan.peers > 0).sum(axis=1) + (1 - self.loan.slopes.pooled).sum(axis=1)
+        return np.where(self.ok, np.rint(own), 0).astype(np.int64)
+
+    def coefficients(self) -> dict[str, Floats]:
+        slopes = np.where(self.ok[:, None], self.loan.slopes.estimate, np.nan)
+        return dict(zip(self.regressors, slopes.T, strict=True))
+
+    def structure(self) -> list[str]:
+        return [NAME] * len(self)
+
+    def named(self, batch: Batch) -> np.ndarray:
+        """Name the groups that each window leans on, most first, or return "" for none."""
+        labels = np.full(len(self), "", dtype=object)
+        if (pool := batch.pool) is None:
+            return labels
+        loadings, peers, source = np.abs(self.loan.loadings), self.loan.peers, pool.source
+        order = np.argsort(-loadings, axis=1, kind="stable")
+        shown = (loadings >= _NAMED * loadings.max(axis=1, keepdims=True)) & (peers > 0)
+        for window, place in zip(
+            *(a[self.ok] for a in (np.arange(len(self)), pool.place_of(batch.series))), strict=True
+        ):
+            groups = [
+                "all",
+                *(
+                    f"{name}={ids[place]}"
+                    for name, ids in zip(source.id_names, source.ids, strict=True)
+                ),
+            ]
+            labels[window] = ", ".join(
+                f"{groups[g]} ({peers[window, g]:,} series)"
+                for g in order[window]
+                if shown[window, g]
+            )
+        return labels
+
+    def slope_columns(self) -> tuple[Ints, dict[str, np.ndarray]]:
+        """Return the windows and columns of its rows in `coefficients`.
+
+        They have no p-value, which would be read as evidence from the series' own rows.
+        """
+        slopes = self.loan.slopes
+        windows, terms = cells = np.nonzero(self.ok[:, None].repeat(len(self.regressors), axis=1))
+        unit = np.where(slopes.logged, 1.0, slopes.unit)[cells]
+        unit /= (1 + self.loan.shift / self.loan.size)[windows]  # The shift flattens the log.
+        estimate, se = slopes.estimate[cells] / unit, slopes.se[cells] / unit
+        margin = normal_quantile(0.975) * se
+        return windows, {
+            "term": np.array(self.regressors, dtype=object)[terms],
+            "estimate": estimate,
+            "se": se,
+            "lo": estimate - margin,
+            "hi": estimate + margin,
+            "p": np.full(len(se), np.nan),
+            "scale": np.where(slopes.logged[cells], "elasticity", "log").astype(object),
+            "left_out": np.full(len(se), "", dtype=object),
+            "member": np.full(len(se), NAME, dtype=object),
+            "pooled": slopes.pooled[cells],
+        }
+
+    def uses(self, names: tuple[str, ...]) -> Bools:
+        slopes, named = self.loan.slopes, np.isin(self.regressors, names)
+        return self.ok & (np.abs(slopes.estimate) > _CLEAR * slopes.se)[:, named].any(axis=1)
+
+    def cannot_take(self, batch: Batch) -> Bools:
+        return np.zeros(len(batch), dtype=bool)
+
+    def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> BorrowedRun:
+        if future is None:
+            future = np.full((len(batch), horizon, len(batch.names)), np.nan)
+        return BorrowedRun(
+            fitted=self,
+            batch=batch,
+            core=batch,
+            columns=np.empty((len(batch.y), 0)),
+            future_columns=np.empty((len(batch), horizon, 0)),
+            shocks=np.zeros(len(batch.y)),
+            future=future,
+        )
+
+
+def _has_terms(fitted: Fitted, columns: Floats) -> Bools:
+    """Mark the rows at which a term that was asked for acts. The peers know nothing of it."""
+    asked = fitted.design.places[: len(fitted.model.terms)]
+    used = columns[:, asked[0].start : asked[-1].stop] if asked else columns[:, :0]
+    return np.count_nonzero(used, axis=1) > 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class BorrowedRun(Run):
+    fitted: Borrowed
+    future: Floats
+
+    @property
+    def parametric(self) -> NoReturn:
+        raise TypeError(_NO_ORDERS)
+
+    @cached_property
+    def parts(self) -> Outlook:
+        """The parts of the shifted log, for each row of the batch and then (windows, horizon)."""
+        fitted, batch, horizon = self.fitted, self.batch, self.horizon
+        future = regressors_of(batch, self.future).swapaxes(0, 1)
+        rows = len(batch.y) + len(batch) * horizon
+        found = np.full((4 + future.shape[1], rows), np.nan)
+        variance = np.full((len(batch), horizon), np.nan)
+        for windows, view in views(batch, fitted.cycles, fitted.ok):
+            part = fitted.loan.take(windows).outlook(view, future[windows])
+            steps = len(batch.y) + windows[:, None] * horizon + np.arange(horizon)
+            places = np.hstack([view.rows + batch.offsets[windows, None], steps])
+            inside = np.hstack([view.rows >= 0, steps >= 0])
+            for target, values in zip(
+                found, [*part[:4], *part.effects.swapaxes(0, 1)], strict=True
+            ):
+                target[places[inside]] = values[inside]
+            variance[windows] = part.variance
+        return Outlook(found[0], found[1], found[2], found[3], found[4:], variance)
+
+    @cached_property
+    def _besides_level(self) -> Floats:
+        parts = self.parts
+        return parts.growth + parts.season + parts.effects.sum(axis=0) + parts.hindsight
+
+    def in_units(self, logs: Floats) -> Floats:
+        """Undo the shifted log of (windows, ...) values."""
+        shift = self.fitted.loan.shift.reshape((-1,) + (1,) * (logs.ndim - 1))
+        return np.maximum(np.exp(logs) - shift, 0)
+
+    @cached_property
+    def predicted(self) -> Floats:
+        logs = (self.parts.level + self._besides_level)[: len(self.batch.y)]
+        return np.maximum(np.exp(logs) - self.batch.spread(self.fitted.loan.shift), 0)
+
+    @property
+    def one_step(self) -> Floats:
+        return self.fitted.transform.scaled(self.predicted, self.batch)
+
+    def past(self, origins: Ints, steps: int) -> Floats:
+        level = self.batch.at(origins, self.parts.level)[:, :, None]
+        targets = origins[:, :, None] + np.arange(steps)
+        return self.in_units(level + self.batch.at(targets, self._besides_level))
+
+    @cached_property
+    def distribution(self) -> Distribution:
+        batch, first, variance = self.batch, self.fitted, self.parts.variance
+        centre = (self.parts.level + self._besides_level)[len(batch.y) :].reshape(variance.shape)
+        if first.model.terms:
+            longer, past = batch.extended(self.future)
+            acting = _has_terms(first, zeroed(first.design.columns(longer)[~past]))
+            centre = np.where(acting.reshape(centre.shape), np.nan, centre)
+        logs = centre[..., None] + np.sqrt(variance)[..., None] * _scores()
+        # Logs say nothing of values far above the data, so there they are undone along a line.
+        largest = np.fmax.reduceat(batch.y, batch.offsets[:-1]).clip(0) + first.loan.shift
+        knee = (np.fmax(centre, np.log(largest)[:, None]) + np.log(_FARTHEST_BEND))[..., None]
+        values = self.in_units(np.minimum(logs, knee)) + np.exp(knee) * np.maximum(logs - knee, 0)
+        return Distribution(
+            marginals=Tabulated(NODES, values),
+            usual_point="mean",
+            dependence=self._dependence,
+            keys=batch.keys,
+        )
+
+    def _dependence(self) -> Dependence:
+        variance = self.parts.variance
+        psi = np.sqrt(np.diff(variance, axis=1, prepend=0).clip(0) / (variance[:, :1] + 1e-18))
+        return Dependence(psi, np.zeros(len(psi)))
+
+
+def _scores() -> Floats:
+    return _SCALE * NODES * (1 + _TAILS * NODES**2)

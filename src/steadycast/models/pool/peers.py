@@ -1,0 +1,86 @@
+"""The pool as some windows see it: up to their own ends, and without their own terms."""
+
+from functools import cached_property
+
+import numpy as np
+
+from steadycast.arrays import Bools, Floats, Ints, run_sums
+from steadycast.core.batch import Batch
+from steadycast.core.pool import Pool, Sums, keys_of
+from steadycast.core.windows import Windows
+from steadycast.models.pool.gathering import first_dates
+from steadycast.models.pool.terms import Terms
+
+
+def has_peers(batch: Batch) -> Bools:
+    """Tell which windows' series are in a pool."""
+    pool = batch.pool
+    if pool is None or not set(batch.regressors) <= set(_named(pool)):
+        return np.zeros(len(batch), dtype=bool)
+    places = pool.place_of(batch.series)
+    found = places >= 0
+    found[found] = pool.groups[places[found], 0] >= 0
+    return found
+
+
+def _named(pool: Pool) -> list[str]:
+    return [name for name in pool.source.regressor_names if name not in pool.source.auxiliary]
+
+
+class Peers:
+    """The sums of the peers in each of the groupings. Every window must be in the pool."""
+
+    def __init__(self, batch: Batch) -> None:
+        assert batch.pool is not None
+        self.pool: Pool = batch.pool
+        source, self.places = self.pool.source, self.pool.place_of(batch.series)
+        # A check may hide some regressors from the windows.
+        self.columns = np.array([*map(_named(self.pool).index, batch.regressors)], dtype=np.int64)
+        self.groups = self.pool.groups[self.places]
+        self.firsts = first_dates(source.calendar)[self.places]
+        self.ends = first_dates(batch.calendar)[batch.series] + batch.stops  # the first date ahead
+
+    @cached_property
+    def _own(self) -> Terms:
+        source = self.pool.source
+        stops = (self.ends - self.firsts).clip(1, source.lengths[self.places])
+        return Terms(Windows.from_start(source, self.places, stops).batch())
+
+    @cached_property
+    def history(self) -> Ints:
+        """The number of dates from the panel's first to each window's end."""
+        keys, whole = self.pool.totals.moves.keys, self.groups[:, 0]
+        first = keys[np.searchsorted(keys, keys_of(whole, np.zeros_like(whole)))]
+        return keys_of(whole, self.ends) - first
+
+    def index(self, width: int, groupings: Ints) -> Floats:
+        """Return (columns, windows, groupings, dates) sums at each window's last dates."""
+        dates, groups = self.ends[:, None] + np.arange(-width, 0), self.groups[:, groupings, None]
+        own, rows = self._own.batch, dates - self.firsts[:, None]
+        inside = (rows >= 0) & (rows < own.lengths[:, None])
+        terms = self._own.index.take((rows + own.offsets[:-1, None]) * inside, axis=1) * inside
+        totals = self.pool.totals.moves.at(keys_of(groups, dates[:, None]))
+        return ((totals - terms[:, :, None]) * (groups >= 0))[[*range(4), *4 + self.columns]]
+
+    def moments(self) -> Floats:
+        """Return (windows, groupings, 1 + regressors, 1 + regressors) sums of products."""
+        if (size := 1 + len(self._own.x)) == 1:
+            return np.zeros((*self.groups.shape, 1, 1))
+        sums = self._so_far(self.pool.totals.moments, self._own.moments)
+        first, second = np.triu_indices(size)
+        square = np.empty((*sums.shape[:2], size, size))
+        square[..., first, second] = square[..., second, first] = sums
+        kept = np.append(0, 1 + self.columns)
+        return square.take(kept, axis=2).take(kept, axis=3)
+
+    def sales(self) -> Floats:
+        """Return the (windows, columns) counts of the whole panel."""
+        counts = np.rint(self._so_far(self.pool.totals.sales, self._own.sales)[:, 0])
+        size = len(self._own.x)
+        kept = [*self.columns, *size + self.columns, 2 * size]
+        return counts.reshape(len(counts), 2, -1)[:, :, kept].reshape(len(counts), -1)
+
+    def _so_far(self, sums: Sums, terms: Floats) -> Floats:
+        totals = np.moveaxis(sums.latest(keys_of(self.groups, self.ends[:, None] - 1)), 0, -1)
+        own = run_sums(terms.T, self._own.batch.offsets)
+        return (totals - own[:, None]) * (self.groups >= 0)[..., None]

@@ -1,0 +1,209 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from polars.testing import assert_frame_equal
+from pool_worlds import IDS, shops
+
+import steadycast as sc
+from steadycast.core.pool import Sums, keys_of
+from steadycast.models.pool.index import index_of
+from steadycast.models.pool.means import deviations
+from steadycast.models.pool.terms import DECAY
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::steadycast.LeftOutWarning", "ignore::steadycast.SeriesWarning"
+)
+
+NAMES = {"id": IDS, "target": "y", "regressors": "price"}
+PAST, FUTURE = shops([48] * 16 + [5] * 4)
+YOUNG = pl.col("item") >= "i16"
+
+
+def forecast(past=PAST, future=FUTURE, model=None, **more):
+    return sc.forecast(past, 6, model, future=future, **NAMES | more)
+
+
+def error(table, future=FUTURE, rows=YOUNG):
+    both = table.join(future, on=["item", "ds"]).filter(rows)
+    return (both["forecast"] / both["truth"]).log().abs().mean()
+
+
+def test_a_young_series_gets_the_season_of_its_kind():
+    assert error(forecast()) < 0.06
+    assert error(forecast(model=sc.Blend(pool=False))) > 0.2
+
+
+@pytest.mark.parametrize("values", [1, 2, 3])
+def test_a_product_with_very_few_values_gets_its_peers_season_and_an_honest_interval(values):
+    past, future = shops([36] * 20 + [values] * 60, noise=0.1, seed=values)
+    first = past.filter(pl.col("item") < "i20")
+
+    fits = sc.fit(first, **NAMES).update(past.filter(pl.col("item") >= "i20").drop("truth"))
+    table = fits.forecast(6, future=future).join(future, on=["item", "ds"])
+
+    new = table.filter(pl.col("item") >= "i20")
+    assert new.height == 360
+    assert (new["forecast"] / new["truth"]).log().abs().mean() < 0.13
+    assert new["y"].is_between(new["lo_95"], new["hi_95"]).mean() > 0.9
+
+
+def test_a_price_that_never_moved_gets_the_elasticity_of_its_kind():
+    past, future = shops([120] * 16 + [5] * 4)
+    slope = pl.when(kind="hats").then(2).otherwise(1)
+    steady = past.with_columns(
+        y=pl.when(YOUNG).then(pl.col("y") * (pl.col("price") / 10) ** slope).otherwise("y"),
+        price=pl.when(YOUNG).then(10.0).otherwise("price"),
+    )
+    fits = sc.fit(steady, **NAMES)
+
+    lent = fits.coefficients.filter(YOUNG, member="peers", term="price")
+    assert_allclose(lent["estimate"], np.where(lent["kind"] == "hats", -2, -1), atol=0.2)
+    assert_allclose(lent["pooled"], 1)
+    assert lent["p"].null_count() == 4
+    assert fits.summary.filter(YOUNG)["dropped"].null_count() == 4
+    cheap, dear = (fits.forecast(6, future=future.with_columns(price=p)) for p in (8.0, 10.0))
+    lift = (
+        cheap.filter(YOUNG, kind="hats")["forecast"] / dear.filter(YOUNG, kind="hats")["forecast"]
+    )
+    assert_allclose(lift, 0.8**-2, rtol=0.06)
+
+
+def test_a_series_with_many_price_changes_borrows_less_of_its_slope():
+    lent = sc.fit(PAST, **NAMES).coefficients.filter(member="peers")
+
+    assert lent.filter(~YOUNG)["pooled"].mean() < 0.5 < lent.filter(YOUNG)["pooled"].min()
+
+
+def test_the_summary_names_the_peers():
+    summary = sc.fit(PAST, **NAMES).summary
+
+    assert summary.filter(item="i16")["peers"].item().startswith("kind=toys (9 series)")
+    assert sc.fit(PAST, sc.Blend(pool=False), **NAMES).summary["peers"].null_count() == 20
+
+
+def test_threads_and_the_order_of_rows_change_no_bit():
+    past, future = shops([90] * 40 + [7, 13, 30] * 4)
+    shuffled = past.sample(fraction=1, shuffle=True, seed=1)
+
+    assert_frame_equal(
+        forecast(past, future, threads=1), forecast(shuffled, future, threads=4), check_exact=True
+    )
+
+
+def test_a_backtest_gives_the_forecasts_that_were_possible_at_each_cutoff():
+    past, _ = shops([48] * 8 + [20] * 4)
+    table = sc.backtest(past, 3, **NAMES).forecasts.filter(model="blend")
+    cutoff = table.filter(item="i11")["cutoff"].max()
+    known, later = past.filter(pl.col("ds") <= cutoff), past.filter(pl.col("ds") > cutoff)
+
+    then = sc.forecast(known, 3, future=later, **NAMES)
+
+    both = table.filter(cutoff=cutoff).join(then, on=["item", "ds"])
+    assert both.height == 36
+    assert_array_equal(both["forecast"], both["forecast_right"])
+
+
+def test_a_saved_model_forecasts_the_same_and_a_full_refit_equals_a_fresh_fit(tmp_path):
+    early = PAST.filter(pl.col("ds") < PAST["ds"].max(), ~YOUNG)
+    sc.fit(early, **NAMES).save(tmp_path / "early.model")
+    rest = PAST.join(early, on=["item", "ds"], how="anti").drop("truth")
+
+    updated = sc.load(tmp_path / "early.model").update(rest)
+    updated.save(tmp_path / "later.model")
+
+    assert error(updated.forecast(6, future=FUTURE)) < 0.06
+    for fits, expected in (
+        (sc.load(tmp_path / "later.model"), updated.forecast(6, future=FUTURE)),
+        (updated.update(rest, refit="structure"), forecast()),
+    ):
+        assert_frame_equal(fits.forecast(6, future=FUTURE), expected, check_exact=True)
+
+
+@pytest.mark.parametrize("garbage", ["wild", "spike", "constant", "negative"])
+def test_one_series_of_garbage_hardly_moves_forty_others(garbage):
+    past, future = shops([36] * 37 + [8] * 4)
+    rng, bad = np.random.default_rng(0), pl.col("item") == "i00"
+    values = {
+        "wild": np.exp(rng.normal(10, 4, past.height)),
+        "spike": np.where(np.arange(past.height) == 25, 1e9, past["y"]),
+        "constant": np.full(past.height, 7.0),
+        "negative": rng.normal(0, 1e6, past.height),
+    }[garbage]
+    spoiled = past.with_columns(y=pl.when(bad).then(pl.Series(values)).otherwise("y"))
+
+    without, with_it = (forecast(p, future).filter(~bad) for p in (past.filter(~bad), spoiled))
+
+    assert_allclose(with_it["forecast"], without["forecast"], rtol=0.02)
+
+
+def test_a_long_series_keeps_a_season_of_its_own():
+    past, future = shops([72] * 20)
+    own, later = (t.with_columns(item=pl.lit("own")) for t in shops([72], seed=5))
+
+    joined = forecast(pl.concat([past, own]), pl.concat([future, later])).filter(item="own")
+
+    assert_allclose(joined["forecast"], forecast(own, later)["forecast"], rtol=0.05)
+
+
+def test_unrelated_series_do_no_harm():
+    past, future = shops([30] * 40, related=False)
+
+    pooled, alone = (forecast(past, future, sc.Blend(pool=pool)) for pool in (True, False))
+
+    assert error(pooled, future, True) < 1.02 * error(alone, future, True)
+
+
+def test_the_sums_of_a_hierarchy_are_no_peers():
+    table = forecast(hierarchy=[["kind"]]).filter(pl.col("item").is_not_null())
+
+    assert error(table) < 0.08
+
+
+def test_an_event_that_was_asked_for_is_not_diluted_by_the_peers():
+    past, future = shops([20] * 8)
+    days = [past["ds"][3], past["ds"][10], future["ds"][2]]
+    lifted = pl.when(pl.col("ds").is_in(days), item="i00").then(3).otherwise(1)
+    model = sc.Blend(terms=[sc.Event(days, name="fair")])
+
+    table = forecast(past.with_columns(y=pl.col("y") * lifted), future, model)
+
+    assert table.filter(item="i00")["forecast"][2] > 2 * future["truth"][2]
+
+
+@given(st.lists(st.floats(-3, 3), min_size=2, max_size=40))
+def test_the_index_is_the_path_whose_deviations_were_summed(path):
+    path = np.array([[path]])
+
+    assert_allclose(index_of(deviations(path, DECAY)), path - path[0, 0, 0], atol=1e-9)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 5), st.integers(-9, 9)), min_size=2))
+def test_partitions_sums_add_up_to_those_of_the_whole(rows):
+    groups, dates, values = np.array(rows).T
+    keys, values = keys_of(groups, dates), values[None] * 1.0
+
+    total = Sums.total([Sums.of(keys[i::2], values[:, i::2]) for i in (0, 1)])
+
+    wanted = keys_of(np.arange(5)[:, None], np.arange(7))
+    assert_array_equal(total.at(wanted)[0], (values[0] * (keys == wanted[..., None])).sum(axis=2))
+
+
+@pytest.mark.parametrize("job", ["forecast", "backtest"])
+def test_dask_makes_the_same_pool_from_sums(job):
+    dask, dd = pytest.importorskip("dask"), pytest.importorskip("dask.dataframe")
+    arguments = NAMES | {"horizon": 3, "time": "ds"}
+    if job == "forecast":
+        arguments["future"] = FUTURE
+    rows = PAST.sample(fraction=1, shuffle=True, seed=0).to_pandas()
+
+    with dask.config.set(scheduler="synchronous"):
+        table = getattr(sc, job)(dd.from_pandas(rows, npartitions=4), **arguments).compute()
+
+    local = getattr(sc, job)(rows, **arguments)
+    local = local if job == "forecast" else local.table().to_pandas()
+    keys = [name for name in ("item", "model", "cutoff", "ds") if name in table]
+    found, expected = (t.sort_values(keys).select_dtypes(float) for t in (table, local))
+    assert_allclose(found, expected[found.columns], rtol=1e-9)
