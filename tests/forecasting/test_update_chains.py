@@ -164,6 +164,13 @@ def test_an_export_without_most_of_the_volume_is_refused(weekly, days):
         fits.update(own)
 
 
+def test_a_sliver_of_the_volume_is_refused_though_it_names_the_best_sellers(weekly):
+    fits, new = weekly
+
+    with pytest.raises(sc.InputError, match=r"lack 9\d% of the usual volume"):
+        fits.update(new.filter(pl.col("sku") < "e").unique("sku", keep="last"))
+
+
 def test_one_day_of_a_long_range_is_not_taken_for_a_partial_export():
     rng = np.random.default_rng(0)
     days = np.datetime64("2024-01-01") + rng.integers(0, 60, 3000)

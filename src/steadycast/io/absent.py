@@ -15,6 +15,7 @@ from steadycast.io.table import option, quoted_list
 from steadycast.wording import count
 
 _STRETCHES = 8  # as long as the silence and just before it, which show what is usual
+_A_SLIVER = 0.1  # of the quietest of them
 
 
 def as_far_as_covered(panel: Panel, before: Ints, named: Bools, last: int | None) -> Panel:
@@ -40,16 +41,16 @@ def note_absent(panel: Panel, rows: Rows, absent: Bools, is_sure: bool, notes: N
     owners = owners_of(panel, rows)
     if not is_sure and (share := _usual_share(rows, absent[owners] & (owners >= 0))) > 0.5:
         raise InputError(
-            f"{which}, with {share:.0%} of the usual volume; {leave}, or if they sold nothing, "
+            f"{which}, and lack {share:.0%} of the usual volume; {leave}, or if they sold nothing, "
             f"give its last day as {option('as_of')}."
         )
     notes.warn(f"{which}, which count as unsold; {leave}.")
 
 
 def _usual_share(rows: Rows, absent: Bools) -> float:
-    """Return the absent series' share of the volume, each as far as it sells in any such stretch.
+    """Return the share of the usual volume that is absent.
 
-    On any one day, most of a large range sells nothing.
+    A series counts as far as it sells in any such stretch: on one day, most of a range does not.
     """
     wall, series = rows.moments.wall, rows.runs.spread(np.arange(rows.n_series))
     silent_since = wall[absent[series]].max()
@@ -60,5 +61,8 @@ def _usual_share(rows: Rows, absent: Bools) -> float:
     recent = (ages >= 0) & (ages < _STRETCHES) & ~rows.blank
     volumes = np.zeros((rows.n_series, min(ages.max() + 1, _STRETCHES)))
     np.add.at(volumes, (series[recent], ages[recent]), np.abs(rows.columns[0][recent]))
+    stretches, sold = volumes.sum(axis=0), np.nansum(np.abs(rows.columns[0][ages < 0]))
+    if sold < _A_SLIVER * stretches.min():  # as of one small shop, which has the best sellers too
+        return float(1 - sold / stretches.mean())
     missed = volumes[absent].sum(axis=1) @ (volumes[absent] > 0).mean(axis=1)
-    return float(missed / volumes.sum()) if missed else 0.0
+    return float(missed / stretches.sum()) if missed else 0.0
