@@ -168,7 +168,7 @@ def test_a_sliver_of_the_volume_is_refused_though_it_names_the_best_sellers(week
     fits, new = weekly
 
     with pytest.raises(sc.InputError, match=r"lack 9\d% of the usual volume"):
-        fits.update(new.filter(pl.col("sku") < "e").unique("sku", keep="last"))
+        fits.update(new.filter(pl.col("sku") < "e").gather_every(13))
 
 
 def test_one_day_of_a_long_range_is_not_taken_for_a_partial_export():
@@ -191,6 +191,16 @@ def test_partial_exports_move_only_their_own_series_and_only_as_far_as_they_go(w
     assert starts(first) == starts(fits) | {"a": date(2024, 5, 20)}
     assert starts(second) == starts(first) | {"b": date(2024, 5, 6)}
     assert second.update(new).forecast(2).equals(fits.update(new).forecast(2))
+
+
+def test_the_as_of_of_a_partial_export_is_its_own(weekly):
+    fits, new = weekly
+    first = fits.update(new.filter(sku="a"), partial=True, as_of="2024-06-02")
+
+    second = first.update(new.filter(sku="b"), partial=True, as_of="2024-05-05")
+
+    assert starts(second) == starts(first) | {"b": date(2024, 5, 6)}
+    assert second.residuals.filter(sku="a").equals(first.residuals.filter(sku="a"))
 
 
 def test_the_command_takes_partial(weekly, tmp_path, monkeypatch, capsys):

@@ -231,3 +231,18 @@ def test_periods_that_start_again_each_january(count, days, tmp_path):
 
     assert fits.forecast(20)["ds"].to_list() == 2 * times[4 * count - 2 :][:20]
     assert fits.panel.calendar.seasons[:, 0].tolist() == [count, count]
+
+
+@pytest.mark.parametrize(
+    "long_years", [(2015, 2020), (2014, 2020), (2017,), range(2013, 2022)], ids=str
+)
+@pytest.mark.parametrize("step", [1, 30])
+def test_updates_number_their_weeks_as_all_the_rows_do(long_years, step):
+    weeks = [(y, w + 1) for y in range(2013, 2022) for w in range(52 + (y in long_years))]
+    rows = pl.DataFrame(weeks, schema=["year", "week"], orient="row").with_columns(y="week")
+    first_long = weeks.index((long_years[0], 53))
+    panel = load_panel(rows[: first_long - 3])
+
+    for start in range(first_long - 3, first_long + (120 if step > 1 else 4), step):
+        panel = append_rows(panel, rows[start : start + step]).panel
+        assert sc.read(panel).equals(sc.read(rows[: start + step]))

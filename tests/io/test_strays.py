@@ -67,6 +67,19 @@ def test_a_reading_with_a_later_year_is_refused_by_fit_and_update(freq, row, yea
         sc.fit(rows, sc.Naive()).update(slip)
 
 
+@pytest.mark.parametrize(
+    ("step", "options"),
+    [("D", {}), ("MS", {}), ("MS", SUMS), ("D", {"freq": "M", "aggregate": "mean"})],
+)
+@pytest.mark.parametrize("copies", [1, 2])
+def test_one_more_row_a_year_late_is_refused(step, options, copies):
+    times = pd.date_range("2020", "2024-09-20", freq=step)
+    rows = pd.concat([rows_at(times)] * (copies if options else 1) + [rows_at(["2025-09-01"])])
+
+    with pytest.raises(sc.InputError, match="2025-09-01,? lies far beyond"):
+        sc.read(rows, **options)
+
+
 def opening_hours(days):
     times = pd.date_range("2024-01-01", periods=24 * days, freq="h")
     return times[(times.dayofweek < 5) & (times.hour >= 9) & (times.hour < 17)]

@@ -61,6 +61,7 @@ class Panel(Stored):
     survey: Survey | None = None  # of the export, if rows were combined or absent ones are zeros
     held: Held | None = None  # the rows that were combined, left out or could not be read
     bounds: tuple[int | None, int | None] = (None, None)  # `since` and `as_of`, as stamps
+    long_years: tuple[int, ...] | None = None  # those with a week 53, if the rows numbered weeks
     pool: Pool | None = None  # for a model that pools; it is made from the rows, and not saved
 
     @classmethod

@@ -18,7 +18,9 @@ def surprises(fitted: Fitted, batch: Batch, fresh: Bools) -> Bools:
 
     The limit is a far quantile of the errors on the rows that are not `fresh`, or their largest.
     """
-    errors = fitted.run(batch).residuals
+    # A blend's first member shows a wild value as well as all do, for a fraction of the time.
+    run = fitted.parametric.run(batch)
+    errors = run.residuals
     old = np.where(fresh | at_shocks(fitted, batch), np.nan, errors)
     counts = run_sums(~np.isnan(old), batch.offsets)
     spread = np.sqrt(run_sums(np.nan_to_num(old) ** 2, batch.offsets) / np.maximum(counts, 1))
@@ -31,7 +33,7 @@ def surprises(fitted: Fitted, batch: Batch, fresh: Bools) -> Bools:
     rows = np.arange(len(errors))
     steps = np.diff(np.maximum.accumulate(np.where(np.isnan(batch.y), 0, rows)), prepend=0)
     allowed = batch.spread(limits) * np.sqrt(np.maximum(steps, 1))
-    rounding = _ROUNDING * np.abs(fitted.transform.forward(batch))
+    rounding = _ROUNDING * np.abs(run.fitted.transform.forward(batch))
     return fresh & (np.abs(errors) > allowed + rounding)
 
 

@@ -9,7 +9,7 @@ from steadycast.core.time.units import DAY, ELAPSED
 from steadycast.errors import InputError
 from steadycast.io.matching import owners_of
 from steadycast.io.notes import Notes
-from steadycast.io.present import lengths_before, resized
+from steadycast.io.present import lengths_as_of, lengths_before, resized
 from steadycast.io.rows import Rows
 from steadycast.io.table import option, quoted_list
 from steadycast.wording import count
@@ -18,15 +18,23 @@ _STRETCHES = 8  # as long as the silence and just before it, which show what is 
 _A_SLIVER = 0.1  # of the quietest of them
 
 
-def as_far_as_covered(panel: Panel, before: Ints, named: Bools, last: int | None) -> Panel:
-    """Leave the other series at their lengths `before`, and stop the named ones at `last`."""
-    covered = panel.lengths
-    if panel.transactions and panel.survey and last is not None:
+def as_far_as_covered(
+    panel: Panel, before: Ints, named: Bools, stop: int | None, new: Rows
+) -> Panel:
+    """Leave the other series at their lengths `before`, and end the named ones with the export."""
+    covered, (_, common_stop) = panel.lengths, panel.bounds
+    if panel.transactions and panel.survey:
+        last = int(new.moments.wall.max()) if stop is None else stop - 1
         if panel.calendar.kind != "number" and panel.calendar.grids[0, UNIT] < ELAPSED:
             last += DAY - 1 - last % DAY
         # Earlier updates of other series may go further. The period of their next row is open.
-        if len(later := panel.survey.wall[panel.survey.wall > last]):
-            covered = np.maximum(lengths_before(panel, int(later[0]) + 1) - 1, 1)
+        later = panel.survey.wall[panel.survey.wall > last].tolist()
+        if later or common_stop not in (None, stop):
+            covered = np.maximum(lengths_before(panel, (later or [last + 1])[0] + 1) - 1, 1)
+    elif stop is not None and stop != common_stop:
+        covered = lengths_as_of(panel, stop)
+    elif stop is None and common_stop is not None:
+        covered = lengths_before(panel, int(new.moments.wall.max()) + 1)
     lengths = np.maximum(before, np.where(named | (before == 0), covered, 0))
     return resized(panel, np.minimum(lengths, panel.lengths))
 
@@ -58,8 +66,9 @@ def _usual_share(rows: Rows, absent: Bools) -> float:
     if not silence:
         return 0.0
     ages = (silent_since - wall) // silence
-    recent = (ages >= 0) & (ages < _STRETCHES) & ~rows.blank
-    volumes = np.zeros((rows.n_series, min(ages.max() + 1, _STRETCHES)))
+    whole = np.clip(ages.max(), 1, _STRETCHES)
+    recent = (ages >= 0) & (ages < whole) & ~rows.blank
+    volumes = np.zeros((rows.n_series, whole))
     np.add.at(volumes, (series[recent], ages[recent]), np.abs(rows.columns[0][recent]))
     stretches, sold = volumes.sum(axis=0), np.nansum(np.abs(rows.columns[0][ages < 0]))
     if sold < _A_SLIVER * stretches.min():  # as of one small shop, which has the best sellers too

@@ -23,14 +23,20 @@ from steadycast.io.notes import Notes
 from steadycast.io.options import DataOptions
 from steadycast.io.parsing.cells import DATE, cell_kind
 from steadycast.io.periods import to_panel
-from steadycast.io.present import lengths_before, resized
+from steadycast.io.present import NOTHING_BY_AS_OF, lengths_before, resized
 from steadycast.io.rows import Rows, merge_rows, settle_repeats, sort_rows
 from steadycast.io.source import check_options, is_array, naming, open_table
 from steadycast.io.survey import note_hole, survey_rows
 from steadycast.io.table import Table, quoted, quoted_list
 from steadycast.io.time.inference import IRREGULAR
+from steadycast.io.weeks import renumbered
 from steadycast.parallel import refuse_after_fork
 from steadycast.wording import count
+
+_FROM_ROWS = (
+    *("values", "offsets", "regressors", "has_row", "ids", "problems"),
+    *("transactions", "takes_new", "survey", "held", "bounds", "long_years"),
+)
 
 
 class Appended(NamedTuple):
@@ -121,7 +127,8 @@ def _parse(
         rows = replace(rows, keys=list(panel.id_columns))
     elif any(key.dtype != own.dtype for key, own in zip(rows.keys, panel.id_columns, strict=True)):
         keys = list(map(_as_type_of, rows.row_keys(), panel.id_columns))
-        rows = sort_rows(keys, rows.moments, rows.columns, rows.orders)
+        in_order = sort_rows(keys, rows.moments, rows.columns, rows.orders)
+        rows = replace(in_order, long_years=rows.long_years)
     keys = list(map(pl.Series.alias, rows.keys, panel.id_names))
     return replace(rows, keys=keys), options, table.was_wide
 
@@ -161,21 +168,22 @@ def _read_again(
     partial: bool,
     notes: Notes,
 ) -> Panel:
-    given = None if (freq := options.get("freq")) is None else parse_frequency(freq)
     asked = bounds_of(options, new.moments)
-    new = within(new, asked, notes.all)
-    if not len(new) and asked.stop is None:
-        raise InputError("No row lies between since and as_of.")
-    stored, names = rows_of(old), [old.target_name, *old.regressor_names]
+    stored = renumbered(replace(rows_of(old), long_years=old.long_years), new.long_years)
     if asked.stop is not None:
-        lost: list[str] = []
-        stored = within(stored, Bounds(None, asked.stop), lost)
-        for note in lost:
-            notes.warn(f"{note.rstrip('.')}, of those given before.")
+        late = stored.moments.wall >= asked.stop
+        if partial:
+            late &= stored.runs.spread(np.isin(owners_of(old, stored), owners_of(old, new)))
+        if late.any():
+            notes.warn(f"Left out {count(int(late.sum()), 'row')} after as_of that the model had.")
+        stored = stored.keep(~late)
+    all_new, new = new, within(new, asked, notes.all)
+    if not len(new) and (asked.stop is None or not len(stored)):
+        raise InputError("No row lies between since and as_of.")
+    given = None if (freq := options.get("freq")) is None else parse_frequency(freq)
+    names = [old.target_name, *old.regressor_names]
     if not (len(new) and len(stored)):
         rows = new if len(new) else stored
-        if not len(rows):
-            raise InputError("No row lies between since and as_of.")
     elif options.get("aggregate"):
         rows = merge_lines(old, stored, new, grouping_of(old, options), revise, notes)
     else:
@@ -184,33 +192,38 @@ def _read_again(
     if old.transactions and old.survey and len(new):
         note_hole(old.survey, new.moments.wall.min(), notes)
 
-    # The last `as_of` holds until a row passes it.
-    last, (start, stop) = int(rows.moments.wall.max()), old.bounds
-    if asked.stop is not None or stop is None or last >= stop:
-        stop = asked.stop
+    # An `as_of` holds until a row passes it. That of a partial export is not the others'.
+    start, stop = old.bounds
+    after = int(rows.moments.wall.max()) + 1
+    if asked.stop is not None:
+        stop = max(asked.stop, after, stop or after) if partial else asked.stop
+    bounds = Bounds(start, stop if stop is not None and stop >= after else None)
     if old.survey and old.survey.repeats and not len(rows.repeats()):  # Only their sums are stored.
         survey = survey_rows(rows)
         options = options | {"survey": survey and replace(survey, repeats=True)}
-    panel = _like(
-        old, to_panel(rows, names, given, options, padded, notes, Bounds(start, stop)), options
-    )
+    panel = _like(old, to_panel(rows, names, given, options, padded, notes, bounds), options)
 
-    places, before = _places(old, panel), np.zeros(len(panel), dtype=np.int64)
-    kept = np.flatnonzero((places >= 0) & (old.lengths > 0))
-    for series in np.intersect1d(places[kept], list(panel.problems)).tolist():
-        if asked.stop is None or "as_of" not in panel.problems[series]:
-            raise InputError(f"Series {quoted(panel.label(series))}: {panel.problems[series]}.")
-    if partial or panel.transactions:
-        ends = panel.calendar.wall(np.arange(len(panel)), before)
-        ends[places[kept]] = old.calendar.wall(kept, old.lengths[kept])
-        before = lengths_before(panel, ends)
-        named = np.isin(np.arange(len(panel)), owners_of(panel, new))
-        if partial:
-            reach = int(new.moments.wall.max()) if asked.stop is None else asked.stop - 1
-            return as_far_as_covered(panel, before, named, reach)
+    before = _lengths_before(old, panel, asked.stop is not None)
+    named = np.isin(np.arange(len(panel)), owners_of(panel, all_new))
+    if partial:
+        return as_far_as_covered(panel, before, named, asked.stop, new)
+    if panel.transactions:
         absent = ~named & (before > 0) & (panel.lengths > before)
         note_absent(panel, rows, absent, asked.stop is not None, notes)
     return panel
+
+
+def _lengths_before(old: Panel, panel: Panel, may_end: bool) -> Ints:
+    """Count the periods up to where each series ended. Refuse to lose one to a faulty row."""
+    places = _places(old, panel)
+    kept = np.flatnonzero((places >= 0) & (old.lengths > 0))
+    for series in np.intersect1d(places[kept], list(panel.problems)).tolist():
+        if not (may_end and panel.problems[series] == NOTHING_BY_AS_OF):
+            raise InputError(f"Series {quoted(panel.label(series))}: {panel.problems[series]}.")
+    everyone = np.arange(len(panel))
+    ends = panel.calendar.wall(everyone, np.zeros_like(everyone))
+    ends[places[kept]] = old.calendar.wall(kept, old.lengths[kept])
+    return lengths_before(panel, ends)
 
 
 def _on_own_stamps(panel: Panel, stored: Rows, new: Rows, given: Frequency | None) -> Rows:
@@ -230,7 +243,7 @@ def _on_own_stamps(panel: Panel, stored: Rows, new: Rows, given: Frequency | Non
 
 
 def _like(old: Panel, panel: Panel, options: DataOptions) -> Panel:
-    """Give a panel what the first reading found in the table, rather than in its rows."""
+    """Return the new panel, with what the first reading found in the table and not in its rows."""
     types, calendar = dict(old.column_types), panel.calendar
     for key in panel.id_columns:
         if (categories := (types.get(key.name) or {}).get("categories")) is not None:
@@ -243,12 +256,9 @@ def _like(old: Panel, panel: Panel, options: DataOptions) -> Panel:
     freq = getattr(options.get("freq"), "freqstr", options.get("freq"))
     remembered = {key: options.get(key) for key in ("aggregate", "missing")}
     return replace(
-        panel,
+        old,
+        **{name: getattr(panel, name) for name in _FROM_ROWS},
         calendar=calendar,
-        auxiliary=old.auxiliary,
-        labels=old.labels,
-        time_name=old.time_name,
-        library=old.library,
         column_types=types,
         options=old.options | remembered | {"freq": None if freq is None else str(freq)},
     )

@@ -18,7 +18,7 @@ from steadycast.io.rows import Rows
 from steadycast.io.time.inference import IRREGULAR, NEAR, frequencies_of, infer_grids
 from steadycast.io.time.opening import with_opening_hours
 from steadycast.io.time.runs import Runs
-from steadycast.io.time.strays import ROWS_TO_SPOT_A_STRAY, at_closed_times
+from steadycast.io.time.strays import LONG_SILENCE, ROWS_TO_SPOT_A_STRAY, at_closed_times
 
 _STEPS_IN_A_YEAR = 3  # or fewer, and any long gap covers the date of a year before
 
@@ -135,13 +135,14 @@ def assemble(
 def _ends_astray(rows: Rows, calendar: Calendar, series: Ints, firsts: Ints, lasts: Ints) -> Bools:
     """Tell which of these series would be forecast from a last row with a mistyped year.
 
-    More periods are absent before it than in all the rest. Either they outnumber the rest, or
-    there are several and the row would fill an absent period if it were a year earlier.
+    More periods are absent before it than in all the rest. They outnumber the rest, or are
+    many and span months, or the row would fill an absent period if it were a year earlier.
     """
     moments = rows.moments
     end, rest = (calendar.nearest(series, moments.take(row)) for row in (lasts, lasts - 1))
     lone = end - rest > 2 * (rest - (lasts - 1 - firsts) + 1)
-    stray = lone & (end > 2 * rest + 1)
+    is_long = moments.wall[lasts] - moments.wall[lasts - 1] > LONG_SILENCE
+    stray = lone & ((end > 2 * rest + 1) | is_long & (end - rest >= ROWS_TO_SPOT_A_STRAY))
     for n in np.flatnonzero(lone & ~stray & (moments.kind != "number")).tolist():
         own = moments.take(slice(firsts[n], lasts[n] + 1))
         earlier = moments_of(pl.Series(own.wall[-1:]).cast(pl.Datetime).dt.offset_by("-1y"))

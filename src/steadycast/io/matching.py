@@ -1,6 +1,6 @@
 """Matching a table's rows to the series and calendars of a panel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,7 @@ from steadycast.io.parsing.times import read_times
 from steadycast.io.rows import Rows, settle_repeats, sort_rows
 from steadycast.io.source import read_ids
 from steadycast.io.table import Table, quoted
+from steadycast.io.weeks import renumbered
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def parse_rows(
         # Rows that repeat or correct the past land nowhere, but have the series' own dates.
         return 2 * score + 0.5 if exact.all() and not panel.transactions else score
 
-    moments = in_zone(choose_reading(readings, landings, table.frame[time]).moments, calendar.zone)
+    reading = choose_reading(readings, landings, table.frame[time])
     columns = []
     for name in names:
         values, remarks = parse_numbers(table, name, options.get("decimal"))
@@ -85,7 +86,8 @@ def parse_rows(
         notes += remarks
     numbered = panel.held and panel.held.order_name and table.find(panel.held.order_name)
     orders = pl.Series(as_numbers(table.frame[numbered])) if numbered else None
-    rows = sort_rows(keys, moments, columns, orders)
+    rows = sort_rows(keys, in_zone(reading.moments, calendar.zone), columns, orders)
+    rows = renumbered(replace(rows, long_years=reading.long_years), panel.long_years)
     return rows, owners_of(panel, rows)
 
 

@@ -60,19 +60,19 @@ def merge_lines(
         if period and _are_totals(new, old.moments.wall, period):
             covered |= _shared_with(rows.groups(period.period_of(rows.moments.wall)), is_new)
     removed = covered & ~is_new & ~repeats
-    if (lost := removed & known).any() and not revise:
+    # A sum may come again as its parts, or the parts as their sum.
+    changes = np.bincount(times, np.where(is_new, 1, -1) * np.nan_to_num(rows.columns[0]))[times]
+    same_sum = np.abs(changes) <= _ROUNDING * np.abs(rows.columns[0])
+    lost = removed & known & ~(same_sum & (np.bincount(times, np.where(is_new, 1, -1))[times] != 0))
+    if lost.any() and not revise:
         where = rows.label(int(lost.argmax()))
         has_lines = panel.transactions and panel.survey and panel.survey.repeats
-        if has_lines and numbered is None and _goes_on(rows, is_new, twins):
-            notes.warn(f"Added the new rows for {where} to those given before; {_HOW_TO_REVISE}.")
-            return rows
-        # A sum may come again as its parts, or the parts as their sum.
-        changes = np.bincount(times, np.where(is_new, 1, -1) * np.nan_to_num(rows.columns[0]))
-        if (lost := lost & (np.abs(changes[times]) > _ROUNDING * np.abs(rows.columns[0]))).any():
+        if not (has_lines and numbered is None and _goes_on(rows, is_new, twins)):
             raise InputError(
-                f"The rows for {rows.label(int(lost.argmax()))} differ from those given before; "
-                f"{_HOW_TO_REVISE}."
+                f"The rows for {where} differ from those given before; {_HOW_TO_REVISE}."
             )
+        notes.warn(f"Added the new rows for {where} to those given before; {_HOW_TO_REVISE}.")
+        return rows
     late = is_new & ~repeats & ~covered & (rows.moments.instant < old.moments.instant.max())
     for found, say, what in (
         (is_new & twins, notes.tell, "Counted {} once that had been given before"),
@@ -91,12 +91,16 @@ def _with_order_numbers(rows: Rows, is_new: Bools) -> Ints | None:
     if rows.orders is None:
         return None
     orders, times = rows.orders.to_numpy(), rows.groups(rows.moments.instant)
-    reused = np.isin(orders, np.intersect1d(orders[is_new], orders[~is_new])) & (orders != 0)
+    reused = rows.orders.is_in(rows.orders.filter(is_new).unique().implode()).to_numpy()
+    reused = reused & (orders != 0) & np.isin(orders, orders[reused & ~is_new])
     if not are_orders(orders[reused], rows.moments.instant[reused]):
         return None
     orders = np.where(_shared_with(times, orders == 0), 0, orders)
-    table = pl.DataFrame({"time": times, "order": orders}).with_row_index()
-    return table.select(pl.col("index").first().over("time", "order"))["index"].to_numpy()
+    # Only at the times that both have do orders need telling apart.
+    both = _shared_with(times, is_new) & _shared_with(times, ~is_new)
+    pairs = pl.DataFrame({"time": times[both], "order": orders[both]})
+    times[both] = len(times) + pairs.to_struct().rank("dense").to_numpy()
+    return times
 
 
 def _goes_on(rows: Rows, is_new: Bools, twins: Bools) -> bool:

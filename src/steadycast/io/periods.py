@@ -67,7 +67,7 @@ def to_panel(
     survey = (options.get("survey") or survey_rows(rows)) if needs_survey(options) else None
     transactions = aggregate == "sum" and survey is not None and survey.shows_transactions
     sparse = transactions or missing == "zero"
-    if survey and sparse:
+    if survey:
         rows, survey = without_strays(rows, survey, bounds, notes)
         _some(rows, "Every row lies far before the rest of the export.")
     periods = _as_one(rows, given, survey, bounds, options, notes) if survey and sparse else None
@@ -85,6 +85,7 @@ def to_panel(
         survey=survey,
         held=hold(as_given, held),
         bounds=(bounds.start, bounds.stop),
+        long_years=as_given.long_years,
     )
     if periods.stops is not None and (transactions or bounds.stop is not None):
         panel = resized(panel, lengths_before(panel, periods.stops))

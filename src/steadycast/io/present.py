@@ -16,6 +16,8 @@ from steadycast.io.notes import Notes
 from steadycast.io.table import option, quoted
 from steadycast.wording import count
 
+NOTHING_BY_AS_OF = "it has no whole period by as_of"
+
 
 def lengths_before(panel: Panel, stops: Ints | int) -> Ints:
     """Count each series' periods that are stamped before its stop."""
@@ -60,7 +62,7 @@ def resized(panel: Panel, lengths: Ints) -> Panel:
     values[new], regressors[new] = panel.values[old], panel.regressors[old]
     has_row[new] = panel.rows_given[old]
     emptied = np.flatnonzero((lengths == 0) & (panel.lengths > 0)).tolist()
-    problems = panel.problems | dict.fromkeys(emptied, "it has no whole period by as_of")
+    problems = panel.problems | dict.fromkeys(emptied, NOTHING_BY_AS_OF)
     return replace(
         panel,
         values=values,

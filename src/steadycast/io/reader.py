@@ -254,4 +254,5 @@ def _parse(data: Any, options: DataOptions) -> _Parsed:
         notes.tell(*remarks)
     orders = order_column(table, roles, reading.moments) if options.get("aggregate") else None
     rows = sort_rows(read_ids(table, roles.ids), reading.moments, columns, orders)
+    rows = replace(rows, long_years=reading.long_years)
     return _Parsed(table, roles, labels, given, reading.how, rows, notes)

@@ -25,6 +25,7 @@ class Rows:
     moments: Moments
     columns: list[Floats]
     orders: pl.Series | None = None  # each row's order number, if the export has them
+    long_years: tuple[int, ...] | None = None  # those with a week 53, if the rows number weeks
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
@@ -66,6 +67,7 @@ class Rows:
             self.moments.take(rows),
             [column[rows] for column in self.columns],
             None if self.orders is None else self.orders.filter(rows),
+            self.long_years,
         )
 
     def inserting(self, places: Ints, moments: Moments, columns: list[Floats]) -> "Rows":
@@ -186,7 +188,7 @@ def merge_rows(old: Rows, new: Rows) -> tuple[Rows, Bools]:
         orders = pl.Series(old.orders.name, np.concatenate(numbers)[order])
     moments = Moments(wall, instant, kind or old.moments.kind, old.moments.zone).take(order)
     columns = [np.append(*pair)[order] for pair in zip(old.columns, new.columns, strict=True)]
-    return Rows(keys, offsets, moments, columns, orders), order >= len(old)
+    return Rows(keys, offsets, moments, columns, orders, old.long_years), order >= len(old)
 
 
 def _order(series: Ints, n_series: int, stamps: Ints) -> Ints:

@@ -9,7 +9,7 @@ from steadycast.core.time.calendar import UNIT, Calendar
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.intake import LATEST, Survey
 from steadycast.core.time.moments import stamp_text
-from steadycast.core.time.units import ELAPSED, WEEK
+from steadycast.core.time.units import ELAPSED
 from steadycast.errors import InputError
 from steadycast.io.assembly import usual_calendar
 from steadycast.io.bounds import Bounds
@@ -19,11 +19,10 @@ from steadycast.io.table import option
 from steadycast.io.time.edges import is_even
 from steadycast.io.time.inference import IRREGULAR
 from steadycast.io.time.runs import Runs
-from steadycast.io.time.strays import ROWS_TO_SPOT_A_STRAY, far_at_end
+from steadycast.io.time.strays import LONG_SILENCE, ROWS_TO_SPOT_A_STRAY, far_at_end
 from steadycast.wording import count
 
 _ROWS_TO_JUDGE = 3
-_HALF_A_YEAR = 26 * WEEK
 
 
 def survey_rows(rows: Rows) -> Survey | None:
@@ -86,7 +85,7 @@ def without_strays(rows: Rows, survey: Survey, bounds: Bounds, notes: Notes) -> 
         )
     early = far_at_end(-wall[::-1], survey.rows[::-1]) if bounds.start is None else 0
     # A launch may well have an early order, and a few zeros after it do no harm.
-    if early and wall[early] - wall[early - 1] > min(wall[-1] - wall[early], _HALF_A_YEAR):
+    if early and wall[early] - wall[early - 1] > min(wall[-1] - wall[early], LONG_SILENCE):
         if (before := rows.moments.wall < wall[early]).any():
             notes.warn(
                 f"Left out {count(int(before.sum()), 'row')} from long before the others, such as "

@@ -42,6 +42,7 @@ class Reading(NamedTuple):
     moments: Moments
     how: str = ""  # for the description, when there was a choice
     months_long: Ints | None = None  # of each row's period, when they differ
+    long_years: tuple[int, ...] | None = None  # those with a week 53, if the cells number weeks
 
 
 def parse_dates(
@@ -72,8 +73,8 @@ def parse_dates(
     else:
         readings = _by_spelling(text, refuse, is_summary, continued)
     return [
-        Reading(moments.take(rows), how, None if spans is None else spans[rows])
-        for moments, how, spans in readings
+        Reading(moments.take(rows), how, None if spans is None else spans[rows], long_years)
+        for moments, how, spans, long_years in readings
     ]
 
 
@@ -180,7 +181,8 @@ def _by_spelling(
         wall = np.array(days, "M8[D]").view(np.int64)[cells] * DAY + clock
         if not any(np.array_equal(wall, other.moments.wall) for other in readings):
             mixed = spans[cells] if spans.min() < spans.max() else None
-            readings.append(Reading(_stamped(wall, offsets), order if has_choice else "", mixed))
+            how = order if has_choice else ""
+            readings.append(Reading(_stamped(wall, offsets), how, mixed, _long_years(spelt)))
     return readings
 
 
@@ -210,13 +212,18 @@ def _first_swapped(days: list[Any]) -> int | None:
     return next(place for place, day in enumerate(days) if day != swapped[place])
 
 
+def _long_years(spelt: list[Spelling]) -> tuple[int, ...] | None:
+    weeks = [fields for s in spelt if "w" in (fields := s.fields(DAY_FIRST) or {})]
+    return tuple(sorted({week["y"] for week in weeks if week["w"] == 53})) if weeks else None
+
+
 def _days(spelt: list[Spelling], order: str) -> list[date | None]:
     every = [spelling.fields(order) for spelling in spelt]
     short = [f for f, s in zip(every, spelt, strict=True) if f and "Y" not in s.shape]
     years = spellings.full_years({fields["y"] for fields in short})
     for fields in short:
         fields["y"] = years[fields["y"]]
-    first_week = spellings.week_numbering([fields for fields in every if fields])
+    first_week = spellings.week_numbering(_long_years(spelt) or ())
     return [spellings.first_day(fields, first_week) if fields else None for fields in every]
 
 

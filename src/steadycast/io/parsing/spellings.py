@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from calendar import MONDAY, SUNDAY
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import date, timedelta
 from functools import lru_cache
 from itertools import pairwise
@@ -172,14 +172,13 @@ def lack_years(spelt: list[Spelling]) -> bool:
     return all(1 <= fields["y"] <= 31 for fields in every) and same_month > len(every) / 3
 
 
-def week_numbering(every: list[dict[str, int]]) -> Callable[[int], date]:
+def week_numbering(long_years: Collection[int]) -> Callable[[int], date]:
     """Return how to find a year's first week, such that the years with a week 53 have one.
 
     ISO weeks are tried first, then the Sunday weeks of US health statistics. Where years in a row
     have one, weeks are counted from 1 January, and the last is short.
     Otherwise the weeks simply run on.
     """
-    long_years = {fields["y"] for fields in every if fields.get("w") == 53}
 
     def week_of(day: int, weekday: int) -> Callable[[int], date]:
         return lambda year: (

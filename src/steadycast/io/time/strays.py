@@ -11,7 +11,9 @@ from steadycast.io.time.runs import Runs
 # With fewer times than this, one long gap is no surprise.
 ROWS_TO_SPOT_A_STRAY = 12
 _CHANCE = 1e-4  # a bound on the binomial probability of so few rows at a time that is open
-_FEW = 0.05  # of the rows that a stretch would hold at the usual rate
+# Of the rows that a silence would hold at the usual rate; and one as long as a mistyped year makes.
+_FEW, _FEW_AFTER_LONG = 0.05, 0.2
+LONG_SILENCE = 13 * WEEK
 
 
 def at_closed_times(runs: Runs, calendar: Calendar, fit: Ints) -> Bools:
@@ -29,6 +31,11 @@ def at_closed_times(runs: Runs, calendar: Calendar, fit: Ints) -> Bools:
     weeks = (lasts.wall - firsts.wall) // WEEK
     # A closed time that is taken for open leaves a gap in most weeks.
     series = series[(absent > weeks / 2) & (weeks > 0)]
+    if by_day[series].any():  # Most series with gaps are seen at once to have no rare weekday.
+        days = runs.spread(7 * np.arange(len(fit))) + runs.moments.wall // DAY % 7
+        seen = np.bincount(days, minlength=7 * len(fit)).reshape(-1, 7)[series]
+        fewest = np.where(seen > 0, seen, np.inf).min(axis=1)
+        series = series[~by_day[series] | (fewest <= (1 - MIN_OPEN_SHARE) * seen.max(axis=1) + 1)]
     if not len(series):
         return stray
     own, rows = runs.take(series), ranges(runs.starts[series], runs.lengths[series])
@@ -67,7 +74,8 @@ def far_at_end(times: Ints, rows: Ints) -> int:
         # The longest earlier silence may be another slip, or a closure.
         unheard_of = gaps[first - 1] > 2 * np.sort(gaps[: first - 1])[-2]
         rate = rows[:first].sum() / (times[first - 1] - times[0] - gaps[: first - 1].max())
-        is_few = rows[first:].sum() < _FEW * rate * (times[-1] - times[first - 1])
+        few = _FEW_AFTER_LONG if gaps[first - 1] > LONG_SILENCE else _FEW
+        is_few = rows[first:].sum() < few * rate * (times[-1] - times[first - 1])
         if unheard_of and (is_few or gaps[first - 1] > times[first - 1] - times[0]):
             return len(times) - first
     return 0
