@@ -76,7 +76,7 @@ def test_one_more_row_a_year_late_is_refused(step, options, copies):
     times = pd.date_range("2020", "2024-09-20", freq=step)
     rows = pd.concat([rows_at(times)] * (copies if options else 1) + [rows_at(["2025-09-01"])])
 
-    with pytest.raises(sc.InputError, match="2025-09-01,? lies far beyond"):
+    with pytest.raises(sc.InputError, match=r"2025-09-01,? lies far beyond"):
         sc.read(rows, **options)
 
 

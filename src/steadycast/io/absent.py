@@ -39,7 +39,9 @@ def as_far_as_covered(
     return resized(panel, np.minimum(lengths, panel.lengths))
 
 
-def note_absent(panel: Panel, rows: Rows, absent: Bools, is_sure: bool, notes: Notes) -> None:
+def note_absent(
+    panel: Panel, rows: Rows, new: Rows, absent: Bools, is_sure: bool, notes: Notes
+) -> None:
     """Count the series that moved on without a new row. Refuse if they hold most of the volume."""
     if not absent.any():
         return
@@ -47,7 +49,7 @@ def note_absent(panel: Panel, rows: Rows, absent: Bools, is_sure: bool, notes: N
     which = f"The new rows have nothing for {count(int(absent.sum()), 'series')} ({names})"
     leave = "if the export covers only the series that it names, give partial=True (--partial)"
     owners = owners_of(panel, rows)
-    if not is_sure and (share := _usual_share(rows, absent[owners] & (owners >= 0))) > 0.5:
+    if not is_sure and (share := _usual_share(rows, new, absent[owners] & (owners >= 0))) > 0.5:
         raise InputError(
             f"{which}, and lack {share:.0%} of the usual volume; {leave}, or if they sold nothing, "
             f"give its last day as {option('as_of')}."
@@ -55,13 +57,13 @@ def note_absent(panel: Panel, rows: Rows, absent: Bools, is_sure: bool, notes: N
     notes.warn(f"{which}, which count as unsold; {leave}.")
 
 
-def _usual_share(rows: Rows, absent: Bools) -> float:
+def _usual_share(rows: Rows, new: Rows, absent: Bools) -> float:
     """Return the share of the usual volume that is absent.
 
     A series counts as far as it sells in any such stretch: on one day, most of a range does not.
     """
     wall, series = rows.moments.wall, rows.runs.spread(np.arange(rows.n_series))
-    silent_since = wall[absent[series]].max()
+    silent_since = wall[absent[series] | (wall < new.moments.wall.min())].max()
     silence = wall.max() - silent_since
     if not silence:
         return 0.0

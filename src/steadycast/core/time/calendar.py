@@ -21,7 +21,6 @@ from steadycast.core.time.units import (
     MAX_DRIFT,
     MONTHS,
     OPEN,
-    WEEK,
     Moments,
     index_of,
     month_of,
@@ -79,23 +78,6 @@ class Calendar(Stored):
             moved = moved[ranges(starts, counts)]
             moved[:, 0] += np.repeat(_keys(np.arange(len(series)) - series, 0), counts)
         return replace(self, grids=self.grids[series], seasons=self.seasons[series], moved=moved)
-
-    def joined(self, other: Calendar) -> Calendar:
-        """Return these series' calendars, then the other's, which is of the same kind and zone."""
-        grids, timetables, moved = other.grids.copy(), other.timetables, other.moved
-        if timetables is not None and self.timetables is not None:
-            taken = self.timetables[-1] // WEEK + 1
-            grids[grids[:, UNIT] == OPEN, ANCHOR] += taken
-            timetables = timetables + taken * WEEK
-        if moved is not None:
-            moved = moved + np.array([len(self) << _POSITION_BITS, 0])
-        return replace(
-            self,
-            grids=np.concatenate([self.grids, grids]),
-            seasons=np.concatenate([self.seasons, other.seasons]),
-            moved=_stacked(self.moved, moved),
-            timetables=_stacked(self.timetables, timetables),
-        )
 
     def starting_at(self, positions: Ints) -> Calendar:
         """Make these positions, one per series, the first."""
@@ -254,11 +236,6 @@ class Calendar(Stored):
                 rows,
                 [grids[:1, c] if shared[c] else self.grids[:, c][chosen] for c in range(5)],
             )
-
-
-def _stacked(first: Ints | None, second: Ints | None) -> Ints | None:
-    parts = [part for part in (first, second) if part is not None]
-    return np.concatenate(parts) if parts else None
 
 
 def _keys(series: Ints, positions: Ints | int) -> Ints:
