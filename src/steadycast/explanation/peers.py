@@ -7,7 +7,6 @@ from steadycast.explanation.parts import Parts
 from steadycast.explanation.pipeline import Settings
 from steadycast.explanation.regressors import credit_of
 from steadycast.models.blend.blended_run import BlendedRun
-from steadycast.models.family_fit import ClosedRun
 from steadycast.models.pool.member import BorrowedRun
 from steadycast.models.run import Run
 from steadycast.models.stages.transforms import Transform
@@ -56,7 +55,7 @@ def with_closures(parts: Parts, run: Run, point: Floats | None = None) -> Parts:
     if point is None:
         marks = closures.marks(batch, batch.x, batch.spread(closures.states))
         marks, fall = marks & np.isnan(batch.y)[:, None], -parts.total()
-    elif not isinstance(first, ClosedRun):
+    elif first.closed is None:
         return parts
     else:
         marks, fall = first.closed.reshape(point.size, -1), point.ravel() - parts.total()

@@ -24,6 +24,7 @@ _AWAY, _DEEP, _CERTAIN, _CERTAIN_AT_END = 2.0, 3.0, 6.0, 4.0
 _EASED = 4.0  # standard deviations back from its worst
 _SUDDEN = 0.7  # the share of its mean depth that an interruption reaches within three values
 _LEAST_STEP = 0.5  # in logs; an additive shift describes a smaller one as well
+_VAST = 3.0  # in logs: a step as large as a change of unit is settled a value sooner
 _SETTLED = 5  # after so many steady values a move is a step, and no longer open
 _PATIENCE = 24  # a recovery that is not complete after so many values has found a new level
 _LONGEST = 1_000  # values other than zero in an episode, which keeps the search linear
@@ -117,9 +118,10 @@ def _step(values: Floats, start: int, level: float, noise: float, scratch: Float
     """Return the log of the ratio by which the values step at once and for good, or else 0."""
     after = _middle(values, start, start + _SPAN, scratch)
     size = log(after / level) if after > 0.0 else 0.0
-    if abs(size) < max(_LEAST_STEP, _CERTAIN * noise) or start + _SETTLED > len(values):
+    stop = start + _SETTLED - (abs(size) > _VAST)
+    if abs(size) < max(_LEAST_STEP, _CERTAIN * noise) or stop > len(values):
         return 0.0
-    for i in range(start - 2, start + _SETTLED):
+    for i in range(start - 2, stop):
         if not 3.0 * abs(log(values[i] / (level if i < start else after))) < abs(size):
             return 0.0
     return size
@@ -159,13 +161,13 @@ def _adjust_best(y: Floats, season: int, work: Floats, rows: Ints) -> tuple[int,
 
 
 @leaf
-def _bridge(
-    usual: Floats, begin: int, end: int, before: float, after: float, index: Floats
-) -> None:
-    """Fill these rows with a level that runs straight from `before` to `after`, in season."""
-    for t in range(begin, end):
-        level = before + (after - before) * (t - begin) / (end - begin)
-        usual[t] = level * index[t % len(index)]
+def _swing(values: Floats, start: int, span: int) -> float:
+    """Return the root mean square of how far the values before `start` went in a span."""
+    squares, first = 0.0, max(span, start - _LONGEST)
+    for i in range(first, start):
+        if values[i] + values[i - span] > 0.0:
+            squares += _depth(values[i], values[i - span], values[i] > values[i - span]) ** 2
+    return sqrt(squares / (start - first))
 
 
 @leaf
@@ -184,30 +186,33 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None
             continue
         stop, depth, eased = _follow(values, start, level, rise, noise)
         length, shut = stop - start, values[stop - 1] == 0.0 or values[(start + stop) // 2] == 0.0
+        lasting = (length >= _SETTLED and not eased) or 2 * length > n
+        size = _step(values, start, level, noise, scratch) if lasting or stop == n else 0.0
+        if size != 0.0 and not shut and (lasting or not eased):
+            out[STEP, rows[start]], since = size, start
+            start += _SETTLED
+            continue
         onward = _depth(values[n - 1], values[min(start + 1, n - 1)], rise)
         climbing = onward > least or (3 <= length <= _SETTLED and onward > _AWAY * noise)
         if rise and stop == n and 2 * length <= n and climbing:
             for t in range(rows[start], len(y)):
                 out[CLIMB, t] = 1.0
             return
-        lasting = (length >= _SETTLED and not eased) or 2 * length > n
-        if lasting and not shut:
-            size = _step(values, start, level, noise, scratch)
-            if size != 0.0:
-                out[STEP, rows[start]], since = size, start
-                start += _SETTLED
-            continue
         certain = _CERTAIN_AT_END if start == n - 1 else _CERTAIN
         third = _depth(values[min(start + 2, n - 1)], level, rise)
         already = max(_depth(values[start - 1], level, rise), 0.0)
         sudden = max(first, second, third) - already > _SUDDEN * depth
         if rise or not sudden or depth < least or depth * sqrt(length) < certain * noise:
             continue
-        # The level after the episode is believed as far as values show it.
-        after, seen = level, min(n - stop, _SPAN)
-        if seen:
-            after += (_middle(values, stop, stop + _SPAN, scratch) - level) * seen / (seen + 1)
-        _bridge(out[USUAL], rows[start], rows[stop] if stop < n else len(y), level, after, index)
+        # A series that wanders, as a rate does, has gone about as far in as long before.
+        if not shut and (lasting or depth < _DEEP * _swing(values, start, min(length, start // 2))):
+            continue
+        # The level after the episode is believed as far as values show it, and it runs straight.
+        seen, begin, end = min(n - stop, _SPAN), rows[start], rows[stop] if stop < n else len(y)
+        after = min(_middle(values, stop, stop + _SPAN, scratch), 2 * level) if seen else level
+        slope = (after - level) * seen / (seen + 1) / (end - begin)
+        for t in range(begin, end):
+            out[USUAL, t] = (level + slope * (t - begin)) * index[t % season]
         for i in range(start, stop):
             values[i] = out[USUAL, rows[i]] / index[rows[i] % season]
         start = stop

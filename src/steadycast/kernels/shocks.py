@@ -98,11 +98,10 @@ def _local_strength(scan: Scan, n: int, first: int, count: int, event: int, seas
 
 
 @leaf
-def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, excess: Floats) -> int:
+def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int) -> int:
     """Find the events in series[0] and return their number.
 
-    With `earliest` above 0, look only for pulses from there on. `excess` gets the size that one
-    more pulse would have at each time.
+    With `earliest` above 0, look only for pulses from there on.
     """
     times, kinds, gram, scratch = scan.events[0], scan.events[1], scan.gram, scan.series[3]
     first, count, growing = scan.lags[terms - 1], int64(0), True
@@ -164,8 +163,6 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, exc
                 low, high = max(first - t, 0), n - t
                 norm = table[2, high] - table[2, low] - (table[1, high] - table[1, low]) ** 2 / rows
                 match = scan.matches[kind, t]
-                if kind == PULSE:
-                    excess[t] = match / max(norm, _FAINTEST)
                 if norm > _FAINTEST and scan.known[t] and match * match > best * norm:
                     best = match * match / norm
                     times[count], kinds[count], scan.sizes[count] = t, kind, match / norm
@@ -201,12 +198,11 @@ def find_shocks(
     stop: Ints,
     out: Floats,
 ) -> None:
-    """Write each row's pulse to `out[PULSE]`, its step to `out[STEP]`, and its excess to `out[2]`.
+    """Write each row's pulse to `out[PULSE]`, and its step to `out[STEP]`.
 
-    `y` has its gaps filled, and `known` marks the other rows. `out` has a fourth row of scratch.
-    It gives up once `stop[0]` is set.
+    `y` has its gaps filled, and `known` marks the other rows. It gives up once `stop[0]` is set.
     """
-    values, excess = scan.series[0], out[3]
+    values = scan.series[0]
     for index in range(len(segments)):
         if stop[0]:
             return
@@ -230,15 +226,13 @@ def find_shocks(
         # The first rows have no residuals of their own, so they get a second look in reverse.
         for backwards in range(2 if segment[KEEP_FROM] == start else 1):
             earliest = n - scan.lags[terms - 1] if backwards else 0
-            count = _search(scan, n, terms, thresholds[index], earliest, excess)
+            count = _search(scan, n, terms, thresholds[index], earliest)
             for i in range(count):
                 row = start + (n - 1 - scan.events[0, i] if backwards else scan.events[0, i])
                 first, season = scan.lags[terms - 1], segment[SEASON]
                 kept = _local_strength(scan, n, first, count, i, season) >= thresholds[index]
                 if kept and segment[KEEP_FROM] <= row < segment[KEEP_TO]:
                     out[scan.events[1, i], row] += scan.sizes[i] * unit
-            for row in range(segment[KEEP_FROM], 0 if backwards else segment[KEEP_TO]):
-                out[2, row] = excess[row - start] * unit
             n = min(n, _OPENING + 4 * scan.lags[terms - 1])
             for t in range(n):
                 values[t], scan.known[t] = scan.series[1, n - 1 - t], known[start + n - 1 - t]

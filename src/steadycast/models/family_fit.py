@@ -9,27 +9,16 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
-from steadycast.core.marginals import Marginals, Shifted
+from steadycast.core.marginals import Shifted
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.family_run import FamilyRun
 from steadycast.models.fitted import Fitted
 from steadycast.models.recipe import Recipe
-from steadycast.models.stages.closures import Closed
-from steadycast.models.stages.jumps import last_jump
+from steadycast.models.stages.chances import last_jump
 from steadycast.models.stages.regression import effect, within_reach
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.stages.transforms import in_domain
 from steadycast.models.stages.widening import Widening
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClosedRun(FamilyRun):
-    closed: Bools  # (windows, horizon, closures.names)
-
-    def within_bounds(self, marginals: Marginals) -> Marginals:
-        marginals = super().within_bounds(marginals)
-        rest = self.fitted.bounds.clip(np.zeros(len(self.batch)), self.batch)
-        return Closed(marginals, self.closed.any(axis=2), rest)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +57,7 @@ class FamilyFit(Fitted):
         predicted, mean, sd, marginals = self.dynamics.given(future).project(core, horizon)
         jump = last_jump(self.shocks, self.transform, self.dynamics, batch)
         sd = self.widening.apply(sd, self.dynamics)
-        run = FamilyRun(
+        return FamilyRun(
             fitted=self,
             batch=batch,
             core=core,
@@ -82,8 +71,8 @@ class FamilyFit(Fitted):
             shape=marginals and Shifted(marginals, explained_ahead),
             sd=np.hypot(sd, sd[:, :1] * np.sqrt(jump.hidden)[:, None]),
             jump=jump,
+            closed=closed,
         )
-        return run if closed is None else ClosedRun(**vars(run), closed=closed)
 
     def cleaned(self, batch: Batch) -> tuple[Batch, Batch, Floats]:
         """Return the batch with its own season; that transformed, cleaned and with its columns;

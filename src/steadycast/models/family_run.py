@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import NODES, Mapped, Marginals, Normal, Tabulated
 from steadycast.models.run import Run
-from steadycast.models.stages.jumps import Jump
-from steadycast.models.stages.mixtures import Altered, Patched, Tailed, mix, score_of
-from steadycast.models.stages.stops import with_stops
+from steadycast.models.stages.chances import Jump, with_and_without
+from steadycast.models.stages.mixtures import Altered, Patched, Spiked, Tailed, mix, score_of
+from steadycast.models.stages.shocks import Shocks
+from steadycast.models.stages.stops import chance_of_selling, with_stops
 
 if TYPE_CHECKING:
     from steadycast.models.family_fit import FamilyFit
 
 _FARTHEST_BEND = 3.0  # times the largest value: where a chosen transform stops bending
+_RETURN_DOUBT = 0.25  # the standard deviation of the size at which an event comes back, as a share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,7 @@ class FamilyRun(Run):
     sd: Floats
     shape: Marginals | None  # if the steps are not Gaussian
     jump: Jump  # the undecided one that ends a window
+    closed: Bools | None  # (windows, horizon, closures.names)
 
     @property
     def parametric(self) -> FamilyRun:
@@ -89,15 +92,44 @@ class FamilyRun(Run):
         marginals = self._with_risk(marginals)
         return self._with_jump(marginals) if self.jump.size.any() else marginals
 
-    def within_bounds(self, marginals: Marginals) -> Marginals:
-        """Apply the floor and the ceiling, and the chance that the series has stopped."""
+    def within_bounds(self, marginals: Marginals, unseen: Shocks) -> Marginals:
+        """Add what may come again of the `unseen` events; apply the bounds, stops and closures."""
         fitted, batch = self.fitted, self.batch
-        model, bounds = fitted.model, fitted.bounds
-        marginals = bounds.apply(marginals, batch)
-        if not model.robust:
+        marginals = fitted.bounds.apply(self._with_returns(marginals, unseen), batch)
+        if not fitted.model.robust:
             return marginals
-        rest = bounds.clip(np.zeros(len(batch)), batch)
-        return with_stops(marginals, batch, fitted.cycles, self.horizon, rest)
+        chance = chance_of_selling(batch, fitted.cycles, self.columns, self.future_columns)
+        if self.closed is not None:
+            chance[self.closed.any(axis=2)] = 0.0
+        chance[~fitted.ok] = 1.0
+        rest = fitted.bounds.clip(np.zeros(len(batch)), batch)
+        return with_stops(self._with_spikes(marginals, unseen), chance, rest)
+
+    def _with_returns(self, marginals: Marginals, shocks: Shocks) -> Marginals:
+        if shocks.returns is None:
+            return marginals
+        cycle = np.rint(self.fitted.cycles.max(axis=1)).astype(np.int64)
+        steps = shocks.positions + (cycle - self.batch.stops)[:, None]
+        due = (shocks.returns * shocks.sizes != 0) & (steps >= 0) & (steps < self.horizon)
+        if not (marked := due.any(axis=1)).any():
+            return marginals
+        size, chance = np.zeros((2, *self.mean.shape))
+        cells = np.nonzero(due)[0], steps[due]
+        size[cells], chance[cells] = shocks.sizes[due], shocks.returns[due]
+        moved = (self.to_units(self.mean + size) - self.to_units(self.mean))[marked, :, None]
+        usual = marginals.table()[marked]
+        again = usual + moved + _RETURN_DOUBT * np.abs(moved) * NODES
+        return Patched(marginals, marked, mix(usual, again, chance[marked]))
+
+    def _with_spikes(self, marginals: Marginals, shocks: Shocks) -> Marginals:
+        if shocks.rates is None or not shocks.rates.any():
+            return marginals
+        actual, usual = with_and_without(shocks, self.fitted.transform, self.batch)
+        each = shocks.rates * np.array([shocks.sizes < 0, shocks.sizes > 0])
+        # In order, so that the padding for other windows' events cannot change the rounding.
+        rates, means = np.cumsum([each, each * np.nan_to_num(actual - usual)], axis=3)[..., -1]
+        clip = partial(self.fitted.bounds.clip, batch=self.batch)
+        return Spiked(marginals, rates, means / np.where(rates > 0, rates, 1), clip)
 
     def _with_jump(self, marginals: Marginals) -> Marginals:
         batch, bounds, transform = self.batch, self.fitted.bounds, self.fitted.transform
@@ -130,7 +162,7 @@ class FamilyRun(Run):
     @cached_property
     def distribution(self) -> Distribution:
         return Distribution(
-            marginals=self.within_bounds(self.with_shocks(self.unbounded())),
+            marginals=self.within_bounds(self.with_shocks(self.unbounded()), self.fitted.shocks),
             usual_point=self.fitted.dynamics.point,
             dependence=self.dependence,
             keys=self.batch.keys,

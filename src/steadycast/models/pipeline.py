@@ -11,10 +11,11 @@ from steadycast.errors import InputError
 from steadycast.models.family_fit import FamilyFit
 from steadycast.models.recipe import Recipe
 from steadycast.models.stages.bounds import learn_bounds
+from steadycast.models.stages.causes import explained_rows
+from steadycast.models.stages.chances import weighed
 from steadycast.models.stages.closures import Closures
 from steadycast.models.stages.design import learn_design
 from steadycast.models.stages.episodes import Episodes, learn_episodes, no_episodes
-from steadycast.models.stages.explained import explained_rows
 from steadycast.models.stages.regression import effect, pilot_regression, rough_slopes
 from steadycast.models.stages.seasons import divide_seasons, learn_seasons
 from steadycast.models.stages.shocks import gather, learn_shocks, no_shocks
@@ -96,7 +97,7 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
         cycles=cycles,
         transform=transform,
         design=design,
-        shocks=shocks,
+        shocks=weighed(shocks, transform, dynamics, batch, regressed, cycles),
         slopes=slopes,
         dynamics=dynamics,
         widening=no_widening(len(batch)),

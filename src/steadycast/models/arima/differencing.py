@@ -14,7 +14,7 @@ STRONG_SEASON = 0.64  # Wang, Smith and Hyndman's measure, at the threshold of R
 # Forecasts reach across many days or weeks. A difference on top of such a seasonal one would carry
 # the last few cycles' slope through all of them.
 SHORT_CYCLES = (5, 7, 24)
-_FEWEST_PAIRS = 9
+_FEWEST_PAIRS, _ENOUGH_PAIRS = 3, 9
 _BLOCKS, _LARGEST_BLOCK = 32, 8
 LONG = 3 * _BLOCKS  # the rows that `coarse_kpss` and `unevenness` need
 # A plateau is this many of its own standard deviations from the start, and keeps at most this
@@ -50,7 +50,8 @@ def strength_of_season(batch: Batch, tested: Batch) -> Floats:
 def early_strength(batch: Batch) -> Floats:
     """Return, for a window of at most two cycles, how well its changes repeat a season later.
 
-    Such a window is too short for STL. Any other, or one with too little overlap, gets 0.
+    Such a window is too short for STL. Any other gets 0. The fewer the changes that overlap, the
+    closer they must agree, so that chance passes the same bar as seldom.
     """
     early = (batch.lengths <= 2 * batch.season) & (batch.observed == batch.lengths)
     early &= batch.lengths > batch.season + _FEWEST_PAIRS
@@ -62,7 +63,9 @@ def early_strength(batch: Batch) -> Floats:
     together, size = (
         run_means(a, batch.offsets) for a in (changes * before, changes**2 + before**2)
     )
-    return np.divide(2 * together, size, out=np.zeros(len(batch)), where=early & (size > 0))
+    agreement = np.divide(2 * together, size, out=np.zeros(len(batch)), where=early & (size > 0))
+    evidence = ((batch.lengths - batch.season - 2) / (_ENOUGH_PAIRS - 1)).clip(0, 1)
+    return 1 - np.maximum(1 - agreement, 0) ** evidence
 
 
 def has_levelled_off(tested: Batch) -> Bools:

@@ -141,7 +141,7 @@ class BlendedRun(Run):
 
     @cached_property
     def distribution(self) -> Distribution:
-        marginals = self.parametric.within_bounds(self._combined())
+        marginals = self.parametric.within_bounds(self._combined(), self.preparation.drastic)
         if self.fitted.counts.any():
             marginals = Rounded(marginals, self.fitted.counts)
         return Distribution(

@@ -12,6 +12,7 @@ from steadycast.core.batch import Batch
 from steadycast.models.blend.rhythm import SEASONAL, Rhythm
 from steadycast.models.family_run import FamilyRun
 from steadycast.models.run import Run
+from steadycast.models.stages.chances import with_and_without
 from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import Cycle
 from steadycast.models.stages.shocks import UNDECIDED, Shocks
@@ -70,7 +71,7 @@ class Preparation:
         else, so it is forgiven.
         """
         batch, targets = self.run.batch, origins[:, :, None] + np.arange(steps)
-        past, by = run.past(origins, steps), self._drastic.effect(batch)
+        past, by = run.past(origins, steps), self.drastic.effect(batch)
         if run is self.run:
             by = by - self.run.shocks
         elif view == DATA:
@@ -86,7 +87,7 @@ class Preparation:
         """Tell where a member knows neither the risk of shocks nor the window's last jump."""
         if view != EVERYDAY:
             return np.full(len(self.rhythm.kind), view != DATA)
-        hidden = (self._drastic.sizes != 0) & (self._drastic.kinds == UNDECIDED)
+        hidden = (self.drastic.sizes != 0) & (self.drastic.kinds == UNDECIDED)
         return (self.rhythm.kind <= SEASONAL) | hidden.any(axis=1)
 
     def regression(self, view: str) -> tuple[Floats, Floats]:
@@ -124,12 +125,12 @@ class Preparation:
         ]
 
     @cached_property
-    def _drastic(self) -> Shocks:
+    def drastic(self) -> Shocks:
+        """The events, with a size only for those that no member is shown."""
         run, shocks = self.run, self.run.fitted.shocks
         if not shocks.sizes.any():
             return shocks
-        value = run.batch.at(shocks.positions - run.batch.starts[:, None], run.batch.y)
-        without = run.fitted.transform.moved(value, -shocks.sizes)
+        value, without = with_and_without(shocks, run.fitted.transform, run.batch)
         larger, smaller = np.maximum(value, without), np.minimum(value, without)
         sd = np.sqrt(run.fitted.dynamics.sigma2)[:, None]
         drastic = (larger > _DRASTIC_RATIO * smaller) & (np.abs(shocks.sizes) > _DRASTIC_SDS * sd)
@@ -141,7 +142,7 @@ class Preparation:
     @cached_property
     def everyday_shifts(self) -> Floats:
         batch = self.run.batch
-        return self.run.fitted.shocks.shifts.effect(batch) - self._drastic.shifts.effect(batch)
+        return self.run.fitted.shocks.shifts.effect(batch) - self.drastic.shifts.effect(batch)
 
     @cached_property
     def _cleaned(self) -> Batch:
@@ -149,7 +150,7 @@ class Preparation:
 
     @cached_property
     def _everyday(self) -> Batch:
-        return self._without(self._drastic.effect(self.run.batch))
+        return self._without(self.drastic.effect(self.run.batch))
 
     def _without(self, shocks: Floats) -> Batch:
         batch, transform = self.run.batch, self.run.fitted.transform

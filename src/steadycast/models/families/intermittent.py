@@ -1,13 +1,14 @@
 """Counts and slow movers: the chance of a sale, times the sizes of recent ones."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
+from steadycast.core.marginals import Marginals
 from steadycast.core.soundness import check_array
 from steadycast.kernels.fading import fading_means
 from steadycast.models.dynamics import Dynamics, Part, Projection
@@ -20,6 +21,8 @@ from steadycast.models.recent import (
     latest_values,
     weighted_median,
 )
+from steadycast.models.stages.opening import open_by_point, sales_by_point
+from steadycast.models.stages.stops import Stopped
 
 _HALF_LIVES = np.array([2.0, 5.0, 12.0, 30.0])
 _HALF_LIFE_PRIOR = np.array([0.01, 0.2, 0.52, 0.27])
@@ -39,11 +42,30 @@ class Demand(Dynamics):
     point: ClassVar = "mean"
 
     half_life: Floats
+    closed: Bools | None = None  # (windows, points of the season): where nothing ever sold
 
     def project(self, batch: Batch, horizon: int) -> Projection:
-        drawn = Drawn(*_chances(batch, self.half_life), horizon)
+        drawn: Marginals = Drawn(*_chances(self._opened(batch), self.half_life), horizon)
+        if self.closed is not None:
+            chance = self._open(batch, batch.lengths[:, None] + np.arange(horizon)).astype(float)
+            drawn = Stopped(drawn, chance, np.zeros(len(batch)))
         sd = np.sqrt(self.sigma2)[:, None].repeat(horizon, axis=1)
-        return Projection(_smoothed(batch, self.half_life), drawn.mean(), sd, drawn)
+        predicted = _smoothed(self._opened(batch), self.half_life) * self._open_rows(batch)
+        return Projection(predicted, drawn.mean(), sd, drawn)
+
+    def _open(self, batch: Batch, rows: Ints) -> Bools:
+        """Tell which (windows, k) rows are in season."""
+        if self.closed is None:
+            return np.ones(rows.shape, dtype=bool)
+        points = (rows + batch.starts[:, None]) % batch.season[:, None]
+        return ~np.take_along_axis(self.closed, points, axis=1)
+
+    def _open_rows(self, batch: Batch) -> Bools:
+        rows = np.arange(batch.lengths.max())[None].repeat(len(batch), axis=0)
+        return self._open(batch, rows)[rows < batch.lengths[:, None]]
+
+    def _opened(self, batch: Batch) -> Batch:
+        return replace(batch, y=np.where(self._open_rows(batch), batch.y, np.nan))
 
     def psi(self, lags: int) -> Floats:
         psi = np.full((len(self.half_life), lags), _LASTING_SHARE)
@@ -57,9 +79,11 @@ class Demand(Dynamics):
         return ["Intermittent"] * len(self.half_life)
 
     def past(self, batch: Batch, predicted: Floats | None, origins: Ints, steps: int) -> Floats:
-        values = latest_values(batch, origins)
+        values = latest_values(self._opened(batch), origins)
         medians = weighted_median(values, fading(values, self.half_life[:, None, None]))
-        return medians[:, :, None].repeat(steps, axis=2)
+        rows = origins[:, :, None] + np.arange(steps)
+        in_season = self._open(batch, rows.reshape(len(batch), -1)).reshape(rows.shape)
+        return medians[:, :, None] * in_season
 
     def parts(self, batch: Batch, horizon: int) -> dict[str, Part]:
         """The trend at each row is the mean that is expected of the next."""
@@ -80,7 +104,8 @@ class Intermittent(Model):
 
     Each step is drawn from those values, the newer ones more often, so quantiles of whole numbers
     are whole. A run of zeros that the earlier sales make unlikely counts as evidence that the
-    product was withdrawn. The forecast is the mean. See `Model` for the shared settings.
+    product was withdrawn. Points of the season at which nothing ever sold are left out, and
+    forecast as zero. The forecast is the mean. See `Model` for the shared settings.
 
     Notes
     -----
@@ -103,7 +128,10 @@ class Intermittent(Model):
     lower: float | Literal["auto"] | None = field(default="auto")
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> Demand:
-        recent = batch.latest(np.full(len(batch), 2 * MEMORY))
+        sales, seen, places = sales_by_point(batch, batch.season, _since_first_sale(batch))
+        closed = (open_by_point(sales, seen) == 0) & (batch.seasons[:, :1] % 1 == 0)
+        opened = replace(batch, y=np.where(closed.flat[places], np.nan, batch.y))
+        recent = opened.latest(np.full(len(batch), 2 * MEMORY))
         surprises = np.column_stack([_surprise(recent, each) for each in _HALF_LIVES])
         belief = _HALF_LIFE_PRIOR * np.exp(_TRUST * (surprises.min(axis=1)[:, None] - surprises))
         belief /= belief.sum(axis=1, keepdims=True)
@@ -116,7 +144,13 @@ class Intermittent(Model):
             n_used=batch.observed,
             n_params=np.ones_like(batch.observed),
             half_life=half_life,
+            closed=closed if closed.any() else None,
         )
+
+
+def _since_first_sale(batch: Batch) -> Bools:
+    sales = np.cumsum(np.abs(batch.y) > 0)
+    return (sales > batch.spread(np.append(0, sales)[batch.offsets[:-1]])) & ~np.isnan(batch.y)
 
 
 def _surprise(batch: Batch, half_life: float) -> Floats:
@@ -146,6 +180,8 @@ def _chances(batch: Batch, half_life: Floats) -> tuple[Floats, Floats]:
     whole = run_sums(batch.y % 1 > 0, batch.offsets) == 0
     least = np.where(batch.observed > 1, np.fmin.reduceat(batch.y, batch.offsets[:-1]), 0.0)
     top = np.fmax.reduce(values, axis=1)
+    # A return or a write-off among zeros says nothing about the size of a sale.
+    least[(least < 0) & (batch.transactions | (values == 0).any(axis=1))] = 0.0
     # An old giant fades here too, if more slowly, or it would rule the mean for good.
     fades = 0.5 ** (np.arange(MEMORY) / (1.5 * half_life[:, None]))
     reach = np.fmax.reduce((values - least[:, None]) * fades, axis=1)

@@ -7,7 +7,6 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.core.batch import Batch
-from steadycast.core.marginals import Marginals
 from steadycast.core.rows import Rows
 from steadycast.models.pool.peers import Peers, has_peers
 from steadycast.models.pool.terms import Terms, states_of
@@ -73,18 +72,3 @@ def _closed(sales: Floats) -> Bools:
     selling = sold / np.maximum(zeros + sold, 1)
     overall = selling[:, -1:]
     return ((1 - overall) ** zeros[:, :-1] <= _CHANCE) & (selling[:, :-1] <= _STRAY * overall)
-
-
-@dataclass(frozen=True)
-class Closed(Marginals):
-    """Another distribution, but for some steps at which the value is certain."""
-
-    inner: Marginals
-    steps: Bools  # (windows, horizon)
-    rest: Floats  # (windows,): zero, or the bound that is nearest to it
-
-    def at(self, scores: Floats) -> Floats:
-        return np.where(self.steps[:, :, None], self.rest[:, None, None], self.inner.at(scores))
-
-    def mean(self) -> Floats:
-        return np.where(self.steps, self.rest[:, None], self.inner.mean())

@@ -8,19 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, equal_runs, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.kernels.episodes import CLIMB, STEP, USUAL, find_episodes
+from steadycast.models.stages.causes import Runs, recurs
 
 MOST_GAPS = 0.25  # beyond this share, the shock search would describe the filling, not the data
 SLIP = 4.0  # a lone amount this many times too large or too small is likely a keying error
-_FEWEST_FOR_SLIP, _FEW_VALUES, _STEADY = 6, 24, 2.0  # the last: the others' highest over lowest
-_FEWEST_VALUES = 12
+_FEWEST_FOR_SLIP, _FEW_VALUES, _FEWEST_VALUES = 6, 24, 12
 _LONGEST_SEASON = 168  # a week of hours; a year of days has too few cycles for an index
-_ECHO = 0.4  # a dip of this share of an episode's depth, one season away, makes it a season
-# Interruptions are rare: a window may have this many, and one more for so many rows.
-_MOST_EPISODES, _ROWS_PER_EPISODE = 2, 1_000
-_SHUT = 0.1  # of the usual level: closures are counted apart from dips
 
 
 class Episodes(NamedTuple):
@@ -36,9 +32,8 @@ class Episodes(NamedTuple):
 
     def without(self, batch: Batch, explained: Bools) -> "Episodes":
         """Drop the episodes that begin at these rows."""
-        rows, offsets, _ = _stretches(batch, self.usual)
-        usual = self.usual.copy()
-        usual[rows[np.repeat(explained[rows[offsets[:-1]]], np.diff(offsets))]] = np.nan
+        runs, usual = Runs.of(batch, ~np.isnan(self.usual)), self.usual.copy()
+        usual[runs.rows_of(explained[runs.rows[runs.offsets[:-1]]])] = np.nan
         return Episodes(usual, np.where(explained, 0.0, self.steps), self.climbing)
 
 
@@ -64,18 +59,15 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
     find_episodes(batch.y, batch.offsets, np.where(searched, seasons, 0), work, places, found)
 
     usual = found[USUAL]
-    rows, offsets, windows = _stretches(batch, usual)
-    if len(rows):
-        allowed = _MOST_EPISODES + batch.lengths // _ROWS_PER_EPISODE
-        shut = run_means(batch.y[rows], offsets) < _SHUT * run_means(usual[rows], offsets)
-        alike = 2 * windows + shut
-        false = np.bincount(alike)[alike] > allowed[windows]
-        for cycle in np.where(np.rint(cycles) > seasons[:, None], cycles, 0).T:
-            false |= _comes_back(batch, usual, np.rint(cycle).astype(np.int64))
-        usual[rows[np.repeat(false, np.diff(offsets))]] = np.nan
+    if len((runs := Runs.of(batch, ~np.isnan(usual))).rows):
+        longer = np.where(np.rint(cycles) > seasons[:, None], cycles, 0)
+        usual[runs.rows_of(recurs(batch, longer, runs, np.nan_to_num(batch.y - usual)))] = np.nan
         usual[np.isnan(batch.y)] = np.nan
-    thin = batch.observed < np.maximum(_FEW_VALUES, (1 - MOST_GAPS) * batch.lengths)
-    if thin.any():
+    sales = run_sums(np.abs(batch.y) > 0, batch.offsets)
+    thin = sales < np.maximum(_FEW_VALUES, (1 - MOST_GAPS) * batch.lengths)
+    # A first sale may be a launch, but a write-off needs no others to stand out from.
+    others = np.where(run_sums(batch.y < 0, batch.offsets) == sales, batch.observed, sales)
+    if (thin := thin & (others >= _FEWEST_FOR_SLIP)).any():
         usual = np.fmin(usual, _beside_slips(batch, thin))
     return Episodes(usual, found[STEP], found[CLIMB] > 0)
 
@@ -83,34 +75,13 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
 def _beside_slips(batch: Batch, thin: Bools) -> Floats:
     """Return the mean of the other values at a thin window's one outsize value, and else NaN.
 
-    In so few values, or among so many gaps, such a slip decides any fit that could find it.
+    In so few values, or among so many gaps or zeros, it decides any fit that could find it. The
+    more the others vary, the further out it must be.
     """
-    others = batch.y < batch.spread(np.fmax.reduceat(batch.y, batch.offsets[:-1]))
-    rest = np.where(others, batch.y, np.nan)
-    lowest, highest = (f.reduceat(rest, batch.offsets[:-1]) for f in (np.fmin, np.fmax))
-    lone = run_sums(others, batch.offsets) == batch.observed - 1
-    lone &= (batch.observed >= _FEWEST_FOR_SLIP) & thin
-    lone &= highest < _STEADY * lowest
-    slip = batch.spread(lone) & (batch.y > SLIP * batch.spread(highest))
+    size, firsts = np.abs(batch.y), batch.offsets[:-1]
+    rest = np.where(size < batch.spread(np.fmax.reduceat(size, firsts)), batch.y, np.nan)
+    second = np.fmax.reduceat(np.abs(rest), firsts)
+    spread = second / run_means(np.where(rest == 0, np.nan, np.abs(rest)), batch.offsets)
+    lone = thin & (run_sums(~np.isnan(rest), batch.offsets) == batch.observed - 1)
+    slip = batch.spread(lone) & (size > batch.spread(second * np.fmax(SLIP, spread**2)))
     return np.where(slip, batch.spread(run_means(rest, batch.offsets)), np.nan)
-
-
-def _stretches(batch: Batch, usual: Floats) -> tuple[Ints, Ints, Ints]:
-    """Return the interrupted rows, the offsets of each episode among them, and its window."""
-    rows = np.flatnonzero(~np.isnan(usual))
-    windows = np.searchsorted(batch.offsets, rows, side="right") - 1
-    offsets = equal_runs(rows - np.arange(len(rows)) + windows) if len(rows) else np.zeros(1, int)
-    return rows, offsets, windows[offsets[:-1]]
-
-
-def _comes_back(batch: Batch, usual: Floats, cycle: Ints) -> Bools:
-    """Tell which episodes have a like dip one cycle before or after them."""
-    rows, offsets, windows = _stretches(batch, usual)
-    owners = np.repeat(windows, np.diff(offsets))
-    depth = run_means(usual[rows] - batch.y[rows], offsets)
-    echoed = np.zeros(len(windows), dtype=bool)
-    for other in (rows - cycle[owners], rows + cycle[owners]):
-        inside = (other >= batch.offsets[owners]) & (other < batch.offsets[owners + 1])
-        there = np.where(inside, batch.y[np.where(inside, other, rows)], np.nan)
-        echoed |= run_means(usual[rows] - there, offsets) > _ECHO * depth
-    return echoed & (cycle[windows] > np.diff(offsets))

@@ -1,5 +1,6 @@
 """Distributions that mix an ordinary future with an extraordinary one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from steadycast.arrays import Bools, Floats
 from steadycast.core.marginals import FARTHEST, NODES, Marginals, Tabulated
 from steadycast.probability import normal_table
 
-_HALVINGS = 16
+_HALVINGS = 24
 
 
 def probability_of(scores: Floats) -> Floats:
@@ -59,12 +60,12 @@ class Patched(Marginals):
 
 
 def mix(first: Floats, second: Floats, chance: Floats) -> Tabulated:
-    """Mix two distributions, given at `NODES`. `chance` is that of the second, for each window.
+    """Mix two distributions, given at `NODES`. `chance` is the second's, by window or by step.
 
     A quantile of the mixture lies between the two's own, and is found by bisection. Away from
     its own quantile, each is taken to be Gaussian.
     """
-    gap, chance, middle = second - first, chance[:, None, None], len(NODES) // 2
+    gap, chance, middle = second - first, chance.reshape(len(chance), -1, 1), len(NODES) // 2
     spreads = (
         (values[:, :, middle + 4] - values[:, :, middle - 4]) / (2 * NODES[middle + 4])
         for values in (first, second)
@@ -92,3 +93,26 @@ class Tailed(Marginals):
         return self.inner.at(scores) + self.reach[:, :, None] * (
             scores - scores.clip(-start, start)
         )
+
+
+@dataclass(frozen=True)
+class Spiked(Marginals):
+    """Another distribution with falls in its lowest tail and rises in its highest.
+
+    Their sizes lie evenly between a half and one and a half times their mean.
+    """
+
+    inner: Marginals
+    rates: Floats  # (2, windows): of falls and of rises
+    sizes: Floats
+    clip: Callable[[Floats], Floats]
+
+    def at(self, scores: Floats) -> Floats:
+        values = self.inner.at(scores)
+        for sign, rate, size in zip((1, -1), self.rates, self.sizes, strict=True):
+            place = probability_of(sign * scores) / np.where(rate > 0, rate, np.nan)[:, None, None]
+            values = values + np.where(place < 1, size[:, None, None] * (1.5 - place), 0.0)
+        return self.clip(values)
+
+    def mean(self) -> Floats:
+        return self.clip(self.inner.mean() + (self.rates * self.sizes).sum(axis=0)[:, None])

@@ -1,4 +1,4 @@
-"""The shocks stage: find pulses and level shifts in each window, and take them out of a copy."""
+"""The table of each window's events, and the search for pulses and level shifts that fills it."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -10,8 +10,8 @@ from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.kernels.pilot import scan_space
 from steadycast.kernels.shocks import find_shocks
+from steadycast.models.stages.causes import Runs, lasted, recurs
 from steadycast.models.stages.episodes import MOST_GAPS, ages
-from steadycast.models.stages.false_shocks import come_back, lasted
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.parallel import raise_if_stopped, stop_flag
 
@@ -27,19 +27,25 @@ _CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, giv
 _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
 _FALSE_ALARMS = 0.0125  # per window, kind and sign
 _MAD_EFFICIENCY = 0.37
-_TOO_RECENT = 3  # a step that no more than this many values show may yet pass
+BRIEF = 3  # rows: a step that no more of them show may yet pass, and so short a run is a spike
 _UNDONE = 0.1  # the share of a step that may be left when the next row takes it back
 
 
 @dataclass(frozen=True, kw_only=True)
 class Shocks(Rows):
-    """Each window's events, in time order, padded with the kind `NONE`."""
+    """Each window's events, in time order, padded with the kind `NONE`.
+
+    An event that spans several rows is a run of pulses. Its chances are None until it is weighed.
+    """
 
     stored_as: ClassVar = "stage.shocks"
 
     positions: Ints  # (windows, events): in the series
     kinds: Ints
     sizes: Floats  # on the transformed scale
+    lasts: Floats | None = None  # the chance that it lasts
+    returns: Floats | None = None  # that it comes back at the same time in the next cycle
+    rates: Floats | None = None  # that its like strikes at any one step
     # (windows,): the share of an undecided jump that the dynamics take as news; NaN if open.
     absorbed: Floats | None = None
 
@@ -56,10 +62,16 @@ class Shocks(Rows):
     @property
     def firsts(self) -> Bools:
         """Mark the events, but for those that only carry on a run of pulses."""
-        single = (self.kinds == PULSE) | (self.kinds == UNDECIDED)
-        follows = np.zeros_like(single)
-        follows[:, 1:] = single[:, 1:] & single[:, :-1] & (np.diff(self.positions, axis=1) == 1)
+        sign = np.sign(self.sizes) * ((self.kinds == PULSE) | (self.kinds == UNDECIDED))
+        follows = np.zeros(sign.shape, dtype=bool)
+        follows[:, 1:] = (sign[:, 1:] * sign[:, :-1] > 0) & (np.diff(self.positions, axis=1) == 1)
         return (self.kinds != NONE) & ~follows
+
+    @property
+    def lengths(self) -> Ints:
+        """The number of rows in the run that each event is part of."""
+        runs = np.cumsum(self.firsts | (self.kinds == NONE)).reshape(self.kinds.shape)
+        return np.bincount(runs.ravel())[runs] * (self.kinds != NONE)
 
     def run_at_end(self, batch: Batch) -> Ints:
         """Return the number of rows from each window's last run of events to its end."""
@@ -132,10 +144,10 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spare
     if not events.any():
         return no_shocks(len(batch))
     pulses, steps = events
-    recent = np.where(ages(batch) < _TOO_RECENT, steps, 0.0)
+    recent = np.where(ages(batch) < BRIEF, steps, 0.0)
     if recent.any():
         steps -= recent
-        for lag in range(_TOO_RECENT):
+        for lag in range(BRIEF):
             pulses += np.nan_to_num(batch.earlier(recent, lag))
         pulses[np.isnan(raw)] = 0.0
     shocks = gather(batch, events)
@@ -148,9 +160,9 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spare
 
 def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
     """Return (2, rows): each row's pulse and step."""
-    found, searched = np.zeros((4, len(batch.y))), can_show_shocks(batch, raw)
+    found, searched = np.zeros((2, len(batch.y))), can_show_shocks(batch, raw)
     if not searched.any():
-        return found[:2]
+        return found
     batch = batch.with_values(np.where(spared, np.nan, batch.y))
     segments, thresholds = _segments(batch, np.flatnonzero(searched))
     scan = scan_space(int((segments[:, 1] - segments[:, 0]).max()))
@@ -158,17 +170,17 @@ def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
     find_shocks(filled, ~np.isnan(batch.y), segments, thresholds, scan, stop_flag(), found)
     raise_if_stopped()
 
-    if not found[:2].any():
-        return found[:2]
-    _join_undone_shifts(found[0], found[1], batch.offsets[1:] - 1)
-    rows, shifts = np.nonzero(found[:2].T)
-    windows = np.searchsorted(batch.offsets, rows, side="right") - 1
-    recurring = come_back(batch, cycles, found, rows, shifts, windows)
-    found[shifts[recurring], rows[recurring]] = 0.0
-    if (doubted := ~recurring & (shifts == 1)).any():
-        rows, cleaned = rows[doubted], filled - gather(batch, found[:2]).effect(batch)
-        found[1, rows[~lasted(batch, cleaned, windows[doubted], rows, found[1, rows])]] = 0.0
-    return found[:2]
+    if not found.any():
+        return found
+    pulses, steps = found
+    _join_undone_shifts(pulses, steps, batch.offsets[1:] - 1)
+    # A step is lost in the noise of a few rows, so only another step can be its echo.
+    for sizes, values in ((pulses, batch), (steps, batch.with_values(steps))):
+        runs = Runs.of(batch, sizes != 0)
+        sizes[runs.rows_of(recurs(values, cycles, runs, sizes))] = 0.0
+    if len(rows := np.flatnonzero(steps)):
+        steps[rows[~lasted(batch, filled - gather(batch, found).effect(batch), rows, steps)]] = 0.0
+    return found
 
 
 def _join_undone_shifts(pulses: Floats, steps: Floats, last_rows: Ints) -> None:

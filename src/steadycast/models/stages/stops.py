@@ -1,18 +1,20 @@
-"""Series that have stopped: a last run of zeros that neither chance nor the season explains."""
+"""Zeros that chance does not explain: a series that has stopped, or days when it never sells."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, run_sums
+from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals
 from steadycast.models.stages.mixtures import probability_of, score_of
+from steadycast.models.stages.opening import chance_of_opening, open_by_point, sales_by_point
+from steadycast.models.terms.spans import row_days
 
 _SURPRISE = 7.0  # -log of the chance of the run, at which a stop is as likely as not
 _MOST_SURPRISE = 5.0  # of one zero, which is thus never a stop by itself
 _FEWEST_SALES = 5
-_EVEN_ODDS = 3.5  # after so many periods, a closure is as likely to be for good as to end
+_EVEN_ODDS = 3.5  # after so many periods, or months if fewer, a closure is as likely to be for good
 
 
 @dataclass(frozen=True)
@@ -24,73 +26,73 @@ class Stopped(Marginals):
     rest: Floats  # (windows,): zero, or the bound that is nearest to it
 
     def at(self, scores: Floats) -> Floats:
-        stopped = (self.chance < 1).any(axis=1)
-        scores = np.broadcast_to(scores, (*self.chance.shape, scores.shape[-1])).copy()
-        above = probability_of(-scores[stopped]) / self.chance[stopped, :, None]
+        stopped = self.chance < 1
+        scores = np.broadcast_to(scores, (*stopped.shape, scores.shape[-1])).copy()
+        above = probability_of(-scores[stopped]) / self.chance[stopped, None].clip(1e-300)
         scores[stopped] = -score_of(above)
-        values, rest = self.going_on.at(scores).copy(), self.rest[stopped, None, None]
+        values, rest = self.going_on.at(scores).copy(), self.rest[np.nonzero(stopped)[0], None]
         values[stopped] = np.where(above < 1, np.maximum(values[stopped], rest), rest)
         return values
+
+    def table(self) -> Floats:
+        return np.where(self.chance[:, :, None] < 1, self.at(NODES), self.going_on.table())
 
     def mean(self) -> Floats:
         means, rest = self.going_on.mean(), self.rest[:, None]
         return np.where(self.chance < 1, rest + self.chance * np.maximum(means - rest, 0), means)
 
 
-def with_stops(
-    marginals: Marginals, batch: Batch, cycles: Floats, horizon: int, rest: Floats
-) -> Marginals:
-    """Let the forecasts of each window that has stopped be zero, as far as that is likely."""
-    windows = np.flatnonzero(batch.y[batch.offsets[1:] - 1] == 0)
-    if not len(windows):
-        return marginals
-    chance = np.ones((len(batch), horizon))
-    chance[windows] = _chance_of_going_on(batch.take(windows), cycles[windows], horizon)
+def with_stops(marginals: Marginals, chance: Floats, rest: Floats) -> Marginals:
+    """Let the forecasts be at `rest`, but for these (windows, horizon) chances of going on."""
     if (chance == 1).all():
         return marginals
     # As far as the forecast is at rest by itself, the stop is already in it.
     alive = ((marginals.at(NODES) > rest[:, None, None]) * NODE_WEIGHTS).sum(axis=2)
-    return Stopped(marginals, chance / np.maximum(alive, chance), rest)
+    return Stopped(marginals, chance / np.where(chance > 0, np.maximum(alive, chance), 1), rest)
 
 
-def _chance_of_going_on(batch: Batch, cycles: Floats, horizon: int) -> Floats:
+def chance_of_selling(batch: Batch, cycles: Floats, columns: Floats, ahead: Floats) -> Floats:
+    """Return the chance that each step is open, given the design's columns so far and ahead."""
+    chance, zeros = np.ones(ahead.shape[:2]), run_sums(batch.y == 0, batch.offsets)
+    if len(windows := np.flatnonzero((zeros > 0) & (zeros < batch.observed))):
+        days = columns[batch.rows(windows)] != 0, np.abs(ahead[windows]) > 0
+        chance[windows] = _chance_of_selling(batch.take(windows), cycles[windows], *days)
+    return chance
+
+
+def _chance_of_selling(batch: Batch, cycles: Floats, days: Bools, days_ahead: Bools) -> Floats:
     rows, active = np.arange(len(batch.y)), np.nan_to_num(batch.y) != 0
     last_active = np.maximum.accumulate(np.where(active, rows, -1))
     started = last_active >= batch.spread(batch.offsets[:-1])
     zeros = np.cumsum(batch.y == 0)
-    quiet = np.where(
-        started, zeros - zeros[last_active], 0
-    )  # the length of the run of zeros so far
-    length = quiet[batch.offsets[1:] - 1]
-    in_run = started & (rows > batch.spread(last_active[batch.offsets[1:] - 1]))
+    quiet = started * (zeros - zeros[last_active])  # the length of the run of zeros so far
+    in_run = rows > batch.spread(last_active[batch.offsets[1:] - 1])
     before = started & ~in_run & ~np.isnan(batch.y)
-
     sales = run_sums(active, batch.offsets)
-    overall = sales / (run_sums(before, batch.offsets) + 0.5)
-    usual = batch.spread(overall)
-    for cycle in cycles.T:
-        usual = np.minimum(usual, _share_active(batch, cycle, active, before, overall))
+    overall = batch.spread(sales / (run_sums(before, batch.offsets) + 0.5))
+
+    steps, usual = np.arange(1, days_ahead.shape[1] + 1), overall
+    chance, open_ = np.ones(days_ahead.shape[:2]), before
+    for cycle in np.maximum(cycles.T, 1):
+        hits, seen, places = sales_by_point(batch, cycle, before)
+        usual = np.minimum(usual, (hits.flat[places] + 0.1 * overall) / (seen.flat[places] + 0.1))
+        opening = open_by_point(*sales_by_point(batch, cycle, open_)[:2])
+        opening[cycle % 1 > 0] = 1.0  # A cycle that slips against the rows has no fixed points.
+        points = (batch.stops[:, None] - 1 + steps) % cycle[:, None]
+        chance *= np.take_along_axis(opening, points.astype(np.int64), axis=1)
+        open_ = open_ & (opening.flat[places] > 0)
+    hits, left = (run_sums(days & each[:, None], batch.offsets) for each in (active, open_))
+    rate = sales / (run_sums(open_, batch.offsets) + 1)
+    opening = chance_of_opening(rate[:, None], left * (hits == 0))
+    chance *= np.where(days_ahead, opening[:, None], 1).min(axis=2, initial=1)
+
     surprises = np.minimum(-np.log1p(-usual), _MOST_SURPRISE)
     surprise = run_sums(np.where(in_run & (batch.y == 0), surprises, 0.0), batch.offsets)
-    by_chance = (1 - np.tanh((surprise - _SURPRISE) / 2)) / 2
-
+    by_chance = (1 - np.tanh((surprise - _SURPRISE) / 2))[:, None] / 2
     # Each earlier run of this length has ended. Beyond that, the longer it lasts, the surer it is.
+    length, months = quiet[batch.offsets[1:] - 1], np.rint(row_days(batch) / 30).clip(1)
     ended = run_sums(before & (quiet == batch.spread(length)), batch.offsets)
-    ends = (ended + 1 / (1 + (length / _EVEN_ODDS) ** 3)) / (ended + 1)
-    steps = np.arange(1, horizon + 1)
+    ends = (ended + 1 / (1 + (length * months / _EVEN_ODDS) ** 3)) / (ended + 1)
     ended_by = ends[:, None] * steps / (steps + length[:, None])
-    chance = ended_by + (1 - ended_by) * by_chance[:, None]
     stopped = (surprise > _MOST_SURPRISE) & (sales >= _FEWEST_SALES)
-    return np.where(stopped[:, None], chance, 1.0)
-
-
-def _share_active(
-    batch: Batch, cycle: Floats, active: Bools, before: Bools, overall: Floats
-) -> Floats:
-    """Return how often each row's point of the cycle was other than zero before the last run."""
-    cycle = np.maximum(cycle, 1)
-    sizes: Ints = np.ceil(cycle).astype(np.int64)
-    phases = (batch.positions % batch.spread(cycle)).astype(np.int64)
-    slots = batch.spread(offsets_of(sizes)[:-1]) + phases
-    hits, seen = (np.bincount(slots, rows, sizes.sum())[slots] for rows in (active, before))
-    return (hits + 0.1 * batch.spread(overall)) / (seen + 0.1)
+    return chance * np.where(stopped[:, None], ended_by + (1 - ended_by) * by_chance, 1.0)

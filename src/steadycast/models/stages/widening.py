@@ -114,20 +114,21 @@ def learn_widening(run: FamilyRun) -> Widening:
     return Widening(
         scale=np.where(batch.observed > 1, scale, 1.0),  # A first value's spread is a mere guess.
         drift=np.where(batch.observed > 1, (1 + k / 2) * (1 + _SHORT / n) / n, 0.0),
-        least=_least(run, repeats | fitted.shocks.kinds.any(axis=1)),
+        least=_least(run, repeats),
         surge=_surge(run.core),
         **_shock_risk(fitted.shocks, batch, sd),
     )
 
 
-def _least(run: FamilyRun, by_luck: Bools) -> Floats:
-    """Return a spread for the exact fits among these windows, from the size of their changes.
+def _least(run: FamilyRun, repeats: Bools) -> Floats:
+    """Return a spread for the windows that are fitted exactly by luck, from their changes.
 
     A price is constant but for its shocks, and two rare sales may be a season apart.
     """
-    if not by_luck.any():
+    if not (by_luck := repeats | run.fitted.shocks.kinds.any(axis=1)).any():
         return np.zeros(len(by_luck))
     batch, values = run.batch, run.fitted.transform.forward(run.batch)
+    values = values - run.shocks * batch.spread(~repeats)
     changes = np.nan_to_num(run_rms(values - batch.earlier(values, 1), batch.offsets))
     exact = np.nan_to_num(run.fitted.dynamics.sigma2) < (_EXACT * changes) ** 2
     return np.where(by_luck & exact, changes / 2, 0.0)

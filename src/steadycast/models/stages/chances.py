@@ -1,0 +1,138 @@
+"""The chances of each event: that it lasts, comes back a cycle on, or keeps coming at any time."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from steadycast.arrays import Floats, run_means, run_sums
+from steadycast.core.batch import Batch
+from steadycast.models.dynamics import Dynamics
+from steadycast.models.stages.episodes import SLIP
+from steadycast.models.stages.shocks import BRIEF, PULSE, SHIFT, UNDECIDED, Shocks
+from steadycast.models.stages.transforms import Transform
+
+_LASTING_LAG = 23  # what is left of an innovation after so many steps is taken to last
+_DOUBTFUL = 0.25  # neither reading of a credible jump has less chance than this
+_LEAST_BELIEF = 0.03  # enough for a 95% interval to reach the jump
+_ABSURD = 40.0  # standard deviations: a lone jump this large is as likely a typing slip as news
+_MOST_FROM_SLIP = 0.1  # the share of the level that a likely keying error may add to the mean
+# A less likely reading lies outside the 80% interval, and the mean stays inside only if that
+# reading moves it by no more than so many standard deviations.
+_UNLIKELY, _MOST_PULL = 0.12, 0.6
+_SEASONAL = 0.2  # the chance that a move at a time of year that was seen only once belongs to it
+_UNSEASONAL = 15.0  # times the usual value: so large a peak is as likely a keying error
+_CEASED = 0.01  # the odds that spikes have stopped coming, before the wait for one counts
+
+
+class Jump(NamedTuple):
+    """Each window's undecided jump, on the transformed scale, and the chance that it lasts."""
+
+    size: Floats  # 0 for none
+    ratio: Floats  # of the value to what was expected; NaN if the series was ever negative
+    belief: Floats
+    hidden: Floats  # the variance of the lasting news that it hides, over that of an innovation
+
+
+def weighed(
+    shocks: Shocks,
+    transform: Transform,
+    dynamics: Dynamics,
+    batch: Batch,
+    cleaned: Batch,
+    cycles: Floats,
+) -> Shocks:
+    """Return the events with their chances."""
+    if not shocks.kinds.any():
+        return shocks
+    precedents = _precedents(shocks, cleaned)
+    belief = last_jump(shocks, transform, dynamics, batch, precedents).belief[:, None]
+    # Where moves like the last have come and stayed, as a rate's do, it is news and no event.
+    since = batch.stops - np.maximum(shocks.run_at_end(batch), BRIEF)
+    real = (belief <= 1 - _DOUBTFUL) | (shocks.positions < since[:, None])
+    shocks = replace(shocks, kinds=shocks.kinds * real, sizes=shocks.sizes * real)
+    actual, usual = with_and_without(shocks, transform, batch)
+    moves = np.where(shocks.kinds == PULSE, actual - usual, 0.0)
+    returns, rates = np.zeros((2, *moves.shape))
+    rows, cycle = shocks.positions - batch.starts[:, None], np.rint(cycles.max(axis=1))[:, None]
+    once = (rows < cycle) & (rows + cycle >= batch.lengths[:, None])
+    for side in (moves < 0, moves > 0):
+        # The more such events there were, the less any one says about its time of year.
+        count = (side & shocks.firsts).sum(axis=1, keepdims=True)
+        returns += side * once * _SEASONAL / count.clip(1)
+        rates += _rates(shocks, np.abs(moves) * side * (shocks.lengths <= BRIEF), batch)
+    excess = np.divide(moves, usual, out=np.full_like(moves, np.inf), where=np.abs(usual) > 0)
+    returns /= 1 + (excess / _UNSEASONAL) ** 4
+    sd = transform.moved(usual, np.sqrt(dynamics.sigma2)[:, None] * np.ones_like(usual)) - usual
+    most = _MOST_PULL * sd / np.where(actual == usual, np.nan, np.abs(actual - usual))
+    lasts = np.where(belief < _UNLIKELY, np.fmin(belief, most), belief)
+    lasts = np.where(shocks.kinds == UNDECIDED, lasts, shocks.kinds == SHIFT)
+    return replace(shocks, lasts=lasts, returns=returns, rates=rates)
+
+
+def with_and_without(shocks: Shocks, transform: Transform, batch: Batch) -> tuple[Floats, Floats]:
+    """Return the value at each event, and what it would have been, in the data's units."""
+    actual = batch.at(shocks.positions - batch.starts[:, None], batch.y)
+    return actual, transform.moved(actual, -shocks.sizes)
+
+
+def _rates(shocks: Shocks, sizes: Floats, batch: Batch) -> Floats:
+    """Return the chance of each spike's like at any step. Two are accidents, and more keep coming.
+
+    The largest counts for no more than the second, and all for less once the next is long overdue.
+    """
+    spikes = sizes > 0
+    count = (spikes & shocks.firsts).sum(axis=1, keepdims=True).clip(2)
+    ages = batch.stops[:, None] - shocks.positions
+    newest = ages.min(axis=1, keepdims=True, where=spikes, initial=ages.max())
+    span = ages.max(axis=1, keepdims=True, where=spikes, initial=0) - newest
+    by_chance = np.exp(-newest * (count - 1) / span.clip(1))
+    share = (1 - (2 / count) ** 2) * by_chance / (by_chance + _CEASED)
+    second = np.sort(sizes, axis=1)[:, -2:][:, :1]
+    return share * np.minimum(sizes, second) / np.where(spikes, sizes * batch.observed[:, None], 1)
+
+
+def _precedents(shocks: Shocks, cleaned: Batch) -> Floats:
+    """Count the earlier moves like the undecided jump that are neither event, season nor noise."""
+    size, held = np.abs(shocks.last_jump(cleaned)), shocks.run_at_end(cleaned)
+    if not size.any():
+        return size
+    moves = cleaned.y - cleaned.earlier(cleaned.y, cleaned.spread(held))
+    unseasonal = moves - cleaned.earlier(moves, cleaned.spread(cleaned.season))
+    noise = run_means(np.abs(moves), cleaned.offsets)
+    large = cleaned.spread(np.maximum(size / SLIP, SLIP * noise))
+    return run_sums(np.minimum(np.abs(moves), np.abs(unseasonal)) > large, cleaned.offsets) / held
+
+
+def last_jump(
+    shocks: Shocks,
+    transform: Transform,
+    dynamics: Dynamics,
+    batch: Batch,
+    precedents: Floats | float = 0.0,
+) -> Jump:
+    """Weigh a jump by how the model treats news, by earlier jumps, and by how long it has held."""
+    size = shocks.last_jump(batch)
+    if not size.any():
+        return Jump(size, *np.zeros((3, len(batch))))
+    left = np.nan_to_num(dynamics.psi(_LASTING_LAG + 1))[:, -1].clip(0, 1)
+    ends, held = batch.offsets[1:] - 1, shocks.run_at_end(batch)
+    expected = transform.inverse(transform.forward(batch)[ends] - size)
+    amount = (run_sums(batch.y < 0, batch.offsets) == 0) | (
+        batch.transactions & (batch.y[ends] >= 0)
+    )
+    ratio = batch.y[ends] / np.where(amount & (expected > 0), expected, np.nan)
+    if shocks.lasts is not None:
+        belief = shocks.lasts.max(axis=1, where=shocks.kinds == UNDECIDED, initial=0)
+    else:
+        lasting, kept = left.clip(_DOUBTFUL, 1 - _DOUBTFUL), precedents * left**2
+        lasted = (shocks.kinds == SHIFT).sum(axis=1) + kept
+        passed = (shocks.firsts & (shocks.kinds == PULSE)).sum(axis=1) - (held > 1)
+        odds = (lasted + lasting) / (passed + 1 - lasting) * held
+        belief = np.minimum(odds / (1 + odds), np.where(kept > 1, 1, 1 - _DOUBTFUL))
+        usual = _ABSURD**2 * np.nan_to_num(dynamics.sigma2)
+        credible = usual / np.maximum(usual + size**2, np.finfo(float).tiny)
+        belief = np.maximum(belief * np.where(held == 1, credible, 1), _LEAST_BELIEF)
+        slip = (held == 1) & ((ratio >= SLIP) | (ratio <= 1 / SLIP))
+        belief[slip] = np.minimum(_LEAST_BELIEF, _MOST_FROM_SLIP / np.abs(ratio[slip] - 1))
+    return Jump(size, ratio, belief, np.where(size != 0, held * left**2, 0.0))
