@@ -10,7 +10,8 @@ from steadycast.evaluation.significance import FEWEST_ORIGINS
 
 _SLICES = 20  # of equal chance, over which a distribution's error is averaged
 _SLIP = 10  # the factor by which a digit too many or too few changes a value
-_FAR = 4  # times the expected value, and times the series' usual change on the log scale
+_FAR = 4  # times the expected value
+_UNUSUAL = 3  # times the series' usual change, on the log scale
 _MANY, _FEWEST_ALIKE = 0.25, 5  # the share and number of series that make a surge a common one
 
 
@@ -27,17 +28,31 @@ def out_of_scale(panel: Panel, positions: Ints, expected: Floats) -> Bools:
     often multiply, or the second period of a surge, and those are not marked.
     """
     position, rows = places(panel.lengths), panel.offsets[:-1] + positions
-    earlier = (position > 0) & (position < np.repeat(positions, panel.lengths))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        changes = np.diff(np.log(panel.values), prepend=np.nan)
-        known = earlier & np.isfinite(changes)
-        usual = run_rms(np.where(known, changes, np.nan), panel.offsets)
-        value, last = (panel.values.take(at, mode="clip") for at in (rows, rows - 1))
-        ratios = np.where(value <= 0, 1 / _SLIP, value / np.array([expected, last]))
-        jump = np.fmin.reduce(np.abs(np.log(ratios)))
+    earlier = position < np.repeat(positions, panel.lengths)
+
+    def jumps(values: Floats, others: Floats) -> Floats:
+        """Return the sizes of the log ratios. A move to or from zero counts as a digit's."""
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            sizes = np.abs(np.log(values / others))
+        return np.where(
+            ((values <= 0) & (others > 0)) | ((values > 0) & (others <= 0)), np.log(_SLIP), sizes
+        )
+
+    def usual(lags: Ints) -> Floats:
+        back = np.repeat(lags, panel.lengths)
+        changes = jumps(panel.values, panel.values.take(np.arange(len(back)) - back, mode="clip"))
+        known = earlier & (position >= back)
+        size = run_rms(np.where(known, changes, np.nan), panel.offsets)
+        return np.where(run_sums(known, panel.offsets) >= FEWEST_ORIGINS, size, np.nan)
+
+    seasons = np.maximum(np.rint(panel.calendar.seasons[:, 0]).astype(np.int64), 1)
+    bar = np.maximum(np.log(_FAR), _UNUSUAL * np.fmin(usual(np.ones_like(seasons)), usual(seasons)))
+    value, last = (panel.values.take(at, mode="clip") for at in (rows, rows - 1))
+    jump = np.fmin(
+        jumps(value, expected), np.where((last <= 0) & (value <= 0), 0, jumps(value, last))
+    )
     amounts = run_sums(earlier & (panel.values < 0), panel.offsets) == 0
-    judged = amounts & ~is_sparse(panel) & (run_sums(known, panel.offsets) >= FEWEST_ORIGINS)
-    return judged & (last != 0) & (jump > np.maximum(np.log(_FAR), _FAR * usual))
+    return amounts & ~is_sparse(panel) & (jump > bar)
 
 
 def common(surging: Bools) -> Bools:
