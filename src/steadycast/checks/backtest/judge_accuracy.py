@@ -25,7 +25,7 @@ from steadycast.wording import count, number
 
 # Ratios of the RMSE to the rule's: a loss that matters, and one that is gross.
 _WORSE, _FAR_WORSE = 1.05, 1.5
-_NEXT_STEP_P, _CERTAIN_P = 0.005, 0.001
+_CERTAIN_P = 0.001
 _RULE_WORDS = {
     "naive": "repeating the last value",
     "seasonal-naive": "repeating the last season",
@@ -89,8 +89,6 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
     if whole.ratio > _WORSE and 1 - whole.p < level:
         gross = whole.ratio > _FAR_WORSE and 1 - whole.p < _CERTAIN_P
         return finding(FAIL if gross else WARN, advice=trailing)
-    if min(whole.ratio, near.ratio) > _WORSE and 1 - near.p < _NEXT_STEP_P:
-        return finding(WARN, advice=trailing)
     if reach < horizon:
         limit = f"That covers only {reach:,} of the {case.periods(series, horizon)} ahead."
         return finding(

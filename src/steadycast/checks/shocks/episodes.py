@@ -13,8 +13,6 @@ from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import TIME
 from steadycast.core.windows import Windows, replay
-from steadycast.evaluation.origins import FEWEST_ROWS, at_most
-from steadycast.evaluation.recording import with_realised
 from steadycast.forecasting.tables import TableRows, shock_rows
 from steadycast.models.families.steady_arima import SteadyARIMA
 from steadycast.models.fitted import Fitted
@@ -25,7 +23,6 @@ from steadycast.models.stages.shocks import KIND_NAMES, SHIFT, UNDECIDED, can_sh
 _NEAR, _WEEK = 3, 7
 _LASTING = 0.5  # the share of the largest shock that the shifts together must come to
 _FEWEST_AVERAGED, _MOST_AVERAGED = 4, 24  # rows that make a level: a season, if it is so short
-_ROWS_BEFORE, _MOST_AHEAD = 400, 120  # from which, and how far, the course before a slide is drawn
 
 
 class Episode(NamedTuple):
@@ -90,39 +87,47 @@ def shocked(case: Case) -> Shocked:
         for first, stop in pairwise(edges):
             events = (each[first:stop] for each in (positions, kinds, sizes, actual))
             episodes.setdefault(int(series[first]), []).append(_episode(*events))
-    _measure_runs(case, episodes, near)
+    for one, own in episodes.items():
+        own[:] = [_followed(case, one, episode) for episode in own]
     for one, start, end, after, before in slides(case.panel):
         own, reach = episodes.setdefault(one, []), end - start
         # Shocks that were found nearby tell it better, if they come to half of it.
         nearby = [e for e in own if e.first <= end + reach and e.last >= start - reach]
         told = [e for e in nearby if e.lasting or e.last - e.first >= reach]
         if not any(2 * abs(e.actual - e.expected) > abs(after - before) for e in told):
-            insort(
-                own,
-                Episode(start, end, after, before, 1, lasting=True, undecided=False, slide=True),
-            )
-    for one, own in episodes.items():
-        values = case.panel.values[case.panel.offsets[one] :][: case.ends[one]]
-        own[:] = [_followed(episode, values, int(case.seasons[one])) for episode in own]
+            slide = Episode(start, end, after, before, 1, lasting=True, undecided=False, slide=True)
+            insort(own, _followed(case, one, slide))
     return Shocked(rows, searched, episodes)
 
 
-def _followed(episode: Episode, values: Floats, season: int) -> Episode:
-    """Add how long an episode went on in its series' values."""
+def _followed(case: Case, series: int, episode: Episode) -> Episode:
+    """Measure an episode in its series' values: how far it went, and for how long."""
+    values, season = (
+        case.panel.values[case.panel.offsets[series] :][: case.ends[series]],
+        case.seasons[series],
+    )
+    first, last = episode[:2]
+    width = int(max(season if season <= _MOST_AVERAGED else 0, _FEWEST_AVERAGED))
+    level, later = _mean(values[:first][-width:]), values[last:]
+    if episode.shifts > 1 and not np.isnan(level):
+        # The sizes of its shocks leave out the part that the model followed by itself.
+        reached = later[:width] if episode.lasting else values[first:last]
+        episode = episode._replace(actual=_mean(reached), expected=level)
     if not (values < 0).any():
         episode = episode._replace(expected=max(episode.expected, 0.0))
     if not episode.lasting:
         # A standstill is one episode, however few of its rows were taken for shocks.
-        moves = np.append(values[episode.last :] != values[episode.last], True)
-        last = episode.last + int(moves.argmax()) - 1 if moves.argmax() > _NEAR else episode.last
-        return episode._replace(last=last, rows=last - episode.first + 1)
-    width = max(season if season <= _MOST_AVERAGED else 0, _FEWEST_AVERAGED)
-    earlier, later = values[: episode.first][-width:], values[episode.last :]
-    level = run_means(earlier, np.array([0, len(earlier)]))
+        still = int(np.append(later != later[0], True).argmax())
+        last += still - 1 if still > _NEAR else 0
+        return episode._replace(last=last, rows=last - first + 1)
     means = np.convolve(later, np.full(width, 1 / width))[width - 1 : len(later)]
     back = np.flatnonzero((means - level) * (episode.actual - episode.expected) <= 0)
-    end = episode.last + int(back[0]) + width // 2 if len(back) else len(values)
-    return episode._replace(rows=end - episode.first, passed=bool(len(back)))
+    end = last + int(back[0]) + width // 2 if len(back) else len(values)
+    return episode._replace(rows=end - first, passed=bool(len(back)))
+
+
+def _mean(values: Floats) -> float:
+    return float(run_means(values, np.array([0, len(values)]))[0])
 
 
 def _apart(series: Ints, positions: Ints, shifts: Bools, near: Ints) -> Bools:
@@ -145,35 +150,3 @@ def _episode(positions: Ints, kinds: np.ndarray, sizes: Floats, actual: Floats) 
         lasting=bool(abs(shifts.sum()) > _LASTING * abs(sizes[largest])),
         undecided=bool(kinds[-1] == KIND_NAMES[UNDECIDED]),
     )
-
-
-def _measure_runs(case: Case, episodes: dict[int, list[Episode]], near: Ints) -> None:
-    """Measure each episode of several shifts against a forecast made shortly before it.
-
-    The sizes of its shocks leave out the part of a slide that the model followed by itself.
-    """
-    runs = [
-        (series, place, episode.first - near[series], episode.last + near[series] // 2 + 1)
-        for series, own in episodes.items()
-        for place, episode in enumerate(own)
-        if episode.shifts > 1 and episode.first - near[series] >= FEWEST_ROWS
-    ]
-    if not runs:
-        return
-    series, places, stops, untils = np.transpose(runs)
-    windows = at_most(Windows.from_start(case.panel, series, stops), _ROWS_BEFORE)
-    ahead = int(min((untils - stops).max(), _MOST_AHEAD))
-
-    def expect(fitted: Fitted, batch: Batch, piece: slice) -> Floats:
-        return with_realised(fitted, batch, windows[piece], ahead).median
-
-    expected = np.concatenate(replay(finder(case.model), windows, expect, case.threads, ahead))
-    actual = windows.after(ahead)[0]
-    inside = np.arange(ahead) < (untils - stops)[:, None]
-    gaps = np.nan_to_num(np.where(inside, np.abs(actual - expected), 0.0))
-    for slide, step in enumerate(gaps.argmax(axis=1).tolist()):
-        if gaps[slide, step]:
-            own, place = episodes[series[slide]], places[slide]
-            own[place] = own[place]._replace(
-                actual=float(actual[slide, step]), expected=float(expected[slide, step])
-            )
