@@ -143,3 +143,18 @@ def test_the_default_is_seldom_called_dredged_on_sound_series():
     summary = sc.complexity(frame(series), repeats=0).summary
 
     assert summary.filter(pl.col("dredged") == "yes").height <= 6
+
+
+def test_on_a_pooled_panel_each_origin_has_the_weights_and_forecast_of_the_rows_up_to_it():
+    rng = np.random.default_rng(2)
+    shared = wave(48) + walk(rng, 48)
+    panel = frame([100 + shared + rng.normal(size=48) for _ in range(12)])
+    model = sc.Blend(season_length=12)
+
+    result = sc.stability(panel, model, start=40, step=8)
+
+    fits = sc.fit(panel.filter(pl.col("ds") < 40), model)
+    assert "peers" in result.weights["member"]
+    assert_allclose(result.origins.filter(n_train=40)["forecast"], fits.forecast(1)["forecast"])
+    both = result.weights.filter(n_train=40).join(fits.weights, on=["unique_id", "member"])
+    assert_allclose(both["weight"], both["weight_right"])

@@ -17,7 +17,9 @@ from steadycast.models.terms.holiday_dates import holidays_in
 from steadycast.models.terms.holidays import Holidays
 
 # The data does not name its country, so those of the largest economies are tried.
-_COUNTRIES = "US GB DE FR ES IT NL BE CH AT SE NO DK PL PT IE CA MX BR AU NZ JP KR CN ZA".split()  # noqa: SIM905
+_COUNTRIES = (  # noqa: SIM905
+    "US GB-ENG GB-SCT DE FR ES IT NL BE CH AT SE NO DK PL PT IE CA MX BR AU NZ JP KR CN ZA"
+).split()
 _FEWEST_ROWS, _MOST_YEARS = 400, 4
 _LARGEST = 4.0  # standard deviations that one day may count for, so that one storm is no evidence
 _TELLING = 5.0  # standard errors by which the errors on a country's holidays must be larger
@@ -61,7 +63,8 @@ def _scores(fitted: Fitted, batch: Batch) -> Floats:
         sizes -= batch.spread(run_means(sizes, batch.offsets))
         sizes /= batch.spread(run_rms(sizes, batch.offsets))
         for place, country in enumerate(_COUNTRIES):
-            listed = (holidays_in(country, None, year, year) for year in years.tolist())
+            code, _, part = country.partition("-")
+            listed = (holidays_in(code, part or None, year, year) for year in years.tolist())
             dates = [day for year in listed for each in year.values() for day in each]
             on = known & np.isin(days, dates)
             total = run_sums(np.where(on, sizes, 0.0), batch.offsets)

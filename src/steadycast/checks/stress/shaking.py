@@ -78,7 +78,7 @@ class Repeats(Rows):
 
 @dataclass(frozen=True, kw_only=True)
 class _Holdout(Rows):
-    """How a fit to the first two thirds of each window forecasts the rest, one step ahead."""
+    """How well the last third of each window is forecast."""
 
     rmse: Floats
     probes: Floats  # (windows, _PROBES): some of those forecasts
@@ -105,9 +105,12 @@ def shake(model: Model, windows: Windows, shocking: Shocking, threads: int | Non
         shocked = shocking.apply(model, batch, numbers)
         before, after = unshocked.fitted, member.learn(shocked)
         held = plain = unshocked.holdout
-        early = (np.abs(shocked.y - batch.y) > 0) & ~_later(batch)
-        if len(hit := np.flatnonzero(run_sums(early, batch.offsets))):  # Others would fit alike.
-            held = plain.put(hit, _holdout(model, shocked.take(hit), batch.take(hit)))
+        # A frozen fit has no chance to notice a later shock, so it is shown none.
+        seen = np.where(_later(batch) & predicts_rows(model), batch.y, shocked.y)
+        if len(hit := np.flatnonzero(run_sums(np.abs(seen - batch.y) > 0, batch.offsets))):
+            held = plain.put(
+                hit, _holdout(model, replace(batch, y=seen).take(hit), batch.take(hit))
+            )
         usual = np.where(plain.rmse > rounding(batch, batch.y), plain.rmse, np.nan)
         structure, had = np.array(after.structure(), dtype=object), terms_of(before)
         nowhere = np.zeros(len(batch), dtype=bool)
@@ -145,13 +148,9 @@ def _later(batch: Batch) -> Bools:
     return places(batch.lengths) >= batch.spread(training_rows(batch.lengths))
 
 
-def _holdout(model: Model, shocked: Batch, clean: Batch) -> _Holdout:
-    """Fit the shocked rows of the first two thirds, and forecast the unshocked rows after them.
-
-    The errors then show the damage to the model, not the shocks that no model could foresee.
-    """
+def _holdout(model: Model, seen: Batch, clean: Batch) -> _Holdout:
+    """Forecast the last third of `clean`, one step ahead, from the rows of `seen`."""
     origin, later = training_rows(clean.lengths), _later(clean)
-    seen = replace(clean, y=np.where(later, clean.y, shocked.y))
     steps = np.maximum((clean.lengths - origin) // _PROBES, 1)
     probed = origin[:, None] + np.outer(off_season(steps, clean.season[:, None]), range(_PROBES))
     forecasts, failure = np.full(len(clean.y), np.nan), np.full(len(clean), "", dtype=object)
