@@ -12,9 +12,7 @@ from steadycast.cli.main import run
 # Known faults, which count as expected failures.
 NOT_YET_MET = {
     *("stockout_flag", "stockout_ended", "shutdown_weeks", "unit_changed", "discontinued_b"),
-    *("ramadan_daily", "ramadan_monthly", "lunar_new_year_daily", "festival_spans_months"),
-    *("payday_moved", "payday_fortnightly", "five_weekends", "stock_sawtooth"),
-    *("month_to_date_reset", "percent_ceiling", "growth_levels_off"),
+    *("festival_spans_months", "percent_ceiling", "growth_levels_off"),
 }
 
 

@@ -121,6 +121,11 @@ def test_groups_and_members_in_one_column(saved, on_top):
     assert sc.read(saved([*rows, summed("Grand Total", rows=slice(None))])).rows() == PANEL
 
 
+def test_a_total_column_is_never_the_id(saved):
+    with pytest.raises(sc.InputError, match="No column tells the rows' series apart"):
+        sc.read(saved([row[::-1] for row in pivot()]))
+
+
 def test_members_may_be_numbers(saved):
     rows = [[r if n % 3 == 0 else UP, n % 3, *Y[n]] for n, (r, _) in enumerate(KEYS)]
 

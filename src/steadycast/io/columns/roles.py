@@ -206,6 +206,7 @@ def _stack_periods(
         labels = _row_labels(table, periods)
         whole = [name for name in labels if not frame[name].has_nulls()]
         left = frame.columns[: frame.get_column_index(next(iter(periods)))]
+        left = [name for name in left if not re.search(TOTAL, name)]
         ids = sole_key(frame, whole, []) or sole_key(frame, labels, []) or sole_key(frame, left, [])
         if not ids:
             raise InputError(
