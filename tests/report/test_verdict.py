@@ -198,6 +198,15 @@ def test_the_workbook_has_last_years_values_beside_the_plan(every, options, tmp_
     assert sheets.load_sheet("plan").to_polars()["last year"].item() == sum(months)
 
 
+def test_a_panels_workbook_may_have_a_single_period(examples, tmp_path):
+    options = ["--horizon=1", "--model=seasonal-naive", "-o", str(tmp_path / "plan.xlsx")]
+
+    assert run(["forecast", str(examples / "stores.csv"), *options]) == 0
+
+    plan = fastexcel.read_excel(tmp_path / "plan.xlsx").load_sheet("plan").to_polars()
+    assert plan["total"].to_list() == pytest.approx(plan["last year"].to_list())
+
+
 def test_the_audits_workbook_has_each_series_status_beside_the_plan(tmp_path):
     series = list(100 + np.random.default_rng(9).normal(size=(3, 30)))
     series[1][-1], series[2][:] = 1000, np.nan

@@ -72,7 +72,7 @@ def _grids(
     ).items():
         grid = np.full((len(periods), labels.height), np.nan)
         grid[place, row] = column
-        cells = pl.DataFrame(grid, [f"<{i}>" for i in range(len(grid))], orient="col")
+        cells = pl.DataFrame({f"<{i}>": period for i, period in enumerate(grid)})
         sheets[name] = Sheet(labels.hstack(cells.fill_nan(None)), periods, ALL)
     if np.isnan(values["last year"]).all():
         del sheets["last year"]

@@ -45,7 +45,7 @@ def model(case: Case) -> Evidence:
     form = fitted.parametric.structure()[0] + (f" on the {scale} scale" if scale else "")
     weights = sorted(((w[0], name) for name, w, _ in fitted.weighted_members()), reverse=True)
     text, caption = f"The fit is {form}.", "Coefficients"
-    if fitted.parametric is not fitted:
+    if len(weights) > 1:
         members = [f"{name} {percent(weight)}" for weight, name in weights if weight > 0]
         name, weight, _ = fitted.weighted_members()[0]
         text = f"The forecast blends {listing(members, len(members))}. The checks judge the blend."

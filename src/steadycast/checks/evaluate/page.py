@@ -61,10 +61,9 @@ def evaluation_page(result: Backtest) -> str:
         failed = [grid("Series that failed", result.failed)] if result.failed.height else []
         sections["Notes"] = Evidence(result.notes, grids=failed)
     title = panel.label(0) if len(panel) == 1 else count(len(trial.series), "series")
-    lines = [
-        *(on_best(trial) or ["How good were these forecasts?"]),
-        *verdict(trial, result.measures),
-    ]
+    *judged, setting = verdict(trial, result.measures)
+    lines = [*(on_best(trial) or ["How good were these forecasts?"]), setting]
+    sections = {"Each forecaster": Evidence(judged)} | sections
     return simple_page(result.title, title, lines, sections)
 
 
