@@ -88,7 +88,12 @@ _SETTINGS = {
         metavar="auto|none|X",
         help="No forecast falls below this.",
     ),
-    "upper": option("--upper", type=float, metavar="X", help="No forecast rises above this."),
+    "upper": option(
+        "--upper",
+        type=_number_or("auto", "none"),
+        metavar="auto|none|X",
+        help="No forecast rises above this.",
+    ),
     "regression": option(
         "--regression", type=click.Choice(["errors", "equation"]), help="Where regressors enter."
     ),

@@ -35,6 +35,7 @@ class Batch:
     calendar: Calendar
     transactions: bool = False  # the values are summed sales, so a negative one is only a return
     takes_new: bool = False  # a window with one value is a new product, and gets a forecast
+    percent: bool = False  # the values were written with %
     pool: Pool | None = None  # what the panel's series share
 
     def __len__(self) -> int:
@@ -138,8 +139,9 @@ class Batch:
         return replace(self, x=x, names=names, auxiliary=())
 
     def with_values(self, y: Floats) -> Batch:
-        """Return the same windows holding other values, with no columns and no peers."""
-        return replace(self, y=y, x=np.empty((len(y), 0)), names=(), auxiliary=(), pool=None)
+        """Return the same windows holding other values, with no columns, peers or unit."""
+        none = np.empty((len(y), 0))
+        return replace(self, y=y, x=none, names=(), auxiliary=(), percent=False, pool=None)
 
     def extended(self, future: Floats) -> tuple[Batch, Bools]:
         """Add blank rows with these (windows, horizon, columns) regressors; mark the old rows."""

@@ -48,6 +48,7 @@ class Panel(Stored):
     has_row: Bools | None = None  # as read: False at the gaps that had no row, if there are any
     transactions: bool = False  # the values are sums of sales, never negative but for returns
     takes_new: bool = False  # a series with one value is a new product, and gets a forecast
+    percent: bool = False  # the values, or their heading, were written with %
     problems: dict[int, str] = field(default_factory=dict)
     ids: tuple[np.ndarray, ...] = ()  # one array per id column, one entry per series
     id_names: tuple[str, ...] = ()

@@ -67,6 +67,7 @@ class Windows:
             transactions=panel.transactions,
             takes_new=panel.takes_new,
             pool=panel.pool,
+            percent=panel.percent,
         )
 
     def after(self, horizon: int) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ import polars as pl
 from steadycast.arrays import Floats, Ints
 from steadycast.core.panel import TIME, Panel
 from steadycast.errors import LeftOutWarning
-from steadycast.forecasting.notes import Remarks, floor_notes
+from steadycast.forecasting.notes import Remarks, bound_notes
 from steadycast.forecasting.predictor import Part, Predictor
 from steadycast.forecasting.request import Request
 from steadycast.forecasting.spans import PERIODS
@@ -68,7 +68,7 @@ class Forecasts:
 
     def warn_of_notes(self, *others: str) -> None:
         """Tell the caller of a job, once, what was left out or assumed."""
-        if notes := [*others, *floor_notes(self.remarks, only_doubted=True), *self.notes]:
+        if notes := [*others, *bound_notes(self.remarks), *self.notes]:
             warnings.warn(" ".join(notes), LeftOutWarning, stacklevel=3)
 
     def table(self) -> pl.DataFrame:

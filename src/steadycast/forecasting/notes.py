@@ -11,7 +11,6 @@ from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.errors import LeftOutWarning
 from steadycast.models.fitted import Fitted
-from steadycast.models.stages.bounds import may_cross_zero
 from steadycast.wording import count, listing
 
 
@@ -21,21 +20,21 @@ class Remarks(NamedTuple):
     dropped: dict[str, int]  # series, by regressor
     shocks: int
     unused_rows: int
-    floored: int = 0  # series whose automatic floor cuts a forecast or an interval
-    doubted: int = 0  # of those, the ones for which zero may be no limit
+    floored: int = 0  # series whose forecast or interval stops at a floor that may be no limit
+    capped: int = 0  # the same for the ceiling of a share
 
     @classmethod
-    def of(cls, fitted: Fitted, batch: Batch, lowest: Floats | None = None) -> Remarks:
-        """`lowest` is the least value that is reported for each window and step."""
+    def of(cls, fitted: Fitted, batch: Batch, reported: Floats | None = None) -> Remarks:
+        """`reported` is the (scenarios, columns, windows, steps) forecasts and quantiles."""
         dropped = {name: int(where.sum()) for name, where in fitted.dropped().items()}
         unknown = np.isnan(batch.x[:, : len(fitted.design.regressors)]).any(axis=1)
         shocks = np.count_nonzero(fitted.shocks.kinds[fitted.ok])
-        floored = doubted = 0
-        if lowest is not None and fitted.bounds.automatic:
-            cut = (lowest <= fitted.lower(batch)[:, None]).any(axis=1)
-            floored, doubted = int(cut.sum()), int((cut & may_cross_zero(batch)).sum())
         unused = int((unknown & ~np.isnan(batch.y)).sum())
-        return cls(dropped, int(shocks), unused, floored, doubted)
+        if reported is None:
+            return cls(dropped, int(shocks), unused)
+        lowest, highest = (f.reduce(reported, axis=(0, 1, 3)) for f in (np.fmin, np.fmax))
+        floored, capped = fitted.bounds.in_doubt(lowest, highest, batch)
+        return cls(dropped, int(shocks), unused, int(floored.sum()), int(capped.sum()))
 
 
 def left_out_notes(remarks: list[Remarks], n_series: int) -> list[str]:
@@ -63,14 +62,20 @@ def shock_notes(remarks: list[Remarks]) -> list[str]:
     return [text] if shocks else []
 
 
-def floor_notes(remarks: list[Remarks], only_doubted: bool = False) -> list[str]:
-    """Word how many series met a floor that the user did not ask for."""
-    floored = sum(r.doubted if only_doubted else r.floored for r in remarks)
-    text = (
-        f"The intervals of {count(floored, 'series')} stop at 0, taken as a floor from the values "
-        "so far. If they can go negative, use --lower none (lower=None in Python)."
-    )
-    return [text] if floored else []
+def bound_notes(remarks: list[Remarks]) -> list[str]:
+    """Word how many series met a floor or a ceiling that the user did not ask for."""
+    notes = []
+    if floored := sum(r.floored for r in remarks):
+        notes.append(
+            f"The intervals of {count(floored, 'series')} stop at 0, taken as a floor from the "
+            "values so far. If they can go negative, use --lower none (lower=None in Python)."
+        )
+    if capped := sum(r.capped for r in remarks):
+        notes.append(
+            f"The intervals of {count(capped, 'series')} stop at 100%, taken as the ceiling of a "
+            "share. If they can pass it, use --upper none (upper=None in Python)."
+        )
+    return notes
 
 
 def warn_left_out(remarks: list[Remarks], n_series: int) -> None:

@@ -98,7 +98,6 @@ class Predictor:
         failures |= {s: self.unplanned[s] for s in self.unplanned.keys() & batch.series.tolist()}
 
         columns = np.array(values)
-        lowest = None if total_by else np.fmin.reduce(columns, axis=(0, 1))
         kept = spans.real & ~np.isin(batch.series, list(failures))[:, None]
         stamped = spans.stops - 1 if total_by == "cumulative" else spans.starts
         return Part(
@@ -106,7 +105,7 @@ class Predictor:
             positions=(batch.stops[:, None] + stamped)[kept],
             values=columns.reshape(*columns.shape[:2], -1).compress(kept.ravel(), axis=2),
             failures=failures,
-            remarks=Remarks.of(fitted, batch, lowest),
+            remarks=Remarks.of(fitted, batch, None if total_by else columns),
             counts=counts,
             windows=batch.series,
             steps=np.array(steps) if steps else None,

@@ -131,7 +131,9 @@ def load_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
         # Statistics offices print "..." for periods not yet published.
         padded = table.was_wide or (table.from_text and table.frame[roles.target][-1] == "...")
         panel = to_panel(rows, [roles.target, *roles.regressors], given, options, padded, notes)
-    panel = replace(panel, labels=labels)
+    cells = table.frame[roles.target]
+    signed = cells.dtype == pl.String and cells.str.contains("%", literal=True).any()
+    panel = replace(panel, labels=labels, percent=signed or "%" in roles.target)
     notes.tell(*remarks(panel, table, roles))
     blank = [key.name for key in rows.keys if key.dtype == pl.String and BLANK_ID in key]
     if blank:

@@ -52,8 +52,8 @@ class Recipe(Stored, ABC):
     lower : number, "auto" or None
         A floor for the forecasts, their intervals and their paths. "auto" is 0 for a series that
         was never negative, unless its values show that zero is no limit.
-    upper : number, optional
-        A ceiling for them.
+    upper : number, "auto" or None
+        A ceiling for them. "auto" is 100 for a share: values from 0 to 100, written with %.
     """
 
     name: ClassVar[str]  # as on the command line
@@ -82,7 +82,7 @@ class Recipe(Stored, ABC):
     curves: bool = False
     terms: Sequence[Term] = ()
     lower: float | Literal["auto"] | None = None
-    upper: float | None = None
+    upper: float | Literal["auto"] | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.season_length, list | tuple):
@@ -111,10 +111,9 @@ class Recipe(Stored, ABC):
             )
 
     def _check_bounds(self) -> None:
-        if not (_is_number(self.lower) or self.lower in (None, "auto")):
-            raise InputError(f"lower is {self.lower!r}; it must be a number, 'auto' or None.")
-        if not (_is_number(self.upper) or self.upper is None):
-            raise InputError(f"upper is {self.upper!r}; it must be a number.")
+        for name, bound in (("lower", self.lower), ("upper", self.upper)):
+            if not (_is_number(bound) or bound in (None, "auto")):
+                raise InputError(f"{name} is {bound!r}; it must be a number, 'auto' or None.")
         if _is_number(self.lower) and _is_number(self.upper) and self.lower >= self.upper:
             raise InputError(f"lower is {self.lower}; it must be below upper, {self.upper}.")
 

@@ -83,7 +83,7 @@ def command(
     source: Source, output: Output, model: Model | None, threads: int | None, **asked: Any
 ) -> Exit:
     """Forecast each series of FILE, with intervals. FILE holds data, or a saved model."""
-    from steadycast.forecasting.notes import floor_notes, left_out_notes, shock_notes
+    from steadycast.forecasting.notes import bound_notes, left_out_notes, shock_notes
     from steadycast.forecasting.predict import predict
     from steadycast.forecasting.request import Request
     from steadycast.models.choice import chosen
@@ -110,7 +110,7 @@ def command(
 
     remarks = forecasts.remarks
     notes = left_out_notes(remarks, len(forecasts.panel)) + shock_notes(remarks)
-    notes += floor_notes(remarks) + forecasts.notes
+    notes += bound_notes(remarks) + forecasts.notes
 
     def sheets() -> dict[str, Sheet]:
         from steadycast.forecasting.sheets import plan_sheets

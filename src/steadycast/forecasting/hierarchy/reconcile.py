@@ -34,7 +34,7 @@ class Limits(NamedTuple):
     @classmethod
     def of(cls, model: Recipe, panel: Panel) -> Limits:
         """Take the model's bounds, or else a floor of 0 where the data has one."""
-        upper = np.full(len(panel), np.inf if model.upper is None else model.upper, dtype=float)
+        upper = np.full(len(panel), model.upper if isinstance(model.upper, Real) else np.inf, float)
         if isinstance(model.lower, Real):
             return cls(np.full(len(panel), float(model.lower)), upper)
         floored = (run_sums(panel.values < 0, panel.offsets) == 0) | panel.transactions

@@ -69,6 +69,7 @@ class AutoETS(Model):
     longest_season: ClassVar[float] = 24
 
     lower: float | Literal["auto"] | None = "auto"
+    upper: float | Literal["auto"] | None = "auto"
     error: str | None = None
     trend: str | None = None
     season: str | None = None

@@ -67,6 +67,7 @@ class Blend(Model):
     curves: bool = field(default=True, kw_only=True)
     transform: Scale = field(default="auto", kw_only=True)
     lower: float | Literal["auto"] | None = field(default="auto", kw_only=True)
+    upper: float | Literal["auto"] | None = field(default="auto", kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

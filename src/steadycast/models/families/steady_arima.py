@@ -77,6 +77,7 @@ class SteadyARIMA(ArimaFamily):
     calendar: bool = True
     transform: Scale = "auto"
     lower: float | Literal["auto"] | None = "auto"
+    upper: float | Literal["auto"] | None = "auto"
     select_regressors: bool = True
     max_p: int = 5
     max_q: int = 5

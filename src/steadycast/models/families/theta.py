@@ -83,6 +83,7 @@ class Theta(Model):
     longest_season: ClassVar[float] = 24
 
     lower: float | Literal["auto"] | None = "auto"
+    upper: float | Literal["auto"] | None = "auto"
     theta: float | None = None
 
     def __post_init__(self) -> None:
