@@ -7,7 +7,7 @@ from arima_worlds import arima, frame
 from numpy.testing import assert_allclose
 
 import steadycast as sc
-from steadycast.forecasting.notes import Remarks, floor_notes
+from steadycast.cli.main import run
 
 FLOORED = [sc.SteadyARIMA, sc.AutoETS, sc.Theta]
 
@@ -45,11 +45,11 @@ def test_the_floor_leaves_means_and_paths_unbiased(family):
 
 def test_a_distribution_above_the_floor_is_left_alone():
     fit = sc.SteadyARIMA().fit(rare_sales(np.random.default_rng(1)))
-    run, scores = fit.fitted.run(fit.batch, 4), np.linspace(-5, 5, 23)
+    scores = np.linspace(-5, 5, 23)
 
-    once = run.distribution.marginals
+    once = distribution(fit, 4).marginals
 
-    assert np.array_equal(run.bounded(once).at(scores), once.at(scores))
+    assert np.array_equal(fit.fitted.bounds.apply(once, fit.batch).at(scores), once.at(scores))
 
 
 def floors(series):
@@ -77,27 +77,69 @@ def test_a_negative_value_lifts_the_floor_of_a_frozen_fit():
         assert (fits.update(later).forecast(2)["lo_95"].min() < 0) == lifted
 
 
-def test_a_floor_that_cuts_an_interval_is_noted():
-    rng = np.random.default_rng(4)
+@pytest.mark.parametrize(
+    ("y", "warns"),
+    [
+        (rare_sales(np.random.default_rng(4)), False),
+        ([5.2, 3.1, 4.4, 1.9, 2.6, 0.8, 1.3, 0.4], True),
+        ([7, 4, 5, 2, 3, 0, 2, 1, 4, 2, 3, 1, 2, 1], True),
+    ],
+)
+def test_python_and_the_command_line_warn_of_a_floor_alike(y, warns, recwarn, capsys, tmp_path):
+    pl.DataFrame({"ds": range(len(y)), "y": y}).write_csv(path := tmp_path / "y.csv")
 
-    def notes(y):
-        fit = sc.SteadyARIMA().fit(y)
-        lowest = distribution(fit, 3).interval(95)[0]
-        return floor_notes([Remarks.of(fit.fitted, fit.batch, lowest)])
+    sc.forecast(path, 3)
+    said = " ".join(str(each.message) for each in recwarn)
+    run(["forecast", str(path), "--horizon", "3"])
 
-    assert "lower=None" in notes(rare_sales(rng))[0]
-    assert notes(100 + rng.normal(size=50)) == []
-
-
-def test_python_warns_of_a_floor_only_where_zero_may_be_no_limit(recwarn):
-    sc.forecast(rare_sales(np.random.default_rng(4)), 3)
-    assert not recwarn
-
-    with pytest.warns(sc.LeftOutWarning, match="lower=None"):
-        sc.forecast([5.2, 3.1, 4.4, 1.9, 2.6, 0.8, 1.3, 0.4], 3)
+    assert ("lower=None" in said) == ("lower=None" in capsys.readouterr().err) == warns
 
 
-@pytest.mark.parametrize("settings", [{"lower": "none"}, {"upper": "auto"}, {"transform": -0.5}])
+def test_one_zero_is_no_floor_for_a_temperature_but_stays_one_for_takings():
+    rng = np.random.default_rng(5)
+    wave = 8 * np.cos(np.arange(300) * np.pi / 340)
+    days = [wave + 1.5 * arima(rng, 300, [0.7]) for _ in range(30)]
+    takings = rng.normal(100, 10, (30, 300)) * (np.arange(300) != 100)
+
+    assert np.isnan(floors([(y - y.min()).round(1) for y in days])).mean() >= 0.9
+    assert (floors(list(takings)) == 0).all()
+
+
+@pytest.mark.parametrize("model", [sc.Blend(), sc.SteadyARIMA(), sc.SteadyARIMA(transform=None)])
+def test_a_rate_that_has_kept_away_from_zero_is_not_forecast_to_reach_it(model):
+    rng = np.random.default_rng(6)
+    changes = [0.15 * arima(rng, 240, [0.85, 0.13], [-0.3]) for _ in range(20)]
+    rates = [3.5 + 1.5 * np.abs(y - y[-1]) for y in changes]
+
+    table = sc.forecast(frame(rates), 60, model)
+
+    assert table["lo_80"].min() > 0.5 and table["lo_95"].min() > 0
+
+
+def shares(values):
+    return pl.DataFrame({"ds": range(len(values)), "y": [f"{x:.1f}%" for x in values]})
+
+
+@pytest.mark.parametrize("family", [*FLOORED, sc.Blend])
+def test_a_share_stops_at_100_unless_told_otherwise(family):
+    data = shares(np.linspace(40, 97, 40) + np.random.default_rng(7).normal(0, 0.3, 40))
+
+    with pytest.warns(sc.LeftOutWarning, match="upper=None"):
+        table = sc.forecast(data, 24, family())
+
+    assert table["hi_95"].max() == 100 and 97 < table["forecast"][-1] <= 100
+    assert sc.forecast(data, 24, family(upper=None))["forecast"][-1] > 105
+
+
+def test_a_value_above_100_lifts_the_ceiling_of_a_frozen_fit():
+    data = shares(np.linspace(40, 101, 41))
+
+    fits = sc.fit(data[:40], sc.SteadyARIMA()).update(data[40:])
+
+    assert fits.forecast(5)["forecast"][-1] > 105
+
+
+@pytest.mark.parametrize("settings", [{"lower": "none"}, {"upper": "none"}, {"transform": -0.5}])
 def test_a_bound_or_a_power_that_means_nothing_is_refused(settings):
     with pytest.raises(sc.InputError, match=next(iter(settings))):
         sc.Theta(**settings)

@@ -61,6 +61,19 @@ class Normal(Marginals):
 
 
 @dataclass(frozen=True)
+class SplitNormal(Marginals):
+    """Two halves of Gaussians, with a standard deviation below the median and one above it."""
+
+    centre: Floats
+    below: Floats
+    above: Floats
+
+    def at(self, scores: Floats) -> Floats:
+        sd = np.where(scores > 0, self.above[:, :, None], self.below[:, :, None])
+        return self.centre[:, :, None] + np.where(scores == 0, 0.0, sd * scores)
+
+
+@dataclass(frozen=True)
 class Tabulated(Marginals):
     """Known at two or more rising scores, and straight between and beyond them."""
 

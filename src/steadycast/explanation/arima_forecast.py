@@ -26,7 +26,6 @@ from steadycast.explanation.roots import (
     stationary_roots,
     unit_roots,
 )
-from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.polynomials import expand
 
@@ -68,12 +67,6 @@ class Split(NamedTuple):
         return np.where(self.present[:, :, None], paths, np.nan)
 
 
-def mean_line(dynamics: ArimaDynamics, windows: Ints, rows: Ints) -> Floats:
-    """Return the mean or the drift of these windows at these rows, counted from their starts."""
-    constant = dynamics.block(CONSTANT)[windows, 0]
-    return constant * np.where(dynamics.forms[windows, :2].any(axis=-1), rows, 1)
-
-
 def split_forecasts(
     dynamics: ArimaDynamics, core: Batch, ok: Bools, thresholds: Thresholds
 ) -> Iterator[Split]:
@@ -81,7 +74,7 @@ def split_forecasts(
     groups = list(shapes_of(dynamics, core.season, ok))
     steps = max((shape.size for shape, _ in groups), default=0)
     ahead = core.lengths[:, None] + np.arange(steps)
-    line = mean_line(dynamics, np.arange(len(core))[:, None], ahead)
+    line = dynamics.line(core, np.arange(len(core))[:, None], ahead)
     forecasts = dynamics.project(core, steps).mean - line
     psi = dynamics.psi(steps + _EXTRA_STEPS)
     starts = core.offsets[:-1]

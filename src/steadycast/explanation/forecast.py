@@ -4,7 +4,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats
 from steadycast.core.forecaster import Can
-from steadycast.explanation.arima_forecast import mean_line, split_forecasts
+from steadycast.explanation.arima_forecast import split_forecasts
 from steadycast.explanation.blend import blended_parts
 from steadycast.explanation.parts import Parts, add_known
 from steadycast.explanation.pipeline import Settings, regression_parts
@@ -81,7 +81,7 @@ def _arima_paths(
         paths[unsplit] = np.nan
         paths[unsplit, TREND] = dynamics.project(run.core, horizon).mean[unsplit]
     rows = run.core.lengths[:, None] + np.arange(horizon)
-    line = mean_line(dynamics, np.arange(count)[:, None], rows)
+    line = dynamics.line(run.core, np.arange(count)[:, None], rows)
     line[(dynamics.orders[:, CONSTANT] == 0) | unsplit] = np.nan
     paths[:, TREND] = add_known(paths[:, TREND], line)
     named = {name: paths[:, i] for i, name in enumerate(ROOT_PARTS)}

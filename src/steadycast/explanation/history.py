@@ -8,7 +8,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Ints, groups_of, run_sums
 from steadycast.core.forecaster import Can
-from steadycast.explanation.arima_forecast import mean_line, split_forecasts
+from steadycast.explanation.arima_forecast import split_forecasts
 from steadycast.explanation.blend import blended_parts
 from steadycast.explanation.canonical import Canonical, decompose
 from steadycast.explanation.extraction import extract
@@ -123,7 +123,7 @@ def _arima_parts(
     run: Run, dynamics: ArimaDynamics, parts: Parts, settings: Settings
 ) -> tuple[Parts, Missing]:
     core, owners = run.core, parts.windows
-    line = mean_line(dynamics, owners, core.positions - core.starts[owners])
+    line = dynamics.line_of(core)
     guessed = without_gaps(replace(core, y=core.y - line)).y
     paths = np.full((len(ROOT_PARTS), len(owners)), np.nan)
     missing: Missing = {}

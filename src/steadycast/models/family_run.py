@@ -16,6 +16,7 @@ from steadycast.models.stages.chances import Jump, with_and_without
 from steadycast.models.stages.mixtures import Altered, Patched, Spiked, Tailed, mix, score_of
 from steadycast.models.stages.shocks import Shocks
 from steadycast.models.stages.stops import chance_of_selling, with_stops
+from steadycast.models.stages.transforms import restrained
 
 if TYPE_CHECKING:
     from steadycast.models.family_fit import FamilyFit
@@ -85,6 +86,9 @@ class FamilyRun(Run):
         marginals = self.shape or Normal(self.mean, self.sd)
         if not (applied := self.fitted.transform.applied).any():
             return marginals
+        if isinstance(marginals, Normal) and self.fitted.model.transform == "auto":
+            scaled = restrained(marginals, self.fitted.transform, self._knee)
+            return Altered(marginals, Mapped(scaled, self.to_units), applied[:, None])
         return Altered(marginals, Mapped(marginals, self.to_units), applied[:, None])
 
     def with_shocks(self, marginals: Marginals) -> Marginals:

@@ -20,6 +20,7 @@ from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.arima.grounds import why_differenced
 from steadycast.models.fitted import Fitted
 from steadycast.models.inference import Coefficients, infer, textbook_errors
 from steadycast.models.inputs import require_use, steps_needed
@@ -190,6 +191,8 @@ class Fit:
             shares = [f"{name} {percent(weight[0])}" for name, weight, _ in members if weight[0]]
             lines.append(f"A blend of {listing(shares, len(shares))}.")
             lines.append(f"The orders, lag coefficients and criteria are those of {members[0][0]}.")
+        if isinstance(dynamics := self.fitted.parametric.dynamics, ArimaDynamics):
+            lines += why_differenced(dynamics)
         if len(self._inferred.term):
             lines += _coefficient_lines(self._inferred)
         if not math.isnan(self.sigma2):

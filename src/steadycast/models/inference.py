@@ -9,6 +9,7 @@ from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.kernels.arma import REGRESSORS
 from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.arima.spurious import least_errors
 from steadycast.models.family_fit import FamilyFit
 from steadycast.models.fitted import Fitted
 from steadycast.models.recipe import Recipe
@@ -60,7 +61,7 @@ def infer(whole_fit: Fitted, batch: Batch) -> Coefficients:
     )
     if dynamics is not None:
         found = _spreads(fitted, dynamics, regressed)
-        spreads[:, :, slopes] = found[:, :, dynamics.blocks[REGRESSORS] :]
+        spreads[:, :, slopes] = found[:, :, dynamics.blocks[REGRESSORS] : -1]
         if dynamics is fitted.dynamics:
             own = [list(dynamics.named(each).values()) for each in found]
             spreads[:, :, : slopes.start] = np.transpose(own, (0, 2, 1))
@@ -68,7 +69,7 @@ def infer(whole_fit: Fitted, batch: Batch) -> Coefficients:
         if len(windows := np.flatnonzero(left_out.any(axis=1))):
             part, out = regressed.take(windows), left_out[windows]
             whole = _with_columns(fitted.model, dynamics.take(windows), part, out)
-            found = _spreads(fitted.take(windows), whole, part)[:, :, whole.blocks[REGRESSORS] :]
+            found = _spreads(fitted.take(windows), whole, part)[:, :, whole.blocks[REGRESSORS] : -1]
             would_be = np.where((whole.failure == "")[:, None], whole.slopes(), np.nan)
             estimates[:, slopes][left_out] = would_be[out]
             spreads[:, :, slopes][:, left_out] = found[:, out]
@@ -113,9 +114,11 @@ def _spreads(fitted: FamilyFit, dynamics: ArimaDynamics, regressed: Batch) -> Fl
         if starts.any()
     ]
     se, freedom = sandwich(dynamics, regressed, sizes, steps)
+    named = se[:, dynamics.blocks[REGRESSORS] :][:, : len(fitted.design.regressors)]
+    np.maximum(named, np.nan_to_num(least_errors(dynamics, regressed, named.shape[1])), out=named)
     if (priors := fitted.design.priors) is not None:
         # A calendar effect is shrunk towards its prior, which is all there is for one never seen.
-        slopes, shrunk = slice(dynamics.blocks[REGRESSORS], None), np.isfinite(priors.spreads)
+        slopes, shrunk = slice(dynamics.blocks[REGRESSORS], -1), np.isfinite(priors.spreads)
         with np.errstate(divide="ignore"):
             precision = np.nan_to_num(se[:, slopes] ** -2.0) + priors.spreads**-2.0
         se[:, slopes][shrunk] = precision[shrunk] ** -0.5

@@ -29,11 +29,12 @@ Variant = tuple[Floats, Floats]
 def sandwich(
     dynamics: ArimaDynamics, batch: Batch, shocks: Floats, steps: list[Floats]
 ) -> tuple[Floats, Floats]:
-    """Return standard errors and their degrees of freedom, both laid out like `dynamics.coef`.
+    """Return standard errors and their degrees of freedom, like a `timed` model's `coef`.
 
     `shocks` holds the size of each shock that was taken out before the fit, at its row. Each of
     `steps` is the column of a level shift whose size was estimated then.
     """
+    dynamics, batch = dynamics.timed(batch)
     wanted = np.flatnonzero(dynamics.estimated.any(axis=0))
     q, errors, used = _jacobian(dynamics, batch, wanted, steps)
     triangles = np.zeros((len(batch), len(q), len(q)))
@@ -105,8 +106,8 @@ def _constant_column(dynamics: ArimaDynamics, batch: Batch) -> Floats:
 
 def _rest(dynamics: ArimaDynamics, batch: Batch) -> Floats:
     """Return the series less its mean or drift and its regression."""
-    line = batch.spread(dynamics.block(CONSTANT)[:, 0]) * _constant_column(dynamics, batch)
-    return batch.y - line - effect(dynamics.carry(batch), dynamics.slopes(), batch.lengths)
+    explained = effect(dynamics.carry(batch), dynamics.slopes(), batch.lengths)
+    return batch.y - dynamics.line_of(batch) - explained
 
 
 def _innovations(

@@ -1,15 +1,31 @@
 """The tests that say how often to difference each window."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_rms
+from steadycast.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    offsets_of,
+    places,
+    ranges,
+    run_means,
+    run_rms,
+    run_sums,
+)
 from steadycast.core.batch import Batch
 from steadycast.kernels.seasonality import WORK_ROWS, seasonal_strength
 from steadycast.kernels.unit_roots import kpss
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.models.stages.regression import effect, least_squares
 
-KPSS_5_PERCENT = 0.463
+KPSS_5_PERCENT, KPSS_ABOUT_A_LINE = 0.463, 0.146  # the 5% points, about a mean and about a line
+# Dickey and Fuller's 1% point about a line. The test is too sure of a short series, and of a
+# wandering level in noise, so a trend needs more.
+DICKEY_FULLER_1_PERCENT, CLEAR_RETURN = -3.96, -5.0
 STRONG_SEASON = 0.64  # Wang, Smith and Hyndman's measure, at the threshold of R's `nsdiffs`
 # Forecasts reach across many days or weeks. A difference on top of such a seasonal one would carry
 # the last few cycles' slope through all of them.
@@ -68,21 +84,76 @@ def early_strength(batch: Batch) -> Floats:
     return 1 - np.maximum(1 - agreement, 0) ** evidence
 
 
+class Lines(NamedTuple):
+    """Each window's least squares line in time."""
+
+    slope: Floats
+    gain: Floats  # the slope's squared t statistic, allowing for AR(1) errors
+    dickey_fuller: Floats  # of the errors
+
+
+def fit_lines(tested: Batch) -> Lines:
+    """Fit a line to each window, and test whether the values keep coming back to it."""
+    n, offsets = tested.lengths, tested.offsets
+    time = places(n) - tested.spread((n - 1) / 2)
+    centred, squares = tested.y - tested.spread(run_means(tested.y, offsets)), n * (n**2 - 1.0) / 12
+    with np.errstate(divide="ignore", invalid="ignore"):
+        slope = run_sums(time * centred, offsets) / squares
+        pull, variance, t = _reversion(tested, centred - tested.spread(slope) * time)
+        return Lines(slope, (slope * pull) ** 2 * squares / variance, t)
+
+
+def detrended(batch: Batch, slopes: Floats) -> Batch:
+    """Return each window less this rise in each period of its series. NaN is none."""
+    if np.isnan(slopes).all():
+        return batch
+    return replace(batch, y=batch.y - batch.spread(np.nan_to_num(slopes)) * batch.positions)
+
+
+def kpss_about_lines(tested: Batch, slopes: Floats) -> Floats:
+    """Return the statistic about lines of these slopes, scaled to the 5% point about a mean."""
+    statistics = kpss_statistics(detrended(tested, slopes), np.zeros_like(tested.season), 0)
+    return statistics[:, 0] * (KPSS_5_PERCENT / KPSS_ABOUT_A_LINE)
+
+
+def dickey_fuller(batch: Batch, values: Floats) -> Floats:
+    """Return the t statistic against a unit root (Dickey and Fuller 1979), about the mean."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return _reversion(batch, values - batch.spread(run_means(values, batch.offsets)))[2]
+
+
+def _reversion(batch: Batch, errors: Floats) -> tuple[Floats, Floats, Floats]:
+    """Regress changes on the error before. Return the slope, the variance left, and the t."""
+    before = batch.earlier(errors, 1)
+    known = ~np.isnan(changes := errors - before)
+    before, changes = np.where(known, before, 0.0), np.where(known, changes, 0.0)
+    n, xx, xy, yy = (
+        run_sums(a, batch.offsets) for a in (known, before**2, before * changes, changes**2)
+    )
+    slope = xy / xx
+    variance = (yy - slope * xy) / (n - 2)
+    return slope, variance, slope * np.sqrt(xx / variance)
+
+
 def has_levelled_off(tested: Batch) -> Bools:
     """Tell which windows have come a long way and then all but stood still, as on a plateau.
 
-    The last third is compared with the opening, in spans of whole seasons if there is room.
+    The last half is compared with the opening, in spans of whole seasons if there is room.
     """
     n, season, stops = tested.lengths, tested.season, tested.offsets[1:]
     span = np.maximum(np.where(n >= 6 * season, n // 6 // season * season, n // 6), 1)
-    starts = tested.offsets[:-1], np.maximum(stops - 2 * span, 0), stops - span
+    starts = tested.offsets[:-1], *np.maximum(stops - np.outer([3, 2, 1], span), 0)
     blocks, offsets = [tested.y[ranges(start, span)] for start in starts], offsets_of(span)
-    first, before, last = (run_means(block, offsets) for block in blocks)
-    spread = run_rms(blocks[2] - np.repeat(last, span), offsets)
-    spread = np.minimum(spread, run_rms(blocks[2] - blocks[1], offsets))  # without any season
+    first, earlier, before, last = (run_means(block, offsets) for block in blocks)
+    spread = run_rms(blocks[3] - np.repeat(last, span), offsets)
+    spread = np.minimum(spread, run_rms(blocks[3] - blocks[2], offsets))  # without any season
     travel = np.abs(last - first)
     far = (travel > _FAR * spread) & (travel > _MOVED * np.maximum(abs(first), abs(last)))
-    still = (last - before) * np.sign(last - first) * (n - span) < _STILL * travel * span
+    gain, previous = np.sign(last - first) * [last - before, before - earlier]
+    # Growth that has long been slowing is expected to slow again by the same ratio.
+    slowing = (gain > 0) & (gain < previous) & (span >= 2 * _SHORTEST_SPAN)
+    gain *= np.divide(gain, previous, out=np.ones(len(n)), where=slowing)
+    still = gain * (n - span) < _STILL * travel * span
     return (span >= _SHORTEST_SPAN) & far & still
 
 
@@ -119,7 +190,8 @@ def coarse_kpss(tested: Batch) -> Floats:
 def unevenness(tested: Batch) -> Floats:
     """Return the squared variation of the changes' variance over a long window's quarters.
 
-    It is 0 for a steady variance, and about 1 where a third of the window is 3 times as noisy.
+    It is 0 for a steady variance, about 1 where a third of the window is 3 times as noisy, and 3
+    where all of it lies in one quarter.
     """
     squares = (tested.y - tested.earlier(tested.y, 1)) ** 2
     edges = tested.offsets[:-1, None] + tested.lengths[:, None] * np.arange(4) // 4

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Ints, places
 from steadycast.core.batch import Batch
 from steadycast.core.limits import MAX_SEASON_LENGTH
 from steadycast.core.soundness import check_array, require
@@ -47,6 +47,9 @@ class ArimaDynamics(Dynamics):
     fixed: Bools  # like coef
     blocks: tuple[int, ...]  # where each of the six blocks starts, and the width
     equation: bool  # regressors enter the difference equation, so their effects carry over
+    # Without differences, the mean's rise each period from the series' first row; NaN for none.
+    trend: Floats
+    grounds: Floats | None = None  # of a search's differences: see `grounds.py`
 
     @property
     def n_lag_params(self) -> Ints:
@@ -87,6 +90,35 @@ class ArimaDynamics(Dynamics):
             blocks=(*self.blocks[:-1], len(own)),
         )
 
+    def timed(self, batch: Batch) -> tuple[Self, Batch]:
+        """Return the same models and batch, with the trend as one more regression column."""
+        used = ~np.isnan(self.trend)
+        x = np.column_stack([batch.x, batch.positions * batch.spread(used)])
+        return replace(
+            self,
+            coef=np.column_stack([self.coef, np.nan_to_num(self.trend)]),
+            estimated=np.column_stack([self.estimated, used]),
+            fixed=np.column_stack([self.fixed, np.zeros_like(used)]),
+            blocks=(*self.blocks[:-1], self.blocks[-1] + 1),
+            trend=np.full(len(used), np.nan),
+        ), batch.with_columns(x, (*batch.names, "drift"))
+
+    def untimed(self) -> Self:
+        """Undo `timed`."""
+        slopes = self.slopes()
+        others = np.arange(slopes.shape[1]) < slopes.shape[1] - 1
+        return replace(self.keeping(others), trend=slopes[:, -1].copy())
+
+    def line(self, batch: Batch, windows: Ints, rows: Ints) -> Floats:
+        """Return the mean, drift or trend of these windows at rows counted from their starts."""
+        differenced = self.forms[windows, :2].any(axis=-1)
+        constant = self.block(CONSTANT)[windows, 0] * np.where(differenced, rows, 1)
+        return constant + np.nan_to_num(self.trend[windows]) * (batch.starts[windows] + rows)
+
+    def line_of(self, batch: Batch) -> Floats:
+        """Return `line` at every row of the batch."""
+        return self.line(batch, batch.spread(np.arange(len(batch))), places(batch.lengths))
+
     def _factor(self, kind: int) -> Floats:
         sign = -1.0 if kind in (AR, SAR) else 1.0
         used = self.block(kind)[:, : self.orders[:, kind].max()]
@@ -106,13 +138,15 @@ class ArimaDynamics(Dynamics):
         arma, kalman = filter_space(forms, self.orders, self.blocks[-1], rows)
         predicted = np.full(len(batch.y), np.nan)
         future = np.full((2, len(batch), horizon), np.nan)
-        blocks = np.array(self.blocks)
+        blocks, trend = np.array(self.blocks), np.nan_to_num(self.trend)
+        risen = batch.spread(trend) * batch.positions if trend.any() else 0.0
         project(
-            batch.y, batch.offsets, forms, self.orders, blocks, self.coef, arma, kalman,
+            batch.y - risen, batch.offsets, forms, self.orders, blocks, self.coef, arma, kalman,
             lane_array(rows), predicted, future,
         )  # fmt: skip
         raise_if_stopped()
-        return Projection(predicted, future[0], future[1] * np.sqrt(self.sigma2)[:, None])
+        mean = future[0] + trend[:, None] * (batch.stops[:, None] + np.arange(horizon))
+        return Projection(predicted + risen, mean, future[1] * np.sqrt(self.sigma2)[:, None])
 
     def psi(self, lags: int) -> Floats:
         denominator = self.ar_polynomial()
@@ -135,7 +169,7 @@ class ArimaDynamics(Dynamics):
         return columns.T + batch.spread(first / ar.sum(axis=1, keepdims=True))
 
     def named(self, values: Floats) -> dict[str, Floats]:
-        """Name the ARMA and constant entries of arrays like `coef`; NaN where a model lacks one."""
+        """Name the ARMA, constant and trend entries of a `timed` model's `coef`, or the like."""
         out = {
             f"{name}{i + 1}": np.where(
                 self.orders[:, kind] > i, values[:, self.blocks[kind] + i], np.nan
@@ -146,11 +180,12 @@ class ArimaDynamics(Dynamics):
         constant = np.where(self.orders[:, CONSTANT], values[:, self.blocks[CONSTANT]], np.nan)
         differenced = self.forms[:, :2].any(axis=1)
         out["intercept"] = np.where(differenced, np.nan, constant)
-        out["drift"] = np.where(differenced, constant, np.nan)
+        trend = np.where(np.isnan(self.trend), np.nan, values[:, -1])
+        out["drift"] = np.where(differenced, constant, trend)
         return out
 
     def coefficients(self) -> dict[str, Floats]:
-        return self.named(self.coef)
+        return self.named(np.column_stack([self.coef, self.trend]))
 
     def slopes(self) -> Floats:
         used = (self.estimated | self.fixed)[:, self.blocks[REGRESSORS] :]
@@ -159,8 +194,8 @@ class ArimaDynamics(Dynamics):
     def standard_errors(self, batch: Batch) -> dict[str, Floats]:
         from steadycast.models.arima.standard_errors import standard_errors
 
-        errors = standard_errors(self, batch)
-        slopes = errors[:, self.blocks[REGRESSORS] :].T
+        errors = standard_errors(*self.timed(batch))
+        slopes = errors[:, self.blocks[REGRESSORS] : -1].T
         return self.named(errors) | dict(zip(batch.names, slopes, strict=True))
 
     def check(self, columns: int) -> None:
@@ -169,6 +204,7 @@ class ArimaDynamics(Dynamics):
         check_array("blocks", widths[:CONSTANT], (CONSTANT,), 0, MAX_ORDER)
         for name in ("coef", "estimated", "fixed"):
             check_array(name, getattr(self, name), (n, self.blocks[-1]))
+        check_array("trend", self.trend, (n,))
         check_array("orders", self.orders, (n, REGRESSORS), 0, widths[:REGRESSORS])
         highest = (MAX_DIFFERENCES, MAX_DIFFERENCES, MAX_SEASON_LENGTH)
         check_array("forms", self.forms, (n, 3), (0, 0, 1), highest)
@@ -178,13 +214,15 @@ class ArimaDynamics(Dynamics):
         require("forms", seasonal_lags.max() <= 2 * MAX_LAG)
 
     def structure(self) -> list[str]:
-        rows = np.column_stack([self.orders, self.forms])
+        rows = np.column_stack([self.orders, self.forms, ~np.isnan(self.trend)])
         distinct, which = np.unique(rows, axis=0, return_inverse=True)
         names = [_name(*row) for row in distinct.tolist()]
         return [names[i] for i in which.tolist()]
 
 
-def _name(p: int, q: int, sp: int, sq: int, constant: int, d: int, sd: int, season: int) -> str:
+def _name(
+    p: int, q: int, sp: int, sq: int, constant: int, d: int, sd: int, season: int, trend: int
+) -> str:
     seasonal = f"({sp},{sd},{sq})[{season}]" if sp or sd or sq else ""
     suffix = "" if not constant else " with drift" if d or sd else " with mean"
-    return f"ARIMA({p},{d},{q}){seasonal}{suffix}"
+    return f"ARIMA({p},{d},{q}){seasonal}{suffix}{' and drift' * trend}"

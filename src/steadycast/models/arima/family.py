@@ -36,7 +36,7 @@ class ArimaFamily(Model):
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> ArimaDynamics:
         def fit(rest: Batch, columns: Bools) -> ArimaDynamics:
             if isinstance(like, ArimaDynamics):
-                return self.refit(rest, like.keeping(columns)).dynamics
+                return self.refit(rest, like.keeping(columns)).on_grounds(like.grounds).dynamics
             return self.find(rest).dynamics
 
         if self.regression == "equation":  # There a slope means nothing without the AR part.

@@ -80,6 +80,20 @@ class Found(Rows):
         correction = dynamics.n_used / np.maximum(dynamics.n_used - dynamics.n_params, 1)
         return inverse[:, 1:, 1:] * correction[:, None, None]
 
+    def untimed(self) -> "Found":
+        """Undo `ArimaDynamics.timed`. The other coefficients keep their doubt about the trend."""
+        shared, own = self.curvature[:, :-1, -1:], self.curvature[:, -1:, -1:]
+        lost = shared * shared.transpose(0, 2, 1) / np.where(own > 0, own, np.inf)
+        return replace(
+            self,
+            dynamics=self.dynamics.untimed(),
+            gradient=self.gradient[:, :-1],
+            curvature=self.curvature[:, :-1, :-1] - lost,
+        )
+
+    def on_grounds(self, grounds: Floats | None) -> "Found":
+        return replace(self, dynamics=replace(self.dynamics, grounds=grounds))
+
     def t_squares(self) -> Floats:
         """Return (windows, columns) squared t statistics; NaN where there is no estimate."""
         return self.dynamics.slopes() ** 2 / self.slope_covariance().diagonal(0, 1, 2)
@@ -211,6 +225,7 @@ def _read(task: Task, plan: Plan) -> Found:
         fixed=plan.fixed,
         blocks=plan.blocks,
         equation=plan.equation,
+        trend=np.full(len(totals), np.nan),
     )
     return Found(
         dynamics=dynamics, score=totals[:, SCORE], gradient=task.gradient, curvature=task.curvature
@@ -221,6 +236,9 @@ def refit(
     batch: Batch, like: ArimaDynamics, settle: Ints | int = 0, tolerance: float = FINAL
 ) -> Found:
     """Estimate the coefficients of `like` again. A window for which it has no fit gets none."""
+    if not np.isnan(like.trend).all():
+        like, batch = like.timed(batch)
+        return refit(batch, like, settle, tolerance).untimed()
     plan = plan_like(batch, like)
     plan.forms[:, SETTLE] = settle
     # No likelihood is left after skipping every row.

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Ints
+from steadycast.arrays import Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.kernels.arma import CONSTANT
@@ -16,6 +16,7 @@ from steadycast.models.arima import differencing
 from steadycast.models.arima.automatic import MOVES, ROOT_MARGIN, automatic_plan, room_for
 from steadycast.models.arima.dynamics import MAX_DIFFERENCES, MAX_ORDER
 from steadycast.models.arima.family import ArimaFamily
+from steadycast.models.arima.grounds import LIKELIHOOD, SETTING, TESTS, grounds, lead
 from steadycast.models.arima.screening import search_orders
 from steadycast.models.arima.search import RANKED, Found, Plan, Route, better, refit
 from steadycast.settings import check_choice, check_count
@@ -92,27 +93,34 @@ class AutoARIMA(ArimaFamily):
     def find(self, batch: Batch) -> Found:
         tested = differencing.series_to_test(batch)
         seasonal_d = (batch.season > 1) * (self.max_D if self.D is None else self.D)
+        strength = np.full(len(batch), np.nan)
         if self.D is None and self.max_D:
             strength = differencing.strength_of_season(batch, tested)
             seasonal_d *= strength > differencing.STRONG_SEASON
         if self.d == "search":
-            return self._search_differences(batch, seasonal_d)
+            found, margin = self._search_differences(batch, seasonal_d)
+            return found.on_grounds(grounds(LIKELIHOOD, strength, margin=margin))
         if self.d is None:
             statistics = differencing.kpss_statistics(tested, seasonal_d, self.max_d)
             d = differencing.differences(statistics, batch.observed - seasonal_d * batch.season)
+            why = grounds(TESTS if self.max_d else SETTING, strength, statistics[:, 0])
         else:
-            d = np.full_like(seasonal_d, self.d)
-        return search_orders(batch, self._plan(batch, d, seasonal_d), self._route())
+            d, why = np.full_like(seasonal_d, self.d), grounds(SETTING, strength)
+        return search_orders(batch, self._plan(batch, d, seasonal_d), self._route()).on_grounds(why)
 
-    def _search_differences(self, batch: Batch, seasonal_d: Ints) -> Found:
-        """Compare each d on the rows that the highest one leaves, then refit on all rows."""
+    def _search_differences(self, batch: Batch, seasonal_d: Ints) -> tuple[Found, Floats]:
+        """Compare each d on the rows that the highest one leaves, then refit on all rows.
+
+        Also return how far apart the best scores with and without a difference are.
+        """
         most = np.clip(batch.observed - seasonal_d * batch.season - 4, 0, self.max_d)
         results = []
         for d in range(self.max_d + 1):
             plan = self._plan(batch, np.minimum(d, most), seasonal_d)
             plan.forms[:, SKIP] = most + seasonal_d * batch.season
             results.append(search_orders(batch, plan, self._route(), RANKED))
-        return refit(batch, reduce(better, results).dynamics)
+        scores = np.array([found.score for found in results])
+        return refit(batch, reduce(better, results).dynamics), lead(scores)
 
     def _route(self) -> Route:
         if self.search == "stepwise":

@@ -14,6 +14,14 @@ from steadycast.models.arima import differencing
 from steadycast.models.arima.automatic import MOVES, ROOT_MARGIN, automatic_plan, room_for
 from steadycast.models.arima.dynamics import MAX_ORDER, ArimaDynamics
 from steadycast.models.arima.family import ArimaFamily
+from steadycast.models.arima.grounds import (
+    LEVELLED_OFF,
+    LIKELIHOOD,
+    SHORT_CYCLE,
+    TESTS,
+    grounds,
+    lead,
+)
 from steadycast.models.arima.screening import search_orders
 from steadycast.models.arima.search import RANKED, Found, Plan, Route, better
 from steadycast.models.arima.selection import idle_regressors
@@ -33,6 +41,9 @@ _MIXED_PRICE = 4.0  # for each AR and MA pair, which can cancel and so come and 
 # Going without a difference pays this for each unit of KPSS above its 5% point, within limits.
 _KPSS_PRICE, _MOST_CREDIT, _MOST_DOUBT = 20.0, 3.0, 10.0
 _UNEVEN_CREDIT = 6.0
+_ONE_BURST = 2.0  # an unevenness that puts over 85% of the changes' variance in one quarter
+# A line is carried on for ever, and real ones bend, so it pays this many times the BIC price.
+_TREND_SHARE, _ROWS_FOR_TREND = 2.0, 30
 _CLEAR_PULL = 20.0  # rows * (1 - the sum of the AR coefficients): Dickey and Fuller's 1% point
 # A second difference needs this many rows, KPSS at its 2.5% point, and a margin if seasonal.
 _ROWS_FOR_TWO, _KPSS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 0.574, 8.0
@@ -114,7 +125,7 @@ class SteadyARIMA(ArimaFamily):
         return found.put(again, self._search(fewer, widths))
 
     def _search(self, batch: Batch, widths: tuple[int, ...]) -> Found:
-        """Search with one difference, and let no difference and two challenge the winner."""
+        """Search with one difference, and let a mean or a trend, and two, challenge the winner."""
         tested = differencing.series_to_test(batch)
         strength = differencing.strength_of_season(batch, tested)
         strength = np.maximum(strength, differencing.early_strength(batch))
@@ -129,14 +140,27 @@ class SteadyARIMA(ArimaFamily):
         level = differencing.has_levelled_off(tested) & ~plain
         open_ = ~plain & ~capped & ~level
         twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > _KPSS_FOR_TWO)
+        # A slope that has only just appeared, as at a launch, is no slope that wanders.
+        if twice.any():
+            twice[twice] = differencing.unevenness(tested.take(np.flatnonzero(twice))) < _ONE_BURST
         doubt = _doubt(kpss[:, 0], seasonal_d)
         # One late sale among zeros is no new level.
         mostly_zero = 2 * run_sums(batch.y == 0, batch.offsets) > batch.observed
         doubt[mostly_zero & (kpss[:, 0] < differencing.KPSS_5_PERCENT)] = -_MOST_DOUBT
+        # Where the values keep coming back to a sloping line, that line stands in for the mean.
+        lines, price = differencing.fit_lines(tested), _TREND_SHARE * np.log(np.maximum(rows, 2))
+        sloping = (lines.dickey_fuller < differencing.CLEAR_RETURN) & (lines.gain > price)
+        sloping &= open_ & (seasonal_d == 0) & (rows >= _ROWS_FOR_TREND) & ~mostly_zero
+        sloping &= self.regression == "errors"
+        trend = np.where(sloping, lines.slope, np.nan)
+        if len(windows := np.flatnonzero(sloping)):
+            about = differencing.kpss_about_lines(tested.take(windows), trend[windows])
+            doubt[windows] = _doubt(about, seasonal_d[windows]) + price[windows]
         most = _most_orders(tested, seasonal_d, level | (_is_sparse(batch) & ~plain))
 
-        def search(windows: Ints, d: Ints) -> Found:
+        def search(windows: Ints, d: Ints, slopes: Floats | None = None) -> Found:
             part = batch.take(windows)
+            part = part if slopes is None else differencing.detrended(part, slopes)
             plan = self._plan(part, d, seasonal_d[windows], widths)
             plan.forms[:, SKIP] = (usual + twice + seasonal_d * batch.season)[windows]
             plan.bounds[:, 1] = np.minimum(plan.bounds[:, 1], most[windows])
@@ -146,21 +170,29 @@ class SteadyARIMA(ArimaFamily):
             return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES), RANKED)
 
         found = search(np.arange(len(batch)), usual)
+        scores = np.where(np.arange(3)[:, None] == 1, found.score, np.inf)  # by d
         if len(windows := np.flatnonzero(open_)):
-            rival = search(windows, np.zeros_like(windows))
+            rival = search(windows, np.zeros_like(windows), trend[windows])
+            rival.dynamics.trend[:] = trend[windows]
             # Memory and a changing variance both make the test surer than it should be. That is
             # allowed for only where the series clearly reverts.
             pull = rival.dynamics.ar_polynomial().cumsum(axis=1)[:, -1] * rows[windows]
-            reverts = windows[(pull > _CLEAR_PULL) & (seasonal_d[windows] == 0)]
+            reverts = windows[(pull > _CLEAR_PULL) & (seasonal_d[windows] == 0) & ~sloping[windows]]
             if len(reverts := reverts[batch.lengths[reverts] >= differencing.LONG]):
                 doubt[reverts] = np.minimum(doubt[reverts], _lenient_doubt(tested.take(reverts)))
             rival.score[:] += doubt[windows]
+            scores[0, windows] = rival.score
             found = found.put(windows, better(found.take(windows), rival))
         if len(windows := np.flatnonzero(twice)):
             rival = search(windows, np.full_like(windows, 2))
             rival.score[:] += _SEASONAL_PRICE_OF_TWO * (batch.season[windows] > 1)
+            scores[2, windows] = rival.score
             found = found.put(windows, better(found.take(windows), rival))
-        return self.refit(batch, found.dynamics)
+        rule = np.select([plain, capped, level], [TESTS, SHORT_CYCLE, LEVELLED_OFF], LIKELIHOOD)
+        tests = kpss[:, 0], np.where(seasonal_d, np.nan, lines.dickey_fuller)
+        return self.refit(batch, found.dynamics).on_grounds(
+            grounds(rule, strength, *tests, lead(scores))
+        )
 
     def _plan(self, batch: Batch, d: Ints, seasonal_d: Ints, widths: tuple[int, ...]) -> Plan:
         plan = automatic_plan(batch, d, seasonal_d, widths, self.regression == "equation")

@@ -71,8 +71,10 @@ class Bounds(Rows):
         if np.isinf(floor).all() and np.isinf(ceiling).all():
             return marginals
         ends = marginals.at(NODES[[0, -1]])
-        lowered = marginals
-        if (cut := ends[:, :, 0] < floor).any():
+        lowered, cut = marginals, ends[:, :, 0] <= floor
+        clearance = _clearance(batch) if self.soft and cut.any() else np.zeros(len(batch))
+        cut &= (ends[:, :, 0] < floor) | (clearance > 0)[:, None]
+        if cut.any():
             windows, values = np.nonzero(cut)[0], marginals.at(NODES)
             centre = values[:, :, _MIDDLE]
             often = (
@@ -81,14 +83,13 @@ class Bounds(Rows):
             )
             most = np.where(often[windows], 0.0, _MOST_TRIMMED)
             trim, shift, knee = np.zeros((3, *cut.shape))
-            if self.soft:
-                knee[cut] = np.fmin(_clearance(batch)[windows], centre[cut] / 2).clip(min=0)
+            knee[cut] = np.fmin(clearance[windows], centre[cut] / 2).clip(min=0)
             trim[cut], shift[cut] = _corrections(values[cut] - floor[windows], knee[cut], most)
             lowered = Lowered(marginals, centre, trim, shift)
             if knee.any():
                 lowered = Mapped(lowered, lambda values: _cushioned(values, knee[:, :, None]))
         # Where the spread is unknown, the centre may still lie beyond a bound.
-        inside = (ends[:, :, 0] >= floor) & (ends[:, :, 1] <= ceiling)
+        inside = ~cut & (ends[:, :, 0] >= floor) & (ends[:, :, 1] <= ceiling)
         return Altered(marginals, Mapped(lowered, lambda values: self.clip(values, batch)), ~inside)
 
 
@@ -110,7 +111,7 @@ class Lowered(Marginals):
 def _cushioned(values: Floats, knee: Floats) -> Floats:
     """Bend the values under a positive `knee` into a hyperbola, which never reaches zero."""
     bent = (values < knee) & (knee > 0)
-    return np.divide(knee, 2 * knee - values, out=values.copy(), where=bent) * np.where(bent, knee, 1)
+    return np.divide(knee**2, 2 * knee - values, out=values.copy(), where=bent)
 
 
 def _corrections(heights: Floats, knee: Floats, most: Floats) -> tuple[Floats, Floats]:

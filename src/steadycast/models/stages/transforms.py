@@ -5,8 +5,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, offsets_of, ranges, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums
 from steadycast.core.batch import Batch
+from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Normal, SplitNormal
 from steadycast.core.rows import Rows
 from steadycast.models.stages.episodes import Episodes, ages
 
@@ -23,6 +24,8 @@ _ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom l
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
 _OUTLYING, _CAPPING_ROUNDS = 5.0, 5  # no change counts for more than this many times the mean
+_MOST_SKEW = 0.1  # how far a mean may rise above its median, unless it starts out farther
+_HALVINGS = 12
 _EXACT = 1e-12  # changes that vary less than this, relative to the level, differ only by rounding
 
 
@@ -93,6 +96,41 @@ class Transform(Rows):
             "log" if power == 0 else f"Box-Cox({power:.2g})" if power > 0 else ""
             for power in self.power.tolist()
         ]
+
+
+def restrained(normal: Normal, transform: Transform, knee: Floats) -> Marginals:
+    """Narrow the upper half of each step's distribution, as far as its mean would run away.
+
+    Undoing a log raises the mean above the median by half the variance. That is real for the noise
+    of one step. But the variance far ahead is doubt about the level, which is no reason to expect
+    growth. `knee` is that of `Transform.inverse_up_to`.
+    """
+    windows, steps = np.nonzero(transform.applied[:, None] & (normal.sd > 0))
+    own, knee = transform.take(windows), knee[windows]
+    centre, sd = normal.centre[windows, steps], normal.sd[windows, steps]
+    median, half = own.inverse_up_to(centre, knee), NODES > 0
+
+    def pull(cells: Ints, spread: Floats) -> Floats:
+        """Return what a half with this spread adds to the mean."""
+        z = centre[cells, None] + spread[:, None] * NODES[half]
+        gaps = own.take(cells).inverse_up_to(z, knee[cells]) - median[cells, None]
+        return (gaps * NODE_WEIGHTS[half]).sum(axis=1)
+
+    every, first = np.arange(len(windows)), np.searchsorted(windows, windows)
+    down = pull(every, -sd)
+    excess = pull(every, sd) + down
+    skew = np.divide(excess, median, out=np.zeros_like(sd), where=median > 0)[first]
+    allowed = skew.clip(_MOST_SKEW, 1) * np.maximum(median, median[first])
+    if not len(far := np.flatnonzero((excess > allowed) & (sd > sd[first]))):
+        return normal
+    low, high = sd[first[far]], sd[far]
+    for _ in range(_HALVINGS):
+        middle = np.sqrt(low * high)
+        fits = pull(far, middle) + down[far] <= allowed[far]
+        low, high = np.where(fits, middle, low), np.where(fits, high, middle)
+    above = normal.sd.copy()
+    above[windows[far], steps[far]] = low
+    return SplitNormal(normal.centre, normal.sd, above)
 
 
 def square_roots(batch: Batch) -> Transform:

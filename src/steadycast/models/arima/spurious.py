@@ -1,0 +1,58 @@
+"""Allow for spurious regression: two series that wander look related, in levels, by chance.
+
+Where the search went without a difference or a drift, and may have been wrong to, the regression
+is fitted with both too. A wandering regressor's standard error then counts the gap between the two
+slopes as a bias (Buckland, Burnham and Augustin 1997).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from steadycast.arrays import Floats
+from steadycast.core.batch import Batch
+from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR
+from steadycast.models.arima.differencing import DICKEY_FULLER_1_PERCENT, dickey_fuller
+from steadycast.models.arima.dynamics import ArimaDynamics
+from steadycast.models.arima.grounds import is_chosen
+from steadycast.models.arima.held import effect
+from steadycast.models.arima.screening import refit_thriftily
+from steadycast.models.sandwich import sandwich
+
+_WANDERING = -2.57  # Dickey and Fuller's 10% point, about a mean
+
+
+def least_errors(dynamics: ArimaDynamics, batch: Batch, regressors: int) -> Floats:
+    """Return (windows, regressors) standard errors that allow for the doubt; NaN without any."""
+    least = np.full((len(batch), regressors), np.nan)
+    if not regressors or dynamics.equation:
+        return least
+    d, seasonal_d, _ = dynamics.forms.T
+    wanders = np.column_stack(
+        [dickey_fuller(batch, x) > _WANDERING for x in batch.x.T[:regressors]]
+    )
+    errors = batch.y - effect(batch.x, dynamics.slopes(), batch.lengths) - dynamics.line_of(batch)
+    lags = batch.spread(seasonal_d * batch.season)
+    errors = np.where(lags, errors - batch.earlier(errors, lags), errors)
+    # Engle and Granger's 1% point for one regressor is all but that for a trend.
+    cointegrated = dickey_fuller(batch, errors) < DICKEY_FULLER_1_PERCENT
+    driftless = (d + seasonal_d == 1) & (dynamics.orders[:, CONSTANT] == 0)
+    doubted = np.where(d, driftless, ~cointegrated | driftless) & is_chosen(dynamics)
+    if len(windows := np.flatnonzero(doubted & wanders.any(axis=1) & (dynamics.failure == ""))):
+        part, own = batch.take(windows), dynamics.take(windows)
+        other = refit_thriftily(part, _differenced(own)).dynamics
+        se = sandwich(other, part, np.zeros(len(part.y)), [])[0][:, other.blocks[REGRESSORS] : -1]
+        least[windows] = np.hypot(se, other.slopes() - own.slopes())[:, :regressors]
+    return np.where(wanders, least, np.nan)
+
+
+def _differenced(dynamics: ArimaDynamics) -> ArimaDynamics:
+    """Return the models with a difference and a drift. A new difference replaces the ARMA terms."""
+    forms, orders = dynamics.forms.copy(), dynamics.orders.copy()
+    coef, estimated, blocks = dynamics.coef.copy(), dynamics.estimated.copy(), dynamics.blocks
+    new = forms[:, 0] == 0
+    forms[:, 0], orders[:, CONSTANT] = 1, forms[:, 1] == 0
+    orders[new, AR] = orders[new, MA] = coef[new, : blocks[SAR]] = coef[:, blocks[CONSTANT]] = 0
+    estimated[:, blocks[CONSTANT]] = True
+    none = np.full(len(forms), np.nan)
+    return replace(dynamics, forms=forms, orders=orders, coef=coef, estimated=estimated, trend=none)
