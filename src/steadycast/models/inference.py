@@ -115,7 +115,9 @@ def _spreads(fitted: FamilyFit, dynamics: ArimaDynamics, regressed: Batch) -> Fl
     ]
     se, freedom = sandwich(dynamics, regressed, sizes, steps)
     named = se[:, dynamics.blocks[REGRESSORS] :][:, : len(fitted.design.regressors)]
-    np.maximum(named, np.nan_to_num(least_errors(dynamics, regressed, named.shape[1])), out=named)
+    np.maximum(
+        named, np.nan_to_num(least_errors(dynamics, regressed, named.shape[1], LEVEL)), out=named
+    )
     if (priors := fitted.design.priors) is not None:
         # A calendar effect is shrunk towards its prior, which is all there is for one never seen.
         slopes, shrunk = slice(dynamics.blocks[REGRESSORS], -1), np.isfinite(priors.spreads)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.kernels.arma import SMA
+from steadycast.kernels.arma import CONSTANT, MA, SMA
 from steadycast.models.arima.differencing import (
     CLEAR_RETURN,
     DICKEY_FULLER_1_PERCENT,
@@ -17,7 +17,7 @@ from steadycast.models.dynamics import Dynamics
 
 # What decided the number of ordinary differences.
 TESTS, LIKELIHOOD, SHORT_CYCLE, LEVELLED_OFF, SETTING = range(5)
-_FIXED_SEASON = -0.9
+_UNDONE = -0.9
 _REASONS = {
     TESTS: "by the KPSS test, repeated after each difference",
     SHORT_CYCLE: "since the seasonal difference of a short cycle already follows the level",
@@ -51,13 +51,14 @@ def is_chosen(dynamics: ArimaDynamics) -> Bools:
 
 
 def traits(dynamics: Dynamics) -> dict[str, Floats]:
-    """Tell, by 1 or 0, where the search found a trend with stationary errors, and where a plateau."""
+    """Tell, by 1 or 0, where the search found a line with stationary errors, or a plateau."""
     line = plateau = np.zeros(len(dynamics.failure))
     if isinstance(dynamics, ArimaDynamics) and dynamics.grounds is not None:
-        # A seasonal difference that its MA term all but undoes leaves a fixed season about a line.
-        fixed = (dynamics.forms[:, 0] == 0) & (dynamics.block(SMA).sum(axis=1) < _FIXED_SEASON)
-        drifts = ~np.isnan(dynamics.coefficients()["drift"])
-        line = 1.0 * (~np.isnan(dynamics.trend) | (fixed & drifts))
+        # A difference that its MA terms all but undo leaves a line too.
+        ma, seasonal_ma = (dynamics.block(kind).sum(axis=1) for kind in (MA, SMA))
+        undone = np.where(dynamics.forms[:, 0], ma, seasonal_ma) < _UNDONE
+        drifts = dynamics.orders[:, CONSTANT] * dynamics.forms[:, :2].any(axis=1) > 0
+        line = 1.0 * (~np.isnan(dynamics.trend) | (undone & drifts))
         plateau = 1.0 * (dynamics.grounds[:, 0] == LEVELLED_OFF)
     return {"line": line, "plateau": plateau}
 

@@ -1,8 +1,7 @@
 """Allow for spurious regression: two series that wander look related, in levels, by chance.
 
 Where the search went without a difference or a drift, and may have been wrong to, the regression
-is fitted with both too. A wandering regressor's standard error then counts the gap between the two
-slopes as a bias (Buckland, Burnham and Augustin 1997).
+is fitted with both too. A wandering regressor's interval is then widened to hold that fit's.
 """
 
 from dataclasses import replace
@@ -18,11 +17,13 @@ from steadycast.models.arima.grounds import is_chosen
 from steadycast.models.arima.held import effect
 from steadycast.models.arima.screening import refit_thriftily
 from steadycast.models.sandwich import sandwich
+from steadycast.probability import t_critical
 
 _WANDERING = -2.57  # Dickey and Fuller's 10% point, about a mean
+_SMALL_SAMPLE = 4  # a critical value grows by about this over the rows
 
 
-def least_errors(dynamics: ArimaDynamics, batch: Batch, regressors: int) -> Floats:
+def least_errors(dynamics: ArimaDynamics, batch: Batch, regressors: int, level: int) -> Floats:
     """Return (windows, regressors) standard errors that allow for the doubt; NaN without any."""
     least = np.full((len(batch), regressors), np.nan)
     if not regressors or dynamics.equation:
@@ -35,14 +36,17 @@ def least_errors(dynamics: ArimaDynamics, batch: Batch, regressors: int) -> Floa
     lags = batch.spread(seasonal_d * batch.season)
     errors = np.where(lags, errors - batch.earlier(errors, lags), errors)
     # Engle and Granger's 1% point for one regressor is all but that for a trend.
-    cointegrated = dickey_fuller(batch, errors) < DICKEY_FULLER_1_PERCENT
+    critical = DICKEY_FULLER_1_PERCENT * (1 + _SMALL_SAMPLE / np.maximum(dynamics.n_used, 1))
+    cointegrated = dickey_fuller(batch, errors) < critical
     driftless = (d + seasonal_d == 1) & (dynamics.orders[:, CONSTANT] == 0)
     doubted = np.where(d, driftless, ~cointegrated | driftless) & is_chosen(dynamics)
     if len(windows := np.flatnonzero(doubted & wanders.any(axis=1) & (dynamics.failure == ""))):
         part, own = batch.take(windows), dynamics.take(windows)
         other = refit_thriftily(part, _differenced(own)).dynamics
-        se = sandwich(other, part, np.zeros(len(part.y)), [])[0][:, other.blocks[REGRESSORS] : -1]
-        least[windows] = np.hypot(se, other.slopes() - own.slopes())[:, :regressors]
+        found = np.array(sandwich(other, part, np.zeros(len(part.y)), []))
+        se, freedom = found[:, :, other.blocks[REGRESSORS] : -1]
+        gap = np.abs(other.slopes() - own.slopes()) / t_critical(level, freedom)
+        least[windows] = (se + gap)[:, :regressors]
     return np.where(wanders, least, np.nan)
 
 
