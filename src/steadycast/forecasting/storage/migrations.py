@@ -45,7 +45,7 @@ def migrated(key: str, stored: Fields, version: int) -> Any:
         return stored | {"key": key}
     if key == "stage.widening":
         return replace(no_widening(len(stored["scale"])), **stored)
-    if key == "arima":
+    if key == "dynamics.arima":
         stored["trend"] = np.full(len(stored["failure"]), np.nan)
     if key == "term.cycle" and version == 1:
         return Cycle(**stored, on_clock=False)

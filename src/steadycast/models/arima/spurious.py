@@ -19,8 +19,8 @@ from steadycast.models.arima.screening import refit_thriftily
 from steadycast.models.sandwich import sandwich
 from steadycast.probability import t_critical
 
-_WANDERING = -2.57  # Dickey and Fuller's 10% point, about a mean
-_SMALL_SAMPLE = 4  # a critical value grows by about this over the rows
+_WANDERING = -2.0  # a Dickey-Fuller t that few stationary regressors pass, even at 30 rows
+_SMALL_SAMPLE = 3  # a critical value grows by about this over the rows
 
 
 def least_errors(dynamics: ArimaDynamics, batch: Batch, regressors: int, level: int) -> Floats:
