@@ -55,7 +55,18 @@ def bulk_orders(rng, n, season):
     return (rng.poisson(usual, n) + orders).astype(float)
 
 
-KINDS = (autoregression, walk, line, growth, cycle, counts, bulk_orders)
+def faint_line(rng, n, season):
+    rise = rng.choice([1, 1, -0.3]) * rng.uniform(0.1, 0.4) * np.arange(n)
+    return 200 + rise + 10 * arima(rng, n, ar=[rng.uniform(0, 0.4)])
+
+
+def saturation(rng, past, future):
+    time = np.arange(past + future) / past - rng.uniform(0.42, 0.56)
+    noise = rng.normal(1, rng.uniform(0.005, 0.03), len(time))
+    return 1e3 / (1 + np.exp(-time * rng.uniform(7.5, 11))) * noise
+
+
+KINDS = (autoregression, walk, line, growth, cycle, counts, bulk_orders, faint_line)
 # The dates' frequency, the season, the range of lengths, and the horizon.
 PACES = {
     "yearly": ("YS", 1, (15, 450), 6),
@@ -74,6 +85,10 @@ def simulations(count: int, reach: int) -> Iterator[tuple[str, pd.DataFrame, int
             sizes = np.exp(rng.uniform(*np.log(lengths), count)).astype(int) + future
             series = [kind(rng, n, season) for n in sizes]
             yield f"{kind.__name__} {pace}", business_worlds.dated(series, freq), horizon, future
+        series = [
+            saturation(rng, n, future) for n in rng.integers(36, 90, count) * -(-horizon // 12)
+        ]
+        yield f"saturation {pace}", business_worlds.dated(series, freq), horizon, future
     for name, pace in business_worlds.PACES.items():
         worlds = (
             world

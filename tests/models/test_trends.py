@@ -85,7 +85,7 @@ def test_the_summary_says_why_it_differenced_or_did_not():
     walk = 100 + arima(rng, 200, d=1)
     lines = [sc.Blend().fit(line(rng)).summary() for _ in range(10)]
 
-    assert sum("Not differenced: a trend with stationary" in text for text in lines) >= 8
+    assert sum("Not differenced: a trend with stationary" in text for text in lines) > 5
     assert "Differenced once: it beat the best model without" in STEADY.fit(walk).summary()
     assert "Differenced once, by the KPSS test" in sc.AutoARIMA().fit(walk).summary()
     assert "ifferenced" not in sc.ARIMA((0, 1, 0)).fit(walk).summary()

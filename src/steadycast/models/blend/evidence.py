@@ -10,6 +10,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, run_means
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
+from steadycast.models.arima.grounds import traits
 from steadycast.models.blend.preparation import EVERYDAY, Preparation
 from steadycast.models.blend.rhythm import HOURLY, Rhythm
 from steadycast.models.recent import ends_of_values, latest_values
@@ -101,6 +102,7 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
     ages = np.where(fitted.shocks.kinds, batch.stops[:, None] - fitted.shocks.positions, np.inf)
     return {
         **{f"kind {kind}": 1.0 * (rhythm.kind == kind) for kind in range(HOURLY + 1)},
+        **traits(fitted.dynamics),
         "length": np.log(batch.observed / rhythm.horizon),
         "zeros": (recent == 0).sum(axis=1) / (~np.isnan(recent)).sum(axis=1),
         "wandering": np.log(whole / step / np.sqrt(span)),
