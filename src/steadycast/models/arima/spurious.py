@@ -8,10 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Bools, Floats
 from steadycast.core.batch import Batch
 from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR
-from steadycast.models.arima.differencing import DICKEY_FULLER_1_PERCENT, dickey_fuller
+from steadycast.models.arima.differencing import (
+    CLEAR_RETURN,
+    DICKEY_FULLER_1_PERCENT,
+    dickey_fuller,
+)
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.grounds import is_chosen
 from steadycast.models.arima.held import effect
@@ -39,10 +43,13 @@ def least_errors(dynamics: ArimaDynamics, batch: Batch, regressors: int, level: 
     critical = DICKEY_FULLER_1_PERCENT * (1 + _SMALL_SAMPLE / np.maximum(dynamics.n_used, 1))
     cointegrated = dickey_fuller(batch, errors) < critical
     driftless = (d + seasonal_d == 1) & (dynamics.orders[:, CONSTANT] == 0)
-    doubted = np.where(d, driftless, ~cointegrated | driftless) & is_chosen(dynamics)
+    # An MA term that chance could have given undoes much of a difference.
+    ma = dynamics.block(MA).sum(axis=1) * np.sqrt(dynamics.n_used)
+    in_levels = (d == 0) | ((d + seasonal_d == 1) & (ma < 0) & (ma > CLEAR_RETURN))
+    doubted = (driftless | (in_levels & ~cointegrated)) & is_chosen(dynamics)
     if len(windows := np.flatnonzero(doubted & wanders.any(axis=1) & (dynamics.failure == ""))):
         part, own = batch.take(windows), dynamics.take(windows)
-        other = refit_thriftily(part, _differenced(own)).dynamics
+        other = refit_thriftily(part, _differenced(own, in_levels[windows])).dynamics
         found = np.array(sandwich(other, part, np.zeros(len(part.y)), []))
         se, freedom = found[:, :, other.blocks[REGRESSORS] : -1]
         gap = np.abs(other.slopes() - own.slopes()) / t_critical(level, freedom)
@@ -50,11 +57,10 @@ def least_errors(dynamics: ArimaDynamics, batch: Batch, regressors: int, level: 
     return np.where(wanders, least, np.nan)
 
 
-def _differenced(dynamics: ArimaDynamics) -> ArimaDynamics:
-    """Return the models with a difference and a drift. A new difference replaces the ARMA terms."""
+def _differenced(dynamics: ArimaDynamics, new: Bools) -> ArimaDynamics:
+    """Return the models with a difference and a drift. A `new` one replaces the ARMA terms."""
     forms, orders = dynamics.forms.copy(), dynamics.orders.copy()
     coef, estimated, blocks = dynamics.coef.copy(), dynamics.estimated.copy(), dynamics.blocks
-    new = forms[:, 0] == 0
     forms[:, 0], orders[:, CONSTANT] = 1, forms[:, 1] == 0
     orders[new, AR] = orders[new, MA] = coef[new, : blocks[SAR]] = coef[:, blocks[CONSTANT]] = 0
     estimated[:, blocks[CONSTANT]] = True
