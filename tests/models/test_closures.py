@@ -90,3 +90,13 @@ def test_a_regressor_that_has_hardly_varied_is_not_extrapolated(step):
     forecast = sc.Blend().fit(y, {"discount": 1 - step * dip}).forecast(1, {"discount": [0.5]})
 
     assert 9 < forecast.point[0] < 20
+
+
+def test_explain_credits_the_closure_with_the_fall_to_zero():
+    past, future = shop(140)
+
+    found = sc.explain(past, 14, future=future, regressors="open")
+
+    for table, rows in ((found.components, future), (found.history, past)):
+        assert_allclose(table.filter(rows["open"] == 0)["regressors"], -200, rtol=0.15)
+    assert_array_equal(found.history["actual"], past["y"])

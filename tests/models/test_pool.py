@@ -207,3 +207,17 @@ def test_dask_makes_the_same_pool_from_sums(job):
     keys = [name for name in ("item", "model", "cutoff", "ds") if name in table]
     found, expected = (t.sort_values(keys).select_dtypes(float) for t in (table, local))
     assert_allclose(found, expected[found.columns], rtol=1e-9)
+
+
+def test_explain_credits_the_borrowed_season_and_slope():
+    future = FUTURE.with_columns(price=pl.when(pl.col("ds").dt.month() == 3).then(8).otherwise(10))
+
+    found = sc.explain(PAST, 6, future=future, **NAMES)
+
+    parts = found.components.filter(YOUNG)
+    assert (parts["other"].abs() / parts["forecast"]).max() < 0.05
+    assert (parts["seasonal"].abs() / parts["forecast"]).mean() > 0.1
+    assert (parts.filter(pl.col("ds").dt.month() == 3)["regressors"] > 0).all()
+    history = found.history.fill_null(0)
+    named = ["trend", "seasonal", "transitory", "irregular", "base", "regressors", "shocks"]
+    assert_allclose(history.select(pl.sum_horizontal(named)).to_series(), history["actual"])

@@ -7,6 +7,7 @@ from steadycast.core.forecaster import Can
 from steadycast.explanation.arima_forecast import split_forecasts
 from steadycast.explanation.blend import blended_parts
 from steadycast.explanation.parts import Parts, add_known
+from steadycast.explanation.peers import with_closures, with_peers
 from steadycast.explanation.pipeline import Settings, regression_parts
 from steadycast.explanation.roots import ROOT_PARTS, TREND
 from steadycast.kernels.arma import CONSTANT
@@ -26,6 +27,7 @@ _ROUNDING = 1e-9
 def forecast_parts(run: Run, point: Floats, settings: Settings) -> tuple[Parts, Flags]:
     """Split a run's forecasts, window after window, into parts in units that sum to `point`."""
     parts, remarks = _own_parts(run, settings)
+    parts = with_closures(with_peers(parts, run, settings, ahead=True), run, point)
     remarks["news"] = run.parametric.jump.size != 0
     remarks["shifts"] = (run.fitted.shocks.kinds == SHIFT).any(axis=1)
     left = point.ravel() - parts.total()

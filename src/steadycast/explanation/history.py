@@ -13,6 +13,7 @@ from steadycast.explanation.blend import blended_parts
 from steadycast.explanation.canonical import Canonical, decompose
 from steadycast.explanation.extraction import extract
 from steadycast.explanation.parts import Parts
+from steadycast.explanation.peers import with_closures, with_peers
 from steadycast.explanation.pipeline import Settings, regression_parts
 from steadycast.explanation.roots import ROOT_PARTS
 from steadycast.kernels.arma import CONSTANT
@@ -53,7 +54,8 @@ def history_parts(run: Run, settings: Settings) -> tuple[Parts, Missing]:
     found = np.where(shocks.kinds.any(axis=1), 0.0, np.nan)[windows]
     parts = parts.plus(shifts=shifts + found, pulses=run.shocks - shifts + found)
     parts = parts.plus(irregular=fitted.transform.forward(batch) - parts.total())
-    parts = parts.in_units(fitted.transform)
+    parts = with_peers(parts.in_units(fitted.transform), run, settings, ahead=False)
+    parts = with_closures(parts, run)
     parts.components["irregular"] += batch.y - parts.total()
     return parts, missing
 

@@ -184,7 +184,7 @@ class Piece:
         """The rows of `history`, with columns for any `more` parts."""
         run = self.run()
         batch, (parts, missing) = run.batch, history_parts(run, settings)
-        columns = {TIME: batch.positions, "actual": batch.y}
+        columns = {TIME: batch.positions, "actual": self.windows.batch().y}
         columns |= {name: parts[name] for name in (*COMPONENTS, "shocks", *more)}
         calendar = {name: parts.contributions[name] for name in calendar_effects(run.fitted.design)}
         recurring = Parts(parts.windows, {"seasonal": parts["seasonal"]}, calendar)
