@@ -7,6 +7,7 @@ import audit_worlds as worlds
 import fastexcel
 import numpy as np
 import polars as pl
+import pool_worlds
 import pytest
 from polars.testing import assert_frame_equal
 from steadiness_worlds import autoregression, frame, walk
@@ -218,3 +219,13 @@ def test_the_audits_workbook_has_each_series_status_beside_the_plan(tmp_path):
     plan = fastexcel.read_excel(book).load_sheet("plan").to_polars()
     assert plan["status"][1:].to_list() == ["fail", "fail"]
     assert "Check that value" in plan["what to do"][1] and "no forecast" in plan["what to do"][2]
+
+
+def test_a_pooled_panel_is_audited_as_it_is_forecast_and_its_page_names_the_peers():
+    past, future = pool_worlds.shops([48] * 8 + [14] * 2)
+    options = {"future": future, "id": ["kind", "item"], "target": "y", "regressors": "price"}
+
+    result = sc.audit(past.with_columns(other=pl.col("price") ** 2), 6, driver="other", **options)
+
+    assert_frame_equal(result.forecast, sc.forecast(past, 6, **options))
+    assert all(text in result.to_html() for text in ("from whom it borrows", "From peers"))

@@ -37,7 +37,7 @@ LEVELS = (80, 95)
 MOST_ROWS = 3_000
 MOST_ORIGINS, _SLOW_ORIGINS = 32, 24
 _ORIGINS = 12, MOST_ORIGINS
-MOST_FITS = 4  # in a backtest. In between, the latest fit runs on, as it would after an update.
+MOST_FITS = 4  # in a backtest. In between, the latest fit runs on.
 _PER_HORIZON = 3  # origins. Closer ones would only repeat each other's errors.
 
 

@@ -67,11 +67,13 @@ def play(
     refit: bool = True,
     predict: Predict = with_realised,
     most_fits: int | None = None,
+    freeze: Callable[[Any], Any] = lambda fitted: fitted,
 ) -> Forecasts:
     """Forecast with one model from every window.
 
     A model that can be frozen is fitted at no more than `most_fits` of a series' windows, or only
-    at the first without `refit`. Each fit then serves the windows up to the next.
+    at the first without `refit`. Each fit then serves the windows up to the next, as `freeze`
+    leaves it.
     """
 
     def forecast(fitted: Any, batch: Batch, _: slice) -> Forecasts:
@@ -103,7 +105,7 @@ def play(
         return windows[later[served]].map(reuse, threads, horizon)
 
     def keep(fitted: Any, batch: Batch, piece: slice) -> tuple[Forecasts, Any, slice]:
-        return forecast(fitted, batch, piece), fitted, piece
+        return forecast(fitted, batch, piece), freeze(fitted), piece
 
     fits = replay(model, windows[fitted_at], keep, threads, horizon)
     pieces = [own for own, *_ in fits] + [piece for _, *fit in fits for piece in frozen(*fit)]

@@ -78,6 +78,10 @@ def render_page(audit: Audit) -> str:
         evidence={
             s.series: _evidence(audit, s, flagged(s.card)) for s in needy[:_SERIES_WITH_EVIDENCE]
         },
+        fits={
+            s.series: sections.model(case.take(np.array([s.series])))
+            for s in made[:_SERIES_WITH_EVIDENCE]
+        },
         flags=FLAGS,
     )
 

@@ -1,12 +1,17 @@
 """The sections of one series' page that belong to no check."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
+from steadycast.arrays import Bools
 from steadycast.checks.case import Case
+from steadycast.checks.members import member_of
 from steadycast.core.forecaster import Can
 from steadycast.explanation.result import Explanation
 from steadycast.forecasting.tables import coefficient_rows
+from steadycast.models.pool.member import NAME as PEERS
 from steadycast.page.parts import Evidence, grid
 from steadycast.wording import listing, number, percent
 
@@ -41,16 +46,24 @@ def model(case: Case) -> Evidence:
     if Can.COEFFICIENTS not in case.model.can:
         return Evidence()
     ((fitted, columns),) = case.fits.map(lambda f, batch: (f, coefficient_rows(f, batch).columns))
-    scale = fitted.transform.labels()[0]
+    lent, grids = columns["member"] == PEERS, []
+    if lent.any():
+        shares = np.array(list(map(percent, columns["pooled"])))
+        shared = _coefficients(
+            columns | {"pooled": shares}, lent, scale="Scale", pooled="From peers"
+        )
+        grids.append(grid("Slopes shared with the peers", shared))
+    scale, members = fitted.transform.labels()[0], fitted.weighted_members()
     form = fitted.parametric.structure()[0] + (f" on the {scale} scale" if scale else "")
-    weights = sorted(((w[0], name) for name, w, _ in fitted.weighted_members()), reverse=True)
     text, caption = f"The fit is {form}.", "Coefficients"
-    if len(weights) > 1:
-        members = [f"{name} {percent(weight)}" for weight, name in weights if weight > 0]
-        name, weight, _ = fitted.weighted_members()[0]
-        text = f"The forecast blends {listing(members, len(members))}. The checks judge the blend."
-        if not weight[0] > _WEIGHTLESS:
-            return Evidence([text])
+    if name := member_of(case.model):
+        weights = sorted(((weight[0], member) for member, weight, _ in members), reverse=True)
+        shown = [f"{member} {percent(weight)}" for weight, member in weights if weight > 0]
+        text = f"The forecast blends {listing(shown, len(shown))}. The checks judge the blend."
+        if peers := case.fits.table("summary")["peers"][0]:
+            text += f" It borrows from its peers: {peers}."
+        if not members[0][1][0] > _WEIGHTLESS:
+            return Evidence([text], grids=grids)
         text += f" The figures that follow are those of one member, {name}, which is {form}."
         caption += f" of {name}"
     criteria = fitted.parametric.criteria()
@@ -58,12 +71,15 @@ def model(case: Case) -> Evidence:
     known = [name for name in names if not np.isnan(criteria[name][0])]
     if known:
         text += f" {', '.join(f'{names[name]} {number(criteria[name][0], 4)}' for name in known)}."
-    table = pl.DataFrame(
-        {
-            "Term": columns["term"].tolist(),
-            "Estimate": columns["estimate"],
-            "Standard error": columns["se"],
-            "Left out": [reason or None for reason in columns["left_out"]],
-        }
-    ).fill_nan(None)
-    return Evidence([text], grids=[grid(caption, table)] if table.height else [])
+    if not lent.all():
+        grids.append(grid(caption, _coefficients(columns, ~lent, left_out="Left out")))
+    return Evidence([text], grids=grids)
+
+
+def _coefficients(columns: Mapping[str, np.ndarray], rows: Bools, **others: str) -> pl.DataFrame:
+    headings = {"term": "Term", "estimate": "Estimate", "se": "Standard error", **others}
+    cells = {
+        text: [None if x == "" else x for x in columns[name][rows].tolist()]
+        for name, text in headings.items()
+    }
+    return pl.DataFrame(cells).fill_nan(None)

@@ -10,6 +10,7 @@ from steadycast.arrays import Bools, Floats, places
 from steadycast.checks.case import LEVELS, Case
 from steadycast.checks.finding import Card
 from steadycast.checks.shocks.story import Told
+from steadycast.forecasting.tables import summary_rows
 from steadycast.page.dates import periods
 from steadycast.page.plot import Plot, Span, Trace, outline
 from steadycast.report.audited import Audited
@@ -41,7 +42,7 @@ class Sheet(NamedTuple):
     tiles: list[Tile]
     plot: Plot | None
     story: list[Told]
-    assumed: list[str]  # what the forecast takes the regressors to be
+    assumed: list[str]  # of the regressors, and of the series' peers
     forecast: Floats  # (horizon, columns): the point, then the ends of each interval
     figure: float  # the forecast's total, or the last value of a level's
     change: float  # of that, as a share
@@ -52,6 +53,7 @@ def sheets(audited: Audited, levels: Bools) -> Iterator[Sheet]:
     """Yield each series' sheet, the most pressing first."""
     case, kept = audited.case, np.array([s for s in audited.order if s not in audited.missing])
     panel, horizon, forecasts = case.panel, case.horizon, audited.forecasts
+    peers = _peers(case)
     stops, future = panel.lengths[kept], assumed_future(case)
     peaks, lasts, finals = (
         dict(zip(kept.tolist(), case.dates(kept, positions), strict=True))
@@ -108,7 +110,12 @@ def sheets(audited: Audited, levels: Bools) -> Iterator[Sheet]:
         yield sheet._replace(
             tiles=[*tiles, error_tile(audited.errors[series], point, frequency)],
             plot=_plot(title, next(axes), panel.values[rows], forecast, story, most),
-            assumed=_assumed(panel.regressor_names, future[series], panel.regressors[rows]),
+            assumed=_assumed(panel.regressor_names, future[series], panel.regressors[rows])
+            + (
+                [f"It behaves like its peers, from whom it borrows: {peers[series]}."]
+                if peers.get(series)
+                else []
+            ),
         )
 
 
@@ -122,6 +129,16 @@ def assumed_future(case: Case) -> Floats:
     ):
         future[series] = own
     return future
+
+
+def _peers(case: Case) -> dict[int, str]:
+    """Name whom each series borrowed from."""
+    pieces = case.fits.map(summary_rows) if case.panel.pool else []
+    return {
+        s: who
+        for rows in pieces
+        for s, who in zip(rows.series.tolist(), rows.columns["peers"], strict=True)
+    }
 
 
 def _assumed(names: Sequence[str], future: Floats, past: Floats) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import polars as pl
 
 from steadycast.arrays import Ints
+from steadycast.checks.members import frozen
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Distribution
 from steadycast.core.readout import Readout
@@ -78,7 +79,7 @@ class Trial(Record):
     def play(self, model: Model, windows: Windows | None = None) -> Forecasts:
         """Forecast with another model from the same origins, or from these in other data."""
         windows = windows or self.windows
-        settings = self.threads, self.refit, self.predict, self.most_fits
+        settings = self.threads, self.refit, self.predict, self.most_fits, frozen
         return play(model, windows, self.horizon, self.readout, *settings)
 
     def joined_by(self, models: Mapping[str, Model]) -> Trial:

@@ -10,6 +10,7 @@ from steadycast.checks.case import Case
 from steadycast.checks.shocks.episodes import Episode, nearness, shocked
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
+from steadycast.evaluation.rules import is_sparse
 from steadycast.models.fitted import Fitted
 from steadycast.wording import against_expected, number
 
@@ -29,13 +30,14 @@ def stories(case: Case) -> dict[int, list[Told]]:
     """Tell each series' episodes: any that is still open, and then those that moved it most."""
     settling, without, chosen = 2 * nearness(case), _without_latest(case), []
     bends = np.abs(case.point - without).sum(axis=1)
+    lumpy = is_sparse(case.panel)  # A large order is no news there.
     bent = bends > case.doubt.sum(axis=1)
     for series, own in case.once(shocked).episodes.items():
         latest = own[-1]
         fresh = case.ends[series] - latest.last <= (
             settling[series] if latest.lasting else FRESH_PULSE
         )
-        open_ = latest if (fresh and not latest.passed) or bent[series] else None
+        open_ = latest if (fresh and not (latest.passed or lumpy[series])) or bent[series] else None
         ranked = sorted(own, key=lambda episode: (episode is not open_, -episode.weight))
         chosen += [(series, e, e is latest, e is open_) for e in ranked[:_MOST_TOLD]]
     dates = case.dates(

@@ -9,6 +9,7 @@ from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case
 from steadycast.checks.distance import on_scale_of
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
+from steadycast.checks.members import member_of
 from steadycast.checks.registry import Check
 from steadycast.checks.revisions import judge_revisions
 from steadycast.checks.shocks.episodes import shocked
@@ -194,7 +195,7 @@ def evidence(case: Case) -> Evidence:
         alike.setdefault(np.ceil(np.log10(np.nanmax(np.abs(path)) or 1.0)), []).append(name)
     times = case.times(case.unseen + windows.stops - 1)
     whose = ""
-    if model is not case.model:
+    if member_of(case.model):
         _, weight, _ = case.fits.pieces[0][1].weighted_members()[0]
         whose = f" of {model.name}, which has {percent(weight[0])} of the weight,"
     plots = [
