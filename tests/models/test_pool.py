@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -221,3 +223,29 @@ def test_explain_credits_the_borrowed_season_and_slope():
     history = found.history.fill_null(0)
     named = ["trend", "seasonal", "transitory", "irregular", "base", "regressors", "shocks"]
     assert_allclose(history.select(pl.sum_horizontal(named)).to_series(), history["actual"])
+
+
+def test_stock_for_a_product_launched_within_its_first_period_holds():
+    """Each is launched on some day of its first week, as earlier launches show."""
+    rng, weeks = (
+        np.random.default_rng(0),
+        pl.date_range(date(2023, 1, 2), date(2024, 3, 1), "1w", eager=True),
+    )
+    firsts = [0] * 20 + [*rng.integers(1, 40, 80)] + [49] * 200
+    frames = []
+    for item, first in enumerate(firsts):
+        mean = np.full(54 - first, rng.uniform(50, 200))
+        mean[0] *= rng.integers(1, 8) / 7 if first else 1
+        y = 1.0 * rng.poisson(mean * rng.gamma(20, 1 / 20, len(mean)))
+        frames.append(pl.DataFrame({"unique_id": item, "ds": weeks[int(first) : 54], "y": y}))
+    table, new = pl.concat(frames), pl.col("unique_id") >= 100
+    past, future = (
+        table.filter(pl.col("ds") < weeks[50]),
+        table.filter(new, pl.col("ds") >= weeks[50]),
+    )
+
+    fits = sc.fit(past.filter(~new)).update(past.filter(new))
+    stock = fits.forecast(4, quantiles=0.95, total_by="horizon").filter(new)
+
+    demand = future.group_by("unique_id", maintain_order=True).agg(pl.sum("y"))["y"]
+    assert 0.88 < (demand <= stock["q_0.95"]).mean() < 0.995

@@ -63,8 +63,9 @@ class Totals(NamedTuple):
 
     names: np.ndarray  # of the groups, sorted
     moves: Sums  # of each date
+    launches: Sums  # of each date, in the whole panel
     moments: Sums  # of each date, or in a pool, of all dates so far
-    sales: Sums  # likewise
+    sales: Sums  # likewise, in the whole panel
 
 
 @dataclass(frozen=True, kw_only=True)

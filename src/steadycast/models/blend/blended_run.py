@@ -15,6 +15,7 @@ from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Tabulated
 from steadycast.models.blend.combiner import KNOTS, places_of
 from steadycast.models.blend.preparation import CORE, Preparation
 from steadycast.models.family_run import FamilyRun
+from steadycast.models.pool.member import BorrowedRun
 from steadycast.models.run import Run
 
 if TYPE_CHECKING:
@@ -137,7 +138,11 @@ class BlendedRun(Run):
         # The lasting bias in the innovations that comes nearest to that gap, by least squares.
         piled, spread = np.cumsum(psi, axis=1), np.sqrt(np.cumsum(psi**2, axis=1))
         bias = (apart * spread * piled).sum(axis=1) / (piled**2).sum(axis=1)
-        return Dependence(psi, drift + bias**2)
+        drift = drift + bias**2
+        if isinstance(peers := self.runs[-1], BorrowedRun):  # Where they lead, they know better.
+            leads, theirs = self.weights.usual[:, -1] > 1 / 2, peers.distribution.dependence()
+            psi[leads], drift[leads] = np.nan_to_num(theirs.psi[leads]), theirs.drift[leads]
+        return Dependence(psi, drift)
 
     @cached_property
     def distribution(self) -> Distribution:

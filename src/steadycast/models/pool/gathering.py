@@ -17,7 +17,7 @@ from steadycast.parallel import split
 
 FEWEST = 3  # series in a group: one and two peers, whose disagreement shows their noise
 MOST_REGRESSORS = 24  # The sums grow with the square of their number.
-_NOTHING = Totals(np.array([], dtype=str), *[Sums(np.arange(0), np.empty((0, 0)))] * 3)
+_NOTHING = Totals(np.array([], dtype=str), *[Sums(np.arange(0), np.empty((0, 0)))] * 4)
 
 
 def first_dates(calendar: Calendar) -> Ints:
@@ -97,20 +97,20 @@ def _summed(panel: Panel, labels: np.ndarray, fewest: int) -> Totals:
     groups, firsts = _places(names, labels), first_dates(panel.calendar)
     series = np.flatnonzero(groups[:, 0] >= 0)
     windows = Windows.from_start(panel, series, panel.lengths[series])
-    index: list[Sums] = []
-    moments: list[Sums] = []
-    sales: list[Sums] = []
+    tables: list[list[Sums]] = [[], [], [], []]
+    moves, launches, moments, sales = tables
     for piece in split(windows.stops, 1):
         batch = windows[piece].batch()
         terms, dates = Terms(batch), batch.spread(firsts[batch.series]) + batch.positions
         for grouping, own in enumerate(groups[batch.series].T):
             rows = np.flatnonzero(batch.spread(own >= 0))
             keys = keys_of(batch.spread(own), dates)[rows]
-            _add(index, Sums.of(keys, terms.index.take(rows, axis=1)))
+            _add(moves, Sums.of(keys, terms.index.take(rows, axis=1)))
             _add(moments, Sums.of(keys, terms.moments.take(rows, axis=1)))
             if not grouping:
+                _add(launches, Sums.of(keys, terms.launches))
                 _add(sales, Sums.of(keys, terms.sales))
-    return Totals(names, *map(Sums.total, (index, moments, sales)))
+    return Totals(names, *map(Sums.total, tables))
 
 
 def _add(parts: list[Sums], part: Sums) -> None:

@@ -10,6 +10,7 @@ from steadycast.models.pool.means import deviations, diagonal, mean, products, s
 from steadycast.models.pool.terms import DECAY
 
 _PRIOR_ROWS = 4.0  # of a typical member of the groups, beside the series' own rows
+_PRIOR_LAUNCHES, _LAUNCH_VARIANCE = 2, 0.06  # A first period is often a part of one.
 _RIDGE = 0.02  # of an index's variance: it parts groupings that are nearly the same
 
 
@@ -81,3 +82,15 @@ def learn_loadings(
     rows = np.maximum(both.sum(axis=(1, 2)) - 1 - used.sum(axis=1), 0)
     left = (((own[:, 0] - followed) ** 2).sum(axis=1) + _PRIOR_ROWS * spread) / (rows + _PRIOR_ROWS)
     return loadings, shared / (shared + left + 1e-12)
+
+
+def learn_launch(sums: Floats, index: Floats, spread: Floats) -> tuple[Floats, Floats]:
+    """Return how far launches rose from their first value to their second, beside the panel's
+    (windows, dates) index, and the variance of that rise beyond ordinary noise."""
+    step = zeroed(np.diff(index, prepend=np.nan))
+    count, total, squares = sums
+    launches = count.sum(axis=1) + _PRIOR_LAUNCHES
+    rise = (total - count * step).sum(axis=1) / launches
+    squares = (squares - 2 * total * step + count * step**2).sum(axis=1)
+    variance = (squares + _PRIOR_LAUNCHES * _LAUNCH_VARIANCE) / launches - rise**2
+    return rise, np.maximum(variance - 2 * spread, 0)

@@ -12,7 +12,7 @@ from steadycast.arrays import Bools, Floats, Ints, groups_of, run_means, run_sum
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.pool import paths
-from steadycast.models.pool.index import Moves, index_of, learn_loadings
+from steadycast.models.pool.index import Moves, index_of, learn_launch, learn_loadings
 from steadycast.models.pool.means import deviations, mean, zeroed
 from steadycast.models.pool.paths import Cycles, carry
 from steadycast.models.pool.peers import Peers, has_peers
@@ -43,21 +43,25 @@ class Loan(Rows):
 
     stored_as: ClassVar = "pool.loan"
 
+    rows: Ints
     size: Floats  # the series' mean
     shift: Floats
     slopes: Slopes
     loadings: Floats  # (windows, groupings): the whole panel, then each id column
     peers: Ints  # (windows, groupings): how many there were; 0 for a grouping that is not used
     spread: Floats  # the variance of a peer's own moves
+    launch: Floats  # how far the first value is thought to fall short; 0 unless it was launched
+    launch_variance: Floats
     fit: Floats  # the share of the series' moves that the indexes explain
 
     @property
     def worth(self) -> Floats:
         """From 0 to 1: how far the peers are shown to bear on the series, by index or by slopes."""
         shown = self.fit + (self.slopes.clear * self.slopes.pooled).max(axis=1, initial=0)
-        return ((shown - _LEAST_WORTH) / (_FULL_WORTH - _LEAST_WORTH)).clip(0, 1) * (
+        shown = (shown + 1 / self.rows**2) * (
             self.peers[:, 0] > 0
-        )
+        )  # A newcomer needs their spread.
+        return ((shown - _LEAST_WORTH) / (_FULL_WORTH - _LEAST_WORTH)).clip(0, 1)
 
     @classmethod
     def learn(cls, view: View) -> Loan:
@@ -74,10 +78,15 @@ class Loan(Rows):
             slopes = slopes.updated(z, x, view.cycles.week, spread)
         shared, own = moves.without(slopes.of_peers), z - slopes.effects(x).sum(axis=1)
         found, fit = learn_loadings(shared, noise, moves.used, own, spread)
+        launch = learn_launch(peers.launches(view.width), index_of(shared[:, :1])[:, 0], spread)
+        launched = (batch.starts == 0) & (batch.lengths < peers.history)
         loadings, counts = np.zeros((2, *peers.groups.shape))
         loadings[:, view.groupings] = found
         counts[:, view.groupings] = zeroed(moves.peers).max(axis=2) * moves.used
         return cls(
+            rows=batch.observed,
+            launch=launch[0] * launched,
+            launch_variance=launch[1] * launched,
             size=size,
             shift=shift,
             slopes=slopes,
@@ -87,6 +96,11 @@ class Loan(Rows):
             fit=fit,
         )
 
+    def level_doubt(self, rows: Ints) -> Floats:
+        """Return the variance of a level that rests on so few values."""
+        rows = np.maximum(rows, 1)
+        return (self.spread + self.launch_variance) / rows**2
+
     def outlook(self, view: View, future: Floats) -> Outlook:
         """Forecast the index and the rest apart, since the index has the longer, calmer history."""
         slopes, horizon, width = self.slopes, future.shape[2], view.width
@@ -95,10 +109,12 @@ class Loan(Rows):
         indexes = index_of(view.moves.without(slopes.of_peers))
         index = (self.loadings[:, view.groupings, None] * indexes).sum(axis=1)
         rest = view.logs(self.shift) - effects[..., :width].sum(axis=1) - index
+        rest += self.launch[:, None] * (view.rows == 0)
         guess = _INDEX_SPREAD * mean(deviations(index, DECAY) ** 2)
         shared = carry(index, view.cycles, horizon, paths.OF_INDEX, guess)
         own = carry(rest, view.cycles, horizon, paths.OF_REST, self.spread)
         doubt = ((slopes.se[..., None] * departures[..., width:]) ** 2).sum(axis=1)
+        doubt += self.level_doubt(view.batch.observed)[:, None]
         level, growth, season, hindsight, variance = map(np.add, shared, own)
         return Outlook(level, growth, season, hindsight, effects, variance + doubt)
 

@@ -229,9 +229,10 @@ class BorrowedRun(Run):
         )
 
     def _dependence(self) -> Dependence:
-        variance = self.parts.variance
-        psi = np.sqrt(np.diff(variance, axis=1, prepend=0).clip(0) / (variance[:, :1] + 1e-18))
-        return Dependence(psi, np.zeros(len(psi)))
+        variance, lasting = self.parts.variance, self.fitted.loan.level_doubt(self.batch.observed)
+        first = np.fmax(variance[:, 0] - lasting, np.finfo(float).eps)
+        psi = np.sqrt(np.diff(variance, prepend=lasting[:, None]).clip(0) / first[:, None])
+        return Dependence(psi, lasting / first)
 
 
 def _scores() -> Floats:

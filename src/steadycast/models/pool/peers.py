@@ -62,6 +62,12 @@ class Peers:
         totals = self.pool.totals.moves.at(keys_of(groups, dates[:, None]))
         return ((totals - terms[:, :, None]) * (groups >= 0))[[*range(4), *4 + self.columns]]
 
+    def launches(self, width: int) -> Floats:
+        """Return (columns, windows, dates) sums. Series as old as the panel were not launched."""
+        back = np.arange(-width, 0)
+        keys = keys_of(self.groups[:, :1], self.ends[:, None] + back)
+        return self.pool.totals.launches.at(keys) * (self.history[:, None] + back > 1)
+
     def moments(self) -> Floats:
         """Return (windows, groupings, 1 + regressors, 1 + regressors) sums of products."""
         if (size := 1 + len(self._own.x)) == 1:

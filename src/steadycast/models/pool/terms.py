@@ -112,6 +112,15 @@ class Terms:
         return np.concatenate([[weight > 0, weight, weight * found[0] ** 2], weight * found])
 
     @cached_property
+    def launches(self) -> Floats:
+        """At a series' second row: 1, the deviation, and its square."""
+        second, rise = (
+            (self.batch.positions == 1) & ~np.isnan(self._plain[0]),
+            _tamed(self._plain[0]),
+        )
+        return second * np.array([second, rise, rise**2])
+
+    @cached_property
     def moments(self) -> Floats:
         """The weight times each product of two deviations, as in `np.triu_indices`.
 
