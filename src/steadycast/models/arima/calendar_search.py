@@ -13,7 +13,7 @@ from steadycast.kernels.pursuit import SLOPE, SPREAD, WORTH, Screen, Search, pur
 from steadycast.models.terms import usual
 from steadycast.models.terms.almanac import HOLIDAY, KINDS, LONGEST_CYCLE
 from steadycast.models.terms.candidates import candidates
-from steadycast.models.terms.holiday_dates import IN_LIEU, Festival, festivals_of
+from steadycast.models.terms.holiday_dates import Festival, festivals_of
 from steadycast.models.terms.holiday_effects import REACH
 from steadycast.models.terms.holidays import Holidays
 from steadycast.models.terms.patterns import (
@@ -86,12 +86,7 @@ def find_calendar(
 
     # A daily series' holidays have their own columns, and would hide other days. Those that follow
     # the moon stay, to tell where a festival ends.
-    holidays = [
-        day
-        for each in festivals
-        if each.swing <= _WEEK or each.title == IN_LIEU
-        for day in each.dates
-    ]
+    holidays = [day for each in festivals if each.swing <= _WEEK for day in each.dates]
     rest[part.spread(grains == DAILY) & np.isin(spans.first, holidays)] = np.nan
 
     # In logs every effect scales already. Otherwise it may, if the values are amounts.

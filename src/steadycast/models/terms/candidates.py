@@ -20,7 +20,7 @@ from steadycast.models.terms.almanac import (
     MONTH_DAY,
     WEEKDAY,
 )
-from steadycast.models.terms.holiday_dates import IN_LIEU, Festival
+from steadycast.models.terms.holiday_dates import Festival
 from steadycast.models.terms.patterns import anchor_days
 from steadycast.models.terms.spans import DAILY, MONTHLY, WEEKLY
 
@@ -101,7 +101,7 @@ def candidates(
     """Return the code of each anchor for data of this grain and these years, and the anchors."""
     holidays = _codes(HOLIDAY, range(len(festivals)))
     pairs = zip(holidays, festivals, strict=True)
-    moving = [code for code, each in pairs if each.title != IN_LIEU and each.swing > 1]
+    moving = [code for code, each in pairs if each.swing > 1]
     listed = [(code, each) for each in _families(grain, holidays, moving) for code in each.codes]
     days = [anchor_days(code, festivals, first_year, last_year) for code, _ in listed]
     anchors = Anchors(

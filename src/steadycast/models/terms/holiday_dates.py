@@ -13,17 +13,18 @@ import numpy as np
 from steadycast.arrays import Ints
 from steadycast.core.stored import Stored
 from steadycast.errors import InputError
+from steadycast.models.terms.holiday_rules import YEAR, beginnings, foretell
 from steadycast.wording import listing
 
 _EPOCH = date(1970, 1, 1).toordinal()
 # A day off in place of a holiday that fell on a weekend shuts offices, and may leave shops open.
 IN_LIEU = "Day in lieu"
-_MOVED = re.compile(r"\((observed|in lieu)|^Monday following |^(Substitute|Alternative) [Hh]ol")
+WORKING = "Working weekend"  # a day worked in place of one between a holiday and a weekend
+_MOVED = re.compile(r" \((observed|in lieu).*")
+_EXTRA = re.compile(r"Monday following |(Substitute|Alternative) [Hh]ol|Day off \(substituted")
 _FORETOLD = " (estimated)"  # from the moon
 _MOST_DAYS_A_YEAR = 30  # Some countries list every Sunday, which is the weekly season.
-_SUNDAY = 6
-_YEAR = 365.25
-_APART = 7  # Days of one name that are no further apart are one festival.
+_YEARS_OF_EVIDENCE = 12  # from which a holiday's rule is read
 YEARS_AHEAD = 10  # A fit keeps the dates this far past its data, and looks up any later ones.
 _quiet = Lock()  # Filters of warnings are shared by all threads.
 
@@ -47,8 +48,10 @@ class Festival(Stored):
     @cached_property
     def swing(self) -> float:
         """The most days by which it comes earlier or later than the year before."""
-        steps = np.diff(self.starts(*self.years)) % _YEAR
-        return float(np.minimum(steps, _YEAR - steps).max(initial=0))
+        if self.title in (IN_LIEU, WORKING):
+            return 0.0  # These are no one festival.
+        steps = np.diff(self.starts(*self.years)) % YEAR
+        return float(np.minimum(steps, YEAR - steps).max(initial=0))
 
     def days(self, first: int, last: int) -> list[int]:
         """Return its days, in these years at least."""
@@ -60,8 +63,7 @@ class Festival(Stored):
 
     def starts(self, first: int, last: int) -> Ints:
         """Return the day on which it begins each time."""
-        days = np.array(self.days(first, last), dtype=np.int64)
-        return days[np.diff(days, prepend=-np.inf) > _APART]
+        return beginnings(self.days(first, last))
 
 
 @lru_cache(maxsize=64)
@@ -114,20 +116,31 @@ def holidays_in(
     return found
 
 
-def rest_day(country: str, subdivision: str | None) -> int:
-    """Return the day of the week, from Monday as 0, that a holiday is most like."""
-    weekend = _calendar(country, subdivision).weekend
-    return _SUNDAY if _SUNDAY in weekend else min(weekend)
+def weekend_of(country: str, subdivision: str | None) -> list[int]:
+    """Return the days of the weekend, from Monday as 0."""
+    return sorted(_calendar(country, subdivision).weekend)
 
 
 @lru_cache(maxsize=4096)
 def _of_year(country: str, subdivision: str | None, year: int) -> dict[str, list[int]]:
-    found: dict[str, list[int]] = {}
     calendar = _calendar(country, subdivision, year)
-    for day in sorted(calendar):
-        for name in calendar.get_list(day):
-            title = IN_LIEU if _MOVED.search(name) else name.replace(_FORETOLD, "")
-            found.setdefault(title, []).append(day.toordinal() - _EPOCH)
+    if year > (last := calendar.end_year):
+        known = holidays_in(country, subdivision, last - _YEARS_OF_EVIDENCE + 1, last)
+        current = _of_year(country, subdivision, last).keys() - {IN_LIEU, WORKING}
+        return {title: foretell(known[title], year) for title in sorted(current)}
+    listed = [
+        (name.replace(_FORETOLD, ""), day)
+        for day in sorted(calendar)
+        for name in calendar.get_list(day)
+    ]
+    listed += [(WORKING, day) for day in sorted(calendar.weekend_workdays) if day.year == year]
+    found: dict[str, list[int]] = {}
+    names = {name for name, _ in listed}
+    for name, day in listed:
+        # A holiday that is listed only on the day that it moved to is still that holiday.
+        title = _MOVED.sub("", name)
+        extra = _EXTRA.match(name) or (title != name and title in names)
+        found.setdefault(IN_LIEU if extra else title, []).append(day.toordinal() - _EPOCH)
     return {name: days for name, days in found.items() if len(days) <= _MOST_DAYS_A_YEAR}
 
 

@@ -27,6 +27,7 @@ OFFSETS = ((0, "day"), (-2, "day"), (-1, "day"), (1, "day"), (2, "day"), (-1, "w
 REACH = max(distance for distance, unit in OFFSETS if unit == "day")
 HOURS_IN_WEEK = 168
 
+_WEDNESDAY, _SUNDAY = 2, 6
 _FEWEST_VALUES = 20
 _NORMAL = 1.25  # a standard deviation over a mean size
 _VALUES_A_DAY = 3  # The hours of one day go together, and count as this many independent values.
@@ -41,14 +42,24 @@ class Marks(NamedTuple):
 
     rows: Ints
     columns: Ints  # the holiday times len(OFFSETS), plus the offset
+    working: Bools  # on a weekend that is worked
 
 
 def hour_of_week(stamps: Ints) -> Ints:
     return 24 * weekday_of(stamps // DAY) + stamps % DAY // HOUR
 
 
+def shares_at(shares: Floats, slots: Ints, working: Bools) -> Floats:
+    """Return the share of an effect at hours of the windows' weeks.
+
+    A weekend that is worked undoes what a holiday does to a day in midweek.
+    """
+    midweek = slots - slots % HOURS_IN_WEEK + 24 * _WEDNESDAY + slots % 24
+    return shares.ravel()[slots] - working * shares.ravel()[midweek]
+
+
 def learn(
-    batch: Batch, spans: Spans, marks: Marks, dates: tuple[tuple[int, ...], ...], rest_day: int
+    batch: Batch, spans: Spans, marks: Marks, dates: tuple[tuple[int, ...], ...], weekend: list[int]
 ) -> tuple[Floats, Floats, Floats]:
     """Return each column's mean and spread, and the share of an effect at each hour of the week.
 
@@ -68,13 +79,15 @@ def learn(
 
     slots = window_of * HOURS_IN_WEEK + hours
     usual = (batch.y - found) / batch.spread(np.where(noise > 0, noise, 1))
-    gaps = _gaps_to_rest(usual, slots, rest_day)
+    gaps = _gaps_to_rest(usual, slots, weekend)
     seen = on_holiday & ~np.isnan(z)
-    shares = _shares(z[seen], slots[seen], gaps, weight)
+    seen[marks.rows[marks.working]] = False
+    shares = _shares(z[seen], slots[seen], gaps, weight, weekend)
     shares[grains > DAILY] = 1.0
 
-    rows, columns = (a[~np.isnan(z[marks.rows])] for a in marks)
-    cells, x = window_of[rows] * shape[1] * shape[2] + columns, shares.ravel()[slots[rows]]
+    known = ~np.isnan(z[marks.rows])
+    rows, x = marks.rows[known], shares_at(shares, slots[marks.rows], marks.working)[known]
+    cells = window_of[rows] * shape[1] * shape[2] + marks.columns[known]
     information, sums = (
         sums_by(cells, x * each, math.prod(shape)).reshape(shape) * weight[:, None, None]
         for each in (x, z[rows])
@@ -94,24 +107,27 @@ def learn(
     return means.reshape(len(batch), -1), spreads.reshape(len(batch), -1), shares
 
 
-def _gaps_to_rest(ordinary: Floats, slots: Ints, rest_day: int) -> Floats:
+def _gaps_to_rest(ordinary: Floats, slots: Ints, weekend: list[int]) -> Floats:
     """Return how far the day of rest lies from each hour of the week; NaN where there are no rows.
 
-    Where it has no rows itself, the quietest hour stands for it.
+    That is Sunday or, in a weekend without one, its quieter day. Where it has no rows itself, the
+    quietest hour stands for it.
     """
     size = (slots[-1] // HOURS_IN_WEEK + 1) * HOURS_IN_WEEK
     usual = means_by(slots, ordinary, size).reshape(-1, 7, 24)
-    rest, quietest = usual[:, rest_day], np.fmin.reduce(usual, axis=(1, 2))[:, None]
+    days = usual[:, [_SUNDAY] if _SUNDAY in weekend else weekend]
+    rest = days[np.arange(len(days)), np.nansum(days, axis=2).argmin(axis=1)]
+    quietest = np.fmin.reduce(usual, axis=(1, 2))[:, None]
     return (np.where(np.isnan(rest), quietest, rest)[:, None] - usual).reshape(-1, HOURS_IN_WEEK)
 
 
-def _shares(z: Floats, slots: Ints, gaps: Floats, weight: Floats) -> Floats:
+def _shares(z: Floats, slots: Ints, gaps: Floats, weight: Floats, weekend: list[int]) -> Floats:
     """Fit the holidays' deviations as a constant plus a part of the gap to the day of rest.
 
     Return that pattern with a usual size of 1 on working days.
     """
     open_, gaps = ~np.isnan(gaps), np.nan_to_num(gaps)
-    open_[:, 5 * 24 :] = False
+    open_[:, np.isin(np.arange(HOURS_IN_WEEK) // 24, weekend)] = False
 
     def typical(values: Floats) -> Floats:
         return (values * open_).sum(axis=1) / np.maximum(open_.sum(axis=1), 1)

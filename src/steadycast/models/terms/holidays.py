@@ -1,5 +1,6 @@
 """Public holidays, and the days around them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import ClassVar, Self
@@ -14,13 +15,20 @@ from steadycast.models.terms.almanac import away
 from steadycast.models.terms.dated import Dated, sums_by
 from steadycast.models.terms.holiday_dates import (
     IN_LIEU,
+    WORKING,
     Festival,
     check_place,
     festivals_of,
     place_name,
-    rest_day,
+    weekend_of,
 )
-from steadycast.models.terms.holiday_effects import HOURS_IN_WEEK, OFFSETS, Marks, hour_of_week
+from steadycast.models.terms.holiday_effects import (
+    HOURS_IN_WEEK,
+    OFFSETS,
+    Marks,
+    hour_of_week,
+    shares_at,
+)
 from steadycast.models.terms.spans import (
     DAILY,
     MONTHLY,
@@ -82,11 +90,11 @@ class Holidays(Term):
         festivals = festivals_of(self.country, self.subdivision, *years_of(spans))
         titles = [festival.title for festival in festivals]
         dates = tuple(festival.dates for festival in festivals)
-        marks = _marks(batch, spans, dates)
-        rest = rest_day(self.country, self.subdivision)
-        means, spreads, shapes = holiday_effects.learn(batch, spans, marks, dates, rest)
-        if IN_LIEU in titles:  # It shares its week with the holiday.
-            start = titles.index(IN_LIEU) * len(OFFSETS)
+        marks = _marks(batch, spans, dates, titles)
+        weekend = weekend_of(self.country, self.subdivision)
+        means, spreads, shapes = holiday_effects.learn(batch, spans, marks, dates, weekend)
+        for title in {IN_LIEU, WORKING}.intersection(titles):  # They only move a day off nearby.
+            start = titles.index(title) * len(OFFSETS)
             spreads[grains_of(batch) >= WEEKLY, start : start + len(OFFSETS)] = np.inf
         kept = np.flatnonzero(np.isfinite(spreads).any(axis=0))
         place = place_name(self.country, self.subdivision)
@@ -136,11 +144,12 @@ class KnownHolidays(Dated):
 
     def build(self, batch: Batch, settings: Floats, width: int) -> Floats:
         spans = spans_of(batch)
-        marks = _marks(batch, spans, self._dates_over(*years_of(spans)))
+        marks = _marks(batch, spans, self._dates_over(*years_of(spans)), self.titles)
         wanted = np.isin(marks.columns, self.kept)
         rows, columns = marks.rows[wanted], np.searchsorted(self.kept, marks.columns[wanted])
         windows = np.searchsorted(batch.offsets, rows, side="right") - 1
-        shares = settings[:, -HOURS_IN_WEEK:][windows, hour_of_week(spans.stamps[rows])]
+        slots = windows * HOURS_IN_WEEK + hour_of_week(spans.stamps[rows])
+        shares = shares_at(settings[:, -HOURS_IN_WEEK:], slots, marks.working[wanted])
         shares *= np.isfinite(self.priors(settings)[1])[windows, columns]
         return sums_by(rows * width + columns, shares, len(batch.y) * width).reshape(-1, width)
 
@@ -152,16 +161,20 @@ class KnownHolidays(Dated):
         )
 
 
-def _marks(batch: Batch, spans: Spans, dates: tuple[tuple[int, ...], ...]) -> Marks:
+def _marks(
+    batch: Batch, spans: Spans, dates: tuple[tuple[int, ...], ...], titles: Sequence[str]
+) -> Marks:
     """Find the rows on and around each holiday. A holiday is not also the day after another."""
     days = np.array([day for each in dates for day in each], dtype=np.int64)
     holidays = np.repeat(np.arange(len(dates)), [len(each) for each in dates])
+    working = np.array([title == WORKING for title in titles], dtype=bool)
     grains, found = batch.spread(grains_of(batch)), []
     for offset, (distance, unit) in enumerate(OFFSETS):
         applies = {"day": grains <= DAILY, "week": grains == WEEKLY}[unit]
         rows = np.flatnonzero(applies if distance else grains <= MONTHLY)
         moved = days + distance * (7 if unit == "week" else 1)
-        free = np.flatnonzero(~np.isin(moved, days) | (distance == 0) | (unit == "week"))
+        alone = (~np.isin(moved, days) | (unit == "week")) & ~working[holidays]
+        free = np.flatnonzero(alone | (distance == 0))
         order = free[np.argsort(moved[free], kind="stable")]
         which, entries = falling_in(spans.first[rows], spans.after[rows], moved[order])
         found.append(
@@ -169,4 +182,4 @@ def _marks(batch: Batch, spans: Spans, dates: tuple[tuple[int, ...], ...]) -> Ma
         )
     # A holiday of several days counts once in a week or a month.
     columns, rows = np.divmod(np.unique(np.concatenate(found)), len(batch.y))
-    return Marks(rows, columns)
+    return Marks(rows, columns, working[columns // len(OFFSETS)])
