@@ -45,6 +45,7 @@ class Window(NamedTuple):
 
     start: int
     row_length: float  # in days
+    forms: int  # 2 if its effects may scale, and else 1
     rest: Floats  # what the effects so far leave
     slots: Ints  # each row's place in the season
     scales: Floats  # (rows, forms)
@@ -52,7 +53,7 @@ class Window(NamedTuple):
     seen: Ints  # (anchors, 2): the range of its entries that can touch the window
     errors: Floats  # in standard deviations
     weights: Floats  # one over each error's standard deviation, or 0 where there is none
-    gains: Floats  # of the season, at each row
+    gains: Floats  # of the season; 0 at a gap, and -1 at the first value, which sets the level
     column: Floats
     filtered: Floats
     cuts: Ints  # the row at which each sighting begins
@@ -193,8 +194,15 @@ def weigh(w: Window, gain: float, count: int, often: int, needed: float) -> Evid
         product, square = product + a, square + b
         products[j], squares[j] = a / math.sqrt(b), math.sqrt(b)
     slope = product / max(square, 1e-300)
-    if slope * product / 2 <= needed:
-        return Evidence(slope * product / 2, 0.0, slope, square)
+    share, sharper = slope * product, 1.0
+    if w.row_length > 1.0 and share > 0.0:
+        # In few rows an effect is much of what passes for noise, which would blunt the choice.
+        total = 0.0
+        for t in range(len(w.errors)):
+            total += w.errors[t] * w.errors[t]
+        sharper = max(-len(w.errors) * math.log(max(1 - share / total, _EXACT)) / share, 1.0)
+    if sharper * share / 2 <= needed:
+        return Evidence(sharper * share / 2, 0.0, slope, square)
     for _ in range(5):
         a, b = 0.0, 0.0
         for j in range(count):
@@ -211,7 +219,7 @@ def weigh(w: Window, gain: float, count: int, often: int, needed: float) -> Evid
     recurring = min(explained, (_FREEDOM + 1) / 2 * student) if often else explained
     if count >= often:
         recurring = min(recurring, slope * slope * square / (2 * max(scatter * scatter, 1.0)))
-    return Evidence(explained, recurring, slope, square)
+    return Evidence(sharper * explained, recurring, slope, square)
 
 
 @leaf

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.kernels.compiler import kernel, leaf
+from steadycast.kernels.compiler import int64, kernel, leaf
 from steadycast.kernels.evidence import (
     ADDS,
     ANCHOR,
@@ -41,6 +41,20 @@ SLOPE, SPREAD, WORTH = range(3)
 _OFTEN = 12  # So many sightings do not agree by chance, whatever the tails.
 _NEARLY = 0.7  # The screen is rough: this share of a price, of a rival or of an effect will do.
 _SHORTLIST = 8
+# Of a window's two ends, in days. The first stands for a change of form.
+_MOVES = (
+    (0, 0),
+    (0, 7),
+    (-7, 0),
+    (0, -3),
+    (3, 0),
+    (-1, 0),
+    (1, 0),
+    (0, -1),
+    (0, 1),
+    (-1, -1),
+    (1, 1),
+)
 _UNSEEN = 0.25  # days: what an error larger than any other is counted as
 _NUMBER_PRICE = 1.5  # of each number in a shape, in log likelihood
 _PEAKS = 3  # A shape must be more than this many days, which are simpler named one by one.
@@ -57,7 +71,7 @@ class Search(NamedTuple):
     after: Ints
     slots: Ints
     scales: Floats  # (rows, forms)
-    forms: Ints  # of each window: 2 if its effects may scale, and else 1
+    forms: Ints  # of each window
     counts: Ints  # of each window's effects
     effects: Ints  # (windows, effects, 5)
     sizes: Floats  # (windows, effects, 3)
@@ -88,15 +102,15 @@ class Choice(NamedTuple):
 
 
 @leaf
-def _sum_gradient(w: Window, s: Screen, gain: float, sd: float) -> None:
+def _sum_gradient(w: Window, s: Screen, gain: float) -> None:
     """Run the filter's adjoint, so that a window's product with the errors is one difference."""
     season, gradient, level = w.by_slot[0], w.filtered, 0.0
     for k in range(len(season)):
         season[k] = 0.0
     for t in range(len(gradient) - 1, -1, -1):
-        gradient[t] = 0.0
+        gradient[t] = level if w.gains[t] < 0.0 else 0.0
         if w.gains[t] > 0.0:
-            error = sd * w.errors[t] * w.weights[t] + w.gains[t] * season[w.slots[t]]
+            error = w.errors[t] + w.gains[t] * season[w.slots[t]]
             season[w.slots[t]] -= error
             gradient[t] = error + gain * level
             level -= gradient[t]
@@ -207,7 +221,7 @@ def _surprise(w: Window, s: Screen, width: int, count: int, size: float) -> floa
 def _try(
     w: Window, s: Screen, anchors: Anchors, gain: float, best: Choice, spread_out: float
 ) -> float:
-    """Return what the trial explains beyond its price, or 0 if it does not recur. Keep the best."""
+    """Return what the trial explains beyond its price. Keep it if it is the best, and recurs."""
     trial, limits, prices = (
         s.trial,
         anchors.limits[s.trial[ANCHOR]],
@@ -215,7 +229,7 @@ def _try(
     )
     width = trial[LAST] - trial[FIRST] + 1
     if not (limits[EARLIEST] <= trial[FIRST] <= limits[LATEST] and 0 < width <= limits[WIDEST]):
-        return 0.0
+        return -math.inf
     price = prices[SHAPE if trial[WAVES] else STRETCH if width > 1 else DAY] - s.discount[0]
     price += _NUMBER_PRICE * min(2.0 * trial[WAVES], limits[PERIOD] / w.row_length)
     count = mark(w, anchors, trial, w.shape)
@@ -224,12 +238,12 @@ def _try(
     if worth <= best.size[WORTH]:
         return worth
     if count < limits[FEWEST] or found.recurring * spread_out <= price:
-        return 0.0
+        return 0.0 if trial[WAVES] else worth
     rare = count < _OFTEN and w.row_length < _LONG_ROW
     if rare and not trial[WAVES] and trial[FORM] != SCALES_WEEK:
         size = found.slope * math.sqrt(found.information / count)
         if _surprise(w, s, width, count, size) <= price:
-            return 0.0
+            return worth
     for k in range(len(trial)):
         best.effect[k] = trial[k]
     for k in range(len(w.shape)):
@@ -259,32 +273,43 @@ def _beyond_peaks(raw: Floats, period: int, work: Floats) -> float:
 
 
 @leaf
-def _try_forms(
-    w: Window, s: Screen, anchors: Anchors, gain: float, best: Choice, forms: int, moving: bool
-) -> float:
-    """Weigh the trial in each form: a shape at each smoothness, a window where it fits best."""
-    trial, shaped, before = s.trial, s.trial[WAVES] > 0, best.size[WORTH]
-    period, worth = anchors.limits[trial[ANCHOR], PERIOD], 0.0
-    for form in range(SCALES_WEEK, SCALES_WEEK + 1) if trial[FORM] == SCALES_WEEK else range(forms):
-        trial[FORM], spread_out = form, 1.0
-        if shaped:
-            average_shape(w, anchors, trial, s.raw)
-            spread_out = _beyond_peaks(s.raw, period, w.shape)
+def _try_shape(w: Window, s: Screen, anchors: Anchors, gain: float, best: Choice) -> float:
+    """Weigh the trial's shape in each form and at each smoothness. Return the most it is worth."""
+    period, worth = anchors.limits[s.trial[ANCHOR], PERIOD], 0.0
+    for form in range(w.forms):
+        s.trial[FORM] = form
+        average_shape(w, anchors, s.trial, s.raw)
+        spread_out = _beyond_peaks(s.raw, period, w.shape)
         for waves in (period, 8, 4, 2, 1):
-            if shaped and (waves == period or 2 * waves < period / w.row_length):
-                trial[WAVES] = waves
+            if waves == period or 2 * waves < period / w.row_length:
+                s.trial[WAVES] = waves
                 smooth_shape(s.raw, period, waves, w.shape)
-            elif shaped or waves > 1:
-                continue
-            worth = max(worth, _try(w, s, anchors, gain, best, spread_out))
-        if shaped and worth <= best.size[WORTH] / 2:
+                worth = max(worth, _try(w, s, anchors, gain, best, spread_out))
+        if worth <= best.size[WORTH] / 2:
             break
-    while moving and not shaped and best.size[WORTH] > before:
-        before, trial[FORM] = best.size[WORTH], best.effect[FORM]
-        for first, last in ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, 1)):
-            trial[FIRST], trial[LAST] = best.effect[FIRST] + first, best.effect[LAST] + last
-            _try(w, s, anchors, gain, best, 1.0)
     return worth
+
+
+@leaf
+def _try_window(
+    w: Window, s: Screen, anchors: Anchors, gain: float, best: Choice, moves: int
+) -> None:
+    """Weigh the trial. While it shows promise, try its other form and so many of its moves."""
+    trial, price = s.trial, anchors.prices[s.trial[ANCHOR], DAY]
+    worth, move, failed = _try(w, s, anchors, gain, best, 1.0), 0, 0
+    while failed <= moves and 2 * worth + price > best.size[WORTH] * _NEARLY:
+        first, last, form = trial[FIRST], trial[LAST], trial[FORM]
+        trial[FIRST], trial[LAST] = first + _MOVES[move][0], last + _MOVES[move][1]
+        if not move and form < w.forms:
+            trial[FORM] = w.forms - 1 - form
+        new = -math.inf
+        if move or trial[FORM] != form:
+            new = _try(w, s, anchors, gain, best, 1.0)
+        if new > worth:
+            worth, failed = new, int(not move)
+        else:
+            trial[FIRST], trial[LAST], trial[FORM], failed = first, last, form, failed + 1
+        move = move if move and not failed else (move + 1) % (moves + 1)
 
 
 @leaf
@@ -298,7 +323,7 @@ def _take_out(w: Window, anchors: Anchors, choice: Choice, times: float, gain: f
 
 
 @leaf
-def _choose(w: Window, s: Screen, anchors: Anchors, gain: float, best: Choice, forms: int) -> None:
+def _choose(w: Window, s: Screen, anchors: Anchors, gain: float, best: Choice) -> None:
     """Weigh the windows that the screen ranks first, and then the shapes."""
     count, long_rows = len(anchors.prices), w.row_length > _LONG_ROW
     for shaped in range(2):
@@ -313,9 +338,9 @@ def _choose(w: Window, s: Screen, anchors: Anchors, gain: float, best: Choice, f
             s.trial[FIRST] = 0 if shaped else s.windows[anchor, 0]
             s.trial[LAST] = 0 if shaped else s.windows[anchor, 1]
             if not shaped:
-                _try_forms(w, s, anchors, gain, best, forms, w.row_length > 1.0)
+                _try_window(w, s, anchors, gain, best, (len(_MOVES) - 1) * (w.row_length > 1.0))
             elif s.worths[anchor] > best.size[WORTH]:
-                s.worths[anchor] = _try_forms(w, s, anchors, gain, best, forms, long_rows)
+                s.worths[anchor] = _try_shape(w, s, anchors, gain, best)
             if best.size[WORTH] > 0.0:
                 top = max(top, scores[anchor])
             scores[anchor] = -math.inf
@@ -355,6 +380,7 @@ def pursue(task: Search, anchors: Anchors, space: Window, s: Screen) -> None:
         w = Window(
             start,
             covered / n,
+            task.forms[i],
             space.rest[:n],
             task.slots[low:high],
             task.scales[low:high],
@@ -371,11 +397,11 @@ def pursue(task: Search, anchors: Anchors, space: Window, s: Screen) -> None:
             space.shape,
         )
         effects, sizes, shapes, count = task.effects[i], task.sizes[i], task.shapes[i], 0
-        memory, gain, sd = _SEASON_MEMORY if seasonal else _DRIFT_MEMORY, 1.0, 1.0
+        memory, gain = _SEASON_MEMORY if seasonal else _DRIFT_MEMORY, 1.0
         screened_at = math.inf
         while count < len(effects) - 1:
             gain, sd = fit_errors(w, memory, size)
-            _sum_gradient(w, s, gain, sd)
+            _sum_gradient(w, s, gain)
             if sd < _NEARLY * screened_at:
                 screened_at = sd
                 for k in range(len(s.hopeful)):
@@ -384,7 +410,7 @@ def pursue(task: Search, anchors: Anchors, space: Window, s: Screen) -> None:
             s.discount[0] = math.log(1.0 + count)
             _screen(w, s, anchors)
             best = Choice(effects[count], sizes[count], shapes[count])
-            _choose(w, s, anchors, gain, best, task.forms[i])
+            _choose(w, s, anchors, gain, best)
             if not best.size[WORTH]:
                 break
             _take_out(w, anchors, best, 1.0, gain)
@@ -401,10 +427,13 @@ def pursue(task: Search, anchors: Anchors, space: Window, s: Screen) -> None:
         for j in range(count - 1, -1, -1):
             best = Choice(effects[j], sizes[j], shapes[j])
             _take_out(w, anchors, best, -1.0, gain)
-            _sum_gradient(w, s, gain, sd)
+            _sum_gradient(w, s, gain)
             for k in range(len(s.trial)):
                 s.trial[k] = best.effect[k]
             best.size[WORTH] = best.size[SLOPE] = 0.0
-            _try_forms(w, s, anchors, gain, best, task.forms[i], count > 0)
+            if s.trial[WAVES]:
+                _try_shape(w, s, anchors, gain, best)
+            else:
+                _try_window(w, s, anchors, gain, best, int64(len(_MOVES) - 1))
             _take_out(w, anchors, best, 1.0, gain)
         task.counts[i] = count

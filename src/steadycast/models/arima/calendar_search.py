@@ -1,6 +1,6 @@
 """Find the calendar effects that the data supports, without being asked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,7 @@ from steadycast.models.terms.spans import (
     MONTHLY,
     WEEKLY,
     Spans,
-    grains_of,
+    grains_at,
     row_days,
     spans_of,
     years_of,
@@ -53,9 +53,9 @@ class Effects(NamedTuple):
     shapes: Floats
 
 
-def searchable(batch: Batch) -> Bools:
+def _searchable(batch: Batch, lengths: Floats) -> Bools:
     """Tell which windows have dates, a grain and a length that could show an effect."""
-    grains, days = grains_of(batch), row_days(batch) * batch.observed
+    grains, days = grains_at(lengths), lengths * batch.observed
     fine = np.isin(grains, (DAILY, WEEKLY))
     # Months are too few to show how heavy the tails of rare sales are.
     steady = run_sums(batch.y == 0, batch.offsets) <= _MOST_ZEROS * batch.observed
@@ -65,21 +65,23 @@ def searchable(batch: Batch) -> Bools:
 
 def find_calendar(
     batch: Batch,
-    rest: Floats,
+    unexplained: Callable[[], Floats],
     countries: Sequence[Holidays],
     powers: Floats | float,
     taken: tuple[str, ...],
 ) -> list[tuple[Patterns, Floats]]:
-    """Return a term and its settings, if the `rest` of any window has an effect.
+    """Return a term and its settings, if what is `unexplained` of any window has an effect.
 
     Days that the holidays of the `countries` cover are left to them, as are names that are taken.
     `powers` are those of the windows' Box-Cox transforms, or NaN.
     """
-    wanted = np.flatnonzero(searchable(batch))
-    grains, lengths = grains_of(batch)[wanted], row_days(batch)[wanted]
+    lengths = row_days(batch)
+    if not len(wanted := np.flatnonzero(_searchable(batch, lengths))):
+        return []
+    grains, lengths = grains_at(lengths[wanted]), lengths[wanted]
     longest = np.where(grains == MONTHLY, _LONGEST_IN_MONTHS, _LONGEST) // lengths
     part = batch.with_values(batch.y).take(wanted).latest(longest.astype(np.int64))
-    rest = rest[ranges(batch.offsets[wanted + 1] - part.lengths, part.lengths)]
+    rest = unexplained()[ranges(batch.offsets[wanted + 1] - part.lengths, part.lengths)]
     spans = spans_of(part)
     years = years_of(spans)
     festivals = sum((festivals_of(c.country, c.subdivision, *years) for c in countries), ())
@@ -129,7 +131,7 @@ def _task(
 ) -> Search:
     """Set up the search of these windows, which share a grain."""
     rows, part = batch.rows(windows), batch.take(windows)
-    first, owners, grain = spans.first[rows], part.spread(windows), grains_of(part)[0]
+    first, owners, grain = spans.first[rows], part.spread(windows), grains_at(lengths[windows])[0]
     year = np.rint(365.25 / lengths).astype(np.int64) if grain == MONTHLY else np.ones_like(scaling)
     room = len(windows), _MOST_EFFECTS
     return Search(
@@ -154,6 +156,7 @@ def _search(task: Search, codes: Ints, anchors: Anchors) -> Effects:
     space = Window(
         start=0,
         row_length=0.0,
+        forms=0,
         rest=rest,
         slots=task.slots,
         scales=task.scales,

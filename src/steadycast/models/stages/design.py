@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
@@ -12,7 +12,7 @@ from steadycast.arrays import Bools, Floats, offsets_of, ranges
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.errors import InputError
-from steadycast.models.arima.calendar_search import find_calendar, searchable
+from steadycast.models.arima.calendar_search import find_calendar
 from steadycast.models.arima.curve_search import find_curves
 from steadycast.models.arima.held import (
     Designed,
@@ -175,8 +175,8 @@ def learn_design(
         else []
     )
     found, ordinary = [], batch
-    if calendar and searchable(batch).any():
-        rest = _unexplained(_assemble(regressors, asked + bent), batch)
+    if calendar:
+        rest = partial(_unexplained, _assemble(regressors, asked + bent), batch)
         found = find_calendar(batch, rest, places, powers, regressors)
     if found and places:
         # A holiday that fell on a pay day, or inside a festival, must not be credited with it.
@@ -199,6 +199,8 @@ def learn_design(
         mended = mended[ranges(batch.offsets[1:] - regressed.lengths, regressed.lengths)]
         regressed = replace(regressed, y=np.where(kept, regressed.y, mended))
     priors = replace(priors, guesses=usual_regression(regressed, priors).slopes)
+    if found and priors.held.sum() == len(design.term_names[-1]):
+        return replace(design, priors=priors)  # The search has measured all that is held.
     slopes, variances = filtered_regression(regressed, priors)
     squares = np.nan_to_num(slopes**2 / np.where(variances > 0, variances, np.nan))
     for i in np.flatnonzero(automatic).tolist():

@@ -56,7 +56,8 @@ def _codes(kind: int, numbers: Sequence[int]) -> list[int]:
 def _families(grain: int, holidays: list[int], moving: list[int]) -> list[Family]:
     festival = (-_LENT, _FORTNIGHT), _LENT
     easter = _codes(EASTER, [EASTER_SUNDAY])
-    festivals = Family(moving, 2, *festival, size=_HOLIDAYS)
+    # Months cannot tell most of a festival's stretches apart.
+    festivals = Family(moving, 2, *festival, size=1 if grain == MONTHLY else _HOLIDAYS)
     if grain == MONTHLY:
         return [
             Family(_codes(almanac.WHOLE_MONTH, range(3)), 2),

@@ -28,14 +28,19 @@ def row_days(batch: Batch) -> Floats:
     """Return the usual time from one row to the next, in days, or 0 without dates."""
     if batch.calendar.kind == "number":
         return np.zeros(len(batch))
-    origin = np.zeros_like(batch.series)
-    first, later = (batch.calendar.stamps(batch.series, origin + n) for n in (0, _SAMPLE))
+    positions = np.repeat([0, _SAMPLE], len(batch))
+    first, later = batch.calendar.stamps(np.tile(batch.series, 2), positions).reshape(2, -1)
     return (later - first) / (_SAMPLE * DAY)
 
 
 def grains_of(batch: Batch) -> Ints:
     """Return each window's grain, from `UNDATED` to `YEARLY`."""
-    return np.searchsorted(_LONGEST, row_days(batch))
+    return grains_at(row_days(batch))
+
+
+def grains_at(lengths: Floats) -> Ints:
+    """Return the grain of rows that are so many days apart."""
+    return np.searchsorted(_LONGEST, lengths)
 
 
 def rows_per_week(batch: Batch) -> Ints:
