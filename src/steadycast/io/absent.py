@@ -60,7 +60,8 @@ def note_absent(
 def _usual_share(rows: Rows, new: Rows, absent: Bools) -> float:
     """Return the share of the usual volume that is absent.
 
-    A series counts as far as it sells in any such stretch: on one day, most of a range does not.
+    A series counts by its chance of selling in each of two such stretches, since on any one day
+    most of a range sells nothing.
     """
     wall, series = rows.moments.wall, rows.runs.spread(np.arange(rows.n_series))
     silent_since = wall[absent[series] | (wall < new.moments.wall.min())].max()
@@ -75,5 +76,5 @@ def _usual_share(rows: Rows, new: Rows, absent: Bools) -> float:
     stretches, sold = volumes.sum(axis=0), np.nansum(np.abs(rows.columns[0][ages < 0]))
     if sold < _A_SLIVER * stretches.min():  # as of one small shop, which has the best sellers too
         return float(1 - sold / stretches.mean())
-    missed = volumes[absent].sum(axis=1) @ (volumes[absent] > 0).mean(axis=1)
+    missed = volumes[absent].sum(axis=1) @ (volumes[absent] > 0).mean(axis=1) ** 2
     return float(missed / stretches.sum()) if missed else 0.0
