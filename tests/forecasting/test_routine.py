@@ -45,7 +45,8 @@ def fits():
     return sc.fit(months(sales(), 0, 60), threads=1)
 
 
-def test_new_products_are_fitted_in_their_places(fits, tmp_path):
+def test_new_products_are_fitted_in_their_places(tmp_path):
+    fits = sc.fit(months(sales(), 0, 60), sc.Blend(pool=False))  # Else they would be peers.
     newcomers = pd.concat([months(sales("a"), 60), months(sales("e"), 30, 61)])
 
     with pytest.warns(sc.LeftOutWarning, match="2 new series: 'a' and 'e'"):

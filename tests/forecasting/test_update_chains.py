@@ -110,7 +110,8 @@ def test_kept_models_do_not_depend_on_the_split(seed, factor, jump, cuts, tmp_pa
     y = np.random.default_rng(seed).normal(100, 4, 58)
     y[jump[0] : sum(jump)] *= factor
     old = pl.DataFrame({"unique_id": "old", "ds": range(58), "y": y})
-    rows = pl.concat([old, old[50:].with_columns(unique_id=pl.lit("new"))])
+    peers = (old.with_columns(unique_id=pl.lit(f"peer {n}"), y=np.roll(y, n)) for n in (-1, 9))
+    rows = pl.concat([old, *peers, old[50:].with_columns(unique_id=pl.lit("new"))])
     fits = stepped = sc.fit(rows.filter(when < 48))
     path = tmp_path_factory.mktemp("split") / "model"
 
