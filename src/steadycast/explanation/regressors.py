@@ -12,6 +12,7 @@ from steadycast.models.run import Run
 from steadycast.models.stages.design import Design
 from steadycast.models.terms.curve import Curve
 from steadycast.models.terms.dated import Dated
+from steadycast.models.terms.interaction import Interaction
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ def credit_of(run: Run, background: Background | None, correlated: bool) -> Cred
 
 def _players(design: Design) -> dict[str, Ints]:
     """Return the columns that are credited as one. A regressor's curve is part of its effect."""
-    bent = {term.label: term.column for term in design.terms if isinstance(term, Curve)}
+    bent = {
+        term.label: term.column for term in design.terms if isinstance(term, Curve | Interaction)
+    }
     players: dict[str, list[int]] = {}
     for label, _, columns in design.groups:
         players.setdefault(bent.get(label, label), []).extend(range(columns.start, columns.stop))

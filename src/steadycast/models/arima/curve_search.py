@@ -1,4 +1,4 @@
-"""Find the regressors whose effect clearly bends, without being asked."""
+"""Find the regressors whose effect clearly bends, or changes with the season, unasked."""
 
 from dataclasses import replace
 
@@ -8,6 +8,8 @@ from steadycast.arrays import Floats, run_means
 from steadycast.core.batch import Batch
 from steadycast.models.arima.held import filtered_regression, flat_priors, usual_regression
 from steadycast.models.terms.curve import USED, Curve
+from steadycast.models.terms.interaction import Interaction
+from steadycast.models.terms.term import Term
 
 _FEWEST_VALUES = 60
 _CLEAR = 7.0  # a t statistic; heavy tails and changing variance inflate it, so it is set high
@@ -16,18 +18,18 @@ _MOST_LEVERAGE = 25.0
 _FLAT = 1e-6  # the mean square of the curve of a column that has only two values
 
 
-def find_curves(regressed: Batch, batch: Batch) -> list[tuple[Curve, Floats]]:
-    """Return a term and its settings for each regressor of `batch` that bends in any window.
+def find_curves(regressed: Batch, batch: Batch) -> list[tuple[Term, Floats]]:
+    """Return a term and its settings for each such regressor of `batch`, in any window.
 
     `regressed` is the same batch with the columns that were asked for.
     """
-    found = []
-    for name in batch.regressors:
-        term = Curve(name)
+    found: list[tuple[Term, Floats]] = []
+    for term in (kind(name) for name in batch.regressors for kind in (Curve, Interaction)):
         settings = term.learn(batch)
         column = np.nan_to_num(term.build(batch, settings, 1))
         square, fourth = (run_means(column[:, 0] ** power, batch.offsets) for power in (2, 4))
-        possible = (square > _FLAT) & (fourth < _MOST_LEVERAGE * square**2)
+        bends = (square > _FLAT) & (fourth < _MOST_LEVERAGE * square**2)
+        possible = bends if isinstance(term, Curve) else square > 0
         possible &= regressed.observed >= _FEWEST_VALUES + len(regressed.names)
         if possible.any():
             x = np.hstack([regressed.x, column])

@@ -44,7 +44,7 @@ class Runs(NamedTuple):
 
 
 def explained_rows(design: Design, batch: Batch) -> tuple[Bools, Bools]:
-    """Mark the rows within one of a column's sharp move, and those that must keep their values.
+    """Mark the rows near a column's sharp move or unusual value, and those that keep their values.
 
     The latter lie inside an event that covers under half of the window, or at a rare value of any
     column. Taking a shock out there would take away the effect that the user asked about.
@@ -58,14 +58,14 @@ def explained_rows(design: Design, batch: Batch) -> tuple[Bools, Bools]:
         for x in batch.x[:, group.columns].T:
             changes = np.abs(x - batch.earlier(x, 1))
             moving |= changes > _SHARP * batch.spread(run_means(changes, batch.offsets))
-            centred = x - batch.spread(run_means(x, batch.offsets))
-            limit = 1.0 if group.label in events else _RARE
-            spared |= np.abs(centred) > limit * batch.spread(run_rms(centred, batch.offsets))
-    near = moving.copy()
+            away = np.abs(x - batch.spread(run_means(x, batch.offsets)))
+            sd = batch.spread(run_rms(away, batch.offsets))
+            moving |= away > 2 * sd
+            spared |= away > (1.0 if group.label in events else _RARE) * sd
     inside = batch.positions[1:] > batch.spread(batch.starts)[1:]
-    near[1:] |= moving[:-1] & inside
-    near[:-1] |= moving[1:] & inside
-    return near, spared
+    return moving | np.append(False, moving[:-1] & inside) | np.append(
+        moving[1:] & inside, False
+    ), spared
 
 
 def recurs(batch: Batch, cycles: Floats, runs: Runs, sizes: Floats) -> Bools:
@@ -77,7 +77,10 @@ def recurs(batch: Batch, cycles: Floats, runs: Runs, sizes: Floats) -> Bools:
     windows, found = runs.windows, np.zeros(len(runs.windows), dtype=bool)
     if not len(windows):
         return found
-    others = np.bincount(windows, runs.lengths)[windows] - runs.lengths
+    # The other rows of events, of which small ones could not pass for an echo of a large one.
+    squares = run_sums(sizes[runs.rows] ** 2, runs.offsets) + np.finfo(float).tiny
+    rows, total = (np.bincount(windows, each)[windows] for each in (runs.lengths, squares))
+    others = np.minimum(rows * squares, total * runs.lengths) / squares - runs.lengths
     for cycle in [*cycles[windows].T, _usual_gap(runs)]:
         # A yearly date moves by a day or two against the whole number of periods.
         play = np.where(cycle > runs.lengths, 1 * (cycle % 1 > 0) + (cycle > 300), -1)
@@ -88,8 +91,10 @@ def recurs(batch: Batch, cycles: Floats, runs: Runs, sizes: Floats) -> Bools:
             seen = ~np.isnan(shares) & (abs(slip) <= play)[:, None]
             like = seen & (shares > _ECHO + _PER_SLIP * abs(slip))
             near = like[:, :2].sum(axis=1)
-            chance = np.bincount(windows, seen[:, :2].sum(axis=1) * others / batch.lengths[windows])
-            real = np.bincount(windows, near) > chance + _CLEAR * np.sqrt(chance)
+            chance = np.bincount(
+                windows, seen[:, :2].sum(axis=1) * others.clip(0) / batch.lengths[windows]
+            )
+            real = np.bincount(windows, near) > chance + _CLEAR * np.sqrt(2 * chance)  # in pairs
             found |= real[windows] & (near > 0) & (2 * like.sum(axis=1) + 1 >= seen.sum(axis=1))
     return found
 

@@ -60,7 +60,8 @@ def weighed(
         # The more such events there were, the less any one says about its time of year.
         count = (side & shocks.firsts).sum(axis=1, keepdims=True)
         returns += side * once * _SEASONAL / count.clip(1)
-        rates += _rates(shocks, np.abs(moves) * side * (shocks.lengths <= BRIEF), batch)
+        spikes = np.abs(moves) * side * (shocks.lengths <= BRIEF)
+        rates += _rates(shocks, spikes, np.abs(usual), batch)
     excess = np.divide(moves, usual, out=np.full_like(moves, np.inf), where=np.abs(usual) > 0)
     returns /= 1 + (excess / _UNSEASONAL) ** 4
     sd = transform.moved(usual, np.sqrt(dynamics.sigma2)[:, None] * np.ones_like(usual)) - usual
@@ -76,20 +77,23 @@ def with_and_without(shocks: Shocks, transform: Transform, batch: Batch) -> tupl
     return actual, transform.moved(actual, -shocks.sizes)
 
 
-def _rates(shocks: Shocks, sizes: Floats, batch: Batch) -> Floats:
-    """Return the chance of each spike's like at any step. Two are accidents, and more keep coming.
+def _rates(shocks: Shocks, sizes: Floats, usual: Floats, batch: Batch) -> Floats:
+    """Return the chance of each spike's like at any step.
 
-    The largest counts for no more than the second, and all for less once the next is long overdue.
+    One is an accident, and so are two that would double the mean. The largest counts for no more
+    than the second, and all count for less once the next is long overdue.
     """
-    spikes = sizes > 0
-    count = (spikes & shocks.firsts).sum(axis=1, keepdims=True).clip(2)
+    spikes, rows = sizes > 0, batch.observed[:, None]
+    count = (spikes & shocks.firsts).sum(axis=1, keepdims=True).clip(1)
+    counted = np.minimum(sizes, np.sort(sizes, axis=1)[:, -2:][:, :1])
+    added = np.where(spikes, counted * count, np.nan) / rows
+    accidents = 1 + (added / np.fmax(added, usual + np.finfo(float).tiny)) ** 4
     ages = batch.stops[:, None] - shocks.positions
     newest = ages.min(axis=1, keepdims=True, where=spikes, initial=ages.max())
-    span = ages.max(axis=1, keepdims=True, where=spikes, initial=0) - newest
-    by_chance = np.exp(-newest * (count - 1) / span.clip(1))
-    share = (1 - (2 / count) ** 2) * by_chance / (by_chance + _CEASED)
-    second = np.sort(sizes, axis=1)[:, -2:][:, :1]
-    return share * np.minimum(sizes, second) / np.where(spikes, sizes * batch.observed[:, None], 1)
+    oldest = ages.max(axis=1, keepdims=True, where=spikes, initial=1)
+    by_chance = (1 - newest / oldest).clip(0) ** (count - 1)
+    share = (1 - (accidents / count) ** 2).clip(0) * by_chance / (by_chance + _CEASED)
+    return np.nan_to_num(share * added / count / sizes)
 
 
 def _precedents(shocks: Shocks, cleaned: Batch) -> Floats:
@@ -128,7 +132,7 @@ def last_jump(
         lasting, kept = left.clip(_DOUBTFUL, 1 - _DOUBTFUL), precedents * left**2
         lasted = (shocks.kinds == SHIFT).sum(axis=1) + kept
         passed = (shocks.firsts & (shocks.kinds == PULSE)).sum(axis=1) - (held > 1)
-        odds = (lasted + lasting) / (passed + 1 - lasting) * held
+        odds = (lasted + lasting) / (passed / (1 + kept) + 1 - lasting) * held
         belief = np.minimum(odds / (1 + odds), np.where(kept > 1, 1, 1 - _DOUBTFUL))
         usual = _ABSURD**2 * np.nan_to_num(dynamics.sigma2)
         credible = usual / np.maximum(usual + size**2, np.finfo(float).tiny)

@@ -77,6 +77,6 @@ def within_reach(batch: Batch, future: Floats) -> Floats:
     percent = 100 * span / np.maximum(np.abs(low), np.abs(high))
     # One that has trended may go on at its pace.
     pace = np.arange(1, future.shape[1] + 1)[:, None] / batch.lengths[:, None, None]
-    reach = span[:, None] * (np.maximum(percent, 1)[:, None] + 2 * pace)
+    reach = span[:, None] * (percent[:, None] + 2 * pace)
     reach = np.where(np.isnan(reach), np.inf, reach)
     return future.clip(np.nan_to_num(low)[:, None] - reach, np.nan_to_num(high)[:, None] + reach)

@@ -28,7 +28,7 @@ _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, whic
 _FALSE_ALARMS = 0.0125  # per window, kind and sign
 _MAD_EFFICIENCY = 0.37
 BRIEF = 3  # rows: a step that no more of them show may yet pass, and so short a run is a spike
-_UNDONE = 0.1  # the share of a step that may be left when the next row takes it back
+_UNDONE = 0.2  # the share of a step that may be left when a later row takes it back
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,7 +173,7 @@ def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
     if not found.any():
         return found
     pulses, steps = found
-    _join_undone_shifts(pulses, steps, batch.offsets[1:] - 1)
+    _join_undone_shifts(pulses, steps, ages(batch))
     # A step is lost in the noise of a few rows, so only another step can be its echo.
     for sizes, values in ((pulses, batch), (steps, batch.with_values(steps))):
         runs = Runs.of(batch, sizes != 0)
@@ -183,15 +183,15 @@ def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
     return found
 
 
-def _join_undone_shifts(pulses: Floats, steps: Floats, last_rows: Ints) -> None:
-    """Turn a step that the very next row takes back into the pulse that it is."""
-    rows = np.flatnonzero(steps)
-    at_end = np.isin(rows + 1, last_rows)  # where a step shows as a pulse
-    left = steps[rows] + np.where(at_end, pulses[rows + 1], steps[rows + 1])
-    undone = np.abs(left) < _UNDONE * np.abs(steps[rows])
-    rows, ends = rows[undone], rows[undone & at_end] + 1
-    pulses[rows] += steps[rows]
-    steps[rows] = steps[rows + 1] = pulses[ends] = 0.0
+def _join_undone_shifts(pulses: Floats, steps: Floats, age: Ints) -> None:
+    """Turn a step that is soon taken back into the pulses that it is."""
+    for lag in range(1, BRIEF + 1):
+        rows = np.flatnonzero((steps != 0) & (age >= lag))
+        # In the last row, a step shows as a pulse.
+        back = np.where(age[rows] == lag, pulses[rows + lag], steps[rows + lag])
+        rows = rows[np.abs(steps[rows] + back) < _UNDONE * np.abs(steps[rows])]
+        pulses[rows[:, None] + np.arange(lag)] += steps[rows, None]
+        steps[rows] = steps[rows + lag] = pulses[rows[age[rows] == lag] + lag] = 0.0
 
 
 def gather(batch: Batch, events: Floats) -> Shocks:
