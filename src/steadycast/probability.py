@@ -53,3 +53,19 @@ def t_critical(level: float, freedom: ArrayLike) -> Floats:
 
     distinct, places = np.unique(freedom, return_inverse=True)  # The quantile is slow to find.
     return stdtrit(distinct, (100 + level) / 200)[places].reshape(np.shape(freedom))
+
+
+def student_quantile(tail: Floats, freedom: Floats) -> Floats:
+    """Return a far upper quantile of Student's t to 0.1%, without waiting to import SciPy.
+
+    Far out, tail = density(t) * (freedom + t^2) / (freedom * t), but for a small correction. That
+    is solved for t by iteration, which needs at least 3 degrees of freedom.
+    """
+    peak = np.exp(-1 / (4 * freedom)) / np.sqrt(2 * np.pi)  # the density at 0
+    t = np.sqrt(-2 * np.log(tail))
+    for _ in range(4):
+        correction = 1 + freedom / ((freedom + 2) * (t**2 + 2))
+        solved = freedom * np.expm1(2 * np.log(peak / (tail * t * correction)) / (freedom - 1))
+        slope = (freedom + solved) / (solved * (freedom - 1))  # of the overshoot, in logs
+        t *= (np.sqrt(solved) / t) ** (1 / (1 + slope))
+    return t

@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 import steadycast as sc
 from steadycast.core.marginals import NODES
 from steadycast.models.stages.mixtures import mix
-from steadycast.models.stages.shocks import student_quantile
+from steadycast.probability import student_quantile
 
 
 @pytest.mark.parametrize(("shocked", "least"), [(False, 0.93), (True, 0.90)])

@@ -5,7 +5,8 @@ import numpy as np
 from steadycast.arrays import Bools, run_sums
 from steadycast.core.batch import Batch
 from steadycast.models.fitted import Fitted
-from steadycast.models.stages.shocks import NONE, can_show_shocks, student_quantile
+from steadycast.models.stages.shocks import NONE, can_show_shocks
+from steadycast.probability import student_quantile
 
 _FALSE_ALARMS = 1e-4  # per new value and sign
 _FEWEST_ERRORS = 6  # to judge a new one by

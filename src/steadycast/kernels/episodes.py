@@ -15,7 +15,7 @@ USUAL, STEP, CLIMB = range(3)  # the rows of the output
 ADJUSTED, LEVEL, INDEX, SCRATCH = range(4)  # the rows of the working space
 
 _SPAN = 7  # values in a local median
-_ROUNDS, _FEW_CYCLES = 2, 6
+_ROUNDS = 2
 _QUIET = 0.2  # a point of the season below this index says nothing about the level
 # Distances are 2 (sqrt(ratio) - 1): near the ratio's log for a small move, and -2 at zero.
 _LEAST_NOISE, _LEAST_DEPTH = 0.01, 0.27  # the latter is a fall by a quarter
@@ -54,14 +54,11 @@ def _moving_mean(y: Floats, width: int, out: Floats) -> None:
 
 
 @leaf
-def _adjust(y: Floats, season: int, width: int, work: Floats, rows: Ints) -> int:
-    """Fill the index, and list the telling rows and their adjusted values. Return their number.
-
-    The level starts as a moving mean of `width` rows.
-    """
+def _adjust(y: Floats, season: int, work: Floats, rows: Ints) -> int:
+    """Fill the index, and list the telling rows and their adjusted values. Return their number."""
     adjusted, level, index, scratch = work[ADJUSTED], work[LEVEL], work[INDEX], work[SCRATCH]
     n, count = len(y), 0
-    _moving_mean(y, width, level)
+    _moving_mean(y, season, level)
     for left in range(_ROUNDS if season > 1 else 0, -1, -1):
         for phase in range(season):
             used = 0
@@ -128,36 +125,15 @@ def _step(values: Floats, start: int, level: float, noise: float, scratch: Float
 
 
 @leaf
-def _noise(values: Floats, work: Floats) -> tuple[float, float]:
-    """Return the usual distance of a value from the level before it, and the mean square."""
-    used, squares = 0, 0.0
+def _noise(values: Floats, work: Floats) -> float:
+    """Return the usual distance of a value from the level before it."""
+    used = 0
     for i in range(_SETTLED, len(values)):
         level = _middle(values, i - _SPAN, i, work[SCRATCH])
         if level > 0.0:
             work[LEVEL, used] = abs(_depth(values[i], level, False))
-            used, squares = used + 1, squares + work[LEVEL, used] ** 2
-    if used < _SPAN:
-        return inf, inf
-    return MAD_TO_SD * median(work[LEVEL, :used]), squares / used
-
-
-@leaf
-def _adjust_best(y: Floats, season: int, work: Floats, rows: Ints) -> tuple[int, float]:
-    """Call `_adjust` in the way that fits best. Return its count and the noise that is left.
-
-    Among few cycles, a slump spoils a moving mean for most of them, so a flat level is tried too.
-    """
-    flat_misfit = inf
-    if season > 1 and len(y) < _FEW_CYCLES * season:
-        n = _adjust(y, season, len(y), work, rows)
-        flat_misfit = _noise(work[ADJUSTED, :n], work)[1]
-    n = _adjust(y, season, season, work, rows)
-    noise, misfit = _noise(work[ADJUSTED, :n], work)
-    if flat_misfit < misfit:
-        n = _adjust(y, season, len(y), work, rows)
-        noise = _noise(work[ADJUSTED, :n], work)[0]
-    # The index was fitted to these values, which flatters them when there are few cycles.
-    return n, max(noise * sqrt(len(y) / (len(y) - season + 1)), _LEAST_NOISE)
+            used += 1
+    return MAD_TO_SD * median(work[LEVEL, :used]) if used >= _SPAN else inf
 
 
 @leaf
@@ -173,8 +149,10 @@ def _swing(values: Floats, start: int, span: int) -> float:
 @leaf
 def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None:
     """Find one window's episodes. `start` and `stop` count its telling values, not its rows."""
-    n, noise = _adjust_best(y, season, work, rows)
+    n = _adjust(y, season, work, rows)
     values, index, scratch = work[ADJUSTED, :n], work[INDEX, :season], work[SCRATCH]
+    # The index was fitted to these values, which flatters them when there are few cycles.
+    noise = max(_noise(values, work) * sqrt(len(y) / (len(y) - season + 1)), _LEAST_NOISE)
     least, start, since = max(_DEEP * noise, _LEAST_DEPTH), _SETTLED - 1, 0
     while start + 1 < n:
         start += 1

@@ -104,6 +104,9 @@ class Fitted(Rows, ABC):
         check_array("kinds", shocks.kinds, events, 0, len(KIND_NAMES) - 1)
         check_array("positions", shocks.positions, events, 0, MAX_SPAN)
         check_array("sizes", shocks.sizes, events)
+        for chances in (shocks.lasts, shocks.returns, shocks.rates):
+            if chances is not None:
+                check_array("chances", chances, events, 0, 1)
         check_array("lower", self.bounds.lower, (len(self),))
         check_array("upper", self.bounds.upper, (len(self),))
 

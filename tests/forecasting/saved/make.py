@@ -95,8 +95,12 @@ def hours_and_days():
         ]
         heat = rng.normal(size=len(times)).round(2)
         y = 50 + 5 * heat**2 + 40 * (times.dt.day() == 1).to_numpy() * (name == "days")
-        y += 9 * np.sin(times.dt.hour().to_numpy() * np.pi / 12) + rng.normal(size=len(times))
-        frames.append(pl.DataFrame({"name": name, "time": times, "y": y.round(1), "heat": heat}))
+        shut = np.arange(len(times)) // 24 % 4 == 2
+        y += 9 * np.sin(times.dt.hour().to_numpy() * np.pi / 12) * ~shut + rng.normal(
+            size=len(times)
+        )
+        frame = pl.DataFrame({"name": name, "time": times, "y": y.round(1), "heat": heat})
+        frames.append(frame.with_columns(shut=1.0 * shut))
     return pl.concat(each[:-HORIZON] for each in frames), pl.concat(f[-HORIZON:] for f in frames)
 
 
@@ -121,7 +125,7 @@ def main():
     fits.forecast(HORIZON, future=later).write_csv(folder / "pooled.csv")
     past, later = hours_and_days()
     later.write_csv(folder / "default-later.csv")
-    fits = sc.fit(past, sc.Blend(terms=[sc.Holidays("US")]), id="name", regressors="heat")
+    fits = sc.fit(past, sc.Blend(terms=[sc.Holidays("US")]), id="name", regressors=["heat", "shut"])
     fits.save(folder / "default.model")
     fits.forecast(HORIZON, future=later).write_csv(folder / "default.csv")
     # Transactions that end within a week, which a fit holds until an update completes it.

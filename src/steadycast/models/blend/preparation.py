@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -137,7 +137,7 @@ class Preparation:
         level = run_means(np.abs(run.batch.y), run.batch.offsets)[:, None]
         drastic &= larger - smaller > level / _DRASTIC_RATIO
         drastic |= (self.rhythm.kind <= SEASONAL)[:, None]
-        return replace(shocks, sizes=shocks.sizes * drastic)
+        return shocks.only(drastic)
 
     @cached_property
     def everyday_shifts(self) -> Floats:

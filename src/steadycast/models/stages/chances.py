@@ -50,7 +50,7 @@ def weighed(
     # Where moves like the last have come and stayed, as a rate's do, it is news and no event.
     since = batch.stops - np.maximum(shocks.run_at_end(batch), BRIEF)
     real = (belief <= 1 - _DOUBTFUL) | (shocks.positions < since[:, None])
-    shocks = replace(shocks, kinds=shocks.kinds * real, sizes=shocks.sizes * real)
+    shocks = replace(shocks.only(real), kinds=shocks.kinds * real)
     actual, usual = with_and_without(shocks, transform, batch)
     moves = np.where(shocks.kinds == PULSE, actual - usual, 0.0)
     returns, rates = np.zeros((2, *moves.shape))
@@ -67,7 +67,9 @@ def weighed(
     sd = transform.moved(usual, np.sqrt(dynamics.sigma2)[:, None] * np.ones_like(usual)) - usual
     most = _MOST_PULL * sd / np.where(actual == usual, np.nan, np.abs(actual - usual))
     lasts = np.where(belief < _UNLIKELY, np.fmin(belief, most), belief)
-    lasts = np.where(shocks.kinds == UNDECIDED, lasts, shocks.kinds == SHIFT)
+    lasts = np.where(
+        shocks.kinds == UNDECIDED, np.nan_to_num(lasts).clip(0, 1), shocks.kinds == SHIFT
+    )
     return replace(shocks, lasts=lasts, returns=returns, rates=rates)
 
 

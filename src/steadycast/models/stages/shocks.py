@@ -14,6 +14,7 @@ from steadycast.models.stages.causes import Runs, lasted, recurs
 from steadycast.models.stages.episodes import MOST_GAPS, ages
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.parallel import raise_if_stopped, stop_flag
+from steadycast.probability import student_quantile
 
 # A jump in a window's very last value is undecided: it may be either of the others.
 NONE, PULSE, SHIFT, UNDECIDED = range(4)
@@ -49,15 +50,17 @@ class Shocks(Rows):
     # (windows,): the share of an undecided jump that the dynamics take as news; NaN if open.
     absorbed: Floats | None = None
 
+    def only(self, chosen: Bools) -> "Shocks":
+        """Return the same events, with a size only for the chosen ones."""
+        return replace(self, sizes=self.sizes * chosen)
+
     @property
     def shifts(self) -> "Shocks":
-        """The same events, with no size but for the level shifts."""
-        return replace(self, sizes=self.sizes * (self.kinds == SHIFT))
+        return self.only(self.kinds == SHIFT)
 
     @property
     def pulses(self) -> "Shocks":
-        """The same events, with no size for the level shifts."""
-        return replace(self, sizes=self.sizes * (self.kinds != SHIFT))
+        return self.only(self.kinds != SHIFT)
 
     @property
     def firsts(self) -> Bools:
@@ -82,16 +85,12 @@ class Shocks(Rows):
         total = np.zeros(len(batch.y))
         windows, slots = np.nonzero(self.kinds)
         rows = self.positions[windows, slots] - batch.starts[windows]
-        sizes, lengths = self.sizes[windows, slots], batch.lengths[windows]
+        sizes, kinds = self.sizes[windows, slots], self.kinds[windows, slots]
         if self.absorbed is not None:
-            sizes = sizes * (
-                1
-                - np.nan_to_num(self.absorbed[windows]) * (self.kinds[windows, slots] == UNDECIDED)
-            )
-        shift = self.kinds[windows, slots] == SHIFT
-        pulse = ~shift & (rows >= 0) & (rows < lengths)
+            sizes *= 1 - np.nan_to_num(self.absorbed[windows]) * (kinds == UNDECIDED)
+        pulse = (kinds != SHIFT) & (rows >= 0) & (rows < batch.lengths[windows])
         total[batch.offsets[windows[pulse]] + rows[pulse]] = sizes[pulse]
-        if shift.any():
+        if (kinds == SHIFT).any():
             # Running sums within each window, so that a window's bits do not depend on its batch.
             later = np.cumsum(self.shifts.sizes[:, ::-1], axis=1)[:, ::-1]
             ends = np.where(self.kinds, self.positions - batch.starts[:, None], 0)
@@ -200,31 +199,11 @@ def gather(batch: Batch, events: Floats) -> Shocks:
     windows = np.searchsorted(batch.offsets, rows, side="right") - 1
     counts = np.bincount(windows, minlength=len(batch))
     slots = (windows, np.arange(len(rows)) - offsets_of(counts)[windows])
-    shape = (len(batch), counts.max())
-    shocks = Shocks(
-        positions=np.zeros(shape, dtype=np.int64),
-        kinds=np.zeros(shape, dtype=np.int64),
-        sizes=np.zeros(shape),
-    )
-    shocks.positions[slots] = rows - batch.offsets[windows] + batch.starts[windows]
-    shocks.kinds[slots], shocks.sizes[slots] = PULSE + shifts, events[shifts, rows]
-    return shocks
-
-
-def student_quantile(tail: Floats, freedom: Floats) -> Floats:
-    """Return a far upper quantile of Student's t to 0.1%, without waiting to import SciPy.
-
-    Far out, tail = density(t) * (freedom + t^2) / (freedom * t), but for a small correction. That
-    is solved for t by iteration, which needs at least 3 degrees of freedom.
-    """
-    peak = np.exp(-1 / (4 * freedom)) / np.sqrt(2 * np.pi)  # the density at 0
-    t = np.sqrt(-2 * np.log(tail))
-    for _ in range(4):
-        correction = 1 + freedom / ((freedom + 2) * (t**2 + 2))
-        solved = freedom * np.expm1(2 * np.log(peak / (tail * t * correction)) / (freedom - 1))
-        slope = (freedom + solved) / (solved * (freedom - 1))  # of the overshoot, in logs
-        t *= (np.sqrt(solved) / t) ** (1 / (1 + slope))
-    return t
+    positions, kinds = np.zeros((2, len(batch), counts.max()), dtype=np.int64)
+    positions[slots] = rows - batch.offsets[windows] + batch.starts[windows]
+    sizes = np.zeros(kinds.shape)
+    kinds[slots], sizes[slots] = PULSE + shifts, events[shifts, rows]
+    return Shocks(positions=positions, kinds=kinds, sizes=sizes)
 
 
 def _segments(batch: Batch, windows: Ints) -> tuple[Ints, Floats]:

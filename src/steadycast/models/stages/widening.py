@@ -6,7 +6,7 @@ series they cover 85% when they claim 95%.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -129,9 +129,7 @@ def _least(run: FamilyRun, repeats: Bools) -> Floats:
         return np.zeros(len(by_luck))
     batch, values = run.batch, run.fitted.transform.forward(run.batch)
     shocks = run.fitted.shocks  # A lone keying error says nothing about the next change.
-    values = values - replace(shocks, sizes=shocks.sizes * (shocks.lengths == 1)).pulses.effect(
-        batch
-    )
+    values = values - shocks.only(shocks.lengths == 1).pulses.effect(batch)
     changes = np.nan_to_num(run_rms(values - batch.earlier(values, 1), batch.offsets))
     exact = np.nan_to_num(run.fitted.dynamics.sigma2) < (_EXACT * changes) ** 2
     return np.where(by_luck & exact, changes / 2, 0.0)
