@@ -66,7 +66,16 @@ def saturation(rng, past, future):
     return 1e3 / (1 + np.exp(-time * rng.uniform(7.5, 11))) * noise
 
 
-KINDS = (autoregression, walk, line, growth, cycle, counts, bulk_orders, faint_line)
+def short_season(rng, n, season):
+    """A peak, or the only sales, at a few points of the season."""
+    whole = round(season)
+    inside = (np.arange(n) + rng.integers(whole)) % season < rng.integers(1, 4)
+    if rng.random() < 0.6:
+        return 1.0 * rng.poisson(rng.uniform(20, 200) * np.where(inside, rng.uniform(2, 10), 1))
+    return 1.0 * rng.poisson(rng.uniform(2, 10) * inside * rng.gamma(0.5, 2, n))
+
+
+KINDS = (autoregression, walk, line, growth, cycle, counts, bulk_orders, faint_line, short_season)
 # The dates' frequency, the season, the range of lengths, and the horizon.
 PACES = {
     "yearly": ("YS", 1, (15, 450), 6),

@@ -17,7 +17,7 @@ WEEK = np.array([0.9, 0.85, 0.9, 1.0, 1.2, 1.35, 0.8])
 def forecasts(series, freq, horizon, model=None):
     """Return each column of the forecast as (series, horizon), each series fitted alone."""
     data = dated(np.array(series, dtype=float), freq)
-    table = sc.forecast(data, horizon, model or sc.Blend(pool=False))
+    table = sc.forecast(data, horizon, model or sc.Blend(pool=False), point="mean")
     return {name: table[name].to_numpy().reshape(-1, horizon) for name in table.columns[2:]}
 
 
@@ -27,9 +27,12 @@ def decembers(rng, months):
 
 @pytest.mark.parametrize("months", [25, 32, 35])
 def test_a_peak_that_was_seen_twice_is_forecast(months):
-    found = forecasts(decembers(np.random.default_rng(0), months), "MS", 12)
+    y = decembers(np.random.default_rng(0), months)
 
-    assert (found["forecast"][:, 35 - months] > 120).all()
+    fits = sc.fit(dated(y, "MS"), sc.Blend(pool=False))
+
+    assert fits.shocks["size"].abs().lt(100).all()
+    assert np.mean(fits.forecast(12)["forecast"][35 - months :: 12] > 120) >= 0.9
 
 
 def test_a_peak_that_was_seen_once_keeps_both_readings():

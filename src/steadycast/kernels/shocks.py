@@ -43,7 +43,7 @@ def _sharpest_spike(scan: Scan, n: int) -> tuple[int, float]:
     """Return the time and size of the point farthest beyond its neighbours, or a size of 0."""
     z, total, time, size = scan.series[1], 0.0, 0, 0.0
     for t in range(n):
-        back, ahead = z[t] - z[abs(t - 1)], z[t] - z[t + 1 if t + 1 < n else t - 1]
+        back, ahead = z[t] - z[t - 1 if t else 2], z[t] - z[t + 1 if t + 1 < n else t - 2]
         height = back if abs(back) < abs(ahead) else ahead
         total += abs(back)
         if back * ahead > 0.0 and abs(height) > abs(size) and scan.known[t]:

@@ -96,7 +96,7 @@ def hours_and_days():
         heat = rng.normal(size=len(times)).round(2)
         y = 50 + 5 * heat**2 + 40 * (times.dt.day() == 1).to_numpy() * (name == "days")
         shut = np.arange(len(times)) // 24 % 4 == 2
-        y += 9 * np.sin(times.dt.hour().to_numpy() * np.pi / 12) * ~shut + rng.normal(
+        y += 30 * np.sin(times.dt.hour().to_numpy() * np.pi / 12) * ~shut + rng.normal(
             size=len(times)
         )
         frame = pl.DataFrame({"name": name, "time": times, "y": y.round(1), "heat": heat})

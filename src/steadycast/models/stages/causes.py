@@ -94,7 +94,8 @@ def recurs(batch: Batch, cycles: Floats, runs: Runs, sizes: Floats) -> Bools:
             chance = np.bincount(
                 windows, seen[:, :2].sum(axis=1) * others.clip(0) / batch.lengths[windows]
             )
-            real = np.bincount(windows, near) > chance + _CLEAR * np.sqrt(2 * chance)  # in pairs
+            # A count with its continuity correction, in which one coincidence is two echoes.
+            real = np.bincount(windows, near) + 0.5 > chance + _CLEAR * np.sqrt(2 * chance)
             found |= real[windows] & (near > 0) & (2 * like.sum(axis=1) + 1 >= seen.sum(axis=1))
     return found
 
