@@ -6,7 +6,7 @@ from steadycast.arrays import Floats
 from steadycast.models.pool.member import BorrowedRun
 
 # The log odds of the weight are linear in the features. `benchmarks/fit_pooling.py` fits these.
-LOG_ODDS = {"constant": 1.16, "young": 6.92, "rows": -0.59, "few peers": -6.28, "lead": 2.11}
+LOG_ODDS = {"constant": 0.28, "young": 5.25, "rows": -0.4, "few peers": -3.72, "lead": 1.73}
 _SHORTEST_YEAR = 4
 _HALF_TRUSTED = 30  # rows, since few flatter whichever member has most coefficients
 
