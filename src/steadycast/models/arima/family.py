@@ -36,7 +36,7 @@ class ArimaFamily(Model):
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> ArimaDynamics:
         def fit(rest: Batch, columns: Bools) -> ArimaDynamics:
             if isinstance(like, ArimaDynamics):
-                return self.refit(rest, like.keeping(columns)).on_grounds(like.grounds).dynamics
+                return self.refit(rest, like.keeping(columns)).dynamics
             return self.find(rest).dynamics
 
         if self.regression == "equation":  # There a slope means nothing without the AR part.
@@ -45,7 +45,7 @@ class ArimaFamily(Model):
 
     def refit(self, batch: Batch, like: ArimaDynamics) -> Found:
         """Estimate the coefficients of these models again."""
-        return refit(batch, like) if self.exact else refit_thriftily(batch, like)
+        return (refit if self.exact else refit_thriftily)(batch, like).on_grounds(like.grounds)
 
     def effort(self, seasons: Floats) -> Floats | float:
         return super().effort(seasons) if self.exact else 1.0

@@ -174,6 +174,15 @@ def _solve(
     return Estimates(np.where(unseen, priors.means, task.slopes), task.variances)
 
 
+def less_first_estimate(batch: Batch, held: Bools) -> Batch:
+    """Take the regression out of these windows, and blank its columns, to rank orders cheaply."""
+    if not (batch.x.size and held.any()):
+        return batch
+    slopes = np.where(held[:, None], usual_regression(batch, flat_priors(batch)).slopes, np.nan)
+    y = batch.y - effect(batch.x, slopes, batch.lengths)
+    return replace(batch, y=y, x=batch.x * batch.spread(~held)[:, None])
+
+
 def less_held(batch: Batch, slopes: Floats, held: Bools) -> Batch:
     """Return the batch without the held columns, and without their effect."""
     y = batch.y - effect(batch.x, np.where(held, slopes, np.nan), batch.lengths)

@@ -23,7 +23,7 @@ from steadycast.models.arima.search import (
 from steadycast.models.stages.gaps import without_gaps
 
 # With more regressors than this, orders are ranked with the regression held at a first estimate.
-MANY_REGRESSORS = 12
+MANY_REGRESSORS = 5
 # With gaps a step costs the state's size squared. Seasonal models are therefore ranked on filled
 # values if the gaps are this rare, or if a pass would take more operations than this.
 _FEW_GAPS = 0.05
@@ -80,7 +80,7 @@ def refit_thriftily(batch: Batch, like: ArimaDynamics) -> Found:
     )
     part = batch.latest(values)
     gaps = part.lengths - part.observed
-    settle = np.where(gaps > 0, _EXACT_SEASONS_ACROSS_GAPS * part.season, 0)
+    settle = np.where(gaps > 0, _EXACT_SEASONS_ACROSS_GAPS, _FITTED_SEASONS) * part.season
     found = _either(
         dear,
         lambda these: refit(part.take(these), like.take(these), settle[these], RANKED),
@@ -144,7 +144,9 @@ def _screened(batch: Batch, plan: Plan, route: Route, tolerance: float) -> Found
     thrift = np.where((gaps > 0) & ~fill, _GAPS_THRIFT, 1)
     columns = used.sum(axis=1)
     # A held regression's coefficients go uncounted, which is safe only with rows to spare.
-    hold = (columns * thrift > MANY_REGRESSORS) & (batch.observed > columns + size + _SPARE_ROWS)
+    hold = (columns + thrift - 1 > MANY_REGRESSORS) & (
+        batch.observed > columns + size + _SPARE_ROWS
+    )
     enough = np.maximum(_ENOUGH_ROWS // thrift, _ENOUGH_SEASONS * batch.season)
     cut = batch.observed > enough
     if not (screened := fill | hold | cut).any():

@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
-from steadycast.kernels.arma import AR, CONSTANT, MA, SAR, SMA
+from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR, SMA
 from steadycast.kernels.task import MIXED, SKIP
 from steadycast.models.arima import differencing
 from steadycast.models.arima.automatic import MOVES, ROOT_MARGIN, automatic_plan, room_for
@@ -22,7 +22,8 @@ from steadycast.models.arima.grounds import (
     grounds,
     lead,
 )
-from steadycast.models.arima.screening import search_orders
+from steadycast.models.arima.held import less_first_estimate
+from steadycast.models.arima.screening import search_orders, settling_rows
 from steadycast.models.arima.search import RANKED, Found, Plan, Route, better
 from steadycast.models.arima.selection import idle_regressors
 from steadycast.models.dynamics import Dynamics
@@ -45,8 +46,8 @@ _ONE_BURST = 2.0  # an unevenness that puts over 85% of the changes' variance in
 # A line is carried on for ever, and real ones bend, so it pays this many times the BIC price.
 _TREND_SHARE, _ROWS_FOR_TREND = 2.0, 30
 _CLEAR_PULL = 20.0  # rows * (1 - the sum of the AR coefficients): Dickey and Fuller's 1% point
-# A second difference needs this many rows, KPSS at its 2.5% point, and a margin if seasonal.
-_ROWS_FOR_TWO, _KPSS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 0.574, 8.0
+# A second difference needs this many rows, and a margin if seasonal.
+_ROWS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 8.0
 _FEW_SALES, _SPARSE = 40, 0.5  # values that are not next to nothing: their count and share
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
@@ -122,7 +123,15 @@ class SteadyARIMA(ArimaFamily):
             return found
         fewer = batch.take(again)
         fewer.x[fewer.spread(idle[again])] = 0.0
-        return found.put(again, self._search(fewer, widths))
+        # In a long window, so weak a regressor has had no say in the orders.
+        long = settling_rows(fewer) > 0
+        if len(these := np.flatnonzero(long)):
+            like = found.dynamics.take(again[these])
+            like.block(REGRESSORS)[idle[again[these]]] = 0.0
+            found = found.put(again[these], self.refit(fewer.take(these), like))
+        if len(these := np.flatnonzero(~long)):
+            found = found.put(again[these], self._search(fewer.take(these), widths))
+        return found
 
     def _search(self, batch: Batch, widths: tuple[int, ...]) -> Found:
         """Search with one difference, and let a mean or a trend, and two, challenge the winner."""
@@ -139,7 +148,7 @@ class SteadyARIMA(ArimaFamily):
         # On a plateau, or after a decline, the way there says nothing about the way on.
         level = differencing.has_levelled_off(tested) & ~plain
         open_ = ~plain & ~capped & ~level
-        twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > _KPSS_FOR_TWO)
+        twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > differencing.KPSS_5_PERCENT)
         # A slope that has only just appeared, as at a launch, is no slope that wanders.
         if twice.any():
             twice[twice] = differencing.unevenness(tested.take(np.flatnonzero(twice))) < _ONE_BURST
@@ -158,8 +167,11 @@ class SteadyARIMA(ArimaFamily):
             doubt[windows] = _doubt(about, seasonal_d[windows]) + price[windows]
         most = _most_orders(tested, seasonal_d, level | (_is_sparse(batch) & ~plain))
 
+        held = (settling_rows(batch) > 0) & (self.regression == "errors")
+        ranked = less_first_estimate(batch, held)
+
         def search(windows: Ints, d: Ints, slopes: Floats | None = None) -> Found:
-            part = batch.take(windows)
+            part = ranked.take(windows)
             part = part if slopes is None else differencing.detrended(part, slopes)
             plan = self._plan(part, d, seasonal_d[windows], widths)
             plan.forms[:, SKIP] = (usual + twice + seasonal_d * batch.season)[windows]
@@ -190,9 +202,9 @@ class SteadyARIMA(ArimaFamily):
             found = found.put(windows, better(found.take(windows), rival))
         rule = np.select([plain, capped, level], [TESTS, SHORT_CYCLE, LEVELLED_OFF], LIKELIHOOD)
         tests = kpss[:, 0], np.where(seasonal_d, np.nan, lines.dickey_fuller)
-        return self.refit(batch, found.dynamics).on_grounds(
-            grounds(rule, strength, *tests, lead(scores))
-        )
+        found.dynamics.estimated[held, found.dynamics.blocks[REGRESSORS] :] = True
+        why = grounds(rule, strength, *tests, lead(scores))
+        return self.refit(batch, found.on_grounds(why).dynamics)
 
     def _plan(self, batch: Batch, d: Ints, seasonal_d: Ints, widths: tuple[int, ...]) -> Plan:
         plan = automatic_plan(batch, d, seasonal_d, widths, self.regression == "equation")
