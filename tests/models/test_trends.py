@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from arima_worlds import arima, frame
+from business_worlds import dated
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -96,8 +97,10 @@ def test_growth_that_has_levelled_off_stays_level(steepness):
     truth = 1e4 / (1 + np.exp(-(np.arange(54) / 42 - 0.55) * steepness))
     series = truth[:42] * np.random.default_rng(6).normal(1, 0.015, (20, 42))
 
-    assert_allclose(points(list(series), 12), np.tile(truth[42:], (20, 1)), rtol=0.1)
-    assert "has levelled off" in STEADY.fit(series[0]).summary()
+    fits = sc.fit(dated(list(series), "MS"), STEADY)
+
+    assert_allclose(fits.forecast(12)["forecast"], np.tile(truth[42:], 20), rtol=0.1)
+    assert "has levelled off" in fits[0].summary()
 
 
 def p_values(pairs, model=STEADY):

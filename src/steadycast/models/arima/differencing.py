@@ -150,8 +150,8 @@ def has_levelled_off(tested: Batch) -> Bools:
     travel = np.abs(last - first)
     far = (travel > _FAR * spread) & (travel > _MOVED * np.maximum(abs(first), abs(last)))
     gain, previous = np.sign(last - first) * [last - before, before - earlier]
-    # Growth that has long been slowing is expected to slow again by the same ratio.
-    slowing = (gain > 0) & (gain < previous) & (span >= 2 * _SHORTEST_SPAN)
+    # Slowing growth is expected to slow again by the same ratio. Over years, it is a recession.
+    slowing = (gain > 0) & (gain < previous) & tested.calendar.seasons[tested.series].any(axis=1)
     gain *= np.divide(gain, previous, out=np.ones(len(n)), where=slowing)
     still = gain * (n - span) < _STILL * travel * span
     return (span >= _SHORTEST_SPAN) & far & still
