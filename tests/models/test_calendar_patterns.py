@@ -141,6 +141,13 @@ def test_a_slump_that_came_once_is_no_pattern():
     assert fitted(truth, 30)[1] == []
 
 
+def test_a_lone_value_in_easter_week_is_no_pattern():
+    truth = pd.Series(0.0, pd.date_range("2022-10-03", periods=50, freq="W-MON"))
+    truth["2023-04-03"] = -847
+
+    assert fitted(truth, 8)[1] == []
+
+
 def test_a_saved_festival_and_shape_forecast_as_they_did(tmp_path):
     dip = 1 - 0.5 * festival(DAYS, "CN", "Chinese New Year (Spring", -4, 12)
     truth = pd.Series(dip * (100 + since_1970(DAYS) % 23 * 5.0), DAYS)

@@ -22,7 +22,8 @@ EARLIEST, LATEST, WIDEST, PERIOD, FEWEST = range(5)
 DAY, STRETCH, SHAPE = range(3)
 
 OUTLYING = 4.0  # standard deviations
-_LEVEL_GAINS = (1.0, 0.6, 0.3, 0.1)
+SLOWEST = 0.1
+_LEVEL_GAINS = (1.0, 0.6, 0.3, SLOWEST)
 _FREEDOM, _T_SQUARE = 4, 2.56  # Student's t, and its squared scale times that, in variances
 _NORMAL = 1.25  # a standard deviation over a mean size
 # Limits to a weekday's noise, as a share of the usual. What seems louder may be an effect.
@@ -220,6 +221,17 @@ def weigh(w: Window, gain: float, count: int, often: int, needed: float) -> Evid
     if count >= often:
         recurring = min(recurring, slope * slope * square / (2 * max(scatter * scatter, 1.0)))
     return Evidence(sharper * explained, recurring, slope, square)
+
+
+@leaf
+def slow_slope(w: Window, work: Floats) -> float:
+    """Return the column's slope against a slow level, where its middle counts and not its edges."""
+    whiten(w, w.rest, SLOWEST, work)
+    whiten(w, w.column, SLOWEST, w.filtered)
+    product, square = 0.0, 0.0
+    for t in range(len(w.rest)):
+        product, square = product + w.filtered[t] * work[t], square + w.filtered[t] * w.filtered[t]
+    return product / square
 
 
 @leaf

@@ -23,6 +23,7 @@ from steadycast.kernels.evidence import (
     PERIOD,
     SCALES_WEEK,
     SHAPE,
+    SLOWEST,
     STRETCH,
     WAVES,
     WIDEST,
@@ -31,6 +32,7 @@ from steadycast.kernels.evidence import (
     average_shape,
     fit_errors,
     mark,
+    slow_slope,
     smooth_shape,
     weigh,
     whiten,
@@ -55,7 +57,7 @@ _MOVES = (
     (-1, -1),
     (1, 1),
 )
-_UNSEEN = 0.25  # days: what an error larger than any other is counted as
+_UNSEEN = 0.25  # days: what errors larger than any other count as; a lone one, as half a row
 _NUMBER_PRICE = 1.5  # of each number in a shape, in log likelihood
 _PEAKS = 3  # A shape must be more than this many days, which are simpler named one by one.
 _SEASON_MEMORY, _DRIFT_MEMORY = 7.0, 50.0  # in cycles and in rows
@@ -82,7 +84,7 @@ class Screen(NamedTuple):
     """Working space. Each anchor proposes a window, and then a shape."""
 
     running: Floats  # the gradient's sum up to each day
-    by_day: Floats  # the errors
+    by_day: Floats  # the capped errors, until they have been screened
     variances: Floats  # of the gradient's sum over so many days
     scores: Floats
     hopeful: Bools  # of each anchor: whether it is still worth screening
@@ -211,7 +213,7 @@ def _surprise(w: Window, s: Screen, width: int, count: int, size: float) -> floa
             beyond, others = beyond + (one / limit >= 1.0), others + 1.0
     for j in range(count):
         reached += w.sums[0, j] / size >= _NEARLY
-    chance = min((beyond + _UNSEEN) / (others + 1), 0.5)
+    chance = min((beyond + (_UNSEEN if count > 1 else w.row_length / 2)) / (others + 1), 0.5)
     share = min(max(reached / count, chance), 1 - 1e-12)
     hits, misses = math.log(share / chance), math.log((1 - share) / (1 - chance))
     return count * (share * hits + (1 - share) * misses)
@@ -244,6 +246,8 @@ def _try(
         size = found.slope * math.sqrt(found.information / count)
         if _surprise(w, s, width, count, size) <= price:
             return worth
+    if width > 1 and gain > SLOWEST and slow_slope(w, s.by_day) / found.slope < 0.5:
+        return worth  # Two dips look like the edges of a rise between them.
     for k in range(len(trial)):
         best.effect[k] = trial[k]
     for k in range(len(w.shape)):

@@ -58,7 +58,14 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
     else:
         mended = _without(scaled, _as_events(episodes, batch, transform))
         design = learn_design(
-            scaled, regressors, model.terms, others, model.calendar, mended.y, model.curves
+            scaled,
+            regressors,
+            model.terms,
+            others,
+            model.calendar,
+            mended.y,
+            model.curves,
+            transform.power,
         )
     regressed = design.apply(scaled)
     lacking = regressed.observed < np.minimum(batch.observed, 2)
