@@ -20,12 +20,11 @@ from steadycast.kernels.signatures import all_kernels, signature
 from steadycast.parallel import run_pieces, thread_count
 
 # The default model's kernels, in two halves that take about as long to compile.
-_OWN_HALF = ("search.search", "projection.project")
+_OWN_HALF = ("search.search", "projection.project", "ets_optimiser.minimise")
 _OTHER_HALF = (
     "shocks.find_shocks",
     "episodes.find_episodes",
     "pursuit.pursue",
-    "ets_optimiser.minimise",
     "regression.regress",
     "ets_filter.project_windows",
     "seasonality.seasonal_strength",

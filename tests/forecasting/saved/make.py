@@ -104,6 +104,17 @@ def hours_and_days():
     return pl.concat(each[:-HORIZON] for each in frames), pl.concat(f[-HORIZON:] for f in frames)
 
 
+def festival():
+    """Return past and later weeks, which dip for a fortnight at each Chinese New Year."""
+    weeks = pl.date_range(date(2019, 1, 7), date(2023, 2, 6), "1w", eager=True)
+    starts = [(2019, 2, 5), (2020, 1, 25), (2021, 2, 12), (2022, 2, 1), (2023, 1, 22)]
+    late = np.array([[(week - date(*start)).days for week in weeks] for start in starts])
+    shut = sum((late + day >= 0) & (late + day < 14) for day in range(7)).sum(axis=0)
+    y = 100 - 10 * shut + np.random.default_rng(3).normal(size=len(weeks)).round(1)
+    table = pl.DataFrame({"week": weeks, "y": y})
+    return table[:-HORIZON], table[-HORIZON:]
+
+
 def main():
     folder = FOLDER / f"v{VERSION}"
     folder.mkdir(exist_ok=True)
@@ -128,6 +139,9 @@ def main():
     fits = sc.fit(past, sc.Blend(terms=[sc.Holidays("US")]), id="name", regressors=["heat", "shut"])
     fits.save(folder / "default.model")
     fits.forecast(HORIZON, future=later).write_csv(folder / "default.csv")
+    past, later = festival()
+    later.write_csv(folder / "festival-later.csv")
+    sc.fit(past, sc.SteadyARIMA(terms=[sc.Holidays("CN")])).save(folder / "festival.model")
     # Transactions that end within a week, which a fit holds until an update completes it.
     days = pl.date_range(date(2024, 1, 1), date(2024, 3, 31), eager=True)
     lines = pl.DataFrame({"day": pl.concat([days, days]).sort(), "y": np.arange(2 * len(days)) % 5})

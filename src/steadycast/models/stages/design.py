@@ -91,7 +91,7 @@ class Design(Rows):
         return np.zeros(len(self.names), dtype=bool) if self.priors is None else self.priors.held
 
     def special_days(self, regressed: Batch) -> Bools:
-        """Mark the rows of holidays and other effects that come about once a year."""
+        """Mark the rows of effects that come about once a year, and the edges of any stretch."""
         special = np.zeros(len(regressed.y), dtype=bool)
         for term, place in zip(self.terms, self.places, strict=True):
             if isinstance(term, Dated) and place.stop > place.start:
@@ -103,6 +103,10 @@ class Design(Rows):
                 rare = np.bincount(cells, begins)[cells] <= _RARE * regressed.lengths[windows]
                 rare &= np.bincount(cells)[cells] <= _BRIEF * regressed.lengths[windows]
                 special[rows[rare]] = True
+                ends = x[np.minimum(rows + 1, len(x) - 1), columns] == 0
+                ends &= rows + 1 < regressed.offsets[windows + 1]
+                last = rows + 1 == regressed.offsets[windows + 1]
+                special[rows[begins & ~ends & ~last]] = special[rows[ends & ~begins] + 1] = True
         return special
 
     def columns(self, batch: Batch) -> Floats:
