@@ -11,7 +11,6 @@ from steadycast.cli.main import run
 
 # Known faults, which count as expected failures.
 NOT_YET_MET = {
-    *("stockout_flag", "stockout_ended", "shutdown_weeks", "unit_changed", "discontinued_b"),
     *("festival_spans_months", "percent_ceiling", "growth_levels_off"),
 }
 

@@ -155,7 +155,8 @@ class FamilyRun(Run):
         reach = self.to_units(self.mean) - self.to_units(self.mean - size[:, None])
         # A score lies about 1/2 beyond the start of its tail, on average.
         tailed = Tailed(marginals, -score_of(chance / 2), 2 * reach)
-        least = np.where(self.fitted.transform.applied & (size > 0), 0.0, -np.inf)[:, None, None]
+        unfloored = self.fitted.transform.applied & np.isinf(self.fitted.bounds.floor(self.batch))
+        least = np.where(unfloored & (size > 0), 0.0, -np.inf)[:, None, None]
         positive = Mapped(tailed, lambda values: np.maximum(values, least))
         return Altered(marginals, positive, size[:, None] > 0)
 
