@@ -10,10 +10,19 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.distribution import Dependence, Distribution
-from steadycast.core.marginals import NODES, Mapped, Marginals, Normal, Tabulated
+from steadycast.core.marginals import (
+    NODES,
+    Altered,
+    Mapped,
+    Marginals,
+    Normal,
+    Patched,
+    Tabulated,
+    score_of,
+)
 from steadycast.models.run import Run
 from steadycast.models.stages.chances import Jump, with_and_without
-from steadycast.models.stages.mixtures import Altered, Patched, Spiked, Tailed, mix, score_of
+from steadycast.models.stages.mixtures import Spiked, Tailed, mix
 from steadycast.models.stages.shocks import Shocks
 from steadycast.models.stages.stops import chance_of_selling, with_stops
 from steadycast.models.stages.transforms import restrained

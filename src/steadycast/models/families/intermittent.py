@@ -21,8 +21,7 @@ from steadycast.models.recent import (
     latest_values,
     weighted_median,
 )
-from steadycast.models.stages.opening import open_by_point, sales_by_point
-from steadycast.models.stages.stops import Stopped
+from steadycast.models.stages.stops import Stopped, open_by_point, sales_by_point
 
 _HALF_LIVES = np.array([2.0, 5.0, 12.0, 30.0])
 _HALF_LIFE_PRIOR = np.array([0.01, 0.2, 0.52, 0.27])

@@ -7,10 +7,9 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, run_means, run_sums
 from steadycast.core.batch import Batch
-from steadycast.core.marginals import NODE_WEIGHTS, NODES, Mapped, Marginals
+from steadycast.core.marginals import NODE_WEIGHTS, NODES, Altered, Mapped, Marginals
 from steadycast.core.rows import Rows
 from steadycast.models.recipe import Recipe
-from steadycast.models.stages.mixtures import Altered
 
 # The floor lies at most this many standard deviations above the centre, so that an interval keeps
 # some width when a trend runs into it.

@@ -5,58 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
-from steadycast.core.marginals import FARTHEST, NODES, Marginals, Tabulated
-from steadycast.probability import normal_table
+from steadycast.arrays import Floats
+from steadycast.core.marginals import NODES, Marginals, Tabulated, probability_of
 
 _HALVINGS = 24
-
-
-def probability_of(scores: Floats) -> Floats:
-    return np.interp(scores, *normal_table())
-
-
-def score_of(probabilities: Floats) -> Floats:
-    return np.interp(probabilities, *normal_table()[::-1]).clip(-FARTHEST, FARTHEST)
-
-
-@dataclass(frozen=True)
-class Altered(Marginals):
-    """A distribution that differs from `original` at some steps, and keeps its mean elsewhere.
-
-    A window's mean thus has the same bits whether or not any other window was altered.
-    """
-
-    original: Marginals
-    altered: Marginals
-    where: Bools  # (windows, horizon), or (windows, 1)
-
-    def at(self, scores: Floats) -> Floats:
-        return self.altered.at(scores)
-
-    def mean(self) -> Floats:
-        if not self.where.any():
-            return self.original.mean()
-        return np.where(self.where, self.altered.mean(), self.original.mean())
-
-
-@dataclass(frozen=True)
-class Patched(Marginals):
-    """One distribution for most windows, and another for the marked ones."""
-
-    inner: Marginals
-    marked: Bools
-    patch: Marginals  # of the marked windows alone
-
-    def at(self, scores: Floats) -> Floats:
-        values = self.inner.at(scores).copy()
-        values[self.marked] = self.patch.at(scores[self.marked] if scores.ndim > 1 else scores)
-        return values
-
-    def mean(self) -> Floats:
-        means = self.inner.mean().copy()
-        means[self.marked] = self.patch.mean()
-        return means
 
 
 def mix(first: Floats, second: Floats, chance: Floats) -> Tabulated:

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_sums
 from steadycast.core.batch import Batch
-from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals
-from steadycast.models.stages.mixtures import probability_of, score_of
-from steadycast.models.stages.opening import chance_of_opening, open_by_point, sales_by_point
+from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, probability_of, score_of
 from steadycast.models.terms.spans import row_days
 
 _SURPRISE = 7.0  # -log of the chance of the run, at which a stop is as likely as not
 _MOST_SURPRISE = 5.0  # of one zero, which is thus never a stop by itself
 _FEWEST_SALES = 5
 _EVEN_ODDS = 3.5  # after so many periods, or months if fewer, a closure is as likely to be for good
+_CLOSED = 0.01  # the odds that a holiday or a point of the season is closed, before it is seen
+_NEGLIGIBLE = 0.05  # a smaller chance of that, or of the opposite, is none
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _chance_of_selling(batch: Batch, cycles: Floats, days: Bools, days_ahead: Bo
         open_ = open_ & (opening.flat[places] > 0)
     hits, left = (run_sums(days & each[:, None], batch.offsets) for each in (active, open_))
     rate = sales / (run_sums(open_, batch.offsets) + 1)
-    opening = chance_of_opening(rate[:, None], left * (hits == 0))
+    opening = _chance_of_opening(rate[:, None], left * (hits == 0))
     chance *= np.where(days_ahead, opening[:, None], 1).min(axis=2, initial=1)
 
     surprises = np.minimum(-np.log1p(-usual), _MOST_SURPRISE)
@@ -96,3 +96,27 @@ def _chance_of_selling(batch: Batch, cycles: Floats, days: Bools, days_ahead: Bo
     ended_by = ends[:, None] * steps / (steps + length[:, None])
     stopped = (surprise > _MOST_SURPRISE) & (sales >= _FEWEST_SALES)
     return chance * np.where(stopped[:, None], ended_by + (1 - ended_by) * by_chance, 1.0)
+
+
+def sales_by_point(batch: Batch, cycle: Floats | Ints, rows: Bools) -> tuple[Floats, Floats, Ints]:
+    """Count the (windows, points of the cycle) sales and values among these rows.
+
+    Also return each row's place in those arrays, when they are flat.
+    """
+    width = int(np.ceil(cycle.max()))
+    places = batch.spread(width * np.arange(len(batch))) + batch.positions % batch.spread(cycle)
+    places, counted = places.astype(np.int64), (rows & (batch.y != 0), rows)
+    sales, seen = (np.bincount(places, each, width * len(batch)) for each in counted)
+    return sales.reshape(-1, width), seen.reshape(-1, width), places
+
+
+def open_by_point(sales: Floats, seen: Floats) -> Floats:
+    """Return the chance that each point is open. The first sale at a point says only that it is."""
+    again, tries = (((each - 1) * (sales > 0)).sum(axis=1, keepdims=True) for each in (sales, seen))
+    return _chance_of_opening(again / (tries + 1), seen * (sales == 0))
+
+
+def _chance_of_opening(rate: Floats, zeros: Floats) -> Floats:
+    """Weigh a closure against so many zeros by chance, at this rate of sales."""
+    by_chance = (1 - rate) ** zeros
+    return ((by_chance / (by_chance + _CLOSED) - _NEGLIGIBLE) / (1 - 2 * _NEGLIGIBLE)).clip(0, 1)
