@@ -16,13 +16,14 @@ from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.dynamics import Dynamics
 
 # What decided the number of ordinary differences.
-TESTS, LIKELIHOOD, SHORT_CYCLE, LEVELLED_OFF, SETTING = range(5)
+TESTS, LIKELIHOOD, SHORT_CYCLE, LEVELLED_OFF, SETTING, PLAIN = range(6)
 _UNDONE = -0.9
 _REASONS = {
     TESTS: "by the KPSS test, repeated after each difference",
     SHORT_CYCLE: "since the seasonal difference of a short cycle already follows the level",
     LEVELLED_OFF: "and without drift, since the series came a long way and has levelled off",
     SETTING: "as asked",
+    PLAIN: "since the series is too short or too regular for models to be compared",
 }
 
 
@@ -40,7 +41,7 @@ def grounds(
 def lead(scores: Floats) -> Floats:
     """Return the gap between the score without a difference and the best with, given each d's."""
     with np.errstate(invalid="ignore"):
-        return np.abs(scores[0] - scores[1:].min(axis=0, initial=np.inf))
+        return np.abs(scores[0] - scores[1:].min(axis=0))
 
 
 def is_chosen(dynamics: ArimaDynamics) -> Bools:

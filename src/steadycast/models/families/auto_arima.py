@@ -97,10 +97,10 @@ class AutoARIMA(ArimaFamily):
         if self.D is None and self.max_D:
             strength = differencing.strength_of_season(batch, tested)
             seasonal_d *= strength > differencing.STRONG_SEASON
-        if self.d == "search":
+        if self.d == "search" and self.max_d:
             found, margin = self._search_differences(batch, seasonal_d)
             return found.on_grounds(grounds(LIKELIHOOD, strength, margin=margin))
-        if self.d is None:
+        if self.d is None or self.d == "search":
             statistics = differencing.kpss_statistics(tested, seasonal_d, self.max_d)
             d = differencing.differences(statistics, batch.observed - seasonal_d * batch.season)
             why = grounds(TESTS if self.max_d else SETTING, strength, statistics[:, 0])

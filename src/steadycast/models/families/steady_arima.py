@@ -17,8 +17,8 @@ from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.arima.grounds import (
     LEVELLED_OFF,
     LIKELIHOOD,
+    PLAIN,
     SHORT_CYCLE,
-    TESTS,
     grounds,
     lead,
 )
@@ -200,7 +200,7 @@ class SteadyARIMA(ArimaFamily):
             rival.score[:] += _SEASONAL_PRICE_OF_TWO * (batch.season[windows] > 1)
             scores[2, windows] = rival.score
             found = found.put(windows, better(found.take(windows), rival))
-        rule = np.select([plain, capped, level], [TESTS, SHORT_CYCLE, LEVELLED_OFF], LIKELIHOOD)
+        rule = np.select([plain, capped, level], [PLAIN, SHORT_CYCLE, LEVELLED_OFF], LIKELIHOOD)
         tests = kpss[:, 0], np.where(seasonal_d, np.nan, lines.dickey_fuller)
         found.dynamics.estimated[held, found.dynamics.blocks[REGRESSORS] :] = True
         why = grounds(rule, strength, *tests, lead(scores))
