@@ -28,7 +28,7 @@ from steadycast.wording import count, listing, number, percent
 
 # The drift score that about one sound series in fifty exceeds. `stability` simulates each series'
 # own bar, which would take most of an audit's time.
-_USUAL_DRIFT = 24.0
+_USUAL_DRIFT = 20.0
 _DRIFTING = Can.SIMULATION | Can.RESIDUALS | Can.SPEED
 _FEWEST_SINCE = 12  # rows after a change, or two seasons, from which a fit can be made
 _MATERIAL = 0.05  # of the one-step RMSE since the change
