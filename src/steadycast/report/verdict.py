@@ -117,6 +117,8 @@ def series_verdict(card: Card) -> tuple[str, str]:
     if not faults or card[_ACCURACY].status != SKIPPED:
         named.append(_ACCURACY)
     reasons = [card[name].brief or card[name].fact for name in dict.fromkeys(named)]
+    if faults and card[_ACCURACY].status == UNCLEAR:
+        reasons.insert(-1, f"{card[_ACCURACY].headline}.")
     if status == UNCLEAR:
         others = [card[c.name] for c in checks() if c.essential and c.name != _ACCURACY]
         reasons += filter(None, [card[_ACCURACY].advice])
