@@ -167,7 +167,7 @@ def test_tables_keep_the_contract_and_the_callers_frame_type(examples):
     assert pickle.loads(pickle.dumps(result)).findings.equals(result.findings)
 
 
-def test_findings_depend_on_neither_neighbours_nor_threads(monkeypatch):
+def test_findings_depend_on_neither_threads_nor_neighbours_that_are_not_pooled(monkeypatch):
     rng = np.random.default_rng(3)
     data = frame([100 + walk(rng, n) for n in (90, 7, 40, 18, 200)])
 
@@ -175,8 +175,11 @@ def test_findings_depend_on_neither_neighbours_nor_threads(monkeypatch):
     monkeypatch.setattr("steadycast.report.audited._FORECASTS_KEPT", 1)
 
     assert_frame_equal(sc.audit(data, 12, threads=1).findings, together)
-    alone = sc.audit(data.filter(unique_id=2), 12).findings
-    assert_frame_equal(alone, together.filter(unique_id=2))
+    alone, among = (
+        sc.audit(rows, 12, sc.Blend(pool=False)).findings
+        for rows in (data.filter(unique_id=2), data)
+    )
+    assert_frame_equal(alone, among.filter(unique_id=2))
 
 
 def test_a_driver_leaves_the_forecast_alone(examples):

@@ -50,7 +50,7 @@ def model(case: Case) -> Evidence:
     if lent.any():
         shares = np.array(list(map(percent, columns["pooled"])))
         shared = _coefficients(
-            columns | {"pooled": shares}, lent, scale="Scale", pooled="From peers"
+            {**columns, "pooled": shares}, lent, scale="Scale", pooled="From peers"
         )
         grids.append(grid("Slopes shared with the peers", shared))
     scale, members = fitted.transform.labels()[0], fitted.weighted_members()
