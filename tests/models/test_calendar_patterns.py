@@ -127,6 +127,17 @@ def test_an_effect_grows_with_the_level():
     assert_forecast(fitted(truth, 14)[0], truth, 14)
 
 
+def test_a_closure_is_found_though_it_once_fell_on_a_closed_sunday():
+    ds = pd.date_range("2020-06-01", "2023-12-31")
+    shut = (ds.weekday == 6) | ((ds.month == 12) & (ds.day == 25))
+    truth = pd.Series(500 * WEEK[ds.weekday] * ~shut, ds)
+
+    fits, names = fitted(truth, 14)
+
+    assert names == ["25 December"]
+    assert_forecast(fits, truth, 14)
+
+
 def test_a_shutdown_has_no_weekly_pattern():
     shut = (DAYS.month == 8) & (DAYS.day >= 5) & (DAYS.day <= 18)
     truth = pd.Series(np.where(shut, 300.0, 1000 * WEEK[DAYS.weekday]), DAYS)

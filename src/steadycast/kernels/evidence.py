@@ -64,7 +64,8 @@ class Window(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    explained: float  # in Gaussian log likelihood
+    most: float  # that any slope explains, in Gaussian log likelihood
+    explained: float  # by the robust slope
     recurring: float  # as much of that as the sightings agree on
     slope: float
     information: float
@@ -202,8 +203,9 @@ def weigh(w: Window, gain: float, count: int, often: int, needed: float) -> Evid
         for t in range(len(w.errors)):
             total += w.errors[t] * w.errors[t]
         sharper = max(-len(w.errors) * math.log(max(1 - share / total, _EXACT)) / share, 1.0)
-    if sharper * share / 2 <= needed:
-        return Evidence(sharper * share / 2, 0.0, slope, square)
+    most = sharper * share / 2
+    if most <= needed:
+        return Evidence(most, most, 0.0, slope, square)
     for _ in range(5):
         a, b = 0.0, 0.0
         for j in range(count):
@@ -220,7 +222,7 @@ def weigh(w: Window, gain: float, count: int, often: int, needed: float) -> Evid
     recurring = min(explained, (_FREEDOM + 1) / 2 * student) if often else explained
     if count >= often:
         recurring = min(recurring, slope * slope * square / (2 * max(scatter * scatter, 1.0)))
-    return Evidence(sharper * explained, recurring, slope, square)
+    return Evidence(most, sharper * explained, recurring, slope, square)
 
 
 @leaf

@@ -223,7 +223,7 @@ def _surprise(w: Window, s: Screen, width: int, count: int, size: float) -> floa
 def _try(
     w: Window, s: Screen, anchors: Anchors, gain: float, best: Choice, spread_out: float
 ) -> float:
-    """Return what the trial explains beyond its price. Keep it if it is the best, and recurs."""
+    """Return what the trial promises beyond its price. Keep it if it is the best, and recurs."""
     trial, limits, prices = (
         s.trial,
         anchors.limits[s.trial[ANCHOR]],
@@ -236,8 +236,8 @@ def _try(
     price += _NUMBER_PRICE * min(2.0 * trial[WAVES], limits[PERIOD] / w.row_length)
     count = mark(w, anchors, trial, w.shape)
     found = weigh(w, gain, count, 0 if trial[WAVES] else _OFTEN, price + best.size[WORTH])
-    worth = found.explained - price
-    if worth <= best.size[WORTH]:
+    worth = (found.explained if trial[WAVES] else found.most) - price
+    if found.explained - price <= best.size[WORTH]:
         return worth
     if count < limits[FEWEST] or found.recurring * spread_out <= price:
         return 0.0 if trial[WAVES] else worth
@@ -253,7 +253,7 @@ def _try(
     for k in range(len(w.shape)):
         best.shape[k] = w.shape[k]
     best.size[SLOPE], best.size[SPREAD] = found.slope, 1 / math.sqrt(found.information)
-    best.size[WORTH] = worth
+    best.size[WORTH] = found.explained - price
     return worth
 
 
