@@ -116,11 +116,12 @@ def test_a_large_move_is_news_where_such_moves_have_stayed():
     assert np.abs(found - expected).mean() < np.abs(y[:, -1] - expected).mean()
 
 
-def test_sales_are_back_after_the_latest_of_many_stock_outs():
+@pytest.mark.parametrize("factor", [0, 0.2])
+def test_sales_are_back_after_the_latest_of_many_stock_outs(factor):
     truth = 200 * np.resize(WEEK, 314)
     y = truth[:300] * np.random.default_rng(9).normal(1, 0.04, (5, 300))
     for start, length in [(30, 6), (95, 9), (150, 4), (210, 8), (287, 10)]:
-        y[:, start : start + length] = 0
+        y[:, start : start + length] *= factor
 
     assert forecasts(y, "D", 14)["forecast"] / truth[300:] == pytest.approx(1, abs=0.1)
 
@@ -181,3 +182,20 @@ def test_a_shutdown_makes_every_day_a_weekend():
     table = sc.forecast(data[:500], 28, regressors="shut", future=data[500:].drop(columns="y"))
 
     assert table["forecast"].to_numpy() == pytest.approx(truth[500:], rel=0.15)
+
+
+def test_a_boom_that_is_over_leaves_no_trace():
+    truth = 200 * np.resize(WEEK, 414)
+    y = truth[:400] * np.random.default_rng(15).normal(1, 0.04, (5, 400))
+    y[:, 386:397] *= 3
+
+    assert forecasts(y, "D", 14)["forecast"] / truth[400:] == pytest.approx(1, abs=0.1)
+
+
+def test_what_takes_most_of_each_month_is_no_interruption():
+    days = pd.date_range("2020-01-01", "2023-12-31")
+    y = np.random.default_rng(16).normal(100, 4, len(days)) * np.where(days.day <= 5, 2, 1)
+
+    fits = sc.fit(pd.Series(y, days), sc.SteadyARIMA(calendar=False))
+
+    assert len(fits.shocks) < len(days) / 4

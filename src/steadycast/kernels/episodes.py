@@ -180,10 +180,11 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None
         third = _depth(values[min(start + 2, n - 1)], level, rise)
         already = max(_depth(values[start - 1], level, rise), 0.0)
         sudden = max(first, second, third) - already > _SUDDEN * depth
-        if rise or not sudden or depth < least or depth * sqrt(length) < certain * noise:
+        if not sudden or depth < least or depth * sqrt(length) < certain * noise:
             continue
         # A series that wanders, as a rate does, has gone about as far in as long before.
-        if not shut and (lasting or depth < _DEEP * _swing(values, start, min(length, start // 2))):
+        wanders = not shut and depth < _DEEP * _swing(values, start, min(length, start // 2))
+        if wanders or (lasting and not shut) or (rise and stop == n):
             continue
         # The level after the episode is believed as far as values show it, and it runs straight.
         seen, begin, end = min(n - stop, _SPAN), rows[start], rows[stop] if stop < n else len(y)

@@ -60,7 +60,7 @@ def weighed(
         # The more such events there were, the less any one says about its time of year.
         count = (side & shocks.firsts).sum(axis=1, keepdims=True)
         returns += side * once * _SEASONAL / count.clip(1)
-        spikes = np.abs(moves) * side * (shocks.lengths <= BRIEF)
+        spikes = np.abs(moves) * side * ((shocks.lengths <= BRIEF) | (moves > 0))
         rates += _rates(shocks, spikes, np.abs(usual), batch)
     excess = np.divide(moves, usual, out=np.full_like(moves, np.inf), where=np.abs(usual) > 0)
     returns /= 1 + (excess / _UNSEASONAL) ** 4

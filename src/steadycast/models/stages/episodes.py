@@ -1,4 +1,4 @@
-"""The episodes stage: closures, slumps and steps, which scale an amount rather than add to it.
+"""The episodes stage: closures, slumps, booms and steps, which scale an amount rather than add to it.
 
 They last too long, or are too large, for the shock search, whose pilot they would bend. So they
 are found first and in the data's own units, and join the shocks afterwards.
@@ -61,7 +61,12 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
     usual = found[USUAL]
     if len((runs := Runs.of(batch, ~np.isnan(usual))).rows):
         longer = np.where(np.rint(cycles) > seasons[:, None], cycles, 0)
-        usual[runs.rows_of(recurs(batch, longer, runs, np.nan_to_num(batch.y - usual)))] = np.nan
+        false = recurs(batch, longer, runs, np.nan_to_num(batch.y - usual))
+        # Interruptions are the exception: beside the longest, they take few of the rows.
+        longest = np.zeros(len(batch), dtype=np.int64)
+        np.maximum.at(longest, runs.windows, runs.lengths)
+        others = np.bincount(runs.windows, runs.lengths, len(batch)) - longest
+        usual[runs.rows_of(false | (others > MOST_GAPS * batch.lengths)[runs.windows])] = np.nan
         usual[np.isnan(batch.y)] = np.nan
     sales = run_sums(np.abs(batch.y) > 0, batch.offsets)
     thin = sales < np.maximum(_FEW_VALUES, (1 - MOST_GAPS) * batch.lengths)
