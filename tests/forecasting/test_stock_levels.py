@@ -19,9 +19,13 @@ DEMAND = {
 @pytest.mark.parametrize("kind", DEMAND)
 @pytest.mark.parametrize(("days", "rows", "spans"), [(7, 104, [13]), (1, 365, [28, 90])])
 def test_the_quantile_of_a_total_holds(kind, days, rows, spans):
+    check_totals(DEMAND[kind], days, rows, spans)
+
+
+def check_totals(demand, days, rows, spans):
     rng = np.random.default_rng(1)
-    y = DEMAND[kind](rng, (SERIES, rows))
-    futures = DEMAND[kind](rng, (4000, spans[-1])).cumsum(axis=1)
+    y = demand(rng, (SERIES, rows))
+    futures = demand(rng, (4000, spans[-1])).cumsum(axis=1)
     times = pl.Series([date(2021, 1, 4) + timedelta(days * n) for n in range(rows)])
     series, row = np.indices(y.shape).reshape(2, -1)
     data = pl.DataFrame({"unique_id": series, "ds": times.gather(row), "y": y.ravel()})
@@ -32,3 +36,10 @@ def test_the_quantile_of_a_total_holds(kind, days, rows, spans):
     for last in np.subtract(spans, 1):
         assert 0.91 <= np.mean(futures[:, last] <= top[:, [last]]) <= 0.98
         assert mean[:, last].mean() == pytest.approx(futures[:, last].mean(), rel=0.08)
+
+
+def test_the_quantile_of_a_total_allows_for_bulk_orders():
+    def demand(rng, shape):
+        return rng.poisson(3 + 50 * (rng.random(shape) < 0.03))
+
+    check_totals(demand, 1, 365, [28, 90])

@@ -168,7 +168,7 @@ def test_a_write_off_is_no_demand():
     y = np.zeros((3, 30))
     y[[0, 1, 2], [0, 12, 29]] = -5368
 
-    assert forecasts(y, "W", 8, sc.Blend(calendar=False))["forecast"] == pytest.approx(0, abs=1)
+    assert forecasts(y, "W", 8)["forecast"] == pytest.approx(0, abs=1)
 
 
 def test_a_shutdown_makes_every_day_a_weekend():

@@ -169,9 +169,22 @@ class FamilyRun(Run):
         positive = Mapped(tailed, lambda values: np.maximum(values, least))
         return Altered(marginals, positive, size[:, None] > 0)
 
+    @property
+    def _rate_doubt(self) -> Floats | float:
+        """The sampling variance of the score beyond which spikes come, as far as they matter."""
+        shocks = self.fitted.shocks
+        if shocks.rates is None:
+            return 0.0
+        rate, variance = np.cumsum([shocks.rates, shocks.rates * shocks.sizes**2], axis=2)[..., -1]
+        share = variance / np.where(variance > 0, variance + self.fitted.dynamics.sigma2, 1)
+        doubt = rate / self.batch.lengths * 2 * np.pi * np.exp(score_of(rate) ** 2)
+        return np.nan_to_num(doubt * share**2)
+
     def dependence(self) -> Dependence:
         """Return how the steps move together."""
-        return Dependence(self.fitted.dynamics.psi(self.horizon), self.fitted.widening.drift)
+        return Dependence(
+            self.fitted.dynamics.psi(self.horizon), self.fitted.widening.drift + self._rate_doubt
+        )
 
     @cached_property
     def distribution(self) -> Distribution:

@@ -1,4 +1,4 @@
-"""The episodes stage: closures, slumps, booms and steps, which scale an amount rather than add to it.
+"""The episodes stage: closures, slumps, booms and steps, which scale an amount.
 
 They last too long, or are too large, for the shock search, whose pilot they would bend. So they
 are found first and in the data's own units, and join the shocks afterwards.
