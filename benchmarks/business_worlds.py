@@ -145,7 +145,7 @@ def draw(kind, pace, count, seed=0):
 
 def dated(series, freq):
     """Return the series as a long table, all ending on one date."""
-    dates = pd.date_range(end="2024-12-01", periods=max(map(len, series)), freq=freq)
+    dates = pd.date_range(end="2024-12-01", periods=max(map(len, series)), freq=freq, unit="us")
     return pd.concat(
         pd.DataFrame({"unique_id": i, "ds": dates[-len(y) :], "y": y}) for i, y in enumerate(series)
     )

@@ -172,12 +172,13 @@ def write(combiner: Combiner, path: Path) -> None:
 
 
 def gathered(folders: list[Path], alike: dict[str, str]) -> list[Task]:
-    tasks = [
+    simulated = [Task(name, "", cases) for name, cases in simulated_cases()]
+    real = [
         Task(name, alike.get(data, data).split("_")[0], cases)
         for folder in folders
         for name, data, cases in real_cases(folder)
     ]
-    return tasks + [Task(name, "", cases) for name, cases in simulated_cases()]
+    return real + simulated
 
 
 if __name__ == "__main__":

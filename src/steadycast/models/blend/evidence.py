@@ -70,6 +70,9 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
         trust = np.nan_to_num(np.sqrt(cells.sum(axis=2) / cells[0].sum(axis=1)))
         features = _features(preparation)
         features |= {"noise": np.log(loss / level), "error growth": np.log(loss / early_loss)}
+        features["turmoil"] = np.log(
+            typical[:, : _ORIGINS // 4].mean(axis=1) / typical.mean(axis=1)
+        )
     ok = np.array([run.fitted.ok for run in runs])
     behind = overall - np.where(ok, overall, np.inf).min(axis=0, initial=0)
     faults = {
