@@ -171,7 +171,7 @@ def learn_design(
     Harmonics are chosen on the `mended` values, but for the days that a term explains.
     """
     places = [term for term in terms if isinstance(term, Holidays)]
-    plain = {term: term.learned(batch) for term in terms if term not in places}
+    plain = {i: term.learned(batch) for i, term in enumerate(terms) if term not in places}
     asked = [*plain.values()]
     bent = (
         find_curves(_assemble(regressors, asked).apply(batch), batch)
@@ -180,12 +180,13 @@ def learn_design(
     )
     found, ordinary = [], batch
     if calendar:
-        rest = partial(_unexplained, _assemble(regressors, asked + bent), batch)
-        found = find_calendar(batch, rest, places, powers, regressors)
+        given = _assemble(regressors, asked + bent)
+        rest = partial(_unexplained, given, batch)
+        found = find_calendar(batch, rest, places, powers, given.names)
     if found and places:
         # A holiday that fell on a pay day, or inside a festival, must not be credited with it.
         ordinary = replace(batch, y=batch.y - found[0][0].expected(batch, found[0][1]))
-    learned = [plain.get(term) or term.learned(ordinary) for term in terms]
+    learned = [plain.get(i) or term.learned(ordinary) for i, term in enumerate(terms)]
     learned += [*bent, *learn_cycles(batch, terms, others), *found]
     design = _assemble(regressors, learned)
     if repeated := first_repeated(design.names):
