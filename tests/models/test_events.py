@@ -199,3 +199,11 @@ def test_what_takes_most_of_each_month_is_no_interruption():
     fits = sc.fit(pd.Series(y, days), sc.SteadyARIMA(calendar=False))
 
     assert len(fits.shocks) < len(days) / 4
+
+
+def test_two_orders_in_the_last_days_are_no_new_level():
+    rng = np.random.default_rng(17)
+    y = rng.poisson(20, (10, 365)) + 300 * (rng.random((10, 365)) < 0.04)
+    y[:5, -3:], y[5:, -3:] = [20, 320, 322], [320, 22, 321]
+
+    assert np.median(forecasts(y, "D", 7)["forecast"].max(axis=1)) < 70

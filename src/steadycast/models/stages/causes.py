@@ -10,6 +10,7 @@ from steadycast.models.arima.differencing import SHORT_CYCLES
 from steadycast.models.stages.design import Design
 from steadycast.models.terms import Event
 
+BRIEF = 3  # rows: a step that no more of them show may yet pass, and so short a run is a spike
 _SHARP = 3.0  # times a column's mean change
 _RARE = 5.0  # standard deviations from its mean: such rows all but decide a column's slope
 _ECHO, _PER_SLIP = 0.4, 0.1  # the share of a move that is a like one, and more for each row off
@@ -151,7 +152,8 @@ def lasted(batch: Batch, cleaned: Floats, rows: Ints, steps: Floats) -> Bools:
     after = run_means(changes[ranges(rows, counts)], offsets_of(counts))
     faded = (run_means(changes, batch.offsets)[windows] - after) / sizes > _FADED
     # Days and hours swing with the weather, so there a shift must stand out among such swings,
-    # and hold for a whole cycle.
+    # and hold for a whole cycle, unless it is so new that it will be undecided.
     swings = run_rms(changes - batch.spread(run_means(changes, batch.offsets)), batch.offsets)
-    clear = (abs(sizes) >= _CLEAR * swings[windows]) & (counts >= batch.season[windows])
+    clear = abs(sizes) >= _CLEAR * swings[windows]
+    clear &= (counts >= batch.season[windows]) | (counts <= BRIEF)
     return ~faded & (clear | ~np.isin(batch.season[windows], SHORT_CYCLES))

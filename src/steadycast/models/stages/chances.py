@@ -8,8 +8,9 @@ import numpy as np
 from steadycast.arrays import Floats, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.models.dynamics import Dynamics
+from steadycast.models.stages.causes import BRIEF
 from steadycast.models.stages.episodes import SLIP
-from steadycast.models.stages.shocks import BRIEF, PULSE, SHIFT, UNDECIDED, Shocks
+from steadycast.models.stages.shocks import PULSE, SHIFT, UNDECIDED, Shocks
 from steadycast.models.stages.transforms import Transform
 
 _LASTING_LAG = 23  # what is left of an innovation after so many steps is taken to last

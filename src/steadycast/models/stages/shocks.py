@@ -10,7 +10,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.kernels.pilot import scan_space
 from steadycast.kernels.shocks import find_shocks
-from steadycast.models.stages.causes import Runs, lasted, recurs
+from steadycast.models.stages.causes import BRIEF, Runs, lasted, recurs
 from steadycast.models.stages.episodes import MOST_GAPS, ages
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.parallel import raise_if_stopped, stop_flag
@@ -28,7 +28,6 @@ _CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, giv
 _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
 _FALSE_ALARMS = 0.0125  # per window, kind and sign
 _MAD_EFFICIENCY = 0.37
-BRIEF = 3  # rows: a step that no more of them show may yet pass, and so short a run is a spike
 _UNDONE = 0.2  # the share of a step that may be left when a later row takes it back
 
 
