@@ -249,3 +249,22 @@ def test_stock_for_a_product_launched_within_its_first_period_holds():
 
     demand = future.group_by("unique_id", maintain_order=True).agg(pl.sum("y"))["y"]
     assert 0.88 < (demand <= stock["q_0.95"]).mean() < 0.995
+
+
+def test_a_single_year_of_growth_is_not_taken_for_a_season():
+    rng = np.random.default_rng(0)
+    past, _ = shops([12] * 20)
+    grown = 100 * 1.1 ** (past["ds"].dt.month() - 12.0) * rng.lognormal(0, 0.03, past.height)
+
+    table = sc.forecast(past.with_columns(y=grown), 1, id=IDS, target="y")
+
+    assert table["forecast"].is_between(85, 125).all()
+
+
+def test_the_means_of_noisy_young_series_add_up_to_their_demand():
+    past, _ = shops([30] * 60 + [3] * 200)
+    y = np.random.default_rng(0).gamma(0.8, 100 / 0.8, past.height)
+
+    table = sc.forecast(past.with_columns(y=y), 2, id=IDS, target="y")
+
+    assert table["forecast"].mean() == pytest.approx(100, rel=0.2)

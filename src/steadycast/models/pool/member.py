@@ -23,10 +23,10 @@ from steadycast.probability import normal_quantile
 NAME = "peers"
 _NO_ORDERS = "A series' peers have no orders and no likelihood."
 _RETURNS = 0.5  # of the mean: a series that goes further below zero is no amount, and has no log
-_SCALE, _TAILS = 0.88, 0.07  # errors at normal scores z lie at SCALE * z * (1 + TAILS * z^2)
+_SCORES = 0.88 * NODES * (1 + 0.07 * NODES**2)  # of errors, with tails like Student's t
 _CLEAR = 1.0  # standard errors, within which a slope is as good as left out
 _NAMED = 0.5  # of the largest loading
-_FARTHEST_BEND = 3.0  # times the larger of the forecast and the largest value
+_POWER = 1 / 3  # of the scale on which errors above the median are measured
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -216,11 +216,10 @@ class BorrowedRun(Run):
             longer, past = batch.extended(self.future)
             acting = _has_terms(first, zeroed(first.design.columns(longer)[~past]))
             centre = np.where(acting.reshape(centre.shape), np.nan, centre)
-        logs = centre[..., None] + np.sqrt(variance)[..., None] * _scores()
-        # Logs say nothing of values far above the data, so there they are undone along a line.
-        largest = np.fmax.reduceat(batch.y, batch.offsets[:-1]).clip(0) + first.loan.shift
-        knee = (np.fmax(centre, np.log(largest)[:, None]) + np.log(_FARTHEST_BEND))[..., None]
-        values = self.in_units(np.minimum(logs, knee)) + np.exp(knee) * np.maximum(logs - knee, 0)
+        errors = np.sqrt(variance)[..., None] * _SCORES
+        # In logs, a noisy series' upper tail would grow without limit, and take the mean with it.
+        errors = np.minimum(errors, 0) + np.log1p(_POWER * np.maximum(errors, 0)) / _POWER
+        values = self.in_units(centre[..., None] + errors)
         return Distribution(
             marginals=Tabulated(NODES, values),
             usual_point="mean",
@@ -233,7 +232,3 @@ class BorrowedRun(Run):
         first = np.fmax(variance[:, 0] - lasting, np.finfo(float).eps)
         psi = np.sqrt(np.diff(variance, prepend=lasting[:, None]).clip(0) / first[:, None])
         return Dependence(psi, lasting / first)
-
-
-def _scores() -> Floats:
-    return _SCALE * NODES * (1 + _TAILS * NODES**2)

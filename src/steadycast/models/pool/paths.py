@@ -123,7 +123,8 @@ def _year(values: Floats, cycles: Cycles, horizon: int, trust: Trust) -> tuple[F
     doubt = _PRIOR_ROWS * np.sqrt(year) * mean(deviations(values, 0.8) ** 2) + 1e-12
     precision = diagonal(doubt[:, None] * np.ones(len(prior)))
     shares = shrunk(sums[:, 1:, 1:], sums[:, 1:, 0], np.array(prior), precision).clip(0, 1.15)
-    shares *= ((~np.isnan(values)).sum(axis=1) > 0.8 * year)[:, None]
+    # Until some date has come round again, the season cannot be told from a trend.
+    shares *= known.any(axis=1, keepdims=True)
     season = (shares[..., None] * echoes).sum(axis=1)
     season[:, :width] = np.where(known, season[:, :width], shares[:, :1] * zeroed(smooth))
     return season, ~known & (shares[:, :1] > 0)
