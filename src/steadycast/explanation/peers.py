@@ -23,8 +23,8 @@ def with_peers(parts: Parts, run: Run, settings: Settings, ahead: bool) -> Parts
     weight = np.where(np.isnan(theirs["trend"]), 0.0, weight)
     mixed = parts.times(1 - weight) + theirs.times(np.where(weight > 0, weight, np.nan))
     # Shocks are the blend's, and the peers' level has followed any shift.
-    shocks = {name: parts[name] for name in ("shifts", "pulses") if name in parts.components}
-    mixed.components.update(shocks)
+    for name in parts.components.keys() & {"shifts", "pulses"}:
+        mixed.components[name] = parts[name]
     return mixed.plus(trend=np.where(weight > 0, -weight * parts["shifts"], np.nan))
 
 

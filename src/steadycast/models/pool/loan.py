@@ -21,7 +21,6 @@ from steadycast.models.pool.terms import DECAY, SHIFT, regressors_of, short_cycl
 
 _YEARS, _FEWEST_DATES, _MOST_DATES = 8, 32, 1152  # of history that are read
 _CELLS = 1 << 16  # windows times dates, at a time
-_SPARSE_SHIFT = 1.0
 _INDEX_SPREAD = 0.1
 _LEAST_WORTH, _FULL_WORTH = 0.03, 0.15
 
@@ -44,7 +43,7 @@ class Loan(Rows):
     stored_as: ClassVar = "pool.loan"
 
     rows: Ints
-    size: Floats  # the series' mean
+    zeros: Floats  # their share of the rows; logs suit a slow mover badly
     shift: Floats
     slopes: Slopes
     loadings: Floats  # (windows, groupings): the whole panel, then each id column
@@ -61,14 +60,14 @@ class Loan(Rows):
         shown = (shown + 1 / self.rows**2) * (
             self.peers[:, 0] > 0
         )  # A newcomer needs their spread.
-        return ((shown - _LEAST_WORTH) / (_FULL_WORTH - _LEAST_WORTH)).clip(0, 1)
+        return ((shown - _LEAST_WORTH) / (_FULL_WORTH - _LEAST_WORTH)).clip(0, 1) * (1 - self.zeros)
 
     @classmethod
     def learn(cls, view: View) -> Loan:
         batch, moves, peers = view.batch, view.moves, view.peers
         size = run_means(np.maximum(batch.y, 0), batch.offsets)
         zeros = run_sums(batch.y == 0, batch.offsets) / batch.observed
-        shift = (SHIFT + _SPARSE_SHIFT * zeros) * size
+        shift = (SHIFT + zeros) * size
         z = view.logs(shift)
         x = np.where(np.isnan(z)[:, None], np.nan, view.x)
         slopes = Slopes.lent_for(x, peers.moments()[:, view.groupings], moves.used)
@@ -87,7 +86,7 @@ class Loan(Rows):
             rows=batch.observed,
             launch=launch[0] * launched,
             launch_variance=launch[1] * launched,
-            size=size,
+            zeros=zeros,
             shift=shift,
             slopes=slopes,
             loadings=loadings,

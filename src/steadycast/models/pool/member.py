@@ -11,12 +11,12 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
-from steadycast.core.marginals import NODES, Tabulated
+from steadycast.core.marginals import NODE_WEIGHTS, NODES, Tabulated
 from steadycast.models.family_run import FamilyRun
 from steadycast.models.fitted import Fitted
 from steadycast.models.pool.loan import Loan, Outlook, views
 from steadycast.models.pool.means import zeroed
-from steadycast.models.pool.terms import regressors_of
+from steadycast.models.pool.terms import SHIFT, regressors_of
 from steadycast.models.run import Run
 from steadycast.probability import normal_quantile
 
@@ -26,7 +26,7 @@ _RETURNS = 0.5  # of the mean: a series that goes further below zero is no amoun
 _SCORES = 0.88 * NODES * (1 + 0.07 * NODES**2)  # of errors, with tails like Student's t
 _CLEAR = 1.0  # standard errors, within which a slope is as good as left out
 _NAMED = 0.5  # of the largest loading
-_POWER = 1 / 3  # of the scale on which errors above the median are measured
+_STEEPEST, _MEAN_NOISE = 0.05, 0.05  # a Box-Cox power; and of a mean, as a share of it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +111,7 @@ class Borrowed(Fitted):
         slopes = self.loan.slopes
         windows, terms = cells = np.nonzero(self.ok[:, None].repeat(len(self.regressors), axis=1))
         unit = np.where(slopes.logged, 1.0, slopes.unit)[cells]
-        unit /= (1 + self.loan.shift / self.loan.size)[windows]  # The shift flattens the log.
+        unit /= (1 + SHIFT + self.loan.zeros)[windows]  # The shift flattens the log.
         estimate, se = slopes.estimate[cells] / unit, slopes.se[cells] / unit
         margin = normal_quantile(0.975) * se
         return windows, {
@@ -216,10 +216,9 @@ class BorrowedRun(Run):
             longer, past = batch.extended(self.future)
             acting = _has_terms(first, zeroed(first.design.columns(longer)[~past]))
             centre = np.where(acting.reshape(centre.shape), np.nan, centre)
-        errors = np.sqrt(variance)[..., None] * _SCORES
-        # In logs, a noisy series' upper tail would grow without limit, and take the mean with it.
-        errors = np.minimum(errors, 0) + np.log1p(_POWER * np.maximum(errors, 0)) / _POWER
-        values = self.in_units(centre[..., None] + errors)
+        factors = _factors(np.sqrt(variance), self._smearing(), batch.observed)
+        shift = first.loan.shift[:, None, None]
+        values = np.maximum(np.exp(centre)[..., None] * factors - shift, 0)
         return Distribution(
             marginals=Tabulated(NODES, values),
             usual_point="mean",
@@ -227,8 +226,36 @@ class BorrowedRun(Run):
             keys=batch.keys,
         )
 
+    def _smearing(self) -> Floats:
+        """Return the ratio of each window's mean to its median, as its own rows show it."""
+        batch, parts, rows = self.batch, self.parts, len(self.batch.y)
+        level = np.roll(parts.level[:rows], -1)  # once each row has been seen
+        level[batch.offsets[1:] - 1] = parts.level[rows :: self.horizon] if self.horizon else np.nan
+        fitted = np.exp(level + self._besides_level[:rows])
+        pairs = np.column_stack([batch.y + batch.spread(self.fitted.loan.shift), fitted])
+        actual, expected = run_means(pairs + 0 * pairs[:, ::-1], batch.offsets).T
+        return np.nan_to_num(actual / expected, nan=1.0)
+
     def _dependence(self) -> Dependence:
         variance, lasting = self.parts.variance, self.fitted.loan.level_doubt(self.batch.observed)
         first = np.fmax(variance[:, 0] - lasting, np.finfo(float).eps)
         psi = np.sqrt(np.diff(variance, prepend=lasting[:, None]).clip(0) / first[:, None])
         return Dependence(psi, lasting / first)
+
+
+def _factors(sd: Floats, smearing: Floats, rows: Ints) -> Floats:
+    """Return (windows, horizon, NODES) multiples of the median, for errors of this spread in logs.
+
+    A noisy series' mean hangs on its upper tail. That is therefore drawn between a straight one
+    and a nearly exponential one, so that the first step's mean is as the `smearing` says.
+    """
+    errors = sd[..., None] * _SCORES
+    above, below = np.maximum(errors, 0), np.exp(np.minimum(errors, 0))
+    straight, steep = below + above, below * (1 + _STEEPEST * above) ** (1 / _STEEPEST)
+    low, high = ((each[:, :1] * NODE_WEIGHTS).sum(axis=2) for each in (straight, steep))
+    gap = high - low
+    doubt = (
+        _MEAN_NOISE**2 + (2 * gap / np.maximum(rows, 1)[:, None] ** 2) ** 2
+    )  # One row shows none.
+    skew = (gap * (smearing[:, None] - low) + doubt) / (gap**2 + doubt)
+    return straight + skew.clip(0, 1)[..., None] * (steep - straight)
