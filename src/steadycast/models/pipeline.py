@@ -14,7 +14,7 @@ from steadycast.models.stages.bounds import learn_bounds
 from steadycast.models.stages.causes import explained_rows
 from steadycast.models.stages.chances import weighed
 from steadycast.models.stages.closures import Closures
-from steadycast.models.stages.design import learn_design
+from steadycast.models.stages.design import Design, learn_design
 from steadycast.models.stages.episodes import Episodes, learn_episodes, no_episodes
 from steadycast.models.stages.regression import effect, pilot_regression, rough_slopes
 from steadycast.models.stages.seasons import divide_seasons, learn_seasons
@@ -45,6 +45,10 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
     own, others = divide_seasons(model, cycles)
     seasoned = replace(batch, seasons=own)
     episodes = learn_episodes(batch, cycles) if model.robust else no_episodes(batch)
+    regressors = batch.regressors if model.regressors_by in ("stage", "family") else ()
+    if model.robust and regressors:  # What they explain must not be mended before they are fitted.
+        plain = Design(regressors=regressors, terms=(), settings=(), term_names=())
+        episodes = episodes.without(batch, explained_rows(plain, plain.apply(batch))[0])
     transform = (
         like.transform
         if like
@@ -52,7 +56,6 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
     )
     raise_if_stopped()
     scaled = replace(seasoned, y=transform.forward(seasoned))
-    regressors = batch.regressors if model.regressors_by in ("stage", "family") else ()
     if like:
         design = like.design
     else:

@@ -7,6 +7,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, probability_of, score_of
+from steadycast.models.terms.dated import sums_by
 from steadycast.models.terms.spans import row_days
 
 _SURPRISE = 7.0  # -log of the chance of the run, at which a stop is as likely as not
@@ -106,7 +107,7 @@ def sales_by_point(batch: Batch, cycle: Floats | Ints, rows: Bools) -> tuple[Flo
     width = int(np.ceil(cycle.max()))
     places = batch.spread(width * np.arange(len(batch))) + batch.positions % batch.spread(cycle)
     places, counted = places.astype(np.int64), (rows & (batch.y != 0), rows)
-    sales, seen = (np.bincount(places, each, width * len(batch)) for each in counted)
+    sales, seen = (sums_by(places, each.astype(float), width * len(batch)) for each in counted)
     return sales.reshape(-1, width), seen.reshape(-1, width), places
 
 
