@@ -25,7 +25,7 @@ MEMBERS = [sc.Blend().parametric.name, *(candidate.name for candidate in CANDIDA
 SHARES = np.array([0.025, *np.arange(1, 10) / 10, 0.975])
 REACH = 3  # times a task's horizon, so that there is evidence of steps far ahead
 NEAR_STEPS, FAR_STEPS = 8, 4  # drawn from each window
-ROWS_A_TASK, FEWEST_WINDOWS, MOST_WINDOWS, SIMULATED = 200_000, 48, 600, 40
+ROWS_A_TASK, FEWEST_WINDOWS, MOST_WINDOWS, SIMULATED = 200_000, 48, 600, 60
 Cases = dict[str, np.ndarray]
 
 

@@ -13,14 +13,27 @@ def wave(rng, n, season):
 
 
 def autoregression(rng, n, season):
-    ar = [AR4, [rng.uniform(-0.8, 0.95)], [1.2, -rng.uniform(0.4, 0.9)]][rng.integers(3)]
-    y = arima(rng, n, ar=ar)
-    return rng.choice([0, 50]) + (with_shocks(rng, y) if rng.random() < 0.5 else y)
+    ar = [[rng.uniform(-0.8, 0.95)], [1.2, -rng.uniform(0.4, 0.9)]][rng.integers(2)]
+    return rng.choice([0, 50]) + arima(rng, n, ar=ar)
+
+
+def shocked(rng, n, season):
+    ar = [AR4, [rng.uniform(0.8, 1.4), -rng.uniform(0.45, 0.9)]][rng.integers(2)]
+    return rng.choice([0, 50]) + with_shocks(rng, arima(rng, n, ar=ar))
 
 
 def walk(rng, n, season):
-    drift = rng.choice([0, 0, rng.normal(0, 0.3)])
-    y = arima(rng, n, ma=[rng.choice([0, -0.5])], d=1, drift=drift)
+    return 100 + arima(rng, n, d=1)
+
+
+def price(rng, n, season):
+    """A walk in logs, with heavy tails and spells of calm and turmoil."""
+    sd = 0.01 * np.exp(0.1 * arima(rng, n, ar=[0.97]))
+    return 100 * np.exp(np.cumsum(sd * rng.standard_t(5, n)))
+
+
+def drifting(rng, n, season):
+    y = arima(rng, n, ma=[rng.choice([0, -0.5, 0.3])], d=1, drift=rng.normal(0, 0.3))
     return 100 * np.exp(y / 100) if rng.random() < 0.5 else y
 
 
@@ -63,6 +76,7 @@ def faint_line(rng, n, season):
 def saturation(rng, past, future):
     time = np.arange(past + future) / past - rng.uniform(0.42, 0.56)
     noise = rng.normal(1, rng.uniform(0.005, 0.03), len(time))
+    noise += rng.choice([0, 0.005, 0.015]) * arima(rng, len(time), d=1)
     return 1e3 / (1 + np.exp(-time * rng.uniform(7.5, 11))) * noise
 
 
@@ -75,7 +89,10 @@ def short_season(rng, n, season):
     return 1.0 * rng.poisson(rng.uniform(2, 10) * inside * rng.gamma(0.5, 2, n))
 
 
-KINDS = (autoregression, walk, line, growth, cycle, counts, bulk_orders, faint_line, short_season)
+KINDS = (
+    *(autoregression, shocked, walk, price, drifting, line, faint_line, growth),
+    *(cycle, short_season, counts, bulk_orders),
+)
 # The dates' frequency, the season, the range of lengths, and the horizon.
 PACES = {
     "yearly": ("YS", 1, (15, 450), 6),

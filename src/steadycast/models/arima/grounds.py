@@ -52,16 +52,18 @@ def is_chosen(dynamics: ArimaDynamics) -> Bools:
 
 
 def traits(dynamics: Dynamics) -> dict[str, Floats]:
-    """Tell, by 1 or 0, where the search found a line with stationary errors, or a plateau."""
-    line = plateau = np.zeros(len(dynamics.failure))
+    """Tell, by 1 or 0, where the search found a random walk, a line, or a plateau."""
+    walk = line = plateau = np.zeros(len(dynamics.failure))
     if isinstance(dynamics, ArimaDynamics) and dynamics.grounds is not None:
+        plain = dynamics.orders[:, :CONSTANT].sum(axis=1) + dynamics.forms[:, 1] == 0
+        walk = 1.0 * (plain & (dynamics.forms[:, 0] == 1))
         # A difference that its MA terms all but undo leaves a line too.
         ma, seasonal_ma = (dynamics.block(kind).sum(axis=1) for kind in (MA, SMA))
         undone = np.where(dynamics.forms[:, 0], ma, seasonal_ma) < _UNDONE
         drifts = dynamics.orders[:, CONSTANT] * dynamics.forms[:, :2].any(axis=1) > 0
         line = 1.0 * (~np.isnan(dynamics.trend) | (undone & drifts))
         plateau = 1.0 * (dynamics.grounds[:, 0] == LEVELLED_OFF)
-    return {"line": line, "plateau": plateau}
+    return {"walk": walk, "line": line, "plateau": plateau}
 
 
 def why_differenced(dynamics: ArimaDynamics) -> list[str]:

@@ -112,6 +112,7 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
         "season": np.log(half / whole),
         "drift": np.abs(run_means(changes, batch.offsets)) / whole,
         "memory": np.log(piled),
+        "coefficients": np.log1p(fitted.dynamics.n_params),
         "transformed": 1.0 * fitted.transform.applied,
         "regressors": 1.0
         * (~np.isnan(fitted.slopes[:, : len(fitted.design.regressors)])).any(axis=1),
