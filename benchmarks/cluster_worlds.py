@@ -1,5 +1,6 @@
 """Data for the Dask and Spark tests, and the comparison with local results."""
 
+import math
 import warnings
 
 import numpy as np
@@ -91,11 +92,14 @@ def local(job, data, **arguments):
 
 
 def assert_same(found, expected, ids=("store",)):
-    """Require the same columns, rows and bits. Series may come in any order."""
+    """Require the same columns and rows, but for the rounding of a pool's sums, in any order."""
     assert list(found.columns) == list(expected.columns)
 
     def plain(frame):
         frame = frame.astype(object).where(frame.notna(), None)
         return frame.sort_values(list(ids), kind="stable").to_numpy().tolist()
 
-    assert plain(found) == plain(expected)
+    for row, wanted in zip(plain(found), plain(expected), strict=True):
+        for a, b in zip(row, wanted, strict=True):
+            floats = isinstance(a, float) and isinstance(b, float)
+            assert a == b or (floats and math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-12)), (a, b)

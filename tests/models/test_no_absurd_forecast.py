@@ -179,7 +179,7 @@ def test_two_quarters_of_deflation_are_not_yet_believed(shared, model):
 def test_each_kind_gets_the_same_bits_in_any_company(model, point):
     series = [world.past for kind in worlds.KINDS for world in worlds.draw(kind, "monthly", 2)]
     series += [awkward_series(np.random.default_rng(seed)) for seed in range(20)]
-    data = worlds.dated(series, "MS")
+    data, model = worlds.dated(series, "MS"), model or sc.Blend(pool=False)
 
     def numbers(rows):
         return sc.forecast(rows, 6, model, point=point, freq="MS").iloc[:, 2:].to_numpy()

@@ -7,6 +7,7 @@ from steadycast.models.pool.member import BorrowedRun
 
 # The log odds of the weight are linear in the features. `benchmarks/fit_pooling.py` fits these.
 LOG_ODDS = {"constant": 0.28, "young": 5.25, "rows": -0.4, "few peers": -3.72, "lead": 1.73}
+_FAR_BEHIND = 0.4  # in log loss: peers that trail by more, over many rows, have no say
 _SHORTEST_YEAR = 4
 _HALF_TRUSTED = 30  # rows, since few flatter whichever member has most coefficients
 
@@ -30,5 +31,8 @@ def with_peers(shares: Floats, run: BorrowedRun, losses: Floats) -> Floats:
     features = features_of(run, lead)
     odds = sum(slope * features[name] for name, slope in LOG_ODDS.items())
     weight = np.where(run.fitted.ok, run.fitted.loan.worth * (1 + np.tanh(odds / 2)) / 2, 0.0)
+    rows = run.batch.observed
+    behind = np.minimum(lead, 0) * (rows / (rows + _HALF_TRUSTED)) ** 3
+    weight *= np.exp(-((behind / _FAR_BEHIND) ** 4))
     weight = weight[:, None, None].repeat(shares.shape[1], axis=1)
     return np.concatenate([shares * (1 - weight), weight], axis=2)
