@@ -6,10 +6,9 @@ from steadycast.core.forecaster import Can
 from steadycast.models.blend.blended import Blended
 from steadycast.models.blend.blended_run import BlendedRun
 from steadycast.models.families.blend import Blend
-from steadycast.models.family_run import FamilyRun
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
-from steadycast.models.run import Run
+from steadycast.models.run import FamilyRun, Run
 
 
 def member_of(model: Model) -> str | None:

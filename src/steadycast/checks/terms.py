@@ -12,8 +12,8 @@ from steadycast.arrays import Floats, Ints
 from steadycast.checks.distance import own_season
 from steadycast.errors import InputError
 from steadycast.models.copies import spread_of
-from steadycast.models.family_run import FamilyRun
 from steadycast.models.fitted import Fitted
+from steadycast.models.run import FamilyRun
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.terms import Fourier
 from steadycast.settings import check_number

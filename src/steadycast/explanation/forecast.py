@@ -13,8 +13,7 @@ from steadycast.explanation.roots import ROOT_PARTS, TREND
 from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.blend.blended_run import BlendedRun
-from steadycast.models.family_run import FamilyRun
-from steadycast.models.run import Run
+from steadycast.models.run import FamilyRun, Run
 from steadycast.models.stages.shocks import SHIFT
 
 # What a reader must be told about some windows, by kind.

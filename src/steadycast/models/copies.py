@@ -17,7 +17,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.distribution import respond
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
-from steadycast.models.family_fit import FamilyFit
+from steadycast.models.fitted import FamilyFit
 from steadycast.models.stages.regression import effect
 
 Known = TypeVar("Known", bound=Rows)

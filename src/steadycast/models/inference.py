@@ -10,8 +10,7 @@ from steadycast.core.batch import Batch
 from steadycast.kernels.arma import REGRESSORS
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.spurious import least_errors
-from steadycast.models.family_fit import FamilyFit
-from steadycast.models.fitted import Fitted
+from steadycast.models.fitted import FamilyFit, Fitted
 from steadycast.models.recipe import Recipe
 from steadycast.models.sandwich import sandwich
 from steadycast.models.stages.regression import pilot_regression

@@ -14,10 +14,9 @@ from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import Marginals
 from steadycast.models.draws import even_normals
 from steadycast.models.families.steady_arima import SteadyARIMA
-from steadycast.models.family_run import FamilyRun
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import steps_needed
-from steadycast.models.run import Run
+from steadycast.models.run import FamilyRun, Run
 from steadycast.models.stages.regression import effect
 
 _PAIRS = 128  # of opposite paths of the regressors

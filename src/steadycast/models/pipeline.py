@@ -8,7 +8,7 @@ from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
-from steadycast.models.family_fit import FamilyFit
+from steadycast.models.fitted import FamilyFit
 from steadycast.models.recipe import Recipe
 from steadycast.models.stages.bounds import learn_bounds
 from steadycast.models.stages.causes import explained_rows

@@ -13,7 +13,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.windows import Windows
 from steadycast.models.copies import over_copies, simulate_copies
-from steadycast.models.family_fit import FamilyFit
+from steadycast.models.fitted import FamilyFit
 from steadycast.models.model import Model
 from steadycast.models.stages.shocks import no_shocks
 

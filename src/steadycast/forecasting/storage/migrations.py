@@ -20,7 +20,7 @@ from steadycast.models.families.autoregression import Autoregression, BurgDynami
 from steadycast.models.families.intermittent import Intermittent
 from steadycast.models.families.median_regression import MedianDynamics, MedianRegression
 from steadycast.models.families.theta import Theta
-from steadycast.models.family_fit import FamilyFit
+from steadycast.models.fitted import FamilyFit
 from steadycast.models.model import Model
 from steadycast.models.stages.bounds import given_bounds
 from steadycast.models.stages.design import Design

@@ -19,8 +19,7 @@ from steadycast.models.blend.members import Member
 from steadycast.models.blend.preparation import DATA, VIEWS, Preparation
 from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.shape import Shape
-from steadycast.models.family_fit import FamilyFit
-from steadycast.models.fitted import Fitted
+from steadycast.models.fitted import FamilyFit, Fitted
 from steadycast.models.pool.member import Borrowed, BorrowedRun
 from steadycast.models.pool.weight import with_peers
 from steadycast.models.run import Run

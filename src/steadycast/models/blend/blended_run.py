@@ -14,9 +14,8 @@ from steadycast.core.distribution import Dependence, Distribution, Point
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Tabulated
 from steadycast.models.blend.combiner import KNOTS, places_of
 from steadycast.models.blend.preparation import CORE, Preparation
-from steadycast.models.family_run import FamilyRun
 from steadycast.models.pool.member import BorrowedRun
-from steadycast.models.run import Run
+from steadycast.models.run import FamilyRun, Run
 
 if TYPE_CHECKING:
     from steadycast.models.blend.blended import Blended, Weights

@@ -10,8 +10,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, run_means
 from steadycast.core.batch import Batch
 from steadycast.models.blend.rhythm import SEASONAL, Rhythm
-from steadycast.models.family_run import FamilyRun
-from steadycast.models.run import Run
+from steadycast.models.run import FamilyRun, Run
 from steadycast.models.stages.chances import with_and_without
 from steadycast.models.stages.regression import effect
 from steadycast.models.stages.seasons import Cycle

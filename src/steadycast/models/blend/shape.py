@@ -12,7 +12,7 @@ from steadycast.core.marginals import NODES, Marginals, Tabulated
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array
 from steadycast.models.blend.sample_quantiles import SCORES, sample_quantiles
-from steadycast.models.family_run import FamilyRun
+from steadycast.models.run import FamilyRun
 
 _ROWS = 300  # the latest errors count
 _PRIOR_ROWS = 60  # with this many errors, their own shape is half believed

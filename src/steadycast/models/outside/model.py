@@ -19,13 +19,12 @@ from steadycast.core.distribution import Dependence
 from steadycast.core.forecaster import Can
 from steadycast.models.dynamics import Dynamics, Projection
 from steadycast.models.families.steady_arima import SteadyARIMA
-from steadycast.models.family_fit import FamilyFit
-from steadycast.models.family_run import FamilyRun
-from steadycast.models.fitted import Fitted
+from steadycast.models.fitted import FamilyFit, Fitted
 from steadycast.models.opaque import Opaque
 from steadycast.models.outside.exchange import BadReply, Question, Reply, reply_of
 from steadycast.models.outside.noting import Noting
 from steadycast.models.outside.spread import Replies
+from steadycast.models.run import FamilyRun
 from steadycast.parallel import stepwise
 from steadycast.wording import Reason
 

@@ -12,12 +12,11 @@ from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Tabulated
-from steadycast.models.family_run import FamilyRun
 from steadycast.models.fitted import Fitted
 from steadycast.models.pool.loan import Loan, Outlook, views
 from steadycast.models.pool.means import zeroed
 from steadycast.models.pool.terms import SHIFT, regressors_of
-from steadycast.models.run import Run
+from steadycast.models.run import FamilyRun, Run
 from steadycast.probability import normal_quantile
 
 NAME = "peers"

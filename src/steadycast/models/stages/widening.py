@@ -20,7 +20,7 @@ from steadycast.models.stages.episodes import ages
 from steadycast.models.stages.shocks import NONE, SHIFT, UNDECIDED, Shocks, often_repeats
 
 if TYPE_CHECKING:
-    from steadycast.models.family_run import FamilyRun
+    from steadycast.models.run import FamilyRun
 
 # These were chosen on M3, subject to 93% to 97% coverage on simulated Gaussian series.
 _MEMORY, _SHORTEST_MEMORY = 0.25, 4  # how far back "recent" errors go: a share of the rows
