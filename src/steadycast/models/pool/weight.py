@@ -7,7 +7,7 @@ from steadycast.models.pool.member import BorrowedRun
 
 # The log odds of the weight are linear in the features. `benchmarks/fit_pooling.py` fits these.
 LOG_ODDS = {"constant": 0.28, "young": 5.25, "rows": -0.4, "few peers": -3.72, "lead": 1.73}
-_FAR_BEHIND = 0.4  # in log loss: peers that trail by more, over many rows, have no say
+_FAR_BEHIND = 0.25  # in log loss: peers that trail by more, over many rows, have no say
 _SHORTEST_YEAR = 4
 _HALF_TRUSTED = 30  # rows, since few flatter whichever member has most coefficients
 
