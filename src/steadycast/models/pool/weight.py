@@ -31,8 +31,9 @@ def with_peers(shares: Floats, run: BorrowedRun, losses: Floats) -> Floats:
     features = features_of(run, lead)
     odds = sum(slope * features[name] for name, slope in LOG_ODDS.items())
     weight = np.where(run.fitted.ok, run.fitted.loan.worth * (1 + np.tanh(odds / 2)) / 2, 0.0)
-    rows = run.batch.observed
-    behind = np.minimum(lead, 0) * (rows / (rows + _HALF_TRUSTED)) ** 3
-    weight *= np.exp(-((behind / _FAR_BEHIND) ** 4))
+    seasoned = (run.batch.observed / (run.batch.observed + _HALF_TRUSTED)) ** 3
+    # With a weekly cycle to go on, the other members soon know as much as the peers do.
+    weight = np.minimum(weight, 1 - (run.fitted.cycles[:, 1:] > 0).any(axis=1) * seasoned * 2 / 3)
+    weight *= np.exp(-((np.minimum(lead, 0) * seasoned / _FAR_BEHIND) ** 4))
     weight = weight[:, None, None].repeat(shares.shape[1], axis=1)
     return np.concatenate([shares * (1 - weight), weight], axis=2)
