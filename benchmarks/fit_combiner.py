@@ -26,8 +26,8 @@ from combiner_cases import MEMBERS, SHARES, Cases, joined, real_cases, simulated
 from steadycast.models.blend.combiner import Combiner
 
 UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS = 16, 3000, 512, 0.01, 1.0, 5
-# What a task counts for: its steps far ahead, and a simulation, beside a real task's usual steps.
-FAR_SAY, SIMULATED_SAY = 0.25, 0.3
+# Beside a real task's usual steps, what its steps far ahead count for, and one simulated series.
+FAR_SAY, SIMULATED_SAY = 0.25, 0.005
 WILDEST = 5  # no window counts for more than this many times its task's mean loss
 # The deciles are the usual score. The ends of the 95% interval would count for little beside them.
 SHARE_SAY = np.where(np.abs(SHARES - 0.5) > 0.45, 2.0, 1.0).astype(np.float32)
@@ -94,7 +94,7 @@ def untrained(cases: Cases) -> Combiner:
     x = np.column_stack([cases[f"input {name}"] for name in inputs])
     ranges = np.nanquantile(np.where(np.isinf(x), np.nan, x), [0.002, 0.5, 0.998], axis=0)
     output = np.zeros((len(MEMBERS) + len(faults) + 1, UNITS + 1))
-    output[len(MEMBERS) : -1, -1] = [-1 if name == "early loss" else 1 for name in faults]
+    output[len(MEMBERS) : -1, -1] = [-1 if name.startswith("early") else 1 for name in faults]
     return Combiner(MEMBERS, faults, inputs, *ranges, np.zeros((UNITS, len(inputs) + 1)), output)
 
 
@@ -109,7 +109,7 @@ def says(task: Task, start: Combiner) -> np.ndarray:
             ]
             capped = 1 / np.maximum(own / (WILDEST * own.mean()), 1)
             say[rows] = share * capped / (capped * loss[rows]).sum()
-    return say * (1 if task.source else SIMULATED_SAY)
+    return say * (1 if task.source else SIMULATED_SAY * len(np.unique(windows)))
 
 
 def fit(tasks: list[Task], seed: int = 0) -> Combiner:

@@ -5,8 +5,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from steadycast.core.distribution import Dependence
-from steadycast.core.marginals import NODES, Mapped, Normal, Tabulated, scores_of
+from steadycast.core.marginals import NODES, Mapped, Normal, Tabulated
 from steadycast.core.readout import Readout
+from steadycast.probability import normal_quantile
 
 
 @given(st.floats(-3, 3), st.floats(0.01, 1))
@@ -15,7 +16,7 @@ def test_undoing_a_log_gives_the_lognormal_distribution(centre, sd):
 
     truth = stats.lognorm(sd, scale=np.exp(centre))
     assert_allclose(found.mean(), truth.mean(), rtol=1e-4)
-    assert_allclose(found.at(scores_of([0.01, 0.6]))[0, 0], truth.ppf([0.01, 0.6]))
+    assert_allclose(found.at(normal_quantile([0.01, 0.6]))[0, 0], truth.ppf([0.01, 0.6]))
 
 
 @given(st.integers(0, 1000))

@@ -9,7 +9,7 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.forecasting.storage.classes import stored_class
-from steadycast.models.blend.blended import Blended, Weights
+from steadycast.models.blend.blended import LEAST_SPREAD, Blended, Weights
 from steadycast.models.blend.combiner import KNOTS
 from steadycast.models.blend.members import Member
 from steadycast.models.blend.preparation import CLEANED, CORE, DATA, EVERYDAY
@@ -132,7 +132,7 @@ def _blend_of_format_2(stored: Fields) -> Blended:
             widening=np.ones(shares.shape[:2]),
             losses=stored["losses"],
             stops=stored["weighed_at"] if stored["priors"].shape[1] else None,
-            least_spread=0.3 if stored["priors"].shape[1] else 0.0,
+            least_spread=LEAST_SPREAD if stored["priors"].shape[1] else 0.0,
         ),
         **{name: stored[name] for name in ("failure", "rhythm", "shape", "counts")},
     )

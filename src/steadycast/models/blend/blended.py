@@ -24,6 +24,9 @@ from steadycast.models.pool.member import Borrowed, BorrowedRun
 from steadycast.models.pool.weight import with_peers
 from steadycast.models.run import Run
 
+# A member that has never erred gets all the weight, and has no spread of its own.
+LEAST_SPREAD = 0.3
+
 
 @dataclass(frozen=True, kw_only=True)
 class Weights(Rows):
@@ -58,8 +61,13 @@ class Weights(Rows):
             widening += shares[:, :, -1] * (1 - widening)  # The peers bring their own spread.
         else:
             shares, widening = fitted_combiner().weigh(names, evidence)
-        stops = preparation.run.batch.stops
-        return cls(shares=shares, widening=widening, losses=evidence.losses.T.copy(), stops=stops)
+        return cls(
+            shares=shares,
+            widening=widening,
+            losses=evidence.losses.T.copy(),
+            stops=preparation.run.batch.stops,
+            least_spread=LEAST_SPREAD,
+        )
 
     @property
     def usual(self) -> Floats:

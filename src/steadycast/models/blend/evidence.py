@@ -74,11 +74,16 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
             typical[:, : _ORIGINS // 4].mean(axis=1) / typical.mean(axis=1)
         )
     ok = np.array([run.fitted.ok for run in runs])
-    behind = overall - np.where(ok, overall, np.inf).min(axis=0, initial=0)
+
+    def far_behind(losses: Floats) -> Floats:
+        best = np.where(ok, losses, np.inf).min(axis=0, initial=0)
+        return np.maximum(losses - best - _FAR_BEHIND, 0) ** 2
+
     faults = {
         "loss": trust * overall,
         "early loss": trust * early,
-        "far behind": np.maximum(behind - _FAR_BEHIND, 0) ** 2,
+        "far behind": far_behind(overall),
+        "early far behind": far_behind(early),
     }
     return Evidence(features, faults, np.where(ok, loss * np.exp(overall), np.nan), ok)
 

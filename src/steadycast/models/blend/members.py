@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.blend.preparation import CLEANED, EVERYDAY, Preparation
@@ -53,34 +53,35 @@ class Candidate(NamedTuple):
     model: Model
     view: str
     kinds: tuple[int, ...]  # of `Rhythm`
-    sparse: tuple[bool, ...] = (False, True)  # whether it is for slow movers, for others, or both
+    zeros: tuple[float, float]  # it is for shares of chance zeros from the first up to the second
 
 
 _SLOW, _FAST = (PLAIN, SEASONAL), (WEEKLY, DAILY, HOURLY)
+# A slow mover has this share of zeros, and they come and go this often beside those of chance.
+SPARSE, _BY_CHANCE = 0.05, 0.25
+# Beyond a third of zeros, smooth models add nothing, and a floor at zero lifts their means.
+_DENSE, _SMOOTH, _SLOW_MOVING = (0, SPARSE), (0, 1 / 3), (SPARSE, np.inf)
 # After adding one, run benchmarks/fit_combiner.py. Until then it is weighed as a user's would be.
 CANDIDATES = (
-    Candidate("auto-ets", AutoETS(lower=None), CLEANED, _SLOW),
-    Candidate("theta", Theta(lower=None), CLEANED, _SLOW),
-    Candidate("median-regression", MedianRegression(), EVERYDAY, _SLOW + _FAST),
-    Candidate(
-        "recent-values", Intermittent(lower=None), EVERYDAY, (*_SLOW, WEEKLY, DAILY), (False,)
-    ),
-    Candidate("intermittent", Intermittent(lower=None), EVERYDAY, _SLOW + _FAST, (True,)),
-    Candidate("naive", Naive(), CLEANED, _FAST, (False,)),
-    Candidate("autoregression", Autoregression(), EVERYDAY, (HOURLY,)),
-    Candidate("periodic-regression", PeriodicRegression(), EVERYDAY, (HOURLY,), (False,)),
+    Candidate("auto-ets", AutoETS(lower=None), CLEANED, _SLOW, _SMOOTH),
+    Candidate("theta", Theta(lower=None), CLEANED, _SLOW, _SMOOTH),
+    Candidate("median-regression", MedianRegression(), EVERYDAY, _SLOW + _FAST, _SMOOTH),
+    Candidate("recent-values", Intermittent(lower=None), EVERYDAY, (*_SLOW, WEEKLY, DAILY), _DENSE),
+    Candidate("intermittent", Intermittent(lower=None), EVERYDAY, _SLOW + _FAST, _SLOW_MOVING),
+    Candidate("naive", Naive(), CLEANED, _FAST, _DENSE),
+    Candidate("autoregression", Autoregression(), EVERYDAY, (HOURLY,), _SMOOTH),
+    Candidate("periodic-regression", PeriodicRegression(), EVERYDAY, (HOURLY,), _DENSE),
 )
-# A slow mover has this share of zeros, and they come and go this often beside those of chance.
-_ZEROS, _BY_CHANCE = 0.05, 0.25
 
 
 def default_members(preparation: Preparation) -> Iterator[Member]:
     """Fit each candidate to the windows that it is for. The others are blank to it."""
     first, rhythm = preparation.run.fitted, preparation.rhythm
-    sparse = is_sparse(preparation.series(EVERYDAY), rhythm)
+    zeros = chance_zeros(preparation.series(EVERYDAY), rhythm)
     usable = first.ok & (preparation.run.batch.observed > 1)
-    for name, model, view, kinds, movers in CANDIDATES:
-        if (wanted := usable & np.isin(rhythm.kind, kinds) & np.isin(sparse, movers)).any():
+    for name, model, view, kinds, (fewest, most) in CANDIDATES:
+        wanted = usable & np.isin(rhythm.kind, kinds) & (fewest <= zeros) & (zeros < most)
+        if wanted.any():
             batch = seen_by(model, view, preparation)
             batch = replace(
                 batch, y=np.where(batch.spread(wanted), batch.y, np.nan), seasons=first.cycles
@@ -88,8 +89,8 @@ def default_members(preparation: Preparation) -> Iterator[Member]:
             yield Member(name=name, view=view, fitted=model.learn(batch))
 
 
-def is_sparse(batch: Batch, rhythm: Rhythm) -> Bools:
-    """Tell which windows are slow movers: they have zeros, and by chance.
+def chance_zeros(batch: Batch, rhythm: Rhythm) -> Floats:
+    """Return the share of each window's latest values that are zero by chance.
 
     Zeros that come back with the cycle, as in a shop that closes at night, are a pattern.
     """
@@ -100,4 +101,4 @@ def is_sparse(batch: Batch, rhythm: Rhythm) -> Bools:
     zeros = empty.sum(axis=1) / np.maximum((~np.isnan(now)).sum(axis=1), 1)
     switches = ((empty != was_empty) & pairs).sum(axis=1) + 1
     by_chance = 2 * zeros * (1 - zeros) * pairs.sum(axis=1) + 1
-    return (zeros > _ZEROS) & ((rhythm.cycle == 1) | (switches > _BY_CHANCE * by_chance))
+    return zeros * ((rhythm.cycle == 1) | (switches > _BY_CHANCE * by_chance))

@@ -12,7 +12,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
 from steadycast.models.blend.blended import Blended, Weights
-from steadycast.models.blend.members import Member, default_members, is_sparse, seen_by
+from steadycast.models.blend.members import SPARSE, Member, chance_zeros, default_members, seen_by
 from steadycast.models.blend.preparation import CLEANED, DATA, Preparation
 from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.shape import Shape
@@ -209,7 +209,7 @@ class Blend(Model):
             weights=Weights.earned(preparation, tuple(members), [preparation.run, *runs]),
             shape=Shape.learn(preparation.run),
             counts=(run_sums(batch.y % 1 > 0, batch.offsets) == 0)
-            & is_sparse(preparation.run.batch, rhythm),
+            & (chance_zeros(preparation.run.batch, rhythm) >= SPARSE),
         )
 
     def _at_given_weights(
