@@ -25,7 +25,7 @@ from combiner_cases import MEMBERS, SHARES, Cases, joined, real_cases, simulated
 
 from steadycast.models.blend.combiner import Combiner
 
-UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS = 16, 3000, 512, 0.01, 1.0, 5
+UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS = 16, 5000, 512, 0.01, 0.4, 5
 # Beside a real task's usual steps, what its steps far ahead count for, and one simulated series.
 FAR_SAY, SIMULATED_SAY = 0.25, 0.005
 WILDEST = 5  # no window counts for more than this many times its task's mean loss
@@ -74,6 +74,10 @@ def losses(sample: Sample, hidden: np.ndarray, output: np.ndarray, say: np.ndarr
     weights /= weights.sum(axis=1, keepdims=True)
     pooled = (weights[:, None] @ sample.misses)[:, 0]
     excess = pooled[:, :-1] - pooled[:, -1:]
+    # The members' disagreement widens it too. The gradient takes that as given.
+    apart = (weights * (sample.misses[:, :, -1] - pooled[:, -1:]) ** 2).sum(axis=1, keepdims=True)
+    sd = (pooled[:, -2:-1] - pooled[:, :1]) / 3.92  # rough, as the 95% interval may have no width
+    widening = widening * np.sqrt(1 + np.minimum(apart / (sd**2 + 1e-12), 4))
     misses = np.maximum(pooled[:, -1:] + widening * excess, sample.floor)
     slopes = ((misses > 0) - SHARES).astype(np.float32)
     if say is None:

@@ -38,7 +38,8 @@ def test_importing_and_forecasting_need_no_integration():
 )
 def test_forecast_and_fit_predict_give_our_own_numbers(engine, family):
     model = family(season_length=12)
-    ours, name = sc.forecast(PLAIN, 5, model), repr(model)
+    alone = sc.Blend(season_length=12, pool=False) if family is sc.Blend else model
+    ours, name = sc.forecast(PLAIN, 5, alone), repr(model)
 
     for found in (
         engine(model).forecast(df=PLAIN, h=5, level=[95, 80]),

@@ -9,11 +9,6 @@ import pytest
 
 from steadycast.cli.main import run
 
-# Known faults, which count as expected failures.
-NOT_YET_MET = {
-    *("festival_spans_months", "percent_ceiling", "growth_levels_off"),
-}
-
 
 @pytest.fixture
 def forecast(capsys):
@@ -63,9 +58,7 @@ def test_hard_cases(shared, forecast, monkeypatch, listing):
     }
 
     failed = {name: said for name, said in found.items() if said}
-    assert failed.keys() <= NOT_YET_MET, "\n".join(f"{k}: {v}" for k, v in failed.items())
-    if failed:
-        pytest.xfail(", ".join(failed))
+    assert not failed, "\n".join(f"{k}: {v}" for k, v in failed.items())
 
 
 def test_publishers_exports_go_on_from_their_last_period(shared, forecast, monkeypatch):

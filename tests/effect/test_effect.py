@@ -128,7 +128,7 @@ def test_a_series_has_the_same_tables_in_any_company(lengths, seed):
         for i, n in enumerate(lengths)
     ]
 
-    together = sc.effect(pl.concat(frames), 30, threads=2)
+    together = sc.effect(pl.concat(frames), 30, model=sc.Blend(pool=False), threads=2)
 
     alone = [sc.effect(frame, 30, id="unique_id", threads=1) for frame in frames]
     for name in ("summary", "path", "placebos"):

@@ -166,7 +166,9 @@ def test_a_series_has_the_same_parts_alone_as_in_a_panel_on_any_threads(examples
     assert panel.verdict.startswith("Of 4 series")
 
 
-@pytest.mark.parametrize("model", [sc.ARIMA((1, 1, 1), (0, 1, 1), season_length=4), None])
+@pytest.mark.parametrize(
+    "model", [sc.ARIMA((1, 1, 1), (0, 1, 1), season_length=4), sc.Blend(pool=False)]
+)
 def test_series_of_unequal_length_with_gaps_have_the_history_that_each_has_alone(model):
     series = [seasonal_series(n, 4, seed=n)[0] for n in (19, 30, 41, 52, 60, 300)]
     series[1][[7, 8]] = series[4][50] = np.nan

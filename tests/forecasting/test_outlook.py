@@ -140,7 +140,7 @@ def test_company_changes_no_bit():
     rng = np.random.default_rng(4)
     x, z = rng.normal(size=(2, 6, 60)).cumsum(axis=2)
     data = panel_of(50 + np.arange(6)[:, None] * x + rng.normal(size=x.shape), x=x, z=z)
-    options = {"future": "forecast", "regressors": ["x", "z"]}
+    options = {"future": "forecast", "regressors": ["x", "z"], "model": sc.Blend(pool=False)}
 
     alone = [sc.forecast(part, 3, **options) for part in data.partition_by("unique_id")]
 

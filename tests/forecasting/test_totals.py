@@ -161,7 +161,7 @@ def test_company_changes_no_bit():
 
     alone = [sc.forecast(part, 5, total_by="cumulative") for part in data.partition_by("unique_id")]
 
-    together = sc.forecast(data, 5, total_by="cumulative")
+    together = sc.forecast(data, 5, sc.Blend(pool=False), total_by="cumulative")
     assert_frame_equal(pl.concat(alone), together, check_exact=True)
 
 

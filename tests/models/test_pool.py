@@ -268,3 +268,21 @@ def test_the_means_of_noisy_young_series_add_up_to_their_demand():
     table = sc.forecast(past.with_columns(y=y), 2, id=IDS, target="y")
 
     assert table["forecast"].mean() == pytest.approx(100, rel=0.2)
+
+
+def test_a_young_products_mean_does_not_grow_with_the_horizon():
+    rng, weeks = (
+        np.random.default_rng(0),
+        pl.date_range(date(2023, 1, 2), date(2023, 10, 2), "1w", eager=True),
+    )
+    common = rng.normal(0, 0.5, len(weeks))
+    frames = [
+        pl.DataFrame({"unique_id": item, "ds": weeks, "y": np.exp(4 + common + noise)}).tail(rows)
+        for item, rows in enumerate([40] * 30 + [3, 6, 9, 12, 16] * 2)
+        for noise in [rng.normal(0, 0.5, len(weeks)).cumsum()]
+    ]
+
+    table = sc.forecast(pl.concat(frames), 26)
+
+    means = table["forecast"].to_numpy().reshape(-1, 26)[30:]
+    assert (means[:, -1] < 3 * np.array([frame["y"].max() for frame in frames[30:]])).all()

@@ -26,7 +26,7 @@ from steadycast.errors import InputError, NoSeriesLeft
 from steadycast.io.future import is_unknown
 from steadycast.io.options import DataOptions, needs_survey
 from steadycast.io.reader import survey_of
-from steadycast.io.source import check_options, files_in, is_path
+from steadycast.io.source import BLANK_ID, check_options, files_in, is_path
 from steadycast.io.table import quoted, quoted_list
 from steadycast.models.choice import named
 from steadycast.models.pool.gathering import added, pools
@@ -191,7 +191,8 @@ class Task:
                 "that type first."
             )
         for name in self.roles.ids:
-            if table[name].dtype == pl.String and not columns.is_text(schema.field(name).type):
+            blank = table[name].dtype == pl.String and BLANK_ID in table[name]
+            if blank and not columns.is_text(schema.field(name).type):
                 raise InputError(
                     f"Column {quoted(name)} has blank ids; on a cluster, fill them or convert it "
                     "to text first."

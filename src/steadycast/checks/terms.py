@@ -51,12 +51,14 @@ def selectable(run: FamilyRun) -> Ints:
     names = fitted.dynamics.coefficients()
     seasonal = sum(bool(_SEASONAL.fullmatch(name)) for name in names)
     total = len(names) - seasonal * (own_season(fitted) < 2) + len(design.regressors)
-    for term, columns in zip(design.terms, design.term_names, strict=True):
+    for term, place in zip(design.terms, design.places, strict=True):
         if isinstance(term, Fourier):
             left = replace(run.batch, seasons=divide_seasons(fitted.model, fitted.cycles)[1])
             total += np.count_nonzero(term.learn(left)[:, 1:], axis=1)
-        else:
-            total += len(columns)
+        elif term in fitted.model.terms:
+            total += place.stop - place.start
+        else:  # It was found in the data, perhaps in other windows' alone.
+            total += np.count_nonzero(~np.isnan(fitted.slopes[:, place]), axis=1)
     return total
 
 

@@ -39,6 +39,7 @@ class Weights(Rows):
     losses: Floats  # (windows, members): mean absolute errors in the past; NaN if not measured
     stops: Ints | None = None  # where each window ended then; None for weights that were given
     least_spread: float = 0.0  # the share of the first member's spread that is always kept
+    adds_disagreement: bool = False  # the variance between the members adds to that within them
 
     @classmethod
     def given(cls, shares: Floats) -> Self:
@@ -67,6 +68,7 @@ class Weights(Rows):
             losses=evidence.losses.T.copy(),
             stops=preparation.run.batch.stops,
             least_spread=LEAST_SPREAD,
+            adds_disagreement=True,
         )
 
     @property

@@ -88,7 +88,7 @@ class BlendedRun(Run):
         A member that was fitted around the shocks is given their risk.
         """
         first, preparation = self.parametric, self.preparation
-        yield first.with_shocks(Tabulated(NODES, self._first_table())).table()
+        yield first.with_shocks(Tabulated(NODES, self._first_table)).table()
         for member, run in zip(self.fitted.members[1:], self.runs[1:], strict=True):
             table = preparation.forecast(member.view, run.distribution.marginals.table())
             if (unaware := preparation.unaware(member.view)).any():
@@ -96,6 +96,7 @@ class BlendedRun(Run):
                 table = risky if unaware.all() else np.where(unaware[:, None, None], risky, table)
             yield table
 
+    @cached_property
     def _first_table(self) -> Floats:
         first = self.parametric
         return self.fitted.shape.apply(first.unbounded(), first.dependence().psi)
@@ -105,23 +106,34 @@ class BlendedRun(Run):
         weights, fitted = self.step_weights, self.fitted
         on_scale = fitted.members[-1].view == CORE
         total, say = np.zeros((*weights.shape[1:], len(NODES))), np.zeros(weights.shape[1:])
+        means = []
         for table, weight in zip(self.tables(), weights, strict=True):
             table = fitted.transform.scaled(table) if on_scale else table
             if not (said := np.isfinite(table[:, :, 0] + table[:, :, -1])).all():
                 table = np.where(said[:, :, None], table, 0.0)
             total += table * weight[:, :, None]
             say += weight * said
+            means.append(np.where(said, Tabulated(NODES, table).mean(), np.nan))
         # Without a future regressor the first member has no forecast, and nor has the blend.
         unknown = (np.isnan(self.parametric.mean) & (weights[0] > 0)) | ~fitted.ok[:, None]
         total /= np.where(unknown | (say == 0), np.nan, say)[:, :, None]
         total = fitted.transform.inverse(total) if on_scale else total
         if share := self.weights.least_spread:
-            first, middle = self._first_table(), len(NODES) // 2
+            first, middle = self._first_table, len(NODES) // 2
             least = total[:, :, middle, None] + share * (first - first[:, :, middle, None])
             total = np.where(NODES < 0, np.minimum(total, least), np.maximum(total, least))
-        excess = total - Tabulated(NODES, total).mean()[:, :, None]
-        total += (self._by_step(self.weights.widening[:, :, None]) - 1) * excess
-        return Tabulated(NODES, total)
+        mean = Tabulated(NODES, total).mean()
+        excess, widening = (
+            total - mean[:, :, None],
+            self._by_step(self.weights.widening[:, :, None]),
+        )
+        if self.weights.adds_disagreement:
+            between = sum(
+                w * np.nan_to_num(m - mean) ** 2 for w, m in zip(weights, means, strict=True)
+            )
+            within = say * (excess**2 * NODE_WEIGHTS).sum(axis=2)
+            widening *= np.sqrt(1 + between / np.where(within > 0, within, np.inf))[:, :, None]
+        return Tabulated(NODES, total + (widening - 1) * excess)
 
     def _dependence(self) -> Dependence:
         """Let the steps move together as those of the first member with any weight do.

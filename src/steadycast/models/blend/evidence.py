@@ -17,7 +17,7 @@ from steadycast.models.recent import ends_of_values, latest_values
 from steadycast.models.run import Run
 
 _ORIGINS, _HALF_LIFE = 24, 8.0
-_FAR_BEHIND = 0.3  # the log of a member's loss over the best one's
+_FAR_BEHIND = 0.3  # the log of a member's loss over that of the best ones
 # A member that has to be run again from each origin, and is slow, gets only these.
 _FEW_ORIGINS = [6, 12]
 # Rows between origins, by kind. None shares a factor with its season.
@@ -76,7 +76,8 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
     ok = np.array([run.fitted.ok for run in runs])
 
     def far_behind(losses: Floats) -> Floats:
-        best = np.where(ok, losses, np.inf).min(axis=0, initial=0)
+        """Measure from the first member or the runner-up, as a winner may owe all to its fit."""
+        best = np.sort(np.where(ok, losses, np.inf), axis=0)[1:].min(axis=0, initial=0)
         return np.maximum(losses - best - _FAR_BEHIND, 0) ** 2
 
     faults = {

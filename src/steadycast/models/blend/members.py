@@ -68,7 +68,7 @@ CANDIDATES = (
     Candidate("median-regression", MedianRegression(), EVERYDAY, _SLOW + _FAST, _SMOOTH),
     Candidate("recent-values", Intermittent(lower=None), EVERYDAY, (*_SLOW, WEEKLY, DAILY), _DENSE),
     Candidate("intermittent", Intermittent(lower=None), EVERYDAY, _SLOW + _FAST, _SLOW_MOVING),
-    Candidate("naive", Naive(), CLEANED, _FAST, _DENSE),
+    Candidate("naive", Naive(), CLEANED, _SLOW + _FAST, _DENSE),
     Candidate("autoregression", Autoregression(), EVERYDAY, (HOURLY,), _SMOOTH),
     Candidate("periodic-regression", PeriodicRegression(), EVERYDAY, (HOURLY,), _DENSE),
 )

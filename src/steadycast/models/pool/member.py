@@ -17,6 +17,7 @@ from steadycast.models.pool.loan import Loan, Outlook, views
 from steadycast.models.pool.means import zeroed
 from steadycast.models.pool.terms import SHIFT, regressors_of
 from steadycast.models.run import FamilyRun, Run
+from steadycast.models.stages.transforms import MOST_SKEW
 from steadycast.probability import normal_quantile
 
 NAME = "peers"
@@ -251,10 +252,11 @@ def _factors(sd: Floats, smearing: Floats, rows: Ints) -> Floats:
     errors = sd[..., None] * _SCORES
     above, below = np.maximum(errors, 0), np.exp(np.minimum(errors, 0))
     straight, steep = below + above, below * (1 + _STEEPEST * above) ** (1 / _STEEPEST)
-    low, high = ((each[:, :1] * NODE_WEIGHTS).sum(axis=2) for each in (straight, steep))
-    gap = high - low
-    doubt = (
-        _MEAN_NOISE**2 + (2 * gap / np.maximum(rows, 1)[:, None] ** 2) ** 2
-    )  # One row shows none.
-    skew = (gap * (smearing[:, None] - low) + doubt) / (gap**2 + doubt)
-    return straight + skew.clip(0, 1)[..., None] * (steep - straight)
+    lows, highs = ((each * NODE_WEIGHTS).sum(axis=2) for each in (straight, steep))
+    low, gap = lows[:, :1], (highs - lows)[:, :1]
+    doubt = _MEAN_NOISE**2 + (2 * gap / np.maximum(rows, 1)[:, None] ** 2) ** 2
+    skew = ((gap * (smearing[:, None] - low) + doubt) / (gap**2 + doubt)).clip(0, 1)
+    # Doubt about the level further ahead is no reason to expect growth.
+    room = np.maximum(low + skew * gap, 1 + MOST_SKEW) - lows
+    skew = np.minimum(skew, room.clip(0) / np.maximum(highs - lows, np.finfo(float).eps))
+    return straight + skew[..., None] * (steep - straight)

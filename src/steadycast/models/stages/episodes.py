@@ -60,8 +60,7 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
 
     usual = found[USUAL]
     if len((runs := Runs.of(batch, ~np.isnan(usual))).rows):
-        longer = np.where(np.rint(cycles) > seasons[:, None], cycles, 0)
-        false = recurs(batch, longer, runs, np.nan_to_num(batch.y - usual))
+        false = recurs(batch, cycles, runs, np.nan_to_num(batch.y - usual))
         # Interruptions are the exception: beside the longest, they take few of the rows.
         longest = np.zeros(len(batch), dtype=np.int64)
         np.maximum.at(longest, runs.windows, runs.lengths)

@@ -24,7 +24,7 @@ _ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom l
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
 _OUTLYING, _CAPPING_ROUNDS = 5.0, 5  # no change counts for more than this many times the mean
-_MOST_SKEW = 0.1  # how far a mean may rise above its median, unless it starts out farther
+MOST_SKEW = 0.1  # how far a mean may rise above its median, unless it starts out farther
 _HALVINGS = 12
 _EXACT = 1e-12  # changes that vary less than this, relative to the level, differ only by rounding
 
@@ -120,7 +120,7 @@ def restrained(normal: Normal, transform: Transform, knee: Floats) -> Marginals:
     down = pull(every, -sd)
     excess = pull(every, sd) + down
     skew = np.divide(excess, median, out=np.zeros_like(sd), where=median > 0)[first]
-    allowed = skew.clip(_MOST_SKEW, 1) * np.maximum(median, median[first])
+    allowed = skew.clip(MOST_SKEW, 1) * np.maximum(median, median[first])
     if not len(far := np.flatnonzero((excess > allowed) & (sd > sd[first]))):
         return normal
     low, high = sd[first[far]], sd[far]
