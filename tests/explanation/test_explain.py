@@ -291,3 +291,14 @@ def test_a_forecast_without_parts_is_not_said_to_be_driven_by_a_trend():
 def test_a_model_that_only_calls_directions_is_refused():
     with pytest.raises(sc.InputError, match="no forecast to split"):
         sc.explain(seasonal_series()[0], 3, sc.Coin())
+
+
+def test_a_months_saturdays_are_measured_from_an_ordinary_month():
+    days = pd.date_range("2015-01-01", "2022-12-31")
+    noise = np.random.default_rng(0).normal(0, 3, len(days))
+    months = pd.Series(100 + 150 * (days.weekday == 5) + noise, days).resample("MS").sum()
+
+    history = sc.explain(months, 12).history
+
+    assert history["regressors"].std() > 50
+    assert abs(history["trend"].mean() / months.mean() - 1) < 0.01

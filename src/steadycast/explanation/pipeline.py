@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Ints, run_means
 from steadycast.explanation.background import Background
 from steadycast.explanation.parts import Parts, add_known
 from steadycast.explanation.regressors import credit_of
@@ -42,13 +42,22 @@ def regression_parts(run: Run, windows: Ints, columns: Floats, settings: Setting
             windows, {"base": credit.base[windows]}, credit.contributions(windows, columns)
         )
     design, slopes = run.fitted.design, run.fitted.slopes
-    credited = credit.places if credit else ()
+    credited, offsets = credit.places if credit else (), run.batch.offsets
     for label, part, place in design.groups:
         if place.start not in credited:
-            total = np.full(len(windows), np.nan)
+            total, named = np.full(len(windows), np.nan), part == "regressors"
             for column in range(place.start, place.stop):
-                total = add_known(total, columns[:, column] * slopes[windows, column])
-            # A calendar effect is measured from an ordinary day, on which it is nothing.
-            named = part == "regressors"
+                own, slope, past = (
+                    columns[:, column],
+                    slopes[windows, column],
+                    run.columns[:, column],
+                )
+                # A calendar effect is measured from an ordinary day, on which it is nothing. What
+                # every row has some of, as a month has Saturdays, is measured from its mean.
+                if named and (always := np.minimum.reduceat(past, offsets[:-1]) > 0).any():
+                    usual = np.where(always, run_means(past, offsets), np.nan)[windows]
+                    parts += Parts(windows, {"trend": usual * slope})
+                    own = own - np.nan_to_num(usual)
+                total = add_known(total, own * slope)
             parts += Parts(windows, {}, {label: total}) if named else Parts(windows, {part: total})
     return parts

@@ -60,7 +60,7 @@ def _rare(runs: Runs, wall: Ints) -> Bools:
     # An hour that is on no other day has had a chance on each day.
     chances = np.where(daily == 1, runs.spread(runs.each(np.maximum, daily)), weeks)
     missed = runs.spread((due - usual + 1) / (due + 2))
-    log_chance = seen * np.log(np.e * chances / seen) + (chances - seen) * np.log(missed)
+    log_chance = seen * (1 + np.log(chances / seen)) + (chances - seen) * np.log(missed)
     return rare & runs.spread(is_timetable) & (log_chance < np.log(_CHANCE))
 
 
