@@ -202,3 +202,13 @@ def test_weeks_of_closed_hours_end_where_sales_resume():
     shocks = sc.fit(y, sc.SteadyARIMA()).shocks
 
     assert shocks["ds"].to_list() == list(range(1500, 2800))
+
+
+def test_a_season_that_has_moved_by_some_hours_is_no_run_of_shocks():
+    hours = np.arange(984)
+    truth = 21 + 7 * np.sin(2 * np.pi * (hours + 6 * (hours >= 870)) / 24)
+    y = truth[:960] + np.random.default_rng(0).normal(0, 0.05, 960)
+
+    table = sc.forecast(worlds.dated([y], "h"), 24)
+
+    assert np.abs(table["forecast"] - truth[960:]).mean() < 1
