@@ -12,11 +12,11 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core.batch import Batch
+from steadycast.explanation.parts import Parts
 from steadycast.explanation.roots import (
     ROOT_PARTS,
     SEASONAL,
     TRANSITORY,
-    TREND,
     Complexes,
     Shape,
     Thresholds,
@@ -26,8 +26,10 @@ from steadycast.explanation.roots import (
     stationary_roots,
     unit_roots,
 )
+from steadycast.kernels.arma import CONSTANT
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.polynomials import expand
+from steadycast.models.run import Run
 
 # A component may answer an innovation this many times more strongly than the whole series does.
 _MOST_GAIN = 3.0
@@ -35,7 +37,6 @@ _MOST_GAIN = 3.0
 _EXTRA_STEPS = 24
 # A root with less than this left of it when the MA terms end is carried back by its inverse.
 _FADED = 0.5
-_FASTEST_SLOW_CYCLE = 8  # periods
 
 
 class Split(NamedTuple):
@@ -67,15 +68,37 @@ class Split(NamedTuple):
         return np.where(self.present[:, :, None], paths, np.nan)
 
 
+def arima_forecast(
+    dynamics: ArimaDynamics, run: Run, thresholds: Thresholds, flags: np.ndarray
+) -> Parts:
+    """Return the components of a run's forecasts, and set its flags."""
+    paths = np.full((len(run.batch), len(ROOT_PARTS), run.horizon), np.nan)
+    for split in split_forecasts(dynamics, run.core, run.fitted.ok, thresholds):
+        paths[split.windows] = split.forecasts(run.horizon)
+        flags["regrouped"][split.windows] = split.regrouped
+        flags["unsplit"][split.windows] = ~split.defined
+    line = _line(dynamics, run.core, run.horizon)
+    line[dynamics.orders[:, CONSTANT] == 0] = np.nan
+    if (unsplit := flags["unsplit"]).any():
+        paths[unsplit] = np.nan
+        line[unsplit] = dynamics.project(run.core, run.horizon).mean[unsplit]
+    parts = Parts({name: paths[:, part].ravel() for part, name in enumerate(ROOT_PARTS)})
+    return parts + {"trend": line.ravel()}
+
+
+def _line(dynamics: ArimaDynamics, core: Batch, steps: int) -> Floats:
+    """Return the (windows, steps) mean or drift ahead."""
+    windows, ahead = np.indices((len(core), steps))
+    return dynamics.line(core, windows, core.lengths[windows] + ahead)
+
+
 def split_forecasts(
     dynamics: ArimaDynamics, core: Batch, ok: Bools, thresholds: Thresholds
 ) -> Iterator[Split]:
     """Split the forecast function of each fitted window. No horizon enters the result."""
     groups = list(shapes_of(dynamics, core.season, ok))
     steps = max((shape.size for shape, _ in groups), default=0)
-    ahead = core.lengths[:, None] + np.arange(steps)
-    line = dynamics.line(core, np.arange(len(core))[:, None], ahead)
-    forecasts = dynamics.project(core, steps).mean - line
+    forecasts = dynamics.project(core, steps).mean - _line(dynamics, core, steps)
     psi = dynamics.psi(steps + _EXTRA_STEPS)
     starts = core.offsets[:-1]
     spans = np.fmax.reduceat(core.y, starts) - np.fmin.reduceat(core.y, starts)
@@ -99,40 +122,27 @@ def _calmest(
 ) -> Split:
     """Split by the thresholds; where components then pass their limits, group the roots anew."""
     asked = allocate(roots, shape.season, thresholds)
-    parts = asked.copy()
-    numerators, denominators, sizes = _partial_fractions(shape, roots, parts, targets)
-    excess = (sizes / limits).max(axis=1)
-    for other in _regroupings(shape, roots, asked) if (excess > 1).any() else ():
-        again = np.flatnonzero((excess > 1) & (other != parts).any(axis=1))
-        if not len(again):
-            continue
-        top, bottom, sizes = _partial_fractions(shape, roots[again], other[again], targets[again])
-        tried = (sizes / limits[again]).max(axis=1)
-        calmer = tried < excess[again]
-        kept = again[calmer]
-        numerators[kept], denominators[kept] = top[calmer], bottom[calmer]
-        parts[kept], excess[kept] = other[kept], tried[calmer]
+    parts, faded = asked.copy(), np.abs(roots) ** shape.excess < _FADED
+    numerators, denominators, excess = _partial_fractions(shape, roots, parts, targets, limits)
+    for other in (np.where(faded, TRANSITORY, asked), np.full_like(asked, TRANSITORY)):
+        if len(again := np.flatnonzero((excess > 1) & (other != parts).any(axis=1))):
+            given = roots[again], other[again], targets[again], limits[again]
+            top, bottom, tried = _partial_fractions(shape, *given)
+            calmer = tried < excess[again]
+            kept = again[calmer]
+            numerators[kept], denominators[kept] = top[calmer], bottom[calmer]
+            parts[kept], excess[kept] = other[kept], tried[calmer]
     regrouped = (parts != asked).any(axis=1)
     return Split(shape, windows, roots, parts, regrouped, numerators, denominators)
 
 
-def _regroupings(shape: Shape, roots: Complexes, asked: Ints) -> Iterator[Ints]:
-    """Yield other ways to allocate the roots, those nearest to the thresholds' choice first."""
-    faded = np.abs(roots) ** shape.excess < _FADED
-    yield np.where(faded, TRANSITORY, asked)
-    # A slow cycle is hard to tell from the trend.
-    slow = np.abs(np.angle(roots)) < np.pi / max(shape.season, _FASTEST_SLOW_CYCLE / 2)
-    yield np.where(faded, TRANSITORY, np.where(slow, TREND, asked))
-    yield np.full_like(asked, TRANSITORY)
-
-
 def _partial_fractions(
-    shape: Shape, roots: Complexes, parts: Ints, targets: Floats
+    shape: Shape, roots: Complexes, parts: Ints, targets: Floats, limits: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Split two (windows, size, 2) sequences: the forecasts, and the answer to an innovation.
 
     Return the forecasts' numerators, the denominators, and the largest value that the season or
-    the transitory component takes in each sequence.
+    the transitory component takes, as a share of its sequence's limit.
     """
     count, size = len(roots), shape.size
     units, unit_parts = (np.broadcast_to(a, (count, len(a))) for a in unit_roots(shape))
@@ -151,4 +161,4 @@ def _partial_fractions(
     numerators = np.zeros((count, len(ROOT_PARTS), size))
     numerators[window, owners, delays] = weights[:, :, 0]
     paths = basis[:, None] @ (members[:, SEASONAL:, :, None] * weights[:, None])
-    return numerators, denominators, np.abs(paths).max(axis=(1, 2), initial=0.0)
+    return numerators, denominators, (abs(paths).max(axis=(1, 2), initial=0) / limits).max(axis=1)

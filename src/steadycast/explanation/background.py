@@ -45,18 +45,16 @@ class Background:
 
 def moments(columns: Floats, offsets: Ints, correlated: bool) -> tuple[Floats, Floats]:
     """Return each run's means and, if `correlated`, covariances, over its complete rows."""
-    lengths, width = np.diff(offsets), columns.shape[1]
+    lengths = np.diff(offsets)
     columns = np.where(np.isnan(columns).any(axis=1, keepdims=True), np.nan, columns)
     # Measured from a value of its own, a constant column has exactly that mean and no variance.
     anchor = np.fmax.reduceat(columns, offsets[:-1])
-    mean = anchor + run_means(columns - np.repeat(anchor, lengths, axis=0), offsets)
-    side = width if correlated else 0
-    covariance = np.zeros((len(lengths), side, side))
-    if correlated:
-        centred = columns - np.repeat(mean, lengths, axis=0)
-        for column in range(width):
-            covariance[:, column] = run_means(centred * centred[:, column, None], offsets)
-    return mean, np.nan_to_num(covariance)
+    mean = anchor + run_means(columns - anchor.repeat(lengths, axis=0), offsets)
+    if not correlated:
+        return mean, np.zeros((len(mean), 0, 0))
+    centred = columns - mean.repeat(lengths, axis=0)
+    products = [run_means(centred * column[:, None], offsets) for column in centred.T]
+    return mean, np.nan_to_num(np.stack(products, axis=1))
 
 
 def load_background(panel: Panel, data: Any) -> Background:

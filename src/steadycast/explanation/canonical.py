@@ -47,10 +47,6 @@ class Canonical(Rows):
     added: Floats  # that of the white noise which the model needs on top, to be admissible
     precise: Bools  # whether rounding has left the parts' spectra adding up to the model's
 
-    @property
-    def exact(self) -> Bools:
-        return self.added == 0
-
 
 def autocovariances(polynomials: Floats) -> Floats:
     """Return the N of |polynomial|^2."""
@@ -127,7 +123,7 @@ def _fractions(ma: Floats, factors: list[Floats]) -> list[Floats]:
 
 
 def _minimum(covariances: Floats, factor: Floats) -> Floats:
-    """Return the lowest value of N / |factor|^2: on a grid, then on a parabola through it."""
+    """Return the lowest value of N / |factor|^2 on a grid."""
     if covariances.shape[1] == 1:
         return covariances[:, 0].copy()
     points = max(_FEWEST_POINTS, 1 << (_POINTS_PER_DEGREE * covariances.shape[1]).bit_length())
@@ -136,10 +132,5 @@ def _minimum(covariances: Floats, factor: Floats) -> Floats:
     shared = (factor == factor[0]).all()
     bottom = np.abs(np.fft.rfft(factor[:1] if shared else factor, points)) ** 2
     # At a unit root the ratio is infinite, or 0 / 0 if an MA root cancels it.
-    values = np.full((len(top), top.shape[1] + 2), np.inf)
-    np.divide(top, bottom, out=values[:, 1:-1], where=bottom > _AT_A_ROOT)
-    around = values[:, 1:-1].argmin(axis=1)[:, None] + np.arange(3)
-    left, middle, right = np.take_along_axis(values, around, axis=1).T
-    with np.errstate(divide="ignore", invalid="ignore"):
-        dip = (right - left) ** 2 / (8 * (left - 2 * middle + right))
-    return middle - np.where(np.isfinite(dip), dip, 0.0)
+    values = np.divide(top, bottom, out=np.full_like(top, np.inf), where=bottom > _AT_A_ROOT)
+    return values.min(axis=1)

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 
 from steadycast.arrays import Floats
 from steadycast.charts.figure import Chart, new_chart, shorten
-from steadycast.charts.marks import as_array, band, guide, line
+from steadycast.charts.marks import band, guide, line
 from steadycast.charts.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY
-from steadycast.explanation.verdict import signed
+from steadycast.explanation.verdict import DIGITS, signed
 from steadycast.wording import number
 
 # A date's name, its row of the components, and its contributions by regressor.
@@ -28,6 +28,7 @@ _REGRESSOR_COLOURS = (ORANGE, SKY, RED, BLUE)
 _REST = "#B9BFC7"
 # The regressors that a waterfall has room for, in a panel and in a chart of its own.
 _PANEL_BARS, _MOST_BARS = 6, 16
+_LABEL = 18  # characters
 _ROUNDING = 1e-9  # of a value
 _LEVEL = pl.col("trend").fill_null(0.0) + pl.col("base").fill_null(0.0)
 
@@ -35,7 +36,7 @@ _LEVEL = pl.col("trend").fill_null(0.0) + pl.col("base").fill_null(0.0)
 def explanation_chart(
     label: str,
     times: pl.Series,
-    actual: Floats,
+    actual: pl.Series,
     history: pl.DataFrame,
     components: pl.DataFrame,
     contributions: pl.DataFrame,
@@ -47,21 +48,21 @@ def explanation_chart(
     columns it has `shifts`, the level shifts among the shocks.
     """
     time = times.name
-    rounding = _ROUNDING * np.nanmax(np.abs(actual))
+    rounding = _ROUNDING * np.nanmax(actual.abs().to_numpy())
     names = ("seasonal", "regressors", "transitory", "shocks", "irregular")
     shown = [name for name in names if (history[name].abs() > rounding).any()]
     ahead = _layers(components, contributions, time) if components.height > 1 else {}
     with new_chart(2 + len(shown) + bool(ahead), height=1.6) as chart:
         overview, *panels, last = chart.axes
         overview.set_title(label)
-        line(overview, times, actual, color=INK, linewidth=0.8, label="Actual")
+        line(overview, times, actual, color=INK, linewidth=1, label="Actual")
         line(overview, components[time], components["forecast"], color=BLUE, label="Forecast")
         # Without its shifts, the trend would float beside the data.
         past = history.select(time, level=_LEVEL + pl.col("shifts").fill_null(0.0))
         both = pl.concat([past, components.select(time, level=_LEVEL)])
         level = _level_name(date[1])
         shifted = f"{level} + level shifts" if history["shifts"].abs().sum() else level
-        line(overview, both[time], both["level"], color=RED, linewidth=1.4, label=shifted)
+        line(overview, both[time], both["level"], color=RED, label=shifted)
         for axes, name in zip(panels, shown, strict=False):
             axes.set_title(name.capitalize())
             axes.set_xlim(overview.get_xlim())
@@ -100,9 +101,8 @@ def _layers(
     ranked = sizes.sort("value", "regressor", descending=True)["regressor"]
     rest = components["regressors"].fill_null(0.0).to_numpy()
     for name, colour in zip(ranked, _REGRESSOR_COLOURS, strict=False):
-        own = contributions.filter(pl.col("regressor") == name).select(time, "value")
-        joined = components.select(time).join(own, on=time, how="left", maintain_order="left")
-        values = joined["value"].fill_null(0.0).to_numpy()
+        own = contributions.filter(regressor=name)
+        values = components[time].replace_strict(own[time], own["value"], default=0.0).to_numpy()
         layers[f"{name} (regressor)" if name in layers else name] = colour, values
         rest = rest - values
     if len(ranked) > len(_REGRESSOR_COLOURS):
@@ -112,15 +112,15 @@ def _layers(
 
 def _draw_stack(axes: Axes, times: pl.Series, layers: dict[str, tuple[str, Floats]]) -> None:
     """Stack what adds to the forecast above zero, and what takes from it below."""
-    x, above, below = as_array(times), np.zeros(len(times)), np.zeros(len(times))
+    above = below = np.zeros(len(times))
     for name, (colour, values) in layers.items():
         up, down = values.clip(min=0), values.clip(max=0)
         look = {"color": colour, "alpha": 0.85, "step": "mid"}
-        band(axes, x, above, above + up, label=shorten(name, 18), **look)
-        band(axes, x, below + down, below, **look)
+        band(axes, times, above, above + up, label=shorten(name, _LABEL), **look)
+        band(axes, times, below + down, below, **look)
         above, below = above + up, below + down
     if len(layers) > 1:
-        line(axes, x, above + below, color=INK, linewidth=1, label="Sum")
+        line(axes, times, above + below, color=INK, linewidth=1, label="Sum")
     guide(axes, y=0.0)
 
 
@@ -131,23 +131,23 @@ def _draw_waterfall(axes: Axes, date: OneDate, most: int) -> None:
         credited[most - 1 :] = [("other regressors", sum(v for _, v in credited[most - 1 :]))]
     parts = [(name.capitalize(), components[name]) for name in ("seasonal", "transitory", "other")]
     least = _ROUNDING * abs(components["forecast"])
-    steps = [(shorten(name, 16), v) for name, v in parts + credited if v and abs(v) > least]
+    steps = [(shorten(name, _LABEL), v) for name, v in parts + credited if v and abs(v) > least]
     level = (components["trend"] or 0.0) + (components["base"] or 0.0)
     moves = np.array([value for _, value in steps])
     ends, rows = level + np.append(0.0, moves.cumsum()), np.arange(len(steps) + 2)
 
     axes.set_title(f"The forecast for {when}")
     colours = [BLUE if move > 0 else RED for move in moves]
-    axes.barh(rows[1:-1], moves, left=ends[:-1], height=0.7, color=colours)
-    axes.vlines(ends, rows[:-1], rows[1:], color=GREY, linewidth=0.8, zorder=0.9)
+    axes.barh(rows[1:-1], moves, left=ends[:-1], color=colours)
+    axes.vlines(ends, rows[:-1], rows[1:], color=GREY, linewidth=1, zorder=0)
     # The two totals are points: bars from zero would leave the steps too small to see.
-    axes.plot(ends[[0, -1]], rows[[0, -1]], "D", color=INK, markersize=5)
-    texts = [number(level, 4), *(signed(value) for _, value in steps)]
+    axes.plot(ends[[0, -1]], rows[[0, -1]], "D", color=INK)
+    texts = [number(level, DIGITS), *map(signed, moves), number(ends[-1], DIGITS)]
     rights = [level, *np.maximum(ends[:-1], ends[1:]), ends[-1]]
-    for row, text, right in zip(rows, [*texts, number(ends[-1], 4)], rights, strict=True):
-        axes.annotate(text, (right, row), (6, 0), textcoords="offset points", va="center", size=9)
-    room = np.ptp(ends) or abs(level) or 1.0
-    axes.set_xlim(ends.min() - 0.05 * room, ends.max() + 0.22 * room)
+    for row, (text, right) in enumerate(zip(texts, rights, strict=True)):
+        axes.text(right, row, f"   {text}", va="center", size="small")
+    axes.use_sticky_edges = False
+    axes.margins(x=0.15, y=1 / len(rows))
+    axes.invert_yaxis()
     axes.set_yticks(rows, [_level_name(components), *(name for name, _ in steps), "Forecast"])
-    axes.set_ylim(rows[-1] + 0.6, -0.6)
     axes.grid(False)

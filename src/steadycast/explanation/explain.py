@@ -8,15 +8,16 @@ import polars as pl
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import check_horizon
-from steadycast.core.panel import Panel
+from steadycast.core.panel import TIME, Panel
 from steadycast.core.windows import Windows, replay
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.explanation.background import load_background
-from steadycast.explanation.pipeline import Settings
+from steadycast.explanation.regressors import Comparison
 from steadycast.explanation.result import Explanation, gather
 from steadycast.explanation.roots import Thresholds
-from steadycast.explanation.tables import COMPONENT_COLUMNS, Piece
+from steadycast.explanation.split import Splitter
+from steadycast.explanation.tables import COLUMNS, Piece
 from steadycast.forecasting.notes import Remarks, left_out_notes
 from steadycast.forecasting.predictor import check_forecast_size, forecast_failures
 from steadycast.io.options import DataOptions
@@ -83,7 +84,7 @@ def explain(
     [(8.0, 10.0, -2.0, None), (12.0, 10.0, 2.0, None)]
     """
     if engine_of(data):
-        return distribute(explain, locals(), COMPONENT_COLUMNS)
+        return distribute(explain, locals(), {TIME: object, **dict.fromkeys(COLUMNS, float)})
     model, horizon = chosen(model), check_horizon(horizon)
     if Can.VALUES not in model.can:
         raise InputError(
@@ -98,7 +99,7 @@ def explain(
     check_forecast_size(panel, horizon)
     ahead = future_for(model, panel, future, horizon)
     rows = None if background is None else load_background(panel, background)
-    settings = Settings(thresholds, rows, bool(correlated))
+    splitter = Splitter(thresholds, Comparison(rows, bool(correlated)))
     failures: dict[int, str] = {}
 
     def split(fitted: Fitted, batch: Batch, _: slice) -> tuple[Piece, Remarks]:
@@ -106,17 +107,18 @@ def explain(
         _future, run, forecast = outlook(fitted, batch, horizon, given)
         point = forecast.point()
         failures.update(forecast_failures(run, point))
-        return Piece.of(panel, run, point, settings), Remarks.of(fitted, batch)
+        return Piece.of(panel, run, point, splitter), Remarks.of(fitted, batch)
 
-    outcomes = replay(model, Windows.whole(panel), split, threads, horizon)
+    pieces, remarks = zip(
+        *replay(model, Windows.whole(panel), split, threads, horizon), strict=True
+    )
     failed = panel.report_failures(failures)
-    pieces, remarks = zip(*outcomes, strict=True)
-    notes = [*model.notes, *left_out_notes(list(remarks), len(panel))]
-    return gather(panel, pieces, failed, settings, top_k, threads, notes)
+    notes = [*model.notes, *left_out_notes(remarks, len(panel))]
+    return gather(panel, pieces, failed, top_k, threads, notes)
 
 
 def explain_runs(panel: Panel, runs: Sequence[Run], failed: pl.DataFrame) -> Explanation:
     """Explain forecasts that are made already, from whole series of `panel`, with the defaults."""
-    settings = Settings(Thresholds())
-    pieces = [Piece.of(panel, run, run.point, settings) for run in runs]
-    return gather(panel, pieces, failed, settings, _TOP_K, threads=1)
+    splitter = Splitter(Thresholds(), Comparison())
+    pieces = [Piece.of(panel, run, run.point, splitter) for run in runs]
+    return gather(panel, pieces, failed, _TOP_K, threads=1)

@@ -6,6 +6,8 @@ applied as a recursive filter, so time and memory are linear in the length.
 Arrays have a row for each series. One that is shorter than the longest ends in `blanks` zeros.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
@@ -46,19 +48,18 @@ def extract(y: Floats, gaps: Bools, blanks: Ints, model: Canonical) -> Floats:
     return np.array([signal - season, season, passing])
 
 
-class _Solver:
-    """Banded systems, factored once. One that is not positive definite gives NaN."""
+def _solver(bands: Floats, blanks: Ints) -> Callable[[Floats], Floats]:
+    """Factor banded systems, and return their solver. One not positive definite gives NaN."""
+    sizes, definite = bands.shape[1] - blanks, np.ones(len(bands), dtype=bool)
+    factor_bands(bands, sizes, definite)
 
-    def __init__(self, bands: Floats, blanks: Ints) -> None:
-        self.factors, self.sizes = bands, bands.shape[1] - blanks
-        self.definite = np.ones(len(bands), dtype=bool)
-        factor_bands(self.factors, self.sizes, self.definite)
-
-    def __call__(self, values: Floats) -> Floats:
+    def solve(values: Floats) -> Floats:
         solution = np.array(values, order="C")
-        solve_bands(self.factors, self.sizes, solution)
-        solution[~self.definite] = np.nan
+        solve_bands(bands, sizes, solution)
+        solution[~definite] = np.nan
         return solution
+
+    return solve
 
 
 def _cut(x: Floats, blanks: Ints) -> Floats:
@@ -81,7 +82,7 @@ def _one_sided(covariances: Floats, ar: Floats) -> Floats:
     target = widened(covariances, ar.shape[1])
     padded, power = widened(ar, 3 * target.shape[1]), np.arange(target.shape[1])
     matrices = padded[:, power - power[:, None]] + padded[:, power + power[:, None]]
-    return np.linalg.solve(matrices, target[:, :, None])[:, :, 0].astype(np.float64)
+    return np.linalg.solve(matrices, target[:, :, None])[:, :, 0].astype(float)
 
 
 def _times_covariance(component: Component, x: Floats) -> Floats:
@@ -109,7 +110,7 @@ def _whiten(
         bands += model.added[:, None, None] * noise
     if gaps.any():
         _add_guesses(bands, gaps, blanks, differences, ar)
-    solve, weights = _Solver(bands, blanks), np.zeros((len(y), rows))
+    solve, weights = _solver(bands, blanks), np.zeros((len(y), rows))
     moving = np.ones((len(y), 1), dtype=bool)
     for _ in range(_MOST_ROUNDS):
         w = _filtered(differences, y, blanks)
@@ -168,7 +169,7 @@ def _integrate(knowns: list[tuple[Floats, Floats]], rows: int, blanks: Ints) -> 
         bands[:, terms - 1 :, :terms] += sums[-1]
         last_rows = (known.shape[1] - blanks)[:, None] + np.arange(terms - 1)
         bands[np.arange(len(blanks))[:, None], last_rows, :terms] -= sums[:-1]
-    solve, series = _Solver(bands, blanks), np.zeros((len(blanks), rows))
+    solve, series = _solver(bands, blanks), np.zeros((len(blanks), rows))
     for _ in range(2):  # The second round wins back the digits that normal equations lose.
         left = [
             _transposed(each, known - _filtered(each, series, blanks)) for each, known in knowns

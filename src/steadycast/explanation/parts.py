@@ -1,76 +1,59 @@
-"""Additive parts of the rows of a batch, and their way back to the data's units."""
+"""Additive parts of forecasts or of past values, and their way back to the data's units."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Floats, Ints
+from steadycast.models.run import Run
 from steadycast.models.stages.transforms import Transform
 
 COMPONENTS = ("trend", "seasonal", "transitory", "irregular", "base", "regressors")
-# Over a shorter stretch of the transformed scale, a secant has fewer digits than the tangent.
+# What a reader must be told about a window's parts: the fields of an array of flags.
+FLAGS = [
+    (kind, bool)
+    for kind in ("regrouped", "unsplit", "partless", "news", "shifts", "imprecise", "approximate")
+]
+# Over a shorter stretch of the transformed scale, a secant would lose its digits.
 _SHORTEST_SECANT = 1e-7
 
 
-@dataclass(frozen=True)
-class Parts:
-    """Values for each of some rows, by name. A part is NaN, or absent, where a model lacks it.
+class Regressor(NamedTuple):
+    """The key of one regressor's contribution."""
 
-    The regressors' part is held as their separate contributions, and the shocks' as level
-    "shifts" and "pulses".
+    name: str
+
+
+class Parts(dict[Any, Any]):
+    """An array over some rows for each component and `Regressor`; NaN where a model lacks it.
+
+    Shocks are held as level "shifts" and "pulses".
     """
 
-    windows: Ints  # of each row
-    components: dict[str, Floats] = field(default_factory=dict)
-    contributions: dict[str, Floats] = field(default_factory=dict)
+    def __missing__(self, key: str | Regressor) -> Any:
+        if key == "regressors":
+            return sum_known(self.contributions.values())
+        return sum_known([self["shifts"], self["pulses"]]) if key == "shocks" else np.nan
 
-    def __getitem__(self, name: str) -> Floats:
-        lacking = np.full(len(self.windows), np.nan)
-        if name == "shocks":
-            return add_known(self["shifts"], self["pulses"])
-        if name != "regressors":
-            return self.components.get(name, lacking)
-        for values in self.contributions.values():
-            lacking = add_known(lacking, values)
-        return lacking
+    def __add__(self, other: dict[Any, Any]) -> Parts:
+        shared = {key: sum_known([self[key], other[key]]) for key in other if key in self}
+        return Parts(self | other | shared)
 
-    def __add__(self, other: Parts) -> Parts:
-        return Parts(
-            self.windows,
-            _merge(self.components, other.components),
-            _merge(self.contributions, other.contributions),
-        )
+    def __mul__(self, factors: Floats) -> Parts:
+        return Parts({key: values * factors for key, values in self.items()})
 
-    def plus(self, **components: Floats) -> Parts:
-        """Return these parts with more added to some components."""
-        return self + Parts(self.windows, components)
-
-    def times(self, factors: Floats) -> Parts:
-        """Multiply every part by a factor for each row."""
-        return Parts(
-            self.windows,
-            {name: values * factors for name, values in self.components.items()},
-            {name: values * factors for name, values in self.contributions.items()},
-        )
+    @property
+    def contributions(self) -> dict[str, Floats]:
+        return {key.name: values for key, values in self.items() if isinstance(key, Regressor)}
 
     def total(self) -> Floats:
-        total = np.zeros(len(self.windows))
-        for values in (*self.components.values(), *self.contributions.values()):
-            total = add_known(total, values)
-        return total
+        return sum_known([0.0, *self.values()])
 
-    def only(self, kept: Bools) -> Parts:
-        """Return the parts of these windows."""
-        rows = kept[self.windows]
-        return Parts(
-            np.cumsum(kept)[self.windows[rows]] - 1,
-            {name: values[rows] for name, values in self.components.items()},
-            {name: values[rows] for name, values in self.contributions.items()},
-        )
-
-    def in_units(self, transform: Transform) -> Parts:
+    def in_units(self, transform: Transform, windows: Ints) -> Parts:
         """Leave the transformed scale, so that the parts still add up.
 
         The trend becomes the series as it would be with trend and base alone, and level shifts
@@ -78,27 +61,29 @@ class Parts:
         """
         if not transform.applied.any():
             return self
-        transform = transform.take(self.windows)
-        bent, whole = transform.applied, self.total()
-        steady = np.nan_to_num(add_known(self["trend"], self["base"]))
-        anchor, trend = add_known(steady, self["shifts"]), transform.inverse(steady)
-        level, stretch = transform.inverse(anchor), whole - anchor
-        room = 1 + transform.power * anchor
-        slope = np.divide(level, room, out=np.zeros_like(level), where=room > 0)
-        rise = transform.inverse(whole) - level
-        np.divide(rise, stretch, out=slope, where=np.abs(stretch) > _SHORTEST_SECANT)
-        scaled = self.times(np.where(bent, slope, 1.0))
-        scaled.components["trend"] = np.where(bent, trend, self["trend"])
-        shifts, base = self["shifts"], self["base"]
-        scaled.components["shifts"] = np.where(bent & ~np.isnan(shifts), level - trend, shifts)
-        scaled.components["base"] = np.where(bent & ~np.isnan(base), 0.0, base)
+        transform = transform.take(windows)
+        steady = sum_known([0.0, self["trend"], self["base"]])
+        anchor = sum_known([steady, self["shifts"]])
+        trend, level = transform.inverse(steady), transform.inverse(anchor)
+        stretch = self.total() - anchor
+        stretch = np.where(abs(stretch) > _SHORTEST_SECANT, stretch, _SHORTEST_SECANT)
+        slope = (transform.inverse(anchor + stretch) - level) / stretch
+        scaled = self * np.where(transform.applied, slope, 1.0)
+        scaled["trend"] = np.where(transform.applied, trend, self["trend"])
+        for name, values in (("shifts", level - trend), ("base", np.zeros_like(trend))):
+            scaled[name] = np.where(transform.applied & ~np.isnan(self[name]), values, self[name])
         return scaled
 
 
-def add_known(a: Floats, b: Floats) -> Floats:
-    """Add, taking NaN as nothing unless both are."""
-    return np.where(np.isnan(a), b, np.where(np.isnan(b), a, a + b))
+def sum_known(arrays: Iterable[Any]) -> Any:
+    """Add up in order, taking NaN as nothing unless all are."""
+
+    def add(a: Floats, b: Floats) -> Floats:
+        return np.where(np.isnan(a), b, np.where(np.isnan(b), a, a + b))
+
+    return reduce(add, list(arrays) or [np.nan])
 
 
-def _merge(a: dict[str, Floats], b: dict[str, Floats]) -> dict[str, Floats]:
-    return a | b | {name: add_known(a[name], b[name]) for name in a if name in b}
+def windows_of(run: Run, ahead: bool) -> Ints:
+    """Return the window of each forecast `ahead`, or else of each row of the history."""
+    return np.arange(len(run.batch)).repeat(run.horizon if ahead else run.batch.lengths)

@@ -1,13 +1,14 @@
-"""Credit the regression to each regressor, by linear SHAP."""
+"""Credit the regression to each regressor, by linear SHAP, and to each calendar effect."""
 
-from dataclasses import dataclass, replace
-from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Bools, Floats, Ints, run_means
 from steadycast.explanation.background import Background, moments
+from steadycast.explanation.parts import Parts, Regressor, sum_known
 from steadycast.explanation.shapley import shapley_weights
+from steadycast.models.outlook import only_terms
 from steadycast.models.run import Run
 from steadycast.models.stages.design import Design
 from steadycast.models.terms.curve import Curve
@@ -15,49 +16,32 @@ from steadycast.models.terms.dated import Dated
 from steadycast.models.terms.interaction import Interaction
 
 
-@dataclass(frozen=True)
-class Credit:
-    """How each window's regression is shared out. Trend, season and calendar are not in it."""
+class Comparison(NamedTuple):
+    """What the regressors are measured against; by default, each series' history."""
 
-    places: Ints  # where the columns that are credited are in the fit's design
-    slopes: Floats  # (windows, columns): 0 where a column is not used
-    mean: Floats  # of the background, as it acts on the series
-    players: dict[str, Ints]  # the columns of each regressor
-    weights: Floats | None  # (windows, regressors, columns), if correlations count
-
-    @property
-    def base(self) -> Floats:
-        """Each window's regression at the background's mean."""
-        return (self.slopes * self.mean).sum(axis=1)
-
-    def contributions(self, windows: Ints, columns: Floats) -> dict[str, Floats]:
-        """Return each regressor's contribution, given the window and the columns of each row."""
-        moves = np.nan_to_num(columns[:, self.places] - self.mean[windows])
-        if self.weights is None:
-            effects = moves * self.slopes[windows]
-            return {name: effects[:, own].sum(axis=1) for name, own in self.players.items()}
-        return {
-            name: (moves * self.weights[windows, i]).sum(axis=1)
-            for i, name in enumerate(self.players)
-        }
+    background: Background | None = None
+    correlated: bool = False
 
 
-def credit_of(run: Run, background: Background | None, correlated: bool) -> Credit | None:
-    """Prepare to credit a run's regressors, or return None if it has none."""
-    whole, batch = run.fitted.design, run.batch
-    kept = [term.part == "regressors" and not isinstance(term, Dated) for term in whole.terms]
-    design = replace(
-        whole,
-        terms=tuple(compress(whole.terms, kept)),
-        settings=tuple(compress(whole.settings, kept)),
-        term_names=tuple(compress(whole.term_names, kept)),
-        priors=None,
+class Credit(NamedTuple):
+    """The columns that are compared with the background. Trend, season and calendar are not."""
+
+    design: Design
+    places: Ints  # in the fit's design
+    mean: Floats  # (windows, columns): of the background, as it acts on the series
+    covariance: Floats
+
+
+def credit_of(run: Run, comparison: Comparison) -> Credit | None:
+    """Return the background of a run's regressors, or None if it has none."""
+    (background, correlated), batch = comparison, run.batch
+    design, places = only_terms(
+        run.fitted.design, lambda term: term.part == "regressors" and not isinstance(term, Dated)
     )
     if not design.names:
         return None
-    mean, covariance = moments(design.columns(batch), batch.offsets, correlated)
-    if background is not None:
-        own = mean, covariance
+    mean, covariance = own = moments(design.columns(batch), batch.offsets, correlated)
+    if background:
         mean, covariance = background.moments(design, batch, correlated)
         # A background's rows say nothing of events, which keep their share of the history.
         for term, place in zip(design.terms, design.places, strict=True):
@@ -67,19 +51,60 @@ def credit_of(run: Run, background: Background | None, correlated: bool) -> Cred
                 covariance[:, place, place] = own[1][:, place, place]
     # Held for good, a value acts with all of its carry-over.
     held = batch.head(np.ones_like(batch.lengths)).with_columns(mean, design.names)
-    places = np.array([whole.names.index(name) for name in design.names])
-    slopes = np.nan_to_num(run.fitted.slopes[:, places])
-    players = _players(design)
-    weights = shapley_weights(slopes, covariance, [*players.values()]) if correlated else None
-    return Credit(places, slopes, run.fitted.parametric.dynamics.carry(held), players, weights)
+    return Credit(design, places, run.fitted.parametric.dynamics.carry(held), covariance)
 
 
-def _players(design: Design) -> dict[str, Ints]:
+def regression_parts(run: Run, windows: Ints, columns: Floats, comparison: Comparison) -> Parts:
+    """Split the regression at some rows, given the window and the design's columns of each."""
+    parts, offsets = Parts(), run.batch.offsets
+    if credit := credit_of(run, comparison):
+        slopes, players = (
+            np.nan_to_num(run.fitted.slopes[:, credit.places]),
+            _players(credit.design),
+        )
+        moves = np.nan_to_num(columns[:, credit.places] - credit.mean[windows])
+        parts["base"] = (slopes * credit.mean).sum(axis=1)[windows]
+        if comparison.correlated:
+            weights = shapley_weights(slopes, credit.covariance, [*players.values()])
+            effects = (moves * own[windows] for own in weights.swapaxes(0, 1))
+        else:
+            effects = (moves[:, own] * slopes[:, own][windows] for own in players.values())
+        parts.update(zip(players, (each.sum(axis=1) for each in effects), strict=True))
+    for label, part, place in run.fitted.design.groups:
+        if credit and place.start in credit.places:
+            continue
+        own, slopes = columns[:, place], run.fitted.slopes[windows, place]
+        # A calendar effect is measured from an ordinary day, on which it is nothing. What every
+        # row has some of, as a month has Saturdays, is measured from its mean.
+        past, named = run.columns[:, place], part == "regressors"
+        if named and (always := np.minimum.reduceat(past, offsets[:-1]) > 0).any():
+            usual = np.where(always, run_means(past, offsets), np.nan)[windows]
+            parts += {"trend": sum_known((usual * slopes).T)}
+            own = own - np.nan_to_num(usual)
+        parts += {Regressor(label) if named else part: sum_known((own * slopes).T)}
+    return parts
+
+
+def _players(design: Design) -> dict[Regressor, Ints]:
     """Return the columns that are credited as one. A regressor's curve is part of its effect."""
     bent = {
         term.label: term.column for term in design.terms if isinstance(term, Curve | Interaction)
     }
-    players: dict[str, list[int]] = {}
+    players: dict[Regressor, Ints] = {}
     for label, _, columns in design.groups:
-        players.setdefault(bent.get(label, label), []).extend(range(columns.start, columns.stop))
-    return {name: np.array(columns, dtype=np.int64) for name, columns in players.items()}
+        key = Regressor(bent.get(label, label))
+        players[key] = np.r_[players.get(key, slice(0)), columns]
+    return players
+
+
+def closure_parts(run: Run, marks: Bools, fall: Floats) -> Parts:
+    """Share each row's `fall` among the regressors that (rows, closures) marks as closing it."""
+    names = run.fitted.closures.names if run.fitted.closures else ()
+    falls = np.where(marks.T, fall / marks.sum(axis=1).clip(1), np.nan)
+    return Parts(zip(map(Regressor, names), falls, strict=True))
+
+
+def calendar_effects(design: Design) -> list[Regressor]:
+    """Return the contributions that come from holidays and other days of the calendar."""
+    dated, _ = only_terms(design, lambda term: isinstance(term, Dated))
+    return [Regressor(group.label) for group in dated.groups[len(dated.asked(0)) :]]

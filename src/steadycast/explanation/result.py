@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,9 +13,7 @@ import polars as pl
 
 from steadycast.core.panel import Panel
 from steadycast.errors import InputError, LeftOutWarning
-from steadycast.explanation.history import history_kinds
-from steadycast.explanation.pipeline import Settings
-from steadycast.explanation.tables import HistoryRows, Piece
+from steadycast.explanation.tables import Piece
 from steadycast.explanation.verdict import panel_verdict, remark_notes, series_verdict
 from steadycast.forecasting.tables import TableRows, join_rows
 from steadycast.parallel import run_pieces
@@ -62,27 +59,14 @@ class Explanation(Result):
     missing_history = Table()
 
     pieces: tuple[Piece, ...]
-    settings: Settings
 
     def describe(self) -> str:
-        if len(self.pieces) == 1 and len(self.pieces[0].windows) == 1:
-            return self.describe_series(int(self.pieces[0].windows.series[0]))
+        if sum(len(piece.series) for piece in self.pieces) == 1:
+            (flags,) = self.pieces[0].flags
+            return series_verdict(self.table, unsplit=flags["unsplit"] or flags["partless"])
         first = self.table("ranking").filter(pl.col("rank") == 1, pl.col("importance") > 0)
-        drivers = [driver for piece in self.pieces for driver in piece.sizes()["driver"]]
-        return panel_verdict(pl.Series("driver", drivers), first["regressor"])
-
-    def describe_series(self, series: int) -> str:
-        """Give the verdict on the series at this index of the panel."""
-        piece = self._piece(series)
-        _, missing = history_kinds(piece.run(), self.settings)
-        return series_verdict(
-            join_rows(self.panel, [piece.summary_rows(self.settings)]),
-            self.rows("components", series),
-            self.rows("ranking", series),
-            missing.get(0),
-            unsplit=bool(piece.remarked("unsplit")[0] or piece.remarked("partless")[0]),
-            members=self.rows("members", series),
-        )
+        drivers = np.concatenate([piece.sizes()["driver"] for piece in self.pieces])
+        return panel_verdict(drivers.tolist(), first["regressor"].to_list())
 
     def draw(self, series: int) -> Figure:
         return self._chart(series, None)
@@ -95,21 +79,18 @@ class Explanation(Result):
         """Draw how the parts add up to the forecast for one date, by default the first."""
         from steadycast.explanation.chart import waterfall_chart
 
-        index = series_to_draw(self.panel, self.failed, series)
-        return waterfall_chart(self._on_date(index, date))
+        return waterfall_chart(self._on_date(series_to_draw(self.panel, self.failed, series), date))
 
     def _chart(self, series: int, date: Any) -> Figure:
         from steadycast.explanation.chart import explanation_chart
+        from steadycast.forecasting.plot import history_of
 
         # Drawing one series must not cost the history of the whole panel.
-        history = self._piece(series).history_rows(self.settings, ("shifts",)).found
-        rows = slice(*self.panel.offsets[series : series + 2])
-        actual = self.panel.values[rows]
-        times = self.panel.calendar.times(np.full(len(actual), series), np.arange(len(actual)))
+        piece = next(piece for piece in self.pieces if series in piece.series)
+        history, _ = piece.take(np.flatnonzero(piece.series == series)).history_rows("shifts")
         return explanation_chart(
             self.panel.label(series),
-            times.alias(self.panel.time_name),
-            actual,
+            *history_of(self.panel, series),
             join_rows(self.panel, [history]),
             self.rows("components", series),
             self.rows("contributions", series),
@@ -118,64 +99,53 @@ class Explanation(Result):
 
     def _on_date(self, series: int, date: Any) -> tuple[str, dict[str, Any], dict[str, float]]:
         """Return the name of one forecast's date, its components and its contributions."""
-        calendar, time = self.panel.calendar, self.panel.time_name
-        components, first = self.rows("components", series), self._piece(series).windows.stops[0]
-        position = first
+        calendar, components = self.panel.calendar, self.rows("components", series)
+        position = first = self.panel.lengths[series]
         if date is not None:
-            position = calendar.locate(np.array([series]), date)[0]
-            after = calendar.locate(np.array([series]), date, side="right")[0]
-            if not first <= position < first + components.height or after <= position:
+            (position,), (after,) = (
+                calendar.locate(np.array([series]), date, side) for side in ("left", "right")
+            )
+            if not first <= position < min(first + components.height, after):
                 ends = (calendar.text(series, first + n) for n in (0, components.height - 1))
                 raise InputError(
                     f"There is no forecast for {date}; choose a time from {' to '.join(ends)}."
                 )
-        row = components.slice(int(position - first), 1)
-        listed = self.rows("contributions", series).join(
-            row, on=time, how="semi", maintain_order="left"
-        )
-        contributions = dict(listed.select("regressor", "value").rows())
+        row, listed = components[int(position - first)], self.rows("contributions", series)
+        listed = listed.filter(listed[self.panel.time_name] == row[self.panel.time_name])
+        contributions = dict(listed["regressor", "value"].rows())
         return calendar.text(series, position), row.row(0, named=True), contributions
-
-    def _piece(self, series: int) -> Piece:
-        """Return the piece of this series alone."""
-        piece = next(piece for piece in self.pieces if series in piece.windows.series)
-        return piece.only(piece.windows.series == series)
 
 
 def gather(
     panel: Panel,
     pieces: Sequence[Piece],
     failed: pl.DataFrame,
-    settings: Settings,
     top_k: int,
     threads: int | None,
     notes: Sequence[str] = (),
 ) -> Explanation:
     """Make the result. Only the main table is built now."""
-    pieces = tuple(piece for piece in pieces if len(piece.windows))
+    pieces = tuple(piece for piece in pieces if len(piece.series))
 
     def table(rows: Callable[[Piece], TableRows]) -> Callable[[], pl.DataFrame]:
         return lambda: join_rows(panel, map(rows, pieces))
 
     @cache
-    def histories() -> list[HistoryRows]:
-        return run_pieces(lambda piece: piece.history_rows(settings), pieces, threads)
-
-    def missing_history() -> pl.DataFrame:
-        return join_rows(panel, [rows.missing for rows in histories()])
+    def histories() -> list[pl.DataFrame]:
+        tables = zip(*run_pieces(Piece.history_rows, pieces, threads), strict=True)
+        return [join_rows(panel, rows) for rows in tables]
 
     def history() -> pl.DataFrame:
-        if len(reasons := missing_history()["reason"]):
+        found, missing = histories()
+        if missing.height:
             message = (
-                f"The history leaves out {count(len(reasons), 'series')}; the table "
-                f"missing_history says why. The first: {reasons[0]}."
+                f"The history leaves out {count(missing.height, 'series')}; the table "
+                f"missing_history says why. The first: {missing['reason'][0]}."
             )
             warnings.warn(message, LeftOutWarning, stacklevel=4)
-        return join_rows(panel, [rows.found for rows in histories()])
+        return found
 
-    remarks: Counter[str] = Counter()
-    for piece in pieces:
-        remarks.update({kind: int(where.sum()) for kind, where in piece.remarks.items()})
+    flags = np.concatenate([piece.flags for piece in pieces])
     return Explanation(
         tables={
             "components": table(Piece.component_rows)(),
@@ -183,12 +153,11 @@ def gather(
             "members": table(Piece.member_rows),
             "history": history,
             "ranking": table(Piece.ranking_rows),
-            "summary": table(lambda piece: piece.summary_rows(settings)),
-            "missing_history": missing_history,
+            "summary": table(Piece.summary_rows),
+            "missing_history": lambda: histories()[1],
         },
-        notes=(*notes, *remark_notes(remarks, len(panel))),
+        notes=(*notes, *remark_notes(flags, len(panel))),
         panel=panel,
         failed=failed,
         pieces=pieces,
-        settings=settings,
     )

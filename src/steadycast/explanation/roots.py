@@ -3,7 +3,6 @@
 Roots are inverse roots throughout: the `r` of the factors 1 - r B.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -40,7 +39,7 @@ class Thresholds:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            check_number(name, value, 0, 1 if name == "trend_mod" else math.pi)
+            check_number(name, value, 0, 1 if name == "trend_mod" else np.pi)
 
 
 class Shape(NamedTuple):
@@ -75,8 +74,6 @@ def stationary_roots(dynamics: ArimaDynamics, shape: Shape, windows: Ints) -> Co
     The seasonal ones are m-th roots, which keeps digits that the expanded polynomial would lose.
     """
     plain = _companion_roots(dynamics.block(AR)[windows, : shape.p])
-    if not shape.seasonal_p:
-        return plain
     yearly = _companion_roots(dynamics.block(SAR)[windows, : shape.seasonal_p])
     spread = yearly[:, :, None] ** (1 / shape.season) * _turns(shape.season)
     return np.column_stack([plain, spread.reshape(len(windows), -1)])

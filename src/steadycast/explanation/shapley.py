@@ -35,7 +35,7 @@ def shapley_weights(slopes: Floats, covariance: Floats, players: Sequence[Ints])
     step = max(1, _MOST_CELLS // cells)
     chunks = [slice(first, first + step) for first in range(0, len(slopes), step)]
     weights = np.concatenate([average(scaled[each], correlation[each], players) for each in chunks])
-    weights[np.abs(weights) < _ROUNDING * np.abs(scaled).max(axis=1)[:, None, None]] = 0.0
+    weights[abs(weights) < _ROUNDING * abs(scaled).max(axis=1)[:, None, None]] = 0.0
     return weights / spread[:, None, :]
 
 

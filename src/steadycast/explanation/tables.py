@@ -2,211 +2,178 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, ranges, run_means
+from steadycast.arrays import Floats, Ints, run_means
+from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODES, Tabulated
 from steadycast.core.panel import TIME, Panel
+from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
-from steadycast.explanation.forecast import Flags, forecast_parts
-from steadycast.explanation.history import Missing, history_kinds, history_parts
-from steadycast.explanation.parts import COMPONENTS, Parts
-from steadycast.explanation.pipeline import Settings, calendar_effects
+from steadycast.explanation.parts import COMPONENTS, sum_known
+from steadycast.explanation.regressors import calendar_effects
+from steadycast.explanation.split import Splitter
 from steadycast.forecasting.tables import TableRows
 from steadycast.io.table import free_name
 from steadycast.models.blend.blended_run import BlendedRun
 from steadycast.models.fitted import Fitted
 from steadycast.models.run import Run
 
-COMPONENT_COLUMNS = {
-    TIME: object,
-    "forecast": float,
-    **dict.fromkeys((*COMPONENTS, "other"), float),
-}
+COLUMNS = ("forecast", *COMPONENTS, "other")
 
 # A part drives nothing if it moves a forecast by less than these shares: of the forecast, which is
 # rounding error, or of the series' mean change from row to row, which is lost in its noise.
 _STILL, _FAINT = 1e-9, 0.2
+_NO_HISTORY = {
+    "unsplit": "some point of its season was never observed",
+    "imprecise": (
+        "rounding would swamp its decomposition, as its model has too many roots near the unit "
+        "circle; try a smaller model, or a Fourier term for a long season"
+    ),
+    "partless": "its model has no trend or season of its own",
+}
 
 
-class HistoryRows(NamedTuple):
-    """Some rows of `history`, and of the table that says why other series have none."""
-
-    found: TableRows
-    missing: TableRows
-
-
-@dataclass(frozen=True)
-class Piece:
+@dataclass(frozen=True, kw_only=True)
+class Piece(Rows):
     """Some explained series: their fits, and the parts of their forecasts."""
 
-    windows: Windows
+    panel: Panel
+    splitter: Splitter
+    series: Ints
     fitted: Fitted
-    point: Floats  # (windows, horizon)
-    parts: Parts
-    remarks: Flags
-    members: Floats  # (windows, horizon, members, 2): each one's weight and forecast
+    flags: np.ndarray
+    components: Floats  # (windows, horizon, COLUMNS)
+    regressors: list[str]
+    contributions: Floats  # (windows, horizon, regressors): NaN for other series' calendar effects
+    weights: Floats  # (windows, horizon, members)
+    forecasts: Floats
 
     @classmethod
-    def of(cls, panel: Panel, run: Run, point: Floats, settings: Settings) -> Piece:
-        """Explain the forecasts of a run, leaving out the windows that have none."""
-        batch = run.batch
-        windows = Windows(panel, batch.series, batch.starts, batch.stops)
+    def of(cls, panel: Panel, run: Run, point: Floats, splitter: Splitter) -> Piece:
+        """Explain the forecasts of a run of whole series, leaving out those that have none."""
+        parts, flags = splitter.forecast(run, point.ravel())
+        columns = np.broadcast_arrays(point.ravel(), *(parts[name] for name in COLUMNS[1:]))
+        forecasts, weights = point[None], np.ones((1, *point.shape))
+        if isinstance(run, BlendedRun):
+            forecasts = np.array([Tabulated(NODES, table).mean() for table in run.tables()])
+            weights = run.step_weights * ~np.isnan(forecasts)
+
+        def by_step(rows: list[Floats] | Floats) -> Floats:
+            return np.moveaxis(np.reshape(rows, (len(rows), *point.shape)), 0, -1)
+
         piece = cls(
-            windows, run.fitted, point, *forecast_parts(run, point, settings), _members(run, point)
+            panel=panel,
+            splitter=splitter,
+            series=run.batch.series,
+            fitted=run.fitted,
+            flags=flags,
+            components=by_step([*columns]),
+            regressors=[*parts.contributions],
+            contributions=by_step([*parts.contributions.values()]),
+            weights=_shares(by_step(weights)),
+            forecasts=by_step(forecasts),
         )
-        return piece.only(np.isfinite(point.sum(axis=1)))
+        kept = np.isfinite(point).all(axis=1)
+        return piece if kept.all() else piece.take(np.flatnonzero(kept))
 
-    def only(self, kept: Bools) -> Piece:
-        """Return the piece of these windows."""
-        if kept.all():
-            return self
-        return Piece(
-            self.windows[kept],
-            self.fitted.take(np.flatnonzero(kept)),
-            self.point[kept],
-            self.parts.only(kept),
-            {kind: where[kept] for kind, where in self.remarks.items()},
-            self.members[kept],
-        )
+    def batch(self) -> Batch:
+        return Windows.from_start(self.panel, self.series, self.panel.lengths[self.series]).batch()
 
-    def run(self) -> Run:
-        """Apply the fits to their data again, which is cheaper than keeping a copy of it."""
-        return self.fitted.run(self.windows.batch())
-
-    def _dates(self) -> tuple[Ints, Ints]:
-        """Return the series and the position of each forecast."""
-        horizon, windows = self.point.shape[1], self.windows
-        positions = ranges(windows.stops, np.full(len(windows), horizon))
-        return np.repeat(windows.series, horizon), positions
+    def _dated(self, cells: tuple[Ints, ...], **columns: np.ndarray) -> TableRows:
+        """Return a row for each cell, whose first indexes are its window and its step."""
+        series = self.series[cells[0]]
+        return TableRows(series, {TIME: self.panel.lengths[series] + cells[1], **columns})
 
     def component_rows(self) -> TableRows:
-        series, positions = self._dates()
-        columns = {name: self.parts[name] for name in (*COMPONENTS, "other")}
-        return TableRows(series, {TIME: positions, "forecast": self.point.ravel(), **columns})
+        cells = np.nonzero(np.isfinite(self.components[..., 0]))
+        return self._dated(cells, **dict(zip(COLUMNS, self.components[cells].T, strict=True)))
 
     def member_rows(self) -> TableRows:
         """Each member that has a say in each forecast."""
-        series, positions = self._dates()
         names = np.array([name for name, _, _ in self.fitted.weighted_members()], dtype=object)
-        weights, forecasts = self.members.reshape(len(series), len(names), 2).transpose(2, 0, 1)
-        rows, members = listed = np.nonzero(weights > 0)
-        columns = {
-            "member": names[members],
-            "weight": weights[listed],
-            "forecast": forecasts[listed],
-        }
-        return TableRows(series[rows], {TIME: positions[rows], **columns})
+        cells = np.nonzero(self.weights > 0)
+        return self._dated(
+            cells,
+            member=names[cells[2]],
+            weight=self.weights[cells],
+            forecast=self.forecasts[cells],
+        )
 
-    def _contributions(self) -> tuple[list[str], Floats]:
-        """Return the regressors' names, and their (forecasts, regressors) contributions.
-
-        They are NaN for a calendar effect that only other series have.
-        """
-        named = self.parts.contributions
-        values = np.reshape(list(named.values()), (len(named), self.point.size))
-        return list(named), np.ascontiguousarray(values.T)
+    def _ranked(self, values: Floats) -> tuple[np.ndarray, Floats, Floats]:
+        """Sort the regressors by size, and return their names, values and shares."""
+        order = np.argsort(-abs(values), kind="stable")
+        values = np.take_along_axis(values, order, axis=-1)
+        return np.array(self.regressors, object)[order], values, _shares(np.nan_to_num(abs(values)))
 
     def contribution_rows(self, top_k: int) -> TableRows:
         """The largest contributions to each forecast, then the sum of the rest. No zeros."""
-        names, values = self._contributions()
-        values = np.nan_to_num(values)
-        order = np.argsort(-np.abs(values), axis=1, kind="stable")
-        values = np.take_along_axis(values, order, axis=1)
-        shares = _shares(np.abs(values))
-        if len(names) > top_k:
-            values, shares = (
-                np.column_stack([each[:, :top_k], each[:, top_k:].sum(axis=1)])
-                for each in (values, shares)
-            )
-            order[:, top_k] = len(names)
-        rows, _ = listed = np.nonzero(shares > 0)
-        series, positions = self._dates()
-        labels = np.array([*names, free_name("other", names)], dtype=object)
-        columns = {"regressor": labels[order[listed]], "value": values[listed]}
-        return TableRows(series[rows], {TIME: positions[rows], **columns, "share": shares[listed]})
+        names, values, shares = self._ranked(np.nan_to_num(self.contributions))
+        if len(self.regressors) > top_k:
+            names[..., top_k] = free_name("other", self.regressors)
+            for each in (values, shares):
+                each[..., top_k] = each[..., top_k:].sum(axis=-1)
+        cells = np.nonzero(shares[..., : top_k + 1] > 0)
+        return self._dated(cells, regressor=names[cells], value=values[cells], share=shares[cells])
 
     def ranking_rows(self) -> TableRows:
         """Each series' regressors, by their mean absolute contribution over the horizon."""
-        names, values = self._contributions()
-        steps = np.abs(values).reshape(*self.point.shape, len(names))
-        sizes = steps.cumsum(axis=1)[:, -1] / steps.shape[1]
-        order = np.argsort(-sizes, axis=1, kind="stable")
-        sizes = np.take_along_axis(sizes, order, axis=1)
-        windows, places = listed = np.nonzero(~np.isnan(sizes))
-        columns = {
-            "rank": places + 1,
-            "regressor": np.array(names, dtype=object)[order[listed]],
-            "importance": sizes[listed],
-            "share": _shares(np.nan_to_num(sizes))[listed],
-        }
-        return TableRows(self.windows.series[windows], columns)
+        steps = abs(self.contributions)
+        names, sizes, shares = self._ranked(steps.cumsum(axis=1)[:, -1] / steps.shape[1])
+        windows, places = cells = np.nonzero(~np.isnan(sizes))
+        columns = {"regressor": names[cells], "importance": sizes[cells], "share": shares[cells]}
+        return TableRows(self.series[windows], {"rank": places + 1, **columns})
 
     def sizes(self) -> dict[str, np.ndarray]:
         """How far each part moves each forecast from its first level, and the largest's name."""
-        shape = self.point.shape
-        trend = self.parts["trend"].reshape(shape)
+        moves = dict(zip(COLUMNS, np.moveaxis(self.components, -1, 0).copy(), strict=True))
+        moves["trend"] -= moves["trend"][:, :1]
         # Regressors that pull against each other drive a forecast no less for that.
-        pulls = {name: np.abs(values) for name, values in self.parts.contributions.items()}
-        moves = {
-            "trend": trend - trend[:, :1],
-            "seasonal": self.parts["seasonal"],
-            "transitory": self.parts["transitory"],
-            "regressors": replace(self.parts, contributions=pulls)["regressors"],
-            "other": self.parts["other"],
-        }
-        sizes = {name: np.abs(each).reshape(shape).mean(axis=1) for name, each in moves.items()}
-        batch = self.windows.batch()
-        change = run_means(np.abs(batch.y - batch.earlier(batch.y, 1)), batch.offsets)
-        floor = np.fmax(_STILL * np.abs(self.point).max(axis=1), _FAINT * change)
+        moves["regressors"][:] = sum_known(np.moveaxis(abs(self.contributions), -1, 0))
+        drivers = ("trend", "seasonal", "transitory", "regressors", "other")
+        sizes = {name: abs(moves[name]).mean(axis=1) for name in drivers}
+        batch = self.batch()
+        change = run_means(abs(batch.y - batch.earlier(batch.y, 1)), batch.offsets)
+        floor = np.fmax(_STILL * abs(moves["forecast"]).max(axis=1), _FAINT * change)
         largest = np.nan_to_num([floor, *sizes.values()]).argmax(axis=0)
-        return {"driver": np.array(["level", *sizes], dtype=object)[largest], **sizes}
+        return {"driver": np.array(["level", *drivers])[largest], **sizes}
 
-    def summary_rows(self, settings: Settings) -> TableRows:
+    def summary_rows(self) -> TableRows:
         """Each series' model, what drives its forecast, and the kind of its history."""
+        flags = self.splitter.history_flags(self.fitted.run(self.batch()))
+        kinds = [_reasons(flags) != "", flags["approximate"]]
         columns = {
-            "structure": np.array(self.fitted.structure(), dtype=object),
-            "transform": np.array(self.fitted.transform.labels(), dtype=object),
+            "structure": np.array(self.fitted.structure()),
+            "transform": np.array(self.fitted.transform.labels()),
             **self.sizes(),
-            "regrouped": self.remarked("regrouped"),
-            "history": history_kinds(self.run(), settings)[0],
+            "regrouped": self.flags["regrouped"],
+            "history": np.select(kinds, ["", "approximate"], "exact"),
         }
-        return TableRows(self.windows.series, columns)
+        return TableRows(self.series, columns)
 
-    def remarked(self, kind: str) -> Bools:
-        """Tell which windows have this kind of remark."""
-        return self.remarks.get(kind, np.zeros(len(self.windows), dtype=bool))
-
-    def history_rows(self, settings: Settings, more: tuple[str, ...] = ()) -> HistoryRows:
-        """The rows of `history`, with columns for any `more` parts."""
-        run = self.run()
-        batch, (parts, missing) = run.batch, history_parts(run, settings)
-        columns = {TIME: batch.positions, "actual": self.windows.batch().y}
+    def history_rows(self, *more: str) -> tuple[TableRows, TableRows]:
+        """The rows of `history`, with any `more` parts, and those of `missing_history`."""
+        batch = self.batch()
+        run = self.fitted.run(batch)
+        parts, flags = self.splitter.history(run)
+        recurring = [parts[key] for key in ("seasonal", *calendar_effects(self.fitted.design))]
+        columns = {TIME: batch.positions, "actual": batch.y}
         columns |= {name: parts[name] for name in (*COMPONENTS, "shocks", *more)}
-        calendar = {name: parts.contributions[name] for name in calendar_effects(run.fitted.design)}
-        recurring = Parts(parts.windows, {"seasonal": parts["seasonal"]}, calendar)
-        columns["adjusted"] = batch.y - recurring.total()
-        kept = ~np.isin(parts.windows, list(missing))
-        found = {name: values[kept] for name, values in columns.items()}
-        return HistoryRows(
-            TableRows(batch.series[parts.windows[kept]], found), self._missing_rows(missing)
+        columns["adjusted"] = run.batch.y - sum_known([0.0, *recurring])
+        reasons = _reasons(flags)
+        kept, missing = batch.spread(reasons == ""), reasons != ""
+        found = {name: np.broadcast_to(each, len(kept))[kept] for name, each in columns.items()}
+        return (
+            TableRows(batch.spread(self.series)[kept], found),
+            TableRows(self.series[missing], {"reason": reasons[missing]}),
         )
 
-    def _missing_rows(self, missing: Missing) -> TableRows:
-        windows = np.array(sorted(missing), dtype=np.int64)
-        reasons = np.array([missing[window] for window in sorted(missing)], dtype=object)
-        return TableRows(self.windows.series[windows], {"reason": reasons})
 
-
-def _members(run: Run, point: Floats) -> Floats:
-    if not isinstance(run, BlendedRun):
-        return np.stack([np.ones_like(point), point], axis=2)[:, :, None]
-    means = np.array([Tabulated(NODES, table).mean() for table in run.tables()])
-    weights = np.moveaxis(run.step_weights * ~np.isnan(means), 0, 2)
-    return np.stack([_shares(weights), np.moveaxis(means, 0, 2)], axis=3)
+def _reasons(flags: np.ndarray) -> np.ndarray:
+    """Return why each window has no history, or ""."""
+    return np.select([flags[kind] for kind in _NO_HISTORY], [*_NO_HISTORY.values()], "")
 
 
 def _shares(sizes: Floats) -> Floats:

@@ -1,7 +1,9 @@
 """An explanation in words."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable
 
+import numpy as np
 import polars as pl
 
 from steadycast.wording import count, listing, number, percent
@@ -15,7 +17,7 @@ NAMES = {
     "other": "what no part accounts for",
 }
 _REGRESSORS_NAMED = 3
-_DIGITS = 4
+DIGITS = 4
 _NEGLIGIBLE = 1e-3  # of one end of a range, beside the other
 
 _NOTES = {
@@ -39,27 +41,21 @@ _NOTES = {
 }
 
 
-def remark_notes(counts: Mapping[str, int], n_series: int) -> list[str]:
-    """Word each kind of remark, given how many series it applies to."""
+def remark_notes(flags: np.ndarray, n_series: int) -> list[str]:
+    """Word each kind of flag that any series has."""
     return [
-        text.format(count(counts[kind], "series") if n_series > 1 else "this series")
+        text.format(count(flags[kind].sum(), "series") if n_series > 1 else "this series")
         for kind, text in _NOTES.items()
-        if counts.get(kind)
+        if flags[kind].any()
     ]
 
 
-def series_verdict(
-    summary: pl.DataFrame,
-    components: pl.DataFrame,
-    ranking: pl.DataFrame,
-    missing: str | None,
-    unsplit: bool,
-    members: pl.DataFrame,
-) -> str:
-    """Say what drives one series' forecast, given its rows of the tables."""
-    facts = summary.row(0, named=True)
+def series_verdict(table: Callable[[str], pl.DataFrame], unsplit: bool) -> str:
+    """Say what drives the forecast of a lone series, given its tables by name."""
+    facts = table("summary").row(0, named=True)
+    components, ranking = table("components"), table("ranking")
     level = components["trend"].fill_null(0.0) + components["base"].fill_null(0.0)
-    first, last = (number(level[end], _DIGITS) for end in (0, -1))
+    first, last = (number(level[end], DIGITS) for end in (0, -1))
     direction = "rises" if level[-1] > level[0] else "falls"
     course = f"stays at {first}" if first == last else f"{direction} from {first} to {last}"
     name = "trend, with the regressors' base," if components["base"][0] else "trend"
@@ -77,7 +73,7 @@ def series_verdict(
         shares = [f"{regressor} ({percent(share)})" for regressor, share in leading]
         sentences.append(f"By size, the regressors are {listing(shares, _REGRESSORS_NAMED)}.")
     scale = f" on the {facts['transform']} scale" if facts["transform"] else ""
-    weights = members.group_by("member", maintain_order=True).agg(pl.col("weight").sum())
+    weights = table("members").group_by("member", maintain_order=True).agg(pl.col("weight").sum())
     if weights.height > 1:
         ranked = weights.sort("weight", descending=True, maintain_order=True).rows()
         shares = [f"{name} ({percent(weight / components.height)})" for name, weight in ranked]
@@ -88,7 +84,9 @@ def series_verdict(
         sentences.append(f"The model is {facts['structure']}{scale}.")
     if facts["history"] == "approximate":
         sentences.append("Its history is approximate: that of the nearest model that has one.")
-    return " ".join(sentences) + (f"\nThere is no history: {missing}." if missing else "")
+    if not facts["history"]:
+        sentences[-1] += f"\nThere is no history: {table('missing_history')['reason'][0]}."
+    return " ".join(sentences)
 
 
 def _opening(driver: str, ranking: pl.DataFrame) -> str:
@@ -107,13 +105,13 @@ def signed(value: float) -> str:
 
 
 def _span(values: pl.Series) -> str:
-    ends = values.sort().gather([0, -1]).to_list()
+    ends = values.sort()[[0, -1]]
     least = _NEGLIGIBLE * max(map(abs, ends))
     low, high = (signed(end if abs(end) > least else 0.0) for end in ends)
     return low if low == high else f"{low} to {high}"
 
 
-def panel_verdict(drivers: pl.Series, leaders: pl.Series) -> str:
+def panel_verdict(drivers: list[str], leaders: list[str]) -> str:
     """Say what drives a panel's forecasts, given each series' driver and first regressor."""
     tallies = [f"{NAMES[driver]} in {n:,}" for driver, n in _tally(drivers)]
     text = f"Of {count(len(drivers), 'series')}, the forecast is driven most by {listing(tallies)}."
@@ -122,5 +120,5 @@ def panel_verdict(drivers: pl.Series, leaders: pl.Series) -> str:
     return text
 
 
-def _tally(names: pl.Series) -> list[tuple[str, int]]:
-    return sorted(names.value_counts().rows(), key=lambda row: (-row[1], row[0]))
+def _tally(names: list[str]) -> list[tuple[str, int]]:
+    return Counter(sorted(names)).most_common()

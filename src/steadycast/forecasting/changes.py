@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from steadycast.core.limits import check_horizon
-from steadycast.core.panel import TIME
+from steadycast.core.panel import Panel
 from steadycast.errors import InputError
 from steadycast.forecasting.fits import Fits
-from steadycast.forecasting.movement import Movement, Plan
+from steadycast.forecasting.movement import Movement, Plan, compare
 from steadycast.forecasting.storage.file import load
 from steadycast.io.source import is_path
 from steadycast.result import Result, Table
@@ -47,11 +47,11 @@ class Changes(Result):
         both = table.drop_nulls("change")
         sentences = ["The two forecasts share no date; give a longer horizon to compare them."]
         if both.height:
-            old, new = both["old"].sum(), both["new"].sum()
-            share = f" ({percent(float(new) / float(old) - 1, 1)})" if old else ""
+            old, new = both["old", "new"].sum().row(0)
+            share = f" ({percent(new / old - 1, 1)})" if old else ""
             sentences = [
                 f"Over the dates that both forecast, the total of {count(both.height, 'series')} "
-                f"went from {number(float(old))} to {number(float(new))}{share}."
+                f"went from {number(old)} to {number(new)}{share}."
             ]
         named = [
             f"{self.panel.label(self.ranked[row])} ({table['reason'][row]})"
@@ -75,22 +75,21 @@ class Changes(Result):
 
     def draw(self, series: int) -> Figure:
         from steadycast.charts.changes import changes_chart
+        from steadycast.forecasting.plot import history_of, times_of
 
-        panel, moved = self.panel, self.movement
+        def rows(plan: Plan, start: int) -> pl.DataFrame:
+            point, lo, hi, _ = (each[series] for each in plan)
+            time = times_of(self.panel, series, start + np.arange(len(point)))
+            return pl.DataFrame({"time": time, "forecast": point, "lo": lo, "hi": hi})
 
-        def rows(start: int, **columns: Any) -> pl.DataFrame:
-            positions = start + np.arange(len(next(iter(columns.values()))))
-            table = panel.table(np.full(len(positions), series), {TIME: positions})
-            return pl.DataFrame({"time": table[panel.time_name], **columns})
-
-        def planned(plan: Plan, row: int, start: int) -> pl.DataFrame:
-            return rows(start, forecast=plan.point[row], lo=plan.lo[row], hi=plan.hi[row])
-
-        history = rows(0, actual=panel.values[panel.offsets[series] : panel.offsets[series + 1]])
-        pair = np.flatnonzero(moved.pairs == series)
-        old = planned(moved.before, pair[0], moved.ends[pair[0]]) if len(pair) else None
-        title = f"{panel.label(series)}: {self.rows('changes', series)['reason'][0]}"
-        return changes_chart(history, old, planned(moved.after, series, history.height), title)
+        times, actual = history_of(self.panel, series)
+        sources, ends, before, after, columns, *_ = self.movement
+        return changes_chart(
+            pl.DataFrame({"time": times, "actual": actual}),
+            rows(before, ends[series]) if sources[series] >= 0 else None,
+            rows(after, len(times)),
+            f"{self.panel.label(series)}: {columns['reason'][series]}",
+        )
 
 
 def changes(old_fits: Any, new_fits: Any, horizon: int, future: Any = None) -> Changes:
@@ -122,15 +121,14 @@ def changes(old_fits: Any, new_fits: Any, horizon: int, future: Any = None) -> C
     """
     horizon = check_horizon(horizon)
     old, new = _as_fits("old_fits", old_fits), _as_fits("new_fits", new_fits)
-    movement = Movement.between(old, new, horizon, future)
-    columns, gross, moved = movement.compared()
-    has_fit = ~np.isnan(movement.after.point[:, 0])
-    has_fit[movement.pairs] |= ~np.isnan(movement.before.point[:, 0])
+    movement = compare(old, new, horizon, future)
+    sources, _, before, after, columns, gross, moved = movement
     ranked = np.lexsort((-columns["at_stake"], ~gross, ~np.isnan(columns["at_stake"])))
-    ranked = ranked[has_fit[ranked]]
+    ranked = ranked[~np.isnan(np.fmax(before.point, after.point)[ranked, 0])]
     table = new.panel.table(ranked, {name: values[ranked] for name, values in columns.items()})
+    dropped = _dropped(old.panel, np.setdiff1d(old.fitted_series, sources), table)
     return Changes(
-        tables={"changes": pl.concat([table, _dropped(movement, table)], how="diagonal")},
+        tables={"changes": pl.concat([table, dropped], how="diagonal")},
         panel=new.panel,
         failed=new.failed.clear(),
         movement=movement,
@@ -150,13 +148,8 @@ def _as_fits(name: str, fits: Any) -> Fits:
     return fits
 
 
-def _dropped(movement: Movement, table: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows of the series that only the old fits have, with the table's id types."""
-    old = movement.old
-    fitted = np.concatenate([series[fit.ok] for series, fit in old.pieces])
-    series = np.setdiff1d(fitted, movement.sources)
-    keys = zip(old.panel.id_columns, movement.new.panel.id_names, strict=True)
-    ids = {name: key.gather(series).cast(table[name].dtype, strict=False) for key, name in keys}
-    return pl.DataFrame(
-        {**ids, "reason": pl.Series(["no longer forecast"] * len(series), dtype=pl.String)}
-    )
+def _dropped(old: Panel, series: np.ndarray, table: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows of series that only the old fits have, with the table's ids and types."""
+    ids = zip(old.id_columns, table, strict=False)
+    rows = {like.name: key.gather(series).cast(like.dtype, strict=False) for key, like in ids}
+    return pl.DataFrame({**rows, "reason": np.full(len(series), "no longer forecast")})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar, Unpack
 
@@ -16,14 +16,17 @@ from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.forecasting import tables
+from steadycast.forecasting.notes import Remarks, left_out_notes, warn_of
 from steadycast.forecasting.predict import predict
 from steadycast.forecasting.request import Request
 from steadycast.io.formats.output import PathLike
 from steadycast.io.options import DataOptions
+from steadycast.io.source import files_in
 from steadycast.models.fit import Fit
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 from steadycast.parallel import run_pieces
+from steadycast.settings import check_choice
 from steadycast.wording import count
 
 Outcome = TypeVar("Outcome")
@@ -87,6 +90,11 @@ class Fits:
             for window in np.flatnonzero(~fitted.ok)
         }
 
+    @property
+    def fitted_series(self) -> Ints:
+        """The indexes of the series that have a fit."""
+        return np.sort(np.concatenate([series[fitted.ok] for series, fitted in self.pieces]))
+
     @cached_property
     def failed(self) -> pl.DataFrame:
         """`failures` as a Polars table."""
@@ -142,9 +150,9 @@ class Fits:
         """
         request = Request.of(horizon, level, future, quantiles, point, total_by, hierarchy)
         forecasts = predict(self.model, self.panel, request, self.threads, self.pieces)
-        if len(forecasts.failures.keys() | self.panel.problems.keys()) > self.failed.height:
+        if forecasts.failures.keys() - self.reasons.keys():
             self.panel.report_failures(forecasts.failures)
-        forecasts.warn_of_notes()
+        warn_of(forecasts.cautions)
         return self.panel.export(forecasts.table())
 
     def update(
@@ -183,9 +191,18 @@ class Fits:
         >>> fits.update([10.0], refit="coefficients").forecast(1)["forecast"].to_list()
         [13.0]
         """
-        from steadycast.forecasting.update import update
+        from steadycast.forecasting.update import carry_forward
+        from steadycast.io.appending import append_rows
 
-        return update(self, new_rows, refit, revise, partial, options)
+        check_choice("refit", refit, ("none", "coefficients", "structure"))
+        appended = append_rows(self.panel, new_rows, revise, partial, **options)
+        fits, notes = carry_forward(self, appended, refit)
+        if fits.reasons or fits.panel.problems:
+            fits.panel.report_failures(fits.reasons)
+        if fits.panel.regressor_names or fits.model.terms:
+            notes += left_out_notes(fits.map(Remarks.of), len(fits.panel))
+        warn_of([*appended.cautions, *notes])
+        return replace(fits, inputs=self.inputs + files_in(new_rows))
 
     def save(self, path: PathLike) -> None:
         """Write the fits and their data to a file for `steadycast.load`, which has an example.
@@ -201,8 +218,9 @@ class Fits:
 
     def __iter__(self) -> Iterator[Any]:
         """Yield the id of each fitted series."""
-        series = np.sort(np.concatenate([series[fitted.ok] for series, fitted in self.pieces]))
-        keys = [ids[series].tolist() for ids in self.panel.ids] or [[self.panel.target_name]]
+        keys = [ids[self.fitted_series].tolist() for ids in self.panel.ids] or [
+            [self.panel.target_name]
+        ]
         return iter(keys[0] if len(keys) == 1 else zip(*keys, strict=True))
 
     def __getitem__(self, key: Any) -> Fit:

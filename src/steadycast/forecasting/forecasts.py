@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,13 +12,11 @@ import polars as pl
 
 from steadycast.arrays import Floats, Ints
 from steadycast.core.panel import TIME, Panel
-from steadycast.errors import LeftOutWarning
-from steadycast.forecasting.notes import Remarks, bound_notes
+from steadycast.forecasting.notes import Remarks, bound_notes, total_notes
 from steadycast.forecasting.predictor import Part, Predictor
 from steadycast.forecasting.request import Request
 from steadycast.forecasting.spans import PERIODS
 from steadycast.io.future import SCENARIO
-from steadycast.wording import count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,20 +36,20 @@ class Forecasts:
     @classmethod
     def of(cls, panel: Panel, predictor: Predictor, parts: Sequence[Part]) -> Forecasts:
         """Join what the predictor made of each piece."""
-        series = np.concatenate([part.series for part in parts])
+        request, series = predictor.request, np.concatenate([part.series for part in parts])
         # After an update, the pieces' series may interleave.
         order = np.argsort(series, kind="stable") if (np.diff(series) < 0).any() else slice(None)
-        counts = sum((part.counts for part in parts), Counter[str]())
+        remarks, period = [part.remarks for part in parts], PERIODS.get(request.total_by)
         return cls(
             panel=panel,
-            request=predictor.request,
+            request=request,
             scenarios=list(predictor.futures),
             series=series[order],
             positions=np.concatenate([part.positions for part in parts])[order],
             values=np.concatenate([part.values for part in parts], axis=2)[:, :, order],
             failures={key: why for part in parts for key, why in part.failures.items()},
-            remarks=[part.remarks for part in parts],
-            notes=_total_notes(predictor.request, counts, len(panel)),
+            remarks=remarks,
+            notes=total_notes(remarks, period.noun, request.horizon, len(panel)) if period else [],
         )
 
     @property
@@ -66,36 +62,23 @@ class Forecasts:
         """The id and `error` of each series that has no forecast."""
         return self.panel.failure_table(self.failures)
 
-    def warn_of_notes(self, *others: str) -> None:
-        """Tell the caller of a job, once, what was left out or assumed."""
-        if notes := [*others, *bound_notes(self.remarks), *self.notes]:
-            warnings.warn(" ".join(notes), LeftOutWarning, stacklevel=3)
+    @property
+    def cautions(self) -> list[str]:
+        """What was assumed in making these forecasts."""
+        return bound_notes(self.remarks) + self.notes
+
+    def table_order(self) -> tuple[Ints, Ints]:
+        """Return the scenario and the row behind each row of the table."""
+        order = np.argsort(np.tile(self.series, len(self.scenarios)), kind="stable")
+        return np.divmod(order, len(self.series))
 
     def table(self) -> pl.DataFrame:
         """Return the forecasts by series, scenario and time."""
-        series, names = self.series, self.request.readout.names
-        columns: dict[str, Any] = {TIME: self.positions}
-        if not self.named:
-            return self.panel.table(series, columns | dict(zip(names, self.values[0], strict=True)))
-        order = np.argsort(np.tile(series, len(self.scenarios)), kind="stable")
-        scenario, rows = np.divmod(order, len(series))
-        columns = {SCENARIO: pl.Series(self.scenarios).gather(scenario), TIME: self.positions[rows]}
-        columns |= {name: self.values[scenario, i, rows] for i, name in enumerate(names)}
-        return self.panel.table(series[rows], columns)
-
-
-def _total_notes(request: Request, counts: Counter[str], n_series: int) -> list[str]:
-    if request.total_by not in PERIODS:
-        return []
-    noun, notes = PERIODS[request.total_by].noun, []
-    if unfinished := counts["unfinished"]:
-        some = f" of {count(unfinished, 'series')}" if n_series > 1 else ""
-        notes.append(
-            f"Left out the last {noun}{some}, which a horizon of {request.horizon} does not finish."
-        )
-    if gaps := counts["gaps"]:
-        notes.append(
-            f"The first {noun}'s totals count {count(gaps, 'missing value')} at what the model "
-            "predicted, with no allowance in the intervals."
-        )
-    return notes
+        scenario, rows = self.table_order() if self.named else (0, slice(None))
+        columns: dict[str, Any] = {}
+        if self.named:
+            columns[SCENARIO] = pl.Series(self.scenarios).gather(scenario)
+        columns[TIME] = self.positions[rows]
+        for place, name in enumerate(self.request.readout.names):
+            columns[name] = self.values[scenario, place, rows]
+        return self.panel.table(self.series[rows], columns)

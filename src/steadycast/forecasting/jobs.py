@@ -12,7 +12,7 @@ from steadycast.core.windows import Windows, replay
 from steadycast.distributed import Columns, distribute, engine_of
 from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.forecasts import Forecasts
-from steadycast.forecasting.notes import Remarks, left_out_notes, warn_left_out
+from steadycast.forecasting.notes import Remarks, left_out_notes, warn_of
 from steadycast.forecasting.predict import predict
 from steadycast.forecasting.request import Request
 from steadycast.forecasting.tables import SUMMARY_COLUMNS
@@ -78,7 +78,7 @@ def fit(
         threads=threads,
     )
     panel.report_failures(fits.reasons)
-    warn_left_out(remarks, len(panel))
+    warn_of(left_out_notes(remarks, len(panel)))
     return fits
 
 
@@ -142,7 +142,7 @@ def forecast(
     forecasts = predict(model, panel, request, threads)
     if forecasts.failures or panel.problems:
         panel.report_failures(forecasts.failures)
-    forecasts.warn_of_notes(*left_out_notes(forecasts.remarks, len(panel)))
+    warn_of(left_out_notes(forecasts.remarks, len(panel)) + forecasts.cautions)
     return forecasts.panel.export(forecasts.table())
 
 
@@ -154,7 +154,7 @@ def run_forecast(
     panel = load_for([model], data, **others)
     forecasts = predict(model, panel, request, threads, fit_all=fit_all)
     panel.report_failures(forecasts.failures)
-    forecasts.warn_of_notes(*left_out_notes(forecasts.remarks, len(panel)))
+    warn_of(left_out_notes(forecasts.remarks, len(panel)) + forecasts.cautions)
     return forecasts
 
 

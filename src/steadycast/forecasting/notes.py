@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,22 +23,22 @@ class Remarks(NamedTuple):
     unused_rows: int
     floored: int = 0  # series whose forecast or interval stops at a floor that may be no limit
     capped: int = 0  # the same for the ceiling of a share
+    unfinished: int = 0  # series whose last total was left out
+    gaps: int = 0  # among the actual values in totals
 
     @classmethod
     def of(cls, fitted: Fitted, batch: Batch, reported: Floats | None = None) -> Remarks:
         """`reported` is the (scenarios, columns, windows, steps) forecasts and quantiles."""
         dropped = {name: int(where.sum()) for name, where in fitted.dropped().items()}
         unknown = np.isnan(batch.x[:, : len(fitted.design.regressors)]).any(axis=1)
-        shocks = np.count_nonzero(fitted.shocks.kinds[fitted.ok])
-        unused = int((unknown & ~np.isnan(batch.y)).sum())
-        if reported is None:
-            return cls(dropped, int(shocks), unused)
-        lowest, highest = (f.reduce(reported, axis=(0, 1, 3)) for f in (np.fmin, np.fmax))
-        floored, capped = fitted.bounds.in_doubt(lowest, highest, batch)
-        return cls(dropped, int(shocks), unused, int(floored.sum()), int(capped.sum()))
+        counts = [fitted.shocks.kinds[fitted.ok], unknown & ~np.isnan(batch.y)]
+        if reported is not None:
+            lowest, highest = (f.reduce(reported, axis=(0, 1, -1)) for f in (np.fmin, np.fmax))
+            counts += fitted.bounds.in_doubt(lowest, highest, batch)
+        return cls(dropped, *(int(np.count_nonzero(each)) for each in counts))
 
 
-def left_out_notes(remarks: list[Remarks], n_series: int) -> list[str]:
+def left_out_notes(remarks: Sequence[Remarks], n_series: int) -> list[str]:
     """Word what was given and not used: regressors, and rows without their regressors."""
     totals = {name: sum(r.dropped[name] for r in remarks) for name in remarks[0].dropped}
     names = [
@@ -55,14 +56,14 @@ def left_out_notes(remarks: list[Remarks], n_series: int) -> list[str]:
     return notes
 
 
-def shock_notes(remarks: list[Remarks]) -> list[str]:
+def shock_notes(remarks: Sequence[Remarks]) -> list[str]:
     """Word how many shocks were fitted around."""
     shocks = sum(r.shocks for r in remarks)
     text = f"Fitted around {count(shocks, 'shock')}; fit lists them."
     return [text] if shocks else []
 
 
-def bound_notes(remarks: list[Remarks]) -> list[str]:
+def bound_notes(remarks: Sequence[Remarks]) -> list[str]:
     """Word how many series met a floor or a ceiling that the user did not ask for."""
     notes = []
     if floored := sum(r.floored for r in remarks):
@@ -78,7 +79,23 @@ def bound_notes(remarks: list[Remarks]) -> list[str]:
     return notes
 
 
-def warn_left_out(remarks: list[Remarks], n_series: int) -> None:
-    """Tell the caller of a job, once, what was given and not used."""
-    if notes := left_out_notes(remarks, n_series):
+def total_notes(remarks: Sequence[Remarks], noun: str, horizon: int, n_series: int) -> list[str]:
+    """Word what totals by a calendar period left out or filled in."""
+    notes = []
+    if unfinished := sum(r.unfinished for r in remarks):
+        some = f" of {count(unfinished, 'series')}" if n_series > 1 else ""
+        notes.append(
+            f"Left out the last {noun}{some}, which a horizon of {horizon} does not finish."
+        )
+    if gaps := sum(r.gaps for r in remarks):
+        notes.append(
+            f"The first {noun}'s totals count {count(gaps, 'missing value')} at what the model "
+            "predicted, with no allowance in the intervals."
+        )
+    return notes
+
+
+def warn_of(notes: Sequence[str]) -> None:
+    """Tell the caller of a job, once, what was left out or assumed."""
+    if notes:
         warnings.warn(" ".join(notes), LeftOutWarning, stacklevel=3)

@@ -1,11 +1,13 @@
 """The chart of one series' forecast."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
+from steadycast.arrays import Ints
 from steadycast.charts.forecast import forecast_chart
 from steadycast.core.panel import Panel
 from steadycast.forecasting.forecasts import Forecasts
@@ -21,8 +23,8 @@ _TITLES = {"horizon": "total over the horizon", "cumulative": "running total"} |
 
 def plot_forecast(panel: Panel, forecasts: pl.DataFrame, series: int) -> Figure:
     """Draw the series at this index of the panel, and its rows of the forecast table."""
-    times, values = _history(panel, series)
-    return forecast_chart(times, values, rows_of(panel, forecasts, series), panel.label(series))
+    rows = rows_of(panel, forecasts, series)
+    return forecast_chart(*history_of(panel, series), rows, panel.label(series))
 
 
 def plot_forecasts(forecasts: Forecasts, table: pl.DataFrame, key: Any = None) -> Figure:
@@ -31,34 +33,35 @@ def plot_forecasts(forecasts: Forecasts, table: pl.DataFrame, key: Any = None) -
     series = len(panel) - 1
     if key is not None or request.hierarchy is None:
         series = series_to_draw(panel, forecasts.failed, key)
-    (times, values), title = _history(panel, series), panel.label(series)
-    rows = rows_of(panel, table, series)
+    history, title = history_of(panel, series), panel.label(series)
     if request.total_by:
-        times, values = _past_totals(panel, series, request)
+        history = _past_totals(panel, series, request, *history)
         title += f": {_TITLES[request.total_by]}"
-    return forecast_chart(times, values, rows, title, SCENARIO if forecasts.named else None)
+    rows = rows_of(panel, table, series)
+    return forecast_chart(*history, rows, title, SCENARIO if forecasts.named else None)
 
 
-def _history(panel: Panel, series: int) -> tuple[pl.Series, pl.Series]:
+def times_of(panel: Panel, series: int, positions: Ints) -> pl.Series:
+    """Return the times of these positions in one series."""
+    return panel.calendar.times(np.full_like(positions, series), positions).alias(panel.time_name)
+
+
+def history_of(panel: Panel, series: int) -> tuple[pl.Series, pl.Series]:
+    """Return one series' times and values."""
     values = panel.values[panel.offsets[series] : panel.offsets[series + 1]]
-    times = panel.calendar.times(np.full(len(values), series), np.arange(len(values)))
-    return times.alias(panel.time_name), pl.Series(values, nan_to_null=True)
+    return times_of(panel, series, np.arange(len(values))), pl.Series(values, nan_to_null=True)
 
 
-def _past_totals(panel: Panel, series: int, request: Request) -> tuple[pl.Series, pl.Series]:
+def _past_totals(
+    panel: Panel, series: int, request: Request, times: pl.Series, values: pl.Series
+) -> tuple[pl.Series, pl.Series]:
     """Sum the history as the forecast is summed. A total with a gap is a gap."""
-    times, values = _history(panel, series)
     if request.total_by == "cumulative":
         return times.clear(), values.clear()
     positions = np.arange(-1, len(times) + 1)
-    if request.total_by in PERIODS:
-        owners = np.full(len(positions), series)
-        around = periods_of(panel.calendar, owners, positions, PERIODS[request.total_by])
-    else:
-        around = (positions - len(times)) // request.horizon
-    before, spans, after = around[0], around[1:-1], around[-1]
-    whole = (spans != before) & (spans != after)
-    rows = pl.DataFrame({"span": spans, "time": times, "value": values.fill_null(np.nan)})
-    totals = rows.filter(whole).group_by("span", maintain_order=True)
-    sums = totals.agg(pl.col("time").first(), pl.col("value").sum().fill_nan(None))
-    return sums["time"].alias(times.name), sums["value"]
+    spans = (positions - len(times)) // request.horizon
+    if period := PERIODS.get(request.total_by):
+        spans = periods_of(panel.calendar, np.full_like(positions, series), positions, period)
+    edges = np.flatnonzero(np.diff(spans))  # of the spans that the history holds whole
+    sums = [values.to_numpy()[first:stop].sum() for first, stop in pairwise(edges)]
+    return times[edges[:-1]], pl.Series(np.array(sums), nan_to_null=True)

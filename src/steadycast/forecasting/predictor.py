@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from steadycast.core.readout import Readout
 from steadycast.core.windows import failures_of
 from steadycast.forecasting.notes import Remarks
 from steadycast.forecasting.request import Request
-from steadycast.forecasting.spans import PERIODS, Spans, check_period, spans_of
+from steadycast.forecasting.spans import PERIODS, check_period, spans_of
 from steadycast.forecasting.totals import Summed, actual_part
 from steadycast.io.future import is_unknown
 from steadycast.models.fitted import Fitted, Run
@@ -43,7 +42,6 @@ class Part(NamedTuple):
     values: Floats  # (scenarios, columns, rows)
     failures: dict[int, str]
     remarks: Remarks
-    counts: Counter[str]  # "unfinished" periods that were left out, and "gaps" that were filled
     windows: Ints  # the series again, once each
     steps: Floats | None  # for a hierarchy, (scenarios, 2, windows, horizon): means and widths
 
@@ -81,8 +79,12 @@ class Predictor:
     def __call__(self, fitted: Fitted, batch: Batch, _: slice | None = None) -> Part:
         request, horizon, total_by = self.request, self.request.horizon, self.request.total_by
         spans = spans_of(batch.calendar, batch.series, batch.stops, horizon, total_by)
-        failures, counts = self._unfinished(batch, spans)
-        values, steps = [], []
+        failures: dict[int, str] = {}
+        values, steps, gaps, reached = [], [], 0, spans.stops.max(axis=1)
+        if period := PERIODS.get(total_by):
+            cause = f"a horizon of {horizon} does not finish its {period.noun}"
+            short = batch.series[reached == 0].tolist()
+            failures = dict.fromkeys(short, Reason(cause, "use a longer one"))
         for future in self.futures.values():
             given = None if future is None else future[batch.series]
             _future, run, forecast = outlook(fitted, batch, horizon, given)
@@ -91,7 +93,6 @@ class Predictor:
                 steps.append([forecast.mean, high - low])
             if total_by:
                 known, gaps = actual_part(run, spans, forecast.mean[:, 0])
-                counts["gaps"] = int(gaps.sum())
                 forecast = replace(forecast, marginals=Summed(forecast, spans, known))
             values.append([*self.readout.columns(forecast).values()])
             failures |= forecast_failures(run, values[-1][0])
@@ -100,31 +101,22 @@ class Predictor:
         columns = np.array(values)
         kept = spans.real & ~np.isin(batch.series, list(failures))[:, None]
         stamped = spans.stops - 1 if total_by == "cumulative" else spans.starts
+        remarks = Remarks.of(fitted, batch, None if total_by else columns)
+        unfinished = int(((reached > 0) & (reached < horizon)).sum())
         return Part(
             series=batch.series.repeat(kept.sum(axis=1)),
             positions=(batch.stops[:, None] + stamped)[kept],
             values=columns.reshape(*columns.shape[:2], -1).compress(kept.ravel(), axis=2),
             failures=failures,
-            remarks=Remarks.of(fitted, batch, None if total_by else columns),
-            counts=counts,
+            remarks=remarks._replace(unfinished=unfinished, gaps=gaps),
             windows=batch.series,
             steps=np.array(steps) if steps else None,
         )
 
-    def _unfinished(self, batch: Batch, spans: Spans) -> tuple[dict[int, str], Counter[str]]:
-        """Fail the series of which no period ends in time, and count those with one left out."""
-        if self.request.total_by not in PERIODS:
-            return {}, Counter()
-        horizon, noun = self.request.horizon, PERIODS[self.request.total_by].noun
-        reason = Reason(f"a horizon of {horizon} does not finish its {noun}", "use a longer one")
-        reached = spans.stops.max(axis=1)
-        failures: dict[int, str] = dict.fromkeys(batch.series[reached == 0].tolist(), reason)
-        return failures, Counter(unfinished=int(((reached > 0) & (reached < horizon)).sum()))
 
-
-def forecast_failures(run: Run, point: Floats | None = None) -> dict[int, str]:
+def forecast_failures(run: Run, point: Floats) -> dict[int, str]:
     """Return the reason for each series that has no fit, or no finite forecast."""
-    finite = np.isfinite(run.point if point is None else point).all(axis=1)
+    finite = np.isfinite(point).all(axis=1)
     broken = dict.fromkeys(run.batch.series[~finite].tolist(), _NO_FORECAST)
     return broken | failures_of(run.fitted, run.batch)
 

@@ -62,14 +62,11 @@ def _grids(
     row = np.broadcast_to(labels.to_struct().rle_id().to_numpy(), table.height)
     labels = labels.unique(maintain_order=True)
     place = periods.search_sorted(table[panel.time_name]).to_numpy()
-    # With scenarios, the table repeats each series' rows.
-    order = np.argsort(np.tile(forecasts.series, len(forecasts.scenarios)), kind="stable")
-    order %= len(forecasts.series)
+    _, order = forecasts.table_order()
     values = {"plan": table["forecast"].to_numpy(), "last year": _year_before(forecasts)[order]}
     sheets = {}
-    for name, column in (
-        values | {n: table[n].to_numpy() for n in request.readout.names[1:]}
-    ).items():
+    ends = {name: table[name].to_numpy() for name in request.readout.names[1:]}
+    for name, column in (values | ends).items():
         grid = np.full((len(periods), labels.height), np.nan)
         grid[place, row] = column
         cells = pl.DataFrame({f"<{i}>": period for i, period in enumerate(grid)})
@@ -78,14 +75,11 @@ def _grids(
         del sheets["last year"]
 
     offsets = offsets_of(np.bincount(row))
-    sums = {
-        name: column[offsets[1:] - 1]
-        if request.total_by == "cumulative"
-        else run_sums(column, offsets)
-        for name, column in zip(_SUMS, values.values(), strict=True)
-    }
+    sums = [run_sums(column, offsets) for column in values.values()]
+    if request.total_by == "cumulative":
+        sums = [column[offsets[1:] - 1] for column in values.values()]
     series = forecasts.series[order][offsets[:-1]]
-    made = {n: pl.Series(x, nan_to_null=True) for n, x in sums.items()}
+    made = {n: pl.Series(x, nan_to_null=True) for n, x in zip(_SUMS, sums, strict=True)}
     made |= {name: column.gather(series) for name, column in about.items()}
     plan = sheets["plan"].frame.with_columns(**{free_name(n, keys): x for n, x in made.items()})
     if len(failed):
@@ -103,10 +97,9 @@ def _year_before(forecasts: Forecasts) -> Floats:
     calendar, ends = panel.calendar, panel.lengths[series]
     year = np.array([periods_in_year(calendar.frequency(one)) for one in range(len(panel))])[series]
     starts, stops = forecasts.positions - year, forecasts.positions + 1 - year
-    if total_by in PERIODS:
-        period = PERIODS[total_by]
+    if period := PERIODS.get(total_by):
         first = pl.Series(
-            periods_of(calendar, series, forecasts.positions, period).astype("M8[us]")
+            periods_of(calendar, series, forecasts.positions, period), dtype=pl.Datetime
         )
         first = first.dt.offset_by("-52w" if total_by == "W" else "-1y")
         starts, stops = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ class Period(NamedTuple):
     most_days: int
 
 
-PERIODS = {
+PERIODS: dict[Any, Period] = {
     "W": Period("week", "1w", 7),
     "M": Period("month", "1mo", 31),
     "Q": Period("quarter", "1q", 92),

@@ -7,6 +7,9 @@ from steadycast.core.distribution import Distribution
 from steadycast.core.panel import Panel
 from steadycast.evaluation.rules import is_sparse
 from steadycast.evaluation.significance import FEWEST_ORIGINS
+from steadycast.models.inputs import seasons_of
+
+HALF_OF_95 = 1.96  # the width of half a 95% interval, in standard deviations
 
 _SLICES = 20  # of equal chance, over which a distribution's error is averaged
 _SLIP = 10  # the factor by which a digit too many or too few changes a value
@@ -45,14 +48,12 @@ def out_of_scale(panel: Panel, positions: Ints, expected: Floats) -> Bools:
         size = run_rms(np.where(known, changes, np.nan), panel.offsets)
         return np.where(run_sums(known, panel.offsets) >= FEWEST_ORIGINS, size, np.nan)
 
-    seasons = np.maximum(np.rint(panel.calendar.seasons[:, 0]).astype(np.int64), 1)
+    seasons = seasons_of([], panel)
     bar = np.maximum(np.log(_FAR), _UNUSUAL * np.fmin(usual(np.ones_like(seasons)), usual(seasons)))
     value, last = (panel.values.take(at, mode="clip") for at in (rows, rows - 1))
-    jump = np.fmin(
-        jumps(value, expected), np.where((last <= 0) & (value <= 0), 0, jumps(value, last))
-    )
+    step = np.where(np.maximum(last, value) <= 0, 0, jumps(value, last))
     amounts = run_sums(earlier & (panel.values < 0), panel.offsets) == 0
-    return amounts & ~is_sparse(panel) & (jump > bar)
+    return amounts & ~is_sparse(panel) & (np.fmin(jumps(value, expected), step) > bar)
 
 
 def common(surging: Bools) -> Bools:

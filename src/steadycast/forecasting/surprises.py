@@ -1,11 +1,15 @@
-"""New values that are far out of line: keying errors, or real promotions. Later rows tell which."""
+"""Values that are far out of line: keying errors, or real promotions. Later rows tell which.
+
+Updates and the audit share this test.
+"""
 
 import numpy as np
 
-from steadycast.arrays import Bools, run_sums
+from steadycast.arrays import Bools, Ints, run_rms, run_sums
 from steadycast.core.batch import Batch
+from steadycast.core.forecaster import Can
 from steadycast.models.fitted import Fitted
-from steadycast.models.stages.shocks import NONE, can_show_shocks
+from steadycast.models.stages.shocks import can_show_shocks
 from steadycast.probability import student_quantile
 
 _FALSE_ALARMS = 1e-4  # per new value and sign
@@ -14,33 +18,33 @@ _LUMPY_MARGIN = 3.0  # times its largest error so far, for a series that is ofte
 _ROUNDING = 1e-9
 
 
-def surprises(fitted: Fitted, batch: Batch, fresh: Bools) -> Bools:
-    """Mark the `fresh` rows that are far out of line, in windows that hold their whole series.
+def event_rows(fitted: Fitted, firsts: Ints) -> Ints:
+    """Return the rows of a fit's events, even dismissed ones, given each series' first row."""
+    shocks = fitted.shocks
+    listed = ((shocks.kinds != 0) | (shocks.sizes != 0)) & fitted.ok[:, None]
+    return (firsts[:, None] + shocks.positions)[listed]
 
-    The limit is a far quantile of the errors on the rows that are not `fresh`, or their largest.
+
+def surprises(fitted: Fitted, batch: Batch, fresh: Bools) -> Bools:
+    """Mark the `fresh` rows that are far out of line, though the fit has no event there.
+
+    Windows hold their whole series. The limit is a far quantile of the errors on the other rows,
+    or their largest.
     """
+    if Can.RESIDUALS not in fitted.model.can:
+        return np.zeros_like(fresh)
     # A blend's first member shows a wild value as well as all do, for a fraction of the time.
     run = fitted.parametric.run(batch)
-    errors = run.residuals
-    old = np.where(fresh | at_shocks(fitted, batch), np.nan, errors)
+    errors, firsts = abs(run.residuals), batch.offsets[:-1]
+    old = np.where(fresh, np.nan, errors)
+    old[event_rows(fitted, firsts)] = np.nan
     counts = run_sums(~np.isnan(old), batch.offsets)
-    spread = np.sqrt(run_sums(np.nan_to_num(old) ** 2, batch.offsets) / np.maximum(counts, 1))
-    largest = np.maximum.reduceat(np.abs(np.nan_to_num(old)), batch.offsets[:-1])
+    far = student_quantile(np.full(len(batch), _FALSE_ALARMS), counts.clip(_FEWEST_ERRORS) / 2)
     margin = np.where(can_show_shocks(batch, batch.y), 1.0, _LUMPY_MARGIN)
-    far = student_quantile(np.full(len(batch), _FALSE_ALARMS), np.maximum(counts / 2, 3))
-    limits = np.maximum(far * spread, margin * largest)
-    limits[(counts < _FEWEST_ERRORS) | ~fitted.ok] = np.inf
+    limits = np.maximum(far * run_rms(old, batch.offsets), margin * np.fmax.reduceat(old, firsts))
+    limits[counts < _FEWEST_ERRORS] = np.inf
     # After a gap, the prediction reaches further.
-    rows = np.arange(len(errors))
-    steps = np.diff(np.maximum.accumulate(np.where(np.isnan(batch.y), 0, rows)), prepend=0)
-    allowed = batch.spread(limits) * np.sqrt(np.maximum(steps, 1))
-    rounding = _ROUNDING * np.abs(run.fitted.transform.forward(batch))
-    return fresh & (np.abs(errors) > allowed + rounding)
-
-
-def at_shocks(fitted: Fitted, batch: Batch) -> Bools:
-    """Mark the rows at which a fit has an event, even one that later rows have dismissed."""
-    shocks, marked = fitted.shocks, np.zeros(len(batch.y), dtype=bool)
-    windows, slots = np.nonzero(((shocks.kinds != NONE) | (shocks.sizes != 0)) & fitted.ok[:, None])
-    marked[batch.offsets[windows] + shocks.positions[windows, slots]] = True
-    return marked
+    known = np.flatnonzero(~np.isnan(batch.y))
+    allowed = batch.spread(limits)
+    allowed[known[1:]] *= np.sqrt(np.diff(known))
+    return fresh & (errors > allowed + _ROUNDING * abs(run.fitted.transform.forward(batch)))

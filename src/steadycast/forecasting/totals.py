@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, offsets_of, ranges, run_sums
-from steadycast.core.distribution import Dependence, Distribution, respond
+from steadycast.arrays import Floats, offsets_of, ranges, run_sums
+from steadycast.core.distribution import Distribution, respond
 from steadycast.core.marginals import FARTHEST, Marginals
 from steadycast.forecasting.spans import Spans
 from steadycast.models.draws import even_normals
@@ -49,8 +49,8 @@ class Summed(Marginals):
         size = max(_STEPS_AT_ONCE // (pairs * horizon), 1)
         for start in range(0, windows, size):
             part = slice(start, start + size)
-            dependence = Dependence(psi[part], drift[part])
-            totals[part] = _totals_at(scores, table[part], dependence, self.spans.take(part), noise)
+            own = table[part], psi[part], drift[part], self.spans.take(part)
+            totals[part] = _totals_at(scores, noise, *own)
         return totals + self.known[:, :, None]
 
     def median(self) -> Floats:
@@ -58,32 +58,31 @@ class Summed(Marginals):
         return np.where(np.isnan(median), self.mean(), median)
 
 
-def actual_part(run: Run, spans: Spans, stand_in: Floats) -> tuple[Floats, Ints]:
-    """Return what each span holds of the window's own rows, and each window's gaps among those.
+def actual_part(run: Run, spans: Spans, stand_in: Floats) -> tuple[Floats, int]:
+    """Return what each span holds of the window's own rows, and the number of gaps among those.
 
     A gap counts as the fit's prediction of it, or else as the window's `stand_in`.
     """
     batch, known = run.batch, np.zeros(spans.starts.shape)
     counts = np.minimum(-spans.starts[:, 0], batch.lengths)
-    rows, offsets = ranges(batch.offsets[1:] - counts, counts), offsets_of(counts)
+    rows = ranges(batch.offsets[1:] - counts, counts)
     values = batch.y[rows]
     if (gaps := np.isnan(values)).any():
         predicted = np.maximum(run.predicted[rows], run.fitted.bounds.floor(batch).repeat(counts))
         values = np.where(gaps, predicted, values)
         values = np.where(np.isnan(values), stand_in.repeat(counts), values)
-    known[:, 0] = run_sums(values, offsets)
-    return known, run_sums(gaps, offsets).astype(np.int64)
+    known[:, 0] = run_sums(values, offsets_of(counts))
+    return known, int(gaps.sum())
 
 
 def _totals_at(
-    scores: Floats, table: Floats, dependence: Dependence, spans: Spans, noise: Floats
+    scores: Floats, noise: Floats, table: Floats, psi: Floats, drift: Floats, spans: Spans
 ) -> Floats:
     """Return (windows, spans, scores) totals of steps whose values at `_GRID` are in `table`."""
-    psi, drift = dependence
-    bias = np.sqrt(drift)[:, None] * np.cumsum(psi, axis=1)
+    bias = np.sqrt(drift)[:, None] * psi.cumsum(axis=1)
     errors = respond(psi[:, None], noise[:, 1:]).transpose(0, 2, 1).copy()
     errors += bias[:, :, None] * noise[:, 0]
-    spread = np.sqrt(np.cumsum(psi**2, axis=1) + bias**2)
+    spread = np.sqrt((psi**2).cumsum(axis=1) + bias**2)
     whole = (table == np.rint(table)).all(axis=(1, 2))
 
     paths = _looked_up(table, _with_opposites(errors / spread[:, :, None]))
@@ -111,7 +110,7 @@ def _looked_up(table: Floats, scores: Floats) -> Floats:
 
 def _variance_of_sums(psi: Floats, spans: Spans) -> Floats:
     """Return the variance of the summed responses to unit innovations over each span."""
-    piled, variance = np.cumsum(psi, axis=1), np.zeros(spans.stops.shape)
+    piled, variance = psi.cumsum(axis=1), np.zeros(spans.stops.shape)
     widths = np.where(spans.starts > 0, spans.stops - spans.starts, psi.shape[1])
     for width in np.unique(widths).tolist():
         loadings = piled.copy()
@@ -124,7 +123,7 @@ def _variance_of_sums(psi: Floats, spans: Spans) -> Floats:
 def _paired(scores: Floats, control: Floats, totals: Floats) -> Floats:
     """Read sorted totals at the scores; beyond the last, follow a line from the middle one."""
     paths = control.shape[2]
-    below = (control[:, :, None] < scores[:, None]).sum(axis=3)
+    below = (control[:, :, None] < scores[:, None]).sum(axis=-1)
     left = np.where(below == paths, paths // 2, (below - 1).clip(min=0))
     right = np.where(below == 0, paths // 2, below.clip(max=paths - 1))
     x0, x1, y0, y1 = (np.take_along_axis(a, i, 2) for a in (control, totals) for i in (left, right))

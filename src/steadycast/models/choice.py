@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import MISSING, fields, replace
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
@@ -40,6 +41,7 @@ def chosen(model: Any) -> Model:
     )
 
 
+@cache  # Finding a family lists a folder.
 def kind_of(text: str) -> type[Model]:
     """Return the class whose settings a model of this name takes."""
     name, _, given = text.partition(":")

@@ -73,7 +73,8 @@ def futures_for(
     from steadycast.io.source import naming
     from steadycast.io.table import Table
 
-    _require_regressors(panel, future)
+    if not panel.regressor_names:
+        return {None: future_for(model, panel, future, horizon)}
     sources = source_names(panel.regressor_names, panel.labels)
     options = cast(DataOptions, {**panel.options, "regressors": sources})
     scenarios = split_scenarios(future, columns_of(panel), options)
@@ -88,14 +89,6 @@ def futures_for(
     return futures
 
 
-def _require_regressors(panel: Panel, future: Any) -> None:
-    if future is not None and not panel.regressor_names:
-        raise InputError(
-            "Future values were given, but no regressor was named; name each with regressors= "
-            "(--regressor)."
-        )
-
-
 def future_for(
     model: Recipe, panel: Panel, future: Any, horizon: int, failures: dict[int, str] | None = None
 ) -> Floats | None:
@@ -105,7 +98,11 @@ def future_for(
     """
     from steadycast.io.future import is_unknown, load_future
 
-    _require_regressors(panel, future)
+    if future is not None and not panel.regressor_names:
+        raise InputError(
+            "Future values were given, but no regressor was named; name each with regressors= "
+            "(--regressor)."
+        )
     if is_unknown(future):
         drawn = horizon * len(panel.regressor_names)
         check_size(drawn, _MOST_UNKNOWN, "values to forecast (regressors times horizon)")
@@ -124,7 +121,7 @@ def seasons_of(models: Sequence[Recipe], panel: Panel) -> Ints:
     stated = [m.season_length for m in models if m.season_length not in (None, "auto")]
     lengths = panel.calendar.seasons[:, 0]
     if stated:
-        lengths = np.full(len(panel), np.min(np.asarray(stated[0], dtype=float)))
+        lengths = np.full(len(panel), np.min(stated[0]))
     return np.maximum(np.rint(lengths), 1).astype(np.int64)
 
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, run_means
+from steadycast.arrays import Floats, Ints, equal_runs, places, run_means, run_rms
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
@@ -45,23 +45,13 @@ def _history(batch: Batch, regressors: tuple[str, ...]) -> tuple[Floats, Floats]
     return levels, changes
 
 
-def _features(levels: Floats, changes: Floats, age: np.ndarray, lags: int) -> Floats:
-    """Return what is known at each row: the latest changes, newest first, then regressors' levels.
-
-    `age` counts the rows before each row in its window.
-    """
-    back = np.arange(lags)
-    rows = np.arange(len(age))[:, None] - np.minimum(back, age[:, None])
-    return np.column_stack([changes[rows].reshape(len(age), -1), levels[:, 1:]])
-
-
 @dataclass(frozen=True, kw_only=True)
 class Trained(Opaque):
     """One estimator for each window, and the scales of the columns that it was trained on."""
 
     estimators: np.ndarray  # of objects; None where training failed
-    understudies: np.ndarray  # of functions that train a copy on the earlier rows, if they can
-    unseen: Ints  # the position in the series of the first row that an understudy has not seen
+    early_copies: np.ndarray  # of functions that train a copy on the earlier rows, as `_train` does
+    unseen: Ints  # the position in the series of the first row that such a copy has not seen
     note: Callable[[str], None]
     regressors: tuple[str, ...]
     lags: int
@@ -70,17 +60,19 @@ class Trained(Opaque):
     spreads: Floats  # and its standard deviation
 
     def scaled(self, batch: Batch) -> tuple[Floats, Floats]:
-        """Return the series held over gaps, and each row's features on the training scale."""
+        """Return the series held over gaps, and each row's features on the training scale.
+
+        Those are the latest changes, newest first, then the regressors' levels.
+        """
         levels, changes = _history(batch, self.regressors)
-        levels[:, 1:] = (levels[:, 1:] - batch.spread(self.centres)) / batch.spread(self.spreads)
-        age = batch.positions - batch.spread(batch.starts)
-        return levels[:, 0], _features(levels, changes / batch.spread(self.units), age, self.lags)
+        back = np.minimum(np.arange(self.lags), places(batch.lengths)[:, None])
+        latest = (changes / batch.spread(self.units))[np.arange(len(back))[:, None] - back]
+        standard = (levels[:, 1:] - batch.spread(self.centres)) / batch.spread(self.spreads)
+        return levels[:, 0], np.column_stack([latest.reshape(len(back), -1), standard])
 
     def groups(self) -> Iterator[tuple[Any, slice]]:
         """Yield each estimator with its windows. A frozen one serves many, in one call."""
-        identities = np.array([id(estimator) for estimator in self.estimators])
-        edges = [0, *(np.flatnonzero(np.diff(identities)) + 1).tolist(), len(identities)]
-        for first, stop in pairwise(edges):
+        for first, stop in pairwise(equal_runs(np.array([*map(id, self.estimators)]))):
             if self.estimators[first] is not None:
                 yield self.estimators[first], slice(first, stop)
 
@@ -96,7 +88,7 @@ class TrainedRegressors(Trained):
             next_change[rows] = np.ravel(estimator.predict(features[rows]))
             moves[windows] = self._moves(estimator, features[ends[windows]], horizon)
         predicted = np.roll(y + next_change * batch.spread(self.units[:, 0]), 1)
-        predicted[batch.positions - batch.spread(batch.starts) <= self.lags] = np.nan
+        predicted[places(batch.lengths) <= self.lags] = np.nan
         mean = y[ends, None] + moves * self.units[:, :1]
         marginals = Replayed(mean, partial(self._spread, batch, horizon))
         return Projection(predicted, mean, np.full_like(mean, np.nan), marginals)
@@ -119,7 +111,7 @@ class TrainedRegressors(Trained):
         return changes.cumsum(axis=1)
 
     def _spread(self, batch: Batch, horizon: int) -> Floats:
-        """Return (windows, horizon) standard deviations, from the errors of the understudies.
+        """Return (windows, horizon) standard deviations, from the errors of the early copies.
 
         An estimator's errors on the rows that it was trained on say little: a tree has none.
         """
@@ -129,9 +121,9 @@ class TrainedRegressors(Trained):
         for window, (first, stop) in enumerate(pairwise(batch.offsets.tolist())):
             unseen = first + max(self.unseen[window] - batch.starts[window], self.lags + 1)
             origins = np.arange(unseen - 1, stop - 1)[-_MOST_ORIGINS:]
-            if len(origins) and (understudy := self.understudies[window]()) is not None:
+            if len(origins) and (copy := self.early_copies[window]()[0]) is not None:
                 reach = min(horizon, len(origins))
-                moves = self._moves(understudy, features[origins], reach) * self.units[window, 0]
+                moves = self._moves(copy, features[origins], reach) * self.units[window, 0]
                 rows = origins[:, None] + 1 + np.arange(reach)
                 actual = np.where(rows < stop, batch.y[np.minimum(rows, stop - 1)], np.nan)
                 errors = np.full((len(origins), horizon), np.nan)
@@ -218,7 +210,7 @@ class Learner(Noting):
             **Opaque.blanks(batch),
             label=self.name,
             estimators=np.full(len(batch), None),
-            understudies=np.full(len(batch), None),
+            early_copies=np.full(len(batch), None),
             unseen=batch.starts + self.lags + 1 + early,
             note=self.note,
             regressors=batch.regressors,
@@ -227,35 +219,27 @@ class Learner(Noting):
             centres=centres,
             spreads=_size(levels[:, 1:] - batch.spread(centres), batch),
         )
-        features, template = trained.scaled(batch)[1], self._seeded()
+        features, template = trained.scaled(batch)[1], from_sklearn("base").clone(self.estimator)
+        for key, value in template.get_params().items():
+            if value is None and key.endswith("random_state"):
+                template.set_params(**{key: 0})
         for window, (first, stop) in enumerate(pairwise(batch.offsets.tolist())):
             target = np.diff(batch.y[first + self.lags : stop]) / trained.units[window, 0]
             known = features[first + self.lags : stop - 1]
             own = slice(early[window])
-            train = partial(self._understudy, template, known[own], target[own])
-            trained.understudies[window] = cache(train)
-            try:
-                trained.estimators[window] = self._train(template, known, target)
-            except ValueError as error:
-                trained.failure[window] = str(error).strip().partition("\n")[0]
+            trained.early_copies[window] = cache(
+                partial(self._train, template, known[own], target[own])
+            )
+            trained.estimators[window], trained.failure[window] = self._train(
+                template, known, target
+            )
         return trained
 
-    def _seeded(self) -> Any:
-        template = from_sklearn("base").clone(self.estimator)
-        unset = [key for key, value in template.get_params().items() if value is None]
-        return template.set_params(**{key: 0 for key in unset if key.endswith("random_state")})
-
-    def _understudy(self, template: Any, features: Floats, target: Floats) -> Any:
-        try:
-            return self._train(template, features, target)
-        except ValueError:
-            return None
-
-    def _train(self, template: Any, features: Floats, target: np.ndarray) -> Any:
-        """Return a trained copy of the estimator, or raise `ValueError` with the reason."""
+    def _train(self, template: Any, features: Floats, target: np.ndarray) -> tuple[Any, str]:
+        """Return a trained copy of the estimator, or else None and the reason."""
         usable = ~np.isnan(target)
         if usable.sum() < _FEWEST_EXAMPLES:
-            raise ValueError(
+            return None, (
                 f"it needs {self.lags + 1 + _FEWEST_EXAMPLES} rows to learn from {self.lags} lags; "
                 "use more rows or fewer lags"
             )
@@ -264,12 +248,15 @@ class Learner(Noting):
             target = (target > 0).astype(int)
             if np.ptp(target[usable]) == 0:  # Many classifiers refuse to learn a single class.
                 template = from_sklearn("dummy").DummyClassifier()
-        estimator = from_sklearn("base").clone(template).fit(features[usable], target[usable])
-        estimator.predict(features[-1:])  # Some, like nearest neighbours, only now miss their rows.
-        return estimator
+        try:
+            estimator = from_sklearn("base").clone(template).fit(features[usable], target[usable])
+            estimator.predict(features[-1:])  # Some, like nearest neighbours, only now miss rows.
+        except ValueError as error:
+            return None, str(error).strip().partition("\n")[0]
+        return estimator, ""
 
 
 def _size(values: Floats, batch: Batch) -> Floats:
     """Return each window's root mean square of each column, or 1 in place of zero."""
-    size = np.sqrt(run_means(values**2, batch.offsets))
+    size = run_rms(values, batch.offsets)
     return np.where(size > 0, size, 1.0)

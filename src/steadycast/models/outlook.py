@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +19,9 @@ from steadycast.models.families.steady_arima import SteadyARIMA
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import steps_needed
 from steadycast.models.run import FamilyRun, Run
+from steadycast.models.stages.design import Design
 from steadycast.models.stages.regression import effect
+from steadycast.models.terms import Term
 
 _PAIRS = 128  # of opposite paths of the regressors
 _STEPS_AT_ONCE = 2**15  # over all the paths and windows that are in memory together
@@ -83,7 +87,7 @@ def _effect_moments(
         for draws in np.split(noise, range(pairs, _PAIRS, pairs)):
             errors = np.zeros((len(windows), len(draws), *future.shape[1:]))
             for i, (column, run) in enumerate(drivers.items()):
-                mixed = (draws * mixing[windows, None, None, i]).sum(axis=3)
+                mixed = (draws * mixing[windows, None, None, i]).sum(axis=-1)
                 scores = Dependence(*(part[windows] for part in dependences[i])).scores(mixed)
                 errors[..., column] = scores * run.sd[windows, None]
             errors = np.concatenate([np.zeros_like(errors[:, :1]), errors, -errors], axis=1)
@@ -108,29 +112,32 @@ def _effects(fitted: Fitted, batch: Batch, windows: Ints, futures: Floats) -> Fl
     """Return the effect of each of (windows, paths, horizon, names) futures less the first's."""
     _, paths, horizon, width = futures.shape
     copies = windows.repeat(paths)
+    last = batch.offsets[1:] - 1
     last_rows = replace(
         batch,
-        y=batch.y[batch.offsets[1:] - 1],
-        x=batch.x[batch.offsets[1:] - 1],
-        offsets=np.arange(len(batch) + 1),
+        y=batch.y[last],
+        x=batch.x[last],
+        offsets=np.arange(len(last) + 1),
         starts=batch.stops - 1,
     )
     ahead, _ = last_rows.take(copies).extended(futures.reshape(len(copies), horizon, width))
 
     # Terms that are made from time alone are the same on every path.
-    design = fitted.design
-    reading = [i for i, term in enumerate(design.terms) if term.columns]
-    design = replace(
-        design,
-        terms=tuple(design.terms[i] for i in reading),
-        settings=tuple(design.settings[i] for i in reading),
-        term_names=tuple(design.term_names[i] for i in reading),
-    )
-    slopes = fitted.slopes[copies][:, [fitted.design.names.index(name) for name in design.names]]
+    design, places = only_terms(fitted.design, lambda term: bool(term.columns))
+    slopes = fitted.slopes[:, places][copies]
     columns = np.nan_to_num(design.take(copies).columns(ahead))
     direct = effect(columns, slopes, 1 + horizon).reshape(len(windows), paths, -1)
     changes = ahead.with_columns((direct - direct[:, :1]).reshape(-1, 1), ("effect",))
     return fitted.parametric.dynamics.take(copies).carry(changes).reshape(direct.shape)[:, 1:, 1:]
+
+
+def only_terms(design: Design, wanted: Callable[[Term], bool]) -> tuple[Design, Ints]:
+    """Return the design of the regressors and these terms, and where its columns were."""
+    kept = [*map(wanted, design.terms)]
+    fields = "terms", "settings", "term_names"
+    lists: Any = {name: tuple(compress(getattr(design, name), kept)) for name in fields}
+    part = Design(regressors=design.regressors, **lists)
+    return part, np.flatnonzero(np.isin(design.names, part.names))
 
 
 @dataclass(frozen=True)

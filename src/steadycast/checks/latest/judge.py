@@ -4,45 +4,54 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, places, run_means, run_rms, run_sums
 from steadycast.checks.case import Case
-from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Finding, Findings, skipped
+from steadycast.checks.finding import FAIL, OK, WARN, Finding, Findings, skipped
 from steadycast.checks.registry import Check
 from steadycast.checks.shocks.episodes import shocked
+from steadycast.core.batch import Batch
 from steadycast.evaluation.rules import is_sparse
-from steadycast.forecasting.stake import common, out_of_scale
+from steadycast.forecasting.stake import HALF_OF_95, common, out_of_scale
+from steadycast.forecasting.surprises import surprises
+from steadycast.models.fitted import Fitted
 from steadycast.wording import against_expected, number
 
-# Distances from the forecast, in standard deviations of its error.
-_SURPRISING, _ABSURD = 4.0, 12.0
-_HALF_WIDTH = 1.96  # of the 95% interval
+_DIGITS = 4
+_ABSURD = 12.0  # standard deviations from the forecast
 _EXACT = 1e-6  # of the value: a smaller error is no surprise, however small the earlier ones
 _FRESH_ROWS = 12  # or two seasons: after that, the model has learned that the series stands still
 _NEXT_TO_NOTHING = 0.05  # of a series' mean size
 _STUCK_ROWS, _STUCK_CHANCE = 4, 1e-4
 
 
-def _surprises(case: Case) -> tuple[Floats, Floats]:
+def _wild(case: Case) -> Bools:
+    """Tell which last values are undecided events, or out of line as `update` would find them."""
+    wild = np.zeros(len(case), dtype=bool)
+
+    def mark(fitted: Fitted, batch: Batch) -> None:
+        last = batch.positions == batch.spread(case.ends[batch.series] - 1)
+        wild[batch.series] = surprises(fitted, batch, last)[last]
+
+    case.fits.map(mark)
+    for series, episodes in case.once(shocked).episodes.items():
+        wild[series] |= episodes[-1].undecided
+    return wild
+
+
+def _last_forecasts(case: Case) -> tuple[Floats, Floats]:
     """Return the forecast of each last value from the rows before, and its distance from that.
 
     The unit is the larger of what the interval promised and what earlier errors were, since either
     alone can be far too small.
     """
     expected, distance = np.full((2, len(case)), np.nan)
-    if (trial := case.trial) is None:
-        return expected, distance
-    name, last, errors = case.model.name, trial.offsets[1:] - 1, case.errors[:, 0].copy()
-    point, error = trial[name].point[last, 0], errors[last]
-    errors[last] = np.nan
-    low, high = (trial.column(name, end)[last, 0] for end in ("lo_95", "hi_95"))
-    promised = np.where(error > 0, high - point, point - low) / _HALF_WIDTH
-    unit = np.fmax(np.fmax(promised, run_rms(errors, trial.offsets)), _EXACT * np.abs(point))
-    # A slow mover's rare sale is out of line with its recent errors, but not with its history.
-    history = case.panel.values.copy()
-    history[case.panel.offsets[:-1] + case.ends - 1] = np.nan
-    sparse = 2 * run_sums(history == 0, case.panel.offsets) > case.observed
-    largest = np.fmax.reduceat(np.abs(history), case.panel.offsets[:-1])
-    unit = np.fmax(unit, np.where(sparse, largest / 2, 0.0)[trial.series])
-    expected[trial.series] = point
-    distance[trial.series] = error / np.maximum(unit, np.abs(error) / 1e6 + 1e-300)
+    if (trial := case.trial) is not None:
+        name, last, errors = case.model.name, trial.offsets[1:] - 1, case.errors[:, 0].copy()
+        point, error = trial[name].point[last, 0], errors[last]
+        errors[last] = np.nan
+        low, high = (trial.column(name, end)[last, 0] for end in ("lo_95", "hi_95"))
+        promised = np.where(error > 0, high - point, point - low) / HALF_OF_95
+        least = _EXACT * (abs(point) + abs(error)) + np.finfo(float).tiny
+        unit = np.fmax(np.fmax(promised, run_rms(errors, trial.offsets)), least)
+        expected[trial.series], distance[trial.series] = point, error / unit
     return expected, distance
 
 
@@ -70,12 +79,12 @@ def dormant(case: Case) -> dict[int, int]:
     return dict(zip(series.tolist(), rows[series].tolist(), strict=True))
 
 
-def _gross(case: Case, expected: Floats, distance: Floats) -> Bools:
+def _gross(case: Case, expected: Floats, distance: Floats, wild: Bools) -> Bools:
     """Tell which last values look like mistakes. Without a natural zero, the distance tells."""
     signed = run_sums(case.panel.values < 0, case.panel.offsets) > 0
     signed &= ~is_sparse(case.panel) & (not case.panel.transactions)
     gross = out_of_scale(case.panel, case.ends - 1, expected) | (signed & (abs(distance) > _ABSURD))
-    return gross & ~common(distance > _SURPRISING)
+    return gross & ~common(wild & (distance > 0))
 
 
 def _stuck(case: Case) -> Floats:
@@ -88,21 +97,22 @@ def _stuck(case: Case) -> Floats:
 
 
 def judge(case: Case) -> Findings:
-    (expected, distance), stuck = _surprises(case), _stuck(case)
-    episodes, every = case.once(shocked).episodes, np.arange(len(case))
-    values, dates, gross = case.last_values, case.ends - 1, _gross(case, expected, distance)
+    (expected, distance), wild, stuck = _last_forecasts(case), _wild(case), _stuck(case)
+    episodes, dates = case.once(shocked).episodes, case.ends - 1
+    gross = _gross(case, expected, distance, wild)
     # Among transactions, a product that no longer sells is no sign of a broken source.
     ended = _written_off(case) & case.panel.transactions
     found = {}
-    for series, when in enumerate(case.dates(every, dates)):
-        value, away, late = values[series], distance[series], int(case.overdue[series])
-        opening, forecast = f"The last value, {number(value, 4)} for {when},", expected[series]
-        jumped = series in episodes and episodes[series][-1].undecided
-        if jumped and (np.isnan(away) or episodes[series][-1].first == dates[series]):
-            # The same figure as in the finding on shocks.
-            forecast = value - episodes[series][-1].actual + episodes[series][-1].expected
-        if gross[series] or abs(away) > _SURPRISING or (np.isnan(away) and jumped):
-            if np.isnan(forecast):
+    for series, when in enumerate(case.dates(np.arange(len(case)), dates)):
+        value, away, late = case.last_values[series], distance[series], int(case.overdue[series])
+        shown, forecast = number(value, _DIGITS), expected[series]
+        opening = f"The last value, {shown} for {when},"
+        if gross[series] or wild[series]:
+            event = episodes.get(series, [None])[-1]
+            if event and event.undecided and (np.isnan(away) or event.first == dates[series]):
+                # The same figure as in the finding on shocks.
+                forecast = value - event.actual + event.expected
+            elif np.isnan(forecast):
                 forecast = case.panel.values[case.panel.offsets[series] + dates[series] - 1]
             fact = f"{opening} is {against_expected(value, forecast)}."
             if late:
@@ -116,17 +126,14 @@ def judge(case: Case) -> Findings:
             advice = "Supply the missing values, or check whether the series has ended."
             found[series] = Finding(WARN, fact, advice, late)
         elif rows := int(stuck[series]):
-            fact = f"Its value has stood at {number(value, 4)} for {case.periods(series, rows)}."
+            fact = f"Its value has stood at {shown} for {case.periods(series, rows)}."
             advice = "Check whether the series has stopped, or its source has."
             fresh = rows <= max(2 * case.seasons[series], _FRESH_ROWS) and not ended[series]
             found[series] = Finding(WARN if fresh else OK, fact, advice, rows)
-        elif jumped:
-            fact = f"{opening} stands out, though past forecasts have missed by nearly as much."
-            found[series] = Finding(UNCLEAR, fact, "Check that value.", away)
         elif np.isnan(away):
             found[series] = skipped("no forecast of its last value could be made from those before")
         else:
-            fact = f"{opening} is no great surprise: {number(forecast, 4)} was expected."
+            fact = f"{opening} is no great surprise: {number(forecast, _DIGITS)} was expected."
             found[series] = Finding(OK, fact, value=away)
     return found
 

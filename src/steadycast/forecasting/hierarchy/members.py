@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Ints, ranges
+from steadycast.arrays import Bools, Ints, known_lengths, ranges
 from steadycast.core.panel import Panel
 from steadycast.core.time.units import DAY
 from steadycast.io.columns.totals import is_labelled, total_rows
@@ -27,9 +27,7 @@ def totals_in(panel: Panel) -> Ints:
 
 def silences(panel: Panel) -> Ints:
     """Count each series' periods since its last value."""
-    known = np.append(-1, np.flatnonzero(~np.isnan(panel.values)))
-    ends = panel.offsets[1:]
-    return np.minimum(ends - 1 - known[np.searchsorted(known, ends) - 1], panel.lengths)
+    return panel.lengths - known_lengths(panel.values, panel.offsets)
 
 
 def ended_in(panel: Panel) -> Ints:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums
+from steadycast.arrays import Floats, offsets_of, ranges, run_sums
 from steadycast.core import limits
 from steadycast.core.panel import Panel, id_column
 from steadycast.errors import InputError
@@ -102,8 +102,8 @@ def with_sums(panel: Panel, tree: Tree, weights: Floats | None = None) -> Nodes:
             sums += np.bincount(rows, values, len(sums))
         return sums
 
-    gaps = np.isnan(members.values)
-    filled = members.values[_last_known(gaps)] if gaps.any() else members.values
+    gaps = np.isnan(members.values)  # No series starts with one.
+    filled = pl.Series(members.values, nan_to_null=True).forward_fill().to_numpy()
     values = summed(filled)
     if gaps.any():
         values[summed(np.abs(filled) * gaps) > _MOST_FILLED * summed(np.abs(filled))] = np.nan
@@ -118,7 +118,7 @@ def with_sums(panel: Panel, tree: Tree, weights: Floats | None = None) -> Nodes:
         summed_over = np.array([False, *(name not in names for names in tree.groupings)])
         ids.append(np.ma.array(column[sources], mask=summed_over[tree.levels]))
     return replace(
-        Nodes(**_fields_of(panel)),
+        Nodes(**{field.name: getattr(panel, field.name) for field in fields(panel)}),
         values=np.concatenate([panel.values, values]),
         offsets=np.concatenate([panel.offsets, panel.offsets[-1] + ends]),
         regressors=np.concatenate([panel.regressors, regressors]),
@@ -149,12 +149,3 @@ def future_of_nodes(tree: Tree, future: Floats, weights: Floats) -> Floats:
     weights[tree.ended] *= _SLIGHT
     sums, shares = (tree.add_up(each)[len(future) :] for each in (future * weights, weights))
     return np.concatenate([future, sums / shares])
-
-
-def _last_known(gaps: Bools) -> Ints:
-    """Return the latest row with a value at or before each row. No series starts with a gap."""
-    return np.maximum.accumulate(np.where(gaps, 0, np.arange(len(gaps))))
-
-
-def _fields_of(panel: Panel) -> dict[str, Any]:
-    return {field.name: getattr(panel, field.name) for field in fields(panel)}

@@ -9,6 +9,7 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.forecasting.storage.classes import stored_class
+from steadycast.kernels.evidence import SCALES
 from steadycast.models.blend.blended import LEAST_SPREAD, Blended, Weights
 from steadycast.models.blend.combiner import KNOTS
 from steadycast.models.blend.members import Member
@@ -27,21 +28,25 @@ from steadycast.models.stages.design import Design
 from steadycast.models.stages.shocks import PULSE, SHIFT, UNDECIDED, Shocks, no_shocks
 from steadycast.models.stages.transforms import Transform
 from steadycast.models.stages.widening import no_widening
+from steadycast.models.terms import usual
+from steadycast.models.terms.almanac import DATE, EASTER, KINDS, MONTH_DAY
 from steadycast.models.terms.cycle import Cycle
+from steadycast.models.terms.patterns import STRETCH, Patterns
 from steadycast.models.walk import WalkDynamics
 
 Fields = dict[str, Any]
 
 # These have no class of their own now. What holds them is given their fields, with the key.
-_PARTS_OF_BLENDS = (
+_WITHOUT_CLASS = (
     "dynamics.blend", "blend.model", "blend.median-regression", "blend.autoregression",
-    "blend.recent-values",
+    "blend.recent-values", "term.recurring",
 )  # fmt: skip
+_KINDS_OF_WEEKS = {4: DATE, 5: MONTH_DAY, 6: EASTER}  # Weekly data had codes of its own for these.
 
 
 def migrated(key: str, stored: Fields, version: int) -> Any:
     """Build today's object from the fields that an earlier format stored under this key."""
-    if key in _PARTS_OF_BLENDS:
+    if key in _WITHOUT_CLASS:
         return stored | {"key": key}
     if key == "stage.widening":
         return replace(no_widening(len(stored["scale"])), **stored)
@@ -49,11 +54,28 @@ def migrated(key: str, stored: Fields, version: int) -> Any:
         stored["trend"] = np.full(len(stored["failure"]), np.nan)
     if key == "term.cycle" and version == 1:
         return Cycle(**stored, on_clock=False)
+    if key == "stage.design" and stored["terms"]:
+        pairs = map(_with_patterns, stored["terms"], stored["settings"])
+        stored["terms"], stored["settings"] = zip(*pairs, strict=True)
     if key == "blended":
         return _blend_of_format_2(stored)
     if key == "fitted" and stored.pop("format_1", True):
         return _fit_of_format_1(stored)
     return stored_class(key)(**stored)
+
+
+def _with_patterns(term: Any, settings: Floats) -> tuple[Any, Floats]:
+    """Format 2's recurring days had a share for each weekday: a usual value whose level is flat."""
+    if not isinstance(term, dict):
+        return term, settings
+    codes = [divmod(code, KINDS) for code in term["codes"]]
+    patterns = [(KINDS * _KINDS_OF_WEEKS.get(kind, kind) + n, 0, 0, STRETCH) for kind, n in codes]
+    priors, shares = np.hsplit(settings, [2 * len(codes)])
+    forms = np.full((len(settings), len(codes)), SCALES)
+    flat = np.zeros((len(settings), usual.WIDTH - shares.shape[1]))
+    flat[:, 1] = 1  # the days between its levels
+    term = Patterns(column_names=term["column_names"], patterns=tuple(patterns))
+    return term, np.hstack([priors, forms, flat, shares])
 
 
 def _fit_of_format_1(stored: Fields) -> FamilyFit | Blended:
@@ -114,8 +136,8 @@ def _blend_of_format_2(stored: Fields) -> Blended:
     members += [_member(each, first) for each in stored["members"]]
 
     # Weights went from the first step's to the usual horizon's. Beyond that, two members faded.
-    near, usual = stored["weights"].transpose(1, 0, 2)[:, :, None]
-    shares = near + np.minimum(KNOTS, 1)[:, None] * (usual - near)
+    near, far = stored["weights"].transpose(1, 0, 2)[:, :, None]
+    shares = near + np.minimum(KNOTS, 1)[:, None] * (far - near)
     waves = np.zeros(len(first), dtype=bool)
     for term, place in zip(first.design.terms, first.design.places, strict=True):
         waves |= isinstance(term, Cycle) & (~np.isnan(first.slopes[:, place])).any(axis=1)

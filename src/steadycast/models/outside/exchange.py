@@ -19,6 +19,7 @@ from steadycast.wording import count
 if TYPE_CHECKING:
     import polars as pl
 
+MEDIAN = 0.5
 # The intervals to ask for. Others are read between them, which is exact where they are Gaussian.
 LEVELS = [50, 80, 90, 95, 99]
 ENDS = sorted(end for level in LEVELS for end in ends_of_interval(level))
@@ -68,7 +69,7 @@ class Reply(NamedTuple):
 
     @property
     def point(self) -> Floats:
-        return self.values[self.probabilities.index(0.5)]
+        return self.values[self.probabilities.index(MEDIAN)]
 
 
 class BadReply(Exception):
@@ -78,9 +79,9 @@ class BadReply(Exception):
 def around_the_point(point: Any, ends: Any) -> dict[float, Any]:
     """Return the point, with the quantiles at `ENDS` kept to their side of it if all are known."""
     if not np.isfinite(ends).all():
-        return {0.5: point}
-    return {0.5: point} | {
-        share: (np.minimum if share < 0.5 else np.maximum)(row, point)
+        return {MEDIAN: point}
+    return {MEDIAN: point} | {
+        share: (np.minimum if share < MEDIAN else np.maximum)(row, point)
         for share, row in zip(ENDS, ends, strict=True)
     }
 
@@ -89,7 +90,7 @@ def reply_of(returned: Any, question: Question) -> Reply:
     """Check points, or a mapping from probabilities to quantiles."""
     if isinstance(returned, BadReply):
         raise returned
-    by_share = returned if isinstance(returned, Mapping) else {0.5: returned}
+    by_share = returned if isinstance(returned, Mapping) else {MEDIAN: returned}
     shares = _probabilities(tuple(by_share))
     values = _table([by_share[share] for share in shares], question.horizon)
     if not np.isfinite(values).all():
@@ -97,9 +98,9 @@ def reply_of(returned: Any, question: Question) -> Reply:
             raise BadReply("returned NaN for a series with gaps", "let it handle NaN in y")
         raise BadReply("returned NaN or an infinite value")
     values.sort(axis=0)  # Quantiles that were estimated one by one may cross.
-    if 0.5 in shares:
+    if MEDIAN in shares:
         return Reply(shares, values)
-    with_median = tuple(sorted([*shares, 0.5]))
+    with_median = tuple(sorted([*shares, MEDIAN]))
     known = Tabulated(normal_quantile(shares), values.T[None])
     return Reply(with_median, known.at(normal_quantile(with_median))[0].T)
 
@@ -107,7 +108,7 @@ def reply_of(returned: Any, question: Question) -> Reply:
 @cache
 def _probabilities(keys: tuple[Any, ...]) -> tuple[float, ...]:
     are_shares = keys and all(isinstance(key, Real) and 0 < float(key) < 1 for key in keys)
-    if not are_shares or not min(keys) <= 0.5 <= max(keys):
+    if not are_shares or not min(keys) <= MEDIAN <= max(keys):
         raise BadReply(
             f"returned the keys {list(keys)}",
             "give probabilities on both sides of 0.5, such as 0.1, 0.5 and 0.9",

@@ -4,28 +4,36 @@ Each has a code, `KINDS` times its kind plus a number. Saved models hold these, 
 change.
 """
 
+from datetime import MAXYEAR, MINYEAR
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from dateutil.easter import easter
 
 from steadycast.arrays import Floats, Ints
 from steadycast.core.time.days import first_day_of, month_of, weekday_of
+from steadycast.models.terms.spans import A_WEEK, A_YEAR, EPOCH, year_of
 from steadycast.wording import count
 
 KINDS = 512
 DATE, WEEKDAY, MONTH_DAY, EASTER = range(4)
 WHOLE_MONTH, MOVED_BACK, MOVED_ON, MONTH_WEEKDAY, CYCLE, HOLIDAY = range(7, 13)
-# The numbers of MONTH_DAY beyond the 31 days, and those of WHOLE_MONTH
-LAST_DAY, FIRST_WORKING_DAY, LAST_WORKING_DAY, QUARTER = range(31, 35)
+A_MONTH = 31  # days, at the most
+_PLACES = ["first", "second", "third", "fourth", "last"]
+# The numbers of MONTH_DAY beyond the month's days, and those of WHOLE_MONTH
+LAST_DAY, FIRST_WORKING_DAY, LAST_WORKING_DAY, QUARTER = range(A_MONTH, 35)
 LEAP_DAY, EASTER_TIME, WORKING_DAYS = range(3)
 EASTER_SUNDAY = 100  # its number; those of the other days count from it
-BLACK_FRIDAY = 420  # follows the 420 numbers of the other weekdays
+WEEKDAYS_OF_MONTH = len(_PLACES) * A_WEEK
+BLACK_FRIDAY = A_YEAR * WEEKDAYS_OF_MONTH  # follows the numbers of the other weekdays
 LONGEST_CYCLE = 92  # a quarter
 
-_LAST = 4  # in place of the fifth such weekday of a month
-# Of Easter time, the eight days to Easter Monday, this share falls in March in the long run.
-_EASTER_IN_MARCH = 0.375
+_FOUR_WEEKS = 28
+_DECADE = 10
+_LEAP_YEAR = np.datetime64("1972-01")
+# Easter time is the eight days to Easter Monday. This share of it falls in March in the long run.
+_EASTER_TIME, _EASTER_IN_MARCH = np.arange(-6, 2), 0.375
 
 _MONTHS = [
     "January",
@@ -42,7 +50,6 @@ _MONTHS = [
     "December",
 ]
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-_PLACES = ["first", "second", "third", "fourth", "last"]
 _OTHER_DAYS = {
     LAST_DAY: "last day of the month",
     FIRST_WORKING_DAY: "first working day of the month",
@@ -63,15 +70,16 @@ def name_of(code: int, first: int = 0, last: int = 0) -> str:
     """Name the days from `first` to `last` after each of a code's days."""
     kind, number = divmod(code, KINDS)
     if kind == DATE:
-        leap_year = first_day_of(np.array([24 + number // 31]))
-        ends = leap_year + number % 31 + np.array([first, last])
-        dates = [f"{day.day} {_MONTHS[day.month - 1]}" for day in ends.astype("M8[D]").tolist()]
+        month, day = divmod(number, A_MONTH)
+        ends = (_LEAP_YEAR + month).astype("M8[D]") + day + np.array([first, last])
+        dates = [f"{end.day} {_MONTHS[end.month - 1]}" for end in ends.tolist()]
         return " to ".join(dict.fromkeys(dates))
-    if kind == CYCLE and number == 7:
+    if kind == CYCLE and number == A_WEEK:
         ends = weekday_of(np.array([first, last]))
         return " to ".join(dict.fromkeys(f"{_WEEKDAYS[day]}s" for day in ends))
-    if kind == CYCLE and number % 7 == 0 and first == last:
-        return f"{_WEEKDAYS[weekday_of(np.array(first))]} of week {first // 7 + 1} in {number // 7}"
+    if kind == CYCLE and number % A_WEEK == 0 and first == last:
+        weekday = _WEEKDAYS[weekday_of(np.array(first))]
+        return f"{weekday} of week {first // A_WEEK + 1} in {number // A_WEEK}"
     if kind == CYCLE:
         return f"{_numbered(first, last)} of a cycle of {number} days"
     if kind == MONTH_DAY and number + last < LAST_DAY:
@@ -92,7 +100,7 @@ def _plain_name(kind: int, number: int) -> str:
         return f"day {number + 1} of the month or the working day {side}"
     if number == BLACK_FRIDAY:
         return "Black Friday"
-    month, place, weekday = np.unravel_index(number, (12, 5, 7))
+    month, place, weekday = np.unravel_index(number, (A_YEAR, len(_PLACES), A_WEEK))
     where = _MONTHS[month] if kind == WEEKDAY else "the month"
     return f"{_PLACES[place]} {_WEEKDAYS[weekday]} of {where}"
 
@@ -117,18 +125,14 @@ def away(offset: int, unit: str) -> str:
 
 
 def easter_sundays(years: Ints) -> Ints:
-    """Return the days of Western Easter, by the Gregorian computus (Meeus 1991)."""
-    golden, (century, year) = years % 19, np.divmod(years, 100)
-    moon = (century - (century + 8) // 25 + 1) // 3
-    full = (19 * golden + century - century // 4 - moon + 15) % 30
-    sunday = (32 + 2 * (century % 4) + 2 * (year // 4) - full - year % 4) % 7
-    late = (golden + 11 * full + 22 * sunday) // 451
-    return first_day_of(12 * (years - 1970) + 2) + 21 + full + sunday - 7 * late
+    """Return the days of Western Easter, in those years that dates can have."""
+    days = [(easter(year) - EPOCH).days for year in years.tolist() if MINYEAR <= year <= MAXYEAR]
+    return np.array(days, dtype=np.int64)
 
 
 def decades_around(first_year: int, last_year: int) -> tuple[int, int]:
     """Return whole decades that reach two years past these, so that lists of days are reused."""
-    return (first_year - 2) // 10 * 10, (last_year + 2) // 10 * 10 + 9
+    return (first_year - 2) // _DECADE * _DECADE, ((last_year + 2) // _DECADE + 1) * _DECADE - 1
 
 
 def days_of(code: int, first_year: int, last_year: int) -> Days:
@@ -144,57 +148,65 @@ _Lists = list[tuple[Ints, Ints | int, Floats | float]]
 @lru_cache(maxsize=64)
 def _of_kind(kind: int, first_year: int, last_year: int) -> tuple[Ints, Ints, Floats]:
     """Return the numbers, days and weights of one kind, sorted in that order."""
-    years = np.arange(first_year, last_year + 1)
-    lists = _listed(
-        kind, np.arange(*first_day_of(12 * (np.array([first_year, last_year + 1]) - 1970))), years
-    )
+    edges = first_day_of(A_YEAR * (np.array([first_year, last_year + 1]) - EPOCH.year))
+    lists = _listed(kind, np.arange(*edges))
     each = [[a.ravel() for a in np.broadcast_arrays(*entry)] for entry in lists]
     days, numbers, weights = map(np.concatenate, zip(*each, strict=True))
     order = np.lexsort((days, numbers))
     return numbers[order], days[order], weights[order]
 
 
-def _listed(kind: int, days: Ints, years: Ints) -> _Lists:
-    months, weekday = month_of(days), weekday_of(days)
-    month, day, left = months % 12, days - first_day_of(months), first_day_of(months + 1) - 1 - days
-    easter = easter_sundays(years)[:, None]
+def _listed(kind: int, days: Ints) -> _Lists:
+    if kind == CYCLE:
+        return [(days[days % n == 0], n, 1.0) for n in range(2, LONGEST_CYCLE + 1)]
+    months = month_of(days)
+    month, day, left = (
+        months % A_YEAR,
+        days - first_day_of(months),
+        first_day_of(months + 1) - 1 - days,
+    )
+    firsts, lasts = days[day == 0], days[left == 0]
     if kind == DATE:
-        return [(days, 31 * month + day, 1.0)]
+        return [(days, A_MONTH * month + day, 1.0)]
     if kind in (WEEKDAY, MONTH_WEEKDAY):
-        number, early, late = 35 * month * (kind == WEEKDAY) + weekday, day < 28, left < 7
+        number = WEEKDAYS_OF_MONTH * month * (kind == WEEKDAY) + weekday_of(days)
+        early, late = day < _FOUR_WEEKS, left < A_WEEK
+        novembers = firsts[_MONTHS.index("November") :: A_YEAR]
         return [
-            (days[early], (number + 7 * (day // 7))[early], 1.0),
-            (days[late], number[late] + 7 * _LAST, 1.0),
-            (days[(month == 10) & (weekday == 4) & (day >= 22) & (day < 29)], BLACK_FRIDAY, 1.0),
+            (days[early], (number + day - day % A_WEEK)[early], 1.0),
+            (days[late], number[late] + _FOUR_WEEKS, 1.0),
+            (_working(novembers, "forward", 3, "Thu") + 1, BLACK_FRIDAY, 1.0),
         ]
     if kind == MONTH_DAY:
         return [
             (days, day, 1.0),
-            (days[left == 0], LAST_DAY, 1.0),
-            (_working(days[day == 0], "forward"), FIRST_WORKING_DAY, 1.0),
-            (_working(days[left == 0], "backward"), LAST_WORKING_DAY, 1.0),
-            (days[(day == 0) & (month % 3 == 0)], QUARTER, 1.0),
+            (lasts, LAST_DAY, 1.0),
+            (_working(firsts, "forward"), FIRST_WORKING_DAY, 1.0),
+            (_working(lasts, "backward"), LAST_WORKING_DAY, 1.0),
+            (firsts[::3], QUARTER, 1.0),
         ]
     if kind in (MOVED_BACK, MOVED_ON):
-        due = np.minimum(days[day == 0, None] + np.arange(LAST_DAY), days[left == 0, None])
-        roll = "backward" if kind == MOVED_BACK else "forward"
-        return [(_working(due, roll), np.arange(LAST_DAY), 1.0)]
+        numbers, roll = np.arange(A_MONTH), "backward" if kind == MOVED_BACK else "forward"
+        return [
+            (_working(np.minimum(firsts[:, None] + numbers, lasts[:, None]), roll), numbers, 1.0)
+        ]
+    januaries, februaries, marches, aprils, *_ = firsts.reshape(-1, A_YEAR).T
+    easters = easter_sundays(year_of(januaries))[:, None]
     if kind == EASTER:
         numbers = np.arange(2 * EASTER_SUNDAY)
-        return [(easter + numbers - EASTER_SUNDAY, numbers, 1.0)]
-    if kind == CYCLE:
-        return [(days[days % n == 0], n, 1.0) for n in range(2, LONGEST_CYCLE + 1)]
+        return [(easters + numbers - EASTER_SUNDAY, numbers, 1.0)]
     # Each of these sums to nothing over the years in every month, so it is no part of the season.
-    extra = days[day >= 28]  # The first four weeks hold the same working days in every month.
+    extra = day >= _FOUR_WEEKS  # The first four weeks hold the same working days in every month.
     return [
-        (days[(month == 1) & (day == 28)], LEAP_DAY, 1.0),
-        (days[(month == 1) & (day == 27)], LEAP_DAY, -0.25),
-        (easter + np.arange(-6, 2), EASTER_TIME, 1 / 8),
-        (days[(month == 2) & (day == 27)], EASTER_TIME, -_EASTER_IN_MARCH),
-        (days[(month == 3) & (day == 7)], EASTER_TIME, _EASTER_IN_MARCH - 1),
-        (extra, WORKING_DAYS, np.where(weekday_of(extra) < 5, 1.0, -2.5)),
+        (days[extra & (month == 1)], LEAP_DAY, 1.0),
+        (februaries + _FOUR_WEEKS - 1, LEAP_DAY, -0.25),
+        (easters + _EASTER_TIME, EASTER_TIME, 1 / len(_EASTER_TIME)),
+        (marches + _FOUR_WEEKS - 1, EASTER_TIME, -_EASTER_IN_MARCH),
+        (aprils + A_WEEK, EASTER_TIME, _EASTER_IN_MARCH - 1),
+        (days[extra], WORKING_DAYS, np.where(np.is_busday(days[extra].view("M8[D]")), 1.0, -2.5)),
     ]
 
 
-def _working(days: Ints, roll: Any) -> Ints:
-    return np.busday_offset(days.view("M8[D]"), 0, roll).view(np.int64)
+def _working(days: Ints, roll: Any, later: int = 0, week: str = "Mon Tue Wed Thu Fri") -> Ints:
+    """Roll each day to one of the week's, and go on by so many of those."""
+    return np.busday_offset(days.view("M8[D]"), later, roll, week).view(np.int64)

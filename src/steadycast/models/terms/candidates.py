@@ -7,28 +7,44 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Ints, offsets_of
+from steadycast.core.time.days import THURSDAY
 from steadycast.kernels.evidence import Anchors
-from steadycast.models.terms import almanac
 from steadycast.models.terms.almanac import (
+    A_MONTH,
+    BLACK_FRIDAY,
     CYCLE,
     DATE,
     EASTER,
     EASTER_SUNDAY,
+    EASTER_TIME,
+    FIRST_WORKING_DAY,
     HOLIDAY,
     KINDS,
+    LAST_DAY,
+    LAST_WORKING_DAY,
+    LEAP_DAY,
     LONGEST_CYCLE,
     MONTH_DAY,
+    MONTH_WEEKDAY,
+    MOVED_BACK,
+    MOVED_ON,
+    QUARTER,
     WEEKDAY,
+    WEEKDAYS_OF_MONTH,
+    WHOLE_MONTH,
+    WORKING_DAYS,
 )
 from steadycast.models.terms.holiday_dates import Festival
 from steadycast.models.terms.patterns import anchor_days
-from steadycast.models.terms.spans import DAILY, MONTHLY, WEEKLY
+from steadycast.models.terms.spans import A_WEEK, A_YEAR, DAILY, MONTHLY, WEEKLY
 
 # A pattern must add this to the log likelihood, plus the log of the number of patterns like it.
 _PRICE = 3.8
 _HOLIDAYS = 15  # about as many as a country has
-_FORTNIGHT = 14
-_LENT, LONGEST_STRETCH = 46, 183  # days: the longest festival, and half a year
+_FORTNIGHT, _LONG_WEEKEND = 14, 4  # days
+_LENT, _HALF_YEAR = 46, 183  # days: the longest festival, and the longest selling season
+_OFTEN = 4  # the sightings that a pattern needs if it comes more often than yearly
+_CHRISTMAS_EVE = (A_YEAR - 1) * A_MONTH + 23
 
 
 class Family(NamedTuple):
@@ -49,49 +65,47 @@ class Family(NamedTuple):
         return days, days * self.widest, anchors
 
 
-def _codes(kind: int, numbers: Sequence[int]) -> list[int]:
+def _codes(kind: int, *numbers: int) -> list[int]:
     return [KINDS * kind + number for number in numbers]
 
 
 def _families(grain: int, holidays: list[int], moving: list[int]) -> list[Family]:
-    festival = (-_LENT, _FORTNIGHT), _LENT
-    easter = _codes(EASTER, [EASTER_SUNDAY])
     # Months cannot tell most of a festival's stretches apart.
-    festivals = Family(moving, 2, *festival, size=1 if grain == MONTHLY else _HOLIDAYS)
+    size = 1 if grain == MONTHLY else _HOLIDAYS
+    festivals = Family(moving, 2, (-_LENT, _FORTNIGHT), _LENT, size=size)
     if grain == MONTHLY:
         return [
-            Family(_codes(almanac.WHOLE_MONTH, range(3)), 2),
-            Family(_codes(CYCLE, [7]), 4, (-3, 6), 4),
-            Family(_codes(CYCLE, [14]), 4, (0, 13), size=LONGEST_CYCLE),
+            Family(_codes(WHOLE_MONTH, LEAP_DAY, EASTER_TIME, WORKING_DAYS), 2),
+            Family(_codes(CYCLE, A_WEEK), _OFTEN, (-THURSDAY, A_WEEK - 1), _LONG_WEEKEND),
+            Family(_codes(CYCLE, _FORTNIGHT), _OFTEN, (0, _FORTNIGHT - 1), size=LONGEST_CYCLE),
             festivals,
         ]
-    christmas_eve = _codes(DATE, [11 * 31 + 23])
-    black_friday = _codes(WEEKDAY, [almanac.BLACK_FRIDAY])
-    cycles = [n for n in range(2, LONGEST_CYCLE + 1) if n != 7 and (grain == DAILY or n % 7 == 0)]
+    easter, dates = _codes(EASTER, EASTER_SUNDAY), _codes(DATE, *range(A_YEAR * A_MONTH))
+    black_friday, step = _codes(WEEKDAY, BLACK_FRIDAY), 1 if grain == DAILY else A_WEEK
+    cycles = [n for n in range(2, LONGEST_CYCLE + 1) if n != A_WEEK and n % step == 0]
     families = [
         festivals,
         Family(easter, 2, (-49, 60), _FORTNIGHT),
-        Family(_codes(DATE, range(12 * 31)), 2, widest=_FORTNIGHT),
-        Family(_codes(MONTH_DAY, range(almanac.LAST_DAY + 1)), 4, widest=7),
-        Family(_codes(MONTH_DAY, [0]), 4, period=31),
-        Family(_codes(MONTH_DAY, [almanac.QUARTER]), 4, (-7, 0), 7, LONGEST_CYCLE),
-        *(Family(_codes(CYCLE, [n]), 4, (0, n - 1), n // 2, n, len(cycles)) for n in cycles),
+        Family(dates, 2, widest=_FORTNIGHT),
+        Family(_codes(MONTH_DAY, *range(LAST_DAY + 1)), _OFTEN, widest=A_WEEK),
+        Family(_codes(MONTH_DAY, 0), _OFTEN, period=A_MONTH),
+        Family(_codes(MONTH_DAY, QUARTER), _OFTEN, (-A_WEEK, 0), A_WEEK, LONGEST_CYCLE),
+        *(Family(_codes(CYCLE, n), _OFTEN, (0, n - 1), n // 2, n, len(cycles)) for n in cycles),
     ]
     # The turn of the year, Easter and Black Friday matter to so many that one sighting will do.
     if grain == WEEKLY:
-        likely = _codes(DATE, [0, 11 * 31 + 24]) + christmas_eve + easter + black_friday
-        seasons = Family(_codes(DATE, range(12 * 31)), 2, widest=LONGEST_STRETCH)
+        likely = _codes(DATE, 0, _CHRISTMAS_EVE + 1, _CHRISTMAS_EVE) + easter + black_friday
+        seasons = Family(dates, 2, widest=_HALF_YEAR)
         return [Family(holidays, 1, size=_HOLIDAYS), Family(likely, 1), *families, seasons]
-    working = _codes(MONTH_DAY, [almanac.FIRST_WORKING_DAY, almanac.LAST_WORKING_DAY])
-    moved = _codes(almanac.MOVED_BACK, range(30)) + _codes(almanac.MOVED_ON, range(1, 31))
+    moved = _codes(MOVED_BACK, *range(A_MONTH - 1)) + _codes(MOVED_ON, *range(1, A_MONTH))
     return [
-        Family(christmas_eve, 1, (0, 9), 4),
-        Family(easter, 1, (-3, 1), 4, size=2),
+        Family(_codes(DATE, _CHRISTMAS_EVE), 1, (0, 9), _LONG_WEEKEND),
+        Family(easter, 1, (-3, 1), _LONG_WEEKEND, size=2),
         Family(black_friday, 1, size=10),
         *families,
-        Family(_codes(WEEKDAY, range(almanac.BLACK_FRIDAY)), 2),
-        Family(working, 4, size=31),
-        Family(moved + _codes(almanac.MONTH_WEEKDAY, range(35)), 4),
+        Family(_codes(WEEKDAY, *range(BLACK_FRIDAY)), 2),
+        Family(_codes(MONTH_DAY, FIRST_WORKING_DAY, LAST_WORKING_DAY), _OFTEN, size=A_MONTH),
+        Family(moved + _codes(MONTH_WEEKDAY, *range(WEEKDAYS_OF_MONTH)), _OFTEN),
     ]
 
 
@@ -100,7 +114,7 @@ def candidates(
     grain: int, festivals: tuple[Festival, ...], first_year: int, last_year: int
 ) -> tuple[Ints, Anchors]:
     """Return the code of each anchor for data of this grain and these years, and the anchors."""
-    holidays = _codes(HOLIDAY, range(len(festivals)))
+    holidays = _codes(HOLIDAY, *range(len(festivals)))
     pairs = zip(holidays, festivals, strict=True)
     moving = [code for code, each in pairs if each.swing > 1]
     listed = [(code, each) for each in _families(grain, holidays, moving) for code in each.codes]

@@ -3,7 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass
-from datetime import date
+from datetime import MAXYEAR
 from functools import cached_property, lru_cache
 from threading import Lock
 from typing import Any, ClassVar
@@ -14,9 +14,9 @@ from steadycast.arrays import Ints
 from steadycast.core.stored import Stored
 from steadycast.errors import InputError
 from steadycast.models.terms.holiday_rules import YEAR, beginnings, foretell
+from steadycast.models.terms.spans import EPOCH
 from steadycast.wording import listing
 
-_EPOCH = date(1970, 1, 1).toordinal()
 # A day off in place of a holiday that fell on a weekend shuts offices, and may leave shops open.
 IN_LIEU = "Day in lieu"
 WORKING = "Working weekend"  # a day worked in place of one between a holiday and a weekend
@@ -71,7 +71,7 @@ def festivals_of(
     country: str, subdivision: str | None, first_year: int, last_year: int
 ) -> tuple[Festival, ...]:
     """Return the holidays that a fit of these years keeps, in the order of their names."""
-    years = max(first_year - 1, 1), min(last_year + YEARS_AHEAD, 9999)
+    years = max(first_year - 1, 1), min(last_year + YEARS_AHEAD, MAXYEAR)
     listed = sorted(holidays_in(country, subdivision, *years).items())
     return tuple(Festival(country, subdivision, name, years, tuple(days)) for name, days in listed)
 
@@ -140,7 +140,7 @@ def _of_year(country: str, subdivision: str | None, year: int) -> dict[str, list
         # A holiday that is listed only on the day that it moved to is still that holiday.
         title = _MOVED.sub("", name)
         extra = _EXTRA.match(name) or (title != name and title in names)
-        found.setdefault(IN_LIEU if extra else title, []).append(day.toordinal() - _EPOCH)
+        found.setdefault(IN_LIEU if extra else title, []).append((day - EPOCH).days)
     return {name: days for name, days in found.items() if len(days) <= _MOST_DAYS_A_YEAR}
 
 

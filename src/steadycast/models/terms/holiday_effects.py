@@ -8,10 +8,11 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, run_rms
 from steadycast.core.batch import Batch
 from steadycast.core.time.days import weekday_of
-from steadycast.core.time.units import DAY, HOUR
+from steadycast.core.time.units import DAY, DAYS_IN_YEAR, HOUR
 from steadycast.models.terms.dated import means_by, sums_by
 from steadycast.models.terms.deviations import deviations, usual_size
 from steadycast.models.terms.spans import (
+    A_WEEK,
     DAILY,
     HOURLY,
     MONTHLY,
@@ -25,7 +26,8 @@ from steadycast.models.terms.spans import (
 # Each holiday may have a column for each of these. Saved models count on their order.
 OFFSETS = ((0, "day"), (-2, "day"), (-1, "day"), (1, "day"), (2, "day"), (-1, "week"), (1, "week"))
 REACH = max(distance for distance, unit in OFFSETS if unit == "day")
-HOURS_IN_WEEK = 168
+_HOURS = DAY // HOUR
+HOURS_IN_WEEK = A_WEEK * _HOURS
 
 _WEDNESDAY, _SUNDAY = 2, 6
 _FEWEST_VALUES = 20
@@ -46,7 +48,7 @@ class Marks(NamedTuple):
 
 
 def hour_of_week(stamps: Ints) -> Ints:
-    return 24 * weekday_of(stamps // DAY) + stamps % DAY // HOUR
+    return _HOURS * weekday_of(stamps // DAY) + stamps % DAY // HOUR
 
 
 def shares_at(shares: Floats, slots: Ints, working: Bools) -> Floats:
@@ -54,7 +56,7 @@ def shares_at(shares: Floats, slots: Ints, working: Bools) -> Floats:
 
     A weekend that is worked undoes what a holiday does to a day in midweek.
     """
-    midweek = slots - slots % HOURS_IN_WEEK + 24 * _WEDNESDAY + slots % 24
+    midweek = slots - slots % HOURS_IN_WEEK + _HOURS * _WEDNESDAY + slots % _HOURS
     return shares.ravel()[slots] - working * shares.ravel()[midweek]
 
 
@@ -79,7 +81,8 @@ def learn(
 
     slots = window_of * HOURS_IN_WEEK + hours
     usual = (batch.y - found) / batch.spread(np.where(noise > 0, noise, 1))
-    gaps = _gaps_to_rest(usual, slots, weekend)
+    usual = means_by(slots, usual, len(batch) * HOURS_IN_WEEK).reshape(-1, A_WEEK, _HOURS)
+    gaps = _gaps_to_rest(usual, weekend)
     seen = on_holiday & ~np.isnan(z)
     seen[marks.rows[marks.working]] = False
     shares = _shares(z[seen], slots[seen], gaps, weight, weekend)
@@ -98,23 +101,19 @@ def learn(
     # A month's neighbours say little, and a holiday that keeps its month is part of the season.
     monthly = grains == MONTHLY
     means[monthly], spreads[monthly], clear[monthly] = 0.0, 1.0, False
-    clear[monthly, :, 0] = _changes_period(batch, marks, shape)[monthly] & (
-        noise[monthly, None] > 0
-    )
+    clear[monthly, :, 0] = (_changes_period(batch, marks, shape) & (noise > 0)[:, None])[monthly]
     clear[batch.observed < _FEWEST_VALUES] = False
-    means, spreads = (a * noise[:, None, None] for a in (means, spreads))
-    means, spreads = np.where(clear, means, 0.0), np.where(clear, spreads, np.inf)
+    means = np.where(clear, means * noise[:, None, None], 0.0)
+    spreads = np.where(clear, spreads * noise[:, None, None], np.inf)
     return means.reshape(len(batch), -1), spreads.reshape(len(batch), -1), shares
 
 
-def _gaps_to_rest(ordinary: Floats, slots: Ints, weekend: list[int]) -> Floats:
+def _gaps_to_rest(usual: Floats, weekend: list[int]) -> Floats:
     """Return how far the day of rest lies from each hour of the week; NaN where there are no rows.
 
     That is Sunday or, in a weekend without one, its quieter day. Where it has no rows itself, the
     quietest hour stands for it.
     """
-    size = (slots[-1] // HOURS_IN_WEEK + 1) * HOURS_IN_WEEK
-    usual = means_by(slots, ordinary, size).reshape(-1, 7, 24)
     days = usual[:, [_SUNDAY] if _SUNDAY in weekend else weekend]
     rest = days[np.arange(len(days)), np.nansum(days, axis=2).argmin(axis=1)]
     quietest = np.fmin.reduce(usual, axis=(1, 2))[:, None]
@@ -127,7 +126,7 @@ def _shares(z: Floats, slots: Ints, gaps: Floats, weight: Floats, weekend: list[
     Return that pattern with a usual size of 1 on working days.
     """
     open_, gaps = ~np.isnan(gaps), np.nan_to_num(gaps)
-    open_[:, np.isin(np.arange(HOURS_IN_WEEK) // 24, weekend)] = False
+    open_[:, np.isin(np.arange(HOURS_IN_WEEK) // _HOURS, weekend)] = False
 
     def typical(values: Floats) -> Floats:
         return (values * open_).sum(axis=1) / np.maximum(open_.sum(axis=1), 1)
@@ -150,12 +149,12 @@ def _shares(z: Floats, slots: Ints, gaps: Floats, weight: Floats, weekend: list[
 def _pool(information: Floats, sums: Floats) -> tuple[Floats, Floats, Bools]:
     """Return the mean and the spread of the holidays at each offset, and which effects are clear.
 
-    All are (windows, holidays, offsets), in units of the noise.
+    The arguments are (windows, holidays, offsets), in units of the noise.
     """
 
     def total(values: Floats) -> Floats:
-        # One at a time, so that holidays which a window never saw leave its bits alone.
-        return sum(values.transpose(1, 0, 2), np.zeros_like(values.sum(axis=1)))[:, None]
+        # In order, so that holidays which a window never saw leave its bits alone.
+        return values.cumsum(axis=1)[:, -1:]
 
     own = sums / np.where(information > 0, information, 1)
     weights = information / (1 + information)
@@ -167,7 +166,7 @@ def _pool(information: Floats, sums: Floats) -> tuple[Floats, Floats, Bools]:
     t = np.abs(sums + mean / variance) / np.sqrt(precision)
     clear = t > np.where(np.arange(len(OFFSETS)) == 0, _CLEAR, _CLEAR_AROUND)
     clear[:, :, 0] |= mean[:, :, 0] ** 2 * count[:, :, 0] > _CLEAR_AROUND**2
-    return mean + np.zeros_like(own), np.sqrt(variance) + np.zeros_like(own), clear
+    return mean, np.sqrt(variance), clear
 
 
 def _applies(grains: Ints) -> Bools:
@@ -188,7 +187,7 @@ def _current(batch: Batch, spans: Spans, dates: tuple[tuple[int, ...], ...]) -> 
 def _changes_period(batch: Batch, marks: Marks, shape: tuple[int, int, int]) -> Bools:
     """Return (windows, holidays): which have fallen in different periods of the year."""
     windows = np.searchsorted(batch.offsets, marks.rows, side="right") - 1
-    year = np.maximum(np.rint(365.25 / row_days(batch)), 1).astype(np.int64)
+    year = np.maximum(np.rint(DAYS_IN_YEAR / row_days(batch)), 1).astype(np.int64)
     periods, cells = marks.rows % year[windows], (windows, marks.columns // len(OFFSETS))
     low, high = np.full(shape[:2], np.inf), np.full(shape[:2], -np.inf)
     np.minimum.at(low, cells, periods)

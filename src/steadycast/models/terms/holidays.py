@@ -30,6 +30,7 @@ from steadycast.models.terms.holiday_effects import (
     shares_at,
 )
 from steadycast.models.terms.spans import (
+    A_WEEK,
     DAILY,
     MONTHLY,
     UNDATED,
@@ -172,7 +173,7 @@ def _marks(
     for offset, (distance, unit) in enumerate(OFFSETS):
         applies = {"day": grains <= DAILY, "week": grains == WEEKLY}[unit]
         rows = np.flatnonzero(applies if distance else grains <= MONTHLY)
-        moved = days + distance * (7 if unit == "week" else 1)
+        moved = days + distance * (A_WEEK if unit == "week" else 1)
         alone = (~np.isin(moved, days) | (unit == "week")) & ~working[holidays]
         free = np.flatnonzero(alone | (distance == 0))
         order = free[np.argsort(moved[free], kind="stable")]

@@ -29,17 +29,14 @@ class Interaction(OfColumn):
         x, season, width = batch.column(self.column), batch.season, int(batch.season.max())
         usual = np.rint(np.nan_to_num(run_means(x, batch.offsets)))
         used = (run_sums(np.abs(x * (1 - x)) > 0, batch.offsets) == 0) & (season > 1)
-        used &= (
-            run_sums((x == batch.spread(1 - usual)) & ~np.isnan(batch.y), batch.offsets)
-            >= 2 * season
-        )
+        rare = (x == batch.spread(1 - usual)) & ~np.isnan(batch.y)
+        used &= run_sums(rare, batch.offsets) >= 2 * season
         y = np.where(x == batch.spread(usual), batch.y, np.nan)
+        y -= batch.spread(run_means(y, batch.offsets))
         points = batch.spread(width * np.arange(len(batch))) + batch.positions % batch.spread(
             season
         )
-        profile = means_by(
-            points, y - batch.spread(run_means(y, batch.offsets)), width * len(batch)
-        )
+        profile = means_by(points, y, width * len(batch))
         return np.column_stack([used, usual, season, np.nan_to_num(profile).reshape(-1, width)])
 
     def priors(self, settings: Floats) -> tuple[float, float]:

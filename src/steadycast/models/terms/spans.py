@@ -1,5 +1,6 @@
 """The days that each row of a batch covers."""
 
+from datetime import MAXYEAR, MINYEAR, date
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,10 @@ from steadycast.core.time.calendar import STEP, UNIT
 from steadycast.core.time.days import first_day_of, month_of
 from steadycast.core.time.units import DAY, MONTHS, WEEK, Moments
 
+EPOCH = date(1970, 1, 1)
 # How long a window's rows are. Months stand for quarters and financial periods too.
 UNDATED, HOURLY, DAILY, WEEKLY, MONTHLY, YEARLY = range(6)
+A_WEEK, A_YEAR = 7, 12  # in days, and in months
 _LONGEST = (0.0, 0.99, 3.6, 20.0, 100.0)  # in days, on average, of each but the last
 _SAMPLE = 420  # rows, which are whole weeks of any set of open days
 
@@ -62,7 +65,7 @@ def spans_of(batch: Batch) -> Spans:
     if len(rows := batch.rows(np.flatnonzero(in_months))):
         # Any day of a month or a quarter stands for all of it.
         months, step = month_of(first[rows]), calendar.grids[:, STEP][series[rows]]
-        months -= np.where(12 % step == 0, months % step, 0)
+        months -= np.where(A_YEAR % step == 0, months % step, 0)
         first[rows], after[rows] = first_day_of(months), first_day_of(months + step)
     return Spans(first, after, stamps)
 
@@ -82,6 +85,10 @@ def count_days(first: Ints, after: Ints, days: Ints, weights: Floats) -> Floats:
 
 def years_of(spans: Spans) -> tuple[int, int]:
     """Return the first and the last year that any row touches."""
-    months = month_of(np.array([spans.first.min(), spans.after.max()]))
-    first, last = np.clip(1970 + months // 12, 1, 9999).tolist()
+    years = year_of(np.array([spans.first.min(), spans.after.max()]))
+    first, last = years.clip(MINYEAR, MAXYEAR).tolist()
     return first, last
+
+
+def year_of(days: Ints) -> Ints:
+    return EPOCH.year + month_of(days) // A_YEAR
