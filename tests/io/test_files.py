@@ -285,3 +285,12 @@ def test_publishers_exports(shared):
         assert times == [expected[key] for key in ("first_ds", "last_ds", "next_ds")], name
         assert values[-1] == expected["last_y"], name
         assert np.isnan(values).sum() == expected["missing_periods"], name
+
+
+def test_a_wide_series_that_is_blank_within_the_bounds_is_skipped(file):
+    path = file("shop,2018,2019,2020,2021\na,1,2,3,4\nb,5,,,7")
+
+    panel = load_panel(path, since="2019", as_of="2020")
+
+    assert (len(panel), panel.problems) == (1, {})
+    assert "Skipped series without values: 'b'." in panel.notes

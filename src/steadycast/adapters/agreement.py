@@ -9,9 +9,8 @@ from typing import NamedTuple, Self
 import polars as pl
 
 from steadycast.adapters.columns import Roles
-from steadycast.core.time.frequency import parse_frequency
 from steadycast.io.labels import MAX_LABELS, find_labels, label_text
-from steadycast.io.options import DataOptions
+from steadycast.io.options import DataOptions, frequency_of
 from steadycast.io.parsing.dates import choose_reading, parse_iso, regularity
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.parsing.times import read_times
@@ -99,8 +98,7 @@ def _in_iso(cells: pl.Series, options: DataOptions) -> dict[str, str]:
     """Read distinct times as a local run does, unless ISO 8601 would lose part of that."""
     if cells.is_empty():
         return {}
-    freq = options.get("freq")
-    given = None if freq is None else parse_frequency(freq)
+    given = frequency_of(options)
     table, readings = read_times(Table(frame=cells.to_frame()), cells.name, [], None)
     dated = table.frame[cells.name]
     reading = choose_reading(readings, lambda moments: regularity(moments, given), dated)

@@ -59,6 +59,7 @@ class _Jobs(click.Group):
     context_settings={
         "help_option_names": ["-h", "--help"],
         "max_content_width": 100,
+        "show_default": True,
         # So that jobs and options may be spelled as in the library.
         "token_normalize_func": lambda token: token.replace("_", "-"),
     },

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import fields, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import click
-
 from steadycast.cli import specs
-from steadycast.cli.options import bundle, option
+from steadycast.cli.options import bundle, choice, option
 from steadycast.cli.status import announcing_compilation
 from steadycast.errors import InputError
 from steadycast.models.families import family_names, names_on_offer
@@ -39,74 +37,43 @@ class Rivals(NamedTuple):
     season_length: Any
 
 
-def _number_or(*words: str) -> specs.Reader:
-    """Return a reader of a number or one of these words."""
-
-    def read(text: str) -> float | str:
-        try:
-            return text if text in words else float(text)
-        except ValueError:
-            raise ValueError(
-                f"{text!r} is not {listing([*words, 'a number'], last='or')}."
-            ) from None
-
-    return read
-
-
 # Each key is the name of the models' field that the option sets.
 _SETTINGS = {
-    "order": option("--order", type=specs.order, metavar="p,d,q", help="Alone, implies arima."),
+    "order": option("--order", "p,d,q", "Alone, implies arima.", type=specs.order),
     "seasonal_order": option(
-        "--seasonal-order", type=specs.order, metavar="P,D,Q", help="The seasonal part of arima."
+        "--seasonal-order", "P,D,Q", "The seasonal part of arima.", type=specs.order
     ),
     "season_length": option(
         "--season-length",
+        "M",
+        "Such as 12, or 24,168, or auto. [default: from dates]",
         type=specs.season_length,
-        metavar="M",
-        help="Such as 12, or 24,168, or auto. [default: from dates]",
     ),
     "terms": option(
-        "--term", type=specs.term, multiple=True, metavar="SPEC", help=f"{specs.TERMS}. Repeatable."
+        "--term", "SPEC", f"{specs.TERMS}. Repeatable.", type=specs.term, multiple=True
     ),
     "transform": option(
-        "--transform",
-        type=_number_or("none", "log", "boxcox", "auto"),
-        metavar="none|log|boxcox|auto|POWER",
-        help="The scale to fit.",
+        "--transform", "none|log|boxcox|auto|POWER", "The scale to fit.", type=specs.transform
     ),
-    "robust": option("--robust/--no-robust", help="Find shocks and fit around them."),
-    "pool": option("--pool/--no-pool", help="Let the series borrow from each other."),
+    "robust": option("--robust/--no-robust", "", "Find shocks and fit around them."),
+    "pool": option("--pool/--no-pool", "", "Let the series borrow from each other."),
     "curves": option(
-        "--curves/--no-curves", help="Let a regressor's effect bend if it clearly does."
+        "--curves/--no-curves", "", "Let a regressor's effect bend if it clearly does."
     ),
     "calendar": option(
-        "--calendar/--no-calendar", help="Find the effects of recurring days, such as Christmas."
+        "--calendar/--no-calendar", "", "Find the effects of recurring days, such as Christmas."
     ),
-    "lower": option(
-        "--lower",
-        type=_number_or("auto", "none"),
-        metavar="auto|none|X",
-        help="No forecast falls below this.",
-    ),
-    "upper": option(
-        "--upper",
-        type=_number_or("auto", "none"),
-        metavar="auto|none|X",
-        help="No forecast rises above this.",
-    ),
-    "regression": option(
-        "--regression", type=click.Choice(["errors", "equation"]), help="Where regressors enter."
-    ),
-    "constant": option("--constant/--no-constant", help="Include a mean or drift."),
-    "fixed": option(
-        "--fixed", type=specs.fixed, multiple=True, metavar="NAME=X", help="Hold a coefficient."
-    ),
-    "ic": option("--ic", type=click.Choice(["aicc", "aic", "bic"]), help="Ranks the candidates."),
-    "search": option("--search", type=click.Choice(["stepwise", "grid"]), help="The order search."),
-    "d": option("--d", type=specs.differences, metavar="N|search", help="Differences."),
-    "D": option("--D", type=int, metavar="N", help="Seasonal differences."),
+    "lower": option("--lower", "auto|none|X", "No forecast falls below this.", type=specs.bound),
+    "upper": option("--upper", "auto|none|X", "No forecast rises above this.", type=specs.bound),
+    "regression": choice("--regression", ["errors", "equation"], "Where regressors enter."),
+    "constant": option("--constant/--no-constant", "", "Include a mean or drift."),
+    "fixed": option("--fixed", "NAME=X", "Hold a coefficient.", type=specs.fixed, multiple=True),
+    "ic": choice("--ic", ["aicc", "aic", "bic"], "Ranks the candidates."),
+    "search": choice("--search", ["stepwise", "grid"], "The order search."),
+    "d": option("--d", "N|search", "Differences.", type=specs.differences),
+    "D": option("--D", "N", "Seasonal differences.", type=int),
 } | {
-    f"max_{name}": option(f"--max-{name}", type=int, metavar="N", help=f"Largest {what} to try.")
+    f"max_{name}": option(f"--max-{name}", "N", f"Largest {what} to try.", type=int)
     for name, what in _LIMITS.items()
 }
 
@@ -133,7 +100,9 @@ def build_models(names: Sequence[str], settings: dict[str, Any]) -> list[Model]:
     models = []
     for name in dict.fromkeys(names):
         own = {key: value for key, value in settings.items() if key in _fields(name)}
-        with _importing_from_here() if ":" in name else nullcontext():
+        if ":" in name and "" not in sys.path:  # `module:function` may name a file of this folder.
+            sys.path.append("")  # Last, so that no file there can stand in for a library.
+        with redirect_stdout(sys.stderr):
             models.append(_quiet(from_name(name, **own)))
     return models
 
@@ -142,15 +111,6 @@ def _fields(name: str) -> set[str]:
     from steadycast.models.choice import kind_of
 
     return {field.name for field in fields(kind_of(name))}
-
-
-@contextmanager
-def _importing_from_here() -> Iterator[None]:
-    """Let `module:function` name a file of the current folder, and keep what it prints apart."""
-    if "" not in sys.path:
-        sys.path.append("")  # Last, so that no file there can stand in for a library.
-    with redirect_stdout(sys.stderr):
-        yield
 
 
 def _quiet(model: Model) -> Model:
@@ -191,7 +151,7 @@ def _beside(names: Sequence[str] = (), **settings: Any) -> Iterator[Rivals]:
 
 def _with_names(remark: str, default: str = "blend") -> dict[str, Any]:
     text = f"{names_on_offer()}. Write signal:COLUMN.{remark} [default: {default}]"
-    return {"names": option("--model", multiple=True, metavar="NAME", help=text)} | _SETTINGS
+    return {"names": option("--model", "NAME", text, multiple=True)} | _SETTINGS
 
 
 model_options = bundle("model", _with_names(""), _one)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -24,19 +24,24 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
+Option = Callable[[str], Decorator]  # given the name of its argument
 
 # The type of every argument or option that names a file to read. No output may replace one.
 INPUT_FILE = click.Path(readable=False, allow_dash=True)
 
 
-def option(*flags: str, **settings: Any) -> Callable[[str], Decorator]:
+def option(flag: str, metavar: str, help: str, **settings: Any) -> Option:
     """Describe an option of a bundle. It is None, or empty, unless the user gives it."""
-    return lambda name: click.option(*flags, name, default=None, **settings)
+    return partial(click.option, flag, metavar=metavar or None, help=help, default=None, **settings)
+
+
+def choice(flag: str, words: Sequence[str], help: str) -> Option:
+    return option(flag, "", help, type=click.Choice(words))
 
 
 def bundle(
     argument: str,
-    options: Mapping[str, Callable[[str], Decorator]],
+    options: Mapping[str, Option],
     build: Callable[..., AbstractContextManager[Any]],
 ) -> Decorator:
     """Add options to a command, and pass it what `build` makes of those given as one argument."""
@@ -108,32 +113,27 @@ def _source(file: str, **options: Any) -> Iterator[Source]:
         raise InputError(f"{name}: {error}") from error
 
 
-_DATA_OPTIONS = {
-    "file": lambda name: click.argument(name, metavar="FILE", type=INPUT_FILE),
-    "time": option("--time", metavar="COLUMN", help="The dates or whole-number times."),
+_DATA_OPTIONS: dict[str, Option] = {
+    "file": partial(click.argument, metavar="FILE", type=INPUT_FILE),
+    "time": option("--time", "COLUMN", "The dates or whole-number times."),
     "target": option(
-        "--target",
-        metavar="COLUMN",
-        multiple=True,
-        help="The values. Several, or '*', each become a series.",
+        "--target", "COLUMN", "The values. Several, or '*', each become a series.", multiple=True
     ),
-    "id": option("--id", metavar="COLUMN", multiple=True, help="Tells series apart. Repeatable."),
-    "regressors": option(
-        "--regressor", metavar="COLUMN", multiple=True, help="A regressor to use. Repeatable."
-    ),
-    "freq": option("--freq", metavar="STEP", help="The step between rows. [default: from dates]"),
-    "sheet": option("--sheet", metavar="NAME", help="A sheet, zipped file or JSON key."),
-    "encoding": option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
-    "date_format": option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
-    "decimal": option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    "missing": option(
+    "id": option("--id", "COLUMN", "Tells series apart. Repeatable.", multiple=True),
+    "regressors": option("--regressor", "COLUMN", "A regressor to use. Repeatable.", multiple=True),
+    "freq": option("--freq", "STEP", "The step between rows. [default: from dates]"),
+    "sheet": option("--sheet", "NAME", "A sheet, zipped file or JSON key."),
+    "encoding": option("--encoding", "NAME", "The text encoding, such as cp1251."),
+    "date_format": option("--date-format", "FORMAT", "Such as %d/%m/%Y."),
+    "decimal": choice("--decimal", ".,", "The decimal mark."),
+    "missing": choice(
         "--missing",
-        type=click.Choice(["zero", "gap"]),
-        help="What a period without a row is. [default: zero for summed transactions]",
+        ["zero", "gap"],
+        "What a period without a row is. [default: zero for summed transactions]",
     ),
-    "since": option("--since", metavar="DATE", help="Leave out earlier rows."),
-    "as_of": option("--as-of", metavar="DATE", help="The last day that the data covers."),
-    "aggregate": option("--aggregate", metavar="HOW", help="Combine repeated dates: sum, mean..."),
+    "since": option("--since", "DATE", "Leave out earlier rows."),
+    "as_of": option("--as-of", "DATE", "The last day that the data covers."),
+    "aggregate": option("--aggregate", "HOW", "Combine repeated dates: sum, mean..."),
 }
 
 data_options = bundle("source", _DATA_OPTIONS, _source)
@@ -153,7 +153,7 @@ future_option = click.option(
 
 def horizon_option(default: int | None = None) -> Decorator:
     """Add --horizon, which is required unless it has a default."""
-    presence = {"required": True} if default is None else {"default": default, "show_default": True}
+    presence = {"required": True} if default is None else {"default": default}
     return click.option("--horizon", type=int, metavar="H", help="Periods ahead.", **presence)
 
 
@@ -167,25 +167,25 @@ def start_option(default: str) -> Decorator:
     return click.option("--start", metavar="N|DATE", callback=read, help=help)
 
 
-def _levels(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) -> tuple[float, ...]:
+def numbers(text: str) -> tuple[float, ...]:
+    """Read numbers with commas between them. Whole ones come back as `int`."""
+    values = map(float, text.split(","))
+    return tuple(int(value) if value.is_integer() else value for value in values)
+
+
+def all_numbers(wanted: str, _: click.Context, __: click.Parameter, texts: Sequence[str]) -> Any:
+    """Read the numbers of a repeatable option."""
     try:
-        return tuple(number for text in texts for number in numbers(text))
+        return [number for text in texts for number in numbers(text)]
     except ValueError:
-        raise click.BadParameter("give percentages, such as 80,95.") from None
+        raise click.BadParameter(f"give {wanted}.") from None
 
 
 level_option = click.option(
     "--level",
     multiple=True,
     default=["80,95"],
-    show_default=True,
     metavar="PERCENT",
-    callback=_levels,
+    callback=partial(all_numbers, "percentages, such as 80,95"),
     help="Levels of the intervals. Repeatable.",
 )
-
-
-def numbers(text: str) -> tuple[float, ...]:
-    """Read numbers with commas between them. Whole ones come back as `int`."""
-    values = map(float, text.split(","))
-    return tuple(int(value) if value.is_integer() else value for value in values)

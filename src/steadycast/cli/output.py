@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from steadycast.cli.options import INPUT_FILE, Decorator, bundle, option
+from steadycast.cli.options import INPUT_FILE, Option, bundle, choice, option
 from steadycast.cli.status import Exit, say, showing_progress
 from steadycast.errors import InputError
 from steadycast.io.formats.output import (
@@ -34,11 +34,12 @@ if TYPE_CHECKING:
     from steadycast.io.formats.workbook import Sheet
     from steadycast.result import Answer
 
-    Tables = Mapping[str, pl.DataFrame | Callable[[], pl.DataFrame]]
+    Tables = Mapping[str, Callable[[], pl.DataFrame]]
 
 _CHART_SUFFIXES = (".png", ".svg", ".pdf")
 _OTHER_SUFFIXES = (".parquet", ".xlsx", ".tsv", ".gz")
-_FAILURES_NAMED = 20
+_PAGE_SUFFIXES = (".html", ".htm")
+_NAMED = 20  # failed series, or tables, in a message
 
 
 @dataclass(frozen=True)
@@ -67,26 +68,17 @@ class Output:
             raise InputError(f"--plot and --output both name {self.path}; use two files.")
 
     def show(
-        self,
-        result: Answer,
-        *,
-        save: Callable[[str], None] | None = None,
-        sheets: Callable[[], Mapping[str, Sheet]] | None = None,
-        **chart: Any,
+        self, result: Answer, sheets: Callable[[], Mapping[str, Sheet]] | None = None, **chart: Any
     ) -> Exit:
         """Write the result of a check, as `write` does. Other keywords go to its `plot`."""
-        from steadycast.result import Result
-
         return self.write(
             {name: partial(result.table, name) for name in result.tables},
             verdict=result.verdict,
             notes=result.notes,
-            failures=result.failed if isinstance(result, Result) else None,
-            plot=partial(result.plot, **chart)
-            if isinstance(result, Result)
-            else lambda _: result.plot(),
+            failures=getattr(result, "failed", None),
+            plot=partial(result.plot, **chart),
             null=result.null,
-            save=save,
+            save=getattr(result, "to_html", None) if _suffix(self.path) in _PAGE_SUFFIXES else None,
             sheets=sheets,
         )
 
@@ -97,7 +89,7 @@ class Output:
         verdict: str = "",
         notes: Sequence[str] = (),
         failures: pl.DataFrame | None = None,
-        plot: Callable[[Any], Figure] | None = None,
+        plot: Callable[..., Figure] | None = None,
         null: str = "",
         save: Callable[[str], None] | None = None,
         sheets: Callable[[], Mapping[str, Sheet]] | None = None,
@@ -107,11 +99,11 @@ class Output:
         Parameters
         ----------
         tables
-            Polars tables, or functions that make them, by name and with the main one first.
+            Functions that make Polars tables, by name and with the main one first.
         failures
             The table from `Panel.report_failures`.
         plot
-            Draws the series with a given id, or a series of its own choice for None.
+            Draws the series with a given id, or without one, a series of its own choice.
         null
             How a terminal shows a null.
         save
@@ -121,13 +113,13 @@ class Output:
         """
         if self.table is not None and self.table not in tables:
             raise InputError(
-                f"There is no table {self.table!r}; use {listing([*tables], 20, 'or')}."
+                f"There is no table {self.table!r}; use {listing([*tables], _NAMED, 'or')}."
             )
-        chart = plot(self.series) if plot and self.plot else None
-        failed = failures is not None and failures.height > 0
-        if failures is not None and failed:
+        series, code = [] if self.series is None else [self.series], Exit.DONE
+        chart = plot(*series) if plot and self.plot else None
+        if failures is not None and failures.height:
             _name_failures(failures)
-            tables = {**tables, "failures": failures}
+            tables, code = {**tables, "failures": failures.clone}, Exit.SOME_FAILED
         for note in notes:
             say(note)
         if save and self.path:
@@ -147,32 +139,26 @@ class Output:
                 draft.write_bytes(render(chart, _suffix(self.plot)[1:]))
         if written := [path for path in (self.path, self.plot) if path]:
             say(f"Wrote {listing(written)}.")
-        return Exit.SOME_FAILED if failed else Exit.DONE
+        return code
 
     def _write_tables(self, tables: Tables, verdict: str, null: str, path: str | None) -> None:
-        def made(name: str) -> pl.DataFrame:
-            table = tables[name]
-            return table() if callable(table) else table
-
-        main = self.table or next(iter(tables))
+        tables = {self.table: tables[self.table]} if self.table else tables
+        main = next(iter(tables.values()))
         on_terminal = path is None and sys.stdout.isatty()
         usual = "table" if on_terminal else "json" if _suffix(path) == ".json" else "csv"
         format = self.format or usual
         if format == "table":
             from steadycast.cli.terminal import render
 
-            text = render(
-                made(main), verdict, null, on_terminal=on_terminal, whole=bool(self.format)
-            )
+            text = render(main(), verdict, null, on_terminal=on_terminal, whole=bool(self.format))
             self._emit(text, path)
             return
         if format == "json":
-            names = [self.table] if self.table else list(tables)
-            self._emit(json_text({name: made(name) for name in names}), path)
+            self._emit(json_text({name: make() for name, make in tables.items()}), path)
         elif path:
-            write_table(made(main), path, self.inputs, self.format)
+            write_table(main(), path, self.inputs, self.format)
         else:
-            self._emit(csv_text(made(main)), None)
+            self._emit(csv_text(main()), None)
         for paragraph in verdict.splitlines():
             say(paragraph)
 
@@ -193,10 +179,10 @@ def _suffix(path: str | None) -> str:
 
 def _name_failures(failures: pl.DataFrame) -> None:
     say(f"{count(failures.height, 'series')} failed:")
-    for *key, error in failures.head(_FAILURES_NAMED).iter_rows():
+    for *key, error in failures.head(_NAMED).iter_rows():
         say(f"  {'/'.join(map(str, key))}: {error}")
-    if failures.height > _FAILURES_NAMED:
-        say(f"  and {failures.height - _FAILURES_NAMED:,} more; --format json lists them all.")
+    if failures.height > _NAMED:
+        say(f"  and {failures.height - _NAMED:,} more; --format json lists them all.")
 
 
 @contextmanager
@@ -208,25 +194,23 @@ def _output(path: str | None = None, **asked: Any) -> Iterator[Output]:
         yield output
 
 
-_TABLE_OPTIONS = {
-    "format": option(
-        "--format",
-        type=click.Choice(["table", "csv", "json"]),
-        help="[default: table on a terminal, else csv]",
+_TABLE_OPTIONS: dict[str, Option] = {
+    "format": choice(
+        "--format", ["table", "csv", "json"], "[default: table on a terminal, else csv]"
     ),
-    "path": option(
-        "--output", "-o", metavar="PATH", help="Write a .csv, .tsv, .json, .parquet or .xlsx file."
+    "path": partial(
+        click.option,
+        "--output",
+        "-o",
+        metavar="PATH",
+        help="Write a .csv, .tsv, .json, .parquet or .xlsx file.",
     ),
-    "table": option("--table", metavar="NAME", help="Write this table in place of the main one."),
+    "table": option("--table", "NAME", "Write this table in place of the main one."),
 }
-_PLOT = {"plot": option("--plot", metavar="FILE", help="Draw a chart: .png, .svg or .pdf.")}
-_SERIES = {"series": option("--series", metavar="ID", help="The series to draw. [default: first]")}
+_PLOT = {"plot": option("--plot", "FILE", "Draw a chart: .png, .svg or .pdf.")}
+_SERIES = {"series": option("--series", "ID", "The series to draw. [default: first]")}
 
-
-def output_options(*, plot: bool = True, series: bool = True) -> Decorator:
-    """Add --format, --output, --table, --plot and --series; the command gets `output: Output`.
-
-    The command returns the exit code that it gets from `Output.show` or `Output.write`.
-    """
-    options = _TABLE_OPTIONS | (_PLOT if plot else {}) | (_SERIES if plot and series else {})
-    return bundle("output", options, _output)
+# With any of these, a command gets `output: Output`, and returns the exit code that it gives.
+table_options = bundle("output", _TABLE_OPTIONS, _output)
+chart_options = bundle("output", _TABLE_OPTIONS | _PLOT, _output)
+output_options = bundle("output", _TABLE_OPTIONS | _PLOT | _SERIES, _output)

@@ -36,18 +36,16 @@ def render(table: pl.DataFrame, verdict: str, null: str, *, on_terminal: bool, w
     long = table.height > _MOST_ROWS and not whole
     half = _MOST_ROWS // 2
     shown = table.head(half).vstack(table.tail(half)) if long else table
-    cells = {
-        column.name: [fit(cell) for cell in column_cells(column.to_list(), null)]
-        for column in shown
-    }
-    if long:
-        for column_text in cells.values():
-            column_text.insert(half, "...")
+    cells = {}
+    for column in shown:
+        texts = column_cells(column.to_list(), null)
+        if long:
+            texts.insert(half, "...")
+        cells[column.name] = list(map(fit, [column.name, *texts]))
     lines = []
     for names in _blocks(table, cells, console.width):
-        columns = [[fit(name), *cells[name]] for name in names]
         numeric = [table.schema[name].is_numeric() for name in names]
-        lines += [*_grid(columns, numeric, rule, console), ""]
+        lines += [*_grid([cells[name] for name in names], numeric, rule, console), ""]
     remarks = [f"{count(table.height, 'row')}; --format table shows them all."] if long else []
     for paragraph in [*remarks, *verdict.splitlines()]:
         lines += _wrapped(fit(paragraph), console.width, console)
@@ -81,14 +79,13 @@ def _wrapped(text: str, width: int, console: Console) -> list[str]:
     return [line.plain.rstrip() for line in Text(text).wrap(console, width, overflow="fold")]
 
 
-def _blocks(table: pl.DataFrame, cells: dict[str, list[str]], width: int) -> list[Sequence[str]]:
+def _blocks(table: pl.DataFrame, cells: dict[str, list[str]], width: int) -> list[list[str]]:
     """Split columns into groups that fit the width, each led by the columns that name the rows.
 
     Squeezing a wide table instead would cut digits off its numbers.
     """
     widths = {
-        name: _GAP + min(_WIDEST_TEXT, max(map(cell_len, [name, *texts])))
-        for name, texts in cells.items()
+        name: _GAP + min(_WIDEST_TEXT, max(map(cell_len, texts))) for name, texts in cells.items()
     }
     keys: list[str] = []
     for name, dtype in table.schema.items():
@@ -101,4 +98,4 @@ def _blocks(table: pl.DataFrame, cells: dict[str, list[str]], width: int) -> lis
         if full and len(blocks[-1]) > len(keys):
             blocks.append(list(keys))
         blocks[-1].append(name)
-    return list(blocks)
+    return blocks

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -10,14 +10,13 @@ import polars as pl
 
 def describe_type(dtype: Any, library: str) -> dict[str, Any]:
     """Describe an id or time column's own type in JSON values, for `export_frame`."""
-    described: dict[str, Any] = {"name": str(dtype)}
     if hasattr(decimal := getattr(dtype, "pyarrow_dtype", dtype), "scale"):
         return {"name": "decimal", "digits": [decimal.precision, decimal.scale]}
     if library == "polars":
-        described = {"name": dtype.base_type().__name__, "unit": getattr(dtype, "time_unit", None)}
-        if isinstance(dtype, pl.Enum):
-            described["categories"] = dtype.categories.to_list()
-    elif library == "pyarrow":
+        own = {"name": dtype.base_type().__name__, "unit": getattr(dtype, "time_unit", None)}
+        return own | ({"categories": list(dtype.categories)} if isinstance(dtype, pl.Enum) else {})
+    described: dict[str, Any] = {"name": str(dtype)}
+    if library == "pyarrow":
         described |= {"unit": getattr(dtype, "unit", None), "zone": getattr(dtype, "tz", None)}
     elif described["name"] == "category" and dtype.categories.dtype.kind in "OiuU":
         categories = dtype.categories.tolist()
@@ -33,12 +32,12 @@ def export_frame(
     types = {"cutoff": types.get(time_name), **types}
     if time_name in table and not _holds_times(table[time_name]):  # a result of the same name
         types.pop(time_name, None)
-    parts = [_restored(part, types.get(part.name)) for part in table]
+    parts = [_restored(part, types.get(part.name)) for part in table.get_columns()]
     if library == "pandas":
         import pandas as pd
 
         columns = {part.name: _to_pandas_column(part, own) for part, own in parts}
-        return pd.DataFrame(columns, copy=False)
+        return pd.DataFrame(columns, pd.RangeIndex(table.height), copy=False)
     if library == "pyarrow":
         import pyarrow as pa
 
@@ -71,7 +70,7 @@ def _restorable(column: pl.Series, own: Mapping[str, Any] | None) -> Mapping[str
         largest = np.iinfo(small[0]).max
     else:
         return own
-    return own if column.to_physical().drop_nulls().to_numpy().max() <= largest else None
+    return own if cast(int, column.cast(pl.Int64).max()) <= largest else None
 
 
 def _to_polars_column(column: pl.Series, own: Mapping[str, Any] | None) -> pl.Series:
@@ -80,7 +79,7 @@ def _to_polars_column(column: pl.Series, own: Mapping[str, Any] | None) -> pl.Se
     if own["name"] == "Enum":
         return column.cast(pl.Enum(own["categories"]))
     if isinstance(column.dtype, pl.Datetime) and own["unit"]:
-        return column.dt.cast_time_unit(own["unit"])
+        return column.cast(pl.Datetime(own["unit"], column.dtype.time_zone))
     if own["name"] == "Categorical" or (column.dtype.is_integer() and own["name"] != "Decimal"):
         return column.cast(getattr(pl, own["name"]))
     return column
@@ -102,25 +101,27 @@ def _to_arrow_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
 def _to_pandas_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
     import pandas as pd
 
-    name = own["name"] if own else ""
-    if column.dtype.is_decimal():
+    name, dtype = own["name"] if own else "", column.dtype
+    if isinstance(dtype, pl.Decimal):
         return pd.arrays.ArrowExtensionArray(column.to_arrow())
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if isinstance(dtype, (pl.String, pl.Categorical, pl.Enum)):
         # Ids repeat, so only the distinct runs become Python objects.
-        runs = column.rle().struct
+        runs = column.rle().struct.unnest()
         heads = pd.Series(
-            runs.field("value").to_list(), dtype=_pandas_type(own) or (None if len(column) else str)
+            runs["value"].to_list(), dtype=_pandas_type(own) or (None if len(column) else str)
         )
-        texts = heads.array.repeat(runs.field("len").to_numpy())
+        texts = heads.array.repeat(runs["len"].to_numpy())
         return pd.Series(texts, dtype=object) if name == "object" else texts
-    if column.dtype == pl.Boolean and column.null_count():
+    if column.null_count() and dtype == pl.Boolean:
         return pd.array(column.to_list(), dtype="boolean")
-    if column.dtype == pl.Date and name == "object":
+    if name == "object" and dtype == pl.Date:
         return pd.Series(column.to_list(), dtype=object)
     values = column.to_numpy(writable=True)
-    if column.dtype.is_temporal():
+    if values.dtype.kind in "Mm":
+        if name.startswith("datetime64") and "," not in name:  # NumPy's own type
+            return values.astype(name, copy=False)
         times = pd.DatetimeIndex(values.astype("M8[us]", copy=False))
-        if zone := getattr(column.dtype, "time_zone", None):
+        if zone := getattr(dtype, "time_zone", None):
             times = times.tz_localize("UTC").tz_convert(zone)
         if name.startswith("period"):
             return times.to_period(name[7:-1]).array

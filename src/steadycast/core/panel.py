@@ -175,7 +175,8 @@ class Panel(Stored):
                 part = part.fill_nan(None) if part.dtype.is_float() else part
             parts.append(part)
         names = [part.name for part in parts]
-        if clash := first_repeated(names):
+        if len(set(names)) < len(names):
+            clash = first_repeated(names)
             raise InputError(
                 f"The column {clash!r} has the name of a column in the results; rename it."
             )

@@ -24,7 +24,7 @@ def as_far_as_covered(
     """Leave the other series at their lengths `before`, and end the named ones with the export."""
     covered, (_, common_stop) = panel.lengths, panel.bounds
     if panel.transactions and panel.survey:
-        last = int(new.moments.wall.max()) if stop is None else stop - 1
+        last = int(new.wall.max()) if stop is None else stop - 1
         if panel.calendar.kind != "number" and panel.calendar.grids[0, UNIT] < ELAPSED:
             last += DAY - 1 - last % DAY
         # Earlier updates of other series may go further. The period of their next row is open.
@@ -34,7 +34,7 @@ def as_far_as_covered(
     elif stop is not None and stop != common_stop:
         covered = lengths_as_of(panel, stop)
     elif stop is None and common_stop is not None:
-        covered = lengths_before(panel, int(new.moments.wall.max()) + 1)
+        covered = lengths_before(panel, int(new.wall.max()) + 1)
     lengths = np.maximum(before, np.where(named | (before == 0), covered, 0))
     return resized(panel, np.minimum(lengths, panel.lengths))
 
@@ -46,7 +46,7 @@ def note_absent(
     if not absent.any():
         return
     names = quoted_list(map(panel.label, np.flatnonzero(absent).tolist()))
-    which = f"The new rows have nothing for {count(int(absent.sum()), 'series')} ({names})"
+    which = f"The new rows have nothing for {count(absent.sum(), 'series')} ({names})"
     leave = "if the export covers only the series that it names, give partial=True (--partial)"
     owners = owners_of(panel, rows)
     if not is_sure and (share := _usual_share(rows, new, absent[owners] & (owners >= 0))) > 0.5:
@@ -63,8 +63,8 @@ def _usual_share(rows: Rows, new: Rows, absent: Bools) -> float:
     A series counts by its chance of selling in each of two such stretches, since on any one day
     most of a range sells nothing.
     """
-    wall, series = rows.moments.wall, rows.runs.spread(np.arange(rows.n_series))
-    silent_since = wall[absent[series] | (wall < new.moments.wall.min())].max()
+    wall, series = rows.wall, rows.series
+    silent_since = wall[absent[series] | (wall < new.wall.min())].max()
     silence = wall.max() - silent_since
     if not silence:
         return 0.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.core.panel import Panel, as_floats
-from steadycast.core.time.frequency import Frequency, parse_frequency
+from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import moments_of
 from steadycast.errors import InputError
 from steadycast.io.absent import as_far_as_covered, note_absent
@@ -18,7 +18,7 @@ from steadycast.io.matching import grouping_of, owners_of, series_of
 from steadycast.io.merging import merge_lines, merge_values
 from steadycast.io.new_rows import parse_new
 from steadycast.io.notes import Notes
-from steadycast.io.options import DataOptions
+from steadycast.io.options import DataOptions, frequency_of, remembered
 from steadycast.io.periods import to_panel
 from steadycast.io.present import NOTHING_BY_AS_OF, lengths_before, resized
 from steadycast.io.rows import Rows, merge_rows, settle_repeats
@@ -100,16 +100,16 @@ def _read_again(
     asked = bounds_of(options, new.moments)
     stored = renumbered(replace(rows_of(old), long_years=old.long_years), new.long_years)
     if asked.stop is not None:
-        late = stored.moments.wall >= asked.stop
+        late = stored.wall >= asked.stop
         if partial:
-            late &= stored.runs.spread(np.isin(owners_of(old, stored), owners_of(old, new)))
+            late &= stored.spread(np.isin(owners_of(old, stored), owners_of(old, new)))
         if late.any():
-            notes.warn(f"Left out {count(int(late.sum()), 'row')} after as_of that the model had.")
+            notes.warn(f"Left out {count(late.sum(), 'row')} after as_of that the model had.")
         stored = stored.keep(~late)
     all_new, new = new, within(new, asked, notes.all)
     if not len(new) and (asked.stop is None or not len(stored)):
         raise InputError("No row lies between since and as_of.")
-    given = None if (freq := options.get("freq")) is None else parse_frequency(freq)
+    given = frequency_of(options)
     names = [old.target_name, *old.regressor_names]
     if not (len(new) and len(stored)):
         rows = new if len(new) else stored
@@ -119,11 +119,11 @@ def _read_again(
         new = settle_repeats(_on_own_stamps(old, stored, new, given), None, notes.all)
         rows = merge_values(stored, new, names, revise, notes)
     if old.transactions and old.survey and len(new):
-        note_hole(old.survey, new.moments.wall.min(), notes)
+        note_hole(old.survey, new.wall.min(), notes)
 
     # An `as_of` holds until a row passes it. That of a partial export is not the others'.
     start, stop = old.bounds
-    after = int(rows.moments.wall.max()) + 1
+    after = int(rows.wall.max()) + 1
     if asked.stop is not None:
         stop = max(asked.stop, after, stop or after) if partial else asked.stop
     bounds = Bounds(start, stop if stop is not None and stop >= after else None)
@@ -157,18 +157,16 @@ def _lengths_before(old: Panel, panel: Panel, may_end: bool) -> Ints:
 
 def _on_own_stamps(panel: Panel, stored: Rows, new: Rows, given: Frequency | None) -> Rows:
     """Let any day of a month stand for the month, where the times as written have no calendar."""
-    calendar, series = panel.calendar, new.runs.spread(owners_of(panel, new))
+    calendar, series = panel.calendar, new.spread(owners_of(panel, new))
     series[series < 0] = panel.lengths.argmax()
     positions, matches = calendar.match(series, new.moments)
     due = moments_of(calendar.times(series, positions * matches))
-    moved = matches & (due.instant != new.moments.instant) & (panel.lengths[series] > 0)
+    moved = matches & (due.instant != new.instant) & (panel.lengths[series] > 0)
     if not moved.any():
         return new
     rows, is_new = merge_rows(stored, new)
     irregular = find_calendar(rows.distinct(), given)[1] == IRREGULAR
-    moved &= rows.runs.spread(irregular)[is_new]
-    wall, instant = (np.where(moved, *pair) for pair in zip(due[:2], new.moments[:2], strict=True))
-    return replace(new, moments=new.moments._replace(wall=wall, instant=instant))
+    return new.moved(moved & rows.spread(irregular)[is_new], due)
 
 
 def _like(old: Panel, panel: Panel, options: DataOptions) -> Panel:
@@ -182,12 +180,10 @@ def _like(old: Panel, panel: Panel, options: DataOptions) -> Panel:
         types.pop(old.time_name, None)
     if calendar.kind == "number" and options.get("freq") is None:  # An array's were given.
         calendar = replace(calendar, seasons=old.calendar.seasons[:1].repeat(len(panel), axis=0))
-    freq = getattr(options.get("freq"), "freqstr", options.get("freq"))
-    remembered = {key: options.get(key) for key in ("aggregate", "missing")}
     return replace(
         old,
         **{name: getattr(panel, name) for name in _FROM_ROWS},
         calendar=calendar,
         column_types=types,
-        options=old.options | remembered | {"freq": None if freq is None else str(freq)},
+        options=old.options | remembered(options, "aggregate", "missing"),
     )

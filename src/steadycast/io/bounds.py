@@ -1,11 +1,11 @@
 """`since=` and `as_of=`: the stretch of time that the data is said to cover."""
 
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from steadycast.arrays import Bools, Ints
+from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.moments import in_zone
 from steadycast.core.time.periods import period_bounds
 from steadycast.core.time.units import DAY, Moments
@@ -37,8 +37,6 @@ def bounds_of(options: DataOptions, moments: Moments) -> Bounds:
 
 
 def _period(name: str, when: Any, moments: Moments) -> tuple[int, int]:
-    if isinstance(when, np.datetime64) and np.datetime_data(when.dtype)[0] not in "YMD":
-        when = when.astype("M8[us]").astype(datetime)
     try:
         first, stop = period_bounds(when, moments.kind, moments.zone)
     except InputError as error:
@@ -51,12 +49,18 @@ def on_wall(stamps: Ints, kind: str, zone: str | None) -> Moments:
     return in_zone(Moments(stamps, stamps, kind), zone)
 
 
+def first_from(calendar: Calendar, series: Ints, stamps: Ints | int) -> Ints:
+    """Return each series' first position at or after its stamp on the wall clock."""
+    wall = np.full(series.shape, stamps)
+    return calendar.first_from(series, on_wall(wall, calendar.kind, calendar.zone))
+
+
 def within(rows: Rows, bounds: Bounds, notes: list[str]) -> Rows:
     """Leave out the rows beyond the bounds. There may be none left."""
     if bounds.start is not None:
-        rows = _without(rows, rows.moments.wall < bounds.start, "before since", notes)
+        rows = _without(rows, rows.wall < bounds.start, "before since", notes)
     if bounds.stop is not None:
-        rows = _without(rows, rows.moments.wall >= bounds.stop, "after as_of", notes)
+        rows = _without(rows, rows.wall >= bounds.stop, "after as_of", notes)
     return rows
 
 
@@ -66,5 +70,5 @@ def _without(rows: Rows, beyond: Bools, where: str, notes: list[str]) -> Rows:
     kept = rows.keep(~beyond)
     lost = rows.n_series - kept.n_series
     series = f", and with them {count(lost, 'series')}" if lost else ""
-    notes.append(f"Left out {count(int(beyond.sum()), 'row')} {where}{series}.")
+    notes.append(f"Left out {count(beyond.sum(), 'row')} {where}{series}.")
     return kept

@@ -6,28 +6,21 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, Ints
 from steadycast.core import limits
 from steadycast.core.panel import Panel, as_floats
 from steadycast.errors import InputError
+from steadycast.io.assembly import snap_to_periods
 from steadycast.io.columns.time_finder import find_time
 from steadycast.io.labels import source_names, with_indicators
-from steadycast.io.matching import (
-    Placed,
-    group_rows,
-    in_series,
-    parse_rows,
-    place_rows,
-    refuse_shared_periods,
-    series_of,
-)
+from steadycast.io.matching import grouping_of, in_series, owners_of, parse_rows, series_of
 from steadycast.io.options import DataOptions
+from steadycast.io.rows import Rows, settle_repeats
 from steadycast.io.source import BLANK_ID, is_array, is_path, naming, open_table, read_ids
 from steadycast.io.table import Table, name_key, option, quoted, quoted_list
 
 SCENARIO = "scenario"
 _MOST_SCENARIOS = 1_000
-_ONE_SCENARIO = "It holds several scenarios, which only `forecast` takes; give one of them."
 
 
 def is_unknown(future: Any) -> bool:
@@ -43,20 +36,26 @@ def split_scenarios(
     `own_columns` are the data's. They tell a dict of columns from one of scenarios, and an id or
     a regressor that is called `scenario` from a scenario.
     """
+    with naming(future, "future"):
+        return _scenarios(future, own_columns, options)
+
+
+def _scenarios(
+    future: Any, own_columns: Collection[str], options: DataOptions
+) -> dict[str | None, Any]:
     if _holds_scenarios(future, own_columns):
         scenarios: dict[str | None, Any] = {str(name): each for name, each in future.items()}
         if not future or len(scenarios) < len(future):
-            raise InputError("future must hold one scenario or more, each with a name of its own.")
+            raise InputError("It must hold one scenario or more, each with a name of its own.")
         return scenarios
     if future is None or is_unknown(future) or is_array(future):
         return {None: future}
-    with naming(future, "future"):
-        table = open_table(future, options)
-        if (column := _scenario_column(table, own_columns)) is None:
-            return {None: table}
-        labels = read_ids(table, [column])[0].cast(pl.String)
-        if (blank := labels.index_of(BLANK_ID)) is not None:
-            raise InputError(f"Column {quoted(column)}, {table.where(blank)}: name the scenario.")
+    table = open_table(future, options)
+    if (column := table.find(SCENARIO)) is None or SCENARIO in map(name_key, own_columns):
+        return {None: table}
+    labels = read_ids(table, [column])[0].cast(pl.String)
+    if (blank := labels.index_of(BLANK_ID)) is not None:
+        raise table.fault(column, blank, "name the scenario")
     names = labels.unique(maintain_order=True)
     limits.check_size(len(names), _MOST_SCENARIOS, "scenarios")
     return {name: table.keep((labels == name).to_numpy()) for name in names}
@@ -71,10 +70,6 @@ def _holds_scenarios(future: Any, own_columns: Collection[str]) -> bool:
         for key, value in future.items()
     )
     return not any(columns)
-
-
-def _scenario_column(table: Table, own_columns: Collection[str]) -> str | None:
-    return None if SCENARIO in map(name_key, own_columns) else table.find(SCENARIO)
 
 
 def columns_of(panel: Panel) -> list[str]:
@@ -110,43 +105,50 @@ def load_future(
         )
     places = [names.index(name) for name in needed]
     with naming(future, "" if isinstance(future, Table) else "future"):
-        rows = _future_rows(panel, future, horizon, needed)
-        steps = rows.positions - panel.lengths[rows.series]
-        inside = (steps >= 0) & (steps < horizon)
-        values[rows.series[inside, None], steps[inside, None], places] = rows.values[inside]
+        if is_array(future):
+            values[:, :, places] = _from_array(future, (len(panel), horizon, len(needed)))
+        else:
+            series, steps, given = _placed(panel, _future_rows(panel, future, needed))
+            inside = (steps >= 0) & (steps < horizon)
+            values[series[inside, None], steps[inside, None], places] = given[inside]
         unknown = ~np.isfinite(values[:, :, places]) & (panel.lengths > 0)[:, None, None]
         lacking = np.flatnonzero(unknown.any(axis=(1, 2))).tolist()
-        if lacking and (failures is None or not panel.ids):
-            where = in_series(panel, lacking[0])
-            raise InputError("There is " + _shortfall(panel, lacking[0], unknown, needed, where))
-        if lacking and failures is not None:
+        if lacking:
+            if failures is None or not panel.ids:
+                where = in_series(panel, lacking[0])
+                raise InputError(
+                    "There is " + _shortfall(panel, lacking[0], unknown, needed, where)
+                )
             failures |= {s: "it has " + _shortfall(panel, s, unknown, needed) for s in lacking}
             panel.require_survivor(failures | panel.problems)
             values[lacking] = np.nan
     return values
 
 
-def _future_rows(panel: Panel, future: Any, horizon: int, needed: list[str]) -> Placed:
-    if is_array(future):
-        matrix = as_floats(future, "future")
-        matrix = matrix[:, None] if matrix.ndim == 1 else matrix
-        if len(panel) > 1 or matrix.shape != (horizon, len(needed)):
-            raise InputError(
-                f"An array must be {horizon} rows by {len(needed)} regressors, for one series; "
-                "otherwise give a table with times."
-            )
-        return Placed(np.zeros(horizon, np.int64), panel.lengths[0] + np.arange(horizon), matrix)
+def _from_array(future: Any, shape: tuple[int, int, int]) -> Floats:
+    matrix = as_floats(future, "future")
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if (1, *matrix.shape) != shape:
+        raise InputError(
+            f"An array must be {shape[1]} rows by {shape[2]} regressors, for one series; "
+            "otherwise give a table with times."
+        )
+    return matrix
+
+
+def _future_rows(panel: Panel, future: Any, needed: list[str]) -> Rows:
     options = cast(DataOptions, {**panel.options, "regressors": source_names(needed, panel.labels)})
-    if _holds_scenarios(future, columns_of(panel)):
-        raise InputError(_ONE_SCENARIO)
-    table = future if isinstance(future, Table) else open_table(future, options)
-    scenario = _scenario_column(table, columns_of(panel))
-    if scenario and table.frame[scenario].n_unique() > 1:
-        raise InputError(_ONE_SCENARIO)
+    table, others = future, []
+    if not isinstance(future, Table):
+        table, *others = _scenarios(future, columns_of(panel), options).values()
+    if others or not isinstance(table, Table):
+        raise InputError(
+            "It holds several scenarios, which only `forecast` takes; give one of them."
+        )
     table = with_indicators(table, panel.labels)
     names = [table.require(name, "regressor") for name in needed]
-    has_ids = any(table.find(name) for name in panel.id_names)
-    ids = [table.require(name, "id") for name in panel.id_names] if has_ids else []
+    has_ids = any(map(table.find, panel.id_names))
+    ids = [table.require(name, "id") for name in panel.id_names if has_ids]
     if len(panel.id_names) == 1 and not ids and (renamed := table.find("unique_id")):
         ids = [renamed]
     table, time = find_time(table, table.find(panel.time_name), names + ids)
@@ -154,30 +156,42 @@ def _future_rows(panel: Panel, future: Any, horizon: int, needed: list[str]) -> 
         raise InputError(
             f"Future values are matched by time; add the column {quoted(panel.time_name)}."
         )
-    if len(panel) > 1 and not ids:
+    if len(panel) > 1 and len(panel.ids) == 1 and not ids:
         _refuse_renamed_id(panel, table, time)
-    rows, owners = parse_rows(panel, table, time, ids, names, options, [])
-    rows = group_rows(panel, rows, owners, options, [], has_target=False)
-    if panel.ids and not ids:
-        owners = np.flatnonzero(panel.lengths)
-        picked = np.tile(np.arange(rows.offsets[-1]), len(owners))
-        series = np.repeat(owners, rows.offsets[-1])
+    rows = parse_rows(panel, table, time, ids, names, options, [])
+    if period := grouping_of(panel, options):  # Rows that are one to a period stay as they are.
+        times, owners = rows.distinct(), owners_of(panel, rows)
+        series = times.spread(np.where(owners < 0, panel.lengths.argmax(), owners))
+        positions, on_grid = panel.calendar.match(series, times.moments)
+        rows = snap_to_periods(rows, ~times.all(on_grid & times.changes(positions)), period)
+    aggregate = options.get("aggregate")
+    return settle_repeats(rows, "mean" if aggregate == "sum" else aggregate, [])
+
+
+def _placed(panel: Panel, rows: Rows) -> tuple[Ints, Ints, Floats]:
+    """Return the series, steps past its end and values of the rows that are on its calendar."""
+    if rows.keys:
+        series = rows.spread(series_of(panel, rows.keys))
+        series, picked = series[series >= 0], np.flatnonzero(series >= 0)
     else:
-        series = rows.runs.spread(owners)
-        picked = np.flatnonzero(series >= 0)
-        series = series[picked]
-    placed, on_grid = place_rows(panel, rows, series, picked)
-    found = Placed(series[on_grid], placed.positions[on_grid], placed.values[on_grid])
-    refuse_shared_periods(panel, found)
-    return found
+        series, picked = np.outer(panel.lengths > 0, np.full(len(rows), True)).nonzero()
+    positions, on_grid = panel.calendar.match(series, rows.moments.take(picked))
+    series, positions, picked = series[on_grid], positions[on_grid], picked[on_grid]
+    if len(
+        twice := np.flatnonzero((positions[1:] == positions[:-1]) & (series[1:] == series[:-1]))
+    ):
+        owner, position = series[twice[0]], positions[twice[0]]
+        raise InputError(
+            f"The period of {panel.calendar.text(owner, position)}{in_series(panel, owner)} "
+            "appears more than once; give one row per period."
+        )
+    return series, positions - panel.lengths[series], np.transpose(rows.columns)[picked]
 
 
 def _refuse_renamed_id(panel: Panel, table: Table, time: str) -> None:
     """Keep one series' plan from serving them all because its id column has another name."""
-    if len(panel.ids) != 1:
-        return
     used = [time, table.find(SCENARIO), *map(table.find, panel.regressor_names)]
-    repeats = table.frame[time].is_duplicated().any()
+    repeats = table[time].is_duplicated().any()
     for column in table.frame.select(pl.selectors.string() | pl.selectors.integer()):
         if column.name in used or not (repeats or column.n_unique() == 1):
             continue

@@ -9,11 +9,10 @@ from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.intake import Survey
 from steadycast.core.time.moments import stamp_text
 from steadycast.io.assembly import snap_to_periods
-from steadycast.io.bounds import Bounds
+from steadycast.io.bounds import Bounds, first_from
 from steadycast.io.notes import Notes
 from steadycast.io.rows import Rows, settle_repeats
 from steadycast.io.survey import latest_of
-from steadycast.io.table import option
 from steadycast.io.time.edges import Rhythm
 from steadycast.io.time.runs import Runs
 from steadycast.wording import count
@@ -63,17 +62,15 @@ class Grouping:
 
     def beyond(self) -> tuple[Bools, Bools]:
         """Mark the rows before their series' whole periods, and those after."""
-        periods, runs = self.period.period_of(self.rows.moments.wall), self.rows.runs
+        periods, runs = self.period.period_of(self.rows.wall), self.rows
         late = periods > runs.spread(self.last)
         return (periods < runs.spread(self.first)) & ~late, late
 
     def combined(self, kept: Bools, chosen: Bools, aggregate: str, notes: Notes) -> Rows:
         """Return the kept rows, with one for each period in the chosen series."""
         rows = self.rows
-        if not kept.any():
-            return rows.keep(kept)
         if aggregate == "sum" and self.rhythm is not None:
-            rows = self._without_thin_sums(self.rhythm, kept & rows.runs.spread(chosen), notes)
+            rows = self._without_thin_sums(self.rhythm, kept & rows.spread(chosen), notes)
         rows = snap_to_periods(rows, chosen, self.period).keep(kept)
         combined = settle_repeats(rows, aggregate, [])
         notes.tell(
@@ -85,42 +82,34 @@ class Grouping:
     def _without_thin_sums(self, rhythm: Rhythm, counted: Bools, notes: Notes) -> Rows:
         """Blank the periods that lack so many of their rows that a sum would mislead."""
         rows, period = self.rows, self.period
-        series = rows.runs.spread(np.arange(rows.n_series))
-        periods = period.period_of(rows.moments.wall)
-        offsets = equal_runs(rows.groups(periods))
-        heads, target = offsets[:-1], rows.columns[0]
+        series, periods = rows.series, period.period_of(rows.wall)
+        groups = Runs(rows.moments, equal_runs(rows.groups(periods)))
+        heads, known = groups.starts, groups.count(~rows.blank)
+        series = series[heads]
         starts, stops = (
-            rhythm.due_from(series[heads], period.start_of(periods[heads] + later))
+            first_from(rhythm.calendar, series, period.start_of(periods[heads] + later))
             for later in (0, 1)
         )
-        known = np.add.reduceat(~np.isnan(target), heads, dtype=np.int64)
-        judged = counted[heads] & rhythm.regular[series[heads]] & (known > 0)
+        judged = counted[heads] & rhythm.regular[series] & (known > 0)
         # A history of whole periods, each stamped with its start, may come before finer rows.
-        is_part = rows.moments.wall != period.start_of(periods)
+        is_part = rows.wall != period.start_of(periods)
         parts = np.cumsum(is_part)
-        judged &= parts[offsets[1:] - 1] > (parts - is_part)[rows.offsets[series[heads]]]
+        judged &= parts[groups.lasts] > (parts - is_part)[rows.starts[series]]
         thin = judged & (known < _FEWEST_FOR_A_SUM * (stops - starts))
         short = judged & ~thin & (known < _FEWEST_UNREMARKED * (stops - starts))
         for found, fate in ((thin, "Made gaps of"), (short, "Summed what there is of")):
             if found.any():
                 notes.warn(
-                    f"{fate} {count(int(found.sum()), 'period')} with rows absent or blank, such "
+                    f"{fate} {count(found.sum(), 'period')} with rows absent or blank, such "
                     f"as that of {rows.label(heads[found.argmax()])}; if an absent row means "
                     "zero, give missing='zero' (--missing zero)."
                 )
-        blanked = np.where(np.repeat(thin, np.diff(offsets)), np.nan, target)
+        blanked = np.where(groups.spread(thin), np.nan, rows.columns[0])
         return replace(rows, columns=[blanked, *rows.columns[1:]])
 
     def name(self, cut: Bools) -> str:
         """Name the periods of these rows, and count the rows."""
-        periods = np.unique(self.period.period_of(self.rows.moments.wall[cut]))
+        periods = np.unique(self.period.period_of(self.rows.wall[cut]))
         start = stamp_text(self.period.start_of(periods)[0], self.rows.moments.kind)
         which = f"from {start}" if len(periods) == 1 else "of each series"
-        return f"{which} ({count(int(cut.sum()), 'row')})"
-
-    def warn_of_last(self, late: Bools, notes: Notes) -> None:
-        if (late := late & ~np.isnan(self.rows.columns[0])).any():
-            note = f"Left out the unfinished last period {self.name(late)}; it is forecast instead."
-            if self.present is None:
-                note += f" If it is complete, give its last day as {option('as_of')}."
-            notes.warn(note)
+        return f"{which} ({count(cut.sum(), 'row')})"

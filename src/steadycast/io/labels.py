@@ -8,7 +8,7 @@ import polars as pl
 from steadycast.errors import InputError
 from steadycast.io.parsing import cells
 from steadycast.io.parsing.numbers import parse_numbers
-from steadycast.io.table import Table, quoted, quoted_list
+from steadycast.io.table import TEXT_TYPES, Table, quoted, quoted_list
 
 Labels = Mapping[str, Sequence[str]]  # each text column's labels, starting with its baseline
 
@@ -21,12 +21,12 @@ def find_labels(table: Table, names: Sequence[str], decimal: str | None) -> dict
     """Return the labels of those columns that hold words rather than numbers with a slip."""
     found = {}
     for name in names:
-        if table.frame[name].dtype not in (pl.String, pl.Categorical, pl.Enum):
+        if table[name].dtype not in TEXT_TYPES:
             continue
         try:
             parse_numbers(table, name, decimal)
         except InputError:
-            text = label_text(table.frame[name])
+            text = label_text(table[name])
             labels = text.filter(text != "").unique().sort()
             kinds = list(map(cells.cell_kind, cells.sample(labels)))
             if kinds.count(cells.TEXT) <= kinds.count(cells.NUMBER):
@@ -64,13 +64,15 @@ def with_indicators(table: Table, labels: Labels) -> Table:
     for name, known in labels.items():
         if (found := table.find(name)) is None:
             continue
-        text = label_text(table.frame[found])
+        text = label_text(table[found])
         if (unseen := ~text.is_in(["", *known])).any():
             row = unseen.arg_max() or 0
-            raise InputError(
-                f"Column {quoted(found)}, {table.where(row)}: the label {quoted(text[row])} is not "
-                f"in the data that was fitted, so its effect is unknown; use "
-                f"{quoted_list(filter(None, known), 'or')}, or fit again on rows that have it."
+            raise table.fault(
+                found,
+                row,
+                f"the label {quoted(text[row])} is not in the data that was fitted, so its effect "
+                f"is unknown; use {quoted_list(filter(None, known), 'or')}, or fit again on rows "
+                "that have it",
             )
         if "" not in known:
             text = text.replace("", None)

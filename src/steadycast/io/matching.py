@@ -1,35 +1,26 @@
 """Matching a table's rows to the series and calendars of a panel."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Ints
 from steadycast.core.panel import Panel
-from steadycast.core.time.frequency import Frequency, parse_frequency
+from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import in_zone
-from steadycast.core.time.units import NUMBERS, Moments
+from steadycast.core.time.units import Moments
 from steadycast.errors import InputError
-from steadycast.io.assembly import snap_to_periods
-from steadycast.io.options import DataOptions
+from steadycast.io.assembly import is_step
+from steadycast.io.options import DataOptions, frequency_of
 from steadycast.io.orders import as_numbers
 from steadycast.io.parsing.dates import choose_reading, parse_iso
-from steadycast.io.parsing.numbers import parse_numbers
+from steadycast.io.parsing.numbers import parse_columns
 from steadycast.io.parsing.times import read_times
-from steadycast.io.rows import Rows, settle_repeats, sort_rows
+from steadycast.io.rows import Rows, sort_rows
 from steadycast.io.source import read_ids
 from steadycast.io.table import Table, quoted
 from steadycast.io.weeks import renumbered
-
-
-@dataclass(frozen=True)
-class Placed:
-    """Rows matched to a panel's series and positions."""
-
-    series: Ints
-    positions: Ints
-    values: Floats  # (rows, columns)
 
 
 def in_series(panel: Panel, series: int) -> str:
@@ -44,13 +35,13 @@ def parse_rows(
     names: list[str],
     options: DataOptions,
     notes: list[str],
-) -> tuple[Rows, Ints]:
-    """Return a table's sorted rows, and the panel's series for each of their ids (-1 for none).
+) -> Rows:
+    """Return a table's sorted rows.
 
     Ambiguous dates are read in the way that fills most of the periods that come next.
     """
     calendar, date_format = panel.calendar, options.get("date_format")
-    column = table.frame[time]
+    column = table[time]
     if date_format and column.dtype == pl.String and parse_iso(column):
         date_format = None  # a plan need not share the history's odd format
     n_notes = len(table.notes)
@@ -62,33 +53,23 @@ def parse_rows(
     keys, reach = read_ids(table, ids), table.frame.height
 
     def landings(moments: Moments) -> float:
-        series = (
-            series_of(panel, keys) if keys else np.full(table.frame.height, panel.lengths.argmax())
-        )
-        known = series >= 0
-        positions, on_grid = calendar.match(
-            series[known], in_zone(moments, calendar.zone).take(known)
-        )
-        ahead = positions - panel.lengths[series[known]]
-        exact = calendar.stamps(series[known], positions) == moments.wall[known]
+        series = series_of(panel, keys) if keys else np.full(reach, panel.lengths.argmax())
+        series, moments = series[series >= 0], moments.take(series >= 0)
+        positions, on_grid = calendar.match(series, in_zone(moments, calendar.zone))
+        ahead = positions - panel.lengths[series]
+        exact = calendar.stamps(series, positions) == moments.wall
         landed = on_grid & (ahead >= 0) & (ahead < reach)
-        periods = series[known] * reach + ahead
         # Any day of a month lands on it; the series' own day counts twice.
-        score = len(np.unique(periods[landed])) + int(np.sum(landed & exact))
+        score = len(np.unique((series * reach + ahead)[landed])) + np.sum(landed & exact)
         # Rows that repeat or correct the past land nowhere, but have the series' own dates.
         return 2 * score + 0.5 if exact.all() and not panel.transactions else score
 
-    reading = choose_reading(readings, landings, table.frame[time])
-    columns = []
-    for name in names:
-        values, remarks = parse_numbers(table, name, options.get("decimal"))
-        columns.append(values)
-        notes += remarks
+    reading = choose_reading(readings, landings, table[time])
+    columns = parse_columns(table, names, options.get("decimal"), notes)
     numbered = panel.held and panel.held.order_name and table.find(panel.held.order_name)
-    orders = pl.Series(as_numbers(table.frame[numbered])) if numbered else None
+    orders = pl.Series(as_numbers(table[numbered])) if numbered else None
     rows = sort_rows(keys, in_zone(reading.moments, calendar.zone), columns, orders)
-    rows = renumbered(replace(rows, long_years=reading.long_years), panel.long_years)
-    return rows, owners_of(panel, rows)
+    return renumbered(replace(rows, long_years=reading.long_years), panel.long_years)
 
 
 def owners_of(panel: Panel, rows: Rows) -> Ints:
@@ -98,27 +79,8 @@ def owners_of(panel: Panel, rows: Rows) -> Ints:
 
 def grouping_of(panel: Panel, options: DataOptions) -> Frequency | None:
     """Return the periods into which these options combine rows, if they do."""
-    if (freq := options.get("freq")) is None or not options.get("aggregate"):
-        return None
-    period = parse_frequency(freq)
-    return period if (period.unit == NUMBERS) == (panel.calendar.kind == "number") else None
-
-
-def off_calendar(panel: Panel, rows: Rows, owners: Ints) -> Bools:
-    """Tell which series have a time that is no period of the panel's, or two in one period."""
-    times = rows.distinct()
-    series = times.spread(np.where(owners < 0, panel.lengths.argmax(), owners))
-    positions, on_grid = panel.calendar.match(series, times.moments)
-    return ~(times.each(np.logical_and, on_grid) & times.steps(positions, None)[1])
-
-
-def group_rows(
-    panel: Panel, rows: Rows, owners: Ints, options: DataOptions, notes: list[str], has_target: bool
-) -> Rows:
-    """Combine the rows that share a time or a period, as `options` say."""
-    if period := grouping_of(panel, options):
-        rows = snap_to_periods(rows, off_calendar(panel, rows, owners), period)
-    return settle_repeats(rows, options.get("aggregate"), notes, has_target=has_target)
+    period = frequency_of(options) if options.get("aggregate") else None
+    return period if period and is_step(period, panel.calendar.kind) else None
 
 
 def series_of(panel: Panel, keys: list[pl.Series]) -> Ints:
@@ -126,30 +88,10 @@ def series_of(panel: Panel, keys: list[pl.Series]) -> Ints:
     ours, theirs = {}, {}
     for place, (own, key) in enumerate(zip(panel.id_columns, keys, strict=True)):
         common: pl.DataType = own.dtype if own.dtype == key.dtype else pl.String()
-        if (
-            own.dtype != key.dtype
-            and own.dtype.is_numeric()
-            and (key.dtype.is_float() or own.dtype.is_float())
-        ):
+        if own.dtype.is_float() or (own.dtype.is_numeric() and key.dtype.is_float()):
             common = pl.Float64()
         ours[str(place)], theirs[str(place)] = own.cast(common), key.cast(common, strict=False)
     joined = pl.DataFrame(theirs).join(
         pl.DataFrame(ours).with_row_index(), list(ours), "left", maintain_order="left"
     )
     return joined["index"].cast(pl.Int64).fill_null(-1).to_numpy()
-
-
-def place_rows(panel: Panel, rows: Rows, series: Ints, picked: Ints) -> tuple[Placed, Bools]:
-    moments = rows.moments.take(picked)
-    positions, on_grid = panel.calendar.match(series, moments)
-    return Placed(series, positions, np.column_stack(rows.columns)[picked]), on_grid
-
-
-def refuse_shared_periods(panel: Panel, rows: Placed) -> None:
-    shared = (np.diff(rows.positions) == 0) & (np.diff(rows.series) == 0)
-    if shared.any():
-        series, position = rows.series[shared.argmax()], rows.positions[shared.argmax()]
-        raise InputError(
-            f"The period of {panel.calendar.text(series, position)}{in_series(panel, series)} "
-            "appears more than once; give one row per period."
-        )

@@ -36,11 +36,9 @@ def merge_values(old: Rows, new: Rows, names: list[str], revise: bool, notes: No
                     f"{quoted(name)} at {rows.label(again[first])} was {before[first]:.10g}, and "
                     f"is now {now[first]:.10g}; {_HOW_TO_REVISE}."
                 )
-            notes.tell(f"Revised {count(int(clash.sum()), 'value')} of {quoted(name)}.")
+            notes.tell(f"Revised {count(clash.sum(), 'value')} of {quoted(name)}.")
         column[again - 1] = np.where(clash | np.isnan(before), now, before)
-    once = np.ones(len(rows), dtype=bool)
-    once[again] = False
-    return rows.keep(once)
+    return rows.keep(rows.changes(rows.instant))
 
 
 def merge_lines(
@@ -49,7 +47,7 @@ def merge_lines(
     """Join rows that may share a time. One that both have counts once."""
     rows, is_new = merge_rows(old, new)
     known, numbered = ~rows.blank, _with_order_numbers(rows, is_new)
-    times = rows.groups(rows.moments.instant) if numbered is None else numbered
+    times = rows.groups(rows.instant) if numbered is None else numbered
     stored = _shared_with(times, ~is_new)
     covered = both_have = _shared_with(times, is_new & known) & stored
     twins = _twins(rows, times, is_new, both_have)
@@ -57,13 +55,13 @@ def merge_lines(
     repeats = twins | (is_new & ~known & stored)
     if panel.transactions:
         covered = covered | _cancelled(rows, is_new, twins, both_have)
-        if period and _are_totals(new, old.moments.wall, period):
-            covered |= _shared_with(rows.groups(period.period_of(rows.moments.wall)), is_new)
+        if period and _are_totals(new, old.wall, period):
+            covered |= _shared_with(rows.groups(period.period_of(rows.wall)), is_new)
     removed = covered & ~is_new & ~repeats
     # A sum may come again as its parts, or the parts as their sum.
-    changes = np.bincount(times, np.where(is_new, 1, -1) * np.nan_to_num(rows.columns[0]))[times]
-    same_sum = np.abs(changes) <= _ROUNDING * np.abs(rows.columns[0])
-    lost = removed & known & ~(same_sum & (np.bincount(times, np.where(is_new, 1, -1))[times] != 0))
+    signs, values = np.where(is_new, 1, -1), np.nan_to_num(rows.columns[0])
+    same_sum = abs(np.bincount(times, signs * values)[times]) <= _ROUNDING * abs(values)
+    lost = removed & known & ~(same_sum & (np.bincount(times, signs)[times] != 0))
     if lost.any() and not revise:
         where = rows.label(int(lost.argmax()))
         has_lines = panel.transactions and panel.survey and panel.survey.repeats
@@ -73,7 +71,7 @@ def merge_lines(
             )
         notes.warn(f"Added the new rows for {where} to those given before; {_HOW_TO_REVISE}.")
         return rows
-    late = is_new & ~repeats & ~covered & (rows.moments.instant < old.moments.instant.max())
+    late = is_new & ~repeats & ~covered & (rows.instant < old.instant.max())
     for found, say, what in (
         (is_new & twins, notes.tell, "Counted {} once that had been given before"),
         (removed & both_have, notes.tell, "Revised {}"),
@@ -81,7 +79,7 @@ def merge_lines(
         (late & panel.transactions, notes.warn, "Added {} with an earlier date"),
     ):
         if found.any():
-            counted = what.format(count(int(found.sum()), "row"))
+            counted = what.format(count(found.sum(), "row"))
             say(f"{counted}, such as that of {rows.label(int(found.argmax()))}.")
     return rows.keep(~removed & ~(is_new & repeats))
 
@@ -90,10 +88,9 @@ def _with_order_numbers(rows: Rows, is_new: Bools) -> Ints | None:
     """Number the groups of rows that share a series, a time and, where all have one, an order."""
     if rows.orders is None:
         return None
-    orders, times = rows.orders.to_numpy(), rows.groups(rows.moments.instant)
-    reused = rows.orders.is_in(rows.orders.filter(is_new).unique().implode()).to_numpy()
-    reused = reused & (orders != 0) & np.isin(orders, orders[reused & ~is_new])
-    if not are_orders(orders[reused], rows.moments.instant[reused]):
+    orders, times = rows.orders.to_numpy(), rows.groups(rows.instant)
+    reused = (orders != 0) & np.isin(orders, np.intersect1d(orders[is_new], orders[~is_new]))
+    if not are_orders(orders[reused], rows.instant[reused]):
         return None
     orders = np.where(_shared_with(times, orders == 0), 0, orders)
     # Only at the times that both have do orders need telling apart.
@@ -105,7 +102,7 @@ def _with_order_numbers(rows: Rows, is_new: Bools) -> Ints | None:
 
 def _goes_on(rows: Rows, is_new: Bools, twins: Bools) -> bool:
     """Tell whether the last export stopped within a day, and this one has the rest of that day."""
-    instant = rows.moments.instant
+    instant = rows.instant
     times = np.unique(instant[~is_new])
     return bool(
         instant[is_new].min() >= times[-1]
@@ -134,12 +131,12 @@ def _cancelled(rows: Rows, is_new: Bools, twins: Bools, given: Bools) -> Bools:
 
     A list of late orders says nothing of the others, nor does an export of the times it skips.
     """
-    instant = rows.moments.instant
+    instant = rows.instant
     if not twins.any():
         return np.zeros_like(twins)
     exported = np.unique(instant[is_new])
     inside = (instant >= instant[twins].min()) & (instant <= exported[-1])
-    inside &= ~is_new & rows.runs.spread(rows.runs.count(is_new) > 0)
+    inside &= ~is_new & rows.spread(rows.count(is_new) > 0)
     if given[inside].mean() < _SHARE_OF_AN_EXPORT:
         return np.zeros_like(inside)
     # An export may start or stop among the orders of one time.
@@ -151,6 +148,6 @@ def _cancelled(rows: Rows, is_new: Bools, twins: Bools, given: Bools) -> Bools:
 
 def _are_totals(new: Rows, stored: Ints, period: Frequency) -> bool:
     """Tell whether rows are stamped with the starts of periods, where orders have times of day."""
-    wall = new.moments.wall
+    wall = new.wall
     at_starts = (wall == period.start_of(period.period_of(wall))) & (wall % DAY == 0)
     return bool(at_starts.all() and 2 * np.count_nonzero(stored % DAY) > len(stored))

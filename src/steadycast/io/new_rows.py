@@ -47,13 +47,13 @@ def parse_new(
     labels = {name: panel.labels[source] for name, source in pairs if source in panel.labels}
     names = [roles.target, *indicator_names(roles.regressors, labels)]
     table = with_indicators(table, labels)
-    rows, _ = parse_rows(panel, table, roles.time, ids, names, options, notes.all)
-    if table.was_wide and not rows.blank.all():  # An empty column is no series.
-        rows = rows.keep(rows.runs.spread(rows.runs.count(~rows.blank) > 0))
+    rows = parse_rows(panel, table, roles.time, ids, names, options, notes.all)
+    if table.was_wide:
+        rows = rows.without_empty([])
     if not ids:
         rows = replace(rows, keys=list(panel.id_columns))
     elif any(key.dtype != own.dtype for key, own in zip(rows.keys, panel.id_columns, strict=True)):
-        keys = list(map(_as_type_of, rows.row_keys(), panel.id_columns))
+        keys = list(map(_as_type_of, (key[rows.series] for key in rows.keys), panel.id_columns))
         in_order = sort_rows(keys, rows.moments, rows.columns, rows.orders)
         rows = replace(in_order, long_years=rows.long_years)
     keys = list(map(pl.Series.alias, rows.keys, panel.id_names))

@@ -1,9 +1,10 @@
 """The options that say how to read data. Every job takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from steadycast.core.pool import Totals
+from steadycast.core.time.frequency import Frequency, parse_frequency
 from steadycast.core.time.intake import Survey
 from steadycast.io.table import name_key
 
@@ -40,6 +41,17 @@ def needs_survey(options: DataOptions) -> bool:
     return options.get("aggregate") is not None or options.get("missing") == "zero"
 
 
+def frequency_of(options: DataOptions) -> Frequency | None:
+    return None if (freq := options.get("freq")) is None else parse_frequency(freq)
+
+
+def remembered(options: DataOptions, *names: str) -> dict[str, Any]:
+    """Return `freq` as text, and those of these options that are given, for a panel to keep."""
+    freq = options.get("freq")
+    kept = {name: value for name, value in options.items() if name in names}
+    return kept | {"freq": None if freq is None else str(getattr(freq, "freqstr", freq))}
+
+
 def as_names(names: str | Sequence[str] | None) -> list[str]:
     """Return one column name, several or none as a list without repeats."""
     if names is None:
@@ -48,12 +60,7 @@ def as_names(names: str | Sequence[str] | None) -> list[str]:
     return list(dict.fromkeys(str(name) for name in several))
 
 
-def wanted_keys(options: DataOptions) -> set[str]:
+def wanted_keys(options: Mapping[str, Any]) -> set[str]:
     """Return the keys of the columns that the options name."""
-    asked = (
-        options.get("time"),
-        options.get("target"),
-        options.get("id"),
-        options.get("regressors"),
-    )
-    return {name_key(name) for names in asked for name in as_names(names)}
+    roles = ("time", "target", "id", "regressors")
+    return {name_key(name) for role in roles for name in as_names(options.get(role))}

@@ -18,8 +18,8 @@ _NAMES = re.compile("order|invoice|receipt|transaction|ticket|document")
 def order_column(table: Table, roles: Roles, moments: Moments) -> pl.Series | None:
     """Return the unused column that numbers the orders, as numbers, if there is one."""
     times, found = moments.instant[:_SAMPLE], {}
-    for name in table.others([roles.time, roles.target, *roles.ids, *roles.regressors]):
-        cells = table.frame[name].head(_SAMPLE)
+    for name in table.others(roles.columns):
+        cells = table[name].head(_SAMPLE)
         if cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical):
             numbers = as_numbers(cells)
             is_amount = cells.cast(pl.String).str.contains(r"^\W*\d+[.,]\d*[1-9]\d*$").any()
@@ -28,7 +28,7 @@ def order_column(table: Table, roles: Roles, moments: Moments) -> pl.Series | No
     if not found:
         return None
     name = max(found, key=found.__getitem__)
-    return pl.Series(name, as_numbers(table.frame[name]))
+    return pl.Series(name, as_numbers(table[name]))
 
 
 def as_numbers(orders: pl.Series) -> Ints:

@@ -11,11 +11,11 @@ from steadycast.core.panel import Panel
 from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.intake import Survey
-from steadycast.core.time.units import NUMBERS
 from steadycast.errors import InputError, NoSeriesLeft
 from steadycast.io.assembly import (
     assemble,
     find_calendar,
+    is_step,
     period_calendar,
     snap_to_periods,
     usual_calendar,
@@ -32,7 +32,7 @@ from steadycast.io.present import (
     resized,
     settle_absences,
 )
-from steadycast.io.rows import Rows, settle_repeats
+from steadycast.io.rows import Rows, merge_rows, settle_repeats
 from steadycast.io.survey import shared_calendar, survey_rows, without_strays
 from steadycast.io.table import option, quoted_list
 from steadycast.io.time.inference import EXACT, IRREGULAR
@@ -45,7 +45,7 @@ class _Periods(NamedTuple):
     rows: Rows
     calendar: Calendar
     fit: Ints
-    stops: Ints | None = None  # of grouped rows: where each series' present begins
+    stop: Ints | None = None  # of grouped rows: the stamp at which the present begins
     altered: Bools | bool = False  # the series of which a row was moved or left out
 
 
@@ -58,9 +58,10 @@ def to_panel(
     notes: Notes,
     bounds: Bounds | None = None,
 ) -> Panel:
-    """Put rows on their calendars. With `padded`, trailing blanks are no periods."""
+    """Put rows on their calendars. With `padded`, trailing blanks and blank series are padding."""
     bounds = bounds or bounds_of(options, rows.moments)
-    rows = as_given = _some(within(rows, bounds, notes.all), "No row lies between since and as_of.")
+    rows = _some(within(rows, bounds, notes.all), "No row lies between since and as_of.")
+    rows = as_given = rows.without_empty(notes.all) if padded else rows
     aggregate, missing = options.get("aggregate"), options.get("missing")
     if aggregate is None:
         settle_repeats(rows, None, notes.all)
@@ -73,11 +74,10 @@ def to_panel(
     periods = _as_one(rows, given, survey, bounds, options, notes) if survey and sparse else None
     periods = periods or _each_alone(rows, given, bounds, aggregate, notes)
     panel = assemble(periods.rows, periods.calendar, periods.fit, names, padded, sparse)
-    if (trimmed := _trimmed(panel, periods.rows)) and not padded:
+    trimmed = periods.rows.lengths[panel.lengths > 0].sum() - np.count_nonzero(panel.rows_given)
+    if trimmed and not padded:
         notes.tell(f"Skipped {count(trimmed, 'blank row')} at the ends of series.")
-    held = (
-        np.ones(as_given.n_series, dtype=bool) if survey else periods.altered | (panel.lengths == 0)
-    )
+    held = np.full(as_given.n_series, True) if survey else periods.altered | (panel.lengths == 0)
     panel = replace(
         panel,
         transactions=transactions,
@@ -87,8 +87,8 @@ def to_panel(
         bounds=(bounds.start, bounds.stop),
         long_years=as_given.long_years,
     )
-    if periods.stops is not None and (transactions or bounds.stop is not None):
-        panel = resized(panel, lengths_before(panel, periods.stops))
+    if periods.stop is not None and (transactions or bounds.stop is not None):
+        panel = resized(panel, lengths_before(panel, periods.stop))
     elif bounds.stop is not None:
         panel = _as_of(panel, bounds.stop, notes)
     elif survey and transactions:
@@ -98,10 +98,6 @@ def to_panel(
     panel = settle_absences(panel, missing, aggregate == "sum", notes)
     note_present(panel, notes)
     return panel
-
-
-def _trimmed(panel: Panel, rows: Rows) -> int:
-    return int(rows.runs.lengths[panel.lengths > 0].sum() - panel.rows_given.sum())
 
 
 def _as_of(panel: Panel, stop: int, notes: Notes) -> Panel:
@@ -123,10 +119,6 @@ def _some(rows: Rows, otherwise: str) -> Rows:
     raise error
 
 
-def _can_group(rows: Rows, given: Frequency) -> bool:
-    return (given.unit == NUMBERS) == (rows.moments.kind == "number")
-
-
 def _as_one(
     rows: Rows,
     given: Frequency | None,
@@ -138,14 +130,18 @@ def _as_one(
     """Put all series on the export's calendar, if it has one: a slow mover's rows show none."""
     aggregate = options.get("aggregate")
     calendar, fit, all_usual = shared_calendar(survey, given)
-    if given and aggregate and not (fit == EXACT and all_usual) and _can_group(rows, given):
+    if (
+        given
+        and aggregate
+        and not (fit == EXACT and all_usual)
+        and is_step(given, rows.moments.kind)
+    ):
         grouping = Grouping.of_export(rows, given, bounds, survey)
         if aggregate == "sum" and options.get("missing") != "gap":
             grouping = _starting_together(grouping)
         rows = _whole(grouping, np.ones(rows.n_series, dtype=bool), aggregate, notes)
-        stops = given.start_of(grouping.last[:1] + 1).repeat(rows.n_series)
-        calendar = period_calendar(rows, given)
-        return _Periods(rows, calendar, np.full(rows.n_series, EXACT), stops)
+        stop = given.start_of(grouping.last[:1] + 1)
+        return _Periods(rows, period_calendar(rows, given), np.full(rows.n_series, EXACT), stop)
     if fit == IRREGULAR:
         if (
             given is None
@@ -162,65 +158,64 @@ def _as_one(
     if not all_usual:
         rows = _at_open_times(rows, on_grid, notes)
         on_grid = on_grid[on_grid]
-    fits = np.where(rows.runs.each(np.logical_and, on_grid) | (fit != EXACT), fit, IRREGULAR)
+    fits = np.where(rows.all(on_grid) | (fit != EXACT), fit, IRREGULAR)
     return _Periods(rows, calendar.take(np.zeros(rows.n_series, dtype=np.int64)), fits)
 
 
 def _at_open_times(rows: Rows, usual: Bools, notes: Notes) -> Rows:
-    if not usual.all():
-        notes.warn(
-            f"Left out {count(int((~usual).sum()), 'row')} on a weekday or at an hour that seldom "
-            f"has one, such as that of {rows.label(int(usual.argmin()))}; to count such rows with "
-            f"the period before, give {option('freq')} and {option('aggregate')}."
-        )
+    if usual.all():
+        return rows
+    notes.warn(
+        f"Left out {count((~usual).sum(), 'row')} on a weekday or at an hour that seldom "
+        f"has one, such as that of {rows.label(int(usual.argmin()))}; to count such rows with "
+        f"the period before, give {option('freq')} and {option('aggregate')}."
+    )
     return _some(rows.keep(usual), "Every row is at a time that the export seldom has.")
 
 
 def _starting_together(grouping: Grouping) -> Grouping:
     """A product that sold in an unfinished first period was on sale in the first whole one."""
-    rows, (early, _) = grouping.rows, grouping.beyond()
-    series = np.flatnonzero(early[rows.runs.starts] & (grouping.first <= grouping.last))
-    if not len(series):
-        return grouping
-    start = grouping.period.start_of(grouping.first[series])
-    last_early = rows.runs.starts[series] + rows.runs.count(early)[series] - 1
+    rows, period, (early, _) = grouping.rows, grouping.period, grouping.beyond()
+    is_first = period.period_of(rows.wall) == grouping.first[0]
     # A sale of nothing changes no sum. It shows the regressors only where no other row does.
-    following = np.minimum(last_early + 1, rows.offsets[series + 1] - 1)
-    unsold = grouping.period.period_of(rows.moments.wall[following]) != grouping.first[series]
-    columns = [np.zeros(len(series)), *(column[last_early] for column in rows.columns[1:])]
-    moments = on_wall(start, rows.moments.kind, rows.moments.zone).take(unsold)
-    rows = rows.inserting(last_early[unsold] + 1, moments, [column[unsold] for column in columns])
-    return replace(grouping, rows=rows)
+    unsold = early[rows.starts] & rows.all(~is_first)
+    if not unsold.any():
+        return grouping
+    last_early = np.zeros_like(early)
+    last_early[(rows.starts + rows.count(early) - 1)[unsold]] = True
+    added = rows.keep(last_early)
+    start = on_wall(period.start_of(grouping.first[unsold]), rows.moments.kind, rows.moments.zone)
+    added = replace(added, moments=start, columns=[np.zeros(len(added)), *added.columns[1:]])
+    return replace(grouping, rows=merge_rows(rows, added)[0])
 
 
 def _each_alone(
     rows: Rows, given: Frequency | None, bounds: Bounds, aggregate: str | None, notes: Notes
 ) -> _Periods:
-    times = rows.distinct() if aggregate else rows.runs
+    times = rows.distinct() if aggregate else rows
     calendar, fit, usual = usual_calendar(times, given)
-    altered = times.count(usual) < times.lengths
+    altered = ~times.all(usual)
     off_grid = (fit == IRREGULAR) | (altered & bool(given and aggregate))
-    if not (given and off_grid.any() and _can_group(rows, given)):
-        rows = _at_open_times(settle_repeats(rows, aggregate, notes.all), usual, notes)
-        return _Periods(rows, calendar, fit, altered=altered)
+    if not (given and off_grid.any() and is_step(given, rows.moments.kind)):
+        rows = settle_repeats(rows, aggregate, notes.all) if aggregate else rows
+        return _Periods(_at_open_times(rows, usual, notes), calendar, fit, altered=altered)
     if aggregate is None:
         notes.tell(
             f"Moved the times of {off_grid.sum():,} series onto their periods ({given.name})."
         )
         rows = settle_repeats(snap_to_periods(rows, off_grid, given), None, notes.all, given)
-        return _Periods(rows, *find_calendar(rows.runs, given), altered=off_grid)
+        return _Periods(rows, *find_calendar(rows, given), altered=off_grid)
     grouping = Grouping.of_each(rows, given, bounds, aggregate)
     rows = _whole(grouping, off_grid | (times.lengths == 1), aggregate, notes)
-    stops = None
-    if grouping.present is not None:
-        stops = given.start_of(grouping.present.max(keepdims=True) + 1).repeat(rows.n_series)
-    return _Periods(rows, *find_calendar(rows.runs, given), stops)
+    present = grouping.present
+    stop = None if present is None else given.start_of(present.max(keepdims=True) + 1)
+    return _Periods(rows, *find_calendar(rows, given), stop)
 
 
 def _whole(grouping: Grouping, chosen: Bools, aggregate: str, notes: Notes) -> Rows:
     """Combine the chosen series' rows into whole periods, and warn of the unfinished ones."""
     rows = grouping.rows
-    early, late = (cut & rows.runs.spread(chosen) for cut in grouping.beyond())
+    early, late = (cut & rows.spread(chosen) for cut in grouping.beyond())
     kept = ~(early | late)
     _some(
         rows.keep(kept),
@@ -228,10 +223,14 @@ def _whole(grouping: Grouping, chosen: Bools, aggregate: str, notes: Notes) -> R
         f"days that the data covers as {option('since')} and {option('as_of')}.",
     )
     combined = grouping.combined(kept, chosen, aggregate, notes)
-    if (early := early & ~np.isnan(rows.columns[0])).any():
+    if (early := early & ~rows.blank).any():
         notes.warn(f"Left out the unfinished first period {grouping.name(early)}.")
-    grouping.warn_of_last(late, notes)
-    if len(lost := np.flatnonzero(rows.runs.count(kept) == 0)):
+    if (late := late & ~rows.blank).any():
+        note = f"Left out the unfinished last period {grouping.name(late)}; it is forecast instead."
+        if grouping.present is None:
+            note += f" If it is complete, give its last day as {option('as_of')}."
+        notes.warn(note)
+    if len(lost := np.flatnonzero(rows.count(kept) == 0)):
         notes.warn(
             f"No whole period yet, and so no forecast, for {count(len(lost), 'series')}: "
             f"{quoted_list(rows.names(lost))}."

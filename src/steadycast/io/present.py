@@ -7,11 +7,11 @@ import numpy as np
 from steadycast.arrays import Floats, Ints, offsets_of, ranges
 from steadycast.core import limits
 from steadycast.core.panel import Panel
-from steadycast.core.time.calendar import ANCHOR, STEP, UNIT
-from steadycast.core.time.days import weekday_of
+from steadycast.core.time.calendar import ORIGIN
+from steadycast.core.time.days import DAYS_IN_WEEK, weekday_of
 from steadycast.core.time.units import DAY, DAYS, EVERY_DAY, FIRST_WEEKDAY, MONTHS
 from steadycast.errors import InputError
-from steadycast.io.bounds import on_wall
+from steadycast.io.bounds import first_from
 from steadycast.io.notes import Notes
 from steadycast.io.table import option, quoted
 from steadycast.wording import count
@@ -21,8 +21,7 @@ NOTHING_BY_AS_OF = "it has no whole period by as_of"
 
 def lengths_before(panel: Panel, stops: Ints | int) -> Ints:
     """Count each series' periods that are stamped before its stop."""
-    calendar, wall = panel.calendar, np.broadcast_to(stops, len(panel)).copy()
-    return calendar.first_from(np.arange(len(panel)), on_wall(wall, calendar.kind, calendar.zone))
+    return first_from(panel.calendar, np.arange(len(panel)), stops)
 
 
 def lengths_as_of(panel: Panel, stop: int) -> Ints:
@@ -34,10 +33,13 @@ def lengths_as_of(panel: Panel, stop: int) -> Ints:
     calendar, series = panel.calendar, np.arange(len(panel))
     lengths = lengths_before(panel, stop)
     last, following = calendar.wall(series, lengths - 1), calendar.wall(series, lengths)
-    unit, step, anchor = (calendar.grids[:, column] for column in (UNIT, STEP, ANCHOR))
+    unit, step, anchor = calendar.grids.T[:ORIGIN]
     months = (unit == MONTHS) & np.isin(anchor, (1, FIRST_WEEKDAY))
     weeks = (
-        (unit == DAYS) & (anchor == EVERY_DAY) & (step % 7 == 0) & (weekday_of(last // DAY) == 0)
+        (unit == DAYS)
+        & (anchor == EVERY_DAY)
+        & (step % DAYS_IN_WEEK == 0)
+        & (weekday_of(last // DAY) == 0)
     )
     inside = (last // DAY < (stop - 1) // DAY) & (following // DAY * DAY > stop)
     return lengths - ((months | weeks) & inside)
@@ -75,11 +77,9 @@ def resized(panel: Panel, lengths: Ints) -> Panel:
 
 def settle_absences(panel: Panel, missing: str | None, summed: bool, notes: Notes) -> Panel:
     """Make zeros of the periods without a row if that is what they mean, and say which it is."""
-    if panel.has_row is None or not (absent := ~panel.has_row).any():
+    if missing == "gap" or not (absent := ~panel.rows_given).any():
         return panel
-    periods = f"{count(int(absent.sum()), 'period')} without a row"
-    if missing == "gap":
-        return panel
+    periods = f"{count(absent.sum(), 'period')} without a row"
     if missing is None and not panel.transactions:
         say = notes.warn if summed else notes.tell
         say(f"Left {periods} as gaps; if that means zero, give missing='zero' (--missing zero).")
@@ -95,8 +95,6 @@ def settle_absences(panel: Panel, missing: str | None, summed: bool, notes: Note
 
 def _carried(panel: Panel) -> Floats:
     """Return the regressors with each blank taken from the last known value of its series."""
-    if not panel.regressor_names:
-        return panel.regressors
     rows = np.where(np.isnan(panel.regressors), 0, np.arange(len(panel.values))[:, None])
     firsts = np.repeat(panel.offsets[:-1], panel.lengths)[:, None]
     sources = np.maximum.accumulate(np.maximum(rows, firsts), axis=0)
@@ -105,7 +103,7 @@ def _carried(panel: Panel) -> Floats:
 
 def note_present(panel: Panel, notes: Notes) -> None:
     """Count the new series, and those whose forecast would start in the others' past."""
-    if new := int(panel.new.sum()):
+    if new := panel.new.sum():
         notes.tell(f"New, with one period to go by: {count(new, 'series')}.")
     series, calendar = np.flatnonzero(panel.lengths), panel.calendar
     if len(series) < 2:

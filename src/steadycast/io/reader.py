@@ -11,7 +11,7 @@ import polars as pl
 
 from steadycast.core import limits
 from steadycast.core.export import describe_type
-from steadycast.core.panel import NO_VALUES, TIME, Panel
+from steadycast.core.panel import TIME, Panel
 from steadycast.core.time.frequency import Frequency, parse_frequency
 from steadycast.core.time.intake import Survey
 from steadycast.core.time.units import NUMBERS, Moments
@@ -23,10 +23,10 @@ from steadycast.io.formats.frames import library_of
 from steadycast.io.future import load_future
 from steadycast.io.labels import find_labels, indicator_names, with_indicators
 from steadycast.io.notes import Notes
-from steadycast.io.options import DataOptions, needs_survey
+from steadycast.io.options import DataOptions, frequency_of, remembered
 from steadycast.io.orders import order_column
 from steadycast.io.parsing.dates import Reading, choose_reading, regularity
-from steadycast.io.parsing.numbers import parse_numbers
+from steadycast.io.parsing.numbers import parse_columns
 from steadycast.io.parsing.times import drop_summaries, read_times
 from steadycast.io.periods import to_panel
 from steadycast.io.rows import Rows, sort_rows
@@ -102,9 +102,8 @@ def read(path: Any, *, threads: int | None = None, **options: Unpack[DataOptions
     panel = load_panel(path, **options)
     if panel is not path:
         panel.report_failures({})
-    series = np.repeat(np.arange(len(panel)), panel.lengths)
     rows = np.flatnonzero(panel.rows_given)
-    series = series[rows]
+    series = np.arange(len(panel)).repeat(panel.lengths)[rows]
     columns = {TIME: rows - panel.offsets[series], "y": panel.values[rows]}
     for name, values in zip(panel.regressor_names, panel.regressors[rows].T, strict=True):
         columns[free_name(name, ["unique_id", "ds", "y"])] = values
@@ -123,77 +122,58 @@ def load_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
     check_options(options)
     if isinstance(data, Panel):
         return data
-    freq = options.get("freq")
     if is_array(data):
         return _from_array(data, options)
     with naming(data):
         table, roles, labels, given, how, rows, notes = _parse(data, options)
         # Statistics offices print "..." for periods not yet published.
-        padded = table.was_wide or (table.from_text and table.frame[roles.target][-1] == "...")
+        padded = table.was_wide or (table.from_text and table[roles.target][-1] == "...")
         panel = to_panel(rows, [roles.target, *roles.regressors], given, options, padded, notes)
-    cells = table.frame[roles.target]
+    cells = table[roles.target]
     signed = cells.dtype == pl.String and cells.str.contains("%", literal=True).any()
-    panel = replace(panel, labels=labels, percent=signed or "%" in roles.target)
-    notes.tell(*remarks(panel, table, roles))
-    blank = [key.name for key in rows.keys if key.dtype == pl.String and BLANK_ID in key]
+    notes.tell(*remarks(panel, table, roles, labels))
+    blank = [key.name for key in rows.keys if key.dtype == pl.String and (key == BLANK_ID).any()]
     if blank:
         notes.warn(f"Rows without {quoted_list(blank, 'or')} are kept under the id {BLANK_ID!r}.")
     if notes.cautions:
         warnings.warn(" ".join(notes.cautions), LeftOutWarning, stacklevel=_callers_level())
-    if table.was_wide:
-        panel = _without_empty_series(panel, notes.all)
     library = "polars" if is_path(data) else library_of(data)
     time_name = "ds" if roles.time is None or is_unnamed(roles.time) else roles.time
     typed = [name for name in roles.ids if name in table.types and name not in blank]
     types = {name: describe_type(table.types[name], library) for name in typed}
-    if roles.time in table.types:
-        dtype = table.frame[roles.time].dtype
-        kind = (
-            "number"
-            if dtype.is_integer() or dtype.is_decimal()
-            else dtype.base_type().__name__.lower()
-        )
-        if kind == panel.calendar.kind:
-            types[time_name] = describe_type(table.types[roles.time], library)
-    remembered = {key: value for key, value in options.items() if key in _REMEMBERED}
+    if roles.time in table.types and _kind_of(table[roles.time].dtype) == panel.calendar.kind:
+        types[time_name] = describe_type(table.types[roles.time], library)
     return replace(
         panel,
         time_name=time_name,
         library=library,
         column_types=types,
-        description=describe(panel, table, roles, how),
+        description=describe(panel, table, roles, labels, how),
+        labels=labels,
         notes=tuple(notes.all),
-        options=remembered
-        | {"freq": None if freq is None else str(getattr(freq, "freqstr", freq))},
+        percent=signed or "%" in roles.target,
+        options=remembered(options, *_REMEMBERED),
     )
+
+
+def _kind_of(dtype: pl.DataType) -> str:
+    """Name the kind of calendar whose times have this type."""
+    return "number" if dtype.is_integer() or dtype.is_decimal() else type(dtype).__name__.lower()
 
 
 def survey_of(data: Any, **options: Unpack[DataOptions]) -> Survey | None:
     """Survey a partition that holds whole series. Jobs take the merged surveys as `survey=`."""
     check_options(options)
     rows = _parse(data, options).rows
-    rows = within(rows, bounds_of(options, rows.moments), [])
-    return survey_rows(rows) if needs_survey(options) else None
+    return survey_rows(within(rows, bounds_of(options, rows.moments), []))
 
 
 def _callers_level() -> int:
     """Return the `stacklevel` that points a warning at the user's own line."""
-    frames = enumerate(traceback.walk_stack(sys._getframe(1)), start=1)
-    outside = (n for n, (frame, _) in frames if not _is_own(frame.f_globals.get("__name__", "")))
-    return next(outside, 1)
-
-
-def _is_own(module: str) -> bool:
-    return module.partition(".")[0] == "steadycast"
-
-
-def _without_empty_series(panel: Panel, notes: list[str]) -> Panel:
-    """In a wide layout an empty column is a placeholder, not a series that failed."""
-    empty = [series for series, reason in panel.problems.items() if reason == NO_VALUES]
-    if not empty:
-        return panel
-    notes.append(f"Skipped series without values: {quoted_list(map(panel.label, empty))}.")
-    return replace(panel.take(np.delete(np.arange(len(panel)), empty)), has_row=panel.has_row)
+    for level, (frame, _) in enumerate(traceback.walk_stack(sys._getframe())):
+        if not frame.f_globals.get("__name__", "").startswith("steadycast."):
+            return level
+    return 1
 
 
 def _from_array(data: Any, options: DataOptions) -> Panel:
@@ -223,7 +203,7 @@ def _times(
     table, readings = read_times(
         table, roles.time, [roles.target], options.get("date_format"), dated
     )
-    reading = choose_reading(readings, lambda m: regularity(m, given), table.frame[roles.time])
+    reading = choose_reading(readings, lambda m: regularity(m, given), table[roles.time])
     return drop_summaries(table, reading, roles.ids)
 
 
@@ -238,8 +218,7 @@ class _Parsed(NamedTuple):
 
 
 def _parse(data: Any, options: DataOptions) -> _Parsed:
-    freq = options.get("freq")
-    given = None if freq is None else parse_frequency(freq)
+    given = frequency_of(options)
     table, roles = assign_roles(open_table(data, options), options)
     if given is None and (period := getattr(table.types.get(roles.time or ""), "freq", None)):
         given = parse_frequency(period)  # a pandas Period knows its own
@@ -249,11 +228,8 @@ def _parse(data: Any, options: DataOptions) -> _Parsed:
     table = with_indicators(table, labels)
     roles = replace(roles, regressors=indicator_names(roles.regressors, labels))
     limits.check_size(len(roles.regressors), limits.MAX_REGRESSORS, "regressors")
-    columns, notes = [], Notes(list(table.notes))
-    for name in [roles.target, *roles.regressors]:
-        values, remarks = parse_numbers(table, name, options.get("decimal"))
-        columns.append(values)
-        notes.tell(*remarks)
+    notes, names = Notes(list(table.notes)), [roles.target, *roles.regressors]
+    columns = parse_columns(table, names, options.get("decimal"), notes.all)
     orders = order_column(table, roles, reading.moments) if options.get("aggregate") else None
     rows = sort_rows(read_ids(table, roles.ids), reading.moments, columns, orders)
     rows = replace(rows, long_years=reading.long_years)

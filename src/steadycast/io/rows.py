@@ -5,38 +5,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges
+from steadycast.arrays import Bools, Floats, Ints, next_known, offsets_of, ranges
 from steadycast.core import limits
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import stamp_text
-from steadycast.core.time.units import DAY, Moments
+from steadycast.core.time.units import Moments, naive
 from steadycast.errors import InputError
-from steadycast.io.table import option
+from steadycast.io.table import option, quoted_list
 from steadycast.io.time.runs import Runs
 from steadycast.wording import count
 
 
 @dataclass(frozen=True)
-class Rows:
+class Rows(Runs):
     """Series `i` has the id `keys[i]` and the rows from `offsets[i]`, in order of time."""
 
     keys: list[pl.Series]
-    offsets: Ints
-    moments: Moments
     columns: list[Floats]
     orders: pl.Series | None = None  # each row's order number, if the export has them
     long_years: tuple[int, ...] | None = None  # those with a week 53, if the rows number weeks
-
-    def __len__(self) -> int:
-        return int(self.offsets[-1])
-
-    @property
-    def n_series(self) -> int:
-        return len(self.offsets) - 1
-
-    @property
-    def runs(self) -> Runs:
-        return Runs(self.moments, self.offsets)
 
     @property
     def blank(self) -> Bools:
@@ -44,82 +31,65 @@ class Rows:
 
     def label(self, row: int) -> str:
         """Name a row's time, and its series if there are ids."""
-        series = int(np.searchsorted(self.offsets, row, side="right")) - 1
-        time = stamp_text(self.moments.wall[row], self.moments.kind)
-        return f"{time} in series {self.names(np.array([series]))[0]!r}" if self.keys else time
+        time = self.time(row)
+        return f"{time} in series {self.names(self.series[[row]])[0]!r}" if self.keys else time
+
+    def time(self, row: int) -> str:
+        return stamp_text(self.moments.wall[row], self.moments.kind)
 
     def names(self, series: Ints) -> list[str]:
         return ["/".join(map(str, key)) for key in pl.DataFrame(self.keys)[series].iter_rows()]
-
-    def row_keys(self) -> list[pl.Series]:
-        """Return the id columns with an entry for each row."""
-        series = self.runs.spread(np.arange(self.n_series))
-        return [key.gather(series) for key in self.keys]
 
     def keep(self, rows: Bools) -> "Rows":
         """Return the marked rows, and only the series that have any."""
         if rows.all():
             return self
-        counts = self.runs.count(rows)
+        counts = self.count(rows)
         return Rows(
-            [key.filter(counts > 0) for key in self.keys],
-            offsets_of(counts[counts > 0]),
             self.moments.take(rows),
+            offsets_of(counts[counts > 0]),
+            [key.filter(counts > 0) for key in self.keys],
             [column[rows] for column in self.columns],
             None if self.orders is None else self.orders.filter(rows),
             self.long_years,
         )
 
-    def inserting(self, places: Ints, moments: Moments, columns: list[Floats]) -> "Rows":
-        """Add a row at each of these rising places, to the series of the row before it."""
-        pairs = zip(self.columns, columns, strict=True)
-        return Rows(
-            self.keys,
-            self.offsets + np.searchsorted(places, self.offsets, side="right"),
-            self.moments._replace(
-                wall=np.insert(self.moments.wall, places, moments.wall),
-                instant=np.insert(self.moments.instant, places, moments.instant),
-            ),
-            [np.insert(old, places, new) for old, new in pairs],
-        )
+    def without_empty(self, notes: list[str]) -> "Rows":
+        """In a wide layout an empty column is a placeholder, not a series that failed."""
+        empty = self.all(self.blank)
+        if empty.all() or not empty.any():
+            return self
+        names = quoted_list(self.names(np.flatnonzero(empty)))
+        notes.append(f"Skipped series without values: {names}.")
+        return self.keep(~self.spread(empty))
 
-    def distinct(self) -> Runs:
-        """Return each series' times, each once."""
-        repeats = self.repeats()
-        first = np.ones(len(self), dtype=bool)
-        first[repeats] = False
-        return Runs(self.moments.take(first), self.offsets - np.searchsorted(repeats, self.offsets))
+    def moved(self, rows: Bools, to: Moments) -> "Rows":
+        """Give the marked rows the times that they have in `to`."""
+        wall = np.where(rows, to.wall, self.moments.wall)
+        instant = np.where(rows, to.instant, self.moments.instant)
+        return replace(self, moments=self.moments._replace(wall=wall, instant=instant))
 
     def groups(self, periods: Ints) -> Ints:
         """Number the runs of rows that share a series and a period."""
-        begins = self.runs.gaps(periods) != 0
-        begins[self.offsets[:-1]] = True
-        return np.cumsum(begins) - 1
+        return np.cumsum(self.changes(periods)) - 1
 
     def known_ends(self) -> tuple[Ints, Ints]:
         """Return each series' first and last rows with a value, or its last row if it has none."""
-        starts, lasts = self.offsets[:-1], self.offsets[1:] - 1
-        known = np.append(np.flatnonzero(~np.isnan(self.columns[0])), len(self) - 1)
-        firsts = np.minimum(known[np.searchsorted(known, starts)], lasts)
-        return firsts, np.maximum(known[np.searchsorted(known[:-1], lasts, "right") - 1], firsts)
+        if not (blank := self.blank).any():
+            return self.starts, self.lasts
+        firsts = np.minimum(next_known(self.columns[0], self.starts), self.lasts)
+        return firsts, np.maximum(self.max(np.arange(len(self)) * ~blank), firsts)
 
     def repeats(self) -> Ints:
         """Return the rows that have the time of the row before them."""
-        same = self.moments.instant[1:] == self.moments.instant[:-1]
-        same[self.offsets[1:-1] - 1] = False
-        return np.flatnonzero(same) + 1
+        return np.flatnonzero(~self.changes(self.moments.instant))
 
 
 def number_series(ids: list[pl.Series]) -> tuple[list[pl.Series], Ints, Ints]:
     """Return the sorted distinct ids, and the series and length of each run of equal ids."""
-    changes = np.zeros(len(ids[0]), dtype=bool)
-    changes[0] = True
-    for column in ids:
-        changes[1:] |= (column[1:] != column[:-1]).to_numpy()
+    changes = np.append(True, np.any([(c[1:] != c[:-1]).to_numpy() for c in ids], axis=0))
     starts = np.flatnonzero(changes)
-    heads = pl.DataFrame(
-        [_plain(column.gather(starts)).alias(str(place)) for place, column in enumerate(ids)]
-    )
+    heads = pl.DataFrame({str(place): _plain(c.filter(changes)) for place, c in enumerate(ids)})
     if len(ids) == 1 and (heads[1:, 0] > heads[:-1, 0]).all():
         keys, series = heads, np.arange(len(starts))
     else:
@@ -149,63 +119,59 @@ def sort_rows(
     ids: list[pl.Series], moments: Moments, columns: list[Floats], orders: pl.Series | None = None
 ) -> Rows:
     """Order rows by id and time. Rows that tie keep their order."""
-    n_rows = len(moments.instant)
     keys, series, lengths = (
-        number_series(ids) if ids else ([], np.zeros(1, int), np.array([n_rows]))
+        number_series(ids) if ids else ([], np.zeros(1, int), np.array([len(moments.wall)]))
     )
-    n_series = len(keys[0]) if keys else 1
-    offsets = offsets_of(np.bincount(series, lengths, n_series).astype(np.int64))
-    run_offsets = offsets_of(lengths)
-    rising = moments.instant[1:] >= moments.instant[:-1]
-    rising[run_offsets[1:-1] - 1] = True
-    if len(series) == n_series and rising.all():
-        if (series[1:] > series[:-1]).all():
-            return Rows(keys, offsets, moments, columns, orders)
-        runs = np.argsort(series)
-        order = ranges(run_offsets[runs], lengths[runs])
-    else:
-        order = _order(np.repeat(series, lengths), n_series, moments.instant)
-    orders = None if orders is None else orders.gather(order)
-    return Rows(keys, offsets, moments.take(order), [column[order] for column in columns], orders)
+    return _in_order(Rows(moments, offsets_of(lengths), keys, columns, orders), series)[0]
+
+
+def _in_order(runs: Rows, series: Ints) -> tuple[Rows, Ints | slice]:
+    """Sort runs of rows, each of which belongs to one of `series`. Also return their order."""
+    if len(series) > series.max() + 1 or runs.gaps(runs.instant).min() < 0:
+        order = _order(runs.spread(series), runs.instant)
+    elif (series[1:] > series[:-1]).all():
+        return runs, slice(None)
+    else:  # Each series is one run, in order of time.
+        order = ranges(runs.starts[by_id := series.argsort()], runs.lengths[by_id])
+    rows = replace(
+        runs,
+        moments=runs.moments.take(order),
+        offsets=offsets_of(np.bincount(series, runs.lengths).astype(np.int64)),
+        columns=[column[order] for column in runs.columns],
+        orders=None if runs.orders is None else runs.orders.gather(order),
+    )
+    return rows, order
 
 
 def merge_rows(old: Rows, new: Rows) -> tuple[Rows, Bools]:
     """Return both in order, the old first where they tie, and which are the new."""
-    both, keys, series = (old, new), old.keys, np.zeros(2, dtype=np.int64)
-    if old.keys:
-        keys, series, runs = number_series(
-            list(map(pl.concat, zip(old.keys, new.keys, strict=True)))
-        )
-        series = np.repeat(series, runs)
-    series = np.repeat(series, np.append(old.runs.lengths, new.runs.lengths))
-    offsets = offsets_of(np.bincount(series))
-    instant = np.append(old.moments.instant, new.moments.instant)
-    wall = np.append(old.moments.wall, new.moments.wall) if old.moments.zone else instant
-    kind = "datetime" if old.moments.kind == "date" and (new.moments.wall % DAY).any() else None
-    order, orders = _order(series, len(offsets) - 1, instant), None
-    if old.orders is not None:
-        numbers = [np.zeros(len(x), np.int64) if x.orders is None else x.orders for x in both]
-        orders = pl.Series(old.orders.name, np.concatenate(numbers)[order])
-    moments = Moments(wall, instant, kind or old.moments.kind, old.moments.zone).take(order)
-    columns = [np.append(*pair)[order] for pair in zip(old.columns, new.columns, strict=True)]
-    return Rows(keys, offsets, moments, columns, orders, old.long_years), order >= len(old)
+    keys, series, orders = old.keys, np.zeros(2, dtype=np.int64), old.orders
+    if keys:
+        keys, series, runs = number_series(list(map(pl.concat, zip(keys, new.keys, strict=True))))
+        series = series.repeat(runs)
+    instant = np.append(old.instant, new.instant)
+    wall = np.append(old.wall, new.wall) if old.moments.zone else instant
+    kind = naive(wall).kind if old.moments.kind == "date" else old.moments.kind
+    if orders is not None:
+        numbers = np.zeros(len(new), np.int64) if new.orders is None else new.orders
+        orders = pl.Series(orders.name, np.append(orders, numbers))
+    moments = Moments(wall, instant, kind, old.moments.zone)
+    offsets = np.append(old.starts, new.offsets + len(old))
+    columns = list(map(np.append, old.columns, new.columns))
+    rows, order = _in_order(Rows(moments, offsets, keys, columns, orders, old.long_years), series)
+    return rows, np.arange(len(rows))[order] >= len(old)
 
 
-def _order(series: Ints, n_series: int, stamps: Ints) -> Ints:
+def _order(series: Ints, stamps: Ints) -> Ints:
     """Sort stably by series and stamp: as one packed integer if that fits, which is far faster."""
     since = stamps - stamps.min()
-    since //= max(int(np.gcd.reduce(since)), 1)
-    row_bits, time_bits = len(stamps).bit_length(), int(since.max()).bit_length()
-    if n_series.bit_length() + time_bits + row_bits > 63:
+    since //= max(np.gcd.reduce(since), 1)
+    n_times, n_rows = int(since.max()) + 1, len(stamps)
+    if (int(series.max()) + 1) * n_times * n_rows > np.iinfo(np.int64).max:
         return np.lexsort((stamps, series))
-    packed = series
-    packed <<= time_bits
-    packed |= since
-    packed <<= row_bits
-    packed |= np.arange(len(stamps))
+    packed = (series * n_times + since) * n_rows + np.arange(n_rows)
     packed.sort()
-    packed &= (1 << row_bits) - 1
-    return packed
+    return packed % n_rows
 
 
 def settle_repeats(
@@ -213,7 +179,6 @@ def settle_repeats(
     aggregate: str | None,
     notes: list[str],
     period: Frequency | None = None,
-    has_target: bool = True,
 ) -> Rows:
     """Combine rows that share a time and add a note, or refuse them if nothing says how."""
     repeats = rows.repeats()
@@ -221,7 +186,7 @@ def settle_repeats(
         return rows
     if aggregate is not None:
         notes.append(f"Combined {len(repeats):,} repeated times with the {aggregate}.")
-        return _combine(rows, repeats, aggregate, has_target)
+        return _combine(rows, aggregate)
     what = f"The period ({period.name}) of" if period else "The time"
     raise InputError(
         f"{what} {rows.label(repeats[0])} appears more than once ("
@@ -231,24 +196,24 @@ def settle_repeats(
     )
 
 
-def _combine(rows: Rows, repeats: Ints, aggregate: str, has_target: bool) -> Rows:
+def _combine(rows: Rows, aggregate: str) -> Rows:
     """Merge rows that share a time. Under "sum" regressors are averaged: prices do not add up."""
-    first = np.ones(len(rows.moments.instant), dtype=bool)
-    first[repeats] = False
-    table = pl.DataFrame({str(n): column for n, column in enumerate(rows.columns)}).fill_nan(None)
-    merges = []
-    for place, name in enumerate(table.columns):
-        is_target = has_target and place == 0
-        how = "mean" if aggregate == "sum" and not is_target else aggregate
+    table = pl.DataFrame(rows.columns, orient="col", nan_to_null=True)
+    merges: list[pl.Expr] = []
+    for name in table.columns:
+        how = "mean" if aggregate == "sum" and merges else aggregate
         known = pl.col(name).drop_nulls()
         # Sorted, so that rounding does not depend on the order of the rows.
         merged = getattr(known if how in ("first", "last") else known.sort(), how)()
         merges.append(pl.when(pl.col(name).count() > 0).then(merged))
+    first = rows.changes(rows.instant)
     groups = table.group_by(pl.Series("group", np.cumsum(first)), maintain_order=True).agg(merges)
-    return replace(
-        rows,
-        offsets=rows.offsets - np.searchsorted(repeats, rows.offsets),
-        moments=rows.moments.take(first),
-        orders=None,
-        columns=[groups[name].to_numpy() for name in table.columns],
+    columns = [groups[name].to_numpy() for name in table.columns]
+    return Rows(
+        rows.moments.take(first),
+        offsets_of(rows.count(first)),
+        rows.keys,
+        columns,
+        None,
+        rows.long_years,
     )

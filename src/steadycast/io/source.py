@@ -111,7 +111,7 @@ def read_ids(table: Table, names: list[str]) -> list[pl.Series]:
     """
     columns = []
     for name in names:
-        column = table.frame[name]
+        column = table[name]
         if table.from_text:
             column = column.str.strip_chars(_PADDING)
             if column.str.len_bytes().sum() != column.str.len_chars().sum():

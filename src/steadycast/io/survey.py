@@ -27,7 +27,7 @@ _ROWS_TO_JUDGE = 3
 
 def survey_rows(rows: Rows) -> Survey | None:
     """Survey rows that hold whole series. Without a single value there is nothing to find."""
-    moments = rows.moments.take(~np.isnan(rows.columns[0]))
+    moments = rows.moments.take(~rows.blank)
     if not len(moments.wall):
         return None
     times = pl.Series(moments.instant)
@@ -36,9 +36,9 @@ def survey_rows(rows: Rows) -> Survey | None:
     survey = Survey(wall=wall, instant=instant, counts=counts, kind=kind, zone=zone)
     if len(rows.repeats()):
         return Survey.merged([replace(survey, repeats=True)])
-    judged = rows.runs.lengths >= _ROWS_TO_JUDGE
-    calendar, fit, usual = usual_calendar(rows.runs, None)
-    uneven = judged & ~is_even(rows.runs.keep(usual), calendar, fit)
+    judged = rows.lengths >= _ROWS_TO_JUDGE
+    calendar, fit, usual = usual_calendar(rows, None)
+    uneven = judged & ~is_even(rows.keep(usual), calendar, fit)
     return Survey.merged([replace(survey, uneven=int(uneven.sum()), judged=int(judged.sum()))])
 
 
@@ -74,7 +74,7 @@ def without_strays(rows: Rows, survey: Survey, bounds: Bounds, notes: Notes) -> 
     wall = survey.wall
 
     def name(time: int) -> str:
-        found = np.flatnonzero(rows.moments.wall == time)  # A partition may not have the row.
+        found = np.flatnonzero(rows.wall == time)  # A partition may not have the row.
         return rows.label(found[0]) if len(found) else stamp_text(time, survey.kind)
 
     if bounds.stop is None and (late := far_at_end(wall, survey.rows)):
@@ -86,9 +86,9 @@ def without_strays(rows: Rows, survey: Survey, bounds: Bounds, notes: Notes) -> 
     early = far_at_end(-wall[::-1], survey.rows[::-1]) if bounds.start is None else 0
     # A launch may well have an early order, and a few zeros after it do no harm.
     if early and wall[early] - wall[early - 1] > min(wall[-1] - wall[early], LONG_SILENCE):
-        if (before := rows.moments.wall < wall[early]).any():
+        if (before := rows.wall < wall[early]).any():
             notes.warn(
-                f"Left out {count(int(before.sum()), 'row')} from long before the others, such as "
+                f"Left out {count(before.sum(), 'row')} from long before the others, such as "
                 f"that of {name(wall[0])}; if the date is right, give it as {option('since')}."
             )
         return rows.keep(~before), survey.keep(wall >= wall[early])

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from steadycast.arrays import Bools, Ints
 from steadycast.errors import InputError
 from steadycast.wording import listing
 
+TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _LISTED, _QUOTED = 12, 60  # names in a message, and characters of each
 
 
@@ -28,6 +29,9 @@ class Table:
     was_wide: bool = False
     notes: tuple[str, ...] = ()
 
+    def __getitem__(self, name: str) -> pl.Series:
+        return self.frame.get_column(name)
+
     def numbers(self, rows: Ints) -> Ints:
         return rows if self.lines is None else self.lines[rows]
 
@@ -35,6 +39,15 @@ class Table:
         """Name rows as the user counts them: a file's lines from 1, a frame's rows from 0."""
         noun = self.noun or ("line" if self.from_text else "row")
         return numbered(noun, self.numbers(np.atleast_1d(rows)))
+
+    def fault(self, column: str, row: int, reason: str) -> InputError:
+        return InputError(f"Column {quoted(column)}, {self.where(row)}: {reason}.")
+
+    def skipping(self, rows: Bools, reason: str) -> "Table":
+        """Leave out the marked rows, with a note that names them."""
+        if not rows.any():
+            return self
+        return self.noting(f"Skipped {self.where(np.flatnonzero(rows))}, {reason}.").keep(~rows)
 
     def keep(self, rows: Bools) -> "Table":
         return replace(
@@ -83,6 +96,7 @@ class Table:
         return found
 
 
+@lru_cache
 def name_key(name: str) -> str:
     """Reduce a column name to what survives retyping."""
     return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -125,6 +139,11 @@ def quoted_list(names: Iterable[object], last: str = "and") -> str:
     return listing([*map(quoted, names)], _LISTED, last)
 
 
+def matches(cells: pl.Series, pattern: str) -> Bools:
+    """Tell which cells hold a pattern. A null holds none."""
+    return cells.cast(pl.String).str.contains(pattern).fill_null(False).to_numpy()
+
+
 def texts(values: Sequence[str | None] | np.ndarray) -> pl.Series:
     """Return a column of text, even if it has no rows or only nulls."""
     return pl.Series(np.asarray(values, dtype=object).tolist(), dtype=pl.String)
@@ -133,8 +152,7 @@ def texts(values: Sequence[str | None] | np.ndarray) -> pl.Series:
 def numbered(noun: str, numbers: Ints) -> str:
     """Return text such as "lines 1-4, 9"."""
     numbers = np.unique(numbers)
-    breaks = np.flatnonzero(np.diff(numbers) > 1)
-    starts, ends = numbers[np.r_[0, breaks + 1]], numbers[np.r_[breaks, -1]]
-    spans = [f"{a}-{b}" if b > a else str(a) for a, b in zip(starts[:6], ends[:6], strict=True)]
-    more = f", ... ({len(numbers):,} in all)" if len(starts) > len(spans) else ""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1)[:_LISTED] + 1)
+    spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_LISTED]]
+    more = f", ... ({len(numbers):,} in all)" if len(runs) > _LISTED else ""
     return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(spans)}{more}"

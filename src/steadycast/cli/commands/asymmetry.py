@@ -1,6 +1,7 @@
 """`steadycast asymmetry`."""
 
 from dataclasses import replace
+from typing import Any
 
 import click
 
@@ -11,23 +12,20 @@ from steadycast.cli.status import Exit, announcing_compilation
 
 @click.command("asymmetry")
 @click.option("--driver", required=True, metavar="COLUMN", help="Whose rises and falls to study.")
-@click.option("--lags", default=3, show_default=True, metavar="N", help="Lags of the driver.")
+@click.option("--lags", default=3, metavar="N", help="Lags of the driver.")
 @click.option(
     "--driver-is",
     type=click.Choice(["level", "change"]),
     default="level",
-    show_default=True,
     help="What the driver's column holds.",
 )
 @data_options
-@output_options()
+@output_options
 @threads_option
-def command(
-    source: Source, output: Output, driver: str, lags: int, driver_is: str, threads: int | None
-) -> Exit:
+def command(source: Source, output: Output, driver: str, **asked: Any) -> Exit:
     """Test whether a driver's rises and falls have equal effects. Regressors are controls."""
     from steadycast.checks.asymmetry.check import asymmetry, with_driver
 
     panel = replace(source, options=with_driver(source.options, driver)).load()
     with announcing_compilation():
-        return output.show(asymmetry(panel, driver, lags, driver_is, threads=threads))
+        return output.show(asymmetry(panel, driver, **asked))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING
 
 import click
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from steadycast.models.model import Model
 
 _ARGUMENTS = "steadycast.arguments"
-_PAGE_SUFFIXES = (".html", ".htm")
 
 
 class _Remembering(click.Command):
@@ -44,7 +42,7 @@ class _Remembering(click.Command):
 )
 @data_options
 @model_options
-@output_options()
+@output_options
 @threads_option
 def command(
     source: Source,
@@ -78,10 +76,6 @@ def command(
         data, horizon, model, future, driver, threads, source.options, recipe, inputs
     )
 
-    def save(path: str) -> None:
-        result.to_html(path)
-
-    is_page = os.path.splitext(output.path or "")[1].lower() in _PAGE_SUFFIXES
-    code = output.show(result, save=save if is_page else None, sheets=result.sheets)
-    bad = {None: [], "fail": ["fail"], "warn": ["warn", "fail"]}[fail_on]
-    return Exit.FINDING_MET if set(result.table("overview")["status"].unique()) & set(bad) else code
+    code = output.show(result, result.sheets)
+    is_met = fail_on and {fail_on, "fail"}.intersection(result.table("overview")["status"])
+    return Exit.FINDING_MET if is_met else code

@@ -34,9 +34,7 @@ if TYPE_CHECKING:
     metavar="N",
     help="Rows between origins. [default: 1, or more in a long series]",
 )
-@click.option(
-    "--refit/--no-refit", default=True, show_default=True, help="Or freeze the first origin's fit."
-)
+@click.option("--refit/--no-refit", default=True, help="Or freeze the first origin's fit.")
 @click.option(
     "--baseline",
     metavar="NAME",
@@ -53,7 +51,7 @@ if TYPE_CHECKING:
 @hierarchy_option
 @data_options
 @models_options
-@output_options()
+@output_options
 @threads_option
 def command(
     source: Source,

@@ -13,7 +13,7 @@ from steadycast.cli.status import Exit
 @click.argument("new", metavar="NEW_MODEL", type=INPUT_FILE)
 @horizon_option()
 @future_option
-@output_options()
+@output_options
 @threads_option
 def command(
     old: str, new: str, output: Output, horizon: int, future: str | None, threads: int | None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,24 +22,16 @@ if TYPE_CHECKING:
     metavar="N",
     help="Series to simulate for k_effective; 0 is much faster. [default: 200]",
 )
-@click.option("--seed", default=0, show_default=True, metavar="N", help="Decides those series.")
+@click.option("--seed", default=0, metavar="N", help="Decides those series.")
 @data_options
 @model_options
-@output_options()
+@output_options
 @threads_option
-def command(
-    source: Source,
-    output: Output,
-    model: Model | None,
-    repeats: int | None,
-    seed: int,
-    threads: int | None,
-) -> Exit:
+def command(source: Source, output: Output, model: Model | None, **asked: Any) -> Exit:
     """Count the parameters that a model really used on each series of FILE.
 
     Plain regression is --order 0,0,0 with --regressor. Tables: summary and details.
     """
     from steadycast.checks.complexity.check import complexity
 
-    panel = source.load(model)
-    return output.show(complexity(panel, model, repeats=repeats, seed=seed, threads=threads))
+    return output.show(complexity(source.load(model), model, **asked))

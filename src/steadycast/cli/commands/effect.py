@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 @click.command("effect")
 @click.option("--start", required=True, metavar="TIME", help="The first time of the span.")
 @click.option("--end", metavar="TIME", help="Its last time. [default: the last value's]")
-@click.option("--level", default=95.0, show_default=True, metavar="PERCENT", help="Of intervals.")
+@click.option("--level", default=95.0, metavar="PERCENT", help="Of intervals.")
 @data_options
 @model_options
-@output_options()
+@output_options
 @threads_option
 def command(source: Source, output: Output, model: Model | None, **settings: Any) -> Exit:
     """Compare a span with what the data before it predicted. Regressors are controls.

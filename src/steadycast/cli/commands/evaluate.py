@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+from typing import Any
 
 import click
 
@@ -23,19 +23,10 @@ from steadycast.cli.status import Exit
 @data_options
 @click.argument("actuals", required=False, type=INPUT_FILE)
 @rivals_options
-@output_options()
+@output_options
 @threads_option
 def command(
-    source: Source,
-    actuals: str | None,
-    output: Output,
-    rivals: Rivals,
-    baseline: str | None,
-    cutoff: str | None,
-    columns: tuple[str, ...],
-    forecasts_sheet: str | None,
-    window: int | None,
-    threads: int | None,
+    source: Source, actuals: str | None, output: Output, rivals: Rivals, **asked: Any
 ) -> Exit:
     """Score the past forecasts in FILE against the values in ACTUALS, or in its own column y.
 
@@ -44,22 +35,6 @@ def command(
     """
     from steadycast.checks.evaluate.check import evaluate
 
-    result = evaluate(
-        source.file,
-        None if actuals is None else Source(actuals, source.options).load(rivals.models),
-        rivals.models,
-        baseline,
-        cutoff=cutoff,
-        columns=columns,
-        season_length=rivals.season_length,
-        window=window,
-        forecasts_sheet=forecasts_sheet,
-        threads=threads,
-        **source.options,
-    )
-
-    def save(path: str) -> None:
-        result.to_html(path)
-
-    is_page = os.path.splitext(output.path or "")[1].lower() in (".html", ".htm")
-    return output.show(result, save=save if is_page else None)
+    panel = None if actuals is None else Source(actuals, source.options).load(rivals.models)
+    asked |= rivals._asdict() | source.options
+    return output.show(evaluate(source.file, panel, **asked))

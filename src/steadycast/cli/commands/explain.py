@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def _threshold(flag: str, default: float, help: str) -> Any:
-    return click.option(flag, default=default, show_default=True, metavar="X", help=help)
+    return click.option(flag, default=default, metavar="X", help=help)
 
 
 @click.command("explain")
@@ -37,14 +37,14 @@ def _threshold(flag: str, default: float, help: str) -> Any:
     help="Regressor values to compare with. [default: the history]",
 )
 @click.option("--correlated", is_flag=True, help="Share credit among correlated regressors.")
-@click.option("--top-k", default=10, show_default=True, metavar="N", help="Regressors per date.")
+@click.option("--top-k", default=10, metavar="N", help="Regressors per date.")
 @_threshold("--trend-mod", 0.4, "The least modulus of a trend or seasonal root.")
 @_threshold("--trend-width", 0.035, "A trend root's greatest angle, in radians.")
 @_threshold("--seasonal-width", 0.035, "The same around each seasonal frequency.")
 @click.option("--date", metavar="TIME", help="The date of --plot's waterfall. [default: first]")
 @data_options
 @model_options
-@output_options()
+@output_options
 @threads_option
 def command(
     source: Source, output: Output, model: Model | None, date: str | None, **settings: Any

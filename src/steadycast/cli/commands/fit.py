@@ -8,7 +8,7 @@ import click
 
 from steadycast.cli.models import model_options
 from steadycast.cli.options import Source, data_options, threads_option
-from steadycast.cli.output import Output, output_options
+from steadycast.cli.output import Output, table_options
 from steadycast.cli.saved import write_fits
 from steadycast.cli.status import Exit
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.command("fit")
 @data_options
 @model_options
-@output_options(plot=False)
+@table_options
 @threads_option
 def command(source: Source, output: Output, model: Model | None, threads: int | None) -> Exit:
     """Fit a model to each series of FILE. Tables: summary, coefficients, residuals, shocks.

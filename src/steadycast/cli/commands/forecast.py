@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,11 +10,11 @@ import click
 from steadycast.cli.models import model_options
 from steadycast.cli.options import (
     Source,
+    all_numbers,
     data_options,
     future_option,
     horizon_option,
     level_option,
-    numbers,
     threads_option,
 )
 from steadycast.cli.output import Output, output_options
@@ -29,13 +30,6 @@ if TYPE_CHECKING:
     from steadycast.models.model import Model
 
 
-def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[float]:
-    try:
-        return [share for text in texts for share in numbers(text)]
-    except ValueError:
-        raise click.BadParameter("give shares between 0 and 1, such as 0.5,0.95.") from None
-
-
 def _groupings(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Any:
     return [[name for name in text.split(",") if name] for text in texts] or None
 
@@ -45,7 +39,7 @@ quantiles_option = click.option(
     "--quantile",
     multiple=True,
     metavar="SHARE",
-    callback=_shares,
+    callback=partial(all_numbers, "shares between 0 and 1, such as 0.5,0.95"),
     help="Add quantiles, such as 0.5,0.95. Repeatable.",
 )
 point_option = click.option(
@@ -77,7 +71,7 @@ hierarchy_option = click.option(
 @hierarchy_option
 @data_options
 @model_options
-@output_options()
+@output_options
 @threads_option
 def command(
     source: Source, output: Output, model: Model | None, threads: int | None, **asked: Any
@@ -103,7 +97,7 @@ def command(
     forecasts = predict(model, panel, request, threads, pieces)
     failed, table = panel.report_failures(forecasts.failures), forecasts.table()
 
-    def plot(key: Any) -> Figure:
+    def plot(key: Any = None) -> Figure:
         from steadycast.forecasting.plot import plot_forecasts
 
         return plot_forecasts(forecasts, table, key)
@@ -117,4 +111,6 @@ def command(
 
         return plan_sheets(forecasts, table, [panel.description, *panel.notes, *notes])
 
-    return output.write({"forecast": table}, notes=notes, failures=failed, plot=plot, sheets=sheets)
+    return output.write(
+        {"forecast": table.clone}, notes=notes, failures=failed, plot=plot, sheets=sheets
+    )

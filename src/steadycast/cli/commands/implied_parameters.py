@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from steadycast.cli.output import Output, output_options
+from steadycast.cli.output import Output, chart_options
 from steadycast.cli.status import Exit
 
 
@@ -14,7 +14,7 @@ from steadycast.cli.status import Exit
 @click.option("--mse-out", type=float, required=True, metavar="X", help="The same for forecasts.")
 @click.option("--n-out", type=int, metavar="M", help="The number of those forecasts.")
 @click.option("--k-reported", type=float, metavar="K", help="Coefficients the model admits to.")
-@output_options(series=False)
+@chart_options
 def command(output: Output, **figures: Any) -> Exit:
     """Tell how many parameters a published fit really used, from its mean squared errors."""
     from steadycast.checks.implied import implied_parameters

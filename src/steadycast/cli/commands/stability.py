@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -25,23 +25,13 @@ if TYPE_CHECKING:
 @truth_option
 @data_options
 @models_options
-@output_options()
+@output_options
 @threads_option
-def command(
-    source: Source,
-    output: Output,
-    models: list[Model] | None,
-    start: int | str | None,
-    window: int | None,
-    step: int | None,
-    truth: dict[str, float],
-    threads: int | None,
-) -> Exit:
+def command(source: Source, output: Output, models: list[Model] | None, **asked: Any) -> Exit:
     """Refit as the rows of FILE arrive, and measure how much each model changes.
 
     Tables: summary, path, origins, weights, terms, ranking, across and drift.
     """
     from steadycast.checks.stability.check import stability
 
-    panel = source.load(models)
-    return output.show(stability(panel, models, start, window, step, truth=truth, threads=threads))
+    return output.show(stability(source.load(models), models, **asked))

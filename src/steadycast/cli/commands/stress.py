@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -26,38 +26,20 @@ truth_option = click.option(
 
 
 @click.command("stress")
-@click.option(
-    "--shock-share", default=0.01, show_default=True, metavar="X", help="Share of values to shock."
-)
-@click.option(
-    "--shock-sd", default=8.0, show_default=True, metavar="X", help="Size, in sd of the series."
-)
+@click.option("--shock-share", default=0.01, metavar="X", help="Share of values to shock.")
+@click.option("--shock-sd", default=8.0, metavar="X", help="Size, in sd of the series.")
 @click.option("--repeats", type=int, metavar="N", help="Shocked copies. [default: 20; 3 if slow]")
 @truth_option
-@click.option("--seed", default=0, show_default=True, metavar="N", help="Decides the shocks.")
+@click.option("--seed", default=0, metavar="N", help="Decides the shocks.")
 @data_options
 @model_options
-@output_options()
+@output_options
 @threads_option
-def command(
-    source: Source,
-    output: Output,
-    model: Model | None,
-    shock_share: float,
-    shock_sd: float,
-    repeats: int | None,
-    truth: dict[str, float],
-    seed: int,
-    threads: int | None,
-) -> Exit:
+def command(source: Source, output: Output, model: Model | None, **asked: Any) -> Exit:
     """Add shocks to copies of FILE's series, and compare plain and robust fitting.
 
     Tables: summary, repeats, terms, cleaning and path.
     """
     from steadycast.checks.stress.check import stress
 
-    panel = source.load(model)
-    result = stress(
-        panel, model, shock_share, shock_sd, repeats, seed, truth=truth, threads=threads
-    )
-    return output.show(result)
+    return output.show(stress(source.load(model), model, **asked))

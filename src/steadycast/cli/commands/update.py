@@ -3,7 +3,7 @@
 import click
 
 from steadycast.cli.options import Source, announce, data_options, threads_option
-from steadycast.cli.output import Output, output_options
+from steadycast.cli.output import Output, table_options
 from steadycast.cli.saved import load_model, write_fits
 from steadycast.cli.status import Exit, announcing_compilation
 from steadycast.errors import InputError
@@ -18,13 +18,12 @@ from steadycast.io.formats.output import check_destination
     "--refit",
     type=click.Choice(["none", "coefficients", "structure"]),
     default="none",
-    show_default=True,
     help="Keep the coefficients, estimate them again, or search again.",
 )
 @click.option("--revise", is_flag=True, help="Let the new rows correct known values.")
 @click.option("--partial", is_flag=True, help="FILE covers only the series that it names.")
 @data_options
-@output_options(plot=False)
+@table_options
 @threads_option
 def command(
     saved: str,

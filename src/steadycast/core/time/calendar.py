@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, ranges
 from steadycast.core.stored import Stored
+from steadycast.core.time.days import month_of
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.timetable import slot_of, stamp_of_slot
 from steadycast.core.time.units import (
@@ -20,10 +22,10 @@ from steadycast.core.time.units import (
     HOLIDAY_MOVE,
     MAX_DRIFT,
     MONTHS,
+    NUMBERS,
     OPEN,
     Moments,
     index_of,
-    month_of,
     stamp_of,
 )
 from steadycast.errors import InputError
@@ -62,8 +64,7 @@ class Calendar(Stored):
     @classmethod
     def counting(cls, n_series: int = 1) -> Calendar:
         """Return calendars whose times are their positions."""
-        grids = np.zeros((n_series, 5), dtype=np.int64)
-        grids[:, STEP] = 1
+        grids = np.tile([NUMBERS, 1, 0, 0, 0], (n_series, 1))
         return cls(grids=grids, seasons=np.zeros((n_series, 2)))
 
     def __len__(self) -> int:
@@ -97,20 +98,19 @@ class Calendar(Stored):
         """Return the time of each position, as dates, date-times or whole numbers."""
         from steadycast.core.time.moments import time_column
 
-        series = np.asarray(series, dtype=np.int64)
-        stamps = self.stamps(series, np.asarray(positions, dtype=np.int64))
-        if self.kind != "number" and len(stamps) and stamps.max() > _LAST_STAMP:
+        stamps = self.stamps(np.asarray(series, np.int64), np.asarray(positions, np.int64))
+        if self.kind != "number" and stamps.max(initial=0) > _LAST_STAMP:
             raise InputError("The dates would pass the year 9999; use a shorter horizon.")
         on_wall = self.grids[series, UNIT] != ELAPSED if self.zone else None
         return time_column(stamps, self.kind, self.zone, on_wall)
 
     def wall(self, series: Ints, positions: Ints) -> Ints:
         """Return each position's stamp on the wall clock."""
-        from steadycast.core.time.moments import moments_of, time_column
-
         stamps = self.stamps(series, positions)
         if self.zone is None:
             return stamps
+        from steadycast.core.time.moments import moments_of, time_column
+
         seen = moments_of(time_column(stamps, self.kind, self.zone, None)).wall
         return np.where(self.grids[series, UNIT] == ELAPSED, seen, stamps)
 
@@ -119,8 +119,6 @@ class Calendar(Stored):
 
         They differ from `positions` by the clock changes since position 0.
         """
-        if self.zone is None:
-            return positions.astype(np.float64)
         now, first = (
             self.wall(series, at) - self.stamps(series, at)
             for at in (positions, np.zeros_like(positions))
@@ -209,33 +207,23 @@ class Calendar(Stored):
         return positions, same
 
     def with_moved(self, series: Ints, positions: Ints, stamps: Ints) -> Calendar:
-        """Remember the stamps of those rows that are not exactly on their grid."""
-        off = self.stamps(series, positions) != stamps
-        if not off.any():
-            return self
-        moved = np.column_stack([_keys(series[off], positions[off]), stamps[off]])
-        if self.moved is not None:
-            moved = np.concatenate([moved, self.moved])
-        return replace(self, moved=moved[np.unique(moved[:, 0], return_index=True)[1]])
+        """Remember the stamps of those rows, in order, that are not exactly on their grid."""
+        moved = np.column_stack([_keys(series, positions), stamps])
+        moved = moved[self.stamps(series, positions) != stamps]
+        return replace(self, moved=moved if len(moved) else None)
 
     def _by_unit(self, series: Ints) -> Iterator[tuple[int, Any, list[Ints]]]:
-        """Yield each unit, the rows that count in it, and their grids as five columns.
+        """Yield each unit, the rows that count in it, and their grids as columns."""
+        units = self._columns[UNIT]
+        for unit in units.tolist() if len(units) == 1 else np.unique(units[series]):
+            rows = slice(None) if len(units) == 1 else units[series] == unit
+            yield unit, rows, [c if len(c) == 1 else c[series[rows]] for c in self._columns]
 
-        A column on which all agree is a single entry, which saves time and memory on panels.
-        """
-        if not len(series):
-            return
-        first = series.min()
-        grids = self.grids[first : series.max() + 1]
-        shared = (grids == grids[0]).all(axis=0).tolist()
-        for unit in [grids[0, UNIT]] if shared[UNIT] else np.unique(grids[:, UNIT]):
-            rows = slice(None) if shared[UNIT] else self.grids[series, UNIT] == unit
-            chosen = series[rows]
-            yield (
-                int(unit),
-                rows,
-                [grids[:1, c] if shared[c] else self.grids[:, c][chosen] for c in range(5)],
-            )
+    @cached_property
+    def _columns(self) -> list[Ints]:
+        """The columns of `grids`. One on which all agree is a single entry, to save time."""
+        shared = (self.grids == self.grids[:1]).all(axis=0)
+        return [c[:1] if same else c for c, same in zip(self.grids.T, shared, strict=True)]
 
 
 def _keys(series: Ints, positions: Ints | int) -> Ints:

@@ -10,15 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.core.time.days import first_day_of, month_of
+from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR, first_day_of, month_of
 
 LAYOUTS = ("4-4-5", "4-5-4", "5-4-4", "13-period")
-PERIODS = np.array([12, 12, 12, 13])
-_WEEKS = [[4, 4, 5] * 4 + [0], [4, 5, 4] * 4 + [0], [5, 4, 4] * 4 + [0], [4] * 13]
+MOST_PERIODS, MOST_WEEKS = 13, 53  # in a year
+PERIODS = np.array([MONTHS_IN_YEAR, MONTHS_IN_YEAR, MONTHS_IN_YEAR, MOST_PERIODS])
+_QUARTERS = [[4, 4, 5], [4, 5, 4], [5, 4, 4], [4, 4, 4]]
+_WEEKS = np.array([np.resize(weeks, MOST_PERIODS) for weeks in _QUARTERS])
 # (layouts, 13): the day of the year that each period starts on
-STARTS = 7 * (np.cumsum(_WEEKS, axis=1) - _WEEKS)
+STARTS = DAYS_IN_WEEK * (np.cumsum(_WEEKS, axis=1) - _WEEKS)
 YEAR = 364
-NO_WINDOW = 12  # in place of a month: no year has a 53rd week
+NO_WINDOW = MONTHS_IN_YEAR  # in place of a month: no year has a 53rd week
 REACH = 15  # a window opens at most this many days from the first of its month
 _SHAPE = (len(LAYOUTS), 2, YEAR, NO_WINDOW + 1, 2 * REACH + 1)
 N_RULES = int(np.prod(_SHAPE))
@@ -44,7 +46,7 @@ class Rule(NamedTuple):
 
     def period_of(self, days: Ints) -> Ints:
         """Return the number of the period that each day falls in."""
-        by_window = (month_of(days + REACH) - self.month) // 12
+        by_window = (month_of(days + REACH) - self.month) // MONTHS_IN_YEAR
         years = np.where(self.month == NO_WINDOW, (days - self.day) // YEAR, by_window)
         years -= days < self._year_start(years)
         begun = STARTS[self.layout] <= (days - self._year_start(years))[..., None]
@@ -57,6 +59,6 @@ class Rule(NamedTuple):
         return self._year_start(years) + STARTS[self.layout, places] - self.at_end
 
     def _year_start(self, years: Ints) -> Ints:
-        window = first_day_of(12 * years + self.month) + self.shift
-        in_window = window + (self.day - window) % 7
+        window = first_day_of(MONTHS_IN_YEAR * years + self.month) + self.shift
+        in_window = window + (self.day - window) % DAYS_IN_WEEK
         return np.where(self.month == NO_WINDOW, self.day + YEAR * years, in_window)

@@ -7,6 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.core.time import fiscal, units
+from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR
 from steadycast.core.time.units import (
     CLOCK,
     DAY,
@@ -47,8 +48,8 @@ class Frequency(NamedTuple):
     def seasons(self) -> tuple[float, float]:
         """The natural season lengths, shortest first, 0 for none."""
         cycles: tuple[float, ...] = ()
-        if self.unit == MONTHS and 12 % self.step == 0:
-            cycles = (12,)
+        if self.unit == MONTHS and MONTHS_IN_YEAR % self.step == 0:
+            cycles = (MONTHS_IN_YEAR,)
         elif self.unit == FISCAL:
             cycles = (int(fiscal.PERIODS[self._layout]),)
         elif self.unit in (PARTS, HALVES):
@@ -58,7 +59,7 @@ class Frequency(NamedTuple):
         elif self.unit == DAYS and self.anchor != EVERY_DAY:
             cycles = (int(units.DAYS_OPEN[self.anchor]),)
         elif self.unit == DAYS:
-            cycles = (7, units.DAYS_IN_YEAR) if self.step == 1 else (units.DAYS_IN_YEAR,)
+            cycles = (DAYS_IN_WEEK, units.DAYS_IN_YEAR) if self.step == 1 else (units.DAYS_IN_YEAR,)
         elif self.unit >= ELAPSED and self.step >= SECOND:
             fine = (MINUTE, HOUR) if self.step < MINUTE else (HOUR, DAY)
             cycles = fine if self.step < 5 * MINUTE else (DAY, WEEK)

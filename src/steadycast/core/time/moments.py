@@ -38,20 +38,14 @@ def _is_offset(zone: str) -> bool:
 
 def moments_of(column: pl.Series) -> Moments:
     """Return the stamps of a date, date-time or integer column that has no nulls."""
-    dtype = column.dtype
-    if not isinstance(dtype, pl.Date | pl.Datetime):
-        numbers = column.to_numpy().astype(np.int64, copy=False)
+    values, zone = column.to_numpy(), getattr(column.dtype, "time_zone", None)
+    if values.dtype.kind != "M":
+        numbers = values.astype(np.int64, copy=False)
         return Moments(numbers, numbers, "number")
-    if isinstance(dtype, pl.Date):
-        stamps = column.to_physical().to_numpy() * np.int64(DAY)
-        return Moments(stamps, stamps, "date")
-    if dtype.time_unit != "us":
-        column = column.dt.cast_time_unit("us")
-    instant = column.to_physical().to_numpy()
-    if dtype.time_zone in (None, "UTC"):
-        return Moments(instant, instant, "datetime", dtype.time_zone)
-    wall = column.dt.replace_time_zone(None).to_physical().to_numpy()
-    return Moments(wall, instant, "datetime", dtype.time_zone)
+    wall = instant = values.astype("M8[us]", copy=False).view(np.int64)
+    if zone not in (None, "UTC"):
+        wall = moments_of(column.dt.replace_time_zone(None)).wall
+    return Moments(wall, instant, "date" if column.dtype == pl.Date else "datetime", zone)
 
 
 def instants_of(wall: Ints, zone: str) -> Ints:
@@ -73,8 +67,8 @@ def time_column(stamps: Ints, kind: str, zone: str | None, on_wall: Bools | None
     if kind == "number":
         return pl.Series(stamps)
     if kind == "date":
-        return pl.Series((stamps // DAY).astype(np.int32)).cast(pl.Date)
-    if zone and on_wall is not None and on_wall.any():
+        return pl.Series(stamps // DAY).cast(pl.Date)
+    if zone and on_wall is not None:
         stamps = np.where(on_wall, instants_of(stamps, zone), stamps)
     return pl.Series(stamps).cast(pl.Datetime("us", zone))
 

@@ -3,11 +3,18 @@
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.core.time.days import first_day_of, month_of, weekday_of
+from steadycast.core.time.days import (
+    DAYS_IN_WEEK,
+    OFF_WEEKENDS,
+    first_day_of,
+    month_of,
+    new_year_of,
+    weekday_of,
+    year_of,
+)
 
 # Half-months have an anchor made of their two days, less 1, and the way they move off a weekend.
 HALVES_SHAPE = (3, 31, 31)
-_OFF_WEEKENDS = np.array([[0] * 7, [0] * 5 + [-1, -2], [0] * 5 + [2, 1]])
 # The anchor of a year's parts is their number. The last has whatever days are left.
 PARTS_IN_A_YEAR = (13, 52, 53)
 
@@ -17,7 +24,7 @@ def day_of_half(halves: Ints, anchors: Ints) -> Ints:
     months, is_second = np.divmod(halves, 2)
     days = first_day_of(months) + np.where(is_second, second, first)
     days = np.minimum(days, first_day_of(months + 1) - 1)
-    return days + _OFF_WEEKENDS[move, weekday_of(days)]
+    return days + OFF_WEEKENDS[move, weekday_of(days)]
 
 
 def half_of(days: Ints, anchors: Ints) -> Ints:
@@ -28,14 +35,14 @@ def half_of(days: Ints, anchors: Ints) -> Ints:
 
 
 def day_of_part(parts: Ints, anchors: Ints) -> Ints:
-    return first_day_of(parts // anchors * 12) + parts % anchors * _days_in(anchors)
+    return new_year_of(parts // anchors) + parts % anchors * days_in(anchors)
+
+
+def days_in(anchors: Ints) -> Ints:
+    return np.where(anchors == PARTS_IN_A_YEAR[0], 28, DAYS_IN_WEEK)
 
 
 def part_of(days: Ints, anchors: Ints) -> Ints:
-    years = month_of(days) // 12
-    places = (days - first_day_of(12 * years)) // _days_in(anchors)
+    years = year_of(days)
+    places = (days - new_year_of(years)) // days_in(anchors)
     return years * anchors + np.minimum(places, anchors - 1)
-
-
-def _days_in(anchors: Ints) -> Ints:
-    return np.where(anchors == PARTS_IN_A_YEAR[0], 28, 7)

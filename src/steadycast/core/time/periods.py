@@ -1,7 +1,7 @@
 """The period that a single date, such as an event's or a backtest's start, stands for."""
 
 import re
-from datetime import date, datetime
+from datetime import datetime
 from numbers import Real
 from typing import Any
 
@@ -28,7 +28,7 @@ def period_bounds(when: Any, kind: str, zone: str | None) -> tuple[Moments, Mome
 
 
 def _date_bounds(when: Any) -> Moments:
-    text = when.isoformat() if isinstance(when, date) else str(when).strip()
+    text = str(when).strip()
     try:
         if quarter := re.fullmatch(r"(\d{4})[- ]?[Qq]([1-4])", text):
             start = np.datetime64(quarter[1], "M") + 3 * (int(quarter[2]) - 1)
@@ -40,10 +40,8 @@ def _date_bounds(when: Any) -> Moments:
             bounds = np.datetime64(first, "M") + np.arange(2)
         else:
             moment = datetime.fromisoformat(text)
-            offset = moment.utcoffset()
-            naive = moment.replace(tzinfo=None)
-            bounds = np.datetime64(naive, "us") + np.arange(2)
-            if offset is not None:
+            bounds = np.datetime64(moment.replace(tzinfo=None), "us") + np.arange(2)
+            if (offset := moment.utcoffset()) is not None:
                 wall = bounds.view(np.int64)
                 return Moments(
                     wall, (bounds - np.timedelta64(offset)).view(np.int64), "datetime", ""

@@ -4,10 +4,12 @@ A calendar holds all its timetables in one sorted array. An entry is a timetable
 `WEEK`, plus a time since Monday's midnight. Slots count the open times since 1970.
 """
 
+from calendar import THURSDAY
+
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.core.time.units import DAY, THURSDAY, WEEK
+from steadycast.core.time.units import DAY, WEEK
 
 
 def split_weeks(stamps: Ints) -> tuple[Ints, Ints]:

@@ -3,12 +3,13 @@
 A stamp is a whole number, or microseconds since 1970. An index counts units since 1970.
 """
 
+from calendar import THURSDAY
 from typing import NamedTuple
 
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.core.time.days import THURSDAY, first_day_of, month_of, weekday_of
+from steadycast.core.time.days import DAYS_IN_WEEK, OFF_WEEKENDS, first_day_of, month_of, weekday_of
 from steadycast.core.time.fiscal import Rule
 from steadycast.core.time.parts import day_of_half, day_of_part, half_of, part_of
 
@@ -16,7 +17,7 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
-WEEK = 7 * DAY
+WEEK = DAYS_IN_WEEK * DAY
 DAYS_IN_YEAR = 365.25
 # A stamp may miss its place by two days in a week, which covers long holiday weekends.
 MAX_DRIFT = 0.3
@@ -32,10 +33,10 @@ MONTH_END, FIRST_WEEKDAY, LAST_WEEKDAY = 31, 32, 33
 # The anchor of DAYS is the days of the week that count, with Monday as the lowest bit.
 EVERY_DAY, MONDAY_TO_FRIDAY = 0b1111111, 0b0011111
 
-_OPEN = (np.arange(128)[:, None] >> np.arange(7)) & 1
-DAYS_OPEN = _OPEN.sum(axis=1)
-_RANK_OF_WEEKDAY = _OPEN.cumsum(axis=1) - 1
-_WEEKDAY_OF_RANK = np.argsort(-_OPEN, axis=1, kind="stable")
+_OPEN = np.unpackbits(np.arange(EVERY_DAY + 1, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+DAYS_OPEN = _OPEN.sum(axis=1, dtype=np.int64)
+_RANK_OF_WEEKDAY = _OPEN.cumsum(axis=1, dtype=np.int64) - 1
+_WEEKDAY_OF_RANK = np.argsort(_OPEN == 0, axis=1, kind="stable")
 
 
 class Moments(NamedTuple):
@@ -52,6 +53,11 @@ class Moments(NamedTuple):
         return Moments(wall, instant, self.kind, self.zone)
 
 
+def naive(stamps: Ints) -> Moments:
+    """Return the moments of stamps without a zone: dates, if all are at midnight."""
+    return Moments(stamps, stamps, "datetime" if (stamps % DAY).any() else "date")
+
+
 def index_of(unit: int, stamps: Ints, anchors: Ints) -> Ints:
     """Return the unit that each stamp falls in. A closed day falls in the open day before it."""
     if unit == MONTHS:
@@ -62,9 +68,10 @@ def index_of(unit: int, stamps: Ints, anchors: Ints) -> Ints:
         return (part_of if unit == PARTS else half_of)(stamps // DAY, anchors)
     if unit != DAYS:
         return stamps
+    days = stamps // DAY + THURSDAY
     if (anchors == EVERY_DAY).all():
-        return stamps // DAY + THURSDAY
-    weeks, weekdays = np.divmod(stamps // DAY + THURSDAY, 7)
+        return days
+    weeks, weekdays = np.divmod(days, DAYS_IN_WEEK)
     return weeks * DAYS_OPEN[anchors] + _RANK_OF_WEEKDAY[anchors, weekdays]
 
 
@@ -81,18 +88,14 @@ def stamp_of(unit: int, indexes: Ints, anchors: Ints) -> Ints:
     if (anchors == EVERY_DAY).all():
         return (indexes - THURSDAY) * DAY
     weeks, ranks = np.divmod(indexes, DAYS_OPEN[anchors])
-    return (weeks * 7 + _WEEKDAY_OF_RANK[anchors, ranks] - THURSDAY) * DAY
+    return (weeks * DAYS_IN_WEEK + _WEEKDAY_OF_RANK[anchors, ranks] - THURSDAY) * DAY
 
 
 def _anchored_day(months: Ints, anchors: Ints) -> Ints:
-    first = first_day_of(months)
-    if (anchors <= 28).all():
-        return first + anchors - 1
-    last = first_day_of(months + 1) - 1
+    first, last = first_day_of(months), first_day_of(months + 1) - 1
     days = np.minimum(first + anchors - 1, last)
     if (anchors > MONTH_END).any():
-        to_monday = np.array([0, 0, 0, 0, 0, 2, 1])[weekday_of(first)]
-        to_friday = np.array([0, 0, 0, 0, 0, 1, 2])[weekday_of(last)]
-        days = np.where(anchors == FIRST_WEEKDAY, first + to_monday, days)
-        days = np.where(anchors == LAST_WEEKDAY, last - to_friday, days)
+        _, to_friday, to_monday = OFF_WEEKENDS
+        days = np.where(anchors == FIRST_WEEKDAY, first + to_monday[weekday_of(first)], days)
+        days = np.where(anchors == LAST_WEEKDAY, last + to_friday[weekday_of(last)], days)
     return days

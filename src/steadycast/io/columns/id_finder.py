@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from steadycast.errors import InputError
-from steadycast.io.columns.time_finder import DATE_NAMES, whole_numbers
+from steadycast.io.columns.time_finder import is_time_name, whole_numbers
 from steadycast.io.parsing.cells import NUMBER, TEXT
-from steadycast.io.table import Table, name_key, option, quoted_list
+from steadycast.io.table import Table, matches, name_key, option, quoted_list
 
 # A few repeated times are slips. If this share of rows repeat one, there are several series.
 _PANEL_SHARE = 0.1
@@ -25,17 +25,14 @@ def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
         return [
             name for name, kind in kinds.items() if kind == TEXT and _names_series(frame[name])
         ][:1]
-    if frame[time].null_count() or frame[time].dtype == pl.String:
+    if frame[time].has_nulls() or frame[time].dtype == pl.String:
         times = frame[time].unique()
-        dated = times.filter(times.cast(pl.String).str.contains(r"\d"))
-        if len(dated) < len(times):
-            frame = frame.filter(frame[time].is_in(dated.implode()))
-    most_series = 2 * int(counts.to_numpy().max())
+        if not (is_dated := matches(times, r"\d")).all():
+            frame = frame.filter(frame[time].is_in(times.filter(is_dated).implode()))
     labels, codes, patchy = list[str](), list[str](), list[str]()
     for name, kind in kinds.items():
         column = frame[name]
-        is_time = name_key(name) in DATE_NAMES or name_key(name).endswith(("period", "interval"))
-        if is_time:
+        if is_time_name(name) or name_key(name).endswith(("period", "interval")):
             continue
         is_patchy = column.null_count() > frame.height * _PANEL_SHARE
         if kind == TEXT and 1 < column.n_unique() <= frame.height / 2:
@@ -44,7 +41,7 @@ def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
             codes.append(name)
     if found := sole_key(frame, labels, [time]):
         return found
-    most_series = min(most_series, frame.height // 2)
+    most_series = min(2 * counts.to_numpy().max(), frame.height // 2)
     codes = [name for name in codes if 1 < frame[name].n_unique() <= most_series]
     codes = [name for name in codes if whole_numbers(frame[name]) is not None]
     if found := sole_key(frame, labels + codes, [time]) or sole_key(frame, labels + patchy, [time]):
@@ -82,5 +79,5 @@ def sole_key(frame: pl.DataFrame, names: list[str], beside: list[str]) -> list[s
 
 def _count_distinct(frame: pl.DataFrame, names: list[str]) -> int:
     """Count by 64-bit hashes, several times faster than by values. It only guides a choice."""
-    hashes = np.sort(pl.DataFrame([frame[name] for name in names]).hash_rows().to_numpy())
+    hashes = np.sort(frame[names].hash_rows().to_numpy())
     return int(np.count_nonzero(np.diff(hashes))) + 1

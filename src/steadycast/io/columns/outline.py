@@ -1,6 +1,7 @@
 """Pivot tables name each group once. Here every row gets the labels of its groups."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,15 +10,15 @@ import polars as pl
 
 from steadycast.arrays import Bools, Floats
 from steadycast.io.columns import totals
-from steadycast.io.columns.time_finder import DATE_NAMES
+from steadycast.io.columns.time_finder import is_time_name
 from steadycast.io.columns.wide import period_columns
-from steadycast.io.parsing.cells import DATE, TEXT, TOTAL, cell_kind, column_kind, sample
+from steadycast.io.parsing.cells import DATE, TEXT, TOTAL, cell_kind, column_kind
 from steadycast.io.parsing.spellings import part_name
-from steadycast.io.table import Table, free_name, name_key, quoted, quoted_list
+from steadycast.io.table import Table, free_name, quoted, quoted_list
 
 GROUP = "group"
 _YEAR = r"\b((?:19|20)\d\d)\b"
-_FEWEST_BLANKS = 0.25  # as a share of rows; fewer are labels that are missing
+_MOST_WRITTEN = 0.75  # as a share of rows; where more have a label, the others' are missing
 _GLANCE = 20  # rows, in which the first group's headings and members show
 _DEEPEST = 3  # levels of headings
 
@@ -39,53 +40,48 @@ def filled_down(table: Table, regressors: list[str]) -> Table:
     frame, filled = table.frame, list[str]()
     begins = np.zeros(frame.height, dtype=bool)  # a group of the columns to the left
     for name, inner in pairwise(frame.columns):
-        cells, written = frame[name], frame[name].is_not_null()
-        if not cells.null_count() or name in regressors:
+        if not (cells := frame[name]).has_nulls() or name in regressors:
             break
-        is_label = column_kind(frame[inner]) in (TEXT, DATE) or name_key(inner) in DATE_NAMES
-        if not is_label and frame.get_column_index(inner) >= _first_period(frame.columns):
+        is_label = column_kind(frame[inner]) in (TEXT, DATE) or is_time_name(inner)
+        if not is_label and len(filled) + 1 >= min(period_columns(frame.columns), default=0):
             break
-        is_member = frame[inner].is_not_null()
+        written, is_member = cells.is_not_null(), frame[inner].is_not_null()
         labels = pl.DataFrame({"label": cells, "outer": np.cumsum(begins)})
         down = labels.select(pl.col("label").forward_fill().over("outer").alias(name)).to_series()
         labels = labels.filter(written & is_member)
-        is_sparse = (is_member & ~written).sum() >= _FEWEST_BLANKS * frame[inner].count()
+        is_sparse = labels.height <= _MOST_WRITTEN * frame[inner].count()
         is_pivot = is_sparse or totals.is_labelled(cells.filter(~is_member)).any()
         if not is_pivot or labels.is_duplicated().any() or down.filter(is_member).has_nulls():
             break
         frame, begins = frame.with_columns(down), begins | written.to_numpy()
         filled.append(name)
-    note = f"Repeated the labels of {quoted_list(filled)} in the blank cells below them."
-    return replace(table, frame=frame).noting(note) if filled else table
+        table = replace(table, frame=frame)
+    note = "Repeated the labels of {} in the blank cells below them."
+    return table.noting(note.format(quoted_list(filled))) if filled else table
 
 
-def _first_period(names: list[str]) -> int:
-    return min(period_columns(names), default=0)
+def is_dated(frame: pl.DataFrame) -> bool:
+    """Tell at a glance whether a table has a column of times."""
+    middle = (column[len(column) // 2] for column in frame)
+    return any(map(is_time_name, frame.columns)) or DATE in map(cell_kind, map(str, middle))
 
 
 def unfolded(table: Table, taken: list[str]) -> Table:
     """Split a first column that has months under years, or the like, into a column per level."""
-    cells = table.frame[:, 0]
+    cells = table.frame.to_series()
     if cells.dtype != pl.String or cells.name in taken:
         return table
     top = cells.head(_GLANCE)
-    if len({*map(level_of, top)} - {None}) < 2 and not (
-        part_name(top[0] or "") and top.str.contains(_YEAR).any()
-    ):
+    is_mixed = len({*map(level_of, set(top))} - {None}) > 1
+    if not (is_mixed or (part_name(top[0] or "") and top.str.contains(_YEAR).any())):
         return table
-    others = table.others([cells.name])
-    if any(name_key(name) in DATE_NAMES for name in others) or DATE in map(
-        cell_kind, map(str, table.frame.row(table.frame.height // 2)[1:])
-    ):
+    if is_dated(others := table.frame.drop(cells.name)):
         return table
     distinct = cells.drop_nulls().unique()
     levels = cells.replace_strict(distinct, [*map(level_of, distinct)], return_dtype=pl.String)
-    known = levels.drop_nulls()
-    order = known.unique(maintain_order=True).to_list()
-    inner = max(order, key=lambda level: (known == level).sum())
-    outer, is_inner = order[: order.index(inner)], levels.eq_missing(inner)
-    if GROUP in outer[1:] and cells.filter(levels == GROUP).n_unique() == 1:
-        outer.remove(GROUP)  # It is a slip, or a remark.
+    counts = Counter(levels.drop_nulls())
+    inner = counts.most_common(1)[0][0]
+    outer, is_inner = [*counts][: [*counts].index(inner)], levels.eq_missing(inner)
     columns = {level: cells.set(levels.ne_missing(level), None).forward_fill() for level in outer}
     if outer and cells.filter(levels == outer[0]).is_duplicated().any():
         return table  # Headings are written once; these are ids of several kinds.
@@ -97,27 +93,13 @@ def unfolded(table: Table, taken: list[str]) -> Table:
     has_groups = cells.filter(is_inner).is_duplicated().any() and any(
         column.filter(is_inner).n_unique() > 1 for column in columns.values()
     )
-    is_timed = inner not in (GROUP, "period") or not period_columns(others)
-    if not (has_year or has_groups) or not is_timed or set(others) & {*outer, inner}:
+    if not (has_year or has_groups) or set(others.columns) & {*outer, inner}:
         return table
-    if (
-        inner == "date"
-        and "year" in outer
-        and all(map(_lacks_year, sample(cells.filter(is_inner))))
-    ):
-        cells = cells + " " + columns["year"]
-    kept = ~levels.is_in(outer).fill_null(False).to_numpy()
-    kept[is_inner.arg_true()[-1] + 1 :] = False
-    frame = pl.DataFrame(columns | {inner: cells}).hstack(table.frame[others])
-    note = (
-        f"Split {quoted(table.frame.columns[0])} into {quoted_list([*outer, inner])}, and skipped "
-        f"{table.where(np.flatnonzero(~kept))}, as headings and totals."
-    )
-    return replace(table, frame=frame).noting(note).keep(kept)
-
-
-def _lacks_year(day: str) -> bool:
-    return len(re.findall(r"\d+", day)) == 1 and not re.search(r"\d{4}", day)
+    skipped = levels.is_in(outer).fill_null(False).to_numpy(writable=True)
+    skipped[is_inner.arg_true()[-1] + 1 :] = True
+    frame = pl.DataFrame(columns | {inner: cells}).hstack(others.get_columns())
+    note = f"Split {quoted(cells.name)} into {quoted_list([*outer, inner])}."
+    return replace(table, frame=frame).noting(note).skipping(skipped, "as headings and totals")
 
 
 def with_groups(table: Table, label: str, periods: list[str]) -> Table:
@@ -125,7 +107,7 @@ def with_groups(table: Table, label: str, periods: list[str]) -> Table:
 
     A heading's row is blank, or holds the sum of the rows under it.
     """
-    cells = table.frame[label]
+    cells = table[label]
     is_total = totals.is_labelled(cells)
     if not is_total.any() and cells.n_unique() == len(cells):
         return table
@@ -141,16 +123,13 @@ def with_groups(table: Table, label: str, periods: list[str]) -> Table:
         if (is_heading := _headings(np.nan_to_num(block[rows]), depth)).sum() > 1:
             levels.append(rows[is_heading])
             rows = rows[~is_heading]
-    if not levels:
-        return table
-    frame, kept = table.frame, np.ones(len(cells), dtype=bool)
+    frame, skipped = table.frame, np.zeros_like(is_blank)
     for headings in levels:
-        kept[headings] = False
+        skipped[headings] = True
         names = cells.clear(len(cells)).scatter(headings, cells.gather(headings)).forward_fill()
         names = names.scatter(np.flatnonzero(is_total), None).alias(free_name(GROUP, frame.columns))
         frame = frame.clone().insert_column(frame.get_column_index(label), names)
-    note = f"Read {table.where(np.flatnonzero(~kept))} as the headings of groups."
-    return replace(table, frame=frame).noting(note).keep(kept)
+    return replace(table, frame=frame).skipping(skipped, "as the headings of groups")
 
 
 def _headings(block: Floats, depth: int) -> Bools:

@@ -1,11 +1,10 @@
 """Which column is the time, which the target and which the id, where that is plain."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
 
-import numpy as np
 import polars as pl
 
 from steadycast.core import limits
@@ -14,11 +13,11 @@ from steadycast.io.columns import outline, totals, wide
 from steadycast.io.columns.id_finder import find_ids, sole_key
 from steadycast.io.columns.time_finder import (
     COUNTER_NAMES,
-    DATE_NAMES,
     PART_NAMES,
     YEAR_NAMES,
     counts_time,
     find_time,
+    is_time_name,
     refuse_fiscal_years,
     whole_numbers,
 )
@@ -48,6 +47,10 @@ class Roles:
     ids: list[str]
     regressors: list[str]
 
+    @property
+    def columns(self) -> list[str | None]:
+        return [self.time, self.target, *self.ids, *self.regressors]
+
 
 def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
     """Return the table in long form, and its columns' roles."""
@@ -57,8 +60,8 @@ def assign_roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
     table, roles = _roles(table, options)
     # Rows that stay apart may hold a total, which is a series like any other.
     if roles.time and (table.was_wide or options.get("aggregate")):
-        others = table.others([roles.time, roles.target, *roles.ids, *roles.regressors])
-        labels = [name for name in others if column_kind(table.frame[name]) == TEXT]
+        others = table.others(roles.columns)
+        labels = [name for name in others if column_kind(table[name]) == TEXT]
         if suspects := labels + roles.ids * table.was_wide:
             table = totals.without_total_rows(
                 table, suspects, roles.ids + labels, roles.time, roles.target
@@ -77,31 +80,32 @@ def _roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
     if not asked and (found := table.find("y")) and found not in ids + regressors:
         targets = [found]
 
-    if not targets and (by_year := _stack_years(table, ids + regressors)):
-        return _roles(by_year, {**options, "time": None, "target": None})
-    if not targets and options.get("time") is None and (periods := _periods(table)):
-        return _stack_periods(table, periods, ids, regressors)
-    if not targets and (by_month := _stack_months(table, ids + regressors)):
-        return _roles(by_month, {**options, "time": None, "target": None})
-    targets = targets or _durations(table, [*ids, *regressors, options.get("time")])
-    table, time = find_time(table, options.get("time"), ids + regressors + targets)
-    taken = [*ids, *regressors, *targets, *filter(None, [time])]
+    taken, time = ids + regressors, options.get("time")
+    if not targets:
+        if crossed := _stack_years(table, taken) or _stack_parts(table, taken):
+            return _roles(crossed, options | {"time": None, "target": None})
+        if time is None and (periods := _periods(table)):
+            return _stack_periods(table, periods, ids, regressors)
+        targets = _durations(table, [*taken, time])
+    taken += targets
+    table, time = find_time(table, time, taken)
+    taken += filter(None, [time])
     if twice := first_repeated(taken):
         raise InputError(f"Column {quoted(twice)} is given two roles; it can have only one.")
-    kinds = {name: column_kind(table.frame[name]) for name in table.others(taken)}
+    kinds = {name: column_kind(table[name]) for name in table.others(taken)}
     unread = [name for name, kind in kinds.items() if kind in (TEXT, DATE, TIME_OF_DAY)]
     if time is None and unread:
         raise InputError(
             f"No column holds dates that can be read. If {quoted_list(unread, 'or')} does, give "
             f"{option('time')} and {option('date_format')}; for an id, give {option('id')}."
         )
+    numeric = [name for name, kind in kinds.items() if kind == NUMBER]
+    if not targets and len(numeric) == 1:  # It must be the target.
+        del kinds[numeric[0]]
     if time and not ids and kinds and options.get("aggregate") is None:
-        numeric = [name for name, kind in kinds.items() if kind == NUMBER]
-        spared = numeric if not targets and len(numeric) == 1 else []  # it must be the target
-        ids = find_ids(table, time, {n: kind for n, kind in kinds.items() if n not in spared})
+        ids = find_ids(table, time, kinds)
     if not targets:
-        numeric = [name for name, kind in kinds.items() if kind == NUMBER and name not in ids]
-        targets = _find_targets(table, numeric, every=asked == [EVERY_COLUMN])
+        targets = _find_targets(table, [n for n in numeric if n not in ids], bool(asked))
     if len(targets) == 1:
         return table, Roles(time, targets[0], ids, regressors)
     if time:
@@ -116,40 +120,39 @@ def _durations(table: Table, taken: list[str | None]) -> list[str]:
     """Return the one column like 7:30 of a table without numbers. It is no time of day."""
     clocks = []
     for name in table.others(taken):
-        kind = column_kind(table.frame[name])
-        if kind == NUMBER and name_key(name) not in DATE_NAMES:
+        kind = column_kind(table[name])
+        if kind == NUMBER and not is_time_name(name):
             return []
         clocks += [name] * (kind == TIME_OF_DAY)
     return clocks if len(clocks) == 1 else []
 
 
-def _periods(table: Table) -> dict[str, str] | dict[str, int]:
+def _periods(table: Table) -> Mapping[str, str | int]:
     """Return the columns that are periods, each with its time, or nothing for a long table."""
     names = table.frame.columns
     periods = {names[place]: names[place] for place in wide.period_columns(names)}
     found = periods or wide.numbered_columns(names)
-    others = [name for name in names if name not in found]
-    if not found or any(name_key(name) in DATE_NAMES for name in others):
+    others = table.others(found)
+    if not found or any(map(is_time_name, others)):
         return {}
-    kinds = {column_kind(table.frame[name]) for name in others}
+    kinds = {column_kind(table[name]) for name in others}
     # Numbered columns beside dates are series; beside names they are periods.
     return found if periods or (TEXT in kinds and DATE not in kinds) else {}
 
 
-def _stack_months(table: Table, taken: list[str]) -> Table | None:
+def _stack_parts(table: Table, taken: list[str]) -> Table | None:
     """Stack a table with a row per year and a column per month or quarter."""
-    names = table.frame.columns
-    spelt = wide.parts_of_year(names)
+    spelt = wide.parts_of_year(table.frame.columns)
     parts = list(spelt)
     if not parts:
         return None
     others = table.others(parts + taken)
-    years = [n for n in others if name_key(n) in YEAR_NAMES or counts_time(table.frame[n])]
+    years = [n for n in others if name_key(n) in YEAR_NAMES or counts_time(table[n])]
     if not years:
         return None
-    labels = [n for n in others if n != years[0] and column_kind(table.frame[n]) == TEXT]
+    labels = [n for n in others if n != years[0] and column_kind(table[n]) == TEXT]
     table = drop_untimed(table, years[0], parts)
-    two_years = pl.Series(["2000"] * len(parts) + ["2001"] * len(parts))
+    two_years = pl.Series(["2000", "2001"] * len(parts)).sort()
     refuse_fiscal_years(two_years, pl.Series(parts * 2))
     kept = [*taken, *labels, years[0]]
     if {"ds", "y"} & set(kept):
@@ -167,9 +170,9 @@ def _stack_years(table: Table, taken: list[str]) -> Table | None:
     if len(years) < 2 or table.find("year"):
         return None
     others = table.others(years + taken)
-    labels = [n for n in others if name_key(n) in PART_NAMES or column_kind(table.frame[n]) == TEXT]
+    labels = [n for n in others if name_key(n) in PART_NAMES or column_kind(table[n]) == TEXT]
     for name in labels:
-        cells = table.frame[name].cast(pl.String).str.strip_chars()
+        cells = table[name].cast(pl.String).str.strip_chars()
         parts = wide.parts_of_year(cells.drop_nulls().unique().to_list())
         if name_key(name) in PART_NAMES or len(parts) > cells.n_unique() / 2:
             stacked = wide.stack(table, years, [*taken, *labels], pl.Series("year", years), "y")
@@ -180,7 +183,7 @@ def _stack_years(table: Table, taken: list[str]) -> Table | None:
 
 
 def _stack_periods(
-    table: Table, periods: dict[str, str] | dict[str, int], ids: list[str], regressors: list[str]
+    table: Table, periods: Mapping[str, str | int], ids: list[str], regressors: list[str]
 ) -> tuple[Table, Roles]:
     if regressors:
         raise InputError(
@@ -192,11 +195,9 @@ def _stack_periods(
     has_value = has_number(cells).reshape(len(periods), -1).sum(axis=0) > 0
     if not has_value.any():
         raise InputError("The periods' columns hold no numbers.")
-    if not has_value.all():
-        note = f"Skipped {table.where(np.flatnonzero(~has_value))}, without values."
-        table = table.noting(note).keep(has_value)
-    labels = list(dict.fromkeys([*ids, *_row_labels(table, periods)]))
-    if any(totals.is_labelled(table.frame[n]).any() or table.frame[n].has_nulls() for n in labels):
+    table = table.skipping(~has_value, "without values")
+    labels = as_names(ids + _row_labels(table, periods))
+    if any(totals.is_labelled(table[n]).any() or table[n].has_nulls() for n in labels):
         block = totals.block_of(table, list(periods))
         table = totals.skipping(
             table, totals.total_series(table.frame[labels], block, True), labels
@@ -223,16 +224,12 @@ def _row_labels(table: Table, periods: Collection[str]) -> list[str]:
     names = [name for name in table.others(periods) if frame[name].n_unique() > 1]
     worded = [name for name in names if column_kind(frame[name]) == TEXT]
     codes = [name for name in names if not re.search(TOTAL, name)][:1]
-    return (
-        worded
-        if any(not frame[name].has_nulls() for name in worded)
-        else list(dict.fromkeys(codes + worded))
-    )
+    return as_names(codes + worded) if all(frame[n].has_nulls() for n in worded) else worded
 
 
 def _is_label(column: pl.Series) -> bool:
     """Tell digits that measure nothing: parts of the date, and row numbers."""
-    if name_key(column.name) in DATE_NAMES:
+    if is_time_name(column.name):
         return whole_numbers(column) is not None
     is_index = is_unnamed(column.name) or name_key(column.name) in {
         "id",
@@ -254,7 +251,7 @@ def _codes(frame: pl.DataFrame, names: list[str]) -> set[str]:
 def _find_targets(table: Table, numeric: list[str], every: bool) -> list[str]:
     frame = table.frame
     if len(numeric) > 1:
-        codes = _codes(frame, [name for name in numeric if name_key(name) not in DATE_NAMES])
+        codes = _codes(frame, [name for name in numeric if not is_time_name(name)])
         numeric = [n for n in numeric if n not in codes and not _is_label(frame[n])] or numeric
     if not numeric:
         raise InputError(

@@ -8,6 +8,8 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from steadycast.core.time.days import MONTHS_IN_YEAR
+from steadycast.core.time.fiscal import MOST_PERIODS
 from steadycast.errors import InputError
 from steadycast.io.parsing import cells
 from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, OTHER, TEXT, TIME_OF_DAY, column_kind
@@ -15,7 +17,7 @@ from steadycast.io.parsing.spellings import FIRST_YEAR, LAST_YEAR, month_number,
 from steadycast.io.table import Table, free_name, is_unnamed, name_key, option, quoted_list
 
 
-def _words(text: str) -> frozenset[str]:
+def _keys(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
@@ -26,26 +28,29 @@ def _numbered(text: str) -> frozenset[str]:
     return frozenset(map("".join, product(kinds, text.split(), endings)))
 
 
-YEAR_NAMES = _numbered("year") | _words(
+YEAR_NAMES = _numbered("year") | _keys(
     "years yr fy fiscalyr financialyear jahr jahre geschäftsjahr annee année "
     "années exercice año años ano anno jaar"
 )
-_MONTH_NAMES = _numbered("month") | _words("months mon mo monat monate mois mes meses mese maand")
+_MONTH_NAMES = _numbered("month") | _keys("months mon mo monat monate mois mes meses mese maand")
 # The other parts of a year, each with the letter that marks it in a date.
 _PART_LETTERS = {
     **dict.fromkeys(_numbered("quarter quarters qtr quartal trimestre"), "Q"),
     **dict.fromkeys(_numbered("week wk kw woche semaine semana"), "W"),
-    **dict.fromkeys(_words("half halfyear semester"), "H"),
+    **dict.fromkeys(_keys("half halfyear semester"), "H"),
     **dict.fromkeys(_numbered("period periode postingperiod accountingperiod payperiod"), "P"),
 }
-_OTHER_NAMES = _words(
-    "ds date datetime timestamp time timeperiod fiscalyear/period day datum fecha"
-)
-_HOUR_NAMES = _words("hour hr hourending hourofday stunde heure hora uhrzeit zeit")
+_OTHER_NAMES = _keys("ds date datetime timestamp time timeperiod fiscalyear/period day datum fecha")
+_HOUR_NAMES = _keys("hour hr hourending hourofday stunde heure hora uhrzeit zeit")
 PART_NAMES = _MONTH_NAMES.union(_PART_LETTERS)
 DATE_NAMES = YEAR_NAMES.union(PART_NAMES, _HOUR_NAMES, _OTHER_NAMES)
 _PERIOD = re.compile(r"(?i)(p[a-z]* ?)?0*[0-5]?\d")
-COUNTER_NAMES = _words("t step timestep tick")
+COUNTER_NAMES = _keys("t step timestep tick")
+TIME_NAMES = DATE_NAMES | COUNTER_NAMES
+
+
+def is_time_name(name: str) -> bool:
+    return name_key(name) in DATE_NAMES
 
 
 def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table, str | None]:
@@ -53,14 +58,14 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
     frame = table.frame
     time = table.find("ds") if asked is None else table.require(str(asked), "time")
     others = table.others([*taken, time])
-    if time is not None and not any(name_key(name) in DATE_NAMES for name in others):
+    if time is not None and not any(map(is_time_name, others)):
         return table, time
     kinds = {n: kind for n in others if (kind := column_kind(frame[n])) != OTHER}
     if time is None:
         dates = [name for name, kind in kinds.items() if kind == DATE]
         # A date that never changes is the export's own, if anything else could be the time.
-        if len(dates) > 1 or any(name_key(n) in DATE_NAMES for n in others if n not in dates):
-            dates = [n for n in dates if frame[n].n_unique() > 1 or name_key(n) in DATE_NAMES]
+        if len(dates) > 1 or any(map(is_time_name, {*others} - {*dates})):
+            dates = [n for n in dates if frame[n].n_unique() > 1 or is_time_name(n)]
         time = _only([name for name in dates if not is_unnamed(name)] or dates)
     # A year such as 2019/20, or a period such as 7, may be half of the time.
     is_part = name_key(time or "") in (PART_NAMES if asked else YEAR_NAMES)
@@ -84,13 +89,18 @@ def find_time(table: Table, asked: str | None, taken: list[str]) -> tuple[Table,
     return table, _only(counts)
 
 
+def _text(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String).str.strip_chars().str.strip_suffix(".0")
+
+
+def _mostly(column: pl.Series, test: Callable[[str], object]) -> bool:
+    return bool(np.mean([bool(test(cell)) for cell in cells.sample(_text(column))] or 0) > 0.5)
+
+
 def _numbers_parts(column: pl.Series) -> bool:
     """Tell 7, P07 or Jul, which come again each year, from dates and running counts."""
-    found = cells.sample(column.cast(pl.String).str.strip_chars().str.strip_suffix(".0"))
-    is_short = (
-        sum(bool(_PERIOD.fullmatch(cell) or part_name(cell)) for cell in found) > len(found) / 2
-    )
-    return is_short and (column.n_unique() < len(column.rle()) or column.n_unique() <= 13)
+    is_short = _mostly(column, lambda cell: _PERIOD.fullmatch(cell) or part_name(cell))
+    return is_short and column.n_unique() <= max(len(column.rle()) - 1, MOST_PERIODS)
 
 
 def _only(candidates: list[str]) -> str | None:
@@ -116,9 +126,7 @@ def _join_date_and_clock(
     if frame.n_unique([date, *clocks]) <= frame[date].n_unique():
         return None
     day = frame[date].cast(pl.String).str.replace(r"[ T]00:00:00(\.0+)?$", "")
-    clock = (
-        frame[clocks[0]].cast(pl.String).str.strip_chars().str.replace(r"^(\d+)(\.0)?$", "${1}:00")
-    )
+    clock = _text(frame[clocks[0]]).str.replace(r"^(\d+)$", "${1}:00")
     return _joined(table, day + " " + clock, [date, *clocks], date)
 
 
@@ -127,12 +135,9 @@ def whole_numbers(column: pl.Series) -> np.ndarray | None:
     if column.dtype != pl.String and not column.dtype.is_numeric():
         return None
     text = column.str.strip_chars() if column.dtype == pl.String else column
-    numbers = text.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
-    whole = (
-        len(numbers) > len(column) / 2
-        and (np.isfinite(numbers) & (numbers == np.floor(numbers))).all()
-    )
-    return numbers if whole else None
+    numbers = text.cast(pl.Float64, strict=False).drop_nulls()
+    is_whole = len(numbers) > len(column) / 2 and (numbers % 1 == 0).all()
+    return numbers.to_numpy() if is_whole else None
 
 
 def counts_time(column: pl.Series, any_step: bool = False) -> bool:
@@ -148,19 +153,17 @@ def counts_time(column: pl.Series, any_step: bool = False) -> bool:
 
 
 def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, str] | None:
+    frame = table.frame
+
     def named(names: Container[str]) -> str | None:
         return next((name for name in kinds if name_key(name) in names), None)
 
     def text(name: str) -> pl.Series:
-        return table.frame[name].cast(pl.String).str.strip_chars().str.strip_suffix(".0")
+        return _text(frame[name])
 
-    def mostly(name: str, test: Callable[[str], object]) -> bool:
-        found = [bool(test(cell)) for cell in cells.sample(text(name))]
-        return sum(found) > len(found) / 2
-
-    worded = [name for name, kind in kinds.items() if kind == TEXT and mostly(name, part_name)]
+    worded = [n for n in kinds if kinds[n] == TEXT and _mostly(frame[n], part_name)]
     letters = {n: _PART_LETTERS[name_key(n)] for n in kinds if name_key(n) in _PART_LETTERS}
-    parts = [name for name in letters if letters[name] != "P" or _numbers_parts(table.frame[name])]
+    parts = [name for name in letters if letters[name] != "P" or _numbers_parts(frame[name])]
     # The finest part: weeks come with their quarter, and quarters with their half.
     part = named(_MONTH_NAMES) or max(
         [*worded, *parts], key=lambda n: text(n).n_unique(), default=None
@@ -168,7 +171,7 @@ def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, st
     month = part in worded or part not in letters
     nameless = [n for n in kinds if is_unnamed(n) or name_key(n).partition("(")[0] in YEAR_NAMES]
     year = named(YEAR_NAMES) or next(
-        (n for n in nameless if mostly(n, re.compile(r"\d{4}").fullmatch)), None
+        (n for n in nameless if _mostly(frame[n], re.compile(r"\d{4}").fullmatch)), None
     )
     if not (year and part):
         return None
@@ -192,7 +195,7 @@ def _join_year_and_month(table: Table, kinds: dict[str, str]) -> tuple[Table, st
         joined, used = joined + "-" + text(day), [*used, day]
         if hour := named(_HOUR_NAMES):
             joined, used = joined + " " + text(hour) + ":00", [*used, hour]
-    return _joined(table, joined, used, free_name("ds", table.frame.columns))
+    return _joined(table, joined, used, free_name("ds", frame.columns))
 
 
 def refuse_fiscal_years(years: pl.Series, months: pl.Series) -> None:
@@ -201,14 +204,14 @@ def refuse_fiscal_years(years: pl.Series, months: pl.Series) -> None:
         cell: number for cell in months.drop_nulls().unique() if (number := month_number(cell))
     }
     month = months.replace_strict(named, default=months.cast(pl.Int64, strict=False))
-    steps = (years.str.extract(r"(\d+)").cast(pl.Float64, strict=False) * 12 + month).diff()
-    turns = month.diff().abs() == 11
-    for forward in (1, -1):
-        if (turns & (steps == -11 * forward)).any() and (~turns & (steps == 13 * forward)).any():
-            raise InputError(
-                "Its years do not change in January, so they seem to be financial years; give "
-                "each month its calendar year."
-            )
+    year = years.str.extract(r"(\d+)").cast(pl.Float64, strict=False)
+    steps = set(pl.DataFrame({"year": year.diff(), "month": month.diff()}).unique().rows())
+    wrap = MONTHS_IN_YEAR - 1
+    if steps >= {(0, -wrap), (1, 1)} or steps >= {(0, wrap), (-1, -1)}:
+        raise InputError(
+            "Its years do not change in January, so they seem to be financial years; give each "
+            "month its calendar year."
+        )
 
 
 def _joined(table: Table, time: pl.Series, parts: list[str], name: str) -> tuple[Table, str]:

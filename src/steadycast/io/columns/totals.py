@@ -10,7 +10,7 @@ from steadycast.errors import InputError
 from steadycast.io.columns.wide import end_to_end
 from steadycast.io.parsing.cells import TOTAL
 from steadycast.io.parsing.numbers import has_number, parse_numbers
-from steadycast.io.table import Table, quoted_list
+from steadycast.io.table import Table, matches, quoted_list
 
 ROUNDING = 0.01  # the share by which rounded parts may miss their total
 _WHOLE_ROUNDING = 0.05  # and the share by which whole numbers may miss it by 1
@@ -24,7 +24,7 @@ _MOST_LEVELS = 32  # sets of columns that subtotals sum over
 
 
 def is_labelled(labels: pl.Series) -> Bools:
-    return labels.cast(pl.String).str.contains(_LABEL).fill_null(False).to_numpy()
+    return matches(labels, _LABEL)
 
 
 def total_rows(
@@ -37,35 +37,27 @@ def total_rows(
     """
     names = [str(place) for place in range(labels.width)]
     frame = pl.DataFrame(dict(zip(names, labels.cast(pl.String), strict=True)))
-    marked, doubtful, keys, kinds = np.zeros(len(times), bool), np.zeros(len(times), bool), [], []
+    (marked, doubtful), keys, kinds = np.zeros((2, len(times)), bool), [], []
     for column in frame:
         distinct = column.drop_nulls().unique()
         words = distinct.filter(is_labelled(distinct))
         groups = words.str.replace_all(_LABEL, "").str.strip_chars(" -:()")  # of "North Total"
         is_group = groups.is_in(distinct.implode())
-        cells = pl.col(column.name)
+        cells, is_word = pl.col(column.name), _among(column, words)
         keys.append(cells.replace(words, groups.set(~is_group, None)).alias(f"key{column.name}"))
         kinds.append(
-            pl.when(~cells.is_in(words.implode()))
-            .then(pl.lit(""))
-            .otherwise(cells)
-            .alias(column.name)
+            pl.when(cells.is_null() | pl.Series(is_word)).then(cells).otherwise(pl.lit(""))
         )
-        marked |= column.is_in(words.implode()).fill_null(blank).to_numpy()
-        products = words.filter(~is_group & (groups != ""))  # as "Total Care" may be
-        doubtful |= column.is_in(products.implode()).fill_null(False).to_numpy()
+        marked |= is_word | (column.is_null().to_numpy() & blank)
+        doubtful |= _among(column, words.filter(~is_group & (groups != "")))  # as "Total Care" is
     if len(times) > _GLANCE:  # A few times show whether there are any totals.
         seen = times.filter(marked).unique(maintain_order=True)
-        some = (
-            times.is_in(seen.gather_every(len(seen) // _PROBED + 1).implode())
-            .fill_null(False)
-            .to_numpy()
-        )
+        some = _among(times, seen.gather_every(len(seen) // _PROBED + 1))
         if (
             not some.all()
             and not total_rows(labels.filter(some), times.filter(some), values[some], blank).any()
         ):
-            return np.zeros(len(times), bool)
+            return np.zeros_like(some)
     # Rows with the same words for a total are judged together, so that none agrees by chance.
     frame = frame.select(
         *keys, *kinds, time=times, value=pl.Series(values, nan_to_null=True), doubtful=doubtful
@@ -97,6 +89,10 @@ def total_rows(
     return found
 
 
+def _among(column: pl.Series, values: pl.Series) -> Bools:
+    return column.is_in(values.implode()).fill_null(False).to_numpy()
+
+
 def _groupings(
     rows: pl.DataFrame, keys: list[str]
 ) -> Iterator[tuple[pl.Expr, list[str | pl.Expr]]]:
@@ -126,14 +122,10 @@ def numbers_in(table: Table, cells: pl.Series) -> Floats:
         return np.full(len(cells), np.nan)
 
 
-def block_of(table: Table, columns: list[str], by_row: bool = True) -> Floats:
-    """Return (series, periods) numbers for some periods. The series are rows, or else columns."""
-    frame = table.frame
-    count = len(columns) if by_row else frame.height
-    some = np.unique(np.linspace(0, count - 1, _COMPARED).astype(int))
-    frame, columns = (frame, [columns[n] for n in some]) if by_row else (frame[some], columns)
-    block = numbers_in(table, end_to_end(frame, columns)).reshape(len(columns), -1)
-    return block.T if by_row else block
+def block_of(table: Table, columns: list[str]) -> Floats:
+    """Return (rows, periods) numbers for some of these periods."""
+    some = columns[:: len(columns) // _COMPARED + 1]
+    return numbers_in(table, end_to_end(table.frame, some)).reshape(len(some), -1).T
 
 
 def total_series(labels: pl.DataFrame, block: Floats, blank: bool = False) -> Bools:
@@ -146,7 +138,9 @@ def without_total_columns(table: Table, columns: list[str]) -> list[str]:
     names = pl.Series(columns)
     if not is_labelled(names).any():
         return columns
-    found = total_series(names.to_frame(), block_of(table, columns, by_row=False))
+    some = table.frame.gather_every(table.frame.height // _COMPARED + 1)
+    block = numbers_in(table, end_to_end(some, columns)).reshape(len(columns), -1)
+    found = total_series(names.to_frame(), block)
     return names.filter(~found).to_list()
 
 
@@ -156,9 +150,8 @@ def without_total_rows(
     """Drop the totals from a table with a row per observation, if any of `suspects` names one."""
     frame = table.frame
     # A total comes with every time, so it shows among the last rows or among scattered ones.
-    some = np.random.default_rng(0).integers(frame.height, size=_GLANCE)
-    some = np.union1d(some, np.arange(max(frame.height - _GLANCE, 0), frame.height))
-    if not any(is_labelled(frame[name].gather(some)).any() for name in suspects):
+    some = frame[suspects].sample(_GLANCE, with_replacement=True, seed=0)
+    if not any(is_labelled(cells).any() for cells in some.vstack(frame[suspects].tail(_GLANCE))):
         return table
     values = numbers_in(table, frame[target])
     return skipping(table, total_rows(frame[labels], frame[time], values), labels)

@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from steadycast.core.time.days import MONTHS_IN_YEAR
+from steadycast.core.time.fiscal import MOST_WEEKS
+from steadycast.core.time.parts import PARTS_IN_A_YEAR
 from steadycast.io.parsing.cells import DATE, cell_kind
 from steadycast.io.parsing.spellings import spell
 from steadycast.io.table import Table
@@ -13,11 +16,12 @@ from steadycast.io.table import Table
 # So many columns of numbers are series side by side, not a target among its regressors.
 _MANY_SERIES = 20
 _MANY_NUMBERED = 10
+_FEWEST_NAMES, _MOST_YEARS_APART = 3, 10
 _PARTS_IN_A_YEAR = {
-    "YWn": (52, 53),
-    "YN": (12,),
-    "YMn": (12,),
-    "YPn": (12, 13, 52, 53),
+    "YWn": PARTS_IN_A_YEAR[1:],
+    "YN": (MONTHS_IN_YEAR,),
+    "YMn": (MONTHS_IN_YEAR,),
+    "YPn": (MONTHS_IN_YEAR, *PARTS_IN_A_YEAR),
     "YQn": (4,),
 }
 
@@ -27,29 +31,20 @@ def period_columns(names: list[str]) -> list[int]:
     dates = [place for place, name in enumerate(names) if cell_kind(name) == DATE]
     if len(dates) >= 2:
         return dates if len({names[place] for place in dates}) > len(dates) / 2 else []
-    spelt = {
-        place: spell(name.strip())
+    years = {  # of the likes of 2020 and 202001, which are periods only in a row
+        place: spelling.numbers[0]
         for place, name in enumerate(names)
         if name[-1:] in "0123456789] "
+        and (spelling := spell(name.strip()))
+        and (spelling.shape == "Y" or name.isdigit())
     }
-    periods = {place: spelling for place, spelling in spelt.items() if spelling}
-    years = [spelling.numbers[0] for spelling in periods.values()]
-    steps = np.diff(years)
-    if all(spelling.shape == "Y" for spelling in periods.values()):
-        in_order = (steps > 0).all() or (steps < 0).all()
-        fits = len(years) >= 3 and in_order and np.median(np.abs(steps)) <= 10
-    else:
-        fits = (
-            len(years) >= 3
-            and all(names[place].isdigit() for place in periods)
-            and np.abs(steps).max() <= 1
-        )
-    others = [
-        name
-        for place, name in enumerate(names)
-        if place > min(periods, default=0) and place not in periods
-    ]
-    return list(periods) if fits and sum(map(bool, others)) < len(periods) else []
+    if len(years) < _FEWEST_NAMES:
+        return []
+    written = [names[place] for place in years]
+    in_order = sorted(set(written)) in (written, written[::-1])
+    is_close = np.median(abs(np.diff([*years.values()]))) <= _MOST_YEARS_APART
+    are_most = sum(map(bool, names[min(years) :])) < 2 * len(years)
+    return list(years) if in_order and is_close and are_most else []
 
 
 def numbered_columns(names: list[str]) -> dict[str, int]:
@@ -64,7 +59,7 @@ def numbered_columns(names: list[str]) -> dict[str, int]:
 
 def parts_of_year(names: list[str]) -> dict[str, str]:
     """Return the names that number all the parts of a year, each as it would follow its year."""
-    if len(names) > 2 * max(_PARTS_IN_A_YEAR["YWn"]):
+    if not min(_PARTS_IN_A_YEAR["YQn"]) <= len(names) <= 2 * MOST_WEEKS:
         return {}
     written = {name: "P" + name if name.isdigit() else name for name in names}
     spelt = {name: spell(f"2000 {part}") for name, part in written.items()}
@@ -78,7 +73,7 @@ def parts_of_year(names: list[str]) -> dict[str, str]:
 def are_series(names: list[str]) -> bool:
     """Tell whether columns of numbers are series of one kind, such as store_1, store_2, ..."""
     stems = {re.sub(r"(\d+|[\W_][A-Za-z])$", "", name) for name in names}
-    return len(names) >= _MANY_SERIES or (len(names) >= 3 and len(stems) == 1)
+    return len(names) >= _MANY_SERIES or (len(names) >= _FEWEST_NAMES and len(stems) == 1)
 
 
 def end_to_end(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
@@ -94,10 +89,10 @@ def stack(table: Table, columns: list[str], kept: list[str], key: pl.Series, val
     """Put `columns` one below the other as `value`, beside `kept` and each one's entry of `key`."""
     table = table.noting_unused([*columns, *kept])
     frame = table.frame
-    rows = np.tile(np.arange(frame.height), len(columns))
+    places, rows = np.indices((len(columns), frame.height)).reshape(2, -1)
     stacked = [
         *(frame[name].gather(rows) for name in kept),
-        key.gather(np.repeat(np.arange(len(columns)), frame.height)),
+        key.gather(places),
         end_to_end(frame, columns).alias(value),
     ]
     return replace(table, frame=pl.DataFrame(stacked), lines=table.numbers(rows), was_wide=True)

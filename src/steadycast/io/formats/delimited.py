@@ -9,7 +9,7 @@ from charset_normalizer import from_bytes
 
 from steadycast.core import limits
 from steadycast.errors import InputError
-from steadycast.io.formats.quotes import mend_quotes
+from steadycast.io.formats.quotes import SAMPLE_BYTES, mend_quotes
 from steadycast.io.table import cause, option
 
 # A table has too few letters to be judged as language, so these settings turn the judging off.
@@ -21,7 +21,6 @@ _FIRST_THAT_DECODES: dict[str, Any] = {
     "preemptive_behaviour": False,
 }
 _SEPARATORS = ",;\t|"
-_SAMPLE_BYTES = 16_000
 
 
 def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
@@ -66,7 +65,7 @@ def read_grid(text: bytes) -> tuple[pl.DataFrame, str]:
 
 
 def _sample(text: bytes) -> bytes:
-    end = text.find(b"\n", _SAMPLE_BYTES)
+    end = text.find(b"\n", SAMPLE_BYTES)
     return text[:end] if end > 0 else text
 
 
@@ -80,7 +79,7 @@ def _separator(sample: str) -> str:
         marks.append(" ")
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(sample[: 2 * _SAMPLE_BYTES].replace("\0", ""), marks)
+    dialect = clevercsv.Detector().detect(sample[: 2 * SAMPLE_BYTES].replace("\0", ""), marks)
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
 

@@ -7,7 +7,9 @@ from dataclasses import replace
 from functools import cache
 
 import fastexcel
+import numpy as np
 import polars as pl
+from xlsxwriter.utility import xl_cell_to_rowcol
 
 from steadycast.core import limits
 from steadycast.core.time.units import HOUR
@@ -19,7 +21,7 @@ from steadycast.io.formats.sheets import fullest, named
 from steadycast.io.formats.stacked import choose_table
 from steadycast.io.options import DataOptions, wanted_keys
 from steadycast.io.parsing.cells import DATE, TOTAL, column_kind
-from steadycast.io.table import Table, cause, name_key, quoted
+from steadycast.io.table import Table, cause, matches, name_key, quoted
 
 _PLAN_SHEETS = ["forecast", "plan"]  # how our own workbook starts; the rest repeat the first
 # A time of day or a duration is stored as a date in the calendar's first years.
@@ -35,8 +37,7 @@ def read_workbook(raw: bytes, options: DataOptions) -> Table:
     marked, notes = None, list[str]()
     try:
         if raw.startswith(ZIP):
-            _check_size(raw)
-            marked = _with_uncomputed_marked(raw)
+            marked = _with_uncomputed_marked(_parts(raw))
         book = fastexcel.read_excel(marked or raw)
         names = book.sheet_names
         if (sheet := options.get("sheet")) is not None:
@@ -57,52 +58,43 @@ def read_workbook(raw: bytes, options: DataOptions) -> Table:
     return _without_uncomputed(table, options) if marked else table
 
 
-def _check_size(raw: bytes) -> None:
+def _parts(raw: bytes) -> dict[str, bytes]:
+    """Unpack a workbook, unless it passes the limits."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        members = archive.infolist()
-        limits.check_size(
-            sum(m.file_size for m in members), limits.MAX_FILE_BYTES, "unpacked bytes"
-        )
-        for member in members:
-            # One stray cell in a far corner makes the reader allocate everything up to it.
-            with archive.open(member) as content:
-                corner = re.search(
-                    rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', content.read(2000)
-                )
-            if corner:
-                width = sum(26**n * (letter - 64) for n, letter in enumerate(corner[1][::-1]))
-                limits.check_size(
-                    width * int(corner[2]), limits.MAX_SHEET_CELLS, "cells in a sheet"
-                )
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_size(size, limits.MAX_FILE_BYTES, "unpacked bytes")
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    for content in parts.values():
+        # One stray cell in a far corner makes the reader allocate everything up to it.
+        if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3}\d{1,9})"', content):
+            row, column = xl_cell_to_rowcol(corner[1].decode())
+            limits.check_size((row + 1) * (column + 1), limits.MAX_SHEET_CELLS, "cells in a sheet")
+    return parts
 
 
-def _with_uncomputed_marked(raw: bytes) -> bytes | None:
+def _with_uncomputed_marked(parts: dict[str, bytes]) -> bytes | None:
     """Return the workbook with a mark for each formula that was never calculated, if it has any.
 
     Programs that write formulas store no value, or else 0 for all and a request to calculate.
     """
-    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
     sheets = [name for name in parts if "worksheets/" in name and b"</f>" in parts[name]]
     found = [cell for name in sheets for cell in _FORMULA.findall(parts[name])]
     is_stale = b'fullCalcOnLoad="1"' in parts.get("xl/workbook.xml", b"")
     is_stale = is_stale and all(value in (b"", b"0") for _, value in found)
 
-    def is_uncomputed(attributes: bytes, value: bytes | None) -> bool:
-        return is_stale or not (value or b't="str"' in attributes)
-
     def mark(cell: re.Match[bytes]) -> bytes:
-        if not is_uncomputed(*cell.groups()):
+        if not is_stale and (cell[2] or b't="str"' in cell[1]):
             return cell[0]
         place = b"".join(re.findall(rb'\br="\w+"', cell[1]))
         return b'<c %s t="str"><v>%s</v></c>' % (place, _UNCOMPUTED.encode())
 
-    if not any(is_uncomputed(*cell) for cell in found):
+    marked = parts | {name: _FORMULA.sub(mark, parts[name]) for name in sheets}
+    if marked == parts:
         return None
-    with zipfile.ZipFile(marked := io.BytesIO(), "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(name, _FORMULA.sub(mark, content) if name in sheets else content)
-    return marked.getvalue()
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in marked.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
 
 
 def _without_uncomputed(table: Table, options: DataOptions) -> Table:
@@ -110,16 +102,16 @@ def _without_uncomputed(table: Table, options: DataOptions) -> Table:
     frame, wanted = table.frame, {*wanted_keys(options), *DATE_NAMES, "y"}
     has_target = options.get("target") not in (None, "*") or table.find("y")
     is_wide = bool(period_columns(frame.columns))
-    in_total = frame.select(pl.any_horizontal(pl.all().str.contains(TOTAL))).to_series()
+    in_total = np.any([matches(cells, TOTAL) for cells in frame], axis=0)
     blanked = frame.select(pl.all().replace(_UNCOMPUTED, None))
     for cells in frame:
-        rows = ((cells == _UNCOMPUTED) & ~in_total.fill_null(False)).arg_true()
+        rows = np.flatnonzero(matches(cells, f"^{_UNCOMPUTED}$") & ~in_total)
         is_time = column_kind(blanked[cells.name]) == DATE
         is_optional = has_target or (re.search(TOTAL, cells.name) and is_wide)
         if cells.name.startswith(_UNCOMPUTED):
             place = "The header"
         elif len(rows) and (name_key(cells.name) in wanted or is_time or not is_optional):
-            place = f"Column {quoted(cells.name)}, {table.where(rows.to_numpy())},"
+            place = f"Column {quoted(cells.name)}, {table.where(rows)},"
         else:
             continue
         raise InputError(

@@ -28,16 +28,10 @@ def import_frame(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
     try:
         if library == "pyarrow":
             types = dict(zip(data.schema.names, data.schema.types, strict=True))
-            zones = {name: kind for name, kind in types.items() if getattr(kind, "tz", None)}
-            for name, kind in zones.items():
-                if kind.tz[0] in "+-":
-                    data = _rezone_arrow(data, name, kind)
-            return pl.DataFrame(data), types
+            return pl.DataFrame(_with_named_zones(data)), types
         if data is None:
             raise TypeError("it is None")
-        if isinstance(data, pl.LazyFrame):
-            data = data.collect()
-        frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
+        frame = data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
     except (AttributeError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"Cannot read this {type(data).__name__} as a table ({cause(error)}); "
@@ -46,11 +40,14 @@ def import_frame(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
     return frame, dict(zip(frame.columns, frame.dtypes, strict=True))
 
 
-def _rezone_arrow(table: Any, name: str, kind: Any) -> Any:
+def _with_named_zones(table: Any) -> Any:
     import pyarrow as pa
 
-    column = table[name].cast(pa.timestamp(kind.unit, zone_at_offset(offset_of(kind.tz))))
-    return table.set_column(table.schema.get_field_index(name), name, column)
+    for place, field in enumerate(table.schema):
+        if str(getattr(field.type, "tz", ""))[:1] in ("+", "-"):
+            named = pa.timestamp(field.type.unit, zone_at_offset(offset_of(field.type.tz)))
+            table = table.set_column(place, field.name, table[place].cast(named))
+    return table
 
 
 def _from_pandas(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
@@ -64,15 +61,16 @@ def _from_pandas(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
     else:
         raise InputError(f"Cannot read a pandas {type(data).__name__}; give a frame or a Series.")
     names = [name for name, _ in columns]
-    if repeated := first_repeated(names):
-        raise InputError(f"Two columns are named {repeated!r}; rename or drop one.")
+    if len(set(names)) < len(names):
+        raise InputError(f"Two columns are named {first_repeated(names)!r}; rename or drop one.")
     index = data.index
     for level, name in reversed(list(enumerate(index.names))):
         values = index.get_level_values(level)
         if name is None and index.nlevels == 1 and values.dtype.kind in "iu":
             # Row numbers left over from sorting or filtering a frame are not times.
-            is_years = len(values) and values.min() >= FIRST_YEAR and values.max() <= LAST_YEAR
-            if not ((is_years and len(names) == 1) or (is_series and _counts_up(values))):
+            is_years = len(names) == 1 and FIRST_YEAR <= values.min() <= values.max() <= LAST_YEAR
+            counts_up = is_series and values.is_monotonic_increasing and values.is_unique
+            if not (counts_up or is_years):
                 continue
             name = "ds"
         name = unnamed(level) if name is None else name
@@ -82,16 +80,15 @@ def _from_pandas(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
     return frame, {name: column.dtype for name, column in columns}
 
 
-def _counts_up(index: Any) -> bool:
-    return index.is_monotonic_increasing and index.is_unique
-
-
 def _from_pandas_column(column: Any) -> pl.Series:
     import pandas as pd
 
-    dtype, array = column.dtype, column.array
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufMm":
+        return _from_numpy(column.values)
+    array = column.array
     if isinstance(dtype, pd.PeriodDtype):
-        return pl.Series(np.asarray(array.to_timestamp(), dtype="M8[us]"))
+        return _from_pandas_column(pd.Index(array.to_timestamp()))
     if isinstance(dtype, pd.CategoricalDtype):
         codes = pl.Series(array.codes)
         return _from_pandas_column(dtype.categories).gather(codes.set(codes < 0, None))
@@ -103,11 +100,7 @@ def _from_pandas_column(column: Any) -> pl.Series:
             zone = zone_at_offset(
                 0 if last is pd.NaT else int(last.utcoffset().total_seconds()) * SECOND
             )
-        instants = pl.Series(np.asarray(array.tz_convert(None), dtype="M8[us]"))
-        return instants.cast(pl.Datetime("us", zone))
-    if isinstance(dtype, np.dtype) and dtype.kind in "biufMm":
-        in_micros = f"{dtype.kind}8[us]" if dtype.kind in "Mm" else dtype
-        return pl.Series(column.to_numpy().astype(in_micros, copy=False))
+        return _from_numpy(column.values).cast(pl.Datetime("us", zone))
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(array.__arrow_array__())
     if dtype.kind == "c":  # refused as a target, where its text would pass for a number and a unit
@@ -118,3 +111,12 @@ def _from_pandas_column(column: Any) -> pl.Series:
         return pl.Series(cells.tolist(), strict=False)
     # Mixed cells, decimals and stamps with differing offsets are read as a file's text would be.
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _from_numpy(values: np.ndarray) -> pl.Series:
+    if values.dtype.kind not in "Mm":
+        return pl.Series(values)
+    micros = pl.Series(values.astype(f"{values.dtype.kind}8[us]", copy=False).view(np.int64))
+    if (unknown := np.isnat(values)).any():
+        micros.scatter(np.flatnonzero(unknown), None)
+    return micros.cast(pl.Datetime if values.dtype.kind == "M" else pl.Duration)

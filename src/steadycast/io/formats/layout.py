@@ -11,12 +11,21 @@ from steadycast.arrays import Ints
 from steadycast.errors import InputError
 from steadycast.io.columns.levels import Level, stack_levels
 from steadycast.io.columns.outline import GROUP, level_of
-from steadycast.io.columns.time_finder import COUNTER_NAMES, DATE_NAMES
+from steadycast.io.columns.time_finder import TIME_NAMES, is_time_name
 from steadycast.io.columns.wide import period_columns
 from steadycast.io.options import DataOptions, wanted_keys
 from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, cell_kind, column_kind
 from steadycast.io.parsing.spellings import part_name
-from steadycast.io.table import Table, literal_name, name_key, numbered, quoted, texts, unnamed
+from steadycast.io.table import (
+    Table,
+    literal_name,
+    matches,
+    name_key,
+    numbered,
+    quoted,
+    texts,
+    unnamed,
+)
 
 # The header is looked for in this many rows, and judged by this many columns.
 _TOP_ROWS, LEFT_COLUMNS = 200, 40
@@ -70,11 +79,9 @@ def find_levels(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> Table 
         return None
     valued = [place for place in range(first, grid.width) if rows[-1][place]]
     written = [head[-1] if head else None for head in heads]
-    corners = {row[0] for row in rows} if column_kind(body[:, 0]) == DATE else set()
-    corners = {cell for cell in corners if cell and name_key(cell) not in DATE_NAMES}
-    if written[0] in corners or (
-        name_key(written[0] or "") in DATE_NAMES and level_of(body[0, 0]) == GROUP
-    ):
+    is_dated = column_kind(body[:, 0]) == DATE
+    corners = {row[0] for row in rows if is_dated and not is_time_name(row[0] or "")}
+    if written[0] in corners or (is_time_name(written[0] or "") and level_of(body[0, 0]) == GROUP):
         written[0] = None  # It names its row of the header, not the column below.
     body.columns = names = _names(written)
     sums = [
@@ -87,12 +94,7 @@ def find_levels(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> Table 
         cells = texts(row).forward_fill().gather(valued).str.strip_chars()  # as if merged
         levels.append(Level(row[0] if row[0] in corners else None, cells.to_list()))
     note = f"Read {numbered('line', lines[:start])} as a header of several rows."
-    table = Table(
-        frame=body[[n for n in names if n not in sums]],
-        lines=lines[start:],
-        from_text=True,
-        notes=(note,),
-    )
+    table = Table(frame=body.drop(sums), lines=lines[start:], from_text=True, notes=(note,))
     return stack_levels(table, [names[place] for place in valued], levels, options)
 
 
@@ -131,18 +133,15 @@ def _find_header(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> tuple
     def has_date(row: Row) -> bool:
         return any(cell_kind(row[place]) == DATE for place in dated)
 
-    first = len(top)
-    for number, row in enumerate(top):
+    for first, row in enumerate(top):
         found = [cell_kind(row[place]) for place in numeric]
-        if not has_date(row) and _names_periods(row, top[:number], dated):
-            return number, number + 1
+        if not dated and _names_periods(row, top[:first]):
+            return first, first + 1
         if value in found and (has_date(row) if dated else TEXT not in found):
-            first = number
             break
-    if first == len(top):  # nothing like data; the columns' names make the best message
+    else:  # nothing like data; the columns' names make the best message
         return 0, 1
 
-    known = {*DATE_NAMES, *COUNTER_NAMES, "y", "uniqueid"}
     wanted = wanted_keys(options)
 
     def merit(number: int) -> tuple[int, ...]:
@@ -153,26 +152,25 @@ def _find_header(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> tuple
             len(keys & wanted),
             len(named) if any(cell_kind(cell) == TEXT for cell in row) or dated else 0,
             not (row[0] or "").startswith("#"),
-            bool(keys & known),
+            bool(keys & {*TIME_NAMES, "y", "uniqueid"}),
             lines[first] - lines[number] == first - number,  # no empty line in between
         )
 
     merits = {number: merit(number) for number in range(first) if not has_date(top[number])}
-    header = max(merits, key=lambda number: merits[number], default=None)
+    header = max(merits, key=merits.__getitem__, default=None)
     if header is None or not any(merits[header][:2]):
         return None, next(n for n, row in enumerate(top) if n == first or has_date(row))
     # Group names sit above the column names, and leave more cells empty.
-    while merits.get(header + 1) == merits[header] and top[header + 1].count(None) < top[
-        header
-    ].count(None):
+    blanks = [row.count(None) for row in top]
+    while merits.get(header + 1) == merits[header] and blanks[header + 1] < blanks[header]:
         header += 1
     return header, header + 1
 
 
-def _names_periods(row: Row, above: list[Row], dated: list[int]) -> bool:
+def _names_periods(row: Row, above: list[Row]) -> bool:
     """Tell a header of periods from a row of data that happens to look like years."""
     periods = period_columns([cell or "" for cell in row])
-    if not periods or dated:
+    if not periods:
         return False
     has_header = any(all(cell_kind(other[place]) == TEXT for place in periods) for other in above)
     return not has_header or cell_kind(row[periods[0]]) == DATE
@@ -182,9 +180,8 @@ def _check_overflow(body: pl.DataFrame, header: list[str | None], lines: Ints) -
     """Refuse numbers beyond the header: an unquoted 1,234 would otherwise be read as 1."""
     width = max(place for place, name in enumerate(header) if name) + 1
     for cells in body.get_columns()[width:]:
-        spilt = cells.str.contains(r"^\s*[+-]?[\d.]*\d\s*$").fill_null(False)
-        if spilt.any():
-            row = spilt.arg_max() or 0
+        if (spilt := matches(cells, r"^\s*[+-]?[\d.]*\d\s*$")).any():
+            row = int(spilt.argmax())
             raise InputError(
                 f"Line {lines[row]} has more fields than the header ({quoted(cells[row])} has no "
                 "column); name the column, or put numbers that hold the separator in quotes."

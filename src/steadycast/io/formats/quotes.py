@@ -7,7 +7,7 @@ from steadycast.errors import InputError
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _LONGEST_MENDED = 10_000  # bytes in a field, so that a line's cost stays linear
-_SAMPLE_BYTES = 16_000
+SAMPLE_BYTES = 16_000
 
 
 def mend_quotes(text: bytes, separator: bytes) -> bytes:
@@ -21,7 +21,7 @@ def mend_quotes(text: bytes, separator: bytes) -> bytes:
     undoubled = re.compile(rb' *"([^\n]{0,%d}?)" *(?=%s|\Z)' % (_LONGEST_MENDED, ends))
     bare = re.compile(rb"(%s*)" % inside)
     parts, done = [], 0
-    while (quote := text.find(b'"', _end(sound, text, done))) >= 0:
+    while (match := sound.match(text, done)) and (quote := text.find(b'"', match.end())) >= 0:
         start = max(done, *(text.rfind(mark, done, quote) + 1 for mark in (separator, b"\n")))
         if field := padded.match(text, start):
             mended = field[1]
@@ -36,16 +36,11 @@ def mend_quotes(text: bytes, separator: bytes) -> bytes:
     return b"".join([*parts, text[done:]]) if parts else text
 
 
-def _end(pattern: re.Pattern[bytes], text: bytes, start: int) -> int:
-    match = pattern.match(text, start)
-    return match.end() if match else start
-
-
 def _refuse_in_a_row(text: bytes, place: int, separator: bytes) -> None:
     """Refuse a quotation that stays open in a line as wide as the table's. In a note it is text."""
-    end = text.find(b"\n", place)
-    line = text[text.rfind(b"\n", 0, place) + 1 : end if end >= 0 else None]
-    widths = Counter(row.count(separator) for row in text[:_SAMPLE_BYTES].split(b"\n") if row)
+    start = text.rfind(b"\n", 0, place) + 1
+    line = text[start : start + SAMPLE_BYTES].partition(b"\n")[0]
+    widths = Counter(row.count(separator) for row in text[:SAMPLE_BYTES].split(b"\n") if row)
     is_open = line.count(b'"') % 2 == 1
     if is_open and line.count(separator) >= max(widths.most_common(1)[0][0], 1):
         number = text.count(b"\n", 0, place) + 1

@@ -10,10 +10,10 @@ import polars as pl
 
 from steadycast.core import limits
 from steadycast.errors import InputError
-from steadycast.io.columns.time_finder import DATE_NAMES
+from steadycast.io.columns.time_finder import is_time_name
 from steadycast.io.formats.sheets import fullest, named
 from steadycast.io.parsing.cells import DATE, TEXT, cell_kind
-from steadycast.io.table import Table, name_key, texts, unnamed
+from steadycast.io.table import Table, texts, unnamed
 
 Record = dict[str, Any]
 _START = re.compile(rb'\s*(\[\s*([\[\]{]|[\d.eE+-]+\s*,)|\{\s*["}])')
@@ -68,7 +68,7 @@ def _is_timed(node: Any) -> bool:
     """Tell one observation from a wrapper around many."""
     if not isinstance(node, dict):
         return False
-    return any(name_key(key) in DATE_NAMES for key in node) and _is_flat(node)
+    return any(is_time_name(key) for key in node) and _is_flat(node)
 
 
 def _tables(node: Any, path: str) -> dict[str, list[Record]]:
@@ -108,7 +108,7 @@ def _listed(items: list[Any], path: str) -> dict[str, list[Record]]:
     if not all(isinstance(item, dict) for item in items):
         return _tables({f"item {n}": item for n, item in enumerate(items, start=1)}, path)
     first = dict(_leaves(items[0]))
-    if any(name_key(key) in DATE_NAMES or cell_kind(first[key]) == DATE for key in first):
+    if any(is_time_name(key) or cell_kind(first[key]) == DATE for key in first):
         return {path: items}
     # Each item is a series that holds its own rows, or else a row without a time.
     tables: dict[str, list[Record]] = {}

@@ -8,12 +8,13 @@ import polars as pl
 
 from steadycast.arrays import Ints
 from steadycast.errors import InputError
-from steadycast.io.columns.time_finder import COUNTER_NAMES, DATE_NAMES
+from steadycast.io.columns.outline import is_dated
+from steadycast.io.columns.time_finder import TIME_NAMES
 from steadycast.io.columns.wide import period_columns
 from steadycast.io.formats.layout import LEFT_COLUMNS, filled_rows, find_levels, find_table
 from steadycast.io.options import DataOptions, wanted_keys
 from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, TEXT, cell_kind
-from steadycast.io.table import Table, name_key, numbered, option, quoted_list
+from steadycast.io.table import Table, matches, name_key, numbered, option, quoted_list
 
 _FEWEST_ROWS = 3  # of a table that has another below it; fewer are titles
 _REACH = 200  # rows that are searched around a header
@@ -25,22 +26,23 @@ def choose_table(grid: pl.DataFrame, options: DataOptions) -> Table:
     grid, lines = filled_rows(grid)
     if table := find_levels(grid, lines, options):
         return table
-    sheet = _Sheet(grid[:, :LEFT_COLUMNS], lines)
-    cuts = sheet.cuts()
-    if not cuts:
+    if not (cuts := _Sheet(grid[:, :LEFT_COLUMNS], lines).cuts()):
         return find_table(grid, lines, options)
     by_header: dict[tuple[str, ...], list[Table]] = {}
     for start, stop in pairwise([0, *cuts, grid.height]):
-        if start == 0 or cuts[start] or sheet.has_series(start, stop):
-            part = grid[start:stop]
-            part = part[[cells.name for cells in part if cells.null_count() < len(cells)]]
-            table = find_table(part, lines[start:stop], options)
-            by_header.setdefault(tuple(map(name_key, table.frame.columns)), []).append(table)
-    wanted = wanted_keys(options)
-    most = max(len(wanted.intersection(keys)) for keys in by_header)
-    fitting = [by_header[keys] for keys in by_header if len(wanted.intersection(keys)) == most]
-    if len(fitting) > 1:
-        fitting = [tables for tables in fitting if _is_dated(tables[0])] or fitting
+        part = pl.DataFrame(
+            [cells for cells in grid[start:stop] if cells.null_count() < len(cells)]
+        )
+        table = find_table(part, lines[start:stop], options)
+        by_header.setdefault(tuple(map(name_key, table.frame.columns)), []).append(table)
+
+    def merit(keys: tuple[str, ...]) -> tuple[int, bool]:
+        frame = by_header[keys][0].frame
+        is_timed = TIME_NAMES.intersection(keys) or period_columns(frame.columns) or is_dated(frame)
+        return len(wanted_keys(options).intersection(keys)), bool(is_timed)
+
+    best = max(map(merit, by_header))
+    fitting = [by_header[keys] for keys in by_header if merit(keys) == best]
     if len(fitting) > 1:
         shown = "; ".join(
             f"{quoted_list(first.frame.columns)} from {first.where(0)}" for first, *_ in fitting[:4]
@@ -53,18 +55,12 @@ def choose_table(grid: pl.DataFrame, options: DataOptions) -> Table:
     return _joined(fitting[0], lines)
 
 
-def _is_dated(table: Table) -> bool:
-    names, middle = table.frame.columns, table.frame.row(table.frame.height // 2)
-    has_name = any(name_key(name) in {*DATE_NAMES, *COUNTER_NAMES} for name in names)
-    return has_name or bool(period_columns(names)) or DATE in map(cell_kind, middle)
-
-
 def _joined(tables: list[Table], lines: Ints) -> Table:
     """Put the pages of one table together."""
     names = tables[0].frame.columns
-    frame = pl.concat(
-        table.frame.rename(dict(zip(table.frame.columns, names, strict=True))) for table in tables
-    )
+    for table in tables:
+        table.frame.columns = names
+    frame = pl.concat(table.frame for table in tables)
     kept = np.concatenate([table.numbers(np.arange(table.frame.height)) for table in tables])
     skipped = numbered("line", np.setdiff1d(lines, kept, assume_unique=True))
     note = f"Read the table of {quoted_list(names)}; skipped {skipped}, as headers or other tables."
@@ -78,28 +74,21 @@ class _Sheet:
         self.grid, self.lines = grid, lines
         self.kinds = cache(lambda row: [cell_kind(cell) for cell in grid.row(row)])
 
-    def cuts(self) -> dict[int, bool]:
-        """Return where each later table starts, with its titles, and if it repeats a header."""
-        cuts: dict[int, bool] = {}
-        last, previous = 0, self._keys(0)
+    def cuts(self) -> list[int]:
+        """Return where each later table starts, with its titles."""
+        cuts, previous = [0], self._keys(0)
         for header in self._suspects():
             start = header
-            while start > max(last, header - _REACH) and not self._has_values(start - 1):
+            while start > max(cuts[-1], header - _REACH) and not self._has_values(start - 1):
                 start -= 1
             if not self._is_header(header, start, previous):
                 continue
             is_repeat, previous = self._keys(header) == previous, self._keys(header)
             if is_repeat and start == header and not self._has_values(header):
                 continue  # Files that were pasted together: the row goes when times are read.
-            if start > last and (cuts or self._has_run(max(0, start - _REACH), start)):
-                cuts[start], last = is_repeat, start
-        return cuts
-
-    def has_series(self, start: int, stop: int) -> bool:
-        """Tell a table of values over time from a summary or notes."""
-        rows = range(start, min(stop, start + _REACH))
-        is_dated = any({DATE, NUMBER} <= set(self.kinds(row)) for row in rows)
-        return is_dated or self._has_run(start, rows.stop)
+            if start > cuts[-1] and (cuts[-1] or self._has_run(max(0, start - _REACH), start)):
+                cuts.append(start)
+        return cuts[1:]
 
     def _keys(self, row: int) -> list[str]:
         return [name_key(cell or "") for cell in self.grid.row(row)]
@@ -109,8 +98,7 @@ class _Sheet:
         rows = np.arange(self.grid.height)
         for cells in self.grid.get_columns()[::-1]:
             pattern = r"^\W*\d" if len(rows) > _MOST_BREAKS else r"^[\W\d]*\d[\W\d]*$"
-            cells = cells if len(rows) == len(cells) else cells.gather(rows)
-            rows = rows[~cells.str.contains(pattern).fill_null(False).to_numpy()]
+            rows = rows[~matches(cells if len(rows) == len(cells) else cells[rows], pattern)]
         suspects = set(rows.tolist())
         after_breaks = np.flatnonzero(np.diff(self.lines) > 1)[:_MOST_BREAKS] + 1
         if self.grid.width > 2 and (first := self.first_periods) is not None:
@@ -166,5 +154,5 @@ class _Sheet:
         if kinds.count(TEXT) == 1:  # A lone word heads a table only if time starts again.
             return self.grid[row + 1, 0] in self.grid[:row, 0]
         is_apart = row > start or self.lines[row] - self.lines[row - 1] > 1
-        known = {*DATE_NAMES, *COUNTER_NAMES, *previous} - {""}
+        known = TIME_NAMES.union(filter(None, previous))
         return is_apart or not known.isdisjoint(self._keys(row))

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
 from steadycast.io.parsing.numbers import DURATION, MISSING_WORDS, STATUS_SIGN
-from steadycast.io.parsing.spellings import CLOCK, DATE_AND_CLOCK, spell
+from steadycast.io.parsing.spellings import CLOCK, DATE_AND_CLOCK, LONGEST, spell
+from steadycast.io.table import TEXT_TYPES
 
 BLANK, NUMBER, DATE, TIME_OF_DAY, TEXT = "blank", "number", "date", "time of day", "text"
 OTHER = "other"  # flags, lists and the like, which play no role unless named
@@ -27,20 +29,21 @@ _NUMBER = re.compile(
 )
 _WITHHELD = re.compile(r": [a-z]{1,3}")  # Eurostat's blank, with a status
 _BARE_NUMBER = re.compile(r"-?\d{1,20}(\.\d{1,20})?")
-_SAP_PERIOD = re.compile(r"0[01]\d\.(19|20)\d\d")
+_SURE_DATE = re.compile(r"\d{4}-\d\d-\d\d|0[01]\d\.(19|20)\d\d$")  # ISO's, or SAP's period
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d\s]*[.,]?\d*")
 
 
+@lru_cache
 def cell_kind(cell: str | None) -> str:
     text = (cell or "").strip()
     if text.lower() in MISSING_WORDS or _WITHHELD.fullmatch(text):
         return BLANK
-    if len(text) > 64:
+    if len(text) > LONGEST:
         return TEXT
-    if _PLAIN_NUMBER.fullmatch(text) and not _SAP_PERIOD.fullmatch(text):
-        return NUMBER
-    if re.match(r"\d{4}-\d\d-\d\d", text):
+    if _SURE_DATE.match(text):
         return DATE
+    if _PLAIN_NUMBER.fullmatch(text):
+        return NUMBER
     parts = re.match(DATE_AND_CLOCK, text)
     spelling = spell(parts["date"]) if parts else None
     if spelling and spelling.shape != "Y":
@@ -67,7 +70,7 @@ def column_kind(column: pl.Series) -> str:
         return NUMBER
     if dtype in (pl.Date, pl.Datetime, pl.Time, pl.Duration):
         return DATE if dtype in (pl.Date, pl.Datetime) else TIME_OF_DAY
-    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if dtype not in TEXT_TYPES:
         return OTHER
     cells = sample(column)
     if all(map(_BARE_NUMBER.fullmatch, cells)):  # As each of 100,000 series side by side may be.
@@ -78,5 +81,5 @@ def column_kind(column: pl.Series) -> str:
     del kinds[BLANK]
     if not kinds:
         return BLANK
-    kind = max((NUMBER, DATE, TIME_OF_DAY), key=lambda kind: kinds[kind])
+    kind = max((NUMBER, DATE, TIME_OF_DAY), key=kinds.__getitem__)
     return kind if kinds[kind] >= kinds.total() / 4 else TEXT

@@ -4,23 +4,26 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
-from itertools import pairwise, permutations, product
+from itertools import permutations, product
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from steadycast.arrays import Ints
 from steadycast.core.time.calendar import Calendar
+from steadycast.core.time.days import MONTHS_IN_YEAR
+from steadycast.core.time.fiscal import MOST_WEEKS
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import moments_of, offset_of, zone_at_offset
-from steadycast.core.time.units import DAY, HOUR, MINUTE, SECOND, Moments
+from steadycast.core.time.units import DAY, HOUR, MINUTE, SECOND, Moments, naive
 from steadycast.errors import InputError
 from steadycast.io.parsing import spellings
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.parsing.periods import in_context, sums_up_its_year
 from steadycast.io.parsing.spellings import DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, Spelling
-from steadycast.io.table import Table, option, quoted, quoted_list
+from steadycast.io.table import Table, matches, option, quoted, quoted_list
 from steadycast.io.time.inference import IRREGULAR, infer_grids
 from steadycast.io.time.runs import Runs
 
@@ -29,13 +32,14 @@ _RANGE = r"^(\d+[-./]\d+[-./]\d+( [\d:]+)?) (-|–|to) \d+[-./]\d+[-./]\d.*"  # 
 _YEAR_1000 = np.datetime64("1000", "us").astype(np.int64)
 # A reading wins if it fills this many times more of its calendar than the next best.
 _CLEARLY_BETTER = 1.25
+_NOON = 12
 
 _SPECIAL_PERIOD = (
     "is past the twelfth period, but the years do not all have thirteen; add special periods to "
     "the twelfth, or delete them"
 )
 
-Refusal = Callable[[int, str], InputError]  # from a distinct cell's number and the reason
+Refusal = Callable[[ArrayLike, str], InputError]  # from the wrong distinct cells and the reason
 
 
 class Reading(NamedTuple):
@@ -54,12 +58,11 @@ def parse_dates(
     """
     if date_format is None and (moments := parse_iso(column)):
         return [Reading(moments)]
-    cells = column.unique(maintain_order=True)
-    rows = column.cast(pl.Enum(cells)).to_physical().to_numpy()
+    cells, rows = _distinct(column)
 
-    def refuse(cell: int, reason: str) -> InputError:
-        place = table.where(int(np.argmax(rows == cell)))
-        return InputError(f"Column {quoted(column.name)}, {place}: {quoted(cells[cell])} {reason}.")
+    def refuse(wrong: ArrayLike, reason: str) -> InputError:
+        row = int(np.isin(rows, np.flatnonzero(wrong)).argmax())
+        return table.fault(column.name, row, f"{quoted(column[row])} {reason}")
 
     def is_summary(years: Ints, parts: Ints) -> bool:
         if re.search(r"(?i)month|yyyymm", column.name):
@@ -78,6 +81,12 @@ def parse_dates(
     ]
 
 
+def _distinct(column: pl.Series) -> tuple[pl.Series, Ints]:
+    """Return the distinct cells, and each row's place among them."""
+    cells = column.unique(maintain_order=True)
+    return cells, column.cast(pl.Enum(cells)).to_physical().to_numpy()
+
+
 def parse_iso(column: pl.Series) -> Moments | None:
     """Read text that is ISO 8601 throughout, in one layout, at Polars' speed."""
     layout = _ISO.fullmatch(column[0] or "")
@@ -93,7 +102,7 @@ def parse_iso(column: pl.Series) -> Moments | None:
     if parsed.null_count() or (wall := moments_of(parsed).wall).min() < _YEAR_1000:
         return None
     if not zone:
-        return _stamped(wall, None)
+        return naive(wall)
     tails = column.str.tail(len(zone))
     distinct = tails.unique()
     if not distinct.str.contains(r"^(Z|[+-][01]\d(:?\d\d)?)$").all():
@@ -104,7 +113,7 @@ def parse_iso(column: pl.Series) -> Moments | None:
 def _stamped(wall: Ints, offsets: Ints | None) -> Moments:
     """Offsets name no zone, so the future keeps the last one."""
     if offsets is None:
-        return Moments(wall, wall, "datetime" if (wall % DAY).any() else "date")
+        return naive(wall)
     instant = wall - offsets
     last = int(offsets[instant.argmax()])
     zone = zone_at_offset(last)
@@ -121,16 +130,15 @@ def _by_format(text: pl.Series, date_format: str, refuse: Refusal) -> list[Readi
     if text.str.contains(r"^\d+$").all():
         text = text.str.zfill(packed_width(date_format))  # 01022020, stored as a number
     parsed = []
-    for cell, value in enumerate(text):
+    for value in text:
         try:
             parsed.append(datetime.strptime(value, date_format))
         except (ValueError, re.error):
-            raise refuse(cell, f"does not match {option('date_format')} {date_format!r}") from None
+            reason = f"does not match {option('date_format')} {date_format!r}"
+            raise refuse(text == value, reason) from None
     wall = np.array([moment.replace(tzinfo=None) for moment in parsed], "M8[us]").view(np.int64)
-    if parsed[0].tzinfo is None:
-        return [Reading(_stamped(wall, None))]
     offsets = np.array([moment.utcoffset() for moment in parsed], "m8[us]").view(np.int64)
-    return [Reading(_stamped(wall, offsets))]
+    return [Reading(_stamped(wall, offsets if parsed[0].tzinfo else None))]
 
 
 def _by_spelling(
@@ -140,31 +148,29 @@ def _by_spelling(
     text = text.str.replace(_RANGE, "${1}")
     parts = _spelt_out(text).str.extract_groups(spellings.DATE_AND_CLOCK).struct.unnest()
     clock, offsets = _clocks(parts, refuse)
-    written = parts["date"].fill_null("")
-    distinct = written.unique(maintain_order=True)
-    cells = written.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    distinct, cells = _distinct(parts["date"].fill_null(""))
     spelt = []
     for place, value in enumerate(distinct):
         if (spelling := spellings.spell(value)) is None:
-            raise refuse(int(np.argmax(cells == place)), not_a_date)
+            raise refuse(cells == place, not_a_date)
         spelt.append(spelling)
     if spellings.lack_years(spelt):
-        raise refuse(0, f"seems to have no year; add it, or give {option('date_format')}")
+        raise refuse([True], f"seems to have no year; add it, or give {option('date_format')}")
     meanings = in_context(spelt, lambda years, parts: is_summary(years[cells], parts[cells]))
     if not meanings:
-        odd = [(spelling.fields(DAY_FIRST) or {}).get("p", 0) > 12 for spelling in spelt]
-        raise refuse(int(np.argmax(np.array(odd)[cells])), _SPECIAL_PERIOD)
+        periods = np.array([spelling.fields().get("p", 0) for spelling in spelt])
+        raise refuse(periods[cells] > MONTHS_IN_YEAR, _SPECIAL_PERIOD)
     spelt = meanings[0]
 
-    has_choice = any(s.fields(DAY_FIRST) != s.fields(YEAR_FIRST) for s in spelt)
+    has_choice = any(s.fields() != s.fields(YEAR_FIRST) for s in spelt)
     options = {order: _days(spelt, order) for order in (ORDERS if has_choice else ORDERS[:1])}
     valid = {order: days for order, days in options.items() if None not in days}
     if not valid:
         closest = min(options.values(), key=lambda days: days.count(None))
-        raise refuse(int(np.argmax(cells == closest.index(None))), not_a_date)
+        raise refuse(cells == closest.index(None), not_a_date)
     if has_choice and len(valid) == 1 and (swapped := _first_swapped(*valid.values())) is not None:
         reason = "has its day and month the other way round from other rows; write all alike"
-        raise refuse(int(np.argmax(cells == swapped)), reason)
+        raise refuse(cells == swapped, reason)
     # Nobody writes 02.01.2020 for 1 February, and 20/02/01 for 2020 is a last resort.
     if DAY_FIRST in valid and distinct.str.contains(r"^\d+\.\d+\.").all():
         valid.pop(MONTH_FIRST, None)
@@ -176,14 +182,14 @@ def _by_spelling(
         valid |= {str(n): days for n, days in enumerate(others) if None not in days}
 
     spans = np.array([spelling.months_long for spelling in spelt])
-    readings: list[Reading] = []
+    mixed = spans[cells] if np.ptp(spans) else None
+    readings: dict[tuple[date | None, ...], Reading] = {}  # Orders may agree, as on 01/01/2020.
     for order, days in valid.items():
         wall = np.array(days, "M8[D]").view(np.int64)[cells] * DAY + clock
-        if not any(np.array_equal(wall, other.moments.wall) for other in readings):
-            mixed = spans[cells] if spans.min() < spans.max() else None
-            how = order if has_choice else ""
-            readings.append(Reading(_stamped(wall, offsets), how, mixed, _long_years(spelt)))
-    return readings
+        how = order if has_choice else ""
+        reading = Reading(_stamped(wall, offsets), how, mixed, _long_years(spelt))
+        readings.setdefault(tuple(days), reading)
+    return list(readings.values())
 
 
 def _spelt_out(text: pl.Series) -> pl.Series:
@@ -201,20 +207,17 @@ def _spelt_out(text: pl.Series) -> pl.Series:
 
 def _first_swapped(days: list[Any]) -> int | None:
     """Spot what a spreadsheet does to foreign dates: swap day and month wherever it can."""
-    swapped = [date(d.year, d.day, d.month) if d.day <= 12 else d for d in days]
-
-    def turns(dates: list[date]) -> int:
-        later = sum(b > a for a, b in pairwise(dates))
-        return min(later, len(dates) - 1 - later)
-
-    if turns(swapped) or not turns(days):
+    swapped = [date(d.year, d.day, d.month) if d.day <= MONTHS_IN_YEAR else d for d in days]
+    if sorted(swapped) not in (swapped, swapped[::-1]) or sorted(days) in (days, days[::-1]):
         return None
     return next(place for place, day in enumerate(days) if day != swapped[place])
 
 
 def _long_years(spelt: list[Spelling]) -> tuple[int, ...] | None:
-    weeks = [fields for s in spelt if "w" in (fields := s.fields(DAY_FIRST) or {})]
-    return tuple(sorted({week["y"] for week in weeks if week["w"] == 53})) if weeks else None
+    weeks = [fields for s in spelt if "w" in (fields := s.fields())]
+    return (
+        tuple(sorted({week["y"] for week in weeks if week["w"] == MOST_WEEKS})) if weeks else None
+    )
 
 
 def _days(spelt: list[Spelling], order: str) -> list[date | None]:
@@ -224,7 +227,7 @@ def _days(spelt: list[Spelling], order: str) -> list[date | None]:
     for fields in short:
         fields["y"] = years[fields["y"]]
     first_week = spellings.week_numbering(_long_years(spelt) or ())
-    return [spellings.first_day(fields, first_week) if fields else None for fields in every]
+    return [spellings.first_day(fields, first_week) for fields in every]
 
 
 def _clocks(parts: pl.DataFrame, refuse: Refusal) -> tuple[Ints, Ints | None]:
@@ -234,34 +237,36 @@ def _clocks(parts: pl.DataFrame, refuse: Refusal) -> tuple[Ints, Ints | None]:
         return digits.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
 
     hour, minute, second = (number(parts[name]) for name in ("hour", "minute", "second"))
-    half = parts["half"].fill_null(parts["bare_half"]).str.head(1).str.to_lowercase()
+    half = parts["half"].fill_null(parts["bare_half"])
     twelve_hour = half.is_not_null().to_numpy()
-    wrong = (hour > np.where(twelve_hour, 12, 24)) | (minute > 59) | (second > 60)
+    wrong = (hour > np.where(twelve_hour, _NOON, 24)) | (minute > 59) | (second > 60)
     if wrong.any():
-        raise refuse(int(wrong.argmax()), "has no such time of day; correct it")
-    hour = np.where(twelve_hour, hour % 12 + 12 * half.eq_missing("p").to_numpy(), hour)
-    fraction = number(parts["fraction"].str.pad_end(6, "0").str.head(6))
+        raise refuse(wrong, "has no such time of day; correct it")
+    hour = np.where(twelve_hour, hour % _NOON + _NOON * matches(half, "[Pp]"), hour)
+    fraction = number((("0." + parts["fraction"]).cast(pl.Float64) * SECOND).round())
     clock = hour * HOUR + minute * MINUTE + second * SECOND + fraction
-    zoned = (parts["zone"].is_not_null() | parts["sign"].is_not_null()).to_numpy()
+    is_written = matches(parts["sign"], ".")
+    zoned = is_written | matches(parts["zone"], ".")
     if not zoned.any():
         return clock, None
     if not zoned.all():
-        raise refuse(int(zoned.argmin()), "has no UTC offset, but other times do; give all one")
-    signs = 1 - 2 * parts["sign"].eq_missing("-").to_numpy()
+        raise refuse(~zoned, "has no UTC offset, but other times do; give all one")
+    signs = 1 - 2 * matches(parts["sign"], "-")
     named = number(parts["zone"].replace_strict(spellings.ZONE_HOURS, default=0)) * HOUR
     written = signs * (number(parts["hours"]) * HOUR + number(parts["minutes"]) * MINUTE)
-    return clock, np.where(parts["sign"].is_null().to_numpy(), named, written)
+    return clock, np.where(is_written, written, named)
 
 
 def regularity(moments: Moments, given: Frequency | None) -> float:
     """Return the share of its calendar that the distinct times fill; 0 if they have none."""
     distinct = moments.take(np.unique(moments.instant, return_index=True)[1])
-    count = len(distinct.instant)
     grids, fit = infer_grids(Runs.single(distinct), given)
     if fit[0] == IRREGULAR:
         return 0.0
     calendar = Calendar(grids=grids, seasons=np.zeros((1, 2)), kind=moments.kind)
-    return count / (calendar.nearest(np.array([0]), distinct.take(slice(-1, None)))[0] + 1)
+    return len(distinct.wall) / (
+        calendar.nearest(np.array([0]), distinct.take(slice(-1, None)))[0] + 1
+    )
 
 
 def choose_reading(

@@ -5,7 +5,7 @@ import polars as pl
 
 from steadycast.arrays import Bools, Floats
 from steadycast.errors import InputError
-from steadycast.io.table import Table, option, quoted, quoted_list
+from steadycast.io.table import TEXT_TYPES, Table, matches, option, quoted, quoted_list
 
 _MISSING = (
     "|-|--|---|–|—|.|..|...|…|:|?|x|na|n/a|n.a.|n.a|<na>|nan|nat|nd|n/d|n.d.|null|(null)|none|\\n"
@@ -37,23 +37,31 @@ _STATUS_LETTERS = r"\s+[bcdefnprsuz]{1,3}|\s*[preACDEFPR]"
 
 def parse_numbers(table: Table, name: str, decimal: str | None) -> tuple[Floats, list[str]]:
     """Return a column as floats, with NaN where it is missing, and notes on how it was read."""
-    column = table.frame[name]
+    column = table[name]
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
         return column.cast(pl.Float64).to_numpy(), []
     if column.dtype == pl.Duration:
         return column.dt.total_hours(fractional=True).to_numpy(), _hours_note(name)
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if column.dtype not in TEXT_TYPES:
         raise InputError(f"Column {quoted(name)} holds {column.dtype}, not numbers.")
     column = column.cast(pl.String)
     values = column.cast(pl.Float64, strict=False)
-    if decimal == "," or (decimal is None and _may_group_with_points(column, table.separator)):
-        return _parse_written(table, column, decimal)
-    if values.null_count() == column.null_count():
-        return values.to_numpy(), []
-    rest = column.filter(values.is_null()).drop_nulls().unique().str.strip_chars()
-    if _is_missing(rest).all():
-        return values.to_numpy(), _missing_note(name, rest)
+    if decimal == "." or (decimal is None and not _may_group_with_points(column, table.separator)):
+        if values.null_count() == column.null_count():
+            return values.to_numpy(), []
+        rest = column.filter(values.is_null()).drop_nulls().unique().str.strip_chars()
+        if _is_missing(rest).all():
+            return values.to_numpy(), _missing_note(name, rest)
     return _parse_written(table, column, decimal)
+
+
+def parse_columns(
+    table: Table, names: list[str], decimal: str | None, notes: list[str]
+) -> list[Floats]:
+    """Do as `parse_numbers` for several columns, and add to the notes."""
+    parsed = [parse_numbers(table, name, decimal) for name in names]
+    notes += [note for _, remarks in parsed for note in remarks]
+    return [values for values, _ in parsed]
 
 
 def has_number(column: pl.Series) -> Bools:
@@ -62,8 +70,7 @@ def has_number(column: pl.Series) -> Bools:
     if column.dtype != pl.String:
         return column.is_not_null().to_numpy()
     number = r"^(\W*|[A-Z]{1,3}\W+)\d[^\p{L}=:/]*([eE][+-]?\d+)?\p{L}{0,12}"
-    pattern = rf"{number}({STATUS_SIGN})?\s*$|{DURATION}"
-    return column.str.contains(pattern).fill_null(False).to_numpy()
+    return matches(column, rf"{number}({STATUS_SIGN})?\s*$|{DURATION}")
 
 
 def _may_group_with_points(column: pl.Series, separator: str | None) -> bool:
@@ -125,8 +132,7 @@ def _parse_written(
     def refuse(wrong: pl.Series, reason: str) -> None:
         if wrong.any():
             cell = cells.filter(wrong)[0]
-            place = table.where(column.index_of(cell) or 0)
-            raise InputError(f"Column {quoted(column.name)}, {place}: {quoted(cell)} {reason}.")
+            raise table.fault(column.name, column.index_of(cell) or 0, f"{quoted(cell)} {reason}")
 
     def by_row(values: pl.Series) -> Floats:
         parsed = column.replace_strict(cells, values, default=None, return_dtype=pl.Float64)

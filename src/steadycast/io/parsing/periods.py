@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Floats, Ints
-from steadycast.io.parsing.spellings import DAY_FIRST, Spelling, full_years
+from steadycast.core.time.days import MONTHS_IN_YEAR
+from steadycast.core.time.fiscal import MOST_PERIODS, MOST_WEEKS
+from steadycast.io.parsing.spellings import Spelling, full_years
 
 _PERIODS = {"Yn", "nY", "YPn", "PnY", "nPn"}
-_WEEKS_IN_A_YEAR = (52, 53)
 
 
 def in_context(
@@ -25,13 +26,13 @@ def in_context(
         pairs = [spelling.numbers for spelling in spelt]
         if all((year + 1) % 100 == part for year, part in pairs):
             return [[Spelling("Y", pair[:1]) for pair in pairs]]
-        if sum(part > 12 for _, part in pairs) > len(pairs) / 3:
+        if sum(part > MONTHS_IN_YEAR for _, part in pairs) > len(pairs) / 3:
             return [_from_one([Spelling("YWn", pair) for pair in pairs])]
     if shapes == {"YWn"}:
         return [_from_one(spelt)]
     if not shapes & _PERIODS:
         return [spelt]
-    every = [s.fields(DAY_FIRST) or {} if s.shape in _PERIODS else {} for s in spelt]
+    every = [s.fields() if s.shape in _PERIODS else {} for s in spelt]
     full = full_years({f["y"] for f in every if f and f["y"] < 100})
     years, parts = np.array(
         [(full.get(year := f.get("y", 0), year), f.get("p", f.get("m", 0))) for f in every]
@@ -46,18 +47,18 @@ def in_context(
     last, is_marked = parts.max(), any("P" in shape for shape in shapes)
     ended = set(years[parts == last])
     is_usual = ended >= {year for year in years[parts == last - 1] if year < years.max()}
-    if last == 13 and is_summary(years, parts):
+    if last == MOST_PERIODS and is_summary(years, parts):
         return [written("M")]
-    if last == 13 and is_usual and (is_marked or len(ended) > 1):
+    if last == MOST_PERIODS and is_usual and (is_marked or len(ended) > 1):
         return [written("P")]
     if not is_marked:
         return [spelt]
-    if last in _WEEKS_IN_A_YEAR:
+    if last in (MOST_WEEKS - 1, MOST_WEEKS):
         return [_from_one(written("W"))]
     if last == 24 and shapes <= _PERIODS:  # pay periods, from the 1st and the 16th
         halves = zip(years.tolist(), parts.tolist(), strict=True)
         return [[Spelling("Ynn", (y, (n + 1) // 2, 1 if n % 2 else 16)) for y, n in halves]]
-    if last > 12:
+    if last > MONTHS_IN_YEAR:
         return []
     return [written("Q" if last == 4 and min(ended) < years.max() else "M"), written("P")]
 
@@ -68,14 +69,14 @@ def _from_one(weeks: list[Spelling]) -> list[Spelling]:
     early = {pair[0] for pair in pairs if pair[1:] == (0,)}
     if not early or any(week.shape != "YWn" for week in weeks):
         return weeks
-    if (first := min(pairs)[0], 53) not in pairs:  # Its start is not shown, but its end is.
+    if (first := min(pairs)[0], MOST_WEEKS) not in pairs:  # Its start is not shown, but its end is.
         early.add(first)
     return [Spelling("YWn", (y, n + (y in early))) for y, n in (week.numbers for week in weeks)]
 
 
 def sums_up_its_year(years: Ints, parts: Ints, values: Floats) -> bool:
     """Tell whether period 13 holds the mean or the sum of the others, but for rounding."""
-    value, is_last = pl.col("value"), pl.col("part") == 13
+    value, is_last = pl.col("value"), pl.col("part") == MOST_PERIODS
     rows = pl.DataFrame({"year": years, "part": parts, "value": values}).drop_nans()
     whole = (
         rows.group_by("year")
@@ -84,7 +85,7 @@ def sums_up_its_year(years: Ints, parts: Ints, values: Floats) -> bool:
             rest=value.filter(~is_last).mean(),
             share=is_last.mean(),
         )
-        .filter(pl.col("share").is_close(1 / 13))
+        .filter(pl.col("share").is_close(1 / MOST_PERIODS))
     )
     last, rest = whole["last"].to_numpy(), whole["rest"].to_numpy()
     known = rows.filter(is_last)["value"].to_numpy()

@@ -4,10 +4,14 @@ import re
 import unicodedata
 from calendar import MONDAY, SUNDAY
 from collections.abc import Callable, Collection
-from datetime import date, timedelta
-from functools import lru_cache
+from contextlib import suppress
+from datetime import MAXYEAR, date, timedelta
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
+
+from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR
+from steadycast.core.time.fiscal import MOST_PERIODS, MOST_WEEKS, YEAR
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = ORDERS = ("day first", "month first", "year first")
 # Bare numbers are years only in this range.
@@ -58,14 +62,14 @@ _MARKERS = {
 }
 # A shape has Y for four digits, n for one or two, and N for a month's name. Its fields are
 # y(ear), m(onth), d(ay), q(uarter), h(alf-year), w(eek) and p(eriod), for all orders or for each.
-_FIELDS: dict[str, str | tuple[str | None, ...]] = {
+_FIELDS: dict[str, str | tuple[str, ...]] = {
     "Ynn": "ymd",
-    "nnY": ("dmy", "mdy", None),
+    "nnY": ("dmy", "mdy", ""),
     "nnn": ("dmy", "mdy", "ymd"),
     "nNY": "dmy",
     "NnY": "mdy",
     "YNn": "ymd",
-    "nNn": ("dmy", None, "ymd"),
+    "nNn": ("dmy", "", "ymd"),
     "Nnn": "mdy",
     "Yn": "ym",
     "nY": "my",
@@ -88,34 +92,33 @@ _FIELDS: dict[str, str | tuple[str | None, ...]] = {
     "nPn": "yp",
     "Y": "y",
 }
-_LONGEST = 48  # characters
+_MONTHS_IN = {"y": MONTHS_IN_YEAR, "h": 6, "q": 3, "m": 1}
+LONGEST = 64  # characters of a date or a number
 
 
 class Spelling(NamedTuple):
     shape: str
     numbers: tuple[int, ...]
 
-    def fields(self, order: str) -> dict[str, int] | None:
+    def fields(self, order: str = DAY_FIRST) -> dict[str, int]:
+        """Name the numbers. There are no fields if this shape is never written in this order."""
         names = _FIELDS[self.shape]
         chosen = names if isinstance(names, str) else names[ORDERS.index(order)]
-        return dict(zip(chosen, self.numbers, strict=True)) if chosen else None
+        return dict(zip(chosen, self.numbers, strict=False))
 
     @property
     def months_long(self) -> int:
         """How many months the period lasts; 0 for days and weeks."""
-        names = self.fields(DAY_FIRST) or {}
-        if "d" in names or "w" in names or "p" in names:
-            return 0
-        return 1 if "m" in names else 3 if "q" in names else 6 if "h" in names else 12
+        return min(_MONTHS_IN.get(name, 0) for name in self.fields())
 
     @property
     def whole(self) -> "Spelling":
         """The year itself, for the 2020 M13 that statistics offices write for its average."""
-        is_year = self.shape == "YMn" and self.numbers[1] == 13
+        is_year = self.shape == "YMn" and self.numbers[1] == MOST_PERIODS
         return Spelling("Y", self.numbers[:1]) if is_year else self
 
 
-@lru_cache(maxsize=1024)
+@lru_cache
 def _words(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFD", text) if not "\u0300" <= c <= "\u036f")
 
@@ -133,7 +136,7 @@ def part_name(text: str) -> str | None:
 
 def spell(text: str) -> Spelling | None:
     """Split a date without a clock into its numbers, or return None if it is not like one."""
-    if len(text) > _LONGEST:
+    if len(text) > LONGEST:
         return None
     text = unicodedata.normalize("NFKC", text).lower()
     text = re.sub(r"^x(?=\d{4}$)| \[yr\d{4}\]$|\.0$", "", text)  # R, the World Bank, floats
@@ -167,7 +170,7 @@ def lack_years(spelt: list[Spelling]) -> bool:
     """Tell 05-Jan, 06-Jan (days) from Jan-05, Feb-05 (months): which part changes faster."""
     if any(spelling.shape not in ("Nn", "nN") for spelling in spelt):
         return False
-    every = [spelling.fields(DAY_FIRST) or {} for spelling in spelt]
+    every = [spelling.fields() for spelling in spelt]
     same_month = sum(a["m"] == b["m"] for a, b in pairwise(every))
     return all(1 <= fields["y"] <= 31 for fields in every) and same_month > len(every) / 3
 
@@ -180,39 +183,33 @@ def week_numbering(long_years: Collection[int]) -> Callable[[int], date]:
     Otherwise the weeks simply run on.
     """
 
-    def week_of(day: int, weekday: int) -> Callable[[int], date]:
-        return lambda year: (
-            date(year, 1, day) - timedelta((date(year, 1, day).weekday() - weekday) % 7)
-        )
+    def week_of(weekday: int, year: int) -> date:
+        day = date(year, 1, 4)
+        return day - timedelta((day.weekday() - weekday) % DAYS_IN_WEEK)
 
-    iso = week_of(4, MONDAY)
-    for start in (iso, week_of(4, SUNDAY)):
-        if all(0 < y < 9999 and (start(y + 1) - start(y)).days > 364 for y in long_years):
+    iso = partial(week_of, MONDAY)
+    for start in (iso, partial(week_of, SUNDAY)):
+        if all(0 < y < MAXYEAR and (start(y + 1) - start(y)).days > YEAR for y in long_years):
             return start
     if any(year + 1 in long_years for year in long_years):
         return lambda year: date(year, 1, 1)
     first = min(long_years)
     return lambda year: (
-        iso(first) + timedelta(weeks=52 * (year - first) + sum(long < year for long in long_years))
+        iso(first) + timedelta(YEAR * (year - first), weeks=sum(long < year for long in long_years))
     )
 
 
 def first_day(fields: dict[str, int], first_week: Callable[[int], date]) -> date | None:
     """Return the day that a period starts on, or None if there is no such period."""
-    month = fields.get("m", 3 * fields.get("q", 1) + 6 * fields.get("h", 1) - 8)
-    try:
-        if "p" in fields:  # of thirteen, each four weeks long
-            return (
-                date(fields["y"], 1, 1) + timedelta(weeks=4 * (fields["p"] - 1))
-                if fields["p"]
-                else None
-            )
-        if "w" in fields:
-            week = fields["w"]
-            return first_week(fields["y"]) + timedelta(weeks=week - 1) if 1 <= week <= 53 else None
-        return date(fields["y"], month, fields.get("d", 1))
-    except (ValueError, OverflowError):
-        return None
+    with suppress(KeyError, ValueError, OverflowError):  # KeyError: no fields, or week 0 or 54
+        year = fields["y"]
+        if fields.get("p"):  # of thirteen, each four weeks long
+            return date(year, 1, 1) + timedelta(weeks=4 * (fields["p"] - 1))
+        if 0 < fields.get("w", 0) <= MOST_WEEKS:
+            return first_week(year) + timedelta(weeks=fields["w"] - 1)
+        before = sum(_MONTHS_IN[part] * (fields[part] - 1) for part in fields if part not in "yd")
+        return date(year, before + 1, fields.get("d", 1))
+    return None
 
 
 def full_years(short_years: set[int]) -> dict[int, int]:

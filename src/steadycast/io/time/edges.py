@@ -7,6 +7,7 @@ import numpy as np
 from steadycast.arrays import Bools, Ints
 from steadycast.core.time import units
 from steadycast.core.time.calendar import ORIGIN, STEP, UNIT, Calendar
+from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.units import (
     DAY,
@@ -19,7 +20,7 @@ from steadycast.core.time.units import (
     Moments,
 )
 from steadycast.io.assembly import usual_calendar
-from steadycast.io.bounds import on_wall
+from steadycast.io.bounds import first_from
 from steadycast.io.time.inference import IRREGULAR, MIN_ROWS_NEAR
 from steadycast.io.time.runs import Runs
 
@@ -30,8 +31,7 @@ _LATE_START = 0.02  # the share of a first period that may pass before its first
 
 def is_even(runs: Runs, calendar: Calendar, fit: Ints) -> Bools:
     """Tell which series have a calendar, and rows that seldom skip a period of it."""
-    series = runs.spread(np.arange(len(fit)))
-    adjacent = runs.count(runs.gaps(calendar.nearest(series, runs.moments)) == 1)
+    adjacent = runs.count(runs.gaps(calendar.nearest(runs.series, runs.moments)) == 1)
     return (fit != IRREGULAR) & (adjacent >= _EVEN_SHARE * (runs.lengths - 1))
 
 
@@ -52,11 +52,10 @@ class Rhythm:
         if period.unit == NUMBERS or period.unit >= ELAPSED:
             grids = np.zeros_like(own.grids)
             grids[:, UNIT] = min(period.unit, ELAPSED)
-            grids[:, STEP] = np.maximum(times.median(times.gaps(times.moments.instant)), 1)
-            grids[:, ORIGIN] = times.moments.instant[times.offsets[1:] - 1]
+            grids[:, STEP] = np.maximum(times.median(times.gaps(times.instant)), 1)
+            grids[:, ORIGIN] = times.instant[times.lasts]
             grids[regular] = own.grids[regular]
-            never = np.zeros_like(regular)
-            return cls(replace(own, grids=grids), never, regular)
+            return cls(replace(own, grids=grids), np.zeros_like(regular), regular)
         finest = _FINEST_TILL_STEP if transactions else 0
         within_days = regular & (own.grids[:, UNIT] >= ELAPSED) & (own.grids[:, STEP] >= finest)
         daily, fit, usual = usual_calendar(days, None)
@@ -64,7 +63,7 @@ class Rhythm:
         unit, step = daily.grids[:, UNIT], daily.grids[:, STEP]
         # Any two days are some number of days apart.
         credible = (step == 1) | (unit == MONTHS) | (days.lengths >= MIN_ROWS_NEAR)
-        credible |= (step % 7 == 0) & (days.lengths > 2)
+        credible |= (step % DAYS_IN_WEEK == 0) & (days.lengths > 2)
         credible &= fit != IRREGULAR
         regular = credible & is_even(days, daily, fit) & (days.lengths > 2)
         grids = np.where(credible[:, None], daily.grids, [DAYS, 1, EVERY_DAY, 0, 0])
@@ -79,26 +78,21 @@ class Rhythm:
         With `start`, the rows are known to be complete from that stamp on.
         """
         series = np.arange(len(self.calendar))
-        first = self._position(firsts) if start is None else self.due_from(series, start)
+        first = (
+            self._position(firsts) if start is None else first_from(self.calendar, series, start)
+        )
         before = self.calendar.wall(series, first - 1)
         after = self.calendar.wall(series, self._position(lasts) + 1)
         if period.unit == MONTHS:
-            grace = int(_LATE_START * period.step * units.DAYS_IN_YEAR / 12)
+            grace = int(_LATE_START * period.step * units.DAYS_IN_YEAR / MONTHS_IN_YEAR)
             before = np.minimum(before, firsts.wall - grace * DAY) if grace else before
         return period.period_of(before) + 1, period.period_of(after) - 1
 
     def whole_by(self, period: Frequency, stop: int) -> Ints:
         """Return the last period in which no row is due from this stamp on."""
         series = np.arange(len(self.calendar))
-        after = self.calendar.wall(series, self.due_from(series, stop))
+        after = self.calendar.wall(series, first_from(self.calendar, series, stop))
         return period.period_of(np.where(self.regular | self.by_day, after, stop)) - 1
-
-    def due_from(self, series: Ints, stamps: Ints | int) -> Ints:
-        """Return the position of the first row that is due at or after each stamp."""
-        wall = np.broadcast_to(stamps, series.shape).copy()
-        return self.calendar.first_from(
-            series, on_wall(wall, self.calendar.kind, self.calendar.zone)
-        )
 
     def _position(self, moments: Moments) -> Ints:
         wall = np.where(self.by_day, moments.wall // DAY * DAY, moments.wall)

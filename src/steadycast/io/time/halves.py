@@ -24,8 +24,8 @@ def follow(runs: Runs, days: Ints, anchor: int) -> Bools:
     anchors = np.array([anchor])
     halves = half_of(days, anchors)
     misses = np.abs(day_of_half(halves, anchors) - days)
-    close = runs.each(np.maximum, misses) <= HOLIDAY_MOVE
-    return close & runs.steps(halves, None)[1] & (3 * runs.count(misses > 0) < runs.lengths)
+    close = runs.all((misses <= HOLIDAY_MOVE) & runs.changes(halves))
+    return close & (3 * runs.count(misses > 0) < runs.lengths)
 
 
 def _anchor_of(days: Ints) -> int:

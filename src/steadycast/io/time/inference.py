@@ -1,15 +1,25 @@
 """Find each series' regular grid of times from its own stamps, for many series at once."""
 
+from calendar import THURSDAY
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from steadycast.arrays import Bools, Ints
 from steadycast.core.time import units
-from steadycast.core.time.calendar import ANCHOR, ORIGIN, STEP, UNIT
-from steadycast.core.time.fiscal import N_RULES, PERIODS, Rule
+from steadycast.core.time.calendar import ANCHOR, ORIGIN, STEP, UNIT, Calendar
+from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR, weekday_of
+from steadycast.core.time.fiscal import PERIODS, Rule
 from steadycast.core.time.frequency import Frequency
-from steadycast.core.time.parts import PARTS_IN_A_YEAR, day_of_half, day_of_part, half_of, part_of
+from steadycast.core.time.parts import (
+    PARTS_IN_A_YEAR,
+    day_of_half,
+    day_of_part,
+    days_in,
+    half_of,
+    part_of,
+)
 from steadycast.core.time.units import (
     CLOCK,
     DAY,
@@ -28,7 +38,7 @@ from steadycast.core.time.units import (
     PARTS,
     SECOND,
     WEEK,
-    Moments,
+    naive,
 )
 from steadycast.io.time import fiscal, halves
 from steadycast.io.time.runs import Runs
@@ -40,54 +50,44 @@ IRREGULAR, EXACT, NEAR = range(3)
 MIN_WEEKS, MIN_OPEN_SHARE = 3, 0.8
 # Fewer rows than this come near some grid by chance.
 MIN_ROWS_NEAR = 6
-_ROUND_STEPS = np.array(
-    [n * unit for unit in (SECOND, MINUTE) for n in (1, 2, 5, 10, 15, 20, 30)]
-    + [n * HOUR for n in (1, 2, 3, 4, 6, 8, 12)]
-    + [DAY, WEEK, 2 * WEEK]
-)
+_SHARES_OF_60, _SHARES_OF_24 = np.array([1, 2, 5, 10, 15, 20, 30]), np.array([1, 2, 3, 4, 6, 8, 12])
+_ROUND_STEPS = np.r_[
+    _SHARES_OF_60 * SECOND, _SHARES_OF_60 * MINUTE, _SHARES_OF_24 * HOUR, DAY, WEEK, 2 * WEEK
+]
 
 Guess = tuple[Bools, tuple[Ints | int, ...]]  # which series fit, and the five columns of grids
 
 
-def _evenly(unit: int) -> Callable[[Runs, Frequency | None], Guess]:
-    def guess(runs: Runs, given: Frequency | None) -> Guess:
-        stamps = runs.moments.wall if unit == CLOCK else runs.moments.instant
-        steps, _, fits = runs.steps(stamps, given)
-        return fits, (unit, steps, 0, stamps[runs.starts], 0)
-
-    return guess
+def _evenly(unit: int, runs: Runs, given: Frequency | None) -> Guess:
+    stamps = runs.wall if unit == CLOCK else runs.instant
+    steps, _, fits = runs.steps(stamps, given)
+    return fits, (unit, steps, 0, stamps[runs.starts], 0)
 
 
 def _split_days(runs: Runs) -> tuple[Ints, Ints, Bools]:
     """Return each row's day, each series' last time of day, and whether that never changes."""
-    days = runs.moments.wall // DAY
-    clock = runs.moments.wall - days * DAY
-    steady = runs.each(np.minimum, clock) == runs.each(np.maximum, clock)
-    return days, clock[runs.offsets[1:] - 1], steady
+    days = runs.wall // DAY
+    clock = runs.wall - days * DAY
+    return days, clock[runs.lasts], runs.range(clock) == 0
 
 
 def _months(runs: Runs, given: Frequency | None) -> Guess:
     days, clock, fits = _split_days(runs)
     months = units.month_of(days)
     steps, whole, _ = runs.steps(months, given)
-    fits &= whole
-    if not fits.any():
-        return fits, ()
     day = days - units.first_day_of(months) + 1
     at_end = days + 1 == units.first_day_of(months + 1)
-    anchors = runs.each(np.maximum, day)
-    fits &= runs.each(np.logical_and, at_end | (day == runs.spread(anchors)))
-    anchors[runs.each(np.logical_and, at_end)] = units.MONTH_END
+    anchors = runs.max(day)
+    fits &= whole & runs.all(at_end | (day == runs.spread(anchors)))
+    anchors[runs.all(at_end)] = units.MONTH_END
     return fits, (MONTHS, steps, anchors, months[runs.starts], clock)
 
 
 def _days(runs: Runs, given: Frequency | None) -> Guess:
     days, clock, fits = _split_days(runs)
-    if not fits.any():
-        return fits, ()
-    seen = runs.each(np.bitwise_or, 1 << units.weekday_of(days))
+    seen = np.bitwise_or.reduceat(1 << weekday_of(days), runs.starts)
     weeks = np.full_like(seen, given.anchor) if given else _open_days(runs, days, seen)
-    indexes = units.index_of(DAYS, runs.moments.wall, runs.spread(weeks))
+    indexes = units.index_of(DAYS, runs.wall, runs.spread(weeks))
     steps, _, even = runs.steps(indexes, given)
     fits &= even & (seen & ~weeks == 0)
     return fits, (DAYS, steps, weeks, indexes[runs.starts], clock)
@@ -98,13 +98,11 @@ def _open_days(runs: Runs, days: Ints, seen: Ints) -> Ints:
     weeks = np.full_like(seen, EVERY_DAY)
     if (seen == EVERY_DAY).all():
         return weeks
-    first = days[runs.starts]
-    span = days[runs.offsets[1:] - 1] - first + 1
-    daily = runs.each(np.gcd, runs.gaps(days)) == 1
-    passes_weekend = units.weekday_of(first) + span > 7
+    span, daily = runs.range(days) + 1, runs.common_step(days) == 1
+    passes_weekend = weekday_of(days[runs.starts]) + span > DAYS_IN_WEEK
     weeks[daily & passes_weekend & (seen & ~MONDAY_TO_FRIDAY == 0)] = MONDAY_TO_FRIDAY
-    well_filled = runs.lengths >= MIN_OPEN_SHARE * units.DAYS_OPEN[seen] * span / 7
-    return np.where(daily & well_filled & (span >= 7 * MIN_WEEKS), seen, weeks)
+    well_filled = runs.lengths >= MIN_OPEN_SHARE * units.DAYS_OPEN[seen] * span / DAYS_IN_WEEK
+    return np.where(daily & well_filled & (span >= DAYS_IN_WEEK * MIN_WEEKS), seen, weeks)
 
 
 def _fiscal(runs: Runs, given: Frequency | None) -> Guess:
@@ -116,45 +114,35 @@ def _fiscal(runs: Runs, given: Frequency | None) -> Guess:
     fits &= rules >= 0
     rules = np.maximum(rules, 0)
     if given and given.unit == MONTHS:  # Twelve periods a year are the business's months.
-        fits &= (given.step == 1) & (PERIODS[Rule.of(rules).layout] == 12)
-    if not fits.any():
-        return fits, ()
+        fits &= (given.step == 1) & (PERIODS[Rule.of(rules).layout] == MONTHS_IN_YEAR)
     return fits, (FISCAL, 1, rules, Rule.of(rules).period_of(days[runs.starts]), clock)
 
 
-def _parts(runs: Runs, given: Frequency | None) -> Guess:
+def _parts(count: int, runs: Runs, given: Frequency | None) -> Guess:
     """Weeks, or periods of four, that start again on each 1 January."""
-    days, clock, steady = _split_days(runs)
-    anchors, origins = np.zeros((2, len(steady)), dtype=np.int64)
-    for count in (given.anchor,) if given and given.unit == PARTS else PARTS_IN_A_YEAR:
-        parts = part_of(days, np.array([count]))
+    days, clock, fits = _split_days(runs)
+    anchor = np.array([count])
+    parts = part_of(days, anchor)
+    fits &= runs.all(day_of_part(parts, anchor) == days)
+    if given != (PARTS, 1, count):
         steps, _, even = runs.steps(parts, None)
-        exact = runs.each(np.logical_and, day_of_part(parts, np.array([count])) == days)
-        found = steady & exact & (anchors == 0)
-        if not (given and given.unit == PARTS):
-            found &= even & (steps == 1) & (runs.lengths > 2)
-        if given and given.unit == DAYS:
-            found &= given.step == np.diff(day_of_part(np.arange(2), np.array([count])))
-        anchors[found], origins[found] = count, parts[runs.starts][found]
-    return anchors > 0, (PARTS, 1, anchors, origins, clock)
+        fits &= even & (steps == 1) & (runs.lengths > 2)
+        fits &= given is None or given.step == days_in(anchor)
+    return fits, (PARTS, 1, count, parts[runs.starts], clock)
 
 
-def _halves(exact: bool) -> Callable[[Runs, Frequency | None], Guess]:
-    def guess(runs: Runs, given: Frequency | None) -> Guess:
-        days, clock, fits = _split_days(runs)
-        if given:
-            anchors = np.where(halves.follow(runs, days, given.anchor), given.anchor, -1)
-        else:
-            anchors = halves.find_halves(runs, days)
-        if not (fits := fits & (anchors >= 0)).any():
-            return fits, ()
-        own = runs.spread(anchors.clip(min=0))
-        indexes = half_of(days, own)
-        on_time = runs.each(np.logical_and, day_of_half(indexes, own) == days)
-        fits &= on_time if exact else runs.lengths >= MIN_ROWS_NEAR
-        return fits, (HALVES, 1, anchors, indexes[runs.starts], clock)
-
-    return guess
+def _halves(exact: bool, runs: Runs, given: Frequency | None) -> Guess:
+    days, clock, fits = _split_days(runs)
+    if given:
+        anchors = np.where(halves.follow(runs, days, given.anchor), given.anchor, -1)
+    else:
+        anchors = halves.find_halves(runs, days)
+    if not (fits := fits & (anchors >= 0)).any():
+        return fits, ()
+    own = runs.spread(anchors.clip(min=0))
+    indexes = half_of(days, own)
+    fits &= runs.all(day_of_half(indexes, own) == days) if exact else runs.lengths >= MIN_ROWS_NEAR
+    return fits, (HALVES, 1, anchors, indexes[runs.starts], clock)
 
 
 def _near_months(runs: Runs, given: Frequency | None) -> Guess:
@@ -163,9 +151,8 @@ def _near_months(runs: Runs, given: Frequency | None) -> Guess:
     months = units.month_of(days)
     steps, _, fits = runs.steps(months, given)
     day = days - units.first_day_of(months) + 1
-    late = runs.each(np.maximum, units.first_day_of(months + 1) - days) <= 7
-    fits &= late | (runs.each(np.maximum, day) - runs.each(np.minimum, day) < 7)
-    fits &= runs.lengths > 2
+    late = runs.max(units.first_day_of(months + 1) - days) <= DAYS_IN_WEEK
+    fits &= (late | (runs.range(day) < DAYS_IN_WEEK)) & (runs.lengths > 2)
     anchors = np.where(late, units.MONTH_END, runs.median(day))
     most = runs.count(day == runs.spread(anchors))
     for anchor in (units.MONTH_END, units.FIRST_WEEKDAY, units.LAST_WEEKDAY):
@@ -177,72 +164,74 @@ def _near_months(runs: Runs, given: Frequency | None) -> Guess:
 
 def _near_days(runs: Runs, given: Frequency | None) -> Guess:
     """One row a day at about the same time, such as local midnights written in UTC."""
-    wall = runs.moments.wall
+    wall = runs.wall
     clock = runs.spread(_split_days(runs)[1])
     rounded = (wall - clock + DAY // 2) // DAY * DAY + clock
-    fits, columns = _days(Runs(Moments(rounded, rounded, "datetime"), runs.offsets), given)
-    close = runs.each(np.maximum, np.abs(wall - rounded)) <= MAX_DRIFT * DAY
+    fits, columns = _days(Runs(naive(rounded), runs.offsets), given)
+    close = runs.max(np.abs(wall - rounded)) <= MAX_DRIFT * DAY
     return fits & close & (runs.lengths >= MIN_ROWS_NEAR), columns
 
 
 def _near_steps(runs: Runs, given: Frequency | None) -> Guess:
     """Rows close to a round step: weeks moved by holidays, or a logger's jitter."""
-    stamps = runs.moments.instant
+    stamps = runs.instant
     typical = np.maximum(runs.median(runs.gaps(stamps)), 1)
     steps = _ROUND_STEPS[np.abs(np.log(typical[:, None] / _ROUND_STEPS)).argmin(axis=1)]
     fits = (runs.lengths >= MIN_ROWS_NEAR) & (np.abs(typical / steps - 1) < MAX_DRIFT / 5)
     if given:
         fits &= steps == given.step * (DAY if given.unit == DAYS else 1)
     in_days = steps >= DAY
-    stamps = np.where(runs.spread(in_days), runs.moments.wall, stamps)
+    stamps = np.where(runs.spread(in_days), runs.wall, stamps)
     step, since = runs.spread(steps), stamps - runs.spread(stamps[runs.starts])
     positions = (since + step // 2) // step
     misses = since - positions * step
     usual = runs.median(misses)
-    fits &= runs.each(np.maximum, np.abs(misses - runs.spread(usual))) <= MAX_DRIFT * steps
-    fits &= runs.steps(positions, None)[1]
+    fits &= runs.all(
+        (abs(misses - runs.spread(usual)) <= MAX_DRIFT * step) & runs.changes(positions)
+    )
     origins = stamps[runs.starts] + usual
     return fits, (
         np.where(in_days, DAYS, ELAPSED),
         np.where(in_days, steps // DAY, steps),
         np.where(in_days, EVERY_DAY, 0),
-        np.where(in_days, units.index_of(DAYS, origins, np.array([EVERY_DAY])), origins),
+        np.where(in_days, origins // DAY + THURSDAY, origins),
         np.where(in_days, origins % DAY, 0),
     )
 
 
-# In order of preference: the guess, the units of `freq=` that it serves, and how well it fits.
-_DATE_GUESSES = (
-    (_months, (MONTHS,), EXACT),
-    (_fiscal, (FISCAL, MONTHS), EXACT),
-    (_days, (DAYS,), EXACT),
-    (_parts, (PARTS, DAYS), EXACT),
-    (_halves(exact=True), (HALVES,), EXACT),
-    (_evenly(ELAPSED), (ELAPSED, CLOCK), EXACT),
-    (_evenly(CLOCK), (ELAPSED, CLOCK), EXACT),
-    (_near_months, (MONTHS,), NEAR),
-    (_near_days, (DAYS,), NEAR),
-    (_near_steps, (DAYS, ELAPSED, CLOCK), NEAR),
-    (_halves(exact=False), (HALVES,), NEAR),
-)
-_NUMBER_GUESSES = ((_evenly(NUMBERS), (NUMBERS,), EXACT),)
+# In order of preference: the guess, the units of `freq=` that it serves, how well it fits, and the
+# fewest days between two rows that it allows.
+_DATE_GUESSES: list[tuple[Callable[..., Guess], tuple[int, ...], int, int]] = [
+    (_months, (MONTHS,), EXACT, fiscal.FOUR_WEEKS),
+    (_fiscal, (FISCAL, MONTHS), EXACT, fiscal.FOUR_WEEKS),
+    (_days, (DAYS,), EXACT, 1),
+    *((partial(_parts, count), (PARTS, DAYS), EXACT, 1) for count in PARTS_IN_A_YEAR),
+    (partial(_halves, True), (HALVES,), EXACT, 1),
+    (partial(_evenly, ELAPSED), (ELAPSED, CLOCK), EXACT, 0),
+    (partial(_evenly, CLOCK), (ELAPSED, CLOCK), EXACT, 0),
+    (_near_months, (MONTHS,), NEAR, 0),
+    (_near_days, (DAYS,), NEAR, 0),
+    (_near_steps, (DAYS, ELAPSED, CLOCK), NEAR, 0),
+    (partial(_halves, False), (HALVES,), NEAR, 1),
+]
+_NUMBER_GUESSES = [(partial(_evenly, NUMBERS), (NUMBERS,), EXACT, 0)]
 
 
 def _own_grids(runs: Runs, given: Frequency | None) -> tuple[Ints, Ints]:
-    grids = np.zeros((len(runs.starts), 5), dtype=np.int64)
-    grids[:, STEP] = 1
-    fit = np.full(len(grids), IRREGULAR)
+    grids, fit = Calendar.counting(runs.n_series).grids, np.full(runs.n_series, IRREGULAR)
     guesses = _NUMBER_GUESSES if runs.moments.kind == "number" else _DATE_GUESSES
-    for block, part in runs.blocks():
-        pending = np.arange(block.stop - block.start)
-        for guess, serves, quality in guesses:
-            if len(pending) and (given is None or given.unit in serves):
-                fits, columns = guess(part.take(pending), given)
-                found = block.start + pending[fits]
+    for series, block in runs.blocks():
+        gaps = abs(block.gaps(block.wall))
+        gaps[block.starts] = fiscal.FOUR_WEEKS * DAY
+        closest = np.minimum.reduceat(gaps, block.starts) // DAY  # or -1, once a series has a grid
+        for guess, serves, quality, fewest in guesses:
+            tried = (closest >= fewest).nonzero()[0]
+            if len(tried) and (given is None or given.unit in serves):
+                fits, columns = guess(block.take(tried), given)
+                found = series[tried[fits]]
                 for column, values in enumerate(columns):
                     grids[found, column] = values if isinstance(values, int) else values[fits]
-                fit[found] = quality
-                pending = pending[~fits]
+                fit[found], closest[tried[fits]] = quality, -1
     return grids, fit
 
 
@@ -257,6 +246,8 @@ def infer_grids(runs: Runs, given: Frequency | None = None) -> tuple[Ints, Ints]
         return grids, fit
     if runs.moments.kind != "number":
         fit[runs.lengths == 1] = IRREGULAR
+    if runs.n_series == 1:
+        return grids, fit
     within_week = (grids[:, UNIT] == DAYS) & (grids[:, STEP] == 1) & (runs.lengths <= 5)
     unsure = (fit == IRREGULAR) | (runs.lengths < 3) | within_week
     if (grids[:, UNIT] < NUMBERS).any():  # A stretch of such periods can look like even steps.
@@ -264,8 +255,8 @@ def infer_grids(runs: Runs, given: Frequency | None = None) -> tuple[Ints, Ints]
     witnesses = ~unsure if not unsure.all() else fit != IRREGULAR
     if unsure.any() and witnesses.any():
         borrowers = np.flatnonzero(unsure)
-        commonest = frequencies_of(grids[witnesses])
-        common = commonest[0][np.bincount(commonest[1]).argmax()]
+        frequencies, places = frequencies_of(grids[witnesses])
+        common = frequencies[np.bincount(places).argmax()]
         borrowed, borrowed_fit = _own_grids(runs.take(borrowers), common)
         fits = borrowed_fit != IRREGULAR
         grids[borrowers[fits]], fit[borrowers[fits]] = borrowed[fits], borrowed_fit[fits]
@@ -275,11 +266,8 @@ def infer_grids(runs: Runs, given: Frequency | None = None) -> tuple[Ints, Ints]
 def frequencies_of(grids: Ints) -> tuple[list[Frequency], Ints]:
     """Return the distinct frequencies, and each series' place among them."""
     kinds = grids[:, :ORIGIN].copy()
-    kinds[kinds[:, UNIT] == MONTHS, ANCHOR] = 1
-    kinds[kinds[:, UNIT] == OPEN, ANCHOR] = 0
-    if (kinds == kinds[0]).all():
-        return [Frequency(*kinds[0].tolist())], np.zeros(len(grids), dtype=np.int64)
-    _, step_codes = np.unique(kinds[:, STEP], return_inverse=True)
-    codes = (step_codes * N_RULES + kinds[:, ANCHOR]) * (OPEN - PARTS + 1) + kinds[:, UNIT]
-    _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
-    return [Frequency(*kind) for kind in kinds[firsts].tolist()], places
+    distinct, places = kinds[:1], np.zeros(len(grids), dtype=np.int64)
+    if (kinds != distinct).any():
+        kinds[np.isin(kinds[:, UNIT], (MONTHS, OPEN)), ANCHOR] = 1
+        distinct, places = np.unique(kinds, axis=0, return_inverse=True)
+    return [Frequency(*kind) for kind in distinct.tolist()], places

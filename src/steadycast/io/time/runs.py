@@ -8,7 +8,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Ints, offsets_of, ranges
 from steadycast.core.time.frequency import Frequency
-from steadycast.core.time.units import DAY, Moments
+from steadycast.core.time.units import DAY, Moments, naive
 
 # Any dates lie on a daily grid. It is believed only if this share of neighbours is one step apart.
 MIN_ADJACENT_SHARE = 0.2
@@ -19,7 +19,7 @@ _MOST_RULES = 4  # that are tried on one block
 
 @dataclass(frozen=True)
 class Runs:
-    """The strictly increasing moments of some series, end to end. None is empty."""
+    """The rising moments of some series, end to end. None is empty."""
 
     moments: Moments
     offsets: Ints
@@ -28,16 +28,40 @@ class Runs:
     def single(cls, moments: Moments) -> "Runs":
         return cls(moments, np.array([0, len(moments.wall)]))
 
+    def __len__(self) -> int:
+        return len(self.moments.wall)
+
+    @property
+    def n_series(self) -> int:
+        return len(self.starts)
+
+    @property
+    def wall(self) -> Ints:
+        return self.moments.wall
+
+    @property
+    def instant(self) -> Ints:
+        return self.moments.instant
+
     @cached_property
     def starts(self) -> Ints:
         return self.offsets[:-1]
+
+    @cached_property
+    def lasts(self) -> Ints:
+        return self.offsets[1:] - 1
+
+    @property
+    def series(self) -> Ints:
+        """Each row's series."""
+        return self.spread(np.arange(self.n_series))
 
     @cached_property
     def lengths(self) -> Ints:
         return self.offsets[1:] - self.starts
 
     def take(self, series: Ints) -> "Runs":
-        if len(series) == len(self.starts):
+        if len(series) == self.n_series:
             return self
         lengths = self.lengths[series]
         return Runs(self.moments.take(ranges(self.starts[series], lengths)), offsets_of(lengths))
@@ -46,32 +70,47 @@ class Runs:
         """Return the marked rows, of which each series must have one."""
         return self if rows.all() else Runs(self.moments.take(rows), offsets_of(self.count(rows)))
 
+    def changes(self, values: Ints) -> Bools:
+        """Mark each series' first row, and the rows that differ from the one before."""
+        changes = self.gaps(values) != 0
+        changes[self.starts] = True
+        return changes
+
+    def distinct(self) -> "Runs":
+        """Return each series' times, each once."""
+        return Runs(self.moments, self.offsets).keep(self.changes(self.moments.instant))
+
     def days(self) -> "Runs":
         """Return the distinct days that each series has a row on."""
-        days = self.moments.wall // DAY
-        firsts = self.gaps(days) > 0
-        firsts[self.starts] = True
-        stamps = days[firsts] * DAY
-        return Runs(Moments(stamps, stamps, "date"), offsets_of(self.count(firsts)))
+        return Runs(naive(self.moments.wall // DAY * DAY), self.offsets).distinct()
 
-    def blocks(self) -> Iterator[tuple[slice, "Runs"]]:
+    def blocks(self) -> Iterator[tuple[Ints, "Runs"]]:
         """Yield consecutive groups of whole series."""
         first = 0
-        while first < len(self.starts):
-            stop = int(np.searchsorted(self.starts, self.starts[first] + BLOCK_ROWS))
+        while first < self.n_series:
+            stop = self.starts.searchsorted(self.starts[first] + BLOCK_ROWS)
             offsets = self.offsets[first : stop + 1]
             moments = self.moments.take(slice(offsets[0], offsets[-1]))
-            yield slice(first, stop), Runs(moments, offsets - offsets[0])
+            yield np.arange(first, stop), Runs(moments, offsets - offsets[0])
             first = stop
 
-    def each(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
-        return reduction.reduceat(values, self.starts)
+    def all(self, flags: Bools) -> Bools:
+        return np.logical_and.reduceat(flags, self.starts)
+
+    def max(self, values: Ints) -> Ints:
+        return np.maximum.reduceat(values, self.starts)
+
+    def range(self, values: Ints) -> Ints:
+        return self.max(values) - np.minimum.reduceat(values, self.starts)
+
+    def common_step(self, values: Ints) -> Ints:
+        return np.gcd.reduceat(self.gaps(values), self.starts)
 
     def count(self, flags: Bools) -> Ints:
         return np.add.reduceat(flags, self.starts, dtype=np.int64)
 
     def spread(self, per_series: np.ndarray) -> np.ndarray:
-        return np.repeat(per_series, self.lengths)
+        return per_series.repeat(self.lengths)
 
     def gaps(self, values: Ints) -> Ints:
         """Return each row's distance from the row before, and 0 for first rows."""
@@ -96,19 +135,17 @@ class Runs:
         for _ in range(_MOST_RULES):
             if not pending.any():
                 break
-            longest = int(np.argmax(np.where(pending, self.lengths, 0)))
-            if (
-                rule := rule_of(days[self.offsets[longest] : self.offsets[longest + 1]])
-            ) is not None:
+            longest = (pending * self.lengths).argmax()
+            if (rule := rule_of(days[self.series == longest])) is not None:
                 rules[pending & follow(self, days, rule)] = rule
-            pending = pending & (rules < 0)
+            pending &= rules < 0
             pending[longest] = False
         return rules
 
     def steps(self, indexes: Ints, given: Frequency | None) -> tuple[Ints, Bools, Bools]:
         """Return each series' step, whether its rows are whole steps apart, and often one."""
         gaps = self.gaps(indexes)
-        steps = self.each(np.gcd, gaps)
+        steps = np.gcd.reduceat(gaps, self.starts)
         whole = self.count(gaps > 0) == self.lengths - 1
         if given:
             whole &= steps % given.step == 0
