@@ -122,6 +122,22 @@ def test_later_rows_settle_a_jump(fits, later, kind, at_once):
     )
 
 
+@pytest.mark.parametrize("model", [sc.Blend(), sc.AutoARIMA()], ids=repr)
+@pytest.mark.parametrize(
+    ("mean", "last", "wild"),
+    [(200, 215, False), (200, 400, True), (0.4, 3, False), (0.4, 30, True)],
+)
+def test_an_update_and_the_audit_doubt_the_same_last_values(model, mean, last, wild):
+    fits = sc.fit(np.random.default_rng(0).poisson(mean, 60) * 1.0, model)
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        updated = fits.update([last])
+    status = sc.audit(updated, 3).overview["latest"].item()
+
+    assert any("keying errors" in str(each.message) for each in caught) == wild
+    assert (status != "ok") == wild
+
+
 def test_ordinary_values_raise_few_alarms():
     rows = sales(range(150), noise=0.1)
     fits = sc.fit(months(rows, 0, 60), sc.SteadyARIMA(), id="sku", threads=1)

@@ -119,6 +119,15 @@ def test_files_of_every_released_version_still_work(saved):
         assert_frame_equal(found[columns], table[columns], rel_tol=1e-9 if today else 0.01)
 
 
+def test_recurring_days_of_format_2_keep_their_effect_when_saved_again(path):
+    fits = reloaded(sc.load(SAVED / "v2" / "default.model"), path)
+
+    days = fits.residuals.filter(name="days").drop_nulls("residual")
+
+    assert b"term.recurring" not in storage._unpack(path.read_bytes())[0]
+    assert days.filter(pl.col("time").dt.day() == 1)["residual"].abs().mean() < 10  # of 40
+
+
 def test_the_fixtures_hold_every_stored_class():
     held = "".join(storage._unpack(saved.read_bytes())[0].decode() for saved in FIXTURES)
 

@@ -90,6 +90,11 @@ class Fits:
             for window in np.flatnonzero(~fitted.ok)
         }
 
+    def left_out(self) -> list[str]:
+        """Word the regressors, the terms and the rows that the fits do not use."""
+        offered = self.panel.regressor_names or self.model.terms
+        return left_out_notes(self.map(Remarks.of), len(self.panel)) if offered else []
+
     @property
     def fitted_series(self) -> Ints:
         """The indexes of the series that have a fit."""
@@ -199,9 +204,7 @@ class Fits:
         fits, notes = carry_forward(self, appended, refit)
         if fits.reasons or fits.panel.problems:
             fits.panel.report_failures(fits.reasons)
-        if fits.panel.regressor_names or fits.model.terms:
-            notes += left_out_notes(fits.map(Remarks.of), len(fits.panel))
-        warn_of([*appended.cautions, *notes])
+        warn_of([*appended.cautions, *notes, *fits.left_out()])
         return replace(fits, inputs=self.inputs + files_in(new_rows))
 
     def save(self, path: PathLike) -> None:

@@ -5,22 +5,20 @@ from typing import Any, Literal, Unpack
 
 import polars as pl
 
-from steadycast.arrays import Ints
-from steadycast.core.batch import Batch
 from steadycast.core.panel import TIME
 from steadycast.core.windows import Windows, replay
 from steadycast.distributed import Columns, distribute, engine_of
 from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.forecasts import Forecasts
-from steadycast.forecasting.notes import Remarks, left_out_notes, warn_of
+from steadycast.forecasting.notes import left_out_notes, warn_of
 from steadycast.forecasting.predict import predict
 from steadycast.forecasting.request import Request
 from steadycast.forecasting.tables import SUMMARY_COLUMNS
+from steadycast.forecasting.update import fit_pieces
 from steadycast.io.future import SCENARIO, split_scenarios
 from steadycast.io.options import DataOptions, as_names
 from steadycast.io.source import files_in
 from steadycast.models.choice import chosen
-from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 
@@ -62,23 +60,17 @@ def fit(
     model = chosen(model)
     panel = load_for([model], data, **options)
     require_use(model, panel)
-    remarks = []
-
-    def keep(fitted: Fitted, batch: Batch, _: slice) -> tuple[Ints, Fitted]:
-        remarks.append(Remarks.of(fitted, batch))
-        return batch.series, fitted
-
-    pieces = tuple(replay(model, Windows.whole(panel), keep, threads))
     fits = Fits(
         model=model,
         panel=panel,
-        pieces=pieces,
+        pieces=fit_pieces(model, Windows.whole(panel), threads),
         learned_from=panel.lengths,
         inputs=files_in(data),
         threads=threads,
     )
-    panel.report_failures(fits.reasons)
-    warn_of(left_out_notes(remarks, len(panel)))
+    if fits.reasons or panel.problems:
+        panel.report_failures(fits.reasons)
+    warn_of(fits.left_out())
     return fits
 
 

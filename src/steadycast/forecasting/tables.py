@@ -53,7 +53,7 @@ def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
     if isinstance(dynamics := fitted.parametric.dynamics, ArimaDynamics):
         (p, q, seasonal_p, seasonal_q, _), (d, seasonal_d, _) = dynamics.orders.T, dynamics.forms.T
         orders = {"p": p, "d": d, "q": q, "P": seasonal_p, "D": seasonal_d, "Q": seasonal_q}
-    dropped = np.full(len(batch), "", dtype=object)
+    dropped, borrowed = np.full(len(batch), "", dtype=object), borrowed_by(fitted)
     for name, where in fitted.dropped().items():
         dropped[where] += np.where(dropped[where] == "", name, f", {name}").astype(object)
     columns = {
@@ -68,9 +68,7 @@ def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
         "dropped": dropped,
         "lower": fitted.lower(batch),
         "new": (batch.lengths == 1) & batch.takes_new,
-        "peers": borrowed.named(batch)
-        if (borrowed := borrowed_by(fitted))
-        else np.full(len(batch), ""),
+        "peers": borrowed.named(batch) if borrowed else np.full(len(batch), ""),
     }
     return TableRows(batch.series[fitted.ok], {k: v[fitted.ok] for k, v in columns.items()})
 

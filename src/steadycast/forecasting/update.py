@@ -17,6 +17,7 @@ from steadycast.forecasting.surprises import event_rows, surprises
 from steadycast.io.appending import Appended
 from steadycast.models.continuation import with_jumps_decided
 from steadycast.models.fitted import Fitted
+from steadycast.models.model import Model
 from steadycast.models.pool.gathering import with_pool
 from steadycast.wording import count, listing, number
 
@@ -28,6 +29,11 @@ Piece = tuple[Ints, Fitted]
 _SERIES_NAMED = 3
 # A model of fewer values than this is a stopgap, and is never kept.
 _FEWEST_TO_KEEP = 8
+
+
+def fit_pieces(model: Model, windows: Windows, threads: int | None) -> tuple[Piece, ...]:
+    """Fit the model afresh, and return each piece's series with their fit."""
+    return tuple(replay(model, windows, lambda fitted, batch, _: (batch.series, fitted), threads))
 
 
 def carry_forward(fits: Fits, appended: Appended, refit: str) -> tuple[Fits, list[str]]:
@@ -80,9 +86,7 @@ def carry_forward(fits: Fits, appended: Appended, refit: str) -> tuple[Fits, lis
     pieces = _chosen(grown.map(carry), everyone, usable)
     if len(series := np.flatnonzero(~usable & (panel.lengths > 0))):
         windows = Windows.from_start(panel, series, panel.lengths[series])
-        pieces += tuple(
-            replay(fits.model, windows, lambda fit, batch, _: (batch.series, fit), fits.threads)
-        )
+        pieces += fit_pieces(fits.model, windows, fits.threads)
     learned_from = np.where(usable & (refit == "none"), kept_from, panel.lengths)
     kept_from = np.where(usable, learned_from, kept_from * (outgrown & ~misled))
     updated = replace(

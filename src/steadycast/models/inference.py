@@ -49,16 +49,12 @@ class Coefficients(NamedTuple):
 def infer(whole_fit: Fitted, batch: Batch) -> Coefficients:
     """Return every coefficient with its robust standard error, given the batch that was fitted."""
     fitted, named = whole_fit.parametric, whole_fit.coefficients()
-    shape = len(batch), len(named)
-    estimates = np.reshape(list(named.values()), shape[::-1]).T.copy()
-    spreads, reasons = np.full((2, *shape), np.nan), np.full(shape, "", dtype=object)
+    estimates = np.reshape([*named.values()], (-1, len(batch))).T
+    spreads, reasons = np.full((2, *estimates.shape), np.nan), np.full(estimates.shape, "", object)
     _, regressed, _ = fitted.cleaned(batch)
     first = len(fitted.dynamics.coefficients())
-    dynamics, slopes = (
-        _regression(fitted, regressed),
-        slice(first, first + len(fitted.design.names)),
-    )
-    if dynamics is not None:
+    slopes = slice(first, first + len(fitted.design.names))
+    if (dynamics := _regression(fitted, regressed)) is not None:
         found = _spreads(fitted, dynamics, regressed)
         spreads[:, :, slopes] = found[:, :, dynamics.blocks[REGRESSORS] : -1]
         if dynamics is fitted.dynamics:
@@ -140,10 +136,10 @@ def _with_columns(
     model: Recipe, dynamics: ArimaDynamics, batch: Batch, added: Bools
 ) -> ArimaDynamics:
     """Fit the same orders again with these columns too. A stage has tried them all already."""
-    estimated = dynamics.estimated.copy()
-    estimated[:, dynamics.blocks[REGRESSORS] :] |= added
     if model.regressors_by != "family":
         return dynamics
+    estimated = dynamics.estimated.copy()
+    estimated[:, dynamics.blocks[REGRESSORS] :] |= added
     return cast(ArimaDynamics, model.estimate(batch, replace(dynamics, estimated=estimated)))
 
 

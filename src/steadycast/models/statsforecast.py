@@ -15,6 +15,7 @@ from steadycast.models.fit import Fit
 from steadycast.probability import normal_quantile
 
 Levels = Sequence[float] | None
+Ends = dict[float, Floats]
 
 
 class StatsForecastMethods:
@@ -78,7 +79,7 @@ class Aliased:
 
     def predict(self, h: int, X: Floats | None = None, level: Levels = None) -> dict[str, Floats]:
         forecast = self._fit.forecast(h, self._used(X), level)
-        return _columns("mean", "", forecast.point, forecast.lo, forecast.hi, level)
+        return {"mean": forecast.point} | _ends("", forecast.lo, forecast.hi, level)
 
     def predict_in_sample(self, level: Levels = None) -> dict[str, Floats]:
         fitted, batch = self._fit.fitted.parametric, self._fit.batch
@@ -90,7 +91,7 @@ class Aliased:
             return run.parametric.in_units(centre + normal_quantile(share) * np.nan_to_num(sd))[0]
 
         lo, hi = ({x: at(0.5 + sign * x / 200) for x in level or ()} for sign in (-1, 1))
-        return _columns("fitted", "fitted-", at(0.5), lo, hi, level)
+        return {"fitted": at(0.5)} | _ends("fitted-", lo, hi, level)
 
     def forecast(
         self,
@@ -130,15 +131,8 @@ class Aliased:
         return self.predict(h, X, level) | (self.predict_in_sample(level) if fitted else {})
 
 
-def _columns(
-    name: str,
-    prefix: str,
-    point: Floats,
-    lo: dict[float, Floats],
-    hi: dict[float, Floats],
-    level: Levels,
-) -> dict[str, Floats]:
-    """Name a forecast's parts, in statsforecast's order: the widest interval outermost."""
+def _ends(prefix: str, lo: Ends, hi: Ends, level: Levels) -> dict[str, Floats]:
+    """Name the intervals' ends, in statsforecast's order: the widest outermost."""
     levels = sorted(level or ())
     lows = {f"{prefix}lo-{x}": lo[x] for x in reversed(levels)}
-    return {name: point} | lows | {f"{prefix}hi-{x}": hi[x] for x in levels}
+    return lows | {f"{prefix}hi-{x}": hi[x] for x in levels}

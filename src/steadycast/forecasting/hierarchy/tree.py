@@ -38,16 +38,12 @@ class Tree:
         members = np.setdiff1d(np.flatnonzero(panel.lengths), [*without, *totals])
         members = members if len(members) else np.setdiff1d(totals, list(without))
         ids = pl.DataFrame(panel.id_columns)[members]
-        parents, n_sums = [], 0
-        for names in groupings:
-            parents.append(np.full(len(members), n_sums))
-            if names:
-                parents[-1] += ids[list(names)].to_struct().rank("dense").to_numpy() - 1
-            n_sums = parents[-1].max() + 1
+        parents = np.zeros((len(groupings), len(members)), dtype=np.int64)
+        for level, names in enumerate(groupings[:-1]):
+            parents[level] += ids[list(names)].to_struct().rank("dense").to_numpy() - 1
+            parents[level + 1] = parents[level].max() + 1
         ended = np.intersect1d(ended, members)
-        return cls(
-            len(panel), groupings, members, np.array(parents), np.setdiff1d(totals, members), ended
-        )
+        return cls(len(panel), groupings, members, parents, np.setdiff1d(totals, members), ended)
 
     @property
     def n_sums(self) -> int:

@@ -18,8 +18,6 @@ from steadycast.core.time.calendar import ANCHOR, STEP, UNIT
 from steadycast.core.time.fiscal import N_RULES
 from steadycast.core.time.parts import HALVES_SHAPE, PARTS_IN_A_YEAR
 from steadycast.core.time.units import FISCAL, HALVES, OPEN, PARTS, WEEK
-from steadycast.models.fitted import Fitted
-from steadycast.models.model import Model
 from steadycast.models.recipe import Recipe
 from steadycast.models.terms import Term
 
@@ -30,11 +28,8 @@ _DTYPES: dict[Any, type] = {Floats: np.float64, Ints: np.int64, Bools: np.bool_}
 
 def check_fits(fits: Any) -> None:
     """Raise `ValueError` unless loaded fits are safe to run."""
+    _check_type("fits", fits, type(fits))
     model, panel, pieces, learned_from = fits.model, fits.panel, fits.pieces, fits.learned_from
-    _check_type("model", model, Model)
-    _check_type("panel", panel, Panel)
-    _check_type("pieces", (pieces, fits.set_aside), tuple[tuple[tuple[Ints, Fitted], ...], ...])
-    _check_type("learned_from", (learned_from, fits.kept_from), tuple[Ints, Ints | None])
     _check_panel(panel)
     check_array("learned_from", learned_from, (len(panel),), 0, panel.lengths)
     covered = np.sort(np.concatenate([series for series, _ in pieces]))

@@ -172,10 +172,10 @@ def _rebuild(description: bytes, arrays: memoryview, version: int, threads: int 
     with _refusing(RecursionError, TypeError, ValueError):  # TypeError: a class has no such field
         content, decoder = json.loads(description), Decoder(arrays, version)
         fields = {name: decoder.decode(content[name]) for name in _STORED_FIELDS if name in content}
-        fits = Fits(**fields, threads=threads)
+        fits = Fits(**fields)
     with _refusing(ValueError):
         check_fits(fits)
-    return replace(fits, panel=with_pool([fits.model], fits.panel))
+    return replace(fits, panel=with_pool([fits.model], fits.panel), threads=threads)
 
 
 @contextmanager

@@ -67,17 +67,9 @@ class Outside(Noting):
         return () if self.regressors_by == "none" else batch.regressors
 
     @cached_property
-    def _reasons(self) -> list[str]:
+    def faults(self) -> list[str]:  # type: ignore[override]
+        """The first reason for having no forecast, once there is one."""
         return []
-
-    @property
-    def faults(self) -> tuple[str, ...]:
-        return tuple(self._reasons)
-
-    def failed(self, reason: str) -> None:
-        """Keep the first reason for having no forecast."""
-        if not self._reasons:
-            self._reasons.append(reason)
 
     def without_gaps(self, y: Floats) -> Floats:
         """Return a copy of the values with straight lines across gaps, for code that needs that."""
@@ -138,7 +130,8 @@ class Asking(Opaque):
         for question, reply in zip(questions, self.model.ask(questions), strict=True):
             if isinstance(reply, str):
                 self.failure[question.window] = reply
-                self.model.failed(reply)
+                if not self.model.faults:
+                    self.model.faults.append(reply)
             else:
                 points[question.window, : question.horizon] = reply.point
                 answered.append((question, reply))
@@ -148,15 +141,17 @@ class Asking(Opaque):
         )
 
     def _questions(self, batch: Batch, horizon: int) -> Iterator[Question]:
-        offsets, every = batch.offsets.tolist(), self.regressors
+        every = self.regressors
         if every is None:
             every = np.empty((len(batch.y) + len(batch) * horizon, 0))
         needed = [name not in self.auxiliary for name in self.names]
         for window in np.flatnonzero(self.failure == "").tolist():
-            y, first = batch.y[offsets[window] : offsets[window + 1]], offsets[window]
-            x, steps = every[first + window * horizon :][: len(y) + horizon], horizon
+            first, stop = batch.offsets[window : window + 2]
+            y, x, steps = batch.y[first:stop], every[first + window * horizon :], horizon
             if needed and self.model.regressors_by == "stage":  # They run out as a backtest ends.
-                steps = int(np.isfinite(x[len(y) :, needed]).all(axis=1).cumprod().sum())
+                steps = int(
+                    np.isfinite(x[len(y) : len(y) + horizon, needed]).all(axis=1).cumprod().sum()
+                )
             if steps:
                 yield Question(
                     y, steps, x[: len(y) + steps], self.names, self.auxiliary, batch, window

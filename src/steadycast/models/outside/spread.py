@@ -61,22 +61,19 @@ class Replies(Marginals):
         groups = defaultdict(list)
         for question, reply in self.answered:
             groups[reply.probabilities].append((question, reply))
-        parts = {}
+        parts: dict[tuple[float, ...], tuple[list[int], Marginals]] = {}
         for shares, group in groups.items():
             windows = [question.window for question, _ in group]
-            parts[shares] = windows, self._marginals(shares, group, self.points[windows])
-        return parts
-
-    def _marginals(
-        self, shares: tuple[float, ...], group: list[tuple[Question, Reply]], points: Floats
-    ) -> Marginals:
-        values = np.full((*points.shape, len(shares)), np.nan)
-        if len(shares) > 1:
+            values = np.full((*self.points[windows].shape, len(shares)), np.nan)
             for row, (question, reply) in zip(values, group, strict=True):
                 row[: question.horizon] = reply.values.T
-            return Tabulated(normal_quantile(shares), values)
-        self.note(REPLAYED)
-        return Normal(points, _past_spread(group, self.ask, points.shape[1]))
+            if len(shares) > 1:
+                parts[shares] = windows, Tabulated(normal_quantile(shares), values)
+            else:
+                self.note(REPLAYED)
+                spread = _past_spread(group, self.ask, values.shape[1])
+                parts[shares] = windows, Normal(values[..., 0], spread)
+        return parts
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Ints, ranges
 from steadycast.core.batch import Batch
 from steadycast.core.time.units import DAY
 from steadycast.errors import InputError
@@ -92,11 +92,11 @@ class Event(Term):
         return np.column_stack([first, after]).astype(float)
 
     def build(self, batch: Batch, settings: Floats, width: int) -> Floats:
-        inside = np.clip(settings - batch.starts[:, None], 0, batch.lengths[:, None])
-        edges = batch.offsets[:-1, None] + inside.astype(np.int64)
-        first, after = edges[:, ::2], np.maximum(edges[:, ::2], edges[:, 1::2])
-        opened, closed = (np.bincount(e.ravel(), None, len(batch.y) + 1) for e in (first, after))
-        return (np.cumsum(opened - closed)[:-1, None] > 0).astype(float)
+        inside = (settings - batch.starts[:, None]).clip(0, batch.lengths[:, None])
+        first, after = (batch.offsets[:-1, None] + inside.astype(np.int64)).reshape(-1, 2).T
+        column = np.zeros((len(batch.y), 1))
+        column[ranges(first, (after - first).clip(0))] = 1.0
+        return column
 
 
 def _period_of(batch: Batch, when: Any) -> Ints:

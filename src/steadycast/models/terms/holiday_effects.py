@@ -1,6 +1,7 @@
 """What to expect of each holiday, by pooling them: empirical Bayes on the deviations."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,6 @@ from steadycast.models.terms.deviations import deviations, usual_size
 from steadycast.models.terms.spans import (
     A_WEEK,
     DAILY,
-    HOURLY,
     MONTHLY,
     WEEKLY,
     Spans,
@@ -61,14 +61,14 @@ def shares_at(shares: Floats, slots: Ints, working: Bools) -> Floats:
 
 
 def learn(
-    batch: Batch, spans: Spans, marks: Marks, dates: tuple[tuple[int, ...], ...], weekend: list[int]
+    batch: Batch, spans: Spans, marks: Marks, dates: Sequence[Sequence[int]], weekend: list[int]
 ) -> tuple[Floats, Floats, Floats]:
     """Return each column's mean and spread, and the share of an effect at each hour of the week.
 
     The spread is infinite where a column is not worth having.
     """
     grains, shape = grains_of(batch), (len(batch), len(dates), len(OFFSETS))
-    window_of, hours = batch.spread(np.arange(len(batch))), hour_of_week(spans.stamps)
+    window_of = batch.spread(np.arange(len(batch)))
     on_holiday = np.zeros(len(batch.y), dtype=bool)
     on_holiday[marks.rows[marks.columns % len(OFFSETS) == 0]] = True
     ordinary = np.where(on_holiday & batch.spread(grains <= DAILY), np.nan, batch.y)
@@ -79,7 +79,7 @@ def learn(
     z = found / batch.spread(np.where(noise > 0, noise, np.nan))
     weight = np.minimum(_VALUES_A_DAY * row_days(batch), 1)
 
-    slots = window_of * HOURS_IN_WEEK + hours
+    slots = window_of * HOURS_IN_WEEK + hour_of_week(spans.stamps)
     usual = (batch.y - found) / batch.spread(np.where(noise > 0, noise, 1))
     usual = means_by(slots, usual, len(batch) * HOURS_IN_WEEK).reshape(-1, A_WEEK, _HOURS)
     gaps = _gaps_to_rest(usual, weekend)
@@ -96,12 +96,13 @@ def learn(
         for each in (x, z[rows])
     )
     means, spreads, clear = _pool(information, sums)
-    clear &= _applies(grains)[:, None] & _current(batch, spans, dates)[:, :, None]
+    clear &= applies(grains)[:, None] & _current(batch, spans, dates)[:, :, None]
 
     # A month's neighbours say little, and a holiday that keeps its month is part of the season.
     monthly = grains == MONTHLY
-    means[monthly], spreads[monthly], clear[monthly] = 0.0, 1.0, False
-    clear[monthly, :, 0] = (_changes_period(batch, marks, shape) & (noise > 0)[:, None])[monthly]
+    means[monthly], spreads[monthly] = 0.0, 1.0
+    moving = _changes_period(batch, marks, window_of[marks.rows], len(dates))
+    clear[monthly, :, 0] = (moving & (noise > 0)[:, None])[monthly]
     clear[batch.observed < _FEWEST_VALUES] = False
     means = np.where(clear, means * noise[:, None, None], 0.0)
     spreads = np.where(clear, spreads * noise[:, None, None], np.inf)
@@ -169,27 +170,24 @@ def _pool(information: Floats, sums: Floats) -> tuple[Floats, Floats, Bools]:
     return mean, np.sqrt(variance), clear
 
 
-def _applies(grains: Ints) -> Bools:
-    """Return (windows, offsets): which offsets a window of each grain has."""
-    by_day, by_week = np.isin(grains, (HOURLY, DAILY)), grains == WEEKLY
-    return np.column_stack(
-        [by_day | by_week] + [by_day if unit == "day" else by_week for _, unit in OFFSETS[1:]]
-    )
+def applies(grains: Ints) -> Bools:
+    """Return (..., offsets): which offsets rows of each grain have."""
+    by_unit = {"day": grains <= DAILY, "week": grains == WEEKLY}
+    return np.column_stack([grains <= MONTHLY, *(by_unit[unit] for _, unit in OFFSETS[1:])])
 
 
-def _current(batch: Batch, spans: Spans, dates: tuple[tuple[int, ...], ...]) -> Bools:
+def _current(batch: Batch, spans: Spans, dates: Sequence[Sequence[int]]) -> Bools:
     """Return (windows, holidays): which fall in a window or in the years just after it."""
     first, last = spans.first[batch.offsets[:-1]], spans.after[batch.offsets[1:] - 1] + 9 * 365
     inside = [np.searchsorted(days, last) > np.searchsorted(days, first) for days in dates]
     return np.array(inside, dtype=bool).reshape(len(dates), len(batch)).T
 
 
-def _changes_period(batch: Batch, marks: Marks, shape: tuple[int, int, int]) -> Bools:
+def _changes_period(batch: Batch, marks: Marks, windows: Ints, holidays: int) -> Bools:
     """Return (windows, holidays): which have fallen in different periods of the year."""
-    windows = np.searchsorted(batch.offsets, marks.rows, side="right") - 1
     year = np.maximum(np.rint(DAYS_IN_YEAR / row_days(batch)), 1).astype(np.int64)
     periods, cells = marks.rows % year[windows], (windows, marks.columns // len(OFFSETS))
-    low, high = np.full(shape[:2], np.inf), np.full(shape[:2], -np.inf)
-    np.minimum.at(low, cells, periods)
-    np.maximum.at(high, cells, periods)
-    return high > low
+    one, other = np.zeros((2, len(batch), holidays), dtype=np.int64)
+    one[cells] = periods
+    np.add.at(other, cells, periods != one[cells])
+    return other > 0

@@ -31,9 +31,6 @@ from steadycast.models.terms.holiday_effects import (
 )
 from steadycast.models.terms.spans import (
     A_WEEK,
-    DAILY,
-    MONTHLY,
-    UNDATED,
     WEEKLY,
     Spans,
     falling_in,
@@ -85,7 +82,7 @@ class Holidays(Term):
         return f"holidays_{place_name(self.country, self.subdivision)}"
 
     def learned(self, batch: Batch) -> tuple[Term, Floats]:
-        if (grains_of(batch) == UNDATED).all():
+        if batch.calendar.kind == "number":
             raise InputError("Holidays need dates, and these times are numbers; add a date column.")
         spans = spans_of(batch)
         festivals = festivals_of(self.country, self.subdivision, *years_of(spans))
@@ -94,9 +91,8 @@ class Holidays(Term):
         marks = _marks(batch, spans, dates, titles)
         weekend = weekend_of(self.country, self.subdivision)
         means, spreads, shapes = holiday_effects.learn(batch, spans, marks, dates, weekend)
-        for title in {IN_LIEU, WORKING}.intersection(titles):  # They only move a day off nearby.
-            start = titles.index(title) * len(OFFSETS)
-            spreads[grains_of(batch) >= WEEKLY, start : start + len(OFFSETS)] = np.inf
+        moves = np.isin(titles, [IN_LIEU, WORKING]).repeat(len(OFFSETS))  # only a day off, nearby
+        spreads[np.outer(grains_of(batch) >= WEEKLY, moves)] = np.inf
         kept = np.flatnonzero(np.isfinite(spreads).any(axis=0))
         place = place_name(self.country, self.subdivision)
         names = [
@@ -144,35 +140,29 @@ class KnownHolidays(Dated):
         return [(f"{title} ({place})", len(list(columns))) for title, columns in holidays]
 
     def build(self, batch: Batch, settings: Floats, width: int) -> Floats:
-        spans = spans_of(batch)
-        marks = _marks(batch, spans, self._dates_over(*years_of(spans)), self.titles)
+        spans, place = spans_of(batch), (self.country, self.subdivision)
+        years, known = years_of(spans), zip(self.titles, self.dates, strict=True)
+        dates = [Festival(*place, title, self.years, days).days(*years) for title, days in known]
+        marks = _marks(batch, spans, dates, self.titles)
         wanted = np.isin(marks.columns, self.kept)
         rows, columns = marks.rows[wanted], np.searchsorted(self.kept, marks.columns[wanted])
-        windows = np.searchsorted(batch.offsets, rows, side="right") - 1
+        windows = batch.spread(np.arange(len(batch)))[rows]
         slots = windows * HOURS_IN_WEEK + hour_of_week(spans.stamps[rows])
         shares = shares_at(settings[:, -HOURS_IN_WEEK:], slots, marks.working[wanted])
         shares *= np.isfinite(self.priors(settings)[1])[windows, columns]
         return sums_by(rows * width + columns, shares, len(batch.y) * width).reshape(-1, width)
 
-    def _dates_over(self, first: int, last: int) -> tuple[tuple[int, ...], ...]:
-        place = self.country, self.subdivision
-        return tuple(
-            tuple(Festival(*place, title, self.years, days).days(first, last))
-            for title, days in zip(self.titles, self.dates, strict=True)
-        )
-
 
 def _marks(
-    batch: Batch, spans: Spans, dates: tuple[tuple[int, ...], ...], titles: Sequence[str]
+    batch: Batch, spans: Spans, dates: Sequence[Sequence[int]], titles: Sequence[str]
 ) -> Marks:
     """Find the rows on and around each holiday. A holiday is not also the day after another."""
     days = np.array([day for each in dates for day in each], dtype=np.int64)
     holidays = np.repeat(np.arange(len(dates)), [len(each) for each in dates])
     working = np.array([title == WORKING for title in titles], dtype=bool)
-    grains, found = batch.spread(grains_of(batch)), []
+    applying, found = batch.spread(holiday_effects.applies(grains_of(batch))), []
     for offset, (distance, unit) in enumerate(OFFSETS):
-        applies = {"day": grains <= DAILY, "week": grains == WEEKLY}[unit]
-        rows = np.flatnonzero(applies if distance else grains <= MONTHLY)
+        rows = np.flatnonzero(applying[:, offset])
         moved = days + distance * (A_WEEK if unit == "week" else 1)
         alone = (~np.isin(moved, days) | (unit == "week")) & ~working[holidays]
         free = np.flatnonzero(alone | (distance == 0))

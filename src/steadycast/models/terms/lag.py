@@ -36,8 +36,7 @@ class Lag(OfColumn):
     lag: int | Sequence[int] = 1
 
     def __post_init__(self) -> None:
-        given = self.lag
-        lags = given if isinstance(given, list | tuple | range | np.ndarray) else [given]
+        lags = self.lag if isinstance(self.lag, list | tuple | range | np.ndarray) else [self.lag]
         check_count("The number of lags", len(lags), 1, MAX_REGRESSORS)
         for lag in lags:
             check_count("lag", lag, 0, MAX_HORIZON)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -55,7 +54,7 @@ class RadialBasis(Term):
             width = 2 ** np.ceil(np.log2(np.maximum(lengths / (_MOST_CENTRES - 1), 8)))
             centres = (np.ceil(starts / width) + np.arange(_MOST_CENTRES)) * width
             centres[centres >= starts + lengths] = np.nan
-        elif isinstance(self.centres, Integral | int):
+        elif isinstance(self.centres, int | np.integer):
             width = lengths / int(self.centres)
             centres = starts + (np.arange(int(self.centres)) + 0.5) * width - 0.5
         else:
