@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from steadycast.arrays import Ints
 from steadycast.errors import InputError
 from steadycast.wording import column_cells, count
 
@@ -170,3 +171,8 @@ def series_to_draw(panel: Panel, failed: pl.DataFrame, key: Any = None) -> int:
 
 def _tagged(tag: str, texts: list[str] | tuple[str, ...]) -> str:
     return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+
+def times_of(panel: Panel, series: int, positions: Ints) -> pl.Series:
+    """Return the times of these positions in the series at this index of the panel."""
+    return panel.calendar.times(np.full(len(positions), series), positions)

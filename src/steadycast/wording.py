@@ -1,7 +1,7 @@
 """How numbers and lists are written in verdicts, notes and tables meant for people."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 UNDEFINED = "undefined"
@@ -151,3 +151,13 @@ def column_cells(values: Sequence[object], null: str = "") -> list[str]:
         return format(value, ".2g" if dwarfed else style)
 
     return [null if value is None else write(value) for value in values]
+
+
+def shares(weights: Mapping[str, float]) -> str:
+    """Name whatever has a share, the largest first.
+
+    >>> shares({"a": 0.25, "b": 0.0, "c": 0.75})
+    'c 75% and a 25%'
+    """
+    ranked = sorted(weights.items(), key=lambda pair: -pair[1])
+    return listing([f"{name} {percent(share)}" for name, share in ranked if share > 0], len(ranked))

@@ -163,7 +163,7 @@ def test_series_without_a_span_or_a_past_fail_alone():
         ({"start": None}, "start is None"),
         ({"start": "soon"}, "soon"),
         ({"start": 50, "level": (80, 95)}, "one percentage"),
-        ({"start": 50, "model": "coin"}, "only calls up or down"),
+        ({"start": 50, "model": "coin"}, "calls only up or down"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):

@@ -83,6 +83,13 @@ def test_random_walks_seldom_pass_and_a_tie_is_worded_as_advice():
     assert found["message"].str.contains("Use it for its ranges").mean() > 0.7
 
 
+def test_a_short_series_does_not_lose_to_a_rule_by_fits_that_have_gone_stale():
+    rng = np.random.default_rng(1)
+    walks = frame([100 + walk(rng, 60) for _ in range(100)])
+
+    assert (sc.audit(walks, 1, sc.SteadyARIMA()).overview["accuracy"] == "warn").mean() <= 0.11
+
+
 def test_the_gains_interval_holds_the_true_ratio_as_often_as_it_says():
     noise = 50 + np.random.default_rng(5).normal(size=(300, 200))
     model = sc.ARIMA((0, 0, 0))

@@ -3,24 +3,29 @@
 import polars as pl
 
 from steadycast.charts.figure import Chart, new_chart
-from steadycast.charts.marks import band, line
-from steadycast.charts.style import BLUE, INK, RED
-
-_HORIZONS_SHOWN, _FEWEST_SHOWN = 4, 36
+from steadycast.charts.marks import actuals, band, line
+from steadycast.charts.style import BLUE, RED, TALL
+from steadycast.charts.thinning import rows_shown
 
 
 def changes_chart(
     history: pl.DataFrame, old: pl.DataFrame | None, new: pl.DataFrame, title: str
 ) -> Chart:
     """Draw `time` and `actual`, then each plan's `forecast` between its `lo` and `hi`."""
-    history = history.tail(max(_FEWEST_SHOWN, _HORIZONS_SHOWN * new.height))
-    with new_chart(height=2.8) as chart:
-        (axes,) = chart.axes
-        axes.set_title(title)
-        line(axes, history["time"], history["actual"], color=INK, linewidth=1.1, label="Actual")
+    history = history.tail(rows_shown(new.height))
+    with new_chart(0, height=TALL) as chart:
+        axes = chart.panel(title)
+        actuals(axes, history["time"], history["actual"])
         for plan, name, colour, dashes in ((old, "Old", RED, "--"), (new, "New", BLUE, "-")):
             if plan is not None:
-                look = {"color": colour, "linestyle": dashes, "label": f"{name}, with 95% interval"}
-                line(axes, plan["time"], plan["forecast"], **look)
-                band(axes, plan["time"], plan["lo"], plan["hi"], color=colour, alpha=0.12)
+                label = f"{name}, with 95% interval"
+                line(
+                    axes,
+                    plan["time"],
+                    plan["forecast"],
+                    color=colour,
+                    linestyle=dashes,
+                    label=label,
+                )
+                band(axes, plan["time"], plan["lo"], plan["hi"], color=colour)
     return chart

@@ -31,7 +31,7 @@ _WIDTH = 6.6
 _EDGE = 0.14
 _BOLD = 1.22  # how much wider a title is than the same text as a label
 _LINE = 0.22
-_LEGEND_KEY = 0.45
+_LEGEND_KEY = 0.53
 _UNLABELLED = re.compile(r"_(child\d+|container\d+|nolegend_)|")
 _NO_METADATA: dict[str, dict[str, Any]] = {
     "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
@@ -64,27 +64,26 @@ class Chart(Figure):
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return render(self, "png"), {"width": round(100 * self.get_figwidth())}
 
+    def panel(self, title: str) -> Axes:
+        """Add a panel below the others."""
+        axes = self.add_axes((0, 0, 1, 1))
+        axes.set_title(title)
+        return axes
+
 
 @contextmanager
-def new_chart(panels: int = 1, *, columns: int = 1, height: float = 2.2) -> Iterator[Chart]:
+def new_chart(panels: int = 1, *, height: float = 1.7) -> Iterator[Chart]:
     """Give a chart to draw on; leaving the block adds legends, tidies ticks and lays it out.
 
-    Draw on `chart.axes` inside the block, and name each panel with `set_title`. Whatever has a
-    `label` enters the legend above its panel.
-
-    Parameters
-    ----------
-    panels, columns
-        The number of panels, and how many stand side by side. One column reads best on a phone.
-    height
-        The height of each panel's plotting area, in inches.
+    It starts with so many panels, and `chart.panel(title)` adds more. Each has a plotting area of
+    this height, in inches. Whatever has a `label` enters the legend above its panel.
     """
     with _styled():
         chart = Chart(figsize=(_WIDTH, height))
         for _ in range(panels):
-            chart.add_axes((0, 0, 1, 1))
+            chart.panel("")
         yield chart
-        _lay_out(chart, columns, height)
+        _lay_out(chart, height)
         for text in chart.findobj(Text):
             if not text.get_text().isascii():
                 text.set_fontfamily(families_for(text.get_text()))
@@ -106,7 +105,7 @@ def shorten(text: object, most: int = 24) -> str:
 @cache
 def _advance(character: str) -> float:
     """Return the width of one character of a label, in inches."""
-    font = FontProperties(family=families_for(character), size=style.FONT_POINTS - 0.5)
+    font = FontProperties(family=families_for(character), size=style.FONT_POINTS)
     # Between two bars, so that a space and a character's own margins count too.
     framed, bars = (
         text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
@@ -119,28 +118,21 @@ def _width(text: str) -> float:
     return sum(map(_advance, text))
 
 
-def _lay_out(chart: Chart, columns: int, height: float) -> None:
-    panels = chart.axes
-    cell = _WIDTH / columns
-    margins = [
-        max(map(_width, tidy_ticks(axes, columns)), default=0) + _LINE * bool(axes.get_ylabel())
-        for axes in panels
-    ]
-    left = 2 * _EDGE + max(margins)
-    width = cell - left - 2 * _EDGE
-    bottoms, depth = [], 0.0
-    for first in range(0, len(panels), columns):
-        row = panels[first : first + columns]
-        depth += _EDGE + max(_add_heading(axes, left - _EDGE, width, height) for axes in row)
-        depth += height
-        bottoms += [depth] * len(row)
-        depth += _EDGE + _LINE * (1 + any(axes.get_xlabel() or has_date_note(axes) for axes in row))
+def _lay_out(chart: Chart, height: float) -> None:
+    """Stack the panels in one column, which reads best on a phone."""
+    left = 2 * _EDGE + max(
+        max(map(_width, tidy_ticks(axes)), default=0) + _LINE * bool(axes.get_ylabel())
+        for axes in chart.axes
+    )
+    width, bottoms, depth = _WIDTH - left - 2 * _EDGE, {}, 0.0
+    for axes in chart.axes:
+        bottoms[axes] = depth + _EDGE + _add_heading(axes, left - _EDGE, width, height) + height
+        depth = bottoms[axes] + _EDGE + _LINE * (1 + bool(axes.get_xlabel() or has_date_note(axes)))
     chart.set_size_inches(_WIDTH, depth)
-    for i, (axes, bottom) in enumerate(zip(panels, bottoms, strict=True)):
-        x = i % columns * cell + left
-        axes.set_position((x / _WIDTH, 1 - bottom / depth, width / _WIDTH, height / depth))
-        axes.xaxis.set_label_coords(0.5, -1.3 * _LINE / height)
-        axes.yaxis.set_label_coords((_EDGE + 0.7 * _LINE - left) / width, 0.5)
+    for axes, bottom in bottoms.items():
+        axes.set_position((left / _WIDTH, 1 - bottom / depth, width / _WIDTH, height / depth))
+        axes.xaxis.set_label_coords(0.5, -(_EDGE + _LINE) / height)
+        axes.yaxis.set_label_coords((2 * _EDGE - left) / width, 0.5)
 
 
 def _add_heading(axes: Axes, outdent: float, width: float, height: float) -> float:
@@ -164,6 +156,6 @@ def _add_heading(axes: Axes, outdent: float, width: float, height: float) -> flo
         used += _LINE * ceil(len(entries) / across)
     if _width(title := axes.get_title("left")):
         most = min(len(title), int(len(title) * room / (_BOLD * _width(title))))
-        axes.set_title(shorten(title, most), x=x, y=1 + used / height, pad=3)
+        axes.set_title(shorten(title, most), x=x, y=1 + used / height, pad=2)
         used += _LINE
     return used

@@ -1,15 +1,12 @@
 """The forecast with its intervals, after the history that led to it."""
 
 import polars as pl
-from matplotlib.axes import Axes
 
 from steadycast.charts.figure import Chart, new_chart
-from steadycast.charts.marks import band, line
-from steadycast.charts.style import BLUE, COLOURS, DASHES, INK
+from steadycast.charts.marks import actuals, band, line, look_of
+from steadycast.charts.style import TALL
+from steadycast.charts.thinning import rows_shown
 
-# The history shown is cut to this many horizons, so that the forecast stays wide enough to read.
-_HORIZONS_SHOWN = 5
-_FEWEST_SHOWN = 60
 _MOST_SCENARIOS, _MOST_SHADED = 12, 3  # more lines, or bands, than this cannot be told apart
 
 
@@ -19,47 +16,36 @@ def forecast_chart(
     """Draw one series' recent history, then its rows of the forecast table.
 
     The table's time column is the one with the same name as `times`. `by` is its column of
-    scenarios, if it has one.
+    scenarios, if it has one: each gets a line, and if they are few, the narrowest interval too.
     """
-    shown = max(_FEWEST_SHOWN, _HORIZONS_SHOWN * forecast[times.name].n_unique())
+    lows = forecast.select(pl.col(r"^lo_[\d.]+$")).columns
+    levels = sorted((name.removeprefix("lo_") for name in lows), key=float)
+    shown, plans = rows_shown(forecast[times.name].n_unique()), [forecast]
     if by is not None:
-        shown //= 2  # Several lines need more room.
-    with new_chart(height=2.8) as chart:
-        (axes,) = chart.axes
-        axes.set_title(title)
+        plans, shown = forecast.partition_by(by), shown // 2  # Several lines need more room.
+        levels = levels[:1] if len(plans) <= _MOST_SHADED else []
+        if len(plans) > _MOST_SCENARIOS:
+            title += f", the first {_MOST_SCENARIOS} of {len(plans)} scenarios"
+        if levels:
+            title += f", with {levels[0]}% intervals"
+    with new_chart(0, height=TALL) as chart:
+        axes = chart.panel(title)
         if len(times):
-            look = {"color": INK, "linewidth": 1.1, "label": "Actual"}
-            line(axes, times.tail(shown), values.tail(shown), **look)
-        if by is None:
-            line(axes, forecast[times.name], forecast["forecast"], color=BLUE, label="Forecast")
-            draw_intervals(axes, forecast[times.name], forecast)
-        else:
-            _draw_scenarios(axes, forecast.partition_by(by), times.name, by)
+            actuals(axes, times.tail(shown), values.tail(shown))
+        for place, rows in enumerate(plans[:_MOST_SCENARIOS]):
+            look, ahead = look_of(place), rows[times.name]
+            line(axes, ahead, rows["forecast"], label=rows[by][0] if by else "Forecast", **look)
+            for rank, level in enumerate(reversed(levels), 1):
+                band(
+                    axes,
+                    ahead,
+                    rows[f"lo_{level}"],
+                    rows[f"hi_{level}"],
+                    color=look["color"],
+                    alpha=_DARKEST * rank / (len(levels) + 1),
+                    label="" if by else f"{level}% interval",
+                )
     return chart
 
 
-def _draw_scenarios(axes: Axes, scenarios: list[pl.DataFrame], time: str, by: str) -> None:
-    """Draw a line for each scenario, and of a few, the narrowest interval too."""
-    level = min(_levels(scenarios[0]), key=float, default=None)
-    remarks = [axes.get_title("left")]
-    if len(scenarios) > _MOST_SCENARIOS:
-        remarks.append(f"the first {_MOST_SCENARIOS} of {len(scenarios)} scenarios")
-    if shaded := level is not None and len(scenarios) <= _MOST_SHADED:
-        remarks.append(f"with {level}% intervals")
-    axes.set_title(", ".join(remarks))
-    for i, rows in enumerate(scenarios[:_MOST_SCENARIOS]):
-        colour, dashes = COLOURS[i % len(COLOURS)], DASHES[i % len(DASHES)]
-        line(axes, rows[time], rows["forecast"], color=colour, linestyle=dashes, label=rows[by][0])
-        if shaded:
-            band(axes, rows[time], rows[f"lo_{level}"], rows[f"hi_{level}"], color=colour)
-
-
-def _levels(table: pl.DataFrame) -> list[str]:
-    return [name.removeprefix("lo_") for name in table.select(pl.col(r"^lo_[\d.]+$")).columns]
-
-
-def draw_intervals(axes: Axes, times: pl.Series, table: pl.DataFrame) -> None:
-    """Shade each pair of `lo_` and `hi_` columns, the narrower intervals darker."""
-    for rank, level in enumerate(sorted(_levels(table), key=float, reverse=True)):
-        lo, hi = table[f"lo_{level}"], table[f"hi_{level}"]
-        band(axes, times, lo, hi, alpha=min(0.14 + 0.1 * rank, 0.5), label=f"{level}% interval")
+_DARKEST = 0.36  # The narrower intervals are shaded darker, up to nearly this.

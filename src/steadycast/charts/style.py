@@ -20,7 +20,9 @@ INK = "#22272E"  # observed data and text
 GREY = "#6E7781"  # baselines and guides
 FAINT = "#E3E6EA"  # the grid
 
-FONT, FONT_POINTS = "DejaVu Sans", 10.5
+FONT, FONT_POINTS = "DejaVu Sans", 10
+THICK = 8  # points, for a bar that stands for one interval, or a dot that must stand out
+TALL = 2.8  # inches, for the panel of a chart that has no other
 
 
 @cache
@@ -41,7 +43,7 @@ def settings() -> dict[Any, Any]:
         "axes.facecolor": "white",
         "axes.edgecolor": GREY,
         "axes.labelcolor": INK,
-        "axes.labelsize": FONT_POINTS,
+        "axes.labelsize": "medium",
         "axes.prop_cycle": cycler(color=COLOURS),
         "axes.axisbelow": True,
         "axes.grid": True,
@@ -51,26 +53,22 @@ def settings() -> dict[Any, Any]:
         "axes.spines.top": False,
         "axes.xmargin": 0.02,
         "axes.titlelocation": "left",
-        "axes.titlesize": FONT_POINTS + 0.5,
+        "axes.titlesize": FONT_POINTS + 1,
         "axes.titleweight": "bold",
         "axes.titley": 1.0,  # A stated height spares measuring every tick label.
         "grid.color": FAINT,
         "xtick.color": GREY,
         "xtick.labelcolor": INK,
-        "xtick.labelsize": FONT_POINTS - 0.5,
+        "xtick.labelsize": "medium",
         "ytick.left": False,
         "ytick.labelcolor": INK,
-        "ytick.labelsize": FONT_POINTS - 0.5,
-        "lines.linewidth": 1.5,
+        "ytick.labelsize": "medium",
         "lines.markersize": 4,
         "legend.frameon": False,
-        "legend.fontsize": FONT_POINTS - 0.5,
+        "legend.fontsize": "medium",
         "legend.borderpad": 0,
         "legend.borderaxespad": 0,
-        "legend.columnspacing": 1.2,
-        "legend.handlelength": 1.5,
-        "legend.handletextpad": 0.5,
-        "legend.labelspacing": 0.3,
+        "legend.columnspacing": 1,
         "savefig.bbox": "standard",
         "savefig.dpi": 160,
         "svg.fonttype": "none",

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Ints, equal_runs, places, run_means
+from steadycast.arrays import Bools, Floats, Ints, places, run_sums
 from steadycast.checks.case import Case
 from steadycast.checks.finding import Change, Fix
 from steadycast.checks.gain import gain_over
 from steadycast.core.panel import Panel
-from steadycast.core.windows import Windows
 from steadycast.evaluation.origins import at_most
 from steadycast.evaluation.significance import FEWEST_ORIGINS
+from steadycast.evaluation.thresholds import SUGGESTIVE
 from steadycast.models.model import Model
 
 # The best of several changes looks good by luck, so a gain must be large, and show in the mean
 # absolute error too, be steady from origin to origin, and still hold in the latest third.
-_LEAST_GAIN, _STEADY_P = 0.08, 0.1
+_LEAST_GAIN, _LATEST = 0.08, 2 / 3
 
 
 class Candidate(NamedTuple):
@@ -58,38 +58,31 @@ def best_fixes(case: Case, candidates: Iterable[Candidate]) -> dict[int, Fix]:
 
 
 def _gains(case: Case, candidate: Candidate) -> dict[int, float]:
-    if case.trial is None or not len(origins := _origins(case.trial.windows, candidate)):
+    if case.trial is None:
         return {}
-    trial = case.trial.take(origins)
+    windows = case.trial.windows
+    usable = np.isin(windows.series, candidate.series)
+    if candidate.earliest is not None:
+        usable &= windows.stops >= candidate.earliest[windows.series]
+    usable &= case.trial.spread(run_sums(usable, case.trial.offsets) >= FEWEST_ORIGINS)
+    if not usable.any():
+        return {}
+    trial = case.trial.take(np.flatnonzero(usable))
     windows = replace(trial.windows, panel=candidate.panel or trial.panel)
     if candidate.starts is not None:
-        windows = at_most(replace(windows, starts=candidate.starts[windows.series]), 2**62)
+        windows = at_most(windows, windows.stops - candidate.starts[windows.series])
     # The model is played again, so that both are fitted at the same origins.
     ours, theirs = trial.play(candidate.model, windows).point, trial.play(case.model).point
     ours = np.where(np.isfinite(ours), ours, theirs)
     gain = gain_over(trial, ours, theirs, trial.overlap(case.horizon))
 
-    def saves(among: Bools) -> Bools:
-        """Tell whether the mean absolute error at these origins is lower by enough."""
-        actual, cells = (
-            np.where(among[:, None], trial.actual, np.nan),
-            trial.offsets * trial.horizon,
-        )
-        new, old = (run_means(np.abs(actual - point).ravel(), cells) for point in (ours, theirs))
+    def saves(actual: Floats) -> Bools:
+        new, old = (trial.means(np.abs(actual - point)) for point in (ours, theirs))
         return new < (1 - _LEAST_GAIN) * old
 
-    counts = np.diff(trial.offsets)
-    helped = (gain.ratio < 1 - _LEAST_GAIN) & saves(np.ones(len(origins), dtype=bool))
+    helped = (gain.ratio < 1 - _LEAST_GAIN) & saves(trial.actual)
     if not candidate.rare:
-        helped &= (gain.p < _STEADY_P) & saves(3 * places(counts) >= 2 * trial.spread(counts))
+        counts = np.diff(trial.offsets)
+        latest = places(counts) >= _LATEST * trial.spread(counts)
+        helped &= (gain.p < SUGGESTIVE) & saves(np.where(latest[:, None], trial.actual, np.nan))
     return dict(zip(trial.series[helped].tolist(), (1 - gain.ratio[helped]).tolist(), strict=True))
-
-
-def _origins(windows: Windows, candidate: Candidate) -> Ints:
-    """Choose the trial's origins at which a candidate can be tried, where there are enough."""
-    usable = np.isin(windows.series, candidate.series)
-    if candidate.earliest is not None:
-        usable &= windows.stops >= candidate.earliest[windows.series]
-    origins = np.flatnonzero(usable)
-    counts = np.diff(equal_runs(windows.series[origins]))
-    return origins[np.repeat(counts, counts) >= FEWEST_ORIGINS]

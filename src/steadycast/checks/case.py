@@ -11,33 +11,43 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, Ints, next_known, offsets_of, ranges, run_means, run_sums
+from steadycast.arrays import Floats, Ints, next_known, run_sums
 from steadycast.checks.backtest.trial import Trial, run_trial, with_forecast_regressors
+from steadycast.checks.finding import Findings, skipped
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.errors import NoSeriesLeft, SeriesWarning
-from steadycast.evaluation.origins import FEWEST_ROWS, ends_of, halfway, spread
+from steadycast.evaluation.comparison import compare
+from steadycast.evaluation.origins import (
+    FEW_ORIGINS,
+    FEWEST_ROWS,
+    MOST_ROWS,
+    ends_of,
+    halfway,
+    spread,
+    starting_at,
+)
+from steadycast.evaluation.record import LEVELS
 from steadycast.evaluation.recording import Predict, with_realised
 from steadycast.evaluation.significance import FEWEST_ORIGINS
+from steadycast.evaluation.thresholds import SIGNIFICANCE, TIE
 from steadycast.forecasting.fits import Fits
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 from steadycast.models.outlook import Outlook, outlook
-from steadycast.page.dates import periods, spoken
-from steadycast.result import Result
+from steadycast.page.dates import axis_name, periods, spoken
+from steadycast.result import times_of
 from steadycast.wording import count
 
 Outcome = TypeVar("Outcome")
 
-LEVELS = (80, 95)
-# Refits see only this many of a series' latest rows, which bounds their time.
-MOST_ROWS = 3_000
-MOST_ORIGINS, _SLOW_ORIGINS = 32, 24
-_ORIGINS = 12, MOST_ORIGINS
+MOST_ORIGINS = 32
 MOST_FITS = 4  # in a backtest. In between, the latest fit runs on.
+_FEWEST_ORIGINS = 12
+_SHORT = 100  # rows, within which a fit that runs on misses much of what a new one would learn
 _PER_HORIZON = 3  # origins. Closer ones would only repeat each other's errors.
 
 
@@ -86,6 +96,15 @@ class Case:
             self.measured[measure] = measure(self)
         return self.measured[measure]
 
+    def attempt(self, job: Callable[[Case], Outcome]) -> Outcome | NoSeriesLeft:
+        """Run a job once. The series that it leaves out raise no warning and no error."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SeriesWarning)
+            try:
+                return self.once(job)
+            except NoSeriesLeft as error:
+                return error
+
     def take(self, series: Ints) -> Case:
         """Return the case of these series, which are in rising order."""
         if len(series) == len(self):
@@ -113,13 +132,17 @@ class Case:
         """Write "12 months"."""
         return periods(self.panel.calendar.frequency(series), n)
 
+    def axis_name(self, way: str) -> str:
+        """Write "Months ahead", for a chart of the first series."""
+        return axis_name(self.panel.calendar.frequency(0), way)
+
     def dates(self, series: Ints | Sequence[int], positions: Ints | Sequence[int]) -> list[str]:
         """Write the time of each position of `panel`."""
         return spoken(self.panel.calendar, series, positions)
 
     def times(self, positions: Ints) -> pl.Series:
         """Return the times of these positions in the first series, for a chart."""
-        return self.panel.calendar.times(np.zeros_like(positions), positions)
+        return times_of(self.panel, 0, positions)
 
     @cached_property
     def seasons(self) -> Ints:
@@ -148,26 +171,42 @@ class Case:
     @cached_property
     def recent(self) -> Panel:
         """The rows that refits see."""
-        return without_first(self.panel, self.unseen)
+        return starting_at(self.panel, self.unseen)
+
+    @cached_property
+    def recent_ends(self) -> Ints:
+        return self.ends - self.unseen
 
     @cached_property
     def trial(self) -> Trial | None:
         """The model's forecasts from origins in each series' second half, up to its last value."""
-        ends = self.ends - self.unseen
+        ends, model = self.recent_ends, self.model
         first = halfway(ends, ends - FEWEST_ORIGINS, self.seasons)
         last = np.where(ends - first >= FEWEST_ORIGINS, ends - 1, -1)
-        most = np.clip(_PER_HORIZON * (last - first) // self.horizon, *_ORIGINS)
-        if Can.SPEED not in self.model.can:
+        most = np.clip(_PER_HORIZON * (last - first) // self.horizon, _FEWEST_ORIGINS, MOST_ORIGINS)
+        if Can.SPEED not in model.can:
             # Its stability is judged by its revisions, so its forecasts must share dates.
-            most = np.full_like(most, _SLOW_ORIGINS)
+            most[:] = FEW_ORIGINS
             first = np.maximum(first, last - most * max(self.horizon // _PER_HORIZON, 1))
         windows = spread(self.recent, self.seasons, first, last, most)
         if not len(windows):
             return None
         reach = min(self.horizon, int((ends[windows.series] - windows.stops).max()))
-        models = {self.model.name: self.model}
-        settings: dict[str, Any] = {"predict": self.predict, "most_fits": MOST_FITS}
-        return run_trial(models, windows, reach, Readout(LEVELS), threads=self.threads, **settings)
+        settings = {"threads": self.threads, "predict": self.predict, "most_fits": MOST_FITS}
+        trial = run_trial({model.name: model}, windows, reach, Readout(LEVELS), Trial, **settings)
+        # The rules learn from every row, so no short series may lose to them by its old fits alone.
+        found = compare(trial, model.name, trial.rivals)
+        lost = (found.ratio > TIE) & (found.p > 1 - SIGNIFICANCE) & (ends[trial.series] < _SHORT)
+        again = np.flatnonzero(trial.spread(lost))
+        if Can.FREEZING not in model.can or not len(again):
+            return trial
+        refitted = replace(trial, most_fits=_FEWEST_ORIGINS).play(model, windows[again])
+        return replace(trial, forecasts={model.name: trial[model.name].put(again, refitted)})
+
+    @cached_property
+    def skipped(self) -> Findings:
+        """The finding of a check that needs past forecasts, on the series that lack them."""
+        return {series: skipped(reason) for series, reason in self.untried.items()}
 
     @cached_property
     def untried(self) -> dict[int, str]:
@@ -189,15 +228,6 @@ class Case:
         return reasons | trial.failures()
 
     @cached_property
-    def typical_errors(self) -> Floats:
-        """The mean size of each series' errors in the trial, or NaN."""
-        sizes = np.full(len(self), np.nan)
-        if (trial := self.trial) is not None:
-            sizes[trial.series] = run_means(abs(self.errors).ravel(), trial.offsets * trial.horizon)
-            sizes[list(self.untried)] = np.nan
-        return sizes
-
-    @cached_property
     def errors(self) -> Floats:
         """(origins, horizon) actual values less the trial's forecasts; NaN where not scored."""
         assert self.trial is not None
@@ -214,41 +244,3 @@ def reach_of(trial: Trial) -> Ints:
     """Return the furthest step ahead at which each series has something scored."""
     scored = run_sums(trial.scored, trial.offsets) > 0
     return np.where(scored, np.arange(1, trial.horizon + 1), 0).max(axis=1)
-
-
-def without_first(panel: Panel, rows: Ints) -> Panel:
-    """Drop so many early rows of each series."""
-    if not rows.any():
-        return panel
-    lengths = panel.lengths - rows
-    kept = ranges(panel.offsets[:-1] + rows, lengths)
-    return replace(
-        panel,
-        values=panel.values[kept],
-        offsets=offsets_of(lengths),
-        regressors=panel.regressors[kept],
-        calendar=panel.calendar.starting_at(rows),
-        has_row=None,
-    )
-
-
-def attempt(check: Callable[[], Outcome]) -> Outcome | NoSeriesLeft:
-    """Run a check. The series that it leaves out become findings, not warnings or errors."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", SeriesWarning)
-        try:
-            return check()
-        except NoSeriesLeft as error:
-            return error
-
-
-def reasons_of(result: Result | NoSeriesLeft) -> dict[int, str]:
-    """Return why a check left out each series that it did, by the series' index."""
-    if isinstance(result, NoSeriesLeft):
-        return result.reasons
-    panel, failed = result.panel, result.failed
-    if failed.is_empty():
-        return {}
-    places = panel.table(np.arange(len(panel)), {"<index>": np.arange(len(panel))})
-    found = failed.join(places, on=list(panel.id_names), nulls_equal=True)
-    return dict(found.select("<index>", "error").rows())

@@ -6,19 +6,18 @@ import numpy as np
 
 from steadycast.arrays import Floats, run_rms
 from steadycast.core.batch import Batch
+from steadycast.evaluation.thresholds import NEGLIGIBLE, PRECISION, TINY
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
 from steadycast.models.stages.seasons import divide_seasons
 
 _FEWEST_PSI_LAGS = 10
-# Errors below these shares of a series' size and of its spread are rounding, not noise.
-_ROUNDING_OF_SIZE, _ROUNDING_OF_SPREAD = 1e-12, 1e-6
 
 
 def rounding(batch: Batch, values: Floats) -> Floats:
     """Return, for each window, the size of error at which a fit of `values` counts as exact."""
     size, spread = run_rms(values, batch.offsets), spread_of(batch, values)
-    return np.fmax(_ROUNDING_OF_SIZE * size + _ROUNDING_OF_SPREAD * spread, 1e-150)
+    return np.fmax(PRECISION * size + NEGLIGIBLE * spread, TINY)
 
 
 def residual_sd(batch: Batch, values: Floats, predicted: Floats) -> Floats:

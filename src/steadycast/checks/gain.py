@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import exprel
 
-from steadycast.arrays import Floats, Ints, run_means, run_rms
+from steadycast.arrays import Floats, Ints, run_means
 from steadycast.evaluation.record import Record
 from steadycast.evaluation.scores import extra_loss
 from steadycast.evaluation.significance import FEWEST_ORIGINS, Mean, mean_of
+from steadycast.evaluation.thresholds import PRECISION, ROUNDING, TINY
 from steadycast.wording import number, percent
 
-_ROUNDING = 1e-12  # of the values' size: errors and differences below it count as none
-_TRIVIAL = 1e-3  # of the series' usual change: so do these, as after a series has stopped
+# Errors below this share of a series' usual change count as none, as when it has stopped.
+_TRIVIAL = 1e-3
 _COUNTLESS = 1_000
-TIE = 1.1  # a ratio of errors within this, which chance could explain, is called a tie
 
 
 class Gain(NamedTuple):
@@ -58,26 +58,23 @@ class Gain(NamedTuple):
         return f"{text} (likely {low} to {high})"
 
 
-def gap(ratio: float) -> str:
+def gap(ratio: float, decimals: int = 0) -> str:
     """Word a ratio of errors: "17% lower"."""
-    if ratio == 1 or np.isnan(ratio):
+    if not abs(ratio - 1) >= ROUNDING:
         return "the same"
     if ratio >= 2:
         return f"{number(ratio, 2) if ratio < _COUNTLESS else 'countless'} times as high"
-    return f"{percent(abs(ratio - 1))} {'lower' if ratio < 1 else 'higher'}"
+    return f"{percent(abs(ratio - 1), decimals)} {'lower' if ratio < 1 else 'higher'}"
 
 
 def gain_over(record: Record, ours: Floats, theirs: Floats, overlap: Ints) -> Gain:
     """Compare the RMSE of forecasts of the first steps, where both and the series have a value."""
-    actual, offsets = record.actual[:, : ours.shape[1]], record.offsets
-    actual = np.where(np.isfinite(ours + theirs), actual, np.nan)
-    cells, scored = offsets * actual.shape[1], (~np.isnan(actual)).sum(axis=1)
+    actual = np.where(np.isfinite(ours + theirs), record.actual[:, : ours.shape[1]], np.nan)
+    scored, offsets = (~np.isnan(actual)).sum(axis=1), record.offsets
     with np.errstate(over="ignore", invalid="ignore"):
-        least = np.fmax(_ROUNDING * run_rms(actual.ravel(), cells), 1e-150)
-        least = np.fmax(least, _TRIVIAL * run_means(record.scale, offsets))
-        own, rival = (
-            np.maximum(run_rms((actual - point).ravel(), cells), least) for point in (ours, theirs)
-        )
+        size, own, rival = (np.sqrt(record.means((actual - x) ** 2)) for x in (0, ours, theirs))
+        least = np.fmax(PRECISION * size + TINY, _TRIVIAL * run_means(record.scale, offsets))
+        own, rival = np.maximum([own, rival], least)
         extra = mean_of(extra_loss(actual, ours, theirs), offsets, overlap)
         steps = run_means(np.where(scored > 0, scored, np.nan), offsets)
         return Gain.of(own / rival, extra, steps * rival**2, power=2)
@@ -93,14 +90,14 @@ def total_gain(record: Record, ours: Floats, theirs: Floats) -> Gain:
     own, rival = (np.where(known, abs(record.actual - f), 0.0).sum(axis=1) for f in (ours, theirs))
     windows, used = record.windows, known.any(axis=1)
     cutoffs = record.panel.calendar.stamps(windows.series, windows.stops)[used]
-    groups, overlap = np.unique(cutoffs, return_inverse=True)[1], record.overlap(record.horizon)
+    groups, overlap = np.unique(cutoffs, return_inverse=True)[1], record.overlap()
     if groups.max(initial=0) + 1 < FEWEST_ORIGINS:
         groups, overlap = (
             np.unique(windows.series[used], return_inverse=True)[1],
             np.ones_like(overlap),
         )
     own, rival = (np.bincount(groups, errors[used], 1).astype(float) for errors in (own, rival))
-    least = max(_ROUNDING * np.abs(record.actual[known]).sum(), np.finfo(float).tiny)
+    least = PRECISION * np.abs(record.actual[known]).sum() + TINY
     tied = abs(own.sum() - rival.sum()) <= least
     ratio = np.array([1.0 if tied else max(own.sum(), least) / max(rival.sum(), least)])
     extra = mean_of(own - rival, np.array([0, len(own)]), overlap.max(keepdims=True))

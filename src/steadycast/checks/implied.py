@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -20,8 +21,6 @@ from steadycast.wording import count, number, p_value
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# With fewer points than this, the verdict says how little they can show.
-_FEW_POINTS = 30
 _MOST_POINTS = 10**12
 _COLUMNS = (
     dict.fromkeys(["n_train", "n_out"], pl.Int64)
@@ -29,6 +28,7 @@ _COLUMNS = (
     | dict.fromkeys(["k_implied", "k_lo", "k_hi", "p"], pl.Float64)
     | {"dredged": pl.String}
 )
+FEW_POINTS = 30  # With fewer, the verdict says how little they can show.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -58,21 +58,16 @@ class ImpliedParameters(Answer):
 
     def describe(self) -> str:
         row = self.table().row(0, named=True)
-        sentences = [
+        ask = "" if self.dredged else "Give k_reported to test whether the fit used more."
+        return (
             f"The mean squared error out of sample is {number(row['mse_out'] / row['mse_in'])} "
-            f"times that in sample, which on {count(row['n_train'], 'point')} implies about "
-            f"{self.k:,.0f} parameters (95% interval {self.lo:,.0f} to {self.hi:,.0f}).",
-            _judgement(self.dredged, row["k_reported"], self.hi, self.p),
-        ]
-        if row["n_train"] < _FEW_POINTS:
-            sentences.append(
-                "So few points can show very little: read the interval, not its centre."
-            )
-        return " ".join(sentences)
+            f"times that on the {count(row['n_train'], 'point')} in it. "
+            f"{implication(row, 'points', ask)}"
+        )
 
     def plot(self) -> Figure:
         """Draw the implied count and its interval against the reported count."""
-        from steadycast.checks.implied_chart import implied_chart
+        from steadycast.checks.complexity.chart import implied_chart
 
         return implied_chart(self.table())
 
@@ -153,31 +148,6 @@ def implied_parameters(
     )
 
 
-def no_excess(reported: str, below: bool) -> str:
-    """Word a count that does not exceed the reported one, and may lie wholly `below` it."""
-    if below:
-        return f"The later points were easier to forecast than {reported} would suggest"
-    return f"That is consistent with {reported}"
-
-
-def _judgement(dredged: str | None, k_reported: float | None, hi: float, p: float | None) -> str:
-    if k_reported is None:
-        return "Give k_reported to test whether the fit used more than it admits."
-    reported = f"the {number(k_reported)} reported"
-    if dredged == "yes":
-        return (
-            f"That is more than {reported} can explain ({p_value(p)}): the fit looks dredged, "
-            "unless the process itself changed after the sample."
-        )
-    if dredged == "no":
-        agreement = no_excess(reported, k_reported > hi)
-        return f"{agreement} ({p_value(p)}): there is no sign of dredging."
-    return (
-        f"The result is inconclusive: {reported} could explain it ({p_value(p)}), "
-        "but so could a search through half as many parameters as there are points."
-    )
-
-
 def _figure(name: str, value: object) -> float:
     if value is None:
         raise InputError(f"{name} is missing. Give n, mse_in and mse_out, or residuals and errors.")
@@ -205,3 +175,34 @@ def _known(name: str, values: ArrayLike | None) -> Floats:
     if array.ndim != 1 or np.isinf(array).any() or np.isnan(array).all():
         raise InputError(f"{name} must be one sequence of finite numbers, with at least one.")
     return array[~np.isnan(array)]
+
+
+def implication(row: Mapping[str, Any], noun: str, judgement: str = "") -> str:
+    """Word a row of a summary: its count, and what that says of the reported one."""
+    text = (
+        f"That implies about {row['k_implied']:,.0f} parameters (95% interval {row['k_lo']:,.0f} "
+        f"to {row['k_hi']:,.0f}). {judgement or _judgement(row)}"
+    )
+    return f"{text} {little_shown(noun)}" if row["n_train"] < FEW_POINTS else text
+
+
+def little_shown(noun: str) -> str:
+    return f"So few {noun} can show very little: read the interval, not its centre."
+
+
+def _judgement(row: Mapping[str, Any]) -> str:
+    reported, p = f"the {number(row['k_reported'])} reported", p_value(row["p"])
+    if row["dredged"] == "yes":
+        return (
+            f"That is more than {reported} can explain ({p}): the fit looks dredged, unless the "
+            "process itself changed after the sample."
+        )
+    if row["dredged"] != "no":
+        return (
+            f"The result is inconclusive: {reported} could explain it ({p}), but so could a search "
+            "through half as many parameters as there are points."
+        )
+    agreement = f"That is consistent with {reported}"
+    if row["k_reported"] > row["k_hi"]:
+        agreement = f"The later points were easier to forecast than {reported} would suggest"
+    return f"{agreement} ({p}): there is no sign of a hidden search."

@@ -11,7 +11,6 @@ The test and the interval allow for regressors that are themselves random. With 
 approximately, where c is 1 for Gaussian errors and grows with heavier tails.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,16 +18,12 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc
 
 from steadycast.arrays import Floats, Ints, run_means, run_sums
-from steadycast.evaluation.significance import SIGNIFICANCE
-from steadycast.probability import normal_quantile
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 
 FEWEST_POINTS = 3
-_TAIL = SIGNIFICANCE / 2
 # Stands in for infinitely many degrees of freedom, which the F distribution's routine refuses.
 _MOST_FREEDOM = 1e8
-_RAREST = 1e-15  # where a probability near 1 runs out of digits
-_CLOSE = 1e-8  # standard deviations from a bound
-_MOST_STEPS = 100  # about 6 are usual
+_HALVINGS = 20  # of the range in which an end of the interval is sought
 
 
 @dataclass(frozen=True)
@@ -72,16 +67,15 @@ def implied_count(
     """
     size, r, m, _, c = figures = _figures(n, ratio, n_out, k_reported, tails)
 
-    def crossing(level: float) -> Floats:
-        def excess(k: Floats, fits: Ints) -> Floats:
-            # On the normal scale the tail is nearly straight in k, so secants close in fast.
-            tail = _upper_tail(size[fits], r[fits], m[fits], k, c[fits])
-            return normal_quantile(tail.clip(_RAREST, 1 - _RAREST)) - normal_quantile(level)
-
-        return _root(excess, size - 2)
-
+    # The upper tail rises with k, so bisection finds where it leaves and reaches each 2.5%.
+    levels = np.array([[SIGNIFICANCE / 2], [1 - SIGNIFICANCE / 2]])
+    ends, step = np.zeros((2, len(size))), size - 2
+    for _ in range(_HALVINGS):
+        ends = ends + step * (_upper_tail(size, r, m, ends + step, c) < levels)
+        step = step / 2
     k = np.maximum(size * (1 - 2 / (np.abs(r) + 1)), 0.0)
-    lo, hi = np.minimum(k, crossing(_TAIL)), np.maximum(k, crossing(1 - _TAIL))
+    lo, hi = np.minimum(ends, size - 2)
+    lo, hi = np.minimum(k, lo), np.maximum(k, hi)
     p = _upper_tail(*figures)
     calls = np.select([p < SIGNIFICANCE, hi >= size / 2], ["yes", "inconclusive"], "no")
     return ImpliedCount(k, lo, hi, p, np.where(np.isnan(p), np.array(None), calls).tolist())
@@ -122,26 +116,3 @@ def tail_factor(residuals: Floats, in_offsets: Ints, errors: Floats, out_offsets
             fourth_powers += run_sums(np.nan_to_num(squares**2), offsets)
             counts += run_sums(~np.isnan(squares), offsets)
         return np.fmax(1.0, (fourth_powers / counts - 1) / 2)
-
-
-def _root(excess: Callable[[Floats, Ints], Floats], most: Floats) -> Floats:
-    """Find where each fit's `excess`, which rises with k, reaches zero between 0 and `most`.
-
-    This is false position in its Illinois form.
-    """
-    fits = np.arange(len(most))
-    at_zero, at_most = excess(0 * most, fits), excess(most, fits)
-    roots = np.where(at_zero >= 0, 0.0, most)
-    fits = np.flatnonzero((at_zero < 0) & (at_most > 0))
-    old, new, at_old, at_new = np.zeros(len(fits)), most[fits], at_zero[fits], at_most[fits]
-    for _ in range(_MOST_STEPS):
-        if not len(fits):
-            break
-        roots[fits] = k = new - at_new * (new - old) / (at_new - at_old)
-        at_k = excess(k, fits)
-        crossed = at_k * at_new < 0
-        old, at_old = np.where(crossed, new, old), np.where(crossed, at_new, at_old / 2)
-        open_ = np.abs(at_k) > _CLOSE
-        fits = fits[open_]
-        old, new, at_old, at_new = (each[open_] for each in (old, k, at_old, at_k))
-    return roots

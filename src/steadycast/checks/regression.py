@@ -9,13 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_sums
+from steadycast.evaluation.thresholds import ROUNDING
 from steadycast.kernels.orthogonal import back_substitute, hc3_middle, orthogonalise
 from steadycast.probability import t_critical, t_p_value
 
 # With fewer degrees of freedom than this, a regression gives NaN.
 FEWEST_FREEDOM = 5
-# The noise assumed of an exact fit, relative to its response, so that rounding is no finding.
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,8 @@ def regress(variables: Floats, offsets: Ints) -> Regression:
     hc3_middle(variables, offsets, np.zeros(variables.shape[1]), middles)
     middles *= spread[:, None, None] ** 2
     exact = spread == 0
-    noise = _ROUNDING**2 * (triangles[exact, :, k] ** 2).sum(axis=1)
+    # An exact fit is given some noise, so that rounding is no finding.
+    noise = ROUNDING**2 * (triangles[exact, :, k] ** 2).sum(axis=1)
     middles[exact] = noise[:, None, None] * np.eye(k) * kept[exact, :, None]
 
     inverse = np.tile(np.eye(k), (len(triangles), 1, 1))
@@ -106,7 +106,7 @@ def p_values(estimates: Floats) -> Floats:
 
 def inference(estimates: Floats) -> dict[str, Floats]:
     """Return flat columns with the 95% interval and the p-value of each such triple."""
-    estimate, se, freedom = estimates.reshape(-1, 3).T
+    estimate, se, freedom = map(np.ravel, np.moveaxis(estimates, -1, 0))
     margin = t_critical(95, freedom) * se
     bounds = {"lo": estimate - margin, "hi": estimate + margin}
     return {"estimate": estimate, "se": se, **bounds, "p": p_values(estimates).ravel()}

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from steadycast.arrays import Floats, Ints
 from steadycast.checks.distance import own_season
 from steadycast.errors import InputError
+from steadycast.evaluation.stacking import Named
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
 from steadycast.models.run import FamilyRun
@@ -19,6 +20,7 @@ from steadycast.models.terms import Fourier
 from steadycast.settings import check_number
 
 _SEASONAL = re.compile(r"sar\d+|sma\d+|gamma")
+_LARGE = 2.5  # beyond the usual size of an ARMA or smoothing coefficient
 
 
 def importances(run: FamilyRun) -> dict[str, Floats]:
@@ -80,3 +82,18 @@ def terms_of(fitted: Fitted) -> dict[str, np.ndarray]:
     """Tell which windows hold each coefficient other than the constant."""
     coefficients = fitted.coefficients()
     return {name: ~np.isnan(v) for name, v in coefficients.items() if not is_constant(name)}
+
+
+def alike_terms(paths: Sequence[Named], truth: Mapping[str, float]) -> dict[str, list[str]]:
+    """Group the terms that can share a chart: the true ones first, then the most often chosen."""
+    seen = Named.joined([*paths, Named.of({n: np.array([v]) for n, v in truth.items()}, 1)])
+    names = [name for name in seen.names if not np.isnan(seen[name]).all()]
+    names.sort(key=lambda name: (name not in truth, np.isnan(seen[name]).sum()))
+    groups: dict[bool, list[str]] = {}
+    for name in names:
+        large = np.nanmedian(np.abs(seen[name])) > _LARGE
+        # The series' own level tells nothing, and would flatten the rest.
+        if not large or name != "intercept" or name in truth or len(names) == 1:
+            groups.setdefault(large, []).append(name)
+    kinds = ("Coefficients", "Larger coefficients")
+    return {kind: groups[large] for kind, large in zip(kinds, sorted(groups), strict=False)}

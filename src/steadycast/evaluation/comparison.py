@@ -8,9 +8,7 @@ import numpy as np
 from steadycast.arrays import Floats
 from steadycast.evaluation.record import Record
 from steadycast.evaluation.scores import rmse_of, versus
-
-# A rival must be better by more than rounding to displace a simpler one.
-_TIE = 1e-9
+from steadycast.evaluation.thresholds import ROUNDING
 
 
 class Baseline(NamedTuple):
@@ -38,7 +36,7 @@ def best_of(record: Record, rivals: Sequence[str]) -> Baseline:
     point, lowest = record[first].point, rmse_of(record, record[first].point)
     for name in others:
         rmse = rmse_of(record, record[name].point)
-        if (better := rmse < (1 - _TIE) * lowest).any():
+        if (better := rmse < (1 - ROUNDING) * lowest).any():
             names[better], lowest[better] = name, rmse[better]
             point = np.where(record.spread(better)[:, None], record[name].point, point)
     return Baseline(names, point, lowest)
@@ -46,8 +44,6 @@ def best_of(record: Record, rivals: Sequence[str]) -> Baseline:
 
 def compare(record: Record, name: str, rivals: Sequence[str]) -> Comparison:
     """Compare a forecaster with the best of these others."""
-    best, rmse = best_of(record, rivals), rmse_of(record, record[name].point)
-    if record[name].direction_only:
-        rmse = np.full_like(rmse, np.nan)
+    best, rmse = best_of(record, rivals), rmse_of(record, record[name].values)
     ratio = rmse / np.where(best.rmse > 0, best.rmse, np.nan)
     return Comparison(best.names, rmse, best.rmse, ratio, versus(record, name, best.point))

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Ints, known_lengths, next_known, places, run_sums
+from steadycast.arrays import Ints, known_lengths, next_known, offsets_of, places, ranges, run_sums
+from steadycast.core.batch import Batch
 from steadycast.core.limits import MAX_ROWS, check_size
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
@@ -15,6 +16,8 @@ from steadycast.settings import check_count
 from steadycast.wording import count
 
 FEWEST_ROWS = 8  # behind a default first origin
+FEW_ORIGINS = 24  # where each costs a slow fit, or a check has many others to make
+MOST_ROWS = 3_000  # behind an origin, where a check must bound its time
 
 
 class Schedule(NamedTuple):
@@ -119,7 +122,7 @@ def first_origins(panel: Panel, start: Any, window: int | None, default: Ints) -
     return np.maximum(panel.calendar.locate(np.arange(len(panel)), start, side="right"), 2)
 
 
-def at_most(windows: Windows, rows: int | None) -> Windows:
+def at_most(windows: Windows, rows: Ints | int | None) -> Windows:
     """Cut each window to so many of its latest rows, or leave it whole for None."""
     if rows is None:
         return windows
@@ -145,6 +148,30 @@ def long_enough(panel: Panel, fewest: int, job: str) -> tuple[Windows, dict[int,
 def ends_of(panel: Panel) -> Ints:
     """Return each series' length without its trailing blanks."""
     return known_lengths(panel.values, panel.offsets)
+
+
+def starting_at(panel: Panel, rows: Ints) -> Panel:
+    """Drop so many early rows of each series or, for a negative count, put blanks before it."""
+    if not rows.any():
+        return panel
+    lengths, firsts = panel.lengths - rows, panel.offsets[:-1]
+    kept = ranges(firsts + rows, lengths)
+    values, regressors = panel.values[kept.clip(0)], panel.regressors[kept.clip(0)]
+    blank = kept < firsts.repeat(lengths)
+    values[blank] = regressors[blank] = np.nan
+    return replace(
+        panel,
+        values=values,
+        offsets=offsets_of(lengths),
+        regressors=regressors,
+        calendar=panel.calendar.starting_at(rows),
+        has_row=None,
+    )
+
+
+def rows_in(panel: Panel, batch: Batch) -> Ints:
+    """Return the row of the panel that each row of a batch was copied from."""
+    return ranges(panel.offsets[batch.series] + batch.starts, batch.lengths)
 
 
 def _year_or_count(panel: Panel, start: Any) -> Any:

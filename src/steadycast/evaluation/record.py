@@ -12,7 +12,7 @@ from typing import Self, TypeVar, cast
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, equal_runs, run_sums
+from steadycast.arrays import Bools, Floats, Ints, equal_runs, places, run_means, run_sums
 from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.core.rows import Rows
@@ -22,6 +22,7 @@ from steadycast.wording import Reason
 
 Outcome = TypeVar("Outcome")
 _CELL_COST = 0.25  # of scoring a forecast, in the rows by which work is cut into pieces
+LEVELS = (80, 95)  # of the intervals that are scored, unless others are asked for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +42,11 @@ class Forecasts(Rows):
             quantiles=np.broadcast_to(np.nan, (*point.shape, len(readout.probabilities))),
             failure=np.full(len(point), "", dtype=object),
         )
+
+    @property
+    def values(self) -> Floats:
+        """The point forecasts, or NaN in place of calls."""
+        return self.point * np.nan if self.direction_only else self.point
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -103,12 +109,39 @@ class Record:
         """Repeat each series' entry over its origins."""
         return np.repeat(per_series, np.diff(self.offsets), axis=0)
 
+    def means(self, cells: Floats) -> Floats:
+        """Average (origins, steps) values within each series, skipping NaN."""
+        return run_means(cells.ravel(), self.offsets * cells.shape[1])
+
+    @cached_property
+    def positions(self) -> Ints:
+        """(origins, horizon): the position in its series of each value that is forecast."""
+        return self.windows.stops[:, None] + np.arange(self.horizon)
+
+    @cached_property
+    def targets(self) -> Ints:
+        """(origins, horizon): a number that the forecasts of one series and time share."""
+        return self.windows.series[:, None] * (self.positions.max() + 1) + self.positions
+
+    def end_to_end(self) -> tuple[Ints, Ints]:
+        """Return the origin and step of one forecast of each time: whole horizons, end to end."""
+        origins, ahead = np.nonzero(self.made)
+        between = places(np.diff(self.offsets)) % self.spread(self.overlap()) > 0
+        order = np.argsort(between[origins], kind="stable")
+        firsts = order[np.unique(self.targets[self.made][order], return_index=True)[1]]
+        return origins[firsts], ahead[firsts]
+
+    def of_series(self, series: Ints | int) -> Self:
+        """Return the record of only these series of the panel."""
+        return self.take(np.flatnonzero(np.isin(self.windows.series, series)))
+
     def column(self, name: str, column: str) -> Floats:
         """Return (origins, horizon) quantiles of a forecaster by their name, such as "lo_80"."""
         return self[name].quantiles[:, :, list(self.readout.probabilities).index(column)]
 
-    def overlap(self, ahead: int) -> Ints:
-        """Return, for each series, how many origins fall within so many steps of one another."""
+    def overlap(self, ahead: int | None = None) -> Ints:
+        """Return, for each series, how many origins fall within so many steps, or a horizon."""
+        ahead = ahead or self.horizon
         firsts, stops = self.offsets[:-1], self.windows.stops
         gaps, span = np.diff(self.offsets) - 1, stops[self.offsets[1:] - 1] - stops[firsts]
         usual = -(-ahead * np.maximum(gaps, 1) // np.maximum(span, gaps).clip(1))

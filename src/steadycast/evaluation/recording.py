@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from steadycast.arrays import Ints, equal_runs, places
+from steadycast.arrays import equal_runs, places
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Distribution
 from steadycast.core.forecaster import Can, Forecaster
-from steadycast.core.limits import MAX_ROWS, check_size
 from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows, replay
-from steadycast.evaluation.record import Forecasts, Record
-from steadycast.evaluation.rules import last_values, mean_change
+from steadycast.evaluation.record import Forecasts
 from steadycast.evaluation.stacking import join_records
 
 # Forecasts so many steps from a fit, given its batch and the windows that the batch was cut from.
@@ -28,52 +26,20 @@ def with_realised(fitted: Any, batch: Batch, windows: Windows, horizon: int) -> 
     return fitted.forecast(batch, horizon, windows.after(horizon)[1] if batch.names else None)
 
 
-def record_of(
-    models: Mapping[str, Forecaster],
-    windows: Windows,
-    horizon: int,
-    readout: Readout,
-    seasons: Ints,
-    threads: int | None = None,
-    refit: bool = True,
-    predict: Predict = with_realised,
-) -> Record:
-    """Forecast with each model from every window, of which there must be one.
-
-    The windows come series by series, oldest first. `seasons` has an entry for each series of the
-    panel, and sets the scale of MASE.
-    """
-    cells = len(windows) * horizon * max(len(models), 2)
-    check_size(cells, MAX_ROWS, "forecasts (origins times horizon)")
-    return Record(
-        windows=windows,
-        readout=readout,
-        actual=windows.after(horizon)[0],
-        last=last_values(windows)[:, None],
-        scale=mean_change(windows, seasons),
-        forecasts={
-            name: play(model, windows, horizon, readout, threads, refit, predict)
-            for name, model in models.items()
-        },
-    )
-
-
 def play(
     model: Forecaster,
     windows: Windows,
     horizon: int,
     readout: Readout,
     threads: int | None = None,
-    refit: bool = True,
     predict: Predict = with_realised,
     most_fits: int | None = None,
     freeze: Callable[[Any], Any] = lambda fitted: fitted,
 ) -> Forecasts:
     """Forecast with one model from every window.
 
-    A model that can be frozen is fitted at no more than `most_fits` of a series' windows, or only
-    at the first without `refit`. Each fit then serves the windows up to the next, as `freeze`
-    leaves it.
+    A model that can be frozen is fitted at no more than `most_fits` of a series' windows. Each
+    fit then serves the windows up to the next, as `freeze` leaves it.
     """
 
     def forecast(fitted: Any, batch: Batch, _: slice) -> Forecasts:
@@ -88,7 +54,6 @@ def play(
             failure=fitted.failure,
         )
 
-    most_fits = most_fits if refit else 1
     if most_fits is None or Can.FREEZING not in model.can:
         return join_records(replay(model, windows, forecast, threads, horizon))
     counts = np.diff(equal_runs(windows.series))
@@ -111,8 +76,6 @@ def play(
     pieces = [own for own, *_ in fits] + [piece for _, *fit in fits for piece in frozen(*fit)]
     played = join_records(pieces).take(np.argsort(np.append(fitted_at, later)))
     # A fit may have failed, or be unable to take the new rows, as one on logs is a zero.
-    if refit and len(lost := later[np.isnan(played.point[later, 0])]):
-        return played.put(
-            lost, play(model, windows[lost], horizon, readout, threads, True, predict)
-        )
+    if most_fits > 1 and len(lost := later[np.isnan(played.point[later, 0])]):
+        return played.put(lost, play(model, windows[lost], horizon, readout, threads, predict))
     return played

@@ -35,9 +35,7 @@ def mean_change(windows: Windows, seasons: Ints) -> Floats:
     panel, (starts, stops) = windows.panel, _bounds(windows)
 
     def over(lags: Ints) -> Floats:
-        back = np.repeat(lags, panel.lengths)
-        earlier = panel.values[np.maximum(np.arange(len(back)) - back, 0)]
-        changes = np.where(places(panel.lengths) >= back, np.abs(panel.values - earlier), np.nan)
+        changes = np.abs(panel.values - lagged(panel, panel.values, lags.repeat(panel.lengths)))
         return _means(panel, changes, np.minimum(starts + lags[windows.series], stops), stops)
 
     seasonal = over(seasons)
@@ -118,3 +116,10 @@ def _last_season(windows: Windows, seasons: Ints, last: Floats) -> Floats:
         blank = inside & np.isnan(found[origins, steps])
         origins, steps, rows = origins[blank], steps[blank], rows[blank]
     return found
+
+
+def lagged(panel: Panel, values: Floats, lags: Ints) -> Floats:
+    """Return, for each row of the panel, the value so many rows before it in its series, or NaN."""
+    source = places(panel.lengths) - lags
+    inside = (source >= 0) & (source < np.repeat(panel.lengths, panel.lengths))
+    return np.where(inside, values.take(np.arange(len(values)) - lags, mode="clip"), np.nan)

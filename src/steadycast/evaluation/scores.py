@@ -5,16 +5,12 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, run_sums
 from steadycast.evaluation.record import Record
 from steadycast.evaluation.rules import NAIVE
-from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano, pesaran_timmermann
+from steadycast.evaluation.significance import diebold_mariano, pesaran_timmermann
+from steadycast.evaluation.thresholds import PRECISION, ROUNDING, SIGNIFICANCE
 
 Scores = dict[str, Floats]
 
 EVERY_STEP = slice(None)
-
-# A move smaller than this share of the series' size is no move.
-_UNCHANGED = 1e-9
-# Values this close differ only by rounding, which must not pass for a steady gain or a miss.
-_ROUNDING = 1e-12
 
 
 def score_columns(levels: tuple[float, ...]) -> dict[str, type]:
@@ -29,9 +25,7 @@ def score_columns(levels: tuple[float, ...]) -> dict[str, type]:
     }
 
 
-def score(
-    record: Record, name: str, steps: slice = EVERY_STEP, baseline: str | Floats = NAIVE
-) -> Scores:
+def score(record: Record, name: str, baseline: Floats, steps: slice = EVERY_STEP) -> Scores:
     """Score one forecaster over these steps ahead, which count from 0.
 
     Besides the tables' columns there are `n_tested`, the number of calls behind `direction_p`, and
@@ -42,7 +36,7 @@ def score(
     actual, point = record.actual[:, steps], forecasts.point[:, steps]
     n = _total(record, scored, True)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        excess = (np.nan if forecasts.direction_only else point) - actual
+        excess = forecasts.values[:, steps] - actual
         error, size = np.abs(excess), np.abs(actual)
         losses = {
             "mae": error,
@@ -60,11 +54,11 @@ def score(
         scores["bias"] = scores["sum_excess"] / scores["sum_actual"]
         scores["wape"] = scores["sum_error"] / scores["sum_size"]
         scores |= _direction(record, name, steps)
-        scores["vs_naive_p"] = versus(record, name, NAIVE, steps)
+        scores["vs_naive_p"] = versus(record, name, record[NAIVE].point, steps)
         scores["vs_baseline_p"] = versus(record, name, baseline, steps)
         for level in record.levels:
-            scores[f"coverage_{level}"] = _mean(record, covered(record, name, level, steps))
-        scores["quantile_loss"] = _mean(record, pinball(record, name, steps))
+            scores[f"coverage_{level}"] = record.means(covered(record, name, level, steps))
+        scores["quantile_loss"] = record.means(pinball(record, name, steps))
     return {"n_forecasts": n} | {k: np.where(np.isinf(v), np.nan, v) for k, v in scores.items()}
 
 
@@ -75,24 +69,24 @@ def rmse_of(record: Record, point: Floats) -> Floats:
         return np.sqrt(squares / _total(record, record.comparable, True))
 
 
-def versus(record: Record, name: str, baseline: str | Floats, steps: slice = EVERY_STEP) -> Floats:
-    """Return the p-value that a forecaster's squared errors are smaller than the baseline's.
+def versus(record: Record, name: str, theirs: Floats, steps: slice = EVERY_STEP) -> Floats:
+    """Return the p-value that a forecaster's squared errors are smaller than theirs.
 
-    One minus it is the p-value that they are larger. The baseline is a name, or its forecasts.
+    One minus it is the p-value that they are larger.
     """
     if record[name].direction_only:
         return np.full(len(record.series), np.nan)
-    theirs = record[baseline].point if isinstance(baseline, str) else baseline
+
     actual = np.where(record.comparable[:, steps], record.actual[:, steps], np.nan)
     extra = extra_loss(actual, record[name].point[:, steps], theirs[:, steps])
-    return diebold_mariano(extra, record.offsets, _overlap(record, steps))
+    return diebold_mariano(extra, record.offsets, record.overlap(steps.stop))
 
 
 def extra_loss(actual: Floats, ours: Floats, theirs: Floats) -> Floats:
     """Return by how much each origin's squared errors exceed theirs; NaN if none is scored."""
     scored = ~np.isnan(actual)
     with np.errstate(invalid="ignore", over="ignore"):
-        differs = scored & (np.abs(ours - theirs) > _ROUNDING * np.abs(theirs))
+        differs = scored & (np.abs(ours - theirs) > PRECISION * np.abs(theirs))
         extra = np.where(differs, (actual - ours) ** 2 - (actual - theirs) ** 2, 0.0)
         # Step by step, so that the longer horizons of other series cannot change the rounding.
         return np.where(scored.any(axis=1), extra.cumsum(axis=1)[:, -1], np.nan)
@@ -105,7 +99,7 @@ def covered(record: Record, name: str, level: float, steps: slice = EVERY_STEP) 
     """
     low, high = (record.column(name, f"{end}_{level}")[:, steps] for end in ("lo", "hi"))
     actual = record.actual[:, steps]
-    slack = _ROUNDING * np.abs(actual)
+    slack = PRECISION * np.abs(actual)
     held = (low - slack <= actual) & (actual <= high + slack)
     return np.where(record.scored[:, steps] & ~np.isnan(low + high), held, np.nan)
 
@@ -132,14 +126,14 @@ def calls_of(record: Record, name: str, steps: slice = EVERY_STEP) -> Floats:
 def _moves(record: Record, values: Floats) -> Floats:
     change = values - record.last
     size = np.fmax(np.abs(record.last), record.scale[:, None])
-    return np.where(np.abs(change) > _UNCHANGED * size, np.sign(change), 0.0)
+    return np.where(np.abs(change) > ROUNDING * size, np.sign(change), 0.0)
 
 
 def _direction(record: Record, name: str, steps: slice) -> Scores:
     scored = record.scored[:, steps] & ~np.isnan(record[name].point[:, steps])
     moves = np.where(scored, _moves(record, record.actual[:, steps]), 0.0)
     calls, moved = calls_of(record, name, steps), moves != 0
-    overlap = _overlap(record, steps)
+    overlap = record.overlap(steps.stop)
     p, tested = pesaran_timmermann(calls[:, -1], moves[:, -1], record.offsets, overlap)
     return {
         "direction": _total(record, moved, (1 + calls * moves) / 2) / _total(record, moved, True),
@@ -149,18 +143,9 @@ def _direction(record: Record, name: str, steps: slice) -> Scores:
     }
 
 
-def _overlap(record: Record, steps: slice) -> np.ndarray:
-    return record.overlap(steps.stop or record.horizon)
-
-
 def _total(record: Record, where: Bools, values: np.ndarray | float) -> Floats:
     cells = where if values is True else np.where(where, values, 0.0)
     return run_sums(cells.ravel(), record.offsets * where.shape[1])
-
-
-def _mean(record: Record, values: Floats) -> Floats:
-    known = ~np.isnan(values)
-    return _total(record, known, values) / _total(record, known, True)
 
 
 def pool(scores: Scores) -> dict[str, float]:
@@ -183,7 +168,7 @@ def tally(ratios: Floats, p: Floats) -> dict[str, float]:
     """Sum up each series' ratio of two RMSEs, and the test of it."""
     known = ratios[~np.isnan(ratios)]
     counted = {
-        "n_lower": known < 1 - _UNCHANGED,
+        "n_lower": known < 1 - ROUNDING,
         "n_tested": ~np.isnan(p),
         "n_better": p < SIGNIFICANCE,
         "n_worse": p > 1 - SIGNIFICANCE,

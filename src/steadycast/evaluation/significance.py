@@ -1,4 +1,4 @@
-"""The level at which every check tests, and two tests of forecasts for many series at once.
+"""Two tests of forecasts for many series at once.
 
 Each series' origins are a run of rows, oldest first: `offsets[i]:offsets[i + 1]`. `overlap` holds
 each series' ceil(horizon / step): the errors of origins closer than that share innovations.
@@ -10,12 +10,11 @@ import numpy as np
 from scipy.fft import dct
 
 from steadycast.arrays import Floats, Ints, groups_of, offsets_of, places, run_sums
+from steadycast.evaluation.thresholds import ROUNDING, SIGNIFICANCE
 from steadycast.probability import normal_cdf, t_cdf, t_critical
 
-SIGNIFICANCE = 0.05
 FEWEST_ORIGINS = 8
 _FEWEST_COSINES = 3
-_NO_VARIANCE = 1e-10  # of the differences' mean size: a standard error below it is rounding
 
 
 class Mean(NamedTuple):
@@ -57,7 +56,7 @@ def mean_of(values: Floats, offsets: Ints, overlap: Ints) -> Mean:
             power = (dct(own / size[:, None], norm="ortho")[:, 1 : len(cosines) + 1] ** 2).sum(1)
             scaled = np.sqrt(power / (kept * n))
             mean[runs], freedom[runs] = own.mean(axis=1), len(cosines)
-        error[runs] = np.where(scaled > _NO_VARIANCE, scaled * size, np.nan)
+        error[runs] = np.where(scaled > ROUNDING, scaled * size, np.nan)
     return Mean(mean, error, freedom)
 
 

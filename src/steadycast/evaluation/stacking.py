@@ -5,16 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Ints, offsets_of
 from steadycast.core.panel import Panel
 from steadycast.core.rows import Rows
+from steadycast.io.table import texts
 
 Record = TypeVar("Record", bound=Rows)
+Part = tuple[Ints, Mapping[str, Any]]  # some rows of a table: the series of each, and the columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,13 +36,19 @@ class Named(Rows):
     @classmethod
     def joined(cls, pieces: Sequence[Named]) -> Named:
         names = _in_order({name for piece in pieces for name in piece.names})
-        places = {name: place for place, name in enumerate(names)}
-        values, row = np.full((sum(len(piece.values) for piece in pieces), len(names)), np.nan), 0
-        for piece in pieces:
-            columns = [places[name] for name in piece.names]
-            values[row : row + len(piece.values), columns] = piece.values
-            row += len(piece.values)
+        offsets = offsets_of(np.array([len(piece.values) for piece in pieces]))
+        values, column = (
+            np.full((offsets[-1], len(names)), np.nan),
+            {n: i for i, n in enumerate(names)},
+        )
+        for piece, rows in zip(pieces, pairwise(offsets), strict=True):
+            values[slice(*rows), [column[name] for name in piece.names]] = piece.values
         return cls(names=tuple(names), values=values)
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self.names:
+            return np.full(len(self.values), np.nan)
+        return self.values[:, self.names.index(name)]
 
 
 def join_records(pieces: Sequence[Record]) -> Record:
@@ -56,26 +65,34 @@ def join_records(pieces: Sequence[Record]) -> Record:
     return replace(pieces[0], **joined)
 
 
-def stacked(
-    panel: Panel,
-    series: Sequence[Ints],
-    labels: Mapping[str, Sequence[Any]],
-    parts: Sequence[Mapping[str, Any]],
-) -> pl.DataFrame:
-    """Make one table of several parts, each under its own labels, in the order of the series.
+def stacked(panel: Panel, parts: Iterable[Part]) -> pl.DataFrame:
+    """Make one table of several parts, in the order of the series.
 
-    A column is an array, or a Polars series if it holds text.
+    A column is an array, a Polars series, or one label for all of a part's rows. Empty text in an
+    array becomes null.
     """
-    every = np.concatenate(series)
-    order = np.argsort(every, kind="stable")
-    which = np.repeat(np.arange(len(parts)), [len(each) for each in series])[order]
-    columns: dict[str, Any] = {name: pl.Series(own).gather(which) for name, own in labels.items()}
-    for name, first in parts[0].items():
-        join: Any = pl.concat if isinstance(first, pl.Series) else np.concatenate
-        columns[name] = join([part[name] for part in parts])[order]
-    return panel.table(every[order], columns)
+    owners, pieces = zip(*parts, strict=True)
+    series = np.concatenate(owners)
+    order, columns = np.argsort(series, kind="stable"), dict[str, Any]()
+    which = np.repeat(np.arange(len(owners)), list(map(len, owners)))[order]
+    for name, first in pieces[0].items():
+        values = [piece[name] for piece in pieces]
+        if isinstance(first, pl.Series):
+            columns[name] = pl.concat(values)[order]
+        elif not isinstance(first, np.ndarray):
+            columns[name] = pl.Series(values)[which]
+        elif first.dtype.kind in "OU":
+            columns[name] = texts(np.concatenate(values)[order]).replace("", None)
+        else:
+            columns[name] = np.concatenate(values)[order]
+    return panel.table(series[order], columns)
 
 
 def _in_order(names: Iterable[str]) -> list[str]:
     """Sort names as a reader would, with ar2 before ar10."""
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
+
+
+def labelled(part: Part, **labels: Any) -> Part:
+    """Put columns that are the same in all of a part's rows before the others."""
+    return part[0], {**labels, **part[1]}

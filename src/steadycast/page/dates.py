@@ -34,7 +34,7 @@ _NOUNS = {
     (ELAPSED, MINUTE): "minute",
     (ELAPSED, SECOND): "second",
 }
-_WEEKS_IN_YEAR = 52  # whole weeks, so that a year earlier is the same weekday
+WEEKS_IN_YEAR = 52  # whole weeks, so that a year earlier is the same weekday
 
 
 @cache
@@ -50,14 +50,19 @@ def periods(frequency: Frequency, n: int) -> str:
     return count(n, noun(frequency))
 
 
+def axis_name(frequency: Frequency, way: str) -> str:
+    """Write "Months ahead"."""
+    return f"{noun(frequency).capitalize()}s {way}"
+
+
 def periods_in_year(frequency: Frequency) -> int:
     """Return how many periods earlier the same time of last year lies, or 0 if none does."""
     if frequency.unit == MONTHS:
         year = 12
     elif frequency.unit == DAYS:
-        year = _WEEKS_IN_YEAR * int(DAYS_OPEN[frequency.anchor])
+        year = WEEKS_IN_YEAR * int(DAYS_OPEN[frequency.anchor])
     elif frequency.unit >= ELAPSED:
-        year = _WEEKS_IN_YEAR * 7 * DAY
+        year = WEEKS_IN_YEAR * 7 * DAY
     else:
         return 0
     return 0 if year % frequency.step else year // frequency.step

@@ -6,11 +6,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats
+from steadycast.charts.thinning import as_array
 
 Colour = Literal["ink", "blue", "red", "green", "orange", "grey"]
+PALETTE: tuple[Colour, ...] = ("blue", "red", "green", "orange")
+MOST_DRAWN = 2_000  # values along the axis of a check's chart
 
-_SECONDS_IN_DAY = 86_400
 _SHORTEST_DAYS = {"year": 365, "quarter": 89, "month": 28}
 
 
@@ -54,7 +56,7 @@ class Plot(NamedTuple):
     def data(self) -> dict[str, Any]:
         """Return what the script reads."""
         traces = [
-            [*(t.label, t.colour, t.kind, t.start), packed(t.values), packed(t.upper)]
+            [t.label, t.colour, t.kind, t.start, packed(t.values), packed(t.upper)]
             for t in self.traces
         ]
         return {
@@ -76,31 +78,13 @@ def packed(values: Floats | None, digits: int = 7) -> str:
     return "" if values is None else " ".join([f"{v:.{digits}g}" for v in values.tolist()])
 
 
-def outline(values: Floats, most: int) -> Ints:
-    """Choose about `most` rows that keep a long series' look: each stretch's lowest and highest.
-
-    >>> outline(np.array([1.0, 9, 2, 3, 5, 4, 0, 6]), 4).tolist()
-    [0, 1, 6, 7]
-    """
-    if len(values) <= most:
-        return np.arange(len(values))
-    size = -(-2 * len(values) // most)
-    stretches = np.append(values, np.full(-len(values) % size, np.nan)).reshape(-1, size)
-    lowest = np.nan_to_num(stretches, nan=np.inf).argmin(axis=1)
-    highest = np.nan_to_num(stretches, nan=-np.inf).argmax(axis=1)
-    firsts = size * np.arange(len(stretches))
-    return np.union1d(firsts + lowest, firsts + highest)
-
-
 def _axis(x: pl.Series | np.ndarray) -> dict[str, Any]:
     """Count times in the coarsest unit that tells them apart, and give the steps between them."""
-    if isinstance(x, pl.Series) and x.dtype == pl.Datetime:
-        x = x.dt.replace_time_zone(None)
-    counts, unit = np.asarray(x), "number"
+    counts, unit = as_array(x), "number"
     if counts.dtype.kind == "M":
         stamps = counts.astype("datetime64[ms]")
         closest = np.diff(stamps).min() if len(stamps) > 1 else np.timedelta64(1, "D")
-        days = closest / np.timedelta64(_SECONDS_IN_DAY, "s")
+        days = closest / np.timedelta64(1, "D")
         unit = next((name for name, least in _SHORTEST_DAYS.items() if days >= least), "day")
         if days < 1:
             unit = "time"

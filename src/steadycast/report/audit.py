@@ -8,13 +8,14 @@ from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
-import polars as pl
 
-from steadycast.checks.case import LEVELS, Case
+from steadycast.checks.case import Case
 from steadycast.checks.latest.overdue import overdue
 from steadycast.core.panel import Panel
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError, LeftOutWarning, SeriesWarning
+from steadycast.evaluation.record import LEVELS
+from steadycast.evaluation.stacking import stacked
 from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.forecasts import Forecasts
 from steadycast.forecasting.jobs import fit
@@ -23,7 +24,6 @@ from steadycast.forecasting.notes import left_out_notes
 from steadycast.forecasting.predictor import Predictor
 from steadycast.forecasting.request import Request
 from steadycast.forecasting.storage.file import is_saved_model, load
-from steadycast.forecasting.tables import TableRows, join_rows
 from steadycast.io.columns.roles import EVERY_COLUMN
 from steadycast.io.future import is_unknown
 from steadycast.io.options import DataOptions, as_names
@@ -152,8 +152,8 @@ def audit_loaded(
             "overview": partial(
                 verdict.overview_table, panel, audited.cards, audited.order, audited.stakes
             ),
-            "residuals": partial(_joined, panel, audited.residuals),
-            "shocks": partial(_joined, panel, audited.shocks),
+            "residuals": partial(stacked, panel, audited.residuals),
+            "shocks": partial(stacked, panel, audited.shocks),
         },
         notes=(*left_out_notes(forecasts.remarks, len(panel)), *model.notes, *_unseen_notes(case)),
         panel=panel,
@@ -174,12 +174,6 @@ def _check_fixed(fits: Fits, model: Model | None, driver: str | None, options: D
         raise InputError(f"The fits do not hold the driver {driver!r}; audit the data instead.")
 
 
-def _joined(panel: Panel, pieces: list[TableRows]) -> pl.DataFrame:
-    """Make one table in the order of the series, which the pieces of updated fits lack."""
-    series = np.concatenate([piece.series for piece in pieces])
-    return join_rows(panel, pieces)[np.argsort(series, kind="stable")]
-
-
 def _unseen_notes(case: Case) -> list[str]:
     """Say what of the data the model or the replays did not see."""
     notes = []
@@ -189,7 +183,7 @@ def _unseen_notes(case: Case) -> list[str]:
         which = f" of {count(int(cut.sum()), 'long series')}" if len(case) > 1 else ""
         notes.append(
             "To bound the time, accuracy, intervals, stability and complexity were checked on the "
-            f"latest {(case.ends - case.unseen)[cut].max():,} rows{which}."
+            f"latest {case.recent_ends[cut].max():,} rows{which}."
         )
     return notes
 

@@ -53,8 +53,10 @@ def audit_series(case: Case, forecasts: Floats, failures: Mapping[int, str]) -> 
     for first in range(0, len(live), size):
         group = case.take(series := live[first : first + size])
         cards.update(zip(series.tolist(), judge_all(group), strict=True))
-        errors[series] = group.typical_errors
-        found.totals.extend(past_totals(group))
+        if (trial := group.trial) is not None:
+            errors[series[trial.series]] = trial.means(abs(group.errors))
+            errors[series[list(group.untried)]] = np.nan
+            found.totals.append(past_totals(trial, group.errors))
         found.stories.update({int(series[i]): told for i, told in group.once(stories).items()})
         found.residuals.extend(TableRows(series[i], rows) for i, rows in group.once(tested_rows))
         found.shocks.extend(TableRows(series[i], rows) for i, rows in group.once(shocked).rows)

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, places, run_means, run_sums
-from steadycast.checks.case import LEVELS, Case
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
+from steadycast.checks.case import Case
 from steadycast.core.time.frequency import Frequency
+from steadycast.evaluation.record import LEVELS
+from steadycast.evaluation.rules import lagged
 from steadycast.page.dates import noun, periods, periods_in_year
 from steadycast.wording import number, percent
 
@@ -57,13 +59,10 @@ def are_levels(case: Case, several_targets: bool) -> Bools:
     panel, how = case.panel, case.panel.options.get("aggregate")
     if how is not None:
         return np.full(len(panel), how not in ("sum", "count"))
-    position, changes = places(panel.lengths), np.diff(panel.values, prepend=np.nan)
+    changes = panel.values - lagged(panel, panel.values, np.array(1))
 
     def correlation(lags: Ints) -> Floats:
-        back = np.repeat(lags, panel.lengths)
-        earlier = np.where(
-            position > back, changes.take(np.arange(len(back)) - back, mode="clip"), np.nan
-        )
+        earlier = lagged(panel, changes, lags.repeat(panel.lengths))
         with np.errstate(all="ignore"):
             return run_means(np.sign(changes * earlier), panel.offsets)
 
@@ -75,13 +74,9 @@ def are_levels(case: Case, several_targets: bool) -> Bools:
     names = [panel.label(series) for series in range(len(panel))]
     if not several_targets:
         names, levels = [panel.target_name], np.array([levels[panel.lengths > 0].mean() > 0.5])
+    names = [re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower() for name in names]
     for words, is_level in ((_AMOUNTS, False), (_LEVELS, True)):
-        levels[
-            [
-                bool(words.search(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()))
-                for name in names
-            ]
-        ] = is_level
+        levels[[bool(words.search(name)) for name in names]] = is_level
     return np.broadcast_to(levels, len(panel))
 
 
@@ -101,7 +96,7 @@ def amount_tiles(point: Floats, earlier: Comparison, peak: str, frequency: Frequ
 
 def level_tiles(last: float, now: str, final: Floats, then: str) -> list[Tile]:
     """Return the last value, and the last period's forecast with its first interval."""
-    point, low, high = final[:3]
+    point, low, high, *_ = final
     change = f"{'+' if point > last else ''}{amount(point - last, 2)}"
     return [
         Tile("Last value", amount(last), now),

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from markupsafe import escape
 
-from steadycast.checks.case import LEVELS
 from steadycast.checks.finding import FLAGS, SKIPPED
 from steadycast.checks.registry import checks
 from steadycast.core.forecaster import Can
+from steadycast.evaluation.record import LEVELS
 from steadycast.io.formats.output import safe_text
 from steadycast.io.table import free_name
 from steadycast.page.dates import noun, periods, spoken
@@ -40,7 +40,7 @@ def render_page(audit: Audit) -> str:
     """Write the page. That of a panel holds every series, and evidence for the most pressing."""
     audited, case = audit.audited, audit.audited.case
     levels = are_levels(case, audit.several_targets)
-    every = list(sheets(audited, levels))
+    every = sheets(audited, levels)
     made = [sheet for sheet in every if sheet.series not in audited.missing]
     names = {noun(case.panel.calendar.frequency(sheet.series)) for sheet in made}
     ahead = count(case.horizon, names.pop() if len(names) == 1 else "period")
@@ -168,7 +168,7 @@ def _data(audit: Audit, every: list[Sheet]) -> dict[str, Any]:
             "flags": ", ".join(flagged(sheet.card)) if made else "no forecast",
             "advice": safe_text(sheet.attention),
             "total": figure(sheet.figure),
-            "change": figure(sheet.change),
+            "change": figure(sheet.earlier.change) if sheet.earlier else None,
             "stake": figure(audit.audited.stakes[sheet.series]),
             "times": distinct[times[sheet.series]] if made else None,
             "forecast": packed(sheet.forecast.ravel(), 10) if made else "",

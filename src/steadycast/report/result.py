@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -9,12 +10,11 @@ from typing import TYPE_CHECKING, TypeVar
 import polars as pl
 
 from steadycast.checks.asymmetry import judge as asymmetry_judge
-from steadycast.checks.complexity import judge as complexity_judge
-from steadycast.checks.shocks import judge as shocks_judge
+from steadycast.checks.case import Case
 from steadycast.errors import NoSeriesLeft
 from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.forecasts import Forecasts
-from steadycast.io.formats.output import PathLike, check_destination, write_text
+from steadycast.io.formats.output import PathLike, write_text
 from steadycast.io.table import texts
 from steadycast.report import results, verdict
 from steadycast.report.audited import Audited
@@ -75,24 +75,27 @@ class Audit(Result):
 
     @property
     def backtest(self) -> Backtest | None:
-        return _ran(self.audited.case.once(results.backtest))
+        return self._ran(results.backtest)
 
     @property
     def stability(self) -> Stability | None:
-        return _ran(self.audited.case.once(results.stability))
+        return self._ran(results.stability)
 
     @property
     def stress(self) -> Stress | None:
-        return _ran(self.audited.case.once(shocks_judge.stress))
+        return self._ran(results.stress)
 
     @property
     def complexity(self) -> Complexity | None:
-        return _ran(self.audited.case.once(complexity_judge.measure))
+        return self._ran(results.counts)
 
     @property
     def asymmetry(self) -> Asymmetry | None:
-        case = self.audited.case
-        return None if case.driver is None else _ran(case.once(asymmetry_judge.measure))
+        return None if self.audited.case.driver is None else self._ran(asymmetry_judge.measure)
+
+    def _ran(self, job: Callable[[Case], Checked]) -> Checked | None:
+        result = self.audited.case.attempt(job)
+        return None if isinstance(result, NoSeriesLeft) else result
 
     @cached_property
     def explanation(self) -> Explanation:
@@ -123,8 +126,6 @@ class Audit(Result):
         """
         from steadycast.report.page import render_page
 
-        if path is not None:
-            check_destination(path, self.inputs)
         page = render_page(self)
         if path is not None:
             write_text(page, path, self.inputs)
@@ -153,7 +154,3 @@ class Audit(Result):
         rows = self.table().select("check", "status", "message").rows()
         lines = [f"{check:<10}  {status:<7}  {message}" for check, status, message in rows]
         return "\n".join([f"Audit: {self.verdict}", *lines, *self._remarks()])
-
-
-def _ran(result: Checked | NoSeriesLeft) -> Checked | None:
-    return None if isinstance(result, NoSeriesLeft) else result

@@ -1,6 +1,7 @@
 """The sections of one series' page that belong to no check."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,31 +10,30 @@ from steadycast.arrays import Bools
 from steadycast.checks.case import Case
 from steadycast.checks.members import member_of
 from steadycast.core.forecaster import Can
+from steadycast.evaluation.thresholds import NEGLIGIBLE
 from steadycast.explanation.result import Explanation
 from steadycast.forecasting.tables import coefficient_rows
 from steadycast.models.pool.member import NAME as PEERS
 from steadycast.page.parts import Evidence, grid
-from steadycast.wording import listing, number, percent
+from steadycast.wording import number, percent, shares
 
 _PARTS = {"seasonal": "Season", "transitory": "Recent swings, fading"}
-_WEIGHTLESS = 0.005
 
 
 def contributions(case: Case, explanation: Explanation) -> Evidence:
     """Split the total over the horizon into a named baseline and what each part adds to it."""
     parts = explanation.table("components").fill_null(0.0)
-    baseline = (parts["trend"] + parts["base"]).sum()
-    name = "Baseline: the trend"
+    added = [(word, parts[part].sum()) for part, word in _PARTS.items() if any(parts[part])]
     by_name = explanation.table("contributions").group_by("regressor", maintain_order=True)
-    added = [(word, float(parts[part].sum())) for part, word in _PARTS.items() if any(parts[part])]
-    drivers = by_name.agg(pl.col("value").sum()).select("regressor", "value").rows()
-    if drivers:
-        name += ", with each regressor at its average in the data"
+    drivers = by_name.agg(pl.sum("value")).rows()
     if not added and not drivers:
         return Evidence()
+    name = "Baseline: the trend"
+    if drivers:
+        name += ", with each regressor at its average in the data"
     total = float(parts["forecast"].sum())
-    rows = [(name, float(baseline)), *added, *drivers]
-    if abs(rest := total - sum(value for _, value in rows)) > 1e-6 * abs(total):
+    rows: list[Any] = [(name, (parts["trend"] + parts["base"]).sum()), *added, *drivers]
+    if abs(rest := total - sum(value for _, value in rows)) > NEGLIGIBLE * abs(total):
         rows.append(("All else", rest))
     table = pl.DataFrame([*rows, ("Forecast", total)], ["Part", "Total"], orient="row")
     table = table.with_columns(Average=pl.col("Total") / case.horizon)
@@ -48,21 +48,18 @@ def model(case: Case) -> Evidence:
     ((fitted, columns),) = case.fits.map(lambda f, batch: (f, coefficient_rows(f, batch).columns))
     lent, grids = columns["member"] == PEERS, []
     if lent.any():
-        shares = np.array(list(map(percent, columns["pooled"])))
+        pooled = np.array(list(map(percent, columns["pooled"])))
         shared = _coefficients(
-            {**columns, "pooled": shares}, lent, scale="Scale", pooled="From peers"
+            {**columns, "pooled": pooled}, lent, scale="Scale", pooled="From peers"
         )
         grids.append(grid("Slopes shared with the peers", shared))
     scale, members = fitted.transform.labels()[0], fitted.weighted_members()
     form = fitted.parametric.structure()[0] + (f" on the {scale} scale" if scale else "")
     text, caption = f"The fit is {form}.", "Coefficients"
     if name := member_of(case.model):
-        weights = sorted(((weight[0], member) for member, weight, _ in members), reverse=True)
-        shown = [f"{member} {percent(weight)}" for weight, member in weights if weight > 0]
-        text = f"The forecast blends {listing(shown, len(shown))}. The checks judge the blend."
-        if peers := case.fits.table("summary")["peers"][0]:
-            text += f" It borrows from its peers: {peers}."
-        if not members[0][1][0] > _WEIGHTLESS:
+        weights = {member: weight[0] for member, weight, _ in members}
+        text = f"The forecast blends {shares(weights)}. The checks judge the blend."
+        if not members[0][1][0] > 0:
             return Evidence([text], grids=grids)
         text += f" The figures that follow are those of one member, {name}, which is {form}."
         caption += f" of {name}"

@@ -1,18 +1,19 @@
 """All that the page says of each series, short of the evidence."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from steadycast.arrays import Bools, Floats, places
-from steadycast.checks.case import LEVELS, Case
+from steadycast.charts.thinning import as_array, outline, rows_shown
+from steadycast.checks.case import Case
 from steadycast.checks.finding import Card
 from steadycast.checks.shocks.story import Told
+from steadycast.evaluation.record import LEVELS
 from steadycast.forecasting.tables import summary_rows
 from steadycast.page.dates import periods
-from steadycast.page.plot import Plot, Span, Trace, outline
+from steadycast.page.plot import Plot, Span, Trace
 from steadycast.report.audited import Audited
 from steadycast.report.figures import (
     Comparison,
@@ -25,13 +26,14 @@ from steadycast.report.figures import (
 from steadycast.report.verdict import action, attention, overall, series_verdict
 from steadycast.wording import number
 
-# The history drawn close up, in horizons and at least in rows; before that it may be thinned, so
-# that neither a series nor the whole page holds more than so many values.
-_HORIZONS_SHOWN, _FEWEST_SHOWN = 4, 48
+# Older history is thinned, so that neither a series nor the page holds more than so many values.
 _MOST_VALUES, _MOST_IN_PAGE, _FEWEST_VALUES = 5_000, 1_000_000, 100
 
 
-class Sheet(NamedTuple):
+@dataclass
+class Sheet:
+    """The fields with a default stay so for a series without a forecast."""
+
     series: int
     label: str
     status: str
@@ -39,84 +41,62 @@ class Sheet(NamedTuple):
     attention: str
     action: str
     card: Card
-    tiles: list[Tile]
-    plot: Plot | None
     story: list[Told]
-    assumed: list[str]  # of the regressors, and of the series' peers
     forecast: Floats  # (horizon, columns): the point, then the ends of each interval
-    figure: float  # the forecast's total, or the last value of a level's
-    change: float  # of that, as a share
-    earlier: Comparison | None
+    tiles: Sequence[Tile] = ()
+    plot: Plot | None = None
+    assumed: Sequence[str] = ()  # of the regressors, and of the series' peers
+    figure: float = np.nan  # the forecast's total, or the last value of a level's
+    earlier: Comparison | None = None
 
 
-def sheets(audited: Audited, levels: Bools) -> Iterator[Sheet]:
-    """Yield each series' sheet, the most pressing first."""
-    case, kept = audited.case, np.array([s for s in audited.order if s not in audited.missing])
-    panel, horizon, forecasts = case.panel, case.horizon, audited.forecasts
-    peers = _peers(case)
-    stops, future = panel.lengths[kept], assumed_future(case)
-    peaks, lasts, finals = (
-        dict(zip(kept.tolist(), case.dates(kept, positions), strict=True))
-        for positions in (
-            stops + forecasts[kept, :, 0].argmax(axis=1),
-            case.ends[kept] - 1,
-            stops + horizon - 1,
-        )
-    )
-    lengths = stops + horizon
-    times = panel.calendar.times(np.repeat(kept, lengths), places(lengths))
-    if times.dtype == pl.Datetime:
-        times = times.dt.replace_time_zone(None)
-    axes = iter(np.split(times.to_numpy(), lengths.cumsum()[:-1]))
-    most = int(np.clip(_MOST_IN_PAGE // len(kept), _FEWEST_VALUES, _MOST_VALUES))
+def sheets(audited: Audited, levels: Bools) -> list[Sheet]:
+    """Return each series' sheet, the most pressing first."""
+    case, every = audited.case, {}
     for series in audited.order:
-        card, forecast, story = (
-            audited.cards[series],
-            forecasts[series],
-            audited.stories.get(series, []),
-        )
-        sheet = Sheet(
+        card = audited.cards[series]
+        every[series] = Sheet(
             series=series,
-            label=panel.label(series),
+            label=case.panel.label(series),
             status=overall(card),
             verdict=series_verdict(card),
             attention=attention(card),
             action=action(card),
             card=card,
-            tiles=[],
-            plot=None,
-            story=story,
-            assumed=[],
-            forecast=forecast,
-            figure=np.nan,
-            change=np.nan,
-            earlier=None,
+            story=audited.stories.get(series, []),
+            forecast=audited.forecasts[series],
         )
-        if series in audited.missing:
-            yield sheet
-            continue
-        rows, point = slice(*panel.offsets[series : series + 2]), forecast[:, 0]
-        frequency, last = panel.calendar.frequency(series), case.last_values[series]
+    panel, kept = case.panel, np.delete(np.arange(len(case)), list(audited.missing))
+    stops, future, peers = panel.lengths[kept], assumed_future(case), _peers(case)
+    lengths = stops + case.horizon
+    dates = (
+        case.dates(kept, positions)
+        for positions in (stops + case.point[kept].argmax(axis=1), case.ends[kept] - 1, lengths - 1)
+    )
+    axes = np.split(
+        as_array(panel.calendar.times(np.repeat(kept, lengths), places(lengths))),
+        lengths.cumsum()[:-1],
+    )
+    most = int(np.clip(_MOST_IN_PAGE // len(kept), _FEWEST_VALUES, _MOST_VALUES))
+    for series, axis, peak, now, then in zip(kept.tolist(), axes, *dates, strict=True):
+        sheet, point, last = every[series], case.point[series], case.last_values[series]
+        rows, frequency = (
+            slice(*panel.offsets[series : series + 2]),
+            panel.calendar.frequency(series),
+        )
         if levels[series]:
-            tiles = level_tiles(last, lasts[series], forecast[-1], finals[series])
-            sheet = sheet._replace(
-                figure=point[-1], change=Comparison(point[-1], last, 1, False).change
-            )
+            sheet.figure, sheet.earlier = point[-1], Comparison(point[-1], last, 1, False)
+            tiles = level_tiles(last, now, sheet.forecast[-1], then)
         else:
-            earlier = compare(panel.values[rows], point, frequency)
-            tiles = amount_tiles(point, earlier, peaks[series], frequency)
-            sheet = sheet._replace(figure=point.sum(), change=earlier.change, earlier=earlier)
-        title = f"The next {periods(frequency, horizon)}"
-        yield sheet._replace(
-            tiles=[*tiles, error_tile(audited.errors[series], point, frequency)],
-            plot=_plot(title, next(axes), panel.values[rows], forecast, story, most),
-            assumed=_assumed(panel.regressor_names, future[series], panel.regressors[rows])
-            + (
-                [f"It behaves like its peers, from whom it borrows: {peers[series]}."]
-                if peers.get(series)
-                else []
-            ),
-        )
+            sheet.figure, sheet.earlier = point.sum(), compare(panel.values[rows], point, frequency)
+            tiles = amount_tiles(point, sheet.earlier, peak, frequency)
+        sheet.tiles = [*tiles, error_tile(audited.errors[series], point, frequency)]
+        title = f"The next {periods(frequency, case.horizon)}"
+        sheet.plot = _plot(title, axis, panel.values[rows], sheet, most)
+        sheet.assumed = _assumed(panel.regressor_names, future[series], panel.regressors[rows])
+        if who := peers.get(series):
+            sheet.assumed.append(f"It behaves like its peers, from whom it borrows: {who}.")
+    return list(every.values())
 
 
 def assumed_future(case: Case) -> Floats:
@@ -150,19 +130,16 @@ def _assumed(names: Sequence[str], future: Floats, past: Floats) -> list[str]:
             line = f"{name} is {number(ahead.mean())}"
             if ahead.min() < ahead.max():
                 line += f" on average, from {number(ahead.min())} to {number(ahead.max())}"
-            lines.append(
-                f"{line}; lately it averaged {number(before.mean())}."
-                if len(before)
-                else f"{line}."
-            )
+            if len(before):
+                line += f"; lately it averaged {number(before.mean())}"
+            lines.append(f"{line}.")
     return lines
 
 
-def _plot(
-    title: str, axis: np.ndarray, values: Floats, forecast: Floats, story: list[Told], most: int
-) -> Plot:
+def _plot(title: str, axis: np.ndarray, values: Floats, sheet: Sheet, most: int) -> Plot:
     """Draw the whole history and the forecast, and the end of them close up if they are long."""
-    older = max(len(values) - max(_HORIZONS_SHOWN * len(forecast), _FEWEST_SHOWN), 0)
+    forecast, story = sheet.forecast, sheet.story
+    older = max(len(values) - rows_shown(len(forecast)), 0)
     rows = np.append(outline(values[:older], most), np.arange(older, len(axis)))
     start = len(rows) - len(forecast)
     traces = [

@@ -3,26 +3,16 @@
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import places
-from steadycast.checks.case import Case
+from steadycast.arrays import Floats
+from steadycast.checks.backtest.trial import Trial
 
 
-def past_totals(case: Case) -> list[pl.DataFrame]:
+def past_totals(trial: Trial, errors: Floats) -> pl.DataFrame:
     """Sum the series' past errors and values by time, with whole forecasts laid end to end."""
-    if (trial := case.trial) is None:
-        return []
-    between = places(np.diff(trial.offsets)) % trial.spread(trial.overlap(case.horizon)) > 0
-    origins, ahead = np.nonzero(trial.scored)
-    series, positions = trial.windows.series[origins], trial.windows.stops[origins] + ahead
-    cells = {
-        "series": series,
-        "time": trial.panel.calendar.stamps(series, positions),
-        "error": case.errors[trial.scored],
-        "actual": trial.actual[trial.scored],
-    }
-    once = pl.DataFrame(cells)[np.argsort(between[origins], kind="stable")]
-    once = once.unique(["series", "time"], keep="first", maintain_order=True)
-    return [once.group_by("time").agg(pl.sum("error", "actual"), pl.len())]
+    shown = origins, _ = trial.end_to_end()
+    times = trial.panel.calendar.stamps(trial.windows.series[origins], trial.positions[shown])
+    cells = pl.DataFrame({"time": times, "error": errors[shown], "actual": trial.actual[shown]})
+    return cells.drop_nans().group_by("time").agg(pl.sum("error", "actual"), pl.len())
 
 
 def error_and_bias(totals: list[pl.DataFrame]) -> tuple[float, float] | None:

@@ -1,13 +1,13 @@
 """What the findings come to together: a status, a verdict in words, and an order of attention."""
 
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 
 import numpy as np
 import polars as pl
 
 from steadycast.arrays import Floats
-from steadycast.checks.finding import FAIL, FLAGS, OK, SKIPPED, UNCLEAR, WARN, Card, Finding
+from steadycast.checks.finding import FAIL, FLAGS, OK, SKIPPED, UNCLEAR, WARN, Card, Finding, Fix
 from steadycast.checks.gain import gap
 from steadycast.checks.registry import checks
 from steadycast.core.panel import Panel
@@ -96,9 +96,8 @@ def deciding(card: Card) -> Finding:
 
 def action(card: Card) -> str:
     """Say what to do about a series."""
-    if fixes := [finding.fix for finding in card.values() if finding.fix]:
-        best = max(fixes, key=lambda fix: fix.gain)
-        return f"{best.words} Use {best.change.options}."
+    if fix := best_fix(card):
+        return f"{fix.words} Use {fix.change.options}."
     return deciding(card).advice or "Use the forecast, and leave room for its ranges."
 
 
@@ -125,20 +124,20 @@ def series_verdict(card: Card) -> tuple[str, str]:
         reasons += [each.brief or each.fact for each in others if each.status == UNCLEAR]
     if status == OK:
         reasons.append("Its ranges held, and no check found a fault.")
-    if fixes := [finding.fix for finding in card.values() if finding.fix]:
-        reasons.append(max(fixes, key=lambda fix: fix.gain).words)
+    if fix := best_fix(card):
+        reasons.append(fix.words)
     return deciding(card).headline or _HEADLINES[status], " ".join(reasons)
 
 
 def panel_verdict(
-    cards: Mapping[int, Card], missing: Container[int], dormant: Container[int]
+    cards: Mapping[int, Card], missing: Collection[int], dormant: Collection[int]
 ) -> tuple[str, str]:
     """Return a headline, and the counts behind it."""
     judged = [card for s, card in cards.items() if s not in missing and s not in dormant]
     totals, n = Counter(map(overall, judged)), len(cards)
-    absent, idle = (sum(series in each for series in cards) for each in (missing, dormant))
+    absent = len(missing)
     counts = {"got no forecast": absent} | {words: totals[s] for s, words in _OUTCOMES.items()}
-    counts["stopped long ago and can be left alone"] = idle
+    counts["stopped long ago and can be left alone"] = len(dormant)
     headline = f"None of {count(n, 'forecast')} needs attention"
     if needy := absent + totals[FAIL] + totals[WARN]:
         verb = "needs" if needy == 1 else "need"
@@ -151,3 +150,11 @@ def panel_verdict(
             f"than the best simple rule. In the median series it was {gap(np.median(ratios))}."
         )
     return headline, " ".join(sentences)
+
+
+def best_fix(card: Card) -> Fix | None:
+    return max(
+        (finding.fix for finding in card.values() if finding.fix),
+        key=lambda fix: fix.gain,
+        default=None,
+    )

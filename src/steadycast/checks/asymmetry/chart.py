@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from steadycast.charts.figure import Chart, new_chart, shorten
-from steadycast.charts.marks import band, dots, guide, line
+from steadycast.charts.marks import actuals, band, dots, guide, line, look_of
 from steadycast.charts.style import BLUE, GREY, INK, RED
 
 
@@ -25,43 +25,35 @@ def asymmetry_chart(
     `rows` returns the series' rows of a table of the result.
     """
     prefix = "" if label == target else f"{shorten(label)}: "
-    target, driver = (shorten(name, 18) for name in (target, driver))
-    with new_chart(4, height=1.7) as chart:
-        history, naive, fit, response = chart.axes
-        history.set_title(f"{prefix}{target}, which returns to no baseline")
-        line(history, times, points["y"], color=INK, linewidth=0.9)
-        if points["baseline"].is_finite().any():
-            history.set_title(f"{prefix}{target} and its baseline")
-            line(history, times, points["baseline"], color=RED, linestyle="--", label="Baseline")
-        naive.set_title(f"Raw changes in {target}")
-        _draw_changes(naive, points, rows("summary").row(0, named=True))
-        fit.set_title(f"Immediate effect on {target}, all else held equal")
-        _draw_fit(fit, points, dict(rows("effects").select("term", "estimate").rows()))
-        for axes in (naive, fit):
+    target, driver = shorten(target), shorten(driver)
+    with new_chart(0) as chart:
+        returns = points["baseline"].is_finite().any()
+        axes = chart.panel(
+            f"{prefix}{target}{' and its' if returns else ', which returns to no'} baseline"
+        )
+        actuals(axes, times, points["y"], "")
+        if returns:
+            line(axes, times, points["baseline"], label="Baseline", **look_of(1))
+        naive = chart.panel(f"Raw changes in {target}")
+        fit = chart.panel(f"Immediate effect on {target}, all else held equal")
+        for axes, column in ((naive, "dy"), (fit, "effect")):
+            dots(axes, points["dx"], points[column], color=GREY, alpha=0.4)
             axes.set_xlabel(f"Change in {driver}")
+        x = np.array([points["dx"].min(), 0, points["dx"].max()])
+        fall, rise = rows("summary")["mean_after_fall", "mean_after_rise"].row(0)
+        label = "Mean after falls and after rises"
+        naive.plot([x[0], 0, 0, 0, x[2]], [fall, fall, np.nan, rise, rise], color=INK, label=label)
+        slopes = dict(rows("effects")["term", "estimate"].rows())
+        fit.plot(x, x * [slopes["down"], 0, slopes["up"]], label="Separate slopes")
+        # The symmetric fit has its own constant, which makes it pass through the points' mean.
+        dx, effect = points["dx", "effect"].drop_nans().mean().row(0)
+        fit.plot(x, effect + slopes["symmetric"] * (x - dx), label="Symmetric fit", **look_of(1))
+        for axes in (naive, fit):
             guide(axes, x=0.0, y=0.0)
-        response.set_title(f"Response to a lasting unit move in {driver}")
-        _draw_response(response, rows("response"))
+        _draw_response(
+            chart.panel(f"Response to a lasting unit move in {driver}"), rows("response")
+        )
     return chart
-
-
-def _draw_changes(axes: Axes, points: pl.DataFrame, summary: dict[str, float]) -> None:
-    dots(axes, points["dx"], points["dy"], color=GREY, alpha=0.4)
-    lowest, highest = np.nanmin(points["dx"].to_numpy()), np.nanmax(points["dx"].to_numpy())
-    means = [summary["mean_after_fall"]] * 2 + [np.nan] + [summary["mean_after_rise"]] * 2
-    label = "Mean after falls and after rises"
-    axes.plot([lowest, 0, 0, 0, highest], means, color=INK, linewidth=2, label=label)
-
-
-def _draw_fit(axes: Axes, points: pl.DataFrame, slopes: dict[str, float]) -> None:
-    dots(axes, points["dx"], points["effect"], color=GREY, alpha=0.4)
-    x = np.array([np.nanmin(points["dx"].to_numpy()), 0, np.nanmax(points["dx"].to_numpy())])
-    hinge = x * [slopes["down"], 0, slopes["up"]]
-    axes.plot(x, hinge, color=BLUE, linewidth=2, label="Separate slopes")
-    # The symmetric fit has its own constant, which makes it pass through the mean of the points.
-    centre = points.select("dx", "effect").drop_nans().mean().row(0)
-    straight = centre[1] + slopes["symmetric"] * (x - centre[0])
-    axes.plot(x, straight, color=RED, linestyle="--", linewidth=2, label="Symmetric fit")
 
 
 def _draw_response(axes: Axes, response: pl.DataFrame) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -11,19 +11,19 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Floats, Ints
+from steadycast.checks.asymmetry.lagged import LONG_RUN
 from steadycast.checks.asymmetry.measures import DEFAULT_LAGS, TERMS, Measures, Study
 from steadycast.checks.asymmetry.sample import Sample
-from steadycast.checks.asymmetry.static import ERROR_MODELS
 from steadycast.checks.asymmetry.verdict import caveats, panel_verdict, series_verdict
-from steadycast.checks.regression import inference, p_values
+from steadycast.checks.regression import inference
 from steadycast.core.limits import check_size
 from steadycast.core.panel import Panel
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
-from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.evaluation.stacking import stacked
 from steadycast.io.options import DataOptions, as_names
 from steadycast.io.reader import load_panel
-from steadycast.result import Result, Table
+from steadycast.result import Result, Table, times_of
 from steadycast.settings import check_choice, check_column, check_count
 from steadycast.wording import Reason, count
 
@@ -35,6 +35,8 @@ MAX_CONTROLS = 50
 EFFECT_COLUMNS = {"term": str} | dict.fromkeys(["estimate", "se", "lo", "hi", "p"], float)
 # Fewer moves one way leave nothing from which to judge that hinge's error.
 _FEWEST_MOVES = 3
+_SUMMARY = ("asymmetric", "persistence", "lags", "mean_after_rise", "mean_after_fall", *LONG_RUN)
+_SAMPLE = ("n_rows", "n_rises", "n_falls", "mean_rise", "mean_fall", "season_length", "errors")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -67,6 +69,7 @@ class Asymmetry(Result):
     sample = Table()
 
     study: Study
+    reasons: dict[int, str]  # why each series that failed did so, by its index
 
     def describe(self) -> str:
         if len(self.panel) == 1:
@@ -86,7 +89,7 @@ class Asymmetry(Result):
         sample, effect = self.study.partial_effects(series, rows("sample")["season_length"].item())
         moves = {"dy": sample.dy, "dx": sample.up + sample.down, "effect": effect}
         points = pl.DataFrame({"y": sample.y, "baseline": _baseline(sample, rows), **moves})
-        times = self.panel.calendar.times(np.full(len(effect), series), sample.positions)
+        times = times_of(self.panel, series, sample.positions)
         names = self.panel.label(series), self.panel.target_name, self.study.driver
         return asymmetry_chart(times, points, rows, *names)
 
@@ -153,16 +156,19 @@ def asymmetry(
     panel = load_panel(data, **with_driver(options, driver))
     study = Study(panel, _as_spelled(panel, driver), driver_is == "level", int(lags))
     check_size(len(study.controls), MAX_CONTROLS, "controls")
-    seasons = study.seasons(threads)
-    measures = study.measure(seasons, threads)
-    reasons = _failures(study, measures)
+    measures = study.measure(threads)
+    reasons = _failures(study, measures) | panel.problems
     failed = panel.report_failures(reasons)
-    series = np.setdiff1d(np.arange(len(panel)), [*reasons, *panel.problems]).astype(np.int64)
-    if len(series) < len(panel):
-        measures = Measures(*(part[series] for part in measures))
-    tables = _tables(study, series, seasons[series], measures)
+    tables = _tables(study, np.delete(np.arange(len(panel)), list(reasons)), measures)
     notes = caveats(tables["sample"], _has_gaps(study))
-    return Asymmetry(tables=tables, notes=notes, panel=panel, failed=failed, study=study)
+    return Asymmetry(
+        tables=tables,
+        notes=notes,
+        panel=panel,
+        failed=failed,
+        study=study,
+        reasons=reasons,
+    )
 
 
 def with_driver(options: DataOptions, driver: str) -> DataOptions:
@@ -187,20 +193,18 @@ def _has_gaps(study: Study) -> bool:
     return bool(np.isnan(panel.values).any() or np.isnan(panel.regressors[:, read]).any())
 
 
-def _failures(study: Study, measures: Measures) -> dict[int, str]:
-    driver = study.driver
-    counts = measures.moves[:, :, 0]
-    untested = np.isnan(p_values(measures.effects[:, TERMS.index("difference")]))
-    reasons: dict[int, str] = {}
-    for series in np.flatnonzero(untested | (counts < _FEWEST_MOVES).any(axis=1)).tolist():
-        rows, (rises, falls) = int(measures.rows[series]), counts[series].astype(int)
+def _failures(study: Study, found: Measures) -> dict[int, str]:
+    driver, reasons = study.driver, dict[int, str]()
+    few = np.minimum(found["n_rises"], found["n_falls"]) < _FEWEST_MOVES
+    for series in np.flatnonzero(np.isnan(found["p"]) | few).tolist():
+        rows, rises, falls = (found[name][series] for name in ("n_rows", "n_rises", "n_falls"))
         values = study.panel.values[slice(*study.panel.offsets[series : series + 2])]
-        if np.isnan(measures.freedom[series]):
+        if np.isnan(found["freedom"][series]):
             reason = Reason(
                 f"{count(rows, 'row')} with all values and their lags known, too few to test",
                 "use a longer series, or fewer lags or regressors",
             )
-        elif min(rises, falls) < _FEWEST_MOVES:
+        elif few[series]:
             reason = Reason(
                 f"{driver!r} has {count(rises, 'rise')} and {count(falls, 'fall')}, and "
                 f"the test needs {_FEWEST_MOVES} of each"
@@ -217,48 +221,30 @@ def _failures(study: Study, measures: Measures) -> dict[int, str]:
     return reasons
 
 
-def _tables(study: Study, series: Ints, seasons: Ints, found: Measures) -> dict[str, Any]:
-    panel = study.panel
+def _tables(study: Study, series: Ints, found: Measures) -> dict[str, Any]:
+    def wide(names: tuple[str, ...]) -> pl.DataFrame:
+        return stacked(study.panel, [(series, {name: found[name][series] for name in names})])
 
     def long(key: str, labels: pl.Series, columns: dict[str, Any]) -> pl.DataFrame:
         keys = labels.gather(np.tile(np.arange(len(labels)), len(series)))
-        return panel.table(np.repeat(series, len(labels)), {key: keys, **columns})
+        return study.panel.table(np.repeat(series, len(labels)), {key: keys, **columns})
 
-    def compared(key: str, labels: pl.Series, values: np.ndarray) -> pl.DataFrame:
+    def compared(name: str, key: str, labels: Sequence[int]) -> pl.DataFrame:
+        values = found[name][series]
         test = inference(values[:, :, 2:])
-        effects = {"up": values[:, :, 0].ravel(), "down": values[:, :, 1].ravel()}
-        bounds = {name: test[name] for name in ("lo", "hi", "p")}
-        return long(key, labels, {**effects, "difference": test["estimate"], **bounds})
-
-    def named(names: tuple[str, ...], indexes: np.ndarray) -> pl.Series:
-        return pl.Series(names).gather(pl.Series(indexes, nan_to_null=True).cast(pl.Int64))
+        columns = {
+            "up": values[:, :, 0].ravel(),
+            "down": values[:, :, 1].ravel(),
+            "difference": test.pop("estimate"),
+        }
+        return long(key, pl.Series(labels), columns | test).drop("se")
 
     controls = pl.Series(study.controls, dtype=pl.String)
-    rise, fall = found.moves[:, 0], found.moves[:, 1]
-    summary = {
-        "asymmetric": p_values(found.effects[:, TERMS.index("difference")]) < SIGNIFICANCE,
-        "persistence": named(("temporary", "permanent"), found.permanent),
-        "lags": np.full(len(series), study.lags),
-        "mean_after_rise": rise[:, 2],
-        "mean_after_fall": fall[:, 2],
-        **dict(zip(("long_run_up", "long_run_down", "long_run_p"), found.long_run.T, strict=True)),
-    }
-    sample = {
-        "n_rows": found.rows.astype(np.int64),
-        "n_rises": rise[:, 0].astype(np.int64),
-        "n_falls": fall[:, 0].astype(np.int64),
-        "mean_rise": rise[:, 1],
-        "mean_fall": fall[:, 1],
-        "season_length": seasons,
-        "errors": named(ERROR_MODELS, found.errors),
-    }
     return {
-        "effects": long("term", pl.Series(TERMS), inference(found.effects)),
-        "summary": panel.table(series, summary),
-        "response": partial(
-            compared, "lag", pl.Series(range(found.response.shape[1])), found.response
-        ),
-        "by_lags": partial(compared, "lags", pl.Series(study.lag_counts), found.by_lags),
-        "controls": long("term", controls, inference(found.controls)),
-        "sample": panel.table(series, sample),
+        "effects": long("term", pl.Series(TERMS), inference(found["effects"][series])),
+        "summary": wide(_SUMMARY),
+        "response": partial(compared, "response", "lag", range(found["response"].shape[1])),
+        "by_lags": partial(compared, "by_lags", "lags", study.lag_counts),
+        "controls": long("term", controls, inference(found["controls"][series])),
+        "sample": wide(_SAMPLE),
     }

@@ -12,14 +12,14 @@ import polars as pl
 
 from steadycast.arrays import Bools
 from steadycast.checks.advice import Candidate
-from steadycast.checks.case import Case, attempt, reasons_of, without_first
+from steadycast.checks.case import Case
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.registry import Check
 from steadycast.core.forecaster import Can
 from steadycast.errors import NoSeriesLeft
-from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.evaluation.origins import starting_at
+from steadycast.evaluation.thresholds import FIRM, SIGNIFICANCE
 from steadycast.models.terms.hinge import Hinge
-from steadycast.page.dates import noun
 from steadycast.page.parts import Evidence, grid
 from steadycast.page.plot import Plot, Trace
 from steadycast.wording import number, p_value
@@ -27,23 +27,19 @@ from steadycast.wording import number, p_value
 if TYPE_CHECKING:
     from steadycast.checks.asymmetry.check import Asymmetry
 
-# A p-value between this and 5% leaves the finding unclear. So does a difference in the long run
-# alone, which unrelated series that both wander often show.
-_IMPACT_P = 0.02
 
-
-def measure(case: Case) -> Asymmetry | NoSeriesLeft:
+def measure(case: Case) -> Asymmetry:
     from steadycast.checks.asymmetry.check import asymmetry
 
-    return attempt(lambda: asymmetry(case.source, str(case.driver), threads=case.threads))
+    return asymmetry(case.source, str(case.driver), threads=case.threads)
 
 
 def judge(case: Case) -> Findings:
     if case.driver is None:
         advice = "To compare the effects of a column's rises and falls, name it with --driver."
         return dict.fromkeys(range(len(case)), skipped("no driver was named", advice))
-    result = case.once(measure)
-    found = {series: skipped(reason) for series, reason in reasons_of(result).items()}
+    result = case.attempt(measure)
+    found = {series: skipped(reason) for series, reason in result.reasons.items()}
     if isinstance(result, NoSeriesLeft):
         return found
     up, down, gap = (
@@ -73,7 +69,8 @@ def _finding(case: Case, row: dict[str, Any]) -> Finding:
     if min(p, later_p) >= SIGNIFICANCE:
         return finding(OK, f"There is no clear asymmetry: {effects}")
     when = " in the long run, though not at first" if p >= SIGNIFICANCE else ""
-    if p >= _IMPACT_P:
+    # Unrelated series that both wander often differ in the long run alone, so that is no warning.
+    if p >= FIRM:
         fact = f"Rises and falls may act unequally{when}: {effects}"
         return finding(UNCLEAR, fact, "Check again as data arrives.")
     fact = f"Rises and falls act unequally: {effects}"
@@ -100,14 +97,14 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
     )
     model, panel = (
         case.model.with_terms(Hinge(case.driver)),
-        without_first(case.source, case.unseen),
+        starting_at(case.source, case.unseen),
     )
     yield Candidate(np.array(series, dtype=np.int64), change, model, panel)
 
 
 def evidence(case: Case) -> Evidence:
     result = case.once(measure)
-    assert not isinstance(result, NoSeriesLeft)
+
     effects = {row["term"]: row for row in result.table("effects").to_dicts()}
     up, down, gap = effects["up"], effects["down"], effects["difference"]
     rows = [
@@ -121,7 +118,7 @@ def evidence(case: Case) -> Evidence:
         Trace("After a rise", response["up"].to_numpy(), "blue"),
         Trace("After a fall", -response["down"].to_numpy(), "red"),
     ]
-    later = f"{noun(case.panel.calendar.frequency(0)).capitalize()}s later"
+    later = case.axis_name("later")
     plot = Plot("The change after a lasting unit move", response["lag"], traces, x_name=later)
     caption = "Changes in the same period; with symmetry, a rise and a fall add to zero"
     return Evidence(result.notes, [plot], [grid(caption, table)])

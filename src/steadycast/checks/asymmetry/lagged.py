@@ -18,8 +18,8 @@ from steadycast.checks.regression import Regression, factorise, p_values, regres
 _OWN_LAGS = 2
 # Places of the coefficients, from the end. The impact terms are last so that they are the ones
 # dropped, and the series refused, when they repeat the others.
-_RHO, _GAMMA, UP, DOWN = -4, -3, -2, -1
-_THETA = (-6, -5)
+*_THETA, _RHO, _GAMMA, UP, DOWN = range(-6, 0)
+LONG_RUN = ("long_run_up", "long_run_down", "long_run_p")
 # The 5% bound for the t statistic of ρ when the regressors have unit roots, with a trend and two
 # regressors (Pesaran, Shin and Smith, 2001), and about how much it moves for each further one.
 _REVERSION_BOUND = -3.95
@@ -58,31 +58,31 @@ def responses(fit: Regression, lags: int, last: int) -> Floats:
     # Each holds up and down: the responses at the last two periods, and their gradients.
     now, before = np.zeros((2, 2, series, 1))
     slope, slope_before = np.zeros((2, 2, series, k))
-    found = np.empty((series, last + 1, 5))
+    found = []
     for h in range(last + 1):
         # The values of the regressors in period h, for a rise and for a fall.
         x = unit[_RHO] * now + unit[_GAMMA] * (now - before)
         if h > 0:
-            x += unit[list(_THETA), None]
+            x += unit[_THETA, None]
         if h < lags:
             x += unit[[UP, DOWN] if h == 0 else [place - 2 * h for place in _THETA], None]
         now, before = now + (x * fit.coef).sum(axis=2, keepdims=True), now
         slope, slope_before = (1 + rho + gamma) * slope - gamma * slope_before + x, slope
-        found[:, h, :2] = now[:, :, 0].T
-        found[:, h, 2] = found[:, h, 0] - found[:, h, 1]
-        found[:, h, 3:] = fit.combine(slope[0] - slope[1])[:, 1:]
-    return found
+        spread = fit.combine(slope[0] - slope[1])[:, 1:]
+        found.append(np.hstack([*now, now[0] - now[1], spread]))
+    return np.stack(found, axis=1)
 
 
-def long_run(fit: Regression, controls: int) -> Floats:
-    """Return (series, 3): the final effects up and down, and the p-value of their being equal.
+def long_run(fit: Regression, controls: int) -> dict[str, Floats]:
+    """Return the final effects up and down, and the p-value of their being equal.
 
     They are NaN unless y reverts to a level, without which they have no meaning.
     """
     rho, se, _ = fit.term(_RHO).T
     reverts = rho / se < _REVERSION_BOUND + _BOUND_PER_CONTROL * controls
     up, down = (-fit.term(place)[:, 0] / rho for place in _THETA)
-    return np.where(reverts[:, None], np.stack([up, down, p_values(fit.gap(*_THETA))], 1), np.nan)
+    figures = np.where(reverts, [up, down, p_values(fit.gap(*_THETA))], np.nan)
+    return dict(zip(LONG_RUN, figures, strict=True))
 
 
 def _regressors(sample: Sample, lags: int, symmetric: bool) -> list[Lagged]:

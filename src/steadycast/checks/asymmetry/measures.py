@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_means, run_sums
-from steadycast.checks.asymmetry.lagged import DOWN, UP, fit_lagged, has_season, long_run, responses
+from steadycast.checks.asymmetry.lagged import (
+    DOWN,
+    LONG_RUN,
+    UP,
+    fit_lagged,
+    has_season,
+    long_run,
+    responses,
+)
 from steadycast.checks.asymmetry.persistence import persistence
 from steadycast.checks.asymmetry.sample import Sample
-from steadycast.checks.asymmetry.static import choose_static
+from steadycast.checks.asymmetry.static import ERROR_MODELS, choose_static
 from steadycast.checks.regression import Regression, p_values
-from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 from steadycast.parallel import run_pieces, split
 
 if TYPE_CHECKING:
@@ -25,21 +33,10 @@ TERMS = ("intercept", "trend", "up", "down", "difference", "symmetric")
 # The response is followed this far, to show where it settles.
 _RESPONSE_PERIODS = 12
 _LONGEST_SEASON = 24
-
-
-class Measures(NamedTuple):
-    """Arrays with one entry for each series. A triple is (estimate, se, degrees of freedom)."""
-
-    effects: Floats  # (term, triple)
-    controls: Floats  # (control, triple)
-    response: Floats  # (period, up + down + the triple of their difference)
-    by_lags: Floats  # (lag count, the same on impact)
-    long_run: Floats  # up, down, p
-    permanent: Floats  # 1 or 0; NaN without an effect to judge
-    errors: Floats  # an index into ERROR_MODELS
-    rows: Floats  # in the deciding regression
-    freedom: Floats  # of that regression; NaN if too little
-    moves: Floats  # (rise or fall, count + mean move + mean change in y)
+# Arrays with one entry for each series. Most are columns of the tables. A triple is (estimate, se,
+# degrees of freedom): `effects` and `controls` hold one for each term, and `response` and `by_lags`
+# the effects up and down followed by the triple of their difference.
+Measures = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -68,18 +65,15 @@ class Study:
         usable = (natural > 1) & (natural <= _LONGEST_SEASON) & (natural % 1 == 0)
         candidates = np.where(usable, natural, 1).astype(np.int64)
 
-        def test(sample: Sample) -> list[np.ndarray]:
-            if sample.season_length == 1:
-                return [np.zeros(len(sample), dtype=bool)]
-            return [has_season(sample, max(self.lags, 1))]
+        def test(sample: Sample) -> Measures:
+            seasonal = sample.season_length > 1 and has_season(sample, max(self.lags, 1))
+            return {"season": np.where(seasonal, np.full(len(sample), sample.season_length), 1)}
 
-        if not usable.any():
-            return candidates
-        return np.where(self._each(test, candidates, threads)[0], candidates, 1)
+        return self._each(test, candidates, threads)["season"] if usable.any() else candidates
 
-    def measure(self, seasons: Ints, threads: int | None) -> Measures:
+    def measure(self, threads: int | None) -> Measures:
         """Fit every model to every series."""
-        return Measures(*self._each(self._measure, seasons, threads))
+        return self._each(self._measure, self.seasons(threads), threads)
 
     def partial_effects(self, series: int, season: int) -> tuple[Sample, Floats]:
         """Return one series' variables, and what is left of y once all but the impact is out."""
@@ -95,21 +89,21 @@ class Study:
         return Sample.of(self.panel, series, [self.driver, *self.controls], self.is_level, season)
 
     def _each(
-        self, work: Callable[[Sample], Sequence[np.ndarray]], seasons: Ints, threads: int | None
-    ) -> list[np.ndarray]:
+        self, work: Callable[[Sample], Measures], seasons: Ints, threads: int | None
+    ) -> Measures:
         """Run `work` on batches that share a season; join its arrays in the panel's order."""
         # However short a series is, it takes a square array with a row for each variable.
         costs = self.panel.lengths + 5 * len(self.controls) + 2 * self.lags
         groups = (np.flatnonzero(seasons == season) for season in np.unique(seasons))
         batches = [group[piece] for group in groups for piece in split(costs[group], threads)]
 
-        def run(series: Ints) -> Sequence[np.ndarray]:
+        def run(series: Ints) -> Measures:
             with np.errstate(all="ignore"):  # A series that cannot be fitted gives NaN.
                 return work(self._sample(series, int(seasons[series[0]])))
 
         order = np.argsort(np.concatenate(batches))
-        parts = zip(*run_pieces(run, batches, threads), strict=True)
-        return [np.concatenate(part)[order] for part in parts]
+        parts = run_pieces(run, batches, threads)
+        return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
     def _measure(self, sample: Sample) -> Measures:
         permanent, has_effect = persistence(sample)
@@ -121,34 +115,41 @@ class Study:
             response = responses(deciding, self.lags, max(self.lags, _RESPONSE_PERIODS))
             final = long_run(deciding, len(sample.controls))
         else:
-            symmetric = static.fit(symmetric=True)
-            response = _impact(deciding)[:, None]
-            final = np.full((len(sample), 3), np.nan)
+            symmetric, response = static.fit(symmetric=True), _impact(deciding)[:, None]
+            final = dict.fromkeys(LONG_RUN, np.full(len(sample), np.nan))
         hinges = [deciding.term(UP), deciding.term(DOWN), deciding.gap(UP, DOWN)]
-        effects = [*static.intercept_and_trend(unlagged), *hinges, symmetric.term(-1)]
         controls = [unlagged.term(len(sample.fixed) + j) for j in range(len(sample.controls))]
-        has_effect |= (p_values(np.stack(hinges)) < SIGNIFICANCE).any(axis=0)
-        used = ~np.isnan(deciding.residuals)
-        return Measures(
-            effects=np.stack(effects, axis=1),
-            controls=np.reshape(controls, (-1, len(sample), 3)).swapaxes(0, 1),
-            response=response,
-            by_lags=np.stack([_impact(fit) for fit in fits.values()], axis=1),
-            long_run=final,
-            permanent=np.where(has_effect & ~np.isnan(unlagged.freedom), permanent, np.nan),
-            errors=np.where(np.isnan(unlagged.freedom), np.nan, static.errors),
-            rows=run_sums(used, sample.offsets),
-            freedom=deciding.freedom,
-            moves=np.stack([_moves(sample, move, used) for move in (sample.up, sample.down)], 1),
-        )
+        tests = p_values(np.stack(hinges))
+        has_effect |= (tests < SIGNIFICANCE).any(axis=0)
+        used, fitted = ~np.isnan(deciding.residuals), ~np.isnan(unlagged.freedom)
+        found = final | {
+            "effects": np.stack(
+                [*static.intercept_and_trend(unlagged), *hinges, symmetric.term(-1)], axis=1
+            ),
+            "controls": np.reshape(controls, (-1, *hinges[0].shape)).swapaxes(0, 1),
+            "response": response,
+            "by_lags": np.stack([_impact(fit) for fit in fits.values()], axis=1),
+            "p": tests[-1],
+            "freedom": deciding.freedom,
+            "asymmetric": tests[-1] < SIGNIFICANCE,
+            "persistence": np.where(
+                has_effect & fitted, np.where(permanent, "permanent", "temporary"), ""
+            ),
+            "lags": np.full(len(sample), self.lags),
+            "season_length": np.full(len(sample), sample.season_length),
+            "errors": np.where(fitted, np.take(ERROR_MODELS, static.errors), ""),
+            "n_rows": run_sums(used, sample.offsets).astype(np.int64),
+        }
+        # The moves that the test saw are counted, and all of them are averaged.
+        for way, hinge in (("rise", sample.up), ("fall", sample.down)):
+            moved = (np.abs(hinge) > 0) & ~np.isnan(sample.dy)
+            found[f"n_{way}s"] = run_sums(moved & used, sample.offsets).astype(np.int64)
+            found[f"mean_{way}"] = run_means(np.where(moved, hinge, np.nan), sample.offsets)
+            found[f"mean_after_{way}"] = run_means(
+                np.where(moved, sample.dy, np.nan), sample.offsets
+            )
+        return found
 
 
 def _impact(fit: Regression) -> Floats:
     return np.column_stack([fit.term(UP)[:, 0], fit.term(DOWN)[:, 0], fit.gap(UP, DOWN)])
-
-
-def _moves(sample: Sample, hinge: Floats, used: np.ndarray) -> Floats:
-    """Count the moves that the test saw; average all of them, and the changes in y beside them."""
-    moved = (np.abs(hinge) > 0) & ~np.isnan(sample.dy)
-    means = [run_means(np.where(moved, v, np.nan), sample.offsets) for v in (hinge, sample.dy)]
-    return np.column_stack([run_sums(moved & used, sample.offsets), *means])

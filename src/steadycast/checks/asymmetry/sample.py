@@ -50,16 +50,16 @@ class Sample:
         lengths = panel.lengths[series]
         rows, offsets = ranges(panel.offsets[series], lengths), offsets_of(lengths)
         driver, *controls = (panel.regressors[rows, panel.regressor_names.index(n)] for n in names)
-        hinges = np.full((4, len(rows)), np.nan)
+        up, down, rises, falls = hinges = np.full((4, len(rows)), np.nan)
         split_moves(driver, offsets, is_level, hinges)
         return cls(
             offsets=offsets,
             positions=places(lengths),
             y=panel.values[rows],
-            up=hinges[0],
-            down=hinges[1],
-            rises=hinges[2],
-            falls=hinges[3],
+            up=up,
+            down=down,
+            rises=rises,
+            falls=falls,
             controls=controls,
             season_length=season,
         )

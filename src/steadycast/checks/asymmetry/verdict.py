@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 from steadycast.wording import count, listing, number, p_value
 
 Row = dict[str, Any]
@@ -14,7 +14,6 @@ Row = dict[str, Any]
 # Below these, the test rejects too often or too seldom to be taken at its word.
 _FEW_ROWS = 100
 _FEW_MOVES = 10
-_SERIES_NAMED = 3
 
 
 def series_verdict(rows: Callable[[str], pl.DataFrame], target: str, driver: str) -> str:
@@ -52,10 +51,10 @@ def panel_verdict(effects: pl.DataFrame, id_names: Sequence[str], driver: str) -
         return f"{opening} Allowing for the number of tests, no series shows asymmetry."
     firm = tests.head(int(passing[-1]) + 1)
     rises = int((firm["estimate"] > 0).sum())
-    names = ["/".join(map(str, key)) for key in firm.select(id_names).head(_SERIES_NAMED).rows()]
+    names = ["/".join(map(str, key)) for key in firm.select(id_names).rows()]
     return (
-        f"{opening} Allowing for the number of tests, asymmetry holds in {firm.height:,}, most "
-        f"clearly in {listing(names)}. The slope for rises is the higher one in {rises:,} of them."
+        f"{opening} Allowing for the number of tests, asymmetry holds in {firm.height:,}: "
+        f"{listing(names)}. The slope for rises is the higher one in {rises:,} of them."
     )
 
 

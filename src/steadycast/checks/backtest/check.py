@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-import numpy as np
 import polars as pl
 
 from steadycast.checks.backtest import tables
@@ -15,16 +14,15 @@ from steadycast.checks.backtest.notes import caveats
 from steadycast.checks.backtest.plan import baseline_column, lay_out, line_up, with_baseline
 from steadycast.checks.backtest.regressors import regressors_table
 from steadycast.checks.backtest.remarks import on_levels, on_regressors, other_task
-from steadycast.checks.backtest.trial import Trial, run_trial, with_forecast_regressors
-from steadycast.checks.backtest.variants import fitted_once
-from steadycast.checks.backtest.verdict import contenders, verdict
+from steadycast.checks.backtest.trial import Trial, run_trial, scores_of, with_forecast_regressors
+from steadycast.checks.backtest.verdict import verdict
 from steadycast.core.distribution import Point
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import check_horizon
 from steadycast.core.readout import Readout
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
-from steadycast.evaluation.record import Forecasts
+from steadycast.evaluation.record import LEVELS, Forecasts
 from steadycast.evaluation.scores import Scores
 from steadycast.io.labels import source_names
 from steadycast.io.options import DataOptions
@@ -86,7 +84,7 @@ class Backtest(Result):
     @classmethod
     def of(cls, trial: Trial, failed: pl.DataFrame, *, shortened: int = 0) -> Self:
         """Score a trial in which every series has something to score."""
-        measures = tables.scores_of(trial)
+        measures = scores_of(trial)
         groups = trial.groups
         levels = {} if groups is None else {"levels": partial(tables.levels_table, trial, groups)}
         return cls(
@@ -111,21 +109,20 @@ class Backtest(Result):
     def describe(self) -> str:
         trial, lines = self.trial, verdict(self.trial, self.measures)
         if "levels" in self.tables:
-            return "\n".join(lines + on_levels(self.table("levels"), contenders(trial)))
+            return "\n".join(lines + on_levels(self.table("levels"), trial.contenders))
         quick = [name for name, model in trial.models.items() if Can.SPEED in model.can]
         columns = source_names(trial.panel.regressor_names, trial.panel.labels)
         few = len(columns) <= _MOST_REGRESSORS_WORDED
         if few and len(quick) == len(trial.models):
             lines += on_regressors(self.table("regressors"))
-        valued = [n for n in contenders(trial) if n in quick and not trial[n].direction_only]
-        if valued:
-            lines += other_task(trial, valued[0], self.measures, fitted_once(trial, valued[:1]))
+        if valued := [name for name in trial.valued if name in quick]:
+            lines += other_task(trial, valued[0], self.measures)
         return "\n".join(lines)
 
     def draw(self, series: int) -> Figure:
         from steadycast.checks.backtest.chart import backtest_chart
 
-        return backtest_chart(self.trial.take(np.flatnonzero(self.trial.windows.series == series)))
+        return backtest_chart(self.trial.of_series(series))
 
 
 def backtest(
@@ -136,7 +133,7 @@ def backtest(
     start: Any = None,
     step: int | None = None,
     refit: bool = True,
-    level: Any = (80, 95),
+    level: Any = LEVELS,
     *,
     baseline: Model | str | None = None,
     future: Literal["forecast"] | None = None,
@@ -206,7 +203,9 @@ def backtest(
     named, rival = with_baseline(line_up(models), baseline, column)
     entrants = list(named.values())
     panel = load_for(entrants, data, column, **options)
-    settings: dict[str, Any] = {} if future is None else {"predict": with_forecast_regressors}
+    settings: dict[str, Any] = {"threads": threads, "most_fits": None if refit else 1}
+    if future is not None:
+        settings["predict"] = with_forecast_regressors
     lay = lay_out
     if hierarchy is not None:
         from steadycast.checks.backtest.hierarchy import Reconciled, lay_out_together, nodes_of
@@ -219,7 +218,7 @@ def backtest(
         settings |= {"kind": Reconciled, "tree": tree}
     plan = lay(panel, entrants, horizon, window, start, step)
     panel.require_survivor(plan.too_short | panel.problems)
-    trial = run_trial(named, plan.windows, horizon, readout, refit, threads, **settings)
+    trial = run_trial(named, plan.windows, horizon, readout, **settings)
     given = {name: _from_column(trial, name) for name in column}
     trial = replace(trial, forecasts={**trial.forecasts, **given}, baseline=rival)
     unscored = trial.failures()

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats
 from steadycast.checks.backtest.plan import Plan, lay_out
 from steadycast.checks.backtest.trial import Trial
 from steadycast.core.forecaster import Can
@@ -18,7 +17,6 @@ from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.evaluation.origins import at_most
 from steadycast.evaluation.record import Forecasts
-from steadycast.evaluation.recording import play
 from steadycast.evaluation.stacking import join_records
 from steadycast.forecasting.hierarchy.forecast import model_for_sums
 from steadycast.forecasting.hierarchy.members import totals_in
@@ -49,35 +47,19 @@ class Reconciled(Trial):
             return super().play(model, windows)
         readout = Readout.of([*self.levels, WEIGHING_LEVEL], self.readout.quantiles, "mean")
         is_sum = windows.series >= tree.n_bottom
-        base = join_records(
-            [
-                play(each, own, self.horizon, readout, self.threads, self.refit, self.predict)
-                for each, own in (
-                    (model, windows[~is_sum]),
-                    (model_for_sums(model), windows[is_sum]),
-                )
-                if len(own)
-            ]
-        )
+        plain = replace(self, readout=readout)
+        parts = (model, windows[~is_sum]), (model_for_sums(model), windows[is_sum])
+        base = join_records([Trial.play(plain, each, own) for each, own in parts if len(own)])
         # Nodes end together, so the rows after an origin tell its date.
-        dates = np.unique(
-            windows.panel.lengths[windows.series] - windows.stops, return_inverse=True
+        after = windows.panel.lengths[windows.series] - windows.stops
+        cells = (
+            windows.series[:, None],
+            np.unique(after, return_inverse=True)[1][:, None] * self.horizon
+            + np.arange(self.horizon),
         )
-
-        def by_node(values: Floats) -> Floats:
-            grid = np.full((len(windows.panel), len(dates[0]), *values.shape[1:]), np.nan)
-            grid[windows.series, dates[1]] = values
-            return grid.reshape(len(grid), len(dates[0]) * self.horizon, *values.shape[2:])
-
-        def by_origin(grid: Floats) -> Floats:
-            shape = len(grid), len(dates[0]), self.horizon, *grid.shape[2:]
-            return grid.reshape(shape)[windows.series, dates[1]]
-
-        names, mean, quantiles = (
-            [*readout.probabilities],
-            by_node(base.point),
-            by_node(base.quantiles),
-        )
+        shape, names = (len(windows.panel), cells[1].max() + 1), [*readout.probabilities]
+        mean, quantiles = np.full(shape, np.nan), np.full((*shape, len(names)), np.nan)
+        mean[cells], quantiles[cells] = base.point, base.quantiles
         low, high = (
             quantiles[:, :, names.index(f"{end}_{WEIGHING_LEVEL}")] for end in ("lo", "hi")
         )
@@ -85,7 +67,7 @@ class Reconciled(Trial):
         point = reconcile(tree, mean, high - low, limits, self.threads)
         wanted = quantiles[:, :, [names.index(name) for name in self.readout.probabilities]]
         moved = follow(tree, wanted, mean, point, limits, high - low)
-        return replace(base, point=by_origin(point), quantiles=by_origin(moved))
+        return replace(base, point=point[cells], quantiles=moved[cells])
 
 
 def nodes_of(panel: Panel, hierarchy: Any) -> tuple[Panel, Tree]:

@@ -7,25 +7,22 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Floats, run_means, run_rms
+from steadycast.arrays import Bools
 from steadycast.checks.advice import Candidate
+from steadycast.checks.backtest.plots import errors_by_step, past_forecasts
 from steadycast.checks.case import Case, origins_of, reach_of
-from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
-from steadycast.checks.gain import TIE, Gain, gain_over
+from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Change, Finding, Findings
+from steadycast.checks.gain import Gain, gain_over
 from steadycast.checks.registry import Check
 from steadycast.evaluation.recording import with_realised
 from steadycast.evaluation.rules import DRIFT, MEAN, NAIVE, SEASONAL_NAIVE
-from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.evaluation.scores import rmse_of
+from steadycast.evaluation.thresholds import CERTAIN, FIRM, GROSS, MATERIAL, SIGNIFICANCE, TIE
 from steadycast.models.choice import DEFAULT, from_name
 from steadycast.models.inputs import realised_columns
-from steadycast.page.dates import noun
 from steadycast.page.parts import Evidence, grid
-from steadycast.page.plot import Colour, Plot, Trace
 from steadycast.wording import count, number
 
-# Ratios of the RMSE to the rule's: a loss that matters, and one that is gross.
-_WORSE, _FAR_WORSE = 1.05, 1.5
-_CERTAIN_P = 0.001
 _RULE_WORDS = {
     "naive": "repeating the last value",
     "seasonal-naive": "repeating the last season",
@@ -66,7 +63,7 @@ def judge(case: Case) -> Findings:
     known = case.predict is with_realised and realised_columns(case.model, case.panel, case.horizon)
     given = " with the regressors known" if known else ""
     found = {s: _finding(case, s, standing, given) for s, standing in case.once(standings).items()}
-    return found | {series: skipped(reason) for series, reason in case.untried.items()}
+    return found | case.skipped
 
 
 def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding:
@@ -85,9 +82,9 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
     finding = partial(Finding, fact=fact, value=whole.ratio, brief=brief)
     trailing = f"Compare it with {rival} before you use it."
     # The rule was picked with hindsight, so a small loss to it needs stronger evidence.
-    level = SIGNIFICANCE if whole.ratio > TIE**2 else SIGNIFICANCE / 2
-    if whole.ratio > _WORSE and 1 - whole.p < level:
-        gross = whole.ratio > _FAR_WORSE and 1 - whole.p < _CERTAIN_P
+    level = SIGNIFICANCE if whole.ratio > TIE**2 else FIRM
+    if whole.ratio > 1 + MATERIAL and 1 - whole.p < level:
+        gross = whole.ratio > GROSS and 1 - whole.p < CERTAIN
         return finding(FAIL if gross else WARN, advice=trailing)
     if reach < horizon:
         limit = f"That covers only {reach:,} of the {case.periods(series, horizon)} ahead."
@@ -103,6 +100,7 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
     # Of rules that it cannot be told from, the last value is the one that people compare with.
     if rule == DRIFT and not naive.high < 1:
         rule, rival, whole = NAIVE, _RULE_WORDS[NAIVE], naive
+    brief = f"Tried on the past, its error was {whole.words(rival)}."
     if rule == NAIVE:
         rival += f", {number(case.last_values[series], 4)}"
     headline = f"A tie: this forecast is as good as {rival}"
@@ -111,7 +109,7 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
         headline = f"This forecast {'leads' if whole.ratio < 1 else 'trails'} {rival}"
         headline += ", but that may be luck"
         advice = "Use it, and compare again as data arrives." if whole.ratio < 1 else trailing
-    brief = f"Tried on the past, its error was {whole.words(_rule_words(case, series, rule))}."
+
     return finding(UNCLEAR, advice=advice, brief=brief, headline=headline)
 
 
@@ -127,13 +125,13 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
     A rule's smaller lead does not hold on held-out data, and nor does any lead over the default,
     which has weighed its members by their own errors.
     """
-    model, panel = case.model, case.recent
+    model = case.model
     if model.name == DEFAULT:
         return
     rivals = {DEFAULT: wanting}
-    if len(panel.regressor_names) == len(panel.auxiliary):
+    if len(case.panel.regressor_names) == len(case.panel.auxiliary):
         for series, standing in case.once(standings).items():
-            if standing.whole.ratio > _FAR_WORSE and standing.rule != MEAN:
+            if standing.whole.ratio > GROSS and standing.rule != MEAN:
                 rivals.setdefault(standing.rule, np.zeros(len(case), dtype=bool))[series] = True
     for name in sorted(rivals.keys() - {model.name}):
         rival = from_name(name, season_length=model.season_length)
@@ -145,46 +143,28 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
 def evidence(case: Case) -> Evidence:
     trial, standing = case.trial, case.once(standings)[0]
     assert trial is not None
-    points = {
-        "This model": trial[case.model.name].point,
-        _rule_words(case, 0, standing.rule).capitalize(): trial.best.point,
-    }
-    colours: tuple[Colour, ...] = ("blue", "red")
-    by_step = [
-        Trace(label, run_rms(trial.actual - point, trial.offsets)[0], colour)
-        for (label, point), colour in zip(points.items(), colours, strict=True)
-    ]
-    ahead = f"{noun(case.panel.calendar.frequency(0)).capitalize()}s ahead"
-    plots = [_past_forecasts(case, points["This model"])]
-    if trial.horizon > 1:
-        steps = np.arange(1, trial.horizon + 1)
-        plots.append(Plot("Error (RMSE) by how far ahead", steps, by_step, x_name=ahead))
-
-    points |= {_rule_words(case, 0, rule).capitalize(): trial[rule].point for rule in trial.rivals}
-    errors = np.where(trial.scored, trial.actual - np.array(list(points.values())), np.nan).ravel()
-    offsets = np.arange(len(points) + 1) * trial.actual.size
-    scores = {"RMSE": run_rms(errors, offsets), "Mean error size": run_means(abs(errors), offsets)}
-    table = pl.DataFrame({"Forecast": list(points), **scores}).drop_nans().sort("RMSE")
+    ours = {"This model": trial[case.model.name].point}
+    rules = {_rule_words(case, 0, rule).capitalize(): trial[rule].point for rule in trial.rivals}
+    rows = []
+    for name, point in (ours | rules).items():
+        errors = np.where(trial.scored, trial.actual - point, np.nan)
+        rows.append((name, rmse_of(trial, point)[0], trial.means(abs(errors))[0]))
+    table = pl.DataFrame(rows, ["Forecast", "RMSE", "Mean error size"], orient="row")
+    best = {_rule_words(case, 0, standing.rule).capitalize(): trial.best.point}
     first, last = case.dates([0, 0], case.unseen + trial.windows.stops[[0, -1]] - 1)
     text = (
         f"Forecasts were made at {standing.origins} dates from {first} to {last}, each from the "
         "data known by then. A likely range is a 90% interval, and the model passes if all of that "
         "range is lower than the rule's error."
     )
-    return Evidence([text], plots, [grid("Errors of past forecasts, lowest first", table)])
-
-
-def _past_forecasts(case: Case, point: Floats) -> Plot:
-    """Draw whole forecasts end to end over what followed."""
-    assert case.trial is not None
-    stops, end = case.trial.windows.stops + case.unseen[0], int(case.ends[0])
-    drawn = np.full(end - stops[0] + point.shape[1], np.nan)
-    for start, values in zip((stops - stops[0]).tolist(), point, strict=True):
-        if np.isnan(drawn[max(start - 1, 0)]) or len(values) == 1:
-            drawn[start : start + len(values)] = values
-    actual = Trace("Actual", case.panel.values[stops[0] : end])
-    traces = [actual, Trace("Past forecasts", drawn[: len(actual.values)], "blue")]
-    return Plot("Past forecasts and what followed", case.times(np.arange(stops[0], end)), traces)
+    return Evidence(
+        [text],
+        [
+            past_forecasts("Past forecasts and what followed", trial, ours),
+            *errors_by_step(trial, ours | best),
+        ],
+        [grid("Errors of past forecasts, lowest first", table.drop_nans().sort("RMSE"))],
+    )
 
 
 CHECK = Check(

@@ -48,7 +48,7 @@ def _skipped(trial: Trial) -> list[str]:
     notes: list[str] = []
     for name, model in trial.models.items():
         notes += model.notes
-        if not trial.refit and Can.FREEZING not in model.can:
+        if trial.most_fits == 1 and Can.FREEZING not in model.can:
             notes.append(f"{name} cannot be frozen, so it was refitted at every origin.")
     return notes
 

@@ -18,7 +18,6 @@ _WITHOUT = "<without>"
 
 def regressors_table(trial: Trial) -> pl.DataFrame:
     """One row for each series, model and column that the model reads. A text column is one."""
-    labels: dict[str, list[str]] = {"model": [], "regressor": []}
     parts = []
     for name, model in trial.models.items():
         for regressor in read_by(model, trial.panel):
@@ -27,14 +26,15 @@ def regressors_table(trial: Trial) -> pl.DataFrame:
                 trial, forecasts={**trial.forecasts, _WITHOUT: trial.play(model, windows)}
             )
             found = compare(both, name, [_WITHOUT])
-            labels["model"].append(name)
-            labels["regressor"].append(regressor)
-            parts.append({"rmse_ratio": found.ratio, "p": found.p})
-    if parts:
-        return stacked(trial.panel, [trial.series] * len(parts), labels, parts)
-    kinds = {"model": pl.String, "regressor": pl.String, "rmse_ratio": pl.Float64, "p": pl.Float64}
-    blanks = {name: pl.Series(dtype=kind) for name, kind in kinds.items()}
-    return trial.panel.table(trial.series[:0], blanks)
+            columns = {
+                "model": name,
+                "regressor": regressor,
+                "rmse_ratio": found.ratio,
+                "p": found.p,
+            }
+            parts.append((trial.series, columns))
+    blank = {"model": "", "regressor": "", "rmse_ratio": np.empty(0), "p": np.empty(0)}
+    return stacked(trial.panel, parts or [(trial.series[:0], blank)])
 
 
 def read_by(model: Model, panel: Panel) -> list[str]:

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from steadycast.checks.backtest.trial import Trial
-from steadycast.checks.backtest.variants import spans
-from steadycast.checks.backtest.verdict import contenders, of_series, relative
-from steadycast.checks.gain import TIE, total_gain
+from steadycast.checks.backtest.variants import fitted_once, spans
+from steadycast.checks.backtest.verdict import of_series
+from steadycast.checks.gain import gap, total_gain
 from steadycast.evaluation.comparison import best_of
 from steadycast.evaluation.rules import NAIVE
 from steadycast.evaluation.scores import Scores, pool, tally
+from steadycast.evaluation.thresholds import TIE
 from steadycast.wording import listing, number, p_value, percent
 
 
@@ -32,8 +33,8 @@ def on_regressors(table: pl.DataFrame) -> list[str]:
         row = tally(own["rmse_ratio"].to_numpy(), own["p"].to_numpy())
         if isnan(ratio := row["rmse_ratio"]):
             continue
-        text = f"With {own['regressor'][0]}, the RMSE of {own['model'][0]} is {relative(ratio)}"
-        text += " as without" if relative(ratio).endswith(("same", "high")) else " than without"
+        text = f"With {own['regressor'][0]}, the RMSE of {own['model'][0]} is {gap(ratio, 1)}"
+        text += " than without" if text.endswith("er") else " as without"
         if own.height > 1:
             text += f" at the median, and lower in {of_series(row['n_lower'], own.height)}"
         elif (p := own["p"][0]) is not None:
@@ -47,16 +48,14 @@ def on_best(trial: Trial) -> tuple[str, str] | None:
 
     A lone forecaster is set against its baseline.
     """
-    names = [name for name in contenders(trial) if not trial[name].direction_only]
-    if not names or not trial.comparable.any():
+    if not (names := trial.valued) or not trial.comparable.any():
         return None
     errors = {name: np.abs(trial.actual - trial[name].point)[trial.scored].sum() for name in names}
     first, *others = sorted(names, key=lambda name: errors[name])
     if others:
         rival, theirs = others[0], trial[others[0]].point
     else:
-        rivals = [name for name in trial.rivals if name != first]
-        best = best_of(trial, rivals)
+        best = best_of(trial, trial.rivals_of(first))
         rules, theirs = set(best.names), best.point
         rival = rules.pop() if len(rules) == 1 else "the best simple rule"
     gain = total_gain(trial, trial[first].point, theirs)
@@ -92,11 +91,9 @@ def on_revisions(table: pl.DataFrame, names: list[str]) -> list[str]:
     return lines
 
 
-def other_task(
-    trial: Trial, name: str, rolling: Mapping[str, Scores], once: Mapping[str, Scores]
-) -> list[str]:
+def other_task(trial: Trial, name: str, rolling: Mapping[str, Scores]) -> list[str]:
     """Set a model's one long forecast beside its rolling ones, unless they are the same task."""
-    reach = int(spans(trial).max())
+    reach, once = int(spans(trial).max()), fitted_once(trial, {name: trial.models[name]})
     rows = [pool(each[model]) for model in (name, NAIVE) for each in (once, rolling)]
     in_percent = not (trial.actual <= 0).any()
     key, unit = ("mape", "%") if in_percent else ("rmse", "")

@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from steadycast.arrays import Ints
 from steadycast.checks.members import frozen
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Distribution
+from steadycast.core.limits import MAX_ROWS, check_size
 from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.evaluation.comparison import Baseline, best_of
 from steadycast.evaluation.record import Forecasts, Record
-from steadycast.evaluation.recording import Predict, play, record_of, with_realised
-from steadycast.evaluation.rules import RULES, SEASONAL_NAIVE, simple_rules
+from steadycast.evaluation.recording import Predict, play, with_realised
+from steadycast.evaluation.rules import (
+    NAIVE,
+    RULES,
+    SEASONAL_NAIVE,
+    last_values,
+    mean_change,
+    simple_rules,
+)
+from steadycast.evaluation.scores import EVERY_STEP, Scores, score
 from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
@@ -30,7 +40,6 @@ class Trial(Record):
     """`models` lacks any forecaster whose forecasts were handed in."""
 
     models: Mapping[str, Model]
-    refit: bool = True
     most_fits: int | None = None  # for each series, if not one at every origin
     threads: int | None = None
     predict: Predict = with_realised
@@ -41,12 +50,37 @@ class Trial(Record):
     def blank(
         cls, windows: Windows, horizon: int, readout: Readout, seasons: Ints, **settings: Any
     ) -> Self:
-        """Start a trial that has only the simple rules, in reserve."""
-        record = record_of({}, windows, horizon, readout, seasons)
-        facts = {field.name: getattr(record, field.name) for field in fields(record)}
+        """Start a trial that has only the simple rules, in reserve.
+
+        `seasons` has an entry for each series of the panel, and also sets the scale of MASE.
+        """
+        check_size(2 * len(windows) * horizon, MAX_ROWS, "forecasts (origins times horizon)")
         rules = simple_rules(windows, horizon, seasons)
-        facts["reserves"] = {name: Forecasts.of_points(rules[name], readout) for name in rules}
-        return cls(**facts, models={}, **settings)
+        return cls(
+            windows=windows,
+            readout=readout,
+            actual=windows.after(horizon)[0],
+            last=last_values(windows)[:, None],
+            scale=mean_change(windows, seasons),
+            forecasts={},
+            reserves={name: Forecasts.of_points(rules[name], readout) for name in rules},
+            models={},
+            **settings,
+        )
+
+    @property
+    def contenders(self) -> list[str]:
+        """The forecasters to be judged."""
+        return [name for name in self.forecasts if name not in (NAIVE, self.baseline)]
+
+    @property
+    def valued(self) -> list[str]:
+        """Those of them that forecast values, and not only the direction."""
+        return [name for name in self.contenders if not self[name].direction_only]
+
+    def rivals_of(self, name: str) -> list[str]:
+        """The rivals, less this forecaster itself."""
+        return [rival for rival in self.rivals if rival != name]
 
     @property
     def names(self) -> list[str]:
@@ -72,15 +106,10 @@ class Trial(Record):
     def best(self) -> Baseline:
         return best_of(self, self.rivals)
 
-    @cached_property
-    def best_rule(self) -> Baseline:
-        return self.best if self.baseline is None else best_of(self, self.rules)
-
     def play(self, model: Model, windows: Windows | None = None) -> Forecasts:
         """Forecast with another model from the same origins, or from these in other data."""
-        windows = windows or self.windows
-        settings = self.threads, self.refit, self.predict, self.most_fits, frozen
-        return play(model, windows, self.horizon, self.readout, *settings)
+        settings = self.threads, self.predict, self.most_fits, frozen
+        return play(model, windows or self.windows, self.horizon, self.readout, *settings)
 
     def joined_by(self, models: Mapping[str, Model]) -> Trial:
         """Return the trial with these models added, or in place of those of the same names."""
@@ -100,16 +129,32 @@ def run_trial(
     windows: Windows,
     horizon: int,
     readout: Readout,
-    refit: bool = True,
-    threads: int | None = None,
     kind: type[Trial] = Trial,
     **settings: Any,
 ) -> Trial:
     """Forecast with each model, as `line_up` names them, from every window."""
     seasons = seasons_of(list(models.values()), windows.panel)
-    blank = kind.blank(windows, horizon, readout, seasons, refit=refit, threads=threads, **settings)
+    blank = kind.blank(windows, horizon, readout, seasons, **settings)
     trial = blank.joined_by(models)
     if SEASONAL_NAIVE in models or all(m.season_length != "auto" for m in models.values()):
         return trial
     seasonal = trial.play(SeasonalNaive(season_length="auto"))
     return replace(trial, reserves={**trial.reserves, SEASONAL_NAIVE: seasonal})
+
+
+def scored(trial: Trial, asked: Sequence[tuple[str, slice]]) -> list[Scores]:
+    """Score each forecaster over the steps beside its name."""
+    pieces = trial.map(
+        lambda own: [score(own, name, own.best.point, steps) for name, steps in asked],
+        trial.threads,
+    )
+    return [
+        {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        for parts in zip(*pieces, strict=True)
+    ]
+
+
+def scores_of(trial: Trial) -> dict[str, Scores]:
+    """Score each forecaster over all steps."""
+    rows = scored(trial, [(name, EVERY_STEP) for name in trial.names])
+    return dict(zip(trial.names, rows, strict=True))

@@ -1,20 +1,18 @@
 """The same models run another way: on the raw scale, on logs, and fitted only once."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from steadycast.arrays import Ints, offsets_of, places, run_sums
+from steadycast.arrays import Ints, run_sums
 from steadycast.checks.backtest.trial import Trial
 from steadycast.core.forecaster import Can
-from steadycast.core.windows import Windows
-from steadycast.evaluation.record import Forecasts, Record
-from steadycast.evaluation.recording import play
+from steadycast.evaluation.record import Forecasts
 from steadycast.evaluation.rules import NAIVE
 from steadycast.evaluation.scores import Scores, score
-from steadycast.evaluation.stacking import join_records
+from steadycast.models.model import Model
 
 
 def on_scale(trial: Trial, transform: Literal["log"] | None) -> Trial:
@@ -43,58 +41,25 @@ def spans(trial: Trial) -> Ints:
     return np.maximum(reach - stops[trial.offsets[:-1]], 1)
 
 
-def fitted_once(trial: Trial, names: Iterable[str]) -> dict[str, Scores]:
+def fitted_once(trial: Trial, models: Mapping[str, Model]) -> dict[str, Scores]:
     """Score one long forecast by each of these models, from the first origin to the end.
 
-    Naive is added. All the errors of a forecast hang together, so there are no tests.
+    Naive is added. With only one origin, there are no tests.
     """
-    lengths = spans(trial)
-    firsts = trial.offsets[:-1]
-    # Each step ahead is laid out as an origin of its own, so that series may differ in length.
-    origins = np.repeat(firsts, lengths)
-    windows = trial.windows[origins]
-    ahead = places(lengths)
-    forecasts = {NAIVE: Forecasts.of_points(trial.last[origins], trial.readout)}
-    for name in names:
-        forecasts[name] = _long_forecasts(trial, name, trial.windows[firsts], lengths)
-    once = Record(
-        windows=windows,
-        readout=trial.readout,
-        actual=replace(windows, stops=windows.stops + ahead).after(1)[0],
-        last=trial.last[origins],
-        scale=trial.scale[origins],
-        forecasts=forecasts,
-    )
-    tests = ["direction_p", "vs_naive_p", "vs_baseline_p"]
-    untested = dict.fromkeys(tests, np.full(len(firsts), np.nan))
-    return {name: score(once, name) | untested for name in once.forecasts}
-
-
-def _long_forecasts(trial: Trial, name: str, firsts: Windows, lengths: Ints) -> Forecasts:
-    """Forecast each series as far as its length, and return one row for each step."""
+    lengths, found = spans(trial), dict[str, Scores]()
     # Series of like length share a horizon, so that one long series does not set it for all.
-    sizes, offsets = np.log2(lengths).astype(int), offsets_of(lengths)
-    pieces, places = [], []
+    sizes = np.log2(lengths).astype(int)
     for size in np.unique(sizes):
-        group = np.flatnonzero(sizes == size)
-        horizon = int(lengths[group].max())
-        made = play(
-            trial.models[name],
-            firsts[group],
-            horizon,
-            trial.readout,
-            trial.threads,
-            True,
-            trial.predict,
-        )
-        series, ahead = np.nonzero(np.arange(horizon) < lengths[group, None])
-        pieces.append(
-            replace(
-                made,
-                point=made.point[series, ahead, None],
-                quantiles=made.quantiles[series, ahead, None],
-                failure=made.failure[series],
-            )
-        )
-        places.append(offsets[group[series]] + ahead)
-    return join_records(pieces).take(np.argsort(np.concatenate(places), kind="stable"))
+        group = sizes == size
+        first, horizon = trial.take(trial.offsets[:-1][group]), int(lengths[group].max())
+        within = np.arange(horizon) < lengths[group, None]
+        naive = Forecasts.of_points(first.last.repeat(horizon, axis=1), trial.readout)
+        actual = np.where(within, first.windows.after(horizon)[0], np.nan)
+        once = replace(first, actual=actual)
+        # Even in a hierarchy, each series is forecast by itself.
+        played = {name: Trial.play(once, model) for name, model in models.items()}
+        once = replace(once, forecasts={NAIVE: naive, **played})
+        for name in once.forecasts:
+            for key, values in score(once, name, naive.point).items():
+                found.setdefault(name, {}).setdefault(key, np.empty(len(sizes)))[group] = values
+    return found

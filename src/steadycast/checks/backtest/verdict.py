@@ -1,33 +1,33 @@
 """A backtest in plain words."""
 
+from collections import Counter
 from collections.abc import Mapping
 from math import isnan
 
 import numpy as np
 
-from steadycast.arrays import Bools
 from steadycast.checks.backtest.trial import Trial
+from steadycast.checks.gain import gap
 from steadycast.core.forecaster import Can
-from steadycast.evaluation.comparison import Comparison, compare
+from steadycast.evaluation.comparison import Comparison, best_of, compare
 from steadycast.evaluation.recording import with_realised
 from steadycast.evaluation.rules import NAIVE, RULES, SEASONAL_NAIVE, is_sparse
 from steadycast.evaluation.scores import Scores, pool, tally
-from steadycast.evaluation.significance import FEWEST_ORIGINS, SIGNIFICANCE
+from steadycast.evaluation.significance import FEWEST_ORIGINS
+from steadycast.evaluation.thresholds import ROUNDING, SIGNIFICANCE
 from steadycast.io.labels import source_names
 from steadycast.models.inputs import realised_columns
 from steadycast.wording import count, listing, number, p_value, percent
 
 # Below this many calls, the large-sample test of direction is no ground for a verdict.
 _FEWEST_CALLS = 15
-# A ratio this close to 1 is the same forecast but for rounding.
-_SAME = 1e-9
 
 Row = Mapping[str, float]
 
 
 def verdict(trial: Trial, scores: Mapping[str, Scores]) -> list[str]:
     """Return a paragraph on each forecaster, then one on what was tried."""
-    lines = [_paragraph(trial, scores, name) for name in contenders(trial)]
+    lines = [_paragraph(trial, scores[name], name) for name in trial.contenders]
     if not lines:
         name = trial.baseline or NAIVE
         mae = number(pool(scores[name])["mae"])
@@ -35,84 +35,65 @@ def verdict(trial: Trial, scores: Mapping[str, Scores]) -> list[str]:
     return [*lines, setting(trial), *conditions(trial)]
 
 
-def contenders(trial: Trial) -> list[str]:
-    """Name the forecasters to be judged."""
-    return [name for name in trial.forecasts if name not in (NAIVE, trial.baseline)]
-
-
-def _paragraph(trial: Trial, scores: Mapping[str, Scores], name: str) -> str:
-    own, alone = scores[name], len(trial.series) == 1
-    direction = _direction(trial, own) if alone else _mean_direction(own)
+def _paragraph(trial: Trial, own: Scores, name: str) -> str:
+    alone, row = len(trial.series) == 1, pool(own)
+    direction = _direction(trial, own, row)
     if trial[name].direction_only:
-        sentences = [f"{name} calls only up or down.", direction]
         model = trial.models.get(name)
         by_lot = model is not None and not model.columns and Can.SEARCH not in model.can
         if alone and by_lot and own["direction_p"][0] < SIGNIFICANCE:
-            sentences.append("For a coin that is luck, as one test in twenty is.")
-        return " ".join(sentences)
-    found = compare(trial, name, [rival for rival in trial.rivals if rival != name])
-    row, sparse = pool(own), is_sparse(trial.panel)[trial.series]
+            direction += " For a coin that is luck, as one test in twenty is."
+        return f"{name} calls only up or down. {direction}"
     accuracy = f"{name} has no baseline to beat, as no actual value precedes a cutoff."
     if trial.comparable.any():
-        accuracy = _on_series(trial, name, found) if alone else _on_panel(trial, name, found)
-    sentences = [accuracy, _size(trial, row)]
+        found = compare(trial, name, trial.rivals_of(name))
+        rule = f"the best {'other ' if name in RULES else ''}simple rule"
+        accuracy = f"{name} {_on_series(trial, found, rule) if alone else _on_panel(found, rule)}"
     # After a zero or within a season, anyone can tell which way the series will go.
-    if not _mostly(sparse | (trial.best_rule.names == SEASONAL_NAIVE)):
-        sentences.append(direction)
-    return " ".join(filter(None, [*sentences, _coverage(trial, row)]))
+    seasonal = best_of(trial, trial.rules).names == SEASONAL_NAIVE
+    if (seasonal | is_sparse(trial.panel)[trial.series]).mean() >= 0.5:
+        direction = ""
+    return " ".join(filter(None, [accuracy, _size(trial, row), direction, _coverage(trial, row)]))
 
 
-def _mostly(series: Bools) -> bool:
-    return bool(series.mean() >= 0.5)
-
-
-def _on_series(trial: Trial, name: str, found: Comparison) -> str:
+def _on_series(trial: Trial, found: Comparison, rule: str) -> str:
     rival, rmse, theirs, ratio, p = (column[0] for column in found)
     if trial.baseline is None:
-        rival += f" (the best {'other ' if name in RULES else ''}simple rule)"
+        rival += f" ({rule})"
     if theirs == 0:
-        return f"{name} does not beat {rival}, which made no error."
-    if abs(ratio - 1) < _SAME:
-        return f"{name} does not beat {rival}: its errors are the same."
-    figures = f"its RMSE is {relative(ratio)} ({number(rmse, 4)} against {number(theirs, 4)}"
-    figures += ")" if isnan(p) else f", {p_value(p if ratio < 1 else 1 - p)})"
-    if ratio < 1 and p < SIGNIFICANCE:
-        return f"{name} beats {rival}: {figures}."
-    if ratio > 1 and p > 1 - SIGNIFICANCE:
-        return f"{name} does not beat {rival}, and is worse beyond chance: {figures}."
+        return f"does not beat {rival}, which made no error."
+    if abs(ratio - 1) < ROUNDING:
+        return f"does not beat {rival}: its errors are the same."
+    test = "" if isnan(p) else f", {p_value(p if ratio < 1 else 1 - p)}"
+    figures = f"its RMSE is {gap(ratio, 1)} ({number(rmse, 4)} against {number(theirs, 4)}{test})."
     if not ratio < 1:
-        return f"{name} does not beat {rival}: {figures}."
+        worse = ", and is worse beyond chance" if p > 1 - SIGNIFICANCE else ""
+        return f"does not beat {rival}{worse}: {figures}"
+    if p < SIGNIFICANCE:
+        return f"beats {rival}: {figures}"
     if not isnan(p):
-        return f"{name} does not beat {rival} by more than chance could explain: {figures}."
-    return f"{name} is ahead of {rival}: {figures}. {_untested(trial)}"
+        return f"does not beat {rival} by more than chance could explain: {figures}"
+    return (
+        f"is ahead of {rival}: {figures} That is untested, as a test needs {FEWEST_ORIGINS} "
+        "origins at which the gain varies."
+    )
 
 
-def _untested(trial: Trial) -> str:
-    if trial.scored.any(axis=1).sum() >= FEWEST_ORIGINS:
-        return "The gain is the same at every origin, so there is no chance to test for."
-    return f"That is untested, as a test needs {FEWEST_ORIGINS} origins."
-
-
-def _on_panel(trial: Trial, name: str, found: Comparison) -> str:
-    row, n = tally(found.ratio, found.p), len(found.p)
-    rules, times = np.unique(found.baseline.astype(str), return_counts=True)
-    rival = rules[0]
-    if len(rules) > 1:
-        rival = f"the best {'other ' if name in RULES else ''}simple rule"
+def _on_panel(found: Comparison, rule: str) -> str:
+    row, n, rules = tally(found.ratio, found.p), len(found.p), Counter(found.baseline).most_common()
     finding = "does not beat"
     if row["n_lower"] > n / 2:
         finding = "beats" if row["n_better"] > n / 2 else "is ahead of"
-    lower = of_series(row["n_lower"], n)
-    text = f"{name} {finding} {rival} in most series: its RMSE is lower in {lower}"
-    if not isnan(row["rmse_ratio"]):
-        text += f", and at the median it is {relative(row['rmse_ratio'])}"
+    text = (
+        f"{finding} {rule if len(rules) > 1 else rules[0][0]} in most series: its RMSE is lower in "
+        f"{of_series(row['n_lower'], n)}, and at the median it is {gap(row['rmse_ratio'], 1)}."
+    )
     if len(rules) > 1:
-        order = np.argsort(-times, kind="stable")
-        text += f". That rule is {listing([f'{rules[i]} in {times[i]:,}' for i in order])}"
+        text += f" That rule is {listing([f'{name} in {times:,}' for name, times in rules])}."
     if not (tested := int(row["n_tested"])):
-        return f"{text}. No series has enough origins with differing errors for a test."
+        return f"{text} No series has enough origins with differing errors for a test."
     return (
-        f"{text}. It is better beyond chance in {of_series(row['n_better'], tested)} tested and "
+        f"{text} It is better beyond chance in {of_series(row['n_better'], tested)} tested and "
         f"worse in {row['n_worse']:,.0f}; luck alone gives about {percent(SIGNIFICANCE)} each way."
     )
 
@@ -124,56 +105,35 @@ def _size(trial: Trial, row: Row) -> str:
     lean = f"{percent(abs(row['bias']), 1)} too {'high' if row['bias'] > 0 else 'low'}"
     return (
         f"Its errors come to {percent(row['wape'], 1)} of the actual values (WAPE), and its total "
-        f"is {lean if abs(row['bias']) > _SAME else 'right'}."
+        f"is {lean if abs(row['bias']) > ROUNDING else 'right'}."
     )
 
 
-def _direction(trial: Trial, scores: Scores) -> str:
-    own = {key: float(values[0]) for key, values in scores.items()}
-    if not own["n_calls"]:
+def _direction(trial: Trial, scores: Scores, row: Row) -> str:
+    if not row["n_calls"]:
         return "It made no up/down calls that could be scored."
-    calls, p = count(int(own["n_calls"]), "call"), own["direction_p"]
-    text = f"Its up/down accuracy is {percent(own['direction'])} with {calls}"
-    if own["n_tested"] < _FEWEST_CALLS:
+    calls = count(int(row["n_calls"]), "call")
+    text = f"Its up/down accuracy is {percent(row['direction'])} with {calls}"
+    if not len(p := scores["direction_p"][scores["n_tested"] >= _FEWEST_CALLS]):
         return f"{text}, too few independent ones to test."
-    if isnan(p):
+    if not len(p := p[~np.isnan(p)]):
         return f"{text}, but the calls or the moves all go one way, which shows no skill."
-    test = f"{p_value(p)} at step {trial.horizon}" if trial.horizon > 1 else p_value(p)
-    finding = "more than" if p < SIGNIFICANCE else "no more than"
-    return f"{text}, {finding} chance and drift would give ({test})."
-
-
-def _mean_direction(scores: Scores) -> str:
-    if not scores["n_calls"].any():
-        return "It made no up/down calls that could be scored."
-    p = scores["direction_p"]
-    p = p[~np.isnan(p) & (scores["n_tested"] >= _FEWEST_CALLS)]
-    text = f"Its mean up/down accuracy is {percent(float(np.nanmean(scores['direction'])))}"
-    if len(p):
-        text += f", beyond chance in {of_series((p < SIGNIFICANCE).sum(), len(p))} tested"
-    return f"{text}."
+    if len(trial.series) > 1:
+        return f"{text}, beyond chance in {of_series((p < SIGNIFICANCE).sum(), len(p))} tested."
+    step = f" at step {trial.horizon}" if trial.horizon > 1 else ""
+    finding = "more than" if p[0] < SIGNIFICANCE else "no more than"
+    return f"{text}, {finding} chance and drift would give ({p_value(p[0])}{step})."
 
 
 def _coverage(trial: Trial, row: Row) -> str:
-    held = {level: row[f"coverage_{level}"] for level in trial.levels}
-    held = {level: share for level, share in held.items() if not isnan(share)}
-    if not held:
-        return ""
-    levels = listing([f"{level}%" for level in held], len(held))
-    shares = listing([percent(share) for share in held.values()], len(held))
-    return f"Its {levels} intervals held {shares} of the actual values."
+    levels = [level for level in trial.levels if not isnan(row[f"coverage_{level}"])]
+    names = listing([f"{level}%" for level in levels], len(levels))
+    held = listing([percent(row[f"coverage_{level}"]) for level in levels], len(levels))
+    return f"Its {names} intervals held {held} of the actual values." if levels else ""
 
 
 def of_series(part: float, whole: int) -> str:
     return f"{part:,.0f} of {count(whole, 'series')}"
-
-
-def relative(ratio: float) -> str:
-    if abs(ratio - 1) < _SAME:
-        return "the same"
-    if ratio > 2:
-        return f"{number(ratio)} times as high"
-    return f"{percent(abs(ratio - 1), 1)} {'lower' if ratio < 1 else 'higher'}"
 
 
 def setting(trial: Trial) -> str:
@@ -197,10 +157,10 @@ def setting(trial: Trial) -> str:
     rows = "all earlier rows"
     if windows.starts.any():
         rows = f"the last {(windows.stops - windows.starts).max():,} rows"
-    how = f"refitted on {rows}" if trial.refit else f"with the first fit frozen and run on {rows}"
-    if trial.most_fits:
-        how += f" at up to {trial.most_fits} of a series' origins, and run on in between"
-    return f"{made}, {how}."
+    if trial.most_fits == 1:
+        return f"{made}, with the first fit frozen and run on {rows}."
+    some = " at some of them, and run on in between" if trial.most_fits else ""
+    return f"{made}, refitted on {rows}{some}."
 
 
 def conditions(trial: Trial) -> list[str]:

@@ -10,21 +10,19 @@ import polars as pl
 
 from steadycast.arrays import Floats
 from steadycast.checks.complexity.effective import effective_count
-from steadycast.checks.complexity.measures import judge, may_be_crowded, too_many
-from steadycast.checks.complexity.split import Split, regressor_gain, split_errors, training
+from steadycast.checks.complexity.measures import crowded, judge, n_regressors
+from steadycast.checks.complexity.split import Split, split_errors, training
 from steadycast.checks.complexity.verdict import caveats, panel_verdict, series_verdict
 from steadycast.checks.members import predicts_rows
-from steadycast.checks.needs import require_values
+from steadycast.checks.needs import load_for_values
 from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.evaluation.origins import long_enough
+from steadycast.evaluation.stacking import stacked
 from steadycast.io.options import DataOptions
-from steadycast.io.table import texts
-from steadycast.models.choice import chosen
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED
-from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
-from steadycast.result import Result, Table
+from steadycast.result import Result, Table, times_of
 from steadycast.settings import check_count
 from steadycast.wording import Reason, count
 
@@ -73,11 +71,11 @@ class Complexity(Result):
     def draw(self, series: int) -> Figure:
         from steadycast.checks.complexity.chart import complexity_chart
 
-        panel, summary = self.panel, self.rows("summary", series)
-        errors = self.errors[slice(*panel.offsets[series : series + 2])]
-        origin = int(np.flatnonzero(~np.isnan(errors))[-summary["n_out"].item()])
-        times = panel.calendar.times(np.full(len(errors), series), np.arange(len(errors)))
-        return complexity_chart(panel.label(series), times, errors, origin, summary)
+        errors = self.errors[slice(*self.panel.offsets[series : series + 2])]
+        times = times_of(self.panel, series, np.arange(len(errors)))
+        return complexity_chart(
+            self.panel.label(series), times, errors, self.rows("summary", series)
+        )
 
 
 def complexity(
@@ -121,13 +119,11 @@ def complexity(
     """
     if engine_of(data):
         return distribute(complexity, locals(), SUMMARY)
-    model = chosen(model)
-    require_values([model])
+
     if repeats is not None:
         check_count("repeats", repeats, 0, MAX_REPEATS)
     check_count("seed", seed, 0, MAX_SEED)
-    panel = load_for([model], data, **options)
-    require_use(model, panel)
+    model, panel = load_for_values(model, data, options)
     windows, reasons = long_enough(panel, FEWEST_VALUES, "this check")
     split, errors = split_errors(model, windows, threads)
     reasons |= _failures(windows, split, predicts_rows(model))
@@ -141,38 +137,35 @@ def complexity(
     effective[simulated], error[simulated] = effective_count(
         model, training(windows)[simulated], repeats, seed, threads
     )
-    regressors = len(panel.regressor_names) - len(panel.auxiliary)
-    gain, crowded = np.full(len(kept), np.nan), may_be_crowded(split, regressors)
-    if crowded.any() and predicts_rows(model):
-        gain[crowded] = regressor_gain(model, windows[crowded], threads)
+    too_many, gain = crowded(model, windows, split.n_train, threads)
     found = judge(split, bool(panel.regressor_names), np.maximum(effective, 0) + 2 * error)
-    summary = {
+    summary: dict[str, Any] = {
         "n_train": split.n_train,
         "n_out": split.errors.n_out.astype(np.int64),
         "k_reported": pl.Series(split.k_reported, nan_to_null=True).cast(pl.Int64),
         "mse_in": split.errors.mse_in,
         "mse_out": split.errors.mse_out,
-        "k_implied": found.k_implied,
-        "k_lo": found.k_lo,
-        "k_hi": found.k_hi,
+        "k_implied": found.implied.k,
+        "k_lo": found.implied.lo,
+        "k_hi": found.implied.hi,
         "k_effective": effective,
         "p": found.p,
-        "dredged": texts(found.dredged.tolist()),
+        "dredged": found.dredged,
     }
-    details = {
-        "structure": texts(split.structure),
-        "transform": texts(split.transform).replace("", None),
+    details: dict[str, Any] = {
+        "structure": split.structure,
+        "transform": split.transform,
         "searched": split.searched,
         "k_effective_se": error,
         "errors_grew": found.errors_grew,
         "naive_errors_grew": found.harder,
         "beyond_search": found.beyond_search,
-        "n_regressors": np.full(len(kept), regressors),
+        "n_regressors": np.full(len(kept), n_regressors(panel)),
         "regressor_gain": gain,
-        "too_many_regressors": too_many(split, regressors, gain),
+        "too_many_regressors": too_many,
     }
     named = {"summary": summary, "details": details}
-    tables = {name: panel.table(windows.series, columns) for name, columns in named.items()}
+    tables = {name: stacked(panel, [(windows.series, columns)]) for name, columns in named.items()}
     return Complexity(
         tables={**tables},
         notes=caveats(model, tables["details"]),

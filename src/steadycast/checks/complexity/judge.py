@@ -5,8 +5,10 @@ from functools import partial
 import numpy as np
 
 from steadycast.arrays import Floats
-from steadycast.checks.case import Case, attempt, reasons_of
-from steadycast.checks.complexity.check import Complexity, complexity
+from steadycast.checks.case import Case
+from steadycast.checks.complexity.check import FEWEST_VALUES
+from steadycast.checks.complexity.measures import crowded, n_regressors
+from steadycast.checks.complexity.split import training_rows
 from steadycast.checks.complexity.verdict import crowding
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Finding, Findings, skipped
 from steadycast.checks.gain import Gain, gain_over
@@ -15,18 +17,14 @@ from steadycast.checks.shocks.episodes import shocked
 from steadycast.checks.stability.judge import changed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
-from steadycast.errors import NoSeriesLeft
+from steadycast.core.windows import Windows
+from steadycast.evaluation.origins import rows_in
 from steadycast.evaluation.rules import is_sparse
+from steadycast.evaluation.thresholds import GROSS
 from steadycast.models.fitted import Fitted
-from steadycast.wording import Reason, sentence
 
 _BY_ACCURACY = "Judge the model by its accuracy."
 _COUNTABLE = Can.COEFFICIENTS | Can.RESIDUALS
-_FLATTERING = 1.5  # the RMSE of real forecasts over that of the fit
-
-
-def measure(case: Case) -> Complexity | NoSeriesLeft:
-    return attempt(lambda: complexity(case.recent, case.model, repeats=0, threads=case.threads))
 
 
 def judge(case: Case) -> Findings:
@@ -34,7 +32,7 @@ def judge(case: Case) -> Findings:
     if _COUNTABLE not in case.model.can:
         finding = skipped("the model shows no coefficients to count", _BY_ACCURACY)
         return dict.fromkeys(range(len(case)), finding)
-    found = {series: skipped(reason) for series, reason in case.untried.items()}
+    found = case.skipped
     if (trial := case.trial) is not None:
         series = trial.windows.series
         rows = (case.panel.offsets[:-1] + case.unseen)[series] + trial.windows.stops
@@ -52,8 +50,7 @@ def _predicted(case: Case) -> Floats:
     predicted = np.full(len(case.panel.values), np.nan)
 
     def fill(fitted: Fitted, batch: Batch) -> None:
-        rows = batch.spread(case.panel.offsets[batch.series]) + batch.positions
-        predicted[rows] = fitted.run(batch).predicted
+        predicted[rows_in(case.panel, batch)] = fitted.run(batch).predicted
 
     case.fits.map(fill)
     return predicted
@@ -61,19 +58,14 @@ def _predicted(case: Case) -> Floats:
 
 def _crowded(case: Case) -> Findings:
     """Find the series that have too few rows for their regressors."""
-    if len(case.panel.regressor_names) == len(case.panel.auxiliary):
-        return {}
-    if isinstance(result := case.once(measure), NoSeriesLeft):
-        return {}
-    kept = np.setdiff1d(np.arange(len(case)), list(reasons_of(result))).tolist()
-    summary, details = (result.table(name).to_dicts() for name in ("summary", "details"))
-    found = {}
-    for series, counts, row in zip(kept, summary, details, strict=True):
-        if row["too_many_regressors"]:
-            why = Reason.of(crowding(counts | row))
-            words = sentence(why.cause), sentence(why.advice)
-            found[series] = Finding(WARN, *words, row["n_regressors"])
-    return found
+    windows = Windows.from_start(case.recent, np.arange(len(case)), case.recent_ends)
+    rows, regressors = training_rows(case.observed), n_regressors(case.panel)
+    series = np.flatnonzero(case.observed >= FEWEST_VALUES)
+    too_many, gains = crowded(case.model, windows[series], rows[series], case.threads)
+    return {
+        one: Finding(WARN, *crowding(regressors, rows[one], gain), regressors)
+        for one, gain in zip(series[too_many].tolist(), gains[too_many], strict=True)
+    }
 
 
 def _finding(gain: Gain, excused: bool) -> Finding:
@@ -81,9 +73,9 @@ def _finding(gain: Gain, excused: bool) -> Finding:
         return skipped("the fit leaves too few errors to compare", _BY_ACCURACY)
     finding = partial(Finding, value=gain.ratio**2)
     fact = f"One step ahead, its past error was {gain.words('its own fit to the same dates')}"
-    if gain.ratio < _FLATTERING:
+    if gain.ratio < GROSS:
         return finding(OK, f"{fact}: no sign of overfitting.")
-    if excused or gain.low < _FLATTERING:
+    if excused or gain.low < GROSS:
         cause = "its shocks, changes or zeros" if excused else "chance"
         return finding(UNCLEAR, f"{fact}, which {cause} could explain.", _BY_ACCURACY)
     brief = "It fits the past much better than it forecasts, so it may be overfitted."

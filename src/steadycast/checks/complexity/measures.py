@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
-from steadycast.checks.complexity.split import Split
-from steadycast.checks.implied_count import growth_p, implied_count
-from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.arrays import Bools, Floats, Ints
+from steadycast.checks.complexity.split import Split, regressor_gain
+from steadycast.checks.implied_count import ImpliedCount, growth_p, implied_count
+from steadycast.checks.members import predicts_rows
+from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
+from steadycast.evaluation.thresholds import SIGNIFICANCE, STRICT
+from steadycast.models.model import Model
 
-# Strict, since naive's errors are correlated, which the test of their growth does not allow for.
-_BEYOND_CHANCE = 0.005
 _FEWEST_REGRESSORS = 3  # below which there are never too many
 # Rows for each regressor. With 5, estimating them makes errors half as large again in square.
 _FEWEST_ROWS, _AMPLE_ROWS = 5, 10
@@ -19,9 +21,7 @@ _FEWEST_ROWS, _AMPLE_ROWS = 5, 10
 class Judgement(NamedTuple):
     """One entry for each series."""
 
-    k_implied: Floats
-    k_lo: Floats
-    k_hi: Floats
+    implied: ImpliedCount
     p: Floats
     dredged: np.ndarray  # of str
     errors_grew: Bools  # more than the reported parameters explain, for whatever reason
@@ -44,7 +44,7 @@ def judge(split: Split, has_regressors: bool, most_searched: Floats) -> Judgemen
     count = implied_count(split.n_train, ratio, errors.n_out, reported, errors.tails)
     harder = naive.ratio > 1
     if has_regressors:
-        harder &= growth_p(naive.n_in, naive.ratio, naive.n_out, 0, naive.tails) < _BEYOND_CHANCE
+        harder &= growth_p(naive.n_in, naive.ratio, naive.n_out, 0, naive.tails) < STRICT
     own = ratio / np.where(harder, naive.ratio, 1.0)
     raw, p, searched_p = (
         growth_p(errors.n_in, each, errors.n_out, k, errors.tails)
@@ -53,19 +53,27 @@ def judge(split: Split, has_regressors: bool, most_searched: Floats) -> Judgemen
     grew = raw < SIGNIFICANCE
     p = np.where(grew, p, raw)
     # Regressors may have been picked from many before the model ever saw them.
-    beyond = (p < SIGNIFICANCE) & (searched_p < _BEYOND_CHANCE) & (not has_regressors)
+    beyond = (p < SIGNIFICANCE) & (searched_p < STRICT) & (not has_regressors)
     blamed = (p < SIGNIFICANCE) & (split.searched | has_regressors) & ~beyond
     unclear = grew | np.isnan(p) | (count.hi >= split.n_train / 2)
     dredged = np.select([blamed, unclear], ["yes", "inconclusive"], "no")
-    return Judgement(count.k, count.lo, count.hi, p, dredged, grew, grew & harder, beyond)
+    return Judgement(count, p, dredged, grew, grew & harder, beyond)
 
 
-def may_be_crowded(split: Split, regressors: int) -> Bools:
-    """Tell where the regressors are many enough to be worth a fit without them."""
-    return (regressors >= _FEWEST_REGRESSORS) & (split.n_train < _AMPLE_ROWS * regressors)
+def crowded(
+    model: Model, windows: Windows, rows: Ints, threads: int | None
+) -> tuple[Bools, Floats]:
+    """Tell where a fit to so many rows has too many regressors, and what they gain if many.
+
+    Under 5 rows for each are too few, and so are under 10 if there is no gain from them.
+    """
+    regressors, gain = n_regressors(windows.panel), np.full(len(windows), np.nan)
+    many = (regressors >= _FEWEST_REGRESSORS) & (rows < _AMPLE_ROWS * regressors)
+    if many.any() and predicts_rows(model):
+        gain[many] = regressor_gain(model, windows[many], threads)
+    return many & ((rows < _FEWEST_ROWS * regressors) | (gain <= 0)), gain
 
 
-def too_many(split: Split, regressors: int, gain: Floats) -> Bools:
-    """Tell where there are under 5 rows for each regressor, or under 10 and no `gain` from them."""
-    few = split.n_train < _FEWEST_ROWS * regressors
-    return may_be_crowded(split, regressors) & (few | (gain <= 0))
+def n_regressors(panel: Panel) -> int:
+    """Count the columns that are regressors, and not only read by a term."""
+    return len(panel.regressor_names) - len(panel.auxiliary)

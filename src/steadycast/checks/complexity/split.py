@@ -12,11 +12,10 @@ from steadycast.checks.implied_count import tail_factor
 from steadycast.checks.members import frozen, predicts_rows
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
-from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows, replay
-from steadycast.evaluation.origins import Schedule, ends_of, schedule
+from steadycast.evaluation.origins import FEW_ORIGINS, rows_in, schedule
 from steadycast.evaluation.recording import play
 from steadycast.evaluation.stacking import join_records
 from steadycast.models.families.naive import Naive
@@ -25,10 +24,9 @@ from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.terms import Fourier
-from steadycast.wording import percent
+from steadycast.wording import shares
 
 _TRAINING_SHARE = 2 / 3
-_MOST_REFITS = 24  # over the last third; each is frozen until the next
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,22 +80,6 @@ def training(windows: Windows) -> Windows:
     return replace(windows, stops=windows.starts + training_rows(windows.stops - windows.starts))
 
 
-def _later_origins(model: Model, windows: Windows) -> Schedule:
-    """Return the origins at which the model is refitted over each window's last third.
-
-    If every row between them is forecast too, no period of a season can be missed.
-    """
-    panel = windows.panel
-    first, ends = np.zeros(len(panel), dtype=np.int64), np.full(len(panel), -1)
-    first[windows.series], ends[windows.series] = training(windows).stops, windows.stops
-    seasons = seasons_of([model], panel)
-    step = np.maximum(-((first - ends) // _MOST_REFITS), 1) if predicts_rows(model) else None
-    origins, steps = schedule(
-        panel, seasons, first, ends, step=step, about=_MOST_REFITS, both_ends=True
-    )
-    return Schedule(origins[origins.stops < ends[origins.series]], steps)
-
-
 def _later_forecasts(
     model: Model, windows: Windows, threads: int | None
 ) -> tuple[Floats | None, dict[int, str]]:
@@ -108,7 +90,15 @@ def _later_forecasts(
     Also return why a model that can only be asked at the origins gave no forecast of a series.
     """
     panel = windows.panel
-    origins, steps = _later_origins(model, windows)
+    first, ends = np.zeros(len(panel), dtype=np.int64), np.full(len(panel), -1)
+    first[windows.series], ends[windows.series] = training(windows).stops, windows.stops
+    # If every row between the origins is forecast too, no period of a season can be missed.
+    step = np.maximum(-((first - ends) // FEW_ORIGINS), 1) if predicts_rows(model) else None
+    seasons = seasons_of([model], panel)
+    origins, steps = schedule(
+        panel, seasons, first, ends, step=step, about=FEW_ORIGINS, both_ends=True
+    )
+    origins = origins[origins.stops < ends[origins.series]]
     forecasts = np.full(len(panel.values), np.nan)
     if not predicts_rows(model):
         said = play(model, origins, 1, Readout(), threads)
@@ -116,23 +106,15 @@ def _later_forecasts(
         return forecasts, dict(zip(origins.series.tolist(), said.failure, strict=True))
     if panel.regressor_names:
         return None, {}
-    reach = np.minimum(origins.stops + steps[origins.series], ends_of(panel)[origins.series])
+    reach = np.minimum(origins.stops + steps[origins.series], ends[origins.series])
 
     def forecast(fitted: Fitted, batch: Batch, piece: slice) -> None:
         longer = replace(origins[piece], stops=reach[piece]).batch()
         new = longer.positions >= longer.spread(batch.stops)
-        forecasts[_panel_rows(panel, longer)[new]] = frozen(fitted).run(longer).predicted[new]
-        # Only a forecast from the origin itself weighs an undecided last jump.
-        if len(jumped := np.flatnonzero(fitted.shocks.last_jump(batch))):
-            own, rows = fitted.take(jumped), panel.offsets[batch.series] + batch.stops
-            forecasts[rows[jumped]] = own.run(batch.take(jumped), 1).point[:, 0]
+        forecasts[rows_in(panel, longer)[new]] = frozen(fitted).run(longer).predicted[new]
 
     replay(model, origins, forecast, threads)
     return forecasts, {}
-
-
-def _panel_rows(panel: Panel, batch: Batch) -> Ints:
-    return batch.spread(panel.offsets[batch.series]) + batch.positions
 
 
 def split_errors(model: Model, windows: Windows, threads: int | None) -> tuple[Split, Floats]:
@@ -146,7 +128,7 @@ def split_errors(model: Model, windows: Windows, threads: int | None) -> tuple[S
     def observe(fitted: Fitted, batch: Batch, piece: slice) -> Split:
         whole = windows[piece].batch()
         run, later = frozen(fitted).run(whole), whole.positions >= whole.spread(batch.stops)
-        rows, values = _panel_rows(panel, whole), fitted.transform.forward(whole)
+        rows, values = rows_in(panel, whole), fitted.transform.forward(whole)
         every_error[rows] = run.residuals if predicts_rows(model) else np.nan
         if forecasts is not None:
             every_error[rows[later]] = (values - on_scale_of(fitted, whole, forecasts[rows]))[later]
@@ -191,10 +173,10 @@ def _structure(fitted: Fitted) -> list[str]:
     """Name each fit's form; a blend's is its members with their weights."""
     if len(members := fitted.weighted_members()) == 1:
         return fitted.parametric.structure()
-    names, weights, _ = zip(*members, strict=True)
-    rows = (zip(names, row, strict=True) for row in np.column_stack(weights).tolist())
-    shares = (", ".join(f"{name} {percent(w)}" for name, w in row if w) for row in rows)
-    return [f"Blend[{each}]" for each in shares]
+    return [
+        f"Blend[{shares({name: weights[window] for name, weights, _ in members})}]"
+        for window in range(len(fitted))
+    ]
 
 
 def _changes(batch: Batch, values: Floats) -> Floats:

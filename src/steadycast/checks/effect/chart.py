@@ -1,52 +1,41 @@
 """A span against what was expected of it, and its effect among the placebos'."""
 
-import polars as pl
-from matplotlib.axes import Axes
+import numpy as np
 
-from steadycast.arrays import Floats
 from steadycast.charts.figure import Chart, new_chart
-from steadycast.charts.marks import band, dots, guide, line
-from steadycast.charts.style import BLUE, GREY, INK, RED
-
-# The history shown is cut to this many spans, so that the span stays wide enough to read.
-_SPANS_SHOWN, _FEWEST_SHOWN = 4, 48
-
-
-def effect_chart(
-    label: str,
-    times: pl.Series,
-    values: Floats,
-    summary: pl.DataFrame,
-    path: pl.DataFrame,
-    placebos: pl.DataFrame,
-    level: float,
-) -> Chart:
-    """Draw one series, given its times and values before the span and its rows of the tables."""
-    shown, span = max(_SPANS_SHOWN * path.height, _FEWEST_SHOWN), path[times.name]
-    recent, actual = times.tail(shown), pl.Series(values[-shown:])
-    with new_chart(2) as chart:
-        top, bottom = chart.axes
-        top.set_title(label)
-        whole = pl.concat([recent, span]), pl.concat([actual, path["actual"]])
-        line(top, *whole, color=INK, linewidth=1.1, label="Actual")
-        line(top, span, path["expected"], color=BLUE, label="Expected")
-        if path["lo"].count():
-            band(top, span, path["lo"], path["hi"], label=f"{level:g}% interval")
-        guide(top, x=span[0], linestyle="--")
-        _draw_placebos(bottom, span.head(1), summary, placebos, level)
-    return chart
+from steadycast.charts.marks import actuals, band, dots, guide, line
+from steadycast.charts.style import BLUE, GREY, RED, THICK
+from steadycast.charts.thinning import rows_shown
+from steadycast.checks.effect.result import Effect
+from steadycast.result import times_of
 
 
-def _draw_placebos(
-    axes: Axes, start: pl.Series, summary: pl.DataFrame, placebos: pl.DataFrame, level: float
-) -> None:
-    percents = ("percent", "percent_lo", "percent_hi")
+def effect_chart(result: Effect, series: int) -> Chart:
+    """Draw one series up to the end of its span, then its effect after those of the placebos."""
+    panel, label = result.panel, f"{result.level:g}% interval"
+    summary, path, placebos = (
+        result.rows(name, series) for name in ("summary", "path", "placebos")
+    )
+    start, span = result.spans.starts[result.spans.series == series][0], path[panel.time_name]
+    rows = np.arange(max(start - rows_shown(len(span)), 0), start + len(span))
     relative = summary["percent_hi"].count() and not placebos["percent"].null_count()
-    size, low, high = percents if relative else ("effect", "lo", "hi")
-    axes.set_title(f"Effect over a span from each date, in {'percent' if relative else 'units'}")
-    if placebos.height:
-        dots(axes, placebos[start.name], placebos[size], color=GREY, label="Placebo")
-    dots(axes, start, summary[size], color=RED, markersize=7, label="Effect")
-    if summary[low].count():
-        band(axes, start, summary[low], summary[high], color=RED, label=f"{level:g}% interval")
-    guide(axes, y=0.0)
+    size, low, high = (
+        ("percent", "percent_lo", "percent_hi") if relative else ("effect", "lo", "hi")
+    )
+    with new_chart(0) as chart:
+        axes = chart.panel(panel.label(series))
+        actuals(axes, times_of(panel, series, rows), panel.values[panel.offsets[series] + rows])
+        line(axes, span, path["expected"], color=BLUE, label="Expected")
+        if path["lo"].count():
+            band(axes, span, path["lo"], path["hi"], label=label)
+        guide(axes, x=span[0], linestyle="--")
+        axes = chart.panel(
+            f"Effect over a span from each date, in {'percent' if relative else 'units'}"
+        )
+        if placebos.height:
+            dots(axes, placebos[span.name], placebos[size], color=GREY, label="Placebo")
+        dots(axes, span[:1], summary[size], color=RED, markersize=THICK, label="Effect")
+        if summary[low].count():
+            band(axes, span[:1], summary[low], summary[high], color=RED, label=label)
+        guide(axes, y=0.0)
+    return chart

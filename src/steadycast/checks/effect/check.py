@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,23 +13,23 @@ from steadycast.checks.effect.result import Effect
 from steadycast.checks.effect.significance import FEWEST_PLACEBOS, Judged, judge
 from steadycast.checks.effect.spans import (
     Totals,
+    by_length,
     in_order,
+    of_placebo,
+    of_span,
     placebo_origins,
-    replay_placebos,
-    replay_spans,
 )
-from steadycast.core.forecaster import Can
+from steadycast.checks.needs import load_for_values
 from steadycast.core.limits import MAX_HORIZON, check_size
 from steadycast.core.panel import TIME, Panel
 from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
 from steadycast.evaluation.origins import FEWEST_ROWS, ends_of
+from steadycast.evaluation.stacking import stacked
 from steadycast.forecasting.notes import left_out_notes
-from steadycast.forecasting.tables import TableRows, join_rows
 from steadycast.io.options import DataOptions
-from steadycast.models.choice import chosen
-from steadycast.models.inputs import load_for, require_use, seasons_of
+from steadycast.models.inputs import seasons_of
 from steadycast.settings import check_levels
 from steadycast.wording import Reason, count
 
@@ -85,21 +86,15 @@ def effect(
     """
     if engine_of(data):
         return distribute(effect, locals(), SUMMARY_COLUMNS)
-    model, levels = chosen(model), check_levels(level)
+    levels = check_levels(level)
     if len(levels) != 1:
         raise InputError(f"level is {level!r}; give one percentage, such as 95.")
-    if Can.VALUES not in model.can:
-        raise InputError(
-            f"{model.name} only calls up or down, so it expects no values; leave the model out, "
-            "or choose one that forecasts them."
-        )
-    panel = load_for([model], data, **options)
-    require_use(model, panel)
-    before, steps, failures = _locate(panel, start, end)
+    model, panel = load_for_values(model, data, options)
+    asked, steps, failures = _locate(panel, start, end)
 
-    pieces = replay_spans(model, before, steps, levels[0], threads)
+    pieces = by_length(model, asked, steps, partial(of_span, levels[0]), threads)
     spans = in_order([piece.totals for piece in pieces])
-    failures |= dict.fromkeys(np.setdiff1d(before.series, spans.series).tolist(), _NO_PERIOD)
+    failures |= dict.fromkeys(np.setdiff1d(asked.series, spans.series).tolist(), _NO_PERIOD)
     for piece in pieces:
         failures |= piece.failures
     failed = panel.report_failures(failures)
@@ -107,16 +102,17 @@ def effect(
     before = Windows.from_start(panel, spans.series, spans.starts)
     origins, spacing = placebo_origins(before, steps, seasons_of([model], panel))
     nothing = spans.take(np.arange(0))
-    placebos = in_order([nothing, *replay_placebos(model, origins, steps, threads)])
+    placebos = in_order([nothing, *by_length(model, origins, steps, of_placebo, threads)])
     lowest = before.map(lambda batch, _: np.fmin.reduceat(batch.y, batch.offsets[:-1]), threads)
     overlap = (steps / spacing)[spans.series]
     judged = judge(spans, placebos, overlap, np.concatenate(lowest), levels[0])
 
+    kept = np.isin(asked.series, spans.series).repeat(steps[asked.series])
     notes = left_out_notes([piece.remarks for piece in pieces], len(panel))
     return Effect(
         tables={
             "summary": panel.table(spans.series, _summary(spans, judged)),
-            "path": lambda: _path(panel, [piece.path for piece in pieces], spans.series),
+            "path": lambda: stacked(panel, [piece.path for piece in pieces]).filter(kept),
             "placebos": lambda: _placebo_table(panel, placebos, judged),
         },
         notes=(*model.notes, *notes, *_notes(spans, placebos, steps, len(panel))),
@@ -167,12 +163,6 @@ def _summary(spans: Totals, judged: Judged) -> dict[str, Floats]:
     percents = [np.where(np.isnan(percents[0]), np.nan, each) for each in percents]
     figures = [spans.actual, spans.expected, *effects, *percents, judged.p]
     return dict(zip(SUMMARY_COLUMNS, figures, strict=True))
-
-
-def _path(panel: Panel, pieces: list[TableRows], kept: Ints) -> pl.DataFrame:
-    series = np.concatenate([piece.series for piece in pieces])
-    order = np.argsort(series, kind="stable")
-    return join_rows(panel, pieces)[order[np.isin(series[order], kept)]]
 
 
 def _placebo_table(panel: Panel, placebos: Totals, judged: Judged) -> pl.DataFrame:

@@ -64,11 +64,11 @@ class Effect(Result):
         when = f"From {moment(times[0])} to {moment(times[-1])}"
         if len(times) == 1:
             when = f"At {moment(times[0])}"
-        sums = f"{when} the sum was {number(row['actual'], 4)}, where {number(row['expected'], 4)}"
+
         by_placebos = self.by_placebos[np.searchsorted(self.spans.series, series)]
         sentences = [
             _finding(row, self.level),
-            f"{sums} was expected: {_size(row, self.level)}.",
+            f"{when} {_size(row, self.level)}.",
             _placebo_check(self.rows("placebos", series)["as_large"], row, bool(by_placebos)),
         ]
         return " ".join(sentences)
@@ -76,17 +76,7 @@ class Effect(Result):
     def draw(self, series: int) -> Figure:
         from steadycast.checks.effect.chart import effect_chart
 
-        panel, start = self.panel, int(self.spans.starts[self.spans.series == series][0])
-        times = panel.calendar.times(np.full(start, series), np.arange(start))
-        return effect_chart(
-            panel.label(series),
-            times.alias(panel.time_name),
-            panel.values[panel.offsets[series] :][:start],
-            self.rows("summary", series),
-            self.rows("path", series),
-            self.rows("placebos", series),
-            self.level,
-        )
+        return effect_chart(self, series)
 
 
 def _percent(value: Any) -> str:
@@ -103,14 +93,17 @@ def _finding(row: Mapping[str, Any], level: float) -> str:
 
 
 def _size(row: Mapping[str, Any], level: float) -> str:
-    text = f"an effect of {number(row['effect'], 4)}"
+    def figure(name: str) -> str:
+        return number(row[name], 4)
+
+    text = f"an effect of {figure('effect')}"
     if row["lo"] is not None:
-        text += f" ({level:g}% interval {number(row['lo'], 4)} to {number(row['hi'], 4)})"
+        text += f" ({level:g}% interval {figure('lo')} to {figure('hi')})"
     if row["percent"] is not None:
         text += f", or {_percent(row['percent'])}"
     if row["percent_lo"] is not None and row["percent_hi"] is not None:
         text += f" ({_percent(row['percent_lo'])} to {_percent(row['percent_hi'])})"
-    return text
+    return f"the sum was {figure('actual')}, where {figure('expected')} was expected: {text}"
 
 
 def _placebo_check(as_large: pl.Series, row: Mapping[str, Any], by_placebos: bool) -> str:

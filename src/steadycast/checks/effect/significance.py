@@ -6,13 +6,13 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.checks.effect.spans import Totals
+from steadycast.evaluation.thresholds import ROUNDING
 from steadycast.probability import t_critical, t_p_value
 
 FEWEST_PLACEBOS = 3
 # The model's own spread counts as this many independent placebos. It was chosen on simulations.
 _MODEL_FREEDOM = 8
 _WIDEST_RATIO = 1 / 3  # of a sum's spread to its size: beyond it, zero is too near for ratios
-_ROUNDING = 1e-9  # of a sum
 
 
 class Judged(NamedTuple):
@@ -43,7 +43,7 @@ def judge(span: Totals, placebos: Totals, overlap: Floats, lowest: Floats, level
     unit = np.where(relative, span.expected, 1.0)
     checked = counts >= FEWEST_PLACEBOS
     own, seen = span.sd / unit, np.where(checked, np.sqrt(run_means(misses**2, offsets)), np.nan)
-    spread = np.maximum(np.fmax(own, seen), _ROUNDING * np.abs(span.expected) / unit)
+    spread = np.maximum(np.fmax(own, seen), ROUNDING * np.abs(span.expected) / unit)
     # The squares of overlapping sums are correlated, so each is worth less than a whole one.
     overlap = np.maximum(overlap, 1)
     independent = np.where(checked, counts * 3 * overlap / (2 * overlap**2 + 1), 0)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, ranges
+from steadycast.arrays import Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Distribution, respond
 from steadycast.core.forecaster import Forecaster
@@ -15,12 +16,10 @@ from steadycast.core.marginals import NODE_WEIGHTS, NODES
 from steadycast.core.panel import TIME
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows, failures_of, replay
-from steadycast.evaluation.origins import Schedule, halfway, schedule
-from steadycast.evaluation.stacking import join_records
+from steadycast.evaluation.origins import FEW_ORIGINS, Schedule, halfway, schedule
+from steadycast.evaluation.recording import with_realised
+from steadycast.evaluation.stacking import Part, join_records
 from steadycast.forecasting.notes import Remarks
-from steadycast.forecasting.tables import TableRows
-
-PLACEBOS = 24  # at most, as each costs a fit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,30 +38,9 @@ class Replayed(NamedTuple):
     """The spans of one piece of a panel."""
 
     totals: Totals
-    path: TableRows
+    path: Part
     failures: dict[int, str]
     remarks: Remarks
-
-
-def replay_spans(
-    model: Forecaster, before: Windows, steps: Ints, level: float, threads: int | None
-) -> list[Replayed]:
-    """Forecast each series' span from the rows before it. `steps` is by series of the panel."""
-
-    def span(fitted: Any, batch: Batch, windows: Windows, length: int) -> Replayed:
-        actual, forecast = _counterfactual(fitted, batch, windows, length)
-        low, high = forecast.interval(level)
-        times = ranges(batch.stops, np.full(len(batch), length))
-        columns = {"actual": actual, "expected": forecast.mean, "lo": low, "hi": high}
-        path = {TIME: times, **{name: values.ravel() for name, values in columns.items()}}
-        return Replayed(
-            _totals(batch, actual, forecast.mean, _sd_of_sum(actual, forecast)),
-            TableRows(batch.series.repeat(length), path),
-            failures_of(fitted, batch),
-            Remarks.of(fitted, batch),
-        )
-
-    return _by_length(model, before, steps, span, threads)
 
 
 def placebo_origins(before: Windows, steps: Ints, seasons: Ints) -> Schedule:
@@ -71,19 +49,7 @@ def placebo_origins(before: Windows, steps: Ints, seasons: Ints) -> Schedule:
     rows[before.series] = before.stops
     last = rows - steps
     first = halfway(2 * rows // 3, last, seasons)
-    return schedule(before.panel, seasons, first, last, about=PLACEBOS, most=PLACEBOS)
-
-
-def replay_placebos(
-    model: Forecaster, origins: Windows, steps: Ints, threads: int | None
-) -> list[Totals]:
-    """Treat each origin as if the span had started there."""
-
-    def placebo(fitted: Any, batch: Batch, windows: Windows, length: int) -> Totals:
-        actual, forecast = _counterfactual(fitted, batch, windows, length)
-        return _totals(batch, actual, forecast.mean, np.full(len(batch), np.nan))
-
-    return _by_length(model, origins, steps, placebo, threads)
+    return schedule(before.panel, seasons, first, last, about=FEW_ORIGINS, most=FEW_ORIGINS)
 
 
 def in_order(pieces: list[Totals]) -> Totals:
@@ -91,32 +57,6 @@ def in_order(pieces: list[Totals]) -> Totals:
     joined = join_records(pieces)
     order = np.argsort(joined.series, kind="stable")
     return joined.take(order[joined.periods[order] > 0])
-
-
-def _by_length(
-    model: Forecaster, windows: Windows, steps: Ints, use: Any, threads: int | None
-) -> list[Any]:
-    """Return `use(fitted, batch, windows, length)` for pieces whose spans have one length."""
-
-    def pieces(own: Windows, length: int) -> list[Any]:
-        return replay(
-            model, own, lambda fit, batch, part: use(fit, batch, own[part], length), threads, length
-        )
-
-    lengths = steps[windows.series]
-    return [
-        piece
-        for length in np.unique(lengths).tolist()
-        for piece in pieces(windows[lengths == length], length)
-    ]
-
-
-def _counterfactual(
-    fitted: Any, batch: Batch, windows: Windows, steps: int
-) -> tuple[Floats, Distribution]:
-    """Return what followed the windows, and its forecast given the controls' actual values."""
-    actual, controls = windows.after(steps)
-    return actual, fitted.forecast(batch, steps, controls if batch.names else None)
 
 
 def _totals(batch: Batch, actual: Floats, expected: Floats, sd: Floats) -> Totals:
@@ -142,3 +82,45 @@ def _sd_of_sum(actual: Floats, forecast: Distribution) -> Floats:
     # Run backwards, the response gives what each innovation adds to all the later steps.
     loads = respond(psi, scales[:, ::-1])
     return np.sqrt((loads**2).sum(axis=1) + (scales * bias).sum(axis=1) ** 2)
+
+
+def by_length(
+    model: Forecaster, windows: Windows, steps: Ints, use: Any, threads: int | None
+) -> list[Any]:
+    """Forecast each span from the rows before it, given the controls' actual values.
+
+    `steps` is by series of the panel. Return `use(fitted, batch, actual, forecast)` for pieces
+    whose spans have one length.
+    """
+
+    def forecast(own: Windows, length: int, fitted: Any, batch: Batch, piece: slice) -> Any:
+        return use(
+            fitted,
+            batch,
+            own[piece].after(length)[0],
+            with_realised(fitted, batch, own[piece], length),
+        )
+
+    lengths, pieces = steps[windows.series], []
+    for length in np.unique(lengths).tolist():
+        own = windows[lengths == length]
+        pieces += replay(model, own, partial(forecast, own, length), threads, length)
+    return pieces
+
+
+def of_span(
+    level: float, fitted: Any, batch: Batch, actual: Floats, forecast: Distribution
+) -> Replayed:
+    (low, high), length = forecast.interval(level), actual.shape[1]
+    times = batch.stops[:, None] + np.arange(length)
+    columns = {TIME: times, "actual": actual, "expected": forecast.mean, "lo": low, "hi": high}
+    return Replayed(
+        _totals(batch, actual, forecast.mean, _sd_of_sum(actual, forecast)),
+        (batch.series.repeat(length), {name: cells.ravel() for name, cells in columns.items()}),
+        failures_of(fitted, batch),
+        Remarks.of(fitted, batch),
+    )
+
+
+def of_placebo(_: Any, batch: Batch, actual: Floats, forecast: Distribution) -> Totals:
+    return _totals(batch, actual, forecast.mean, np.full(len(batch), np.nan))

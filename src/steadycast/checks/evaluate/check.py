@@ -15,7 +15,7 @@ from steadycast.checks.backtest.plan import names_a_model, with_baseline
 from steadycast.checks.backtest.remarks import on_best, on_revisions
 from steadycast.checks.backtest.tables import main_columns
 from steadycast.checks.backtest.trial import Trial
-from steadycast.checks.backtest.verdict import contenders, verdict
+from steadycast.checks.backtest.verdict import verdict
 from steadycast.checks.evaluate.columns import levels_in
 from steadycast.checks.evaluate.reading import read_past
 from steadycast.distributed import distribute, engine_of
@@ -23,6 +23,7 @@ from steadycast.errors import InputError
 from steadycast.evaluation.origins import at_most
 from steadycast.evaluation.record import Forecasts
 from steadycast.evaluation.rules import NAIVE, full_season
+from steadycast.evaluation.thresholds import NEGLIGIBLE
 from steadycast.io.formats.frames import library_of
 from steadycast.io.formats.output import write_text
 from steadycast.io.options import DataOptions, as_names
@@ -35,8 +36,6 @@ from steadycast.models.model import Model
 from steadycast.settings import check_count
 from steadycast.wording import Reason, count
 
-_ROUNDED = 1e-6  # how far a table's "naive" may lie from the last value, and be that rule
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Evaluation(Backtest):
@@ -48,7 +47,7 @@ class Evaluation(Backtest):
 
     def describe(self) -> str:
         *judged, setting = verdict(self.trial, self.measures)
-        revised = on_revisions(self.table("revisions"), contenders(self.trial))
+        revised = on_revisions(self.table("revisions"), self.trial.contenders)
         best = [". ".join(words)] if (words := on_best(self.trial)) else []
         return "\n".join([*best, *judged, *revised, setting])
 
@@ -174,7 +173,7 @@ def _apart_from_naive(given: dict[str, Forecasts], trial: Trial) -> dict[str, Fo
     """Rename a forecaster that is called naive but does not repeat the last value."""
     if NAIVE not in given:
         return given
-    if not (np.abs(given[NAIVE].point - trial.last) > _ROUNDED * np.abs(trial.last)).any():
+    if not (np.abs(given[NAIVE].point - trial.last) > NEGLIGIBLE * np.abs(trial.last)).any():
         return given
     other = free_name(f"{NAIVE}-2", list(given))
     return {other if name == NAIVE else name: each for name, each in given.items()}

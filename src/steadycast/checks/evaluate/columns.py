@@ -1,7 +1,7 @@
 """Which column of a table of past forecasts holds what."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from steadycast.arrays import Ints
 from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.errors import InputError
+from steadycast.evaluation.record import LEVELS
 from steadycast.io.matching import series_of
 from steadycast.io.options import DataOptions, as_names
 from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, TEXT, column_kind
@@ -20,7 +21,6 @@ from steadycast.io.source import read_ids
 from steadycast.io.table import Table, is_unnamed, name_key, option, quoted, quoted_list
 
 POINT, CALL = "forecast", "call"
-_USUAL_LEVELS = (80, 95)
 _NAMES = {
     "cutoff": ("cutoff", "cutoff date", "origin", "forecast origin", "as of", "made on", "issued"),
     "time": ("ds", "date", "time", "timestamp", "target date", "period", "month", "week", "year"),
@@ -169,7 +169,7 @@ def part_of(name: str) -> tuple[str | None, str]:
     if (share := _SHARE.fullmatch(name)) and float(share["share"]):
         return share["owner"], f"q_{float(share['share'])}"
     if (share := _PERCENTILE.fullmatch(name)) and float(share["percent"]):
-        return share["owner"], f"q_{round(float(share['percent']) / 100, 10)}"
+        return share["owner"], f"q_{float(share['percent']) / 100:.10g}"
     return name, POINT
 
 
@@ -177,9 +177,9 @@ def _with_intervals(own: dict[str, str]) -> dict[str, str]:
     """Where there are only quantiles, read each pair about the median as an interval."""
     if any(key.startswith(("lo_", "hi_")) for key in own):
         return own
-    for share in [float(key[2:]) for key in own if key.startswith("q_")]:
-        if share < 0.495 and (upper := f"q_{round(1 - share, 10)}") in own:
-            level = f"{100 - 200 * share:.10g}"
+    for share in _figures(own, "q"):
+        if share < 0.495 and (upper := f"q_{1 - share:.10g}") in own:
+            level = f"{100 * (1 - 2 * share):.10g}"
             own[f"lo_{level}"], own[f"hi_{level}"] = own.pop(f"q_{share}"), own.pop(upper)
     return own
 
@@ -187,18 +187,19 @@ def _with_intervals(own: dict[str, str]) -> dict[str, str]:
 def readout_of(forecasters: dict[str, dict[str, str]]) -> Readout:
     """Return every interval and quantile that some forecaster has, or else the usual levels."""
     keys = {key for own in forecasters.values() for key in own}
-    levels = [float(key[3:]) for key in keys if key.startswith(("lo_", "hi_"))]
-    shares = [float(key[2:]) for key in keys if key.startswith("q_")]
-    return Readout.of(levels if levels or shares else _USUAL_LEVELS, shares)
+    levels, shares = _figures(keys, "lo", "hi"), _figures(keys, "q")
+    return Readout.of(levels if levels or shares else LEVELS, shares)
 
 
 def levels_in(names: Sequence[str]) -> tuple[float, ...]:
     """Return the levels that `readout_of` will find, from the names of a table's columns alone."""
-    spread = [str(name) for name in names if part_of(str(name))[1] != POINT]
-    owners = dict.fromkeys(part_of(name)[0] or POINT for name in spread)
-    return readout_of({owner: _own(owner, spread) for owner in owners}).levels
+    found: dict[str, dict[str, str]] = {}
+    for name in map(str, names):
+        owner, key = part_of(name)
+        found.setdefault(owner or POINT, {})[key] = name
+    return readout_of({owner: _with_intervals(own) for owner, own in found.items()}).levels
 
 
-def _own(owner: str, names: Sequence[str]) -> dict[str, str]:
-    parts = {name: part_of(name) for name in names}
-    return _with_intervals({key: n for n, (by, key) in parts.items() if (by or POINT) == owner})
+def _figures(keys: Iterable[str], *kinds: str) -> list[float]:
+    """Return the numbers in such names as "lo_80" and "q_0.9"."""
+    return [float(key.partition("_")[2]) for key in keys if key.startswith(kinds)]

@@ -91,9 +91,9 @@ def _with_series(table: Table, keys: Keys, panel: Panel) -> tuple[Table, Ints]:
         return table, np.repeat(owners[runs], lengths)
     labels = ["/".join(map(str, key)) for key in pl.DataFrame(distinct).filter(unknown).rows()]
     if unknown.all():
-        known = quoted_list(map(panel.label, range(min(len(panel), 3))))
+        known = quoted_list(map(panel.label, range(len(panel))))
         raise InputError(
-            f"The forecasts are for {quoted_list(labels[:3])}, but the actual values are for "
+            f"The forecasts are for {quoted_list(labels)}, but the actual values are for "
             f"{known}; give both the same ids."
         )
     series = np.repeat(owners[runs], lengths)

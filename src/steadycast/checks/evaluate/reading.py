@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, Ints, offsets_of, ranges
+from steadycast.arrays import Floats, Ints
 from steadycast.checks.evaluate import columns as names
 from steadycast.checks.evaluate.columns import CALL, POINT, Keys
 from steadycast.checks.evaluate.placing import Places, place
@@ -16,6 +16,7 @@ from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
+from steadycast.evaluation.origins import starting_at
 from steadycast.evaluation.record import Forecasts
 from steadycast.io.columns.wide import period_columns, stack
 from steadycast.io.labels import label_text
@@ -208,23 +209,10 @@ def _windows(panel: Panel, places: Places, notes: list[str]) -> tuple[Windows, I
         notes.append(f"There are no forecasts to score for {count(unused, 'series')}.")
     blanks = np.maximum(1 - stops[firsts], 0)
     panel = panel.take(np.append(kept, list(panel.problems)))
-    panel = _opened(panel, np.pad(blanks, (0, len(panel) - len(kept))))
+    check_size(int(blanks.sum()), MAX_GAPS, "periods between cutoffs and the first actual values")
+    panel = starting_at(panel, -np.pad(blanks, (0, len(panel) - len(kept))))
     windows = Windows.from_start(panel, series, stops + blanks[series])
     return windows, np.repeat(which, np.diff(heads, append=len(keys)))
-
-
-def _opened(panel: Panel, blanks: Ints) -> Panel:
-    """Put blank rows before each series, so that it reaches back to its first cutoff."""
-    if not blanks.any():
-        return panel
-    check_size(int(blanks.sum()), MAX_GAPS, "periods between cutoffs and the first actual values")
-    offsets = offsets_of(panel.lengths + blanks)
-    rows = ranges(offsets[:-1] + blanks, panel.lengths)
-    values = np.full(offsets[-1], np.nan)
-    regressors = np.full((offsets[-1], len(panel.regressor_names)), np.nan)
-    values[rows], regressors[rows] = panel.values, panel.regressors
-    calendar = panel.calendar.starting_at(-blanks)
-    return replace(panel, values=values, offsets=offsets, regressors=regressors, calendar=calendar)
 
 
 def _disagreement(places: Places, stated: Floats, panel: Panel) -> list[str]:

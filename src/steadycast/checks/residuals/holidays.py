@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from steadycast.arrays import Floats, run_means, run_rms, run_sums
 from steadycast.checks.advice import Candidate
@@ -20,7 +21,7 @@ from steadycast.models.terms.holidays import Holidays
 _COUNTRIES = (  # noqa: SIM905
     "US GB-ENG GB-SCT DE FR ES IT NL BE CH AT SE NO DK PL PT IE CA MX BR AU NZ JP KR CN ZA"
 ).split()
-_FEWEST_ROWS, _MOST_YEARS = 400, 4
+_FEWEST_ROWS, _MOST_ROWS = 400, 1_460  # over a year, and the latest four
 _LARGEST = 4.0  # standard deviations that one day may count for, so that one storm is no evidence
 _TELLING = 5.0  # standard errors by which the errors on a country's holidays must be larger
 
@@ -51,12 +52,10 @@ def holiday_candidates(case: Case) -> Iterator[Candidate]:
 def _scores(fitted: Fitted, batch: Batch) -> Floats:
     """Return (windows, countries): how much larger the errors are on each one's holidays."""
     errors = np.abs(fitted.run(batch).residuals + fitted.shocks.pulses.effect(batch))
-    errors[batch.spread(batch.stops) - batch.positions > 365 * _MOST_YEARS] = np.nan
+    errors[batch.spread(batch.stops) - batch.positions > _MOST_ROWS] = np.nan
     days = batch.calendar.stamps(batch.spread(batch.series), batch.positions) // DAY
     known = ~np.isnan(errors)
-    years = (
-        np.unique(days[known].astype("datetime64[D]").astype("datetime64[Y]")).astype(int) + 1970
-    )
+    years = pl.Series(days[known]).cast(pl.Date).dt.year().unique()
     scores = np.zeros((len(batch), len(_COUNTRIES)))
     with np.errstate(divide="ignore", invalid="ignore"):
         sizes = np.minimum(errors / batch.spread(run_rms(errors, batch.offsets)), _LARGEST)
@@ -64,7 +63,7 @@ def _scores(fitted: Fitted, batch: Batch) -> Floats:
         sizes /= batch.spread(run_rms(sizes, batch.offsets))
         for place, country in enumerate(_COUNTRIES):
             code, _, part = country.partition("-")
-            listed = (holidays_in(code, part or None, year, year) for year in years.tolist())
+            listed = (holidays_in(code, part or None, year, year) for year in years)
             dates = [day for year in listed for each in year.values() for day in each]
             on = known & np.isin(days, dates)
             total = run_sums(np.where(on, sizes, 0.0), batch.offsets)

@@ -1,13 +1,13 @@
 """The audit's finding on the one-step errors: a bias, a pattern, or a volatile spell."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from steadycast.arrays import Bools, run_rms
+from steadycast.charts.thinning import outline
 from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
@@ -23,48 +23,40 @@ from steadycast.checks.residuals.measures import (
 )
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
-from steadycast.evaluation.significance import SIGNIFICANCE
+from steadycast.evaluation.thresholds import GROSS, ROUNDING, SIGNIFICANCE, STRICT
 from steadycast.forecasting.tables import TableRows
 from steadycast.models.fitted import Fitted
-from steadycast.page.dates import noun
 from steadycast.page.parts import Evidence, grid
-from steadycast.page.plot import Plot, Trace, outline
+from steadycast.page.plot import MOST_DRAWN, Plot, Trace
 from steadycast.probability import normal_quantile
 from steadycast.wording import count, number, p_value
 
 # Normality is reported but not judged: the check of the intervals tells whether it matters.
-_STRICT = 0.005  # for each of three tests
 # A long series makes any flaw significant, so it must also be large enough to matter. A bias or a
 # correlation of 0.3 is a tenth of the squared error.
-_MATERIAL, _CLUSTERED, _VOLATILE = 0.3, 0.1, 1.5
-_ROUNDING = 1e-9
-_MOST_DRAWN = 2_000
+_MATERIAL, _CLUSTERED = 0.3, 0.1
 
 
 def tested_rows(case: Case) -> list[TableRows]:
     """Test the fit's errors, or those of the replay for a model that shows none of its own."""
 
     def of_fit(fitted: Fitted, batch: Batch) -> TableRows:
-        return TableRows(batch.series, asdict(residual_tests(fitted.run(batch))))
+        return TableRows(batch.series, vars(residual_tests(fitted.run(batch))))
 
     if predicts_rows(case.model):
         return case.fits.map(of_fit)
     if (trial := case.trial) is None:
-        none = np.zeros(len(case), dtype=np.int64)
-        tests = examine(np.full(len(case), np.nan), np.arange(len(case) + 1), none, none)
-        return [TableRows(np.arange(len(case)), asdict(tests))]
-    least = _ROUNDING * run_rms(trial.actual[:, 0], trial.offsets)
-    none, stops = np.zeros_like(trial.series), trial.windows.stops
-    tests = examine(beyond(least, case.errors[:, 0], trial.offsets), trial.offsets, none, none)
-    steps = stops[trial.offsets[:-1] + 1] - stops[trial.offsets[:-1]]
-    return [TableRows(trial.series, asdict(tests) | {"worst_lag": tests.worst_lag * steps})]
+        tests = examine(np.full(len(case), np.nan), np.arange(len(case) + 1))
+        return [TableRows(np.arange(len(case)), vars(tests))]
+    least = ROUNDING * run_rms(trial.actual[:, 0], trial.offsets)
+    tests = examine(beyond(least, case.errors[:, 0], trial.offsets), trial.offsets)
+    steps = np.diff(trial.windows.stops)[trial.offsets[:-1]]
+    return [TableRows(trial.series, vars(tests) | {"worst_lag": tests.worst_lag * steps})]
 
 
 def _rows(case: Case) -> Iterator[tuple[int, dict[str, Any]]]:
     for series, columns in case.once(tested_rows):
-        values = zip(*(column.tolist() for column in columns.values()), strict=True)
-        rows = (dict(zip(columns, row, strict=True)) for row in values)
-        yield from zip(series.tolist(), rows, strict=True)
+        yield from zip(series.tolist(), pl.DataFrame(columns).to_dicts(), strict=True)
 
 
 def judge(case: Case) -> Findings:
@@ -75,7 +67,7 @@ def judge(case: Case) -> Findings:
 def _finding(case: Case, series: int, row: dict[str, Any]) -> Finding:
     if row["n"] < FEWEST_ERRORS:
         return skipped(f"it leaves {count(row['n'], 'error')}, and the tests need {FEWEST_ERRORS}")
-    if row["bias_p"] < _STRICT and abs(row["bias"]) > _MATERIAL:
+    if row["bias_p"] < STRICT and abs(row["bias"]) > _MATERIAL:
         way = "low" if row["bias"] > 0 else "high"
         return Finding(
             WARN,
@@ -95,12 +87,12 @@ def _finding(case: Case, series: int, row: dict[str, Any]) -> Finding:
         f"they have a correlation of {row['worst_acf']:.2f} with those "
         f"{case.periods(series, row['worst_lag'])} before ({test})."
     )
-    if row["ljung_box_p"] < _STRICT and largest > _MATERIAL:
+    if row["ljung_box_p"] < STRICT and largest > _MATERIAL:
         advice = "Look for a season or a driver that the model lacks."
         brief = "Its errors follow a pattern, so the model has missed something."
         return Finding(WARN, f"Its errors follow a pattern: {pattern}", advice, largest, brief)
-    clustered = row["volatility_p"] < _STRICT and row["volatility_acf"] > _CLUSTERED
-    if clustered and row["latest_size"] > _VOLATILE:
+    clustered = row["volatility_p"] < STRICT and row["volatility_acf"] > _CLUSTERED
+    if clustered and row["latest_size"] > GROSS:
         size = f"{row['latest_size']:.1f} times their usual size"
         return Finding(
             WARN,
@@ -131,9 +123,7 @@ def candidates(case: Case, wanting: Bools) -> Iterator[Candidate]:
         positive = np.fmin.reduceat(case.panel.values, case.panel.offsets[:-1]) > 0
         logs = Change("fitting on logs", "--transform log", 'transform="log"')
         plain = Change("fitting without a transform", "--transform none", "transform=None")
-        free = wanting & (
-            model.parametric.transform != "auto"
-        )  # A model's own choice holds up better.
+        free = wanting & (model.parametric.transform != "auto")  # Its own choice holds up better.
         unlogged = np.flatnonzero(free & positive & ~logged)
         yield Candidate(unlogged, logs, model.on_scale("log"))
         yield Candidate(np.flatnonzero(free & logged), plain, model.on_scale(None))
@@ -166,14 +156,14 @@ def _plots(case: Case, lags: int) -> list[Plot]:
     (run,) = case.fits.map(lambda fitted, batch: fitted.run(batch))
     if scale := run.fitted.transform.labels()[0]:
         title += f", on the {scale} scale"
-    rows, n = outline(run.residuals, _MOST_DRAWN), np.count_nonzero(~np.isnan(run.residuals))
+    rows, n = outline(run.residuals, MOST_DRAWN), np.count_nonzero(~np.isnan(run.residuals))
     acf, pairs = (each[0] for each in autocorrelations(run.residuals, run.batch.offsets, lags))
     reach = normal_quantile(1 - SIGNIFICANCE / 2) * np.sqrt(pairs / (n * (n + 2)))
     pattern = [
         Trace("Correlation", acf, "blue", "bars"),
         Trace("Chance", -reach, "grey", upper=reach),
     ]
-    before = f"{noun(case.panel.calendar.frequency(0)).capitalize()}s before"
+    before = case.axis_name("before")
     return [
         Plot(title, case.times(rows), [Trace("Error", run.residuals[rows])]),
         Plot("Correlation with earlier errors", np.arange(1, lags + 1), pattern, x_name=before),

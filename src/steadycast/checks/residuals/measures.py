@@ -56,7 +56,9 @@ def beyond(least: Floats, errors: Floats, offsets: Ints) -> Floats:
     return np.where(exact & ~np.isnan(errors), 0.0, errors)
 
 
-def examine(errors: Floats, offsets: Ints, seasons: Ints, arma: Ints) -> ResidualTests:
+def examine(
+    errors: Floats, offsets: Ints, seasons: Ints | int = 0, arma: Ints | int = 0
+) -> ResidualTests:
     """Test runs of errors, NaN at gaps, left by fits with `arma` ARMA coefficients.
 
     Autocorrelation is tested as by Ljung and Box (1978). The same test on absolute errors finds
@@ -73,8 +75,9 @@ def examine(errors: Floats, offsets: Ints, seasons: Ints, arma: Ints) -> Residua
         scaled = errors / np.repeat(size, counts)
         bias = run_means(scaled, offsets)
         centred = scaled - np.repeat(bias, counts)
-        second, third, fourth = (run_means(centred**power, offsets) for power in (2, 3, 4))
-        skewness, kurtosis = third / second**1.5, fourth / second**2
+        second = run_means(centred**2, offsets)
+        standard = centred / np.repeat(np.sqrt(second), counts)
+        skewness, kurtosis = (run_means(standard**power, offsets) for power in (3, 4))
         acf, q = _portmanteau(scaled, offsets, lags)
         near = np.minimum(lags, _VOLATILITY_LAGS)
         sizes_acf, sizes_q = _portmanteau(np.abs(centred), offsets, near)

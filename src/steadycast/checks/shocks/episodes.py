@@ -53,7 +53,7 @@ class Shocked(NamedTuple):
 
 def nearness(case: Case) -> Ints:
     """Return how many rows apart each series' level shifts may be within an episode."""
-    short = (case.seasons > 4) & (case.seasons <= _WEEK)
+    short = (case.seasons > _FEWEST_AVERAGED) & (case.seasons <= _WEEK)
     return np.where(short, 2 * case.seasons, 2 * _NEAR)
 
 

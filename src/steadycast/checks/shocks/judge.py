@@ -8,22 +8,17 @@ import polars as pl
 
 from steadycast.arrays import Bools, places
 from steadycast.checks.advice import Candidate
-from steadycast.checks.case import Case, attempt
+from steadycast.checks.case import Case
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.registry import Check
 from steadycast.checks.shocks.episodes import Episode, shocked
 from steadycast.checks.shocks.story import FRESH_PULSE, stories
-from steadycast.checks.stress.check import Stress
-from steadycast.checks.stress.shaking import Shocking
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import TIME
-from steadycast.errors import NoSeriesLeft
 from steadycast.io.table import free_name
 from steadycast.page.dates import typed
-from steadycast.page.parts import Evidence, grid, headed
+from steadycast.page.parts import Evidence, grid
 from steadycast.wording import count
-
-_STRESS_REPEATS = 3
 
 
 def judge(case: Case) -> Findings:
@@ -105,41 +100,17 @@ def _event_candidate(case: Case, events: dict[int, Episode]) -> Candidate:
     return Candidate(np.array(list(events)), describe, case.model, marked, earliest=earliest)
 
 
-def stress(case: Case) -> Stress | NoSeriesLeft:
-    shocking = Shocking(repeats=_STRESS_REPEATS)
-    return attempt(lambda: Stress.of(case.model, case.recent, shocking, case.threads))
-
-
 def evidence(case: Case) -> Evidence:
-    ((series, columns),), grids = case.once(shocked).rows, []
-    if len(series):
-        actual = case.panel.values[columns[TIME]]
-        sizes = columns["size"]
-        if not (case.panel.values < 0).any():  # Nothing below zero was expected.
-            sizes = np.minimum(sizes, actual)
-        table = pl.DataFrame(
-            {
-                "When": case.dates(series, columns[TIME]),
-                "Kind": columns["kind"].tolist(),
-                "Actual": actual,
-                "Actual less expected": sizes,
-            }
-        )
-        order = np.argsort(-np.abs(sizes), kind="stable")
-        grids.append(grid("Shocks in the data, largest first", table[order], 8))
-    quick = Can.SPEED | Can.VARIANTS in case.model.can
-    if quick and not isinstance(result := case.once(stress), NoSeriesLeft):
-        summary = result.table("summary").with_columns(
-            robust=pl.when("robust").then(pl.lit("Around shocks")).otherwise(pl.lit("Plain"))
-        )
-        table = headed(summary, robust="Fitting", error_ratio="Error ratio", coef_shift="Shift")
-        remark = (
-            "Shocks were added to the data at random. The error, and the shift of the "
-            "coefficients, are set against the fit without them. This does not count towards the "
-            "finding."
-        )
-        grids.append(grid("Stress test: what new shocks would do", table)._replace(remark=remark))
-    return Evidence(grids=grids)
+    ((series, columns),) = case.once(shocked).rows
+    if not len(series):
+        return Evidence()
+    actual, sizes = case.panel.values[columns[TIME]], columns["size"]
+    if not (case.panel.values < 0).any():  # Nothing below zero was expected.
+        sizes = np.minimum(sizes, actual)
+    cells = {"When": case.dates(series, columns[TIME]), "Kind": columns["kind"].tolist()}
+    table = pl.DataFrame(cells | {"Actual": actual, "Actual less expected": sizes})
+    order = np.argsort(-np.abs(sizes), kind="stable")
+    return Evidence(grids=[grid("Shocks in the data, largest first", table[order], 8)])
 
 
 CHECK = Check(

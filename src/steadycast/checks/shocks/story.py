@@ -40,13 +40,13 @@ def stories(case: Case) -> dict[int, list[Told]]:
         open_ = latest if (fresh and not (latest.passed or lumpy[series])) or bent[series] else None
         ranked = sorted(own, key=lambda episode: (episode is not open_, -episode.weight))
         chosen += [(series, e, e is latest, e is open_) for e in ranked[:_MOST_TOLD]]
-    dates = case.dates(
-        [series for series, *_ in chosen for _ in range(3)],
-        [row for _, e, *_ in chosen for row in (e.first, e.last, e.first + e.rows)],
-    )
+    owners = [series for series, *_ in chosen]
+    spans = np.array([(e.first, e.last, e.first + e.rows) for _, e, *_ in chosen])
+    dates = (case.dates(owners, positions) for positions in spans.T)
     told: dict[int, list[Told]] = {}
-    for place, (series, episode, is_latest, is_open) in enumerate(chosen):
-        first, last, back = dates[3 * place : 3 * place + 3]
+    for (series, episode, is_latest, is_open), first, last, back in zip(
+        chosen, *dates, strict=True
+    ):
         response, bend = _response(case, episode, back), bends[series] if is_latest else np.nan
         if bend >= 0 and bent[series]:
             now, otherwise = (number(each[series].mean()) for each in (case.point, without))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -13,17 +13,15 @@ import polars as pl
 from steadycast.checks.members import member_of
 from steadycast.checks.needs import is_quick, require_values
 from steadycast.checks.stability import tables
-from steadycast.checks.stability.drift import drift_test
-from steadycast.checks.stability.measures import measure
+from steadycast.checks.stability.measures import COUNTS
 from steadycast.checks.stability.path import Path, comparable, trace
 from steadycast.checks.stability.plan import Plan, affordable, lay_out
 from steadycast.checks.stability.verdict import caveats, panel_verdict, series_verdict
 from steadycast.checks.terms import checked_truth
 from steadycast.core.forecaster import Can
-from steadycast.core.panel import Panel
-from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
+from steadycast.evaluation.stacking import Part, labelled, stacked
 from steadycast.io.options import DataOptions
 from steadycast.models.choice import named
 from steadycast.models.inputs import load_for, require_use, seasons_of
@@ -71,6 +69,7 @@ class Stability(Result):
     drift = Table()
 
     models: Mapping[str, Model]
+    paths: Mapping[str, Path]
     truth: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
@@ -84,30 +83,34 @@ class Stability(Result):
         }
         paths, reasons = comparable(traced)
         failed = panel.report_failures(plan.too_short | reasons)
-        measures = [measure(path) for path in paths.values()]
         attempted = np.isin(plan.windows.series, list(reasons), invert=True).sum()
         skipped = int(attempted) - len(next(iter(paths.values())).series)
+
+        def table(part: Callable[[Path], Part]) -> pl.DataFrame:
+            return stacked(
+                panel, [labelled(part(path), model=name) for name, path in paths.items()]
+            )
+
         return cls(
             tables={
-                "summary": tables.summary_table(panel, paths, measures),
-                "path": partial(
-                    tables.path_table, panel, list(paths.values()), {"model": [*paths]}
-                ),
-                "origins": partial(tables.origins_table, panel, paths),
-                "weights": partial(tables.weights_table, panel, paths),
-                "terms": partial(tables.terms_table, panel, paths),
-                "ranking": partial(tables.ranking_table, panel, paths, measures),
+                "summary": table(tables.summary_rows).with_columns(COUNTS),
+                "path": partial(table, tables.path_rows),
+                "origins": partial(table, tables.origin_rows),
+                "weights": partial(table, tables.weight_rows),
+                "terms": partial(table, tables.term_rows),
+                "ranking": partial(tables.ranking_table, panel, paths),
                 "across": partial(tables.across_table, paths),
-                "drift": partial(_drift_table, panel, models, paths, threads),
+                "drift": partial(tables.drift_table, panel, models, paths, threads),
             },
             notes=caveats(plan, models, skipped),
             panel=panel,
             failed=failed,
             models=models,
+            paths=paths,
         )
 
     @property
-    def _members(self) -> dict[str, str]:
+    def members(self) -> dict[str, str]:
         """The member whose coefficients are shown, for each blend."""
         members = {name: member_of(model) for name, model in self.models.items()}
         return {name: member for name, member in members.items() if member}
@@ -116,43 +119,19 @@ class Stability(Result):
         return (
             self.describe_series(0)
             if len(self.panel) == 1
-            else panel_verdict(self.table, self._members, is_quick(self.panel))
+            else panel_verdict(self.table, self.members, is_quick(self.panel))
         )
 
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
         tested = is_quick(self.panel) or not callable(self.tables["drift"])
         rows = partial(self.rows, series=series)
-        return series_verdict(rows, self._members, self.panel.time_name, tested)
+        return series_verdict(rows, self.members, self.panel.time_name, tested)
 
     def draw(self, series: int) -> Figure:
         from steadycast.checks.stability.chart import stability_chart
 
-        def rows(name: str) -> pl.DataFrame:
-            own = self.rows(name, series).drop(self.panel.id_names)
-            return own.rename({self.panel.time_name: "<time>"})
-
-        # A plain model finds no shocks itself, and it is the one whose path they explain.
-        finder, positions = next(iter(self.models.values())).parametric, np.zeros(0, dtype=np.int64)
-        if Can.VARIANTS in finder.can:
-            whole = Windows.whole(self.panel)
-            shocks = finder.around_shocks().learn(whole[whole.series == series].batch()).shocks
-            positions = shocks.positions[shocks.kinds != 0]
-        times = self.panel.calendar.times(np.full(len(positions), series), positions)
-        label = self.panel.label(series)
-        return stability_chart(label, rows, self._members, times, self.truth)
-
-
-def _drift_table(
-    panel: Panel,
-    models: Mapping[str, Model],
-    paths: Mapping[str, Path],
-    threads: int | None,
-) -> pl.DataFrame:
-    path = next(iter(paths.values()))
-    whole = Windows.from_start(panel, path.series[path.finals], path.stops[path.finals])
-    drifts = [drift_test(model, whole, threads) for model in models.values()]
-    return tables.drift_table(panel, paths, drifts)
+        return stability_chart(self, series)
 
 
 def stability(

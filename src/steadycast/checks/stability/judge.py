@@ -14,28 +14,28 @@ from steadycast.checks.registry import Check
 from steadycast.checks.revisions import judge_revisions
 from steadycast.checks.shocks.episodes import shocked
 from steadycast.checks.stability.drift import FEWEST_VALUES, drift_test
+from steadycast.checks.terms import alike_terms
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.windows import Windows, replay
 from steadycast.evaluation.rules import is_sparse
-from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
+from steadycast.evaluation.significance import diebold_mariano
+from steadycast.evaluation.stacking import Named
+from steadycast.evaluation.thresholds import MATERIAL, SUGGESTIVE
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
 from steadycast.page.dates import typed
 from steadycast.page.parts import Evidence
-from steadycast.page.plot import Colour, Plot, Trace
-from steadycast.wording import count, listing, number, percent
+from steadycast.page.plot import PALETTE, Plot, Trace
+from steadycast.wording import count, number, percent
 
 # The drift score that about one sound series in fifty exceeds. `stability` simulates each series'
 # own bar, which would take most of an audit's time.
 _USUAL_DRIFT = 20.0
 _DRIFTING = Can.SIMULATION | Can.RESIDUALS | Can.SPEED
 _FEWEST_SINCE = 12  # rows after a change, or two seasons, from which a fit can be made
-_MATERIAL = 0.05  # of the one-step RMSE since the change
 _EARLY = 0.35  # of the rows
 _TRIVIAL = 1e-4  # of the series' variance: squared errors this small do not matter
-_MOST_PLOTS = 2
-_COLOURS: tuple[Colour, ...] = ("blue", "red", "green", "orange")
 
 
 def drift(case: Case) -> tuple[Floats, Ints]:
@@ -46,7 +46,7 @@ def drift(case: Case) -> tuple[Floats, Ints]:
     """
     scores, splits = np.full(len(case), np.nan), np.zeros(len(case), dtype=np.int64)
     if _DRIFTING in case.model.can and len(dense := np.flatnonzero(~is_sparse(case.panel))):
-        whole = Windows.from_start(case.recent, dense, (case.ends - case.unseen)[dense])
+        whole = Windows.from_start(case.recent, dense, case.recent_ends[dense])
         test = drift_test(case.model.parametric, whole, case.threads, rounds=(0,))
         scores[dense], splits[dense] = test.drift, test.split
     return scores, splits
@@ -54,7 +54,7 @@ def drift(case: Case) -> tuple[Floats, Ints]:
 
 def changed(case: Case) -> Bools:
     """Tell which series drift more than chance would make them, and enough to matter."""
-    material = 2 * np.log1p(_MATERIAL) * (case.ends - case.unseen)
+    material = 2 * np.log1p(MATERIAL) * case.recent_ends
     return case.once(drift)[0] > np.maximum(_USUAL_DRIFT, material)
 
 
@@ -78,7 +78,7 @@ def _burden(case: Case) -> Floats:
     The second row holds the p-value of that. The later stretch's own fit pays for its parameters,
     as in Akaike's final prediction error.
     """
-    ends, split, model = case.ends - case.unseen, case.once(_splits), case.model
+    ends, split, model = case.recent_ends, case.once(_splits), case.model
     burden = np.full((2, len(case)), np.nan)
     if not len(series := np.flatnonzero(changed(case) & (_settled(case) <= ends))):
         return burden
@@ -112,7 +112,7 @@ def judge(case: Case) -> Findings:
     drifting, sparse = changed(case), is_sparse(case.panel)
     moved = [s for s, own in case.once(shocked).episodes.items() if any(e.lasting for e in own)]
     # The model may have coped if it took the change out as a shift, or most rows came after it.
-    old = case.once(_splits) <= _EARLY * (case.ends - case.unseen)
+    old = case.once(_splits) <= _EARLY * case.recent_ends
     old[moved] |= case.model.robust
     dated = np.union1d(np.flatnonzero(drifting), np.array(moved, dtype=np.int64))
     dates = case.dates(dated, (case.unseen + case.once(_splits))[dated])
@@ -144,7 +144,7 @@ def _after_change(when: str, score: float, burden: float, p: float, old: bool) -
     if np.isnan(burden):
         fact = f"{change}, too lately to tell whether the model has learned the new one."
         return Finding(UNCLEAR, fact, advice, score)
-    if not (burden > _MATERIAL and p < 2 * SIGNIFICANCE):
+    if not (burden > MATERIAL and p < SUGGESTIVE):
         if not old:
             fact = f"{change}, and the model fits both stretches as one."
             return Finding(WARN, fact, advice, score)
@@ -178,38 +178,24 @@ def evidence(case: Case) -> Evidence:
     text = (
         f"Fitting two stretches apart gains {number(case.once(drift)[0][0])} in twice the log "
         f"likelihood. This drift score shows a change if it is above {_USUAL_DRIFT:g}, and "
-        f"worth {percent(_MATERIAL)} of the error."
+        f"worth {percent(MATERIAL)} of the error."
     )
     if case.trial is None or Can.COEFFICIENTS not in case.model.can:
         return Evidence([text])
     windows, model = case.trial.windows, case.model.parametric
-    fits = replay(model, windows, lambda fit, batch, _: (fit.coefficients(), len(batch)), 1)
-    paths = {
-        name: np.concatenate([own.get(name, np.full(n, np.nan)) for own, n in fits])
-        for name, values in fits[-1][0].items()
-        if not np.isnan(values[-1])
-    }
-    # Coefficients share an axis only with those of their own order of magnitude.
-    alike: dict[float, list[str]] = {}
-    for name, path in paths.items():
-        alike.setdefault(np.ceil(np.log10(np.nanmax(np.abs(path)) or 1.0)), []).append(name)
-    times = case.times(case.unseen + windows.stops - 1)
-    whose = ""
-    if member_of(case.model):
-        _, weight, _ = case.fits.pieces[0][1].weighted_members()[0]
-        whose = f" of {model.name}, which has {percent(weight[0])} of the weight,"
+    path = Named.joined(
+        replay(model, windows, lambda fit, batch, _: Named.of(fit.coefficients(), len(batch)), 1)
+    )
+    whose = f" of its {model.name} member" if member_of(case.model) else ""
     plots = [
         Plot(
-            f"Coefficients{whose} as data arrived: {listing(names[: len(_COLOURS)])}",
-            times,
-            [
-                Trace(name, paths[name], colour)
-                for name, colour in zip(names, _COLOURS, strict=False)
-            ],
+            f"{kind}{whose} as data arrived",
+            case.times(case.unseen + windows.stops - 1),
+            [Trace(name, path[name], colour) for name, colour in zip(names, PALETTE, strict=False)],
         )
-        for names in alike.values()
+        for kind, names in alike_terms([path], {}).items()
     ]
-    return Evidence([text], plots[:_MOST_PLOTS])
+    return Evidence([text], plots)
 
 
 CHECK = Check(

@@ -5,7 +5,8 @@ import polars as pl
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_rms, run_sums
 from steadycast.checks.stability.path import Path
-from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
+from steadycast.evaluation.significance import diebold_mariano
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 
 Measures = dict[str, np.ndarray]
 
@@ -104,14 +105,15 @@ def across_series(path: Path) -> dict[str, float | str]:
     }
 
 
-def rank_models(paths: list[Path], measures: list[Measures]) -> Measures:
+def rank_models(paths: list[Path]) -> Measures:
     """Return (models, series): whether a model is as accurate as the best, and the steadiest such.
 
     Those models are compared in pairs on the size of their revisions, when they settle and their
     changes of structure. The steadiest loses least often; revisions break a tie.
     """
 
-    path, each = paths[0], np.arange(len(paths[0].finals))
+    path = paths[0]
+    measures = list(map(measure, paths))
     rmse, revision, settled, changes = (
         np.array([own[name] for own in measures])
         for name in ("rmse", "revision", "settled_at", "structure_changes")
@@ -119,9 +121,9 @@ def rank_models(paths: list[Path], measures: list[Measures]) -> Measures:
     best = np.nan_to_num(rmse, nan=np.inf).argmin(axis=0)
     losses = np.array([(own.actual - own.forecast) ** 2 for own in paths])
     excess = losses - losses[path.spread(best), np.arange(losses.shape[1])]
-    p = np.array([diebold_mariano(-row, path.offsets, np.ones_like(each)) for row in excess])
+    p = np.array([diebold_mariano(-row, path.offsets, np.ones_like(best)) for row in excess])
     # An exact fit leaves the test no variance to work with, and needs no test.
-    accurate = ~(p < SIGNIFICANCE) & ((rmse == 0) | (rmse[best, each] != 0))
+    accurate = ~(p < SIGNIFICANCE) & ((rmse == 0) | (np.fmin.reduce(rmse) != 0))
     revised = np.nan_to_num(revision * rmse)
     flaws = np.array([revised, np.nan_to_num(settled, nan=np.inf), np.nan_to_num(changes)])
     if not path.can_freeze:  # Revisions are all that every model has.

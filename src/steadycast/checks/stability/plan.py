@@ -10,7 +10,7 @@ from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.evaluation import origins
-from steadycast.evaluation.origins import FEWEST_ROWS, ends_of, first_origins
+from steadycast.evaluation.origins import FEW_ORIGINS, FEWEST_ROWS, ends_of, first_origins
 from steadycast.models.model import Model
 from steadycast.wording import Reason, count
 
@@ -18,7 +18,6 @@ _USUAL_START = 20
 # Refitting at every row would cost the square of the length.
 ORIGINS = 100
 _ROWS_REFITTED = 2_000_000  # over all the origins of a very long series
-_FEWEST_ORIGINS = 24  # which is all that a slow model gets
 
 
 class Plan(NamedTuple):
@@ -29,7 +28,7 @@ class Plan(NamedTuple):
 
 def affordable(models: Iterable[Model], origins: Ints | int | None = None) -> Ints | int | None:
     """Return so many origins, or fewer if a model is slow."""
-    return origins if all(Can.SPEED in model.can for model in models) else _FEWEST_ORIGINS
+    return origins if all(Can.SPEED in model.can for model in models) else FEW_ORIGINS
 
 
 def lay_out(
@@ -48,7 +47,7 @@ def lay_out(
     usual = np.maximum(3 * seasons, max(_USUAL_START, 2 * len(panel.regressor_names)))
     first = first_origins(panel, start, window, np.minimum(usual, ends // 2))
     rows = np.maximum(np.minimum((first + ends) // 2, window or ends), 1)
-    about = np.clip(_ROWS_REFITTED // rows, _FEWEST_ORIGINS, ORIGINS) if most is None else most
+    about = np.clip(_ROWS_REFITTED // rows, FEW_ORIGINS, ORIGINS) if most is None else most
 
     needed = np.maximum(first + 1, FEWEST_ROWS)
     setting = "window" if start is None else "start"

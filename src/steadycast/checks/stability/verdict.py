@@ -11,7 +11,7 @@ from steadycast.checks.stability.plan import Plan
 from steadycast.core.forecaster import Can
 from steadycast.models.inputs import realised_columns
 from steadycast.models.model import Model
-from steadycast.wording import count, listing, number, p_value, percent
+from steadycast.wording import count, listing, number, p_value, percent, shares
 
 Row = Mapping[str, Any]
 Tables = Callable[[str], pl.DataFrame]
@@ -23,68 +23,52 @@ def series_verdict(
     rows: Tables, members: Mapping[str, str], time_name: str, with_drift: bool
 ) -> str:
     """Word the result for one series, given its rows of each table and each blend's member."""
-    summary, lines = rows("summary"), []
-    for place, row in enumerate(summary.to_dicts()):
+    lines = []
+    for place, row in enumerate(rows("summary").to_dicts()):
         mine, member = pl.col("model") == row["model"], members.get(row["model"])
-        weights = _final_weights(rows("weights").filter(mine), time_name) if member else ""
-        line = course(row, rows("origins").filter(mine), member) + weights
+        line = f"{row['model']} {_course(row, rows('origins').filter(mine)['structure'], member)}"
+        if row["revision"] is not None:
+            line += (
+                f" A refit moves the next forecast by {percent(row['revision'])} of the one-step "
+                f"RMSE, which is {number(row['rmse'])}."
+            )
+        if member:
+            final = dict(rows("weights").filter(mine)["member", "weight"].rows())
+            line += f" Its final weights are {shares(final)}."
         if with_drift:
-            line += f" {drift_sentence(rows('drift').row(place, named=True), time_name, member)}"
+            line += f" {_drift(rows('drift').row(place, named=True), time_name, member)}"
         lines.append(line)
-    if summary.height > 1:
+    if len(lines) > 1:
         lines.append(_steadiest(rows("ranking")))
     return "\n".join(lines if with_drift else [*lines, _ASK_FOR_DRIFT])
 
 
-def _final_weights(weights: pl.DataFrame, time_name: str) -> str:
-    final = weights.filter(weights[time_name] == weights[time_name][-1], pl.col("weight") > 0)
-    ranked = final.sort("weight", descending=True)["member", "weight"].rows()
-    shares = [f"{name} {percent(share)}" for name, share in ranked]
-    return f" Its final weights are {listing(shares, len(shares))}."
-
-
-def course(row: Row, origins: pl.DataFrame, member: str | None) -> str:
+def _course(row: Row, structures: pl.Series, member: str | None) -> str:
     if row["structure_changes"] is None:
-        return (
-            f"{row['model']} shows no coefficients, so only its "
-            f"{count(origins.height, 'forecast')} were compared. {_revised(row)}"
-        ).rstrip()
-    settling = "does not settle: its late fits still differ from the final one."
+        return "shows no coefficients, so only its forecasts were compared."
+    settling = "does not settle: its late fits still differ from the final one"
     if row["settled_at"] is not None:
-        settling = f"settles after {count(row['settled_at'], 'row')}."
-    owner, fits = f"Its {member} member" if member else "It", count(origins.height, "fit")
-    structure = f"{owner} keeps {origins['structure'][-1]} over all {fits}."
-    if row["structure_changes"]:
-        structure = (
-            f"{owner} changes structure {count(row['structure_changes'], 'time')} in "
-            f"{fits} (selection consistency "
-            f"{row['selection_consistency']:.2f}) and ends as {origins['structure'][-1]}."
-        )
-    return f"{row['model']} {settling} {structure} {_revised(row)}".rstrip()
-
-
-def _revised(row: Row) -> str:
-    if row["revision"] is None:
-        return ""
+        settling = f"settles after {count(row['settled_at'], 'row')}"
+    owner, fits = f"Its {member} member" if member else "It", count(len(structures), "fit")
+    if not row["structure_changes"]:
+        return f"{settling}. {owner} keeps {structures[-1]} over all {fits}."
     return (
-        f"A refit moves the next forecast by {percent(row['revision'])} of the one-step RMSE, "
-        f"which is {number(row['rmse'])}."
+        f"{settling}. {owner} changes structure {count(row['structure_changes'], 'time')} in "
+        f"{fits} and ends as {structures[-1]}."
     )
 
 
-def drift_sentence(row: Row, time_name: str, member: str | None) -> str:
-    """Word one row of the drift table."""
+def _drift(row: Row, time_name: str, member: str | None) -> str:
     if row["drifts"] is None:
         return f"Drift was not tested: that needs {FEWEST_VALUES} values and a model to simulate."
-    figures = f"{row['drift']:.1f} against {row['usual']:.1f}, {p_value(row['p'])}"
     source = f"the {member} member" if member else "the fit"
     if row["drifts"]:
         return (
             f"The series changed, perhaps near {row[time_name]}: it drifts more than 95% of series "
-            f"simulated from {source} ({figures}). Mark the change with an event, or fit the rows "
-            "after it."
+            f"simulated from {source} ({p_value(row['p'])}). Mark the change with an event, or fit "
+            "the rows after it."
         )
-    return f"Drift is within what series simulated from {source} show ({figures})."
+    return f"Drift is within what series simulated from {source} show ({p_value(row['p'])})."
 
 
 def _steadiest(ranking: pl.DataFrame) -> str:
@@ -102,32 +86,21 @@ def _steadiest(ranking: pl.DataFrame) -> str:
 def panel_verdict(table: Tables, members: Mapping[str, str], with_drift: bool) -> str:
     """Word the result for many series."""
     lines = []
-    for across in table("across").to_dicts():
-        name, total = across["model"], across["n_series"]
-        mine = pl.col("model") == name
-        own = table("summary").filter(mine)
-        median = own.select("settled_at", "structure_changes", "revision").median().row(0)
-        if median[1] is None:
-            lines.append(
-                f"{name} shows no coefficients. In the median series, a refit moves its forecast "
-                f"by {percent(median[2])} of the RMSE."
+    for (name,), own in table("summary").group_by("model", maintain_order=True):
+        settled, changes, revision = (
+            own["settled_at", "structure_changes", "revision"].median().row(0)
+        )
+        line = f"{name} shows no coefficients."
+        if changes is not None:
+            when = "" if settled is None else f", typically after {settled:,.0f} rows"
+            whose = f" in its {members[name]} member" if name in members else ""
+            line = (
+                f"{name} settles in {own['settled_at'].count():,} of {count(own.height, 'series')}"
+                f"{when}. The median series has {number(changes)} changes of structure{whose}."
             )
-            continue
-        when = "" if median[0] is None else f", typically after {median[0]:,.0f} rows"
-        whose = f" in its {members[name]} member" if name in members else ""
-        line = (
-            f"{name} settles in {own['settled_at'].count():,} of {count(total, 'series')}{when}. "
-            f"The median series has {number(median[1])} changes of structure{whose}"
-        )
-        if median[2] is not None:
-            line += f", and a refit moves its forecast by {percent(median[2])} of the RMSE"
-        line += (
-            f". Across series, the commonest structure is {across['structure']} "
-            f"({percent(across['structure_share'])}), selection consistency is "
-            f"{number(across['selection_consistency'], 2)} and rank consistency "
-            f"{number(across['rank_consistency'], 2)}."
-        )
-        if with_drift and (drifts := table("drift").filter(mine)["drifts"]).count():
+        if revision is not None:
+            line += f" A refit typically moves its forecast by {percent(revision)} of the RMSE."
+        if with_drift and (drifts := table("drift").filter(model=name)["drifts"]).count():
             line += (
                 f" Drift exceeds that of simulated series in {drifts.sum():,} of "
                 f"{drifts.count():,} tested; chance alone gives 1 in 20."
@@ -136,7 +109,9 @@ def panel_verdict(table: Tables, members: Mapping[str, str], with_drift: bool) -
     if len(lines) > 1:
         wins = table("ranking").group_by("model", maintain_order=True).agg(pl.sum("steadiest"))
         counted = [f"{name} in {count(times, 'series')}" for name, times in wins.rows()]
-        lines.append(f"The steadiest of the equally accurate models is {listing(counted, 20)}.")
+        lines.append(
+            f"The steadiest of the equally accurate models is {listing(counted, len(counted))}."
+        )
     return "\n".join(lines if with_drift else [*lines, _ASK_FOR_DRIFT])
 
 

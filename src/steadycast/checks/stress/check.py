@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -10,24 +10,20 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, Ints, run_means, run_sums
-from steadycast.checks.members import member_of
-from steadycast.checks.needs import is_quick, require_values
+from steadycast.arrays import Bools, Ints, equal_runs, run_means, run_sums
+from steadycast.checks.needs import is_quick, load_for_values
 from steadycast.checks.stress import verdict as words
 from steadycast.checks.stress.cleaning import cleaning_table, ways_of
-from steadycast.checks.stress.paths import paths_of, paths_table, shocked_panel
+from steadycast.checks.stress.paths import paths_table
 from steadycast.checks.stress.shaking import Repeats, Shocking, shake
 from steadycast.checks.terms import checked_truth, is_constant
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
-from steadycast.core.windows import Windows
 from steadycast.distributed import distribute, engine_of
-from steadycast.evaluation.origins import ends_of, long_enough
-from steadycast.evaluation.stacking import Named, stacked
+from steadycast.evaluation.origins import long_enough
+from steadycast.evaluation.stacking import Named, Part, labelled, stacked
 from steadycast.io.options import DataOptions
 from steadycast.io.table import texts
-from steadycast.models.choice import chosen
-from steadycast.models.inputs import load_for, require_use
 from steadycast.models.model import Model
 from steadycast.result import Result, Table
 
@@ -36,7 +32,7 @@ if TYPE_CHECKING:
 
 # The robust stage looks for no shocks in fewer values than this.
 FEWEST_VALUES = 10
-_SLOW_REPEATS = 3
+FEW_REPEATS = 3  # for a slow model, and in an audit
 SUMMARY = {"model": str, "robust": bool, **dict.fromkeys(words.MEASURES, float)}
 
 
@@ -76,35 +72,38 @@ class Stress(Result):
     def of(cls, model: Model, panel: Panel, shocking: Shocking, threads: int | None) -> Stress:
         """Test a panel that is already loaded."""
         windows, reasons = long_enough(panel, FEWEST_VALUES, "a stress test")
-        ways = [shake(way, windows, shocking, threads) for way in ways_of(model).values()]
-        for way in ways:
+        shaken = {
+            robust: shake(way, windows, shocking, threads) for robust, way in ways_of(model).items()
+        }
+        for way in shaken.values():
             broken = way.failure != ""
             reasons |= dict(zip(way.series[broken].tolist(), way.failure[broken], strict=True))
         failed = panel.report_failures(reasons)
-        ways = [way.take(np.flatnonzero(~np.isin(way.series, list(reasons)))) for way in ways]
-        offsets = np.arange(0, len(ways[0].series) + 1, shocking.repeats)
-        series, n_shocks = ways[-1].series[offsets[:-1]], ways[-1].n_shocks[offsets[:-1]]
-        labels: dict[str, list[Any]] = {
-            "model": [model.name] * len(ways),
-            "robust": [*ways_of(model)],
-        }
+        kept = ~np.isin(windows.series, list(reasons))
+        rows, windows = np.flatnonzero(kept.repeat(shocking.repeats)), windows[kept]
+        ways = {robust: way.take(rows) for robust, way in shaken.items()}
+        n_shocks = ways[max(ways)].n_shocks[:: shocking.repeats]
 
-        def table(rows: Any) -> pl.DataFrame:
-            owners, parts = zip(*(rows(way, offsets) for way in ways), strict=True)
-            return stacked(panel, owners, labels, parts)
+        def table(part: Callable[[Repeats, Ints], Part]) -> pl.DataFrame:
+            parts = {robust: part(way, equal_runs(way.series)) for robust, way in ways.items()}
+            return stacked(
+                panel, [labelled(parts[robust], model=model.name, robust=robust) for robust in ways]
+            )
 
-        lost = sum(int((~way.fitted).sum()) for way in ways)
+        lost = sum(int((~way.fitted).sum()) for way in ways.values())
         return cls(
             tables={
                 "summary": table(_summary_rows),
                 "repeats": partial(table, _repeat_rows),
                 "terms": partial(table, _term_rows),
-                "cleaning": partial(cleaning_table, model, panel, series, n_shocks, threads),
-                "path": partial(
-                    paths_table, model, windows[np.isin(windows.series, series)], shocking, threads
+                "cleaning": partial(
+                    cleaning_table, model, panel, windows.series, n_shocks, threads
                 ),
+                "path": partial(paths_table, model, windows, shocking, threads),
             },
-            notes=words.caveats(model, lost, int(_constant(panel)[series].sum()), len(panel)),
+            notes=words.caveats(
+                model, lost, int(_constant(panel)[windows.series].sum()), len(panel)
+            ),
             panel=panel,
             failed=failed,
             model=model,
@@ -125,8 +124,8 @@ class Stress(Result):
         """Give the verdict on the series at this index of the panel."""
         if _constant(self.panel.take(np.array([series])))[0]:
             return words.CONSTANT
-        summary, terms = self.rows("summary", series), self.rows("terms", series)
-        lines = words.series_verdict(self.model, summary, terms)
+
+        lines = words.series_verdict(self.model, self.rows("summary", series))
         if Can.VARIANTS in self.model.can:
             lines.append(words.series_cleaning(self.rows("cleaning", series)))
         return "\n".join([words.opening(self.shocking), *lines])
@@ -134,17 +133,7 @@ class Stress(Result):
     def draw(self, series: int) -> Figure:
         from steadycast.checks.stress.chart import stress_chart
 
-        panel = self.panel.take(np.array([series]))
-        windows = Windows.from_start(panel, np.zeros(1, dtype=np.int64), ends_of(panel))
-        return stress_chart(
-            panel,
-            shocked_panel(self.model, windows, self.shocking).values,
-            paths_of(self.model, windows, self.shocking, self.threads),
-            self.truth,
-            self.rows("terms", series),
-            self.rows("repeats", series),
-            member_of(self.model),
-        )
+        return stress_chart(self, series)
 
 
 def _constant(panel: Panel) -> Bools:
@@ -154,17 +143,17 @@ def _constant(panel: Panel) -> Bools:
     return run_sums(np.abs(values - firsts) > 0, panel.offsets) == 0
 
 
-def _summary_rows(way: Repeats, offsets: Ints) -> tuple[Ints, dict[str, Any]]:
+def _summary_rows(way: Repeats, offsets: Ints) -> Part:
     means = {name: run_means(getattr(way, name), offsets) for name in words.MEASURES}
     return way.series[offsets[:-1]], means
 
 
-def _repeat_rows(way: Repeats, _: Ints) -> tuple[Ints, dict[str, Any]]:
+def _repeat_rows(way: Repeats, _: Ints) -> Part:
     measures = {name: getattr(way, name) for name in words.MEASURES}
-    return way.series, {"repeat": way.numbers, "structure": texts(way.structure), **measures}
+    return way.series, {"repeat": way.numbers, "structure": way.structure, **measures}
 
 
-def _term_rows(way: Repeats, offsets: Ints) -> tuple[Ints, dict[str, Any]]:
+def _term_rows(way: Repeats, offsets: Ints) -> Part:
     firsts = offsets[:-1]
     both = Named.joined([way.unshocked.take(firsts), way.coefficients])
     before, after = np.split(both.values, [len(firsts)])
@@ -185,8 +174,8 @@ def _term_rows(way: Repeats, offsets: Ints) -> tuple[Ints, dict[str, Any]]:
 def stress(
     data: Any,
     model: Model | None = None,
-    shock_share: float = 0.01,
-    shock_sd: float = 8.0,
+    shock_share: float = Shocking.share,
+    shock_sd: float = Shocking.sd,
     repeats: int | None = None,
     seed: int = 0,
     *,
@@ -229,11 +218,9 @@ def stress(
     """
     if engine_of(data):
         return distribute(stress, locals(), SUMMARY)
-    model = chosen(model)
-    require_values([model])
+    model, panel = load_for_values(model, data, options)
     if repeats is None:
-        repeats = Shocking.repeats if Can.SPEED in model.can else _SLOW_REPEATS
+        repeats = Shocking.repeats if Can.SPEED in model.can else FEW_REPEATS
     shocking, known = Shocking(shock_share, shock_sd, repeats, seed), checked_truth(truth)
-    panel = load_for([model], data, **options)
-    require_use(model, panel)
+
     return replace(Stress.of(model, panel, shocking, threads), truth=known)

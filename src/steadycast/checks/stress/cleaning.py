@@ -9,14 +9,13 @@ from steadycast.checks.stability.path import comparable, trace
 from steadycast.checks.stability.plan import ORIGINS, affordable, lay_out
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
-from steadycast.evaluation.origins import at_most
-from steadycast.evaluation.significance import SIGNIFICANCE, diebold_mariano
-from steadycast.evaluation.stacking import stacked
+from steadycast.evaluation.origins import MOST_ROWS, at_most
+from steadycast.evaluation.significance import diebold_mariano
+from steadycast.evaluation.stacking import labelled, stacked
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 from steadycast.io.table import texts
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
-
-_MOST_ROWS = 3_000  # behind each origin, which bounds the time that a long series takes
 
 
 def ways_of(model: Model) -> dict[bool, Model]:
@@ -33,7 +32,7 @@ def cleaning_table(
     if Can.VARIANTS not in model.can:
         return panel.table(series[:0], {"model": texts([]), "data": texts([])})
     windows = lay_out(panel, seasons_of([model], panel), most=affordable([model], ORIGINS)).windows
-    windows = at_most(windows[np.isin(windows.series, series)], _MOST_ROWS)
+    windows = at_most(windows[np.isin(windows.series, series)], MOST_ROWS)
     ways = dict(zip(("raw", "cleaned"), ways_of(model).values(), strict=True))
     paths = comparable({name: trace(way, windows, threads) for name, way in ways.items()})[0]
     raw = paths["raw"]
@@ -45,10 +44,13 @@ def cleaning_table(
     worth = np.select(
         [(found == 0) | (p > 1 - SIGNIFICANCE), p < SIGNIFICANCE], ["no", "yes"], "unclear"
     )
-    shared = {"n_shocks": found, "p": p, "worth_cleaning": texts(worth.tolist())}
+    shared = {"n_shocks": found, "p": p, "worth_cleaning": worth}
     parts = [
-        {**measure(path), "mae": run_means(loss, raw.offsets), **shared}
-        for path, loss in zip(paths.values(), losses, strict=True)
+        labelled(
+            (kept, {**measure(path), "mae": run_means(loss, raw.offsets), **shared}),
+            model=model.name,
+            data=name,
+        )
+        for (name, path), loss in zip(paths.items(), losses, strict=True)
     ]
-    labels = {"model": [model.name] * 2, "data": list(ways)}
-    return stacked(panel, [kept] * 2, labels, parts).with_columns(COUNTS)
+    return stacked(panel, parts).with_columns(COUNTS)

@@ -7,11 +7,13 @@ import polars as pl
 
 from steadycast.checks.stability.path import Path, trace
 from steadycast.checks.stability.plan import affordable, lay_out
-from steadycast.checks.stability.tables import path_table
+from steadycast.checks.stability.tables import path_rows
 from steadycast.checks.stress.cleaning import ways_of
 from steadycast.checks.stress.shaking import Shocking
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
+from steadycast.evaluation.origins import rows_in
+from steadycast.evaluation.stacking import labelled, stacked
 from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 
@@ -21,7 +23,7 @@ Paths = dict[tuple[bool, str], Path]  # by `robust`, and "clean" or "shocked"
 def shocked_panel(model: Model, windows: Windows, shocking: Shocking) -> Panel:
     """Return the panel with the shocks of the first repeat in these windows."""
     panel, batch = windows.panel, windows.batch()
-    values, rows = panel.values.copy(), batch.spread(panel.offsets[batch.series]) + batch.positions
+    values, rows = panel.values.copy(), rows_in(panel, batch)
     values[rows] = shocking.apply(model, batch, np.ones(len(batch), dtype=np.int64)).y
     return replace(panel, values=values)
 
@@ -43,7 +45,8 @@ def paths_of(model: Model, windows: Windows, shocking: Shocking, threads: int | 
 def paths_table(
     model: Model, windows: Windows, shocking: Shocking, threads: int | None
 ) -> pl.DataFrame:
-    paths = paths_of(model, windows, shocking, threads)
-    robust, data = map(list, zip(*paths, strict=True))
-    labels = {"model": [model.name] * len(paths), "robust": robust, "data": data}
-    return path_table(windows.panel, paths.values(), labels)
+    parts = [
+        labelled(path_rows(path), model=model.name, robust=robust, data=data)
+        for (robust, data), path in paths_of(model, windows, shocking, threads).items()
+    ]
+    return stacked(windows.panel, parts)

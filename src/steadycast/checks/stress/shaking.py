@@ -21,7 +21,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
-from steadycast.evaluation.origins import off_season
+from steadycast.evaluation.origins import FEW_ORIGINS, off_season
 from steadycast.evaluation.stacking import Named, join_records
 from steadycast.models.copies import MAX_REPEATS, MAX_SEED, draw_shocks, over_copies
 from steadycast.models.fitted import Fitted
@@ -29,7 +29,6 @@ from steadycast.models.model import Model
 from steadycast.settings import check_count, check_number
 
 _MOST_SHARE, _MOST_SD = 0.5, 1e6
-_PROBES = 24  # forecasts that are compared; all that is asked of a model that must be refitted
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,8 @@ class Shocking:
     def apply(self, model: Model, batch: Batch, numbers: Ints) -> Batch:
         """Return the windows with the shocks of these repeats."""
         shocks = draw_shocks(batch, numbers, self.seed, self.share, self.sd)
-        if model.parametric.transform not in (
-            None,
-            "auto",
-        ):  # Such a model would refuse the whole series.
+        # A model on a stated scale would refuse the whole series for one value of zero or less.
+        if model.parametric.transform not in (None, "auto"):
             shocks = np.where(batch.y + shocks > 0, shocks, -shocks)
         return replace(batch, y=batch.y + shocks)
 
@@ -81,7 +78,7 @@ class _Holdout(Rows):
     """How well the last third of each window is forecast."""
 
     rmse: Floats
-    probes: Floats  # (windows, _PROBES): some of those forecasts
+    probes: Floats  # (windows, FEW_ORIGINS): some of those forecasts
     failure: np.ndarray  # of str objects: why there are none, or ""
 
 
@@ -126,7 +123,7 @@ def shake(model: Model, windows: Windows, shocking: Shocking, threads: int | Non
             numbers=numbers,
             failure=np.where(before.ok, plain.failure, before.failure),
             n_shocks=np.count_nonzero(before.shocks.kinds, axis=1),
-            structure=np.where(after.ok, structure, np.array(None)),
+            structure=np.where(after.ok, structure, ""),
             coefficients=Named.of(after.coefficients(), len(batch)),
             unshocked=Named.of(before.coefficients(), len(batch)),
             fitted=after.ok,
@@ -151,8 +148,10 @@ def _later(batch: Batch) -> Bools:
 def _holdout(model: Model, seen: Batch, clean: Batch) -> _Holdout:
     """Forecast the last third of `clean`, one step ahead, from the rows of `seen`."""
     origin, later = training_rows(clean.lengths), _later(clean)
-    steps = np.maximum((clean.lengths - origin) // _PROBES, 1)
-    probed = origin[:, None] + np.outer(off_season(steps, clean.season[:, None]), range(_PROBES))
+    steps = np.maximum((clean.lengths - origin) // FEW_ORIGINS, 1)
+    probed = origin[:, None] + np.outer(
+        off_season(steps, clean.season[:, None]), range(FEW_ORIGINS)
+    )
     forecasts, failure = np.full(len(clean.y), np.nan), np.full(len(clean), "", dtype=object)
     if predicts_rows(model):
         forecasts[later] = frozen(model.learn(seen.head(origin))).run(seen).predicted[later]

@@ -9,19 +9,19 @@ import polars as pl
 from steadycast.checks.members import member_of, predicts_rows
 from steadycast.checks.stress.shaking import Shocking, shifts_by_forecasts
 from steadycast.core.forecaster import Can
+from steadycast.evaluation.thresholds import TIE
 from steadycast.models.model import Model
 from steadycast.wording import count, listing, number, p_value, percent
 
 Row = Mapping[str, Any]
 
 MEASURES = ("coef_shift", "structure_kept", "spurious_terms", "error_ratio")
-# Beyond these, a fit counts as thrown: a fifth of its response, a tenth of its error, or its
-# structure half of the time.
-_MOST_SHIFT, _MOST_ERROR_RATIO, _LEAST_KEPT = 0.2, 1.1, 0.5
+# Beyond these, a fit counts as thrown: a fifth of its response, or its structure half of the time.
+_MOST_SHIFT, _LEAST_KEPT = 0.2, 0.5
 
 
 def _thrown(model: Model) -> pl.Expr:
-    moved = (pl.col("coef_shift") > _MOST_SHIFT) | (pl.col("error_ratio") > _MOST_ERROR_RATIO)
+    moved = (pl.col("coef_shift") > _MOST_SHIFT) | (pl.col("error_ratio") > TIE)
     if not member_of(model):  # One member's structure says little of a blend.
         moved |= pl.col("structure_kept") < _LEAST_KEPT
     return moved.fill_null(False)
@@ -64,24 +64,17 @@ def caveats(model: Model, lost: int, constant: int, n_series: int) -> tuple[str,
     return tuple(notes)
 
 
-def series_verdict(model: Model, summary: pl.DataFrame, terms: pl.DataFrame) -> list[str]:
-    """Word the result for one series, given its rows of those tables."""
+def series_verdict(model: Model, summary: pl.DataFrame) -> list[str]:
+    """Word the result for one series, given its rows of the summary."""
     lines = []
     for row in summary.with_columns(_thrown(model).alias("<thrown>")).to_dicts():
         if all(row[name] is None for name in MEASURES):
             lines.append(f"{_way(row)} could not be measured on any shocked copy.")
             continue
-        added = terms.filter(pl.col("robust") == row["robust"], "spurious")
-        common = added.sort("share_chosen", descending=True, maintain_order=True)["term"][:3]
-        which = (
-            f" Terms that appear most often: {listing(list(common))}."
-            if len(common) and row["<thrown>"]
-            else ""
-        )
         outcome = "is thrown off" if row["<thrown>"] else "holds"
-        if row["<thrown>"] and (row["error_ratio"] or math.inf) <= _MOST_ERROR_RATIO:
+        if row["<thrown>"] and (row["error_ratio"] or math.inf) <= TIE:
             outcome = "changes its mind, at little cost in accuracy"
-        lines.append(f"{_way(row)} {outcome}: {_effects(model, row)}.{which}")
+        lines.append(f"{_way(row)} {outcome}: {_effects(model, row)}.")
     return lines
 
 
@@ -139,14 +132,8 @@ def series_cleaning(cleaning: pl.DataFrame) -> str:
         "no": "Cleaning this series is not worth it",
         "unclear": "It is unclear whether cleaning this series is worth it",
     }[raw["worth_cleaning"]]
-    changes = ""
-    if raw["structure_changes"] is not None:
-        changes = (
-            f" and the changes of structure from {raw['structure_changes']:,} to "
-            f"{cleaned['structure_changes']:,}"
-        )
     return (
         f"{answer}: it has {count(raw['n_shocks'], 'shock')} of its own, and in a replay robust "
         f"fitting takes the mean absolute error from {number(raw['mae'])} to "
-        f"{number(cleaned['mae'])} ({p_value(raw['p'])} for a gain){changes}."
+        f"{number(cleaned['mae'])} ({p_value(raw['p'])} for a gain)."
     )
