@@ -294,3 +294,10 @@ def test_a_wide_series_that_is_blank_within_the_bounds_is_skipped(file):
 
     assert (len(panel), panel.problems) == (1, {})
     assert "Skipped series without values: 'b'." in panel.notes
+
+
+def test_a_row_of_units_does_not_join_series_that_do_not_overlap(file):
+    path = file("store,month,sales\n,,kg\na,2020-01,1\na,2020-02,2\nb,2020-03,3\nb,2020-04,4")
+
+    with pytest.warns(sc.LeftOutWarning, match="end early"):
+        assert sc.read(path)["unique_id"].to_list() == list("aabb")

@@ -22,9 +22,8 @@ def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
     counts = frame[time].drop_nulls().unique_counts()
     nearly_all = frame[time].count() * (1 - _PANEL_SHARE)
     if len(counts) >= nearly_all:
-        return [
-            name for name, kind in kinds.items() if kind == TEXT and _names_series(frame[name])
-        ][:1]
+        timed = frame.drop_nulls(time) if frame[time].has_nulls() else frame
+        return [n for n in kinds if kinds[n] == TEXT and _names_series(timed[n])][:1]
     if frame[time].has_nulls() or frame[time].dtype == pl.String:
         times = frame[time].unique()
         if not (is_dated := matches(times, r"\d")).all():

@@ -25,7 +25,7 @@ class Level(NamedTuple):
 
     @property
     def kind(self) -> str | None:
-        return Counter(map(level_of, set(self.cells))).most_common(1)[0][0]
+        return Counter(map(level_of, dict.fromkeys(self.cells))).most_common(1)[0][0]
 
 
 def stack_levels(

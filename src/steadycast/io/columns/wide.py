@@ -31,20 +31,20 @@ def period_columns(names: list[str]) -> list[int]:
     dates = [place for place, name in enumerate(names) if cell_kind(name) == DATE]
     if len(dates) >= 2:
         return dates if len({names[place] for place in dates}) > len(dates) / 2 else []
-    years = {  # of the likes of 2020 and 202001, which are periods only in a row
-        place: spelling.numbers[0]
+    periods = {  # the likes of 2020 and 202001, which are periods only in a row
+        place: spelling.numbers
         for place, name in enumerate(names)
         if name[-1:] in "0123456789] "
         and (spelling := spell(name.strip()))
         and (spelling.shape == "Y" or name.isdigit())
     }
-    if len(years) < _FEWEST_NAMES:
+    if len(periods) < _FEWEST_NAMES:
         return []
-    written = [names[place] for place in years]
+    written = list(periods.values())
     in_order = sorted(set(written)) in (written, written[::-1])
-    is_close = np.median(abs(np.diff([*years.values()]))) <= _MOST_YEARS_APART
-    are_most = sum(map(bool, names[min(years) :])) < 2 * len(years)
-    return list(years) if in_order and is_close and are_most else []
+    is_close = np.median(abs(np.diff([year for year, *_ in written]))) <= _MOST_YEARS_APART
+    are_most = sum(map(bool, names[min(periods) :])) < 2 * len(periods)
+    return list(periods) if in_order and is_close and are_most else []
 
 
 def numbered_columns(names: list[str]) -> dict[str, int]:
