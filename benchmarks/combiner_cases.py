@@ -14,57 +14,112 @@ import steadycast as sc
 from steadycast.arrays import run_means
 from steadycast.core.marginals import NODES, Tabulated
 from steadycast.core.panel import Panel
-from steadycast.core.windows import Windows, replay
+from steadycast.core.windows import Windows
 from steadycast.io.reader import load_panel
 from steadycast.models.blend.combiner import inputs_of, places_of
 from steadycast.models.blend.evidence import gather
 from steadycast.models.blend.members import CANDIDATES
+from steadycast.models.inputs import load_for
+from steadycast.models.pool.member import NAME
 from steadycast.probability import normal_quantile
 
-MEMBERS = [sc.Blend().parametric.name, *(candidate.name for candidate in CANDIDATES)]
+MODEL = sc.Blend()
+MEMBERS = [MODEL.parametric.name, *(candidate.name for candidate in CANDIDATES), NAME]
 SHARES = np.array([0.025, *np.arange(1, 10) / 10, 0.975])
-REACH = 3  # times a task's horizon, so that there is evidence of steps far ahead
+REACH = 4  # times a task's horizon, so that there is evidence of steps far ahead
 NEAR_STEPS, FAR_STEPS = 8, 4  # drawn from each window
-ROWS_A_TASK, FEWEST_WINDOWS, MOST_WINDOWS, SIMULATED = 200_000, 48, 600, 60
+ROWS_A_TASK, FEWEST_WINDOWS, MOST_WINDOWS, SIMULATED = 150_000, 80, 600, 60
+CUTS = 4  # origins of a task whose series are cut short, each of which needs a pool of its own
+# By the days between rows: the longer period that a task's data is also tried in, and the horizon.
+COARSER = {0: ("1d", 14), 1: ("1w", 8), 7: ("1mo", 6), 31: ("1q", 6), 92: ("1y", 4)}
 Cases = dict[str, np.ndarray]
+Settings = dict[str, Any]
 
 
-def real_cases(folder: Path) -> Iterator[tuple[str, str, Cases]]:
-    """Yield the name of each task in the folder, that of its data, and its cases."""
+def real_tasks(folder: Path) -> Iterator[tuple[str, Settings, pl.DataFrame]]:
+    """Yield the name of each task's data, its settings and its rows.
+
+    Each data set is also tried in longer periods, since there are few of any one frequency.
+    """
+    seen = set()
     for task in json.loads((folder / "tasks.json").read_text()):
-        data, horizon = task.get("data", task["name"]), task["horizon"]
-        panel = load_panel(
-            pl.read_parquet(folder / "data" / f"{data}.parquet"),
-            id=[*task.get("groups", []), "unique_id"],
-            time="ds",
-            target="y",
-            regressors=task.get("regressors") or None,
-        )
-        rng = np.random.default_rng(zlib.crc32(task["name"].encode()))
-        length = int(np.median(panel.lengths))
-        kept = task.get("young") or [task.get("keep", length)]
-        count = int(np.clip(ROWS_A_TASK / max(kept), FEWEST_WINDOWS, MOST_WINDOWS))
-        origins = max(min(-(-2 * count // len(panel)), FEWEST_WINDOWS), task["windows"], 2)
-        stride = max(min(task["step"], (length - horizon) // (2 * origins)), 1)
+        name = task.get("data", task["name"])
+        data = pl.read_parquet(folder / "data" / f"{name}.parquet")
+        yield name, task, data
+        if name not in seen and (coarser := _coarser(task, data)):
+            yield name, *coarser
+        seen.add(name)
+
+
+def _coarser(task: Settings, data: pl.DataFrame) -> tuple[Settings, pl.DataFrame] | None:
+    days = data["ds"].diff().median().days
+    if not (longer := [each for most, each in COARSER.items() if days <= most]):
+        return None
+    (period, horizon), groups = longer[0], task.get("groups", [])
+    means = data.group_by(*groups, "unique_id", pl.col("ds").dt.truncate(period)).agg(
+        pl.col("y").mean()
+    )
+    whole = pl.col("ds").is_between(pl.col("ds").min(), pl.col("ds").max(), "none")
+    means = means.filter(whole.over("unique_id")).sort("unique_id", "ds")
+    means = means.filter(pl.col("y").count().over("unique_id") >= 4 * horizon)
+    own = {"name": f"{task['name']} by {period}", "horizon": horizon, "step": horizon, "lag": 1}
+    return (own | {"groups": groups, "share": 0.5}, means) if len(means) else None
+
+
+def real_cases(task: Settings, data: pl.DataFrame) -> Cases:
+    horizon, rng = task["horizon"], np.random.default_rng(zlib.crc32(task["name"].encode()))
+    ids = data["unique_id"].unique(maintain_order=True)
+    kept = task.get("young") or [task.get("keep", len(data) // len(ids))]
+    count = int(
+        task.get("share", 1) * np.clip(ROWS_A_TASK / max(kept), FEWEST_WINDOWS, MOST_WINDOWS)
+    )
+    columns = {
+        "id": [*task.get("groups", []), "unique_id"],
+        "time": "ds",
+        "target": "y",
+        "regressors": task.get("regressors") or None,
+    }
+    if not {"young", "keep"} & task.keys():
+        panel = load_for([MODEL], data, **columns)
+        origins = max(-(-2 * count // len(panel)), task.get("windows", 2))
+        room = int(np.median(panel.lengths)) - horizon
         series, back = np.divmod(np.sort(rng.permutation(len(panel) * origins)[:count]), origins)
-        stops = panel.lengths[series] - horizon - back * stride
-        starts = np.maximum(stops - rng.choice(kept, len(stops)), 0) * (kept != [length])
-        windows = Windows(panel, series, starts, stops)[stops - starts >= 4]
-        yield task["name"], data, _cases(windows, horizon, rng)
+        back = np.rint(back * min(task["step"] + 1 / 3, room / (2 * origins))).astype(int)
+        stops = panel.lengths[series] - horizon - back
+        return _cases(Windows.from_start(panel, series, stops)[stops >= 4], task, rng)
+
+    parts = []
+    for cut in range(CUTS):
+        back = horizon + cut * task["step"] * (task["windows"] - 1) // (CUTS - 1)
+        short = ids.gather(rng.permutation(len(ids))[: len(ids) // (3 if "young" in task else 1)])
+        rows = pl.col("unique_id").replace_strict(
+            short, np.resize(kept, len(short)), default=len(data)
+        )
+        age = pl.int_range(pl.len()).reverse().over("unique_id")
+        panel = load_for([MODEL], data.filter(age < back + rows), **columns)
+        series = np.flatnonzero(np.isin(panel.ids[-1], short.to_numpy()) & (panel.lengths > back))
+        series = np.sort(rng.permutation(series)[: count // CUTS])
+        parts.append(
+            _cases(Windows.from_start(panel, series, panel.lengths[series] - back), task, rng)
+        )
+        parts[-1]["window"] += cut * count
+    return joined(parts)
 
 
 def simulated_cases() -> Iterator[tuple[str, Cases]]:
     for name, table, horizon, future in simulations(SIMULATED, REACH):
         panel: Panel = load_panel(table)
         windows = Windows.from_start(panel, np.arange(len(panel)), panel.lengths - future)
-        yield name, _cases(windows, horizon, np.random.default_rng(0))
+        yield name, _cases(windows, {"horizon": horizon, "lag": 1}, np.random.default_rng(0))
 
 
-def _cases(windows: Windows, horizon: int, rng: np.random.Generator) -> Cases:
+def _cases(windows: Windows, task: Settings, rng: np.random.Generator) -> Cases:
     """Return arrays with a row for each of some steps of each window."""
+    horizon = task["horizon"]
 
-    def use(fitted: Any, batch: Any, piece: slice) -> Cases:
+    def use(batch: Any, piece: slice) -> Cases:
         actual, future = windows[piece].after(REACH * horizon)
+        fitted = MODEL.learn_for(batch, future)
         run, names = fitted.run(batch, REACH * horizon, future), fitted.names
         evidence = gather(run.preparation, [member.view for member in fitted.members], run.runs)
         steps = np.hstack([
@@ -83,10 +138,13 @@ def _cases(windows: Windows, horizon: int, rng: np.random.Generator) -> Cases:
         scale = run_means(
             np.abs(batch.y - batch.earlier(batch.y, np.maximum(lag, 1))), batch.offsets
         )
+        if "lag" not in task:  # Unrelated series count alike; those of a business, by their size.
+            scale[:] = 1
         cases = {f"input {name}": x[own] for name, x in inputs_of(names, evidence).items()}
-        for name, faults in evidence.faults.items():
-            cases[f"fault {name}"] = np.zeros((len(own), len(MEMBERS)))
-            cases[f"fault {name}"][:, places] = faults.T[own]
+        by_member = {f"fault {name}": faults for name, faults in evidence.faults.items()}
+        for name, values in (by_member | {"credit": evidence.credit}).items():
+            cases[name] = np.zeros((len(own), len(MEMBERS)))
+            cases[name][:, places] = values.T[own]
         with np.errstate(invalid="ignore", divide="ignore"):
             cases |= {
                 "input step": places_of(REACH * horizon, fitted.rhythm.horizon)[own, steps],
@@ -100,7 +158,7 @@ def _cases(windows: Windows, horizon: int, rng: np.random.Generator) -> Cases:
         usable = np.isfinite(cases["misses"][:, 0]).all(axis=1)
         return {name: values[usable].astype(np.float32) for name, values in cases.items()}
 
-    return joined(replay(sc.Blend(), windows, use, 1, REACH * horizon))
+    return joined(windows.map(use, 1, REACH * horizon))
 
 
 def joined(parts: list[Cases]) -> Cases:

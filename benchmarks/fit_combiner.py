@@ -21,13 +21,14 @@ from typing import NamedTuple
 
 import harness  # noqa: F401  (one thread for every library)
 import numpy as np
-from combiner_cases import MEMBERS, SHARES, Cases, joined, real_cases, simulated_cases
+from combiner_cases import MEMBERS, SHARES, Cases, joined, real_cases, real_tasks, simulated_cases
 
 from steadycast.models.blend.combiner import Combiner
 
-UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS = 16, 5000, 512, 0.01, 0.4, 5
+NETWORKS, UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS, NOISE = 3, 12, 2000, 512, 0.01, 0.4, 4, 0.5
 # Beside a real task's usual steps, what its steps far ahead count for, and one simulated series.
 FAR_SAY, SIMULATED_SAY = 0.25, 0.005
+ALONE = 4  # One window in so many goes without its peers, as under `pool=False`.
 WILDEST = 5  # no window counts for more than this many times its task's mean loss
 # The deciles are the usual score. The ends of the 95% interval would count for little beside them.
 SHARE_SAY = np.where(np.abs(SHARES - 0.5) > 0.45, 2.0, 1.0).astype(np.float32)
@@ -44,7 +45,7 @@ class Sample(NamedTuple):
 
     x: np.ndarray  # (cases, inputs)
     faults: np.ndarray  # (cases, faults, members)
-    absent: np.ndarray  # (cases, members): 0, or -inf for a member that said nothing
+    absent: np.ndarray  # (cases, members): the log of its credit, or -inf if it said nothing
     misses: np.ndarray  # (cases, members, SHARES and the mean): less the actual value, scaled
     floor: np.ndarray
 
@@ -57,7 +58,7 @@ class Sample(NamedTuple):
         arrays = (
             np.column_stack([x, np.ones(len(x))]),
             np.stack([cases[f"fault {name}"] for name in shape.faults], axis=1),
-            np.where(said, 0, -np.inf),
+            np.where(said, np.log(cases["credit"]), -np.inf),
             np.where(said[:, :, None], cases["misses"], 0),
             cases["floor"][:, None],
         )
@@ -120,6 +121,9 @@ def fit(tasks: list[Task], seed: int = 0) -> Combiner:
     """Minimise the tasks' mean relative loss by Adam, with decay towards `untrained`."""
     cases, rng = joined([task.cases for task in tasks]), np.random.default_rng(seed)
     start = untrained(cases)
+    alone = cases["window"] % ALONE == 0
+    cases["credit"][alone, -1], cases["input peers loss"][alone] = 0, np.nan
+    cases["input peers"][alone] = cases["input peers' fit"][alone] = 0
     sample, say = Sample.of(cases, start), np.concatenate([says(task, start) for task in tasks])
     centre, spread = (
         np.append(sample.x.mean(axis=0)[:-1], 0),
@@ -129,28 +133,42 @@ def fit(tasks: list[Task], seed: int = 0) -> Combiner:
     sample = sample._replace(x=((sample.x - centre) / spread).astype(np.float32))
     # Cases are drawn by the root of their say, and weighted by the rest of it.
     chances = np.sqrt(say) / np.sqrt(say).sum()
-    draws, say = rng.choice(len(say), (ROUNDS, SAMPLE), p=chances), np.sqrt(say / say.mean())
-    hidden = rng.normal(0, 1 / np.sqrt(len(centre)), start.hidden.shape)
-    parameters = [hidden.astype(np.float32), start.output.astype(np.float32)]
-    moments = [np.zeros((2, *each.shape), dtype=np.float32) for each in parameters]
-    for done, rows in enumerate(draws, 1):
-        rate = RATE * (1 - done / ROUNDS)
-        gradients = losses(
-            Sample(*(array[rows] for array in sample)), *parameters, say[rows].astype(np.float32)
-        )
-        for values, (mean, square), gradient in zip(parameters, moments, gradients, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += max(0.005, 1 / done) * (gradient**2 - square)
-            values -= rate * mean / (np.sqrt(square) + 1e-12)
-            values[:, :-1] *= 1 - rate * DECAY
-    hidden = parameters[0] / spread
+    say, found = np.sqrt(say / say.mean()).astype(np.float32), []
+    for _ in range(NETWORKS):
+        hidden = rng.normal(0, 1 / np.sqrt(len(centre)), start.hidden.shape)
+        parameters = [hidden.astype(np.float32), start.output.astype(np.float32)]
+        moments = [np.zeros((2, *each.shape), dtype=np.float32) for each in parameters]
+        for done, rows in enumerate(rng.choice(len(say), (ROUNDS, SAMPLE), p=chances), 1):
+            rate, drawn = (
+                RATE * (1 - done / ROUNDS),
+                Sample(*(a.take(rows, axis=0) for a in sample)),
+            )
+            if NOISE:
+                drawn.x[:, :-1] += (
+                    NOISE * 3.46 * (rng.random(drawn.x[:, :-1].shape, np.float32) - 0.5)
+                )
+            gradients = losses(drawn, *parameters, say[rows])
+            for values, (mean, square), gradient in zip(
+                parameters, moments, gradients, strict=True
+            ):
+                mean += 0.1 * (gradient - mean)
+                square += max(0.005, 1 / done) * (gradient**2 - square)
+                values -= rate * mean / (np.sqrt(square) + 1e-12)
+                values[:, :-1] *= 1 - rate * DECAY
+        found.append(parameters)
+
+    # The mean of several networks is one wider network, which owes less to their starts.
+    hidden = np.vstack([own for own, _ in found]) / spread
     hidden[:, -1] -= hidden @ centre
-    return start._replace(hidden=hidden, output=parameters[1])
+    constant = sum(own[:, -1] for _, own in found)
+    output = np.column_stack([*(own[:, :-1] for _, own in found), constant]) / NETWORKS
+    return start._replace(hidden=hidden, output=output)
 
 
 def relative_loss(task: Task, combiner: Combiner) -> float:
     """Return the deciles' loss at a task's usual steps, as a share of the untrained one's."""
-    start = combiner._replace(output=untrained(task.cases).output)
+    plain = untrained(task.cases).output
+    start = combiner._replace(hidden=0 * combiner.hidden[:UNITS], output=plain)
     sample, say = Sample.of(task.cases, combiner), says(task, start) * (task.cases["far"] == 0)
     fitted, plain = (
         losses(sample, c.hidden, c.output)[:, 1:-1].sum(axis=1) @ say for c in (combiner, start)
@@ -178,9 +196,9 @@ def write(combiner: Combiner, path: Path) -> None:
 def gathered(folders: list[Path], alike: dict[str, str]) -> list[Task]:
     simulated = [Task(name, "", cases) for name, cases in simulated_cases()]
     real = [
-        Task(name, alike.get(data, data).split("_")[0], cases)
+        Task(task["name"], alike.get(name, name).split("_")[0], real_cases(task, data))
         for folder in folders
-        for name, data, cases in real_cases(folder)
+        for name, task, data in real_tasks(folder)
     ]
     return real + simulated
 

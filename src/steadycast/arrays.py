@@ -1,6 +1,6 @@
 """Names for the array types, and index arithmetic on runs of rows stored end to end."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,16 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+def zeroed(values: Floats) -> Floats:
+    """Return the values with 0 in place of NaN."""
+    return np.where(np.isnan(values), 0.0, values)
+
+
+def among(values: np.ndarray, few: Sequence[int]) -> Bools:
+    """Do as `np.isin` does, several times as fast for a few numbers."""
+    return np.logical_or.reduce(values[..., None] == few, axis=-1)
 
 
 def offsets_of(lengths: Ints) -> Ints:
@@ -56,7 +66,7 @@ def known_lengths(values: Floats, offsets: Ints) -> Ints:
 def run_sums(values: Floats | Bools, offsets: Ints) -> Floats:
     """Sum each run along the first axis. An empty run sums to zero."""
     filled = offsets[1:] > offsets[:-1]
-    if filled.all():
+    if np.count_nonzero(filled) == len(filled):
         return np.add.reduceat(values, offsets[:-1], axis=0, dtype=np.float64)
     sums = np.zeros((len(offsets) - 1, *values.shape[1:]))
     sums[filled] = np.add.reduceat(values, offsets[:-1][filled], axis=0, dtype=np.float64)
@@ -65,9 +75,15 @@ def run_sums(values: Floats | Bools, offsets: Ints) -> Floats:
 
 def run_means(values: Floats, offsets: Ints) -> Floats:
     """Average each run along the first axis, skipping NaN. A run with no value gives NaN."""
-    known = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return run_sums(np.where(known, values, 0.0), offsets) / run_sums(known, offsets)
+    unknown, counts = np.isnan(values), offsets[1:] - offsets[:-1]
+    if (
+        values.ndim == 1
+        and np.count_nonzero(counts) == len(counts)
+        and not np.count_nonzero(unknown)
+    ):
+        return np.add.reduceat(values, offsets[:-1], dtype=np.float64) / counts
+    sizes = run_sums(~unknown, offsets)
+    return run_sums(np.where(unknown, 0.0, values), offsets) / np.where(sizes, sizes, np.nan)
 
 
 def run_rms(values: Floats, offsets: Ints) -> Floats:

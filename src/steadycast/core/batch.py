@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from steadycast.errors import InputError
 if TYPE_CHECKING:
     from steadycast.core.pool import Pool
     from steadycast.core.time.calendar import Calendar
+
+_DERIVED = {"y": "observed", "offsets": "lengths", "seasons": "season"}  # the cached properties
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +76,16 @@ class Batch:
         """Each row's position in its series."""
         return ranges(self.starts, self.lengths)
 
+    def but(self, **changes: Any) -> Self:
+        """Do as `dataclasses.replace` does, which a fit would call too often for its cost."""
+        changed = object.__new__(type(self))
+        own = vars(changed)
+        own.update(vars(self), **changes)
+        for source, derived in _DERIVED.items():
+            if source in changes:
+                own.pop(derived, None)
+        return changed
+
     def keys(self) -> np.ndarray:
         """Return a hash of each window's values, to seed random numbers that no other shares."""
         places = scramble((self.positions - self.spread(self.starts)).astype(np.uint64))
@@ -111,8 +123,7 @@ class Batch:
 
     def take(self, windows: Ints) -> Batch:
         rows = self.rows(windows)
-        return replace(
-            self,
+        return self.but(
             y=self.y[rows],
             offsets=offsets_of(self.lengths[windows]),
             x=self.x[rows],
@@ -124,24 +135,32 @@ class Batch:
     def head(self, lengths: Ints) -> Batch:
         """Return the first rows of each window."""
         rows = ranges(self.offsets[:-1], lengths)
-        return replace(self, y=self.y[rows], offsets=offsets_of(lengths), x=self.x[rows])
+        return self.but(y=self.y[rows], offsets=offsets_of(lengths), x=self.x[rows])
 
-    def latest(self, observed: Ints) -> Batch:
+    def latest(self, observed: Ints | int) -> Batch:
         """Return the last rows of each window that hold this many values."""
+        if not (self.observed > observed).any():
+            return self
         seen = np.concatenate([[0], np.cumsum(~np.isnan(self.y))])
         first = np.searchsorted(seen, seen[self.offsets[1:]] - observed)
         skipped = np.where(self.observed > observed, first - self.offsets[:-1], 0)
         rows = ranges(self.offsets[:-1] + skipped, self.lengths - skipped)
         offsets, starts = offsets_of(self.lengths - skipped), self.starts + skipped
-        return replace(self, y=self.y[rows], offsets=offsets, x=self.x[rows], starts=starts)
+        return self.but(y=self.y[rows], offsets=offsets, x=self.x[rows], starts=starts)
 
     def with_columns(self, x: Floats, names: tuple[str, ...]) -> Batch:
-        return replace(self, x=x, names=names, auxiliary=())
+        return self.but(x=x, names=names, auxiliary=())
 
     def with_values(self, y: Floats) -> Batch:
         """Return the same windows holding other values, with no columns, peers or unit."""
         none = np.empty((len(y), 0))
-        return replace(self, y=y, x=none, names=(), auxiliary=(), percent=False, pool=None)
+        return self.but(y=y, x=none, names=(), auxiliary=(), percent=False, pool=None)
+
+    def following(self, future: Floats) -> Batch:
+        """Return the blank rows after each window, with (windows, horizon, columns) regressors."""
+        offsets = future.shape[1] * np.arange(len(self) + 1)
+        x = future.reshape(offsets[-1], future.shape[2])
+        return self.but(y=np.full(len(x), np.nan), offsets=offsets, x=x, starts=self.stops)
 
     def extended(self, future: Floats) -> tuple[Batch, Bools]:
         """Add blank rows with these (windows, horizon, columns) regressors; mark the old rows."""
@@ -151,4 +170,4 @@ class Batch:
         y, x = np.full(len(past), np.nan), np.empty((len(past), self.x.shape[1]))
         y[past], x[past] = self.y, self.x
         x[~past] = future.reshape(len(past) - len(self.y), self.x.shape[1])
-        return replace(self, y=y, offsets=offsets, x=x), past
+        return self.but(y=y, offsets=offsets, x=x), past

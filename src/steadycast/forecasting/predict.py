@@ -42,7 +42,9 @@ def predict(
         panel = to_one_end(panel)
     predictor = Predictor.of(model, panel, request)
     if pieces is None:
-        parts = fit_all(model, Windows.whole(panel), predictor, threads, request.horizon)
+        parts = fit_all(
+            predictor.expecting(model), Windows.whole(panel), predictor, threads, request.horizon
+        )
     else:
         parts = _from_pieces(panel, predictor, pieces, threads)
     forecasts = Forecasts.of(panel, predictor, parts)

@@ -20,7 +20,7 @@ from steadycast.forecasting.totals import Summed, actual_part
 from steadycast.io.future import is_unknown
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import futures_for
-from steadycast.models.model import Model
+from steadycast.models.model import Expecting, Model
 from steadycast.models.outlook import outlook
 from steadycast.wording import Reason
 
@@ -75,6 +75,11 @@ class Predictor:
         if self.request.hierarchy is None:
             return asked
         return asked._replace(levels=tuple(sorted({*asked.levels, WEIGHING_LEVEL})))
+
+    def expecting(self, model: Model) -> Model | Expecting:
+        """Tell the model which forecast comes first, if its regressors are known."""
+        future = next(iter(self.futures.values()))
+        return model if future is None else Expecting(model, future)
 
     def __call__(self, fitted: Fitted, batch: Batch, _: slice | None = None) -> Part:
         request, horizon, total_by = self.request, self.request.horizon, self.request.total_by

@@ -126,16 +126,16 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def as_lanes(typing: Any, array: Any) -> Any:
-    """View a C-contiguous (n, LANES) float array as n values."""
+    """View a C-contiguous float array as one value for each whole run of LANES floats."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         source = context.make_array(array)(context, builder, args[0])
         rows = context.make_helper(builder, _rows)
         rows.data = source.data
-        rows.length = builder.extract_value(source.shape, 0)
+        rows.length = builder.udiv(source.nitems, source.nitems.type(LANES))
         return rows._getvalue()
 
-    return (_rows(array), lower) if array == types.float64[:, ::1] else None
+    return (_rows(array), lower) if array in (types.float64[::1], types.float64[:, ::1]) else None
 
 
 @intrinsic

@@ -2,6 +2,7 @@
 
 from steadycast.arrays import Floats
 from steadycast.kernels.compiler import leaf
+from steadycast.kernels.lanes import LANES, as_lanes, lane, splat
 
 # A column with less than this share of its square left after the earlier ones repeats them.
 _ALIASED = 1e-11
@@ -33,14 +34,15 @@ def solve(matrix: Floats, vector: Floats, size: int) -> None:
 
 @leaf
 def dot(a: Floats, b: Floats) -> float:
-    """Return the sum of products, in four running sums so that they overlap in time."""
-    s0 = s1 = s2 = s3 = 0.0
-    for block in range(len(a) // 4):
-        t = 4 * block
-        s0 += a[t] * b[t]
-        s1 += a[t + 1] * b[t + 1]
-        s2 += a[t + 2] * b[t + 2]
-        s3 += a[t + 3] * b[t + 3]
-    for t in range(len(a) // 4 * 4, len(a)):
-        s0 += a[t] * b[t]
-    return (s0 + s1) + (s2 + s3)
+    """Return the sum of products, in two running sums of lanes so that they overlap in time."""
+    left, right, pairs = as_lanes(a), as_lanes(b), len(a) // (2 * LANES)
+    even = odd = splat(0.0)
+    for i in range(pairs):
+        even += left[2 * i] * right[2 * i]
+        odd += left[2 * i + 1] * right[2 * i + 1]
+    even, total = even + odd, 0.0
+    for k in range(LANES):
+        total += lane(even, k)
+    for t in range(2 * LANES * pairs, len(a)):
+        total += a[t] * b[t]
+    return total

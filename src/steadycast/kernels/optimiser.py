@@ -16,7 +16,6 @@ _SLOW = 0.3
 # Damping is in units of one observation's information about an ARMA coefficient.
 _FIRST_DAMPING = 0.01
 _HOPELESS_DAMPING = 1e5
-_IDLE_SHARE = 0.02
 
 
 class Solver(NamedTuple):
@@ -41,11 +40,13 @@ def minimise(
     coef: Floats,
     tolerance: float,
     cutoff: float,
+    haste: float,
     passes: int,
 ) -> float:
     """Move the free entries of `coef` until the next step promises less than `tolerance`.
 
-    The tolerance grows with the distance above `cutoff`, where a fit is of no use to the caller.
+    Above `cutoff` a fit is of no use to the caller, and a step must promise the share `haste` of
+    the way there.
     Return the value of `evaluate` there. Steps out of the stationary region are refused.
     """
     count, free, hessian = problem.sizes[FREE], problem.free, solver.hessian
@@ -100,6 +101,6 @@ def minimise(
         for i in range(count):
             promised -= gradient[i] * step[i]
             trial[free[i]] = coef[free[i]] + step[i]
-        if not promised > max(tolerance, _IDLE_SHARE * (best - cutoff)):
+        if not promised > max(tolerance, haste * (best - cutoff)):
             break
     return best

@@ -9,8 +9,9 @@ from steadycast.arrays import Floats, Ints
 from steadycast.kernels.compiler import int64, kernel, leaf
 from steadycast.kernels.linalg import dot, solve
 
-# Columns of `cycles`: the cycle of the profile, one inside it, the year, and the rows of a "while".
-CYCLE, INNER, YEAR, SPAN = range(4)
+# Columns of `cycles`: the cycle of the profile, one inside it, the year, the rows of a "while",
+# and the days from a 1 March after a leap day to the first row.
+CYCLE, INNER, YEAR, SPAN, SINCE_LEAP = range(5)
 # The summaries. SHAPE is a value less the mean of its cycle, ADJUSTED a value less its profile.
 (
     FILLED, SHAPE, SHAPE_3, PROFILE, LONG_PROFILE, INNER_PROFILE, ADJUSTED, FAST, LEVEL, SLOW,
@@ -20,12 +21,14 @@ CYCLE, INNER, YEAR, SPAN = range(4)
 (
     LAST_SHAPE, LATE_SHAPE, LONG_SHAPE, SEASON, INNER_SHAPE, LAST_INNER_SHAPE, INNER_MISS,
     LAST_VALUE, FAST_LEVEL, SLOW_LEVEL, SLOWEST_LEVEL, SWING, YEAR_CHANGE, LARGE_YEAR_CHANGE,
-    YEAR_PEAK, LARGE_DATED_PEAK, YEAR_FAST_LEVEL, YEAR_SLOW_LEVEL, SKEW, FEATURES,
-) = range(20)  # fmt: skip
+    YEAR_PEAK, LARGE_DATED_PEAK, YEAR_FAST_LEVEL, YEAR_SLOW_LEVEL, SKEW, SEASON_NOW, NEIGHBOURS,
+    CYCLE_MEAN, DRIFT, FEATURES,
+) = range(24)  # fmt: skip
 BASE, SCALE = FEATURES, FEATURES + 1  # these follow the features
-_YEARS = 3
-_ROUNDS = 4  # of reweighting
-_RIDGE = 6.0  # the rows that the prior slopes are worth
+_YEARS, _WEEK, _FOUR_YEARS = 3, 7, 1461
+_LONG_RUN = 14  # spans
+_ROUNDS = 2  # of reweighting
+_RIDGE = 5.0  # the rows that the prior slopes are worth
 _MEMORY = 100.0  # in spans
 _QUIET_START = 3.0  # rows
 _QUIETEST = 0.02  # the least noise, on values in units of their mean absolute change
@@ -80,7 +83,7 @@ def _summarise(y: Floats, cycles: Ints, s: Floats, work: Floats) -> None:
         s[SMOOTH, t] = _middle(s[ADJUSTED], t, one, int64(7), work)
         s[LEVEL, t] = _smoothed(s[LEVEL], t, one, s[SMOOTH, t], span / 4)
         s[SLOW, t] = _smoothed(s[SLOW], t, one, s[SMOOTH, t], 3.0 * span)
-        s[SLOWEST, t] = _smoothed(s[SLOWEST], t, one, s[SMOOTH, t], 14.0 * span)
+        s[SLOWEST, t] = _smoothed(s[SLOWEST], t, one, s[SMOOTH, t], float(_LONG_RUN * span))
         s[INNER_SURPRISE, t] = _smoothed(s[INNER_SURPRISE], t, inner, adjusted - s[SLOW, t], 3.0)
         miss = abs(s[FILLED, t] - expected) if t else 0.0
         if y[t] != y[t] and t:
@@ -113,6 +116,13 @@ def _describe(s: Floats, cycles: Ints, t: int, step: int, out: Floats, column: i
     out[SLOW_LEVEL, column] = s[SLOW, t] - level
     out[SLOWEST_LEVEL, column] = s[SLOWEST, t] - level
     out[SWING, column] = _beyond(s[FAST, t] - s[SLOW, t], 2 * noise)
+    if cycle > 1:
+        before, after = max(same - 1, 0), same + 1 if same < t else max(same + 1 - cycle, 0)
+        out[NEIGHBOURS, column] = (s[PROFILE, before] + s[PROFILE, after]) / 2 - profile
+        out[SEASON_NOW, column] = s[FILLED, t] - s[ADJUSTED, t] - profile
+        out[CYCLE_MEAN, column] = s[FILLED, t] - s[SHAPE, t] - level
+    since = max(t - _LONG_RUN * cycles[SPAN], min(cycle, t // 2))
+    out[DRIFT, column] = (s[SMOOTH, t] - s[SMOOTH, since]) * step / max(t - since, 1)
 
     years = min((t + step - 2) // year, _YEARS) if year > step + 3 else 0
     least, most = np.inf, -np.inf
@@ -126,8 +136,10 @@ def _describe(s: Floats, cycles: Ints, t: int, step: int, out: Floats, column: i
         out[YEAR_FAST_LEVEL, column] += share * (s[FAST, then] - s[LEVEL, then])
         out[YEAR_SLOW_LEVEL, column] += share * (s[SLOW, then] - s[LEVEL, then])
         out[YEAR_PEAK, column] += share * (s[ADJUSTED, target] - around)
-        if cycle > 1:  # A year of whole weeks falls a day short of the date.
-            dated = s[ADJUSTED, max(target - back, 0)] - around
+        if cycle > 1:  # A year of whole weeks falls a day short of the date, or two.
+            since_leap = (cycles[SINCE_LEAP] + t + step) % _FOUR_YEARS
+            leapt = cycle == _WEEK and since_leap < 365 * back
+            dated = s[ADJUSTED, max(target - back - leapt, 0)] - around
             out[LARGE_DATED_PEAK, column] += share * _beyond(dated, 2 * noise)
     if years > 1:  # A move far beyond that of the other years was a shock, and will not recur.
         bar = 2.0 * max(least, -most, 0.0) + 2.0 * noise

@@ -121,7 +121,7 @@ def search(
     """Fit every window of `task`. A window with no usable candidate gets an infinite score."""
     units, width = record.units, len(record.units)
     climb, ranking = task.tolerance < np.inf, max(task.tolerance, _RANKING)
-    passes = _MOST_PASSES if climb else 1
+    passes, haste = _MOST_PASSES if climb else 1, task.haste
     for window in range(len(task.forms)):
         if task.offsets[window + 1] == task.offsets[window]:
             task.totals[window, SCORE] = np.inf
@@ -192,7 +192,7 @@ def search(
             for i in range(CONSTANT + 1):
                 penalty += task.penalties[window, i] * order[i]
             cutoff = best_score - penalty
-            value = minimise(problem, arma, kalman, solver, coef, ranking, cutoff, passes)
+            value = minimise(problem, arma, kalman, solver, coef, ranking, cutoff, haste, passes)
             n = problem.sizes[USED]
             if task.small_sample and n > 3:
                 # With too few rows the correction is undefined: such a model is the last resort.
@@ -201,7 +201,9 @@ def search(
                 again = record.coef[tried + 1]
                 for i in range(width):
                     again[i] = start[i] if i < problem.blocks[SAR] else coef[i]
-                second = minimise(problem, arma, kalman, solver, again, ranking, cutoff, passes)
+                second = minimise(
+                    problem, arma, kalman, solver, again, ranking, cutoff, haste, passes
+                )
                 if second < value - _RANKING:
                     value = second
                     for i in range(width):
@@ -222,7 +224,7 @@ def search(
         coef = record.coef[best]
         _select(problem, record.orders[best], free, coef)
         if task.tolerance < ranking:
-            minimise(problem, arma, kalman, solver, coef, task.tolerance, np.inf, passes)
+            minimise(problem, arma, kalman, solver, coef, task.tolerance, np.inf, haste, passes)
             _tidy_roots(problem, coef, free, task.radii[window], record.scratch)
         value = record.values[best]
         if climb or best < tried - 1:

@@ -13,7 +13,6 @@ from steadycast.arrays import Bools, Floats, Ints
 from steadycast.kernels.compiler import int64, kernel, leaf
 from steadycast.kernels.linalg import solve
 from steadycast.kernels.pilot import (
-    MOST_EVENTS,
     PULSE,
     STEP,
     Scan,
@@ -23,15 +22,16 @@ from steadycast.kernels.pilot import (
 )
 from steadycast.kernels.selection import MAD_TO_SD, median
 
-# Columns of `segments`: the rows searched, those whose events count, and the pilot's lags.
-START, STOP, KEEP_FROM, KEEP_TO, ORDER, SEASON, CYCLES = range(7)
+# Columns of `segments`: the rows searched, those whose events count, the pilot's lags, and how
+# many events to take.
+START, STOP, KEEP_FROM, KEEP_TO, ORDER, SEASON, CYCLES, MOST = range(8)
 
 _EXACT = 1e-9  # a residual scale this small, on data scaled to a range of 1
 # An early pulse shows only through the lags; with less weight than this its size is a guess.
 _FAINTEST = 0.25
 # An event that the pilot was fitted around looks better than it is. It must pass this many times
 # the threshold; a step must leave a pilot whose coefficients sum to this much below 1.
-_TRIAL, _REVERTING = 1.5, 0.8
+_TRIAL, _REVERTING, _MOST_TRIALS = 1.5, 0.8, 4
 _NEAR, _FEWEST_NEAR = 24, 10  # the rows, or the cycles, either side that give a local scale
 _MEAN_TO_SD = math.sqrt(math.pi / 2)
 _OPENING = 300  # rows, beyond a few times the longest lag, that the second look takes in
@@ -98,14 +98,50 @@ def _local_strength(scan: Scan, n: int, first: int, count: int, event: int, seas
 
 
 @leaf
-def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int) -> int:
+def _propose(scan: Scan, n: int, first: int, earliest: int, slot: int) -> float:
+    """Put the event that best matches the residuals in this slot, and return what it explains."""
+    best, per_row = 0.0, 1.0 / (n - first)
+    for kind in range(1 if earliest else 2):
+        table = scan.responses[kind]
+        for t in range(first if kind == STEP else earliest, n - kind):
+            low, high = max(first - t, 0), n - t
+            total, match = table[1, high] - table[1, low], scan.matches[kind, t]
+            norm = table[2, high] - table[2, low] - total * total * per_row
+            if match * match > best * norm and norm > _FAINTEST and scan.known[t]:
+                best, scan.sizes[slot] = match * match / norm, match / norm
+                scan.events[0, slot], scan.events[1, slot] = t, kind
+    return best
+
+
+@leaf
+def _add_events(
+    scan: Scan, n: int, terms: int, earliest: int, count: int, most: int, bar: float
+) -> int:
+    """Accept the proposed event, and return the new count.
+
+    Among many events, one more hardly moves the pilot, so their number may double before a refit.
+    """
+    most = min(2 * count - 1, most)
+    while count + 1 < most:
+        time = scan.events[0, count]
+        for t in range(time, time + 1 if scan.events[1, count] == PULSE else n):
+            scan.series[1, t] -= scan.sizes[count]
+        match_patterns(scan, scan.series[1], n, terms)
+        if _propose(scan, n, scan.lags[terms - 1], earliest, count + 1) <= bar * bar:
+            break
+        count += 1
+    return count + 1
+
+
+@leaf
+def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, most: int) -> int:
     """Find the events in series[0] and return their number.
 
     With `earliest` above 0, look only for pulses from there on.
     """
     times, kinds, gram, scratch = scan.events[0], scan.events[1], scan.gram, scan.series[3]
     first, count, growing = scan.lags[terms - 1], int64(0), True
-    rows, trials, on_trial = n - first, 0, False
+    trials, on_trial = 0, False
     while True:
         for _ in range(2 if count else 0):
             fit_pilot(scan, n, terms, count)
@@ -146,7 +182,7 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int) -> 
         for t in range(used):
             scratch[t] = abs(scratch[t] - centre)
         scale = MAD_TO_SD * median(scratch[:used]) * math.sqrt(used / (used - terms - count))
-        bar, best = threshold * max(scale, _EXACT), 0.0
+        bar = threshold * max(scale, _EXACT)
 
         if on_trial:
             on_trial = False
@@ -155,19 +191,10 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int) -> 
             if not (reverts and strength > _TRIAL * bar):
                 count -= 1
                 continue
-            trials = 0 if kinds[count - 1] == PULSE else trials
+            trials = 0 if kinds[count - 1] == PULSE and count < _MOST_TRIALS else trials
 
-        for kind in range(1 if earliest else 2):
-            table = scan.responses[kind]
-            for t in range(first if kind == STEP else earliest, n - kind):
-                low, high = max(first - t, 0), n - t
-                norm = table[2, high] - table[2, low] - (table[1, high] - table[1, low]) ** 2 / rows
-                match = scan.matches[kind, t]
-                if norm > _FAINTEST and scan.known[t] and match * match > best * norm:
-                    best = match * match / norm
-                    times[count], kinds[count], scan.sizes[count] = t, kind, match / norm
-
-        growing &= count < min(max(n // 10, 1), MOST_EVENTS)
+        best = _propose(scan, n, first, earliest, count)
+        growing &= count < most
         # A large event can bend the pilot until it hides. So two suspects go on trial, with the
         # pilot refitted around them: first the sharpest spike, last the largest break in the mean.
         spike = _sharpest_spike(scan, n) if growing and trials == 0 and not earliest else (0, 0.0)
@@ -176,7 +203,7 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int) -> 
             times[count], scan.sizes[count] = spike
             kinds[count], count, on_trial = PULSE, count + 1, True
         elif growing and best > bar * bar:
-            count += 1
+            count = _add_events(scan, n, terms, earliest, count, most, bar)
         elif growing and trials == 1 and not earliest:
             times[count], scan.sizes[count] = _largest_break(scan, n, first)
             kinds[count], count, trials, on_trial = STEP, count + 1, 2, True
@@ -226,7 +253,8 @@ def find_shocks(
         # The first rows have no residuals of their own, so they get a second look in reverse.
         for backwards in range(2 if segment[KEEP_FROM] == start else 1):
             earliest = n - scan.lags[terms - 1] if backwards else 0
-            count = _search(scan, n, terms, thresholds[index], earliest)
+            most = min(max(n // 10, 1), segment[MOST])
+            count = _search(scan, n, terms, thresholds[index], earliest, most)
             for i in range(count):
                 row = start + (n - 1 - scan.events[0, i] if backwards else scan.events[0, i])
                 first, season = scan.lags[terms - 1], segment[SEASON]

@@ -6,11 +6,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, places
+from steadycast.arrays import Floats, Ints, places, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Point
 from steadycast.core.marginals import Marginals
 from steadycast.core.rows import Rows
+from steadycast.models.arima.polynomials import multiply
 
 
 class Projection(NamedTuple):
@@ -116,6 +117,11 @@ class Dynamics(Rows, ABC):
         """
         raise NotImplementedError
 
+    @property
+    def carries(self) -> bool:
+        """Whether `carry` changes anything."""
+        return False
+
     def carry(self, batch: Batch) -> Floats:
         """Return the columns of `batch.x` as they act on the series, with any carry-over."""
         return batch.x
@@ -140,7 +146,5 @@ def linear_past(batch: Batch, predicted: Floats, psi: Floats, origins: Ints) -> 
     past, innovations = batch.at(targets, batch.y), batch.at(targets, batch.y - predicted)
     rows = np.where(np.isnan(predicted), np.inf, places(batch.lengths))
     past[origins < np.minimum.reduceat(rows, batch.offsets[:-1])[:, None]] = np.nan
-    innovations = np.nan_to_num(innovations)
-    for lag in range(steps):
-        past[:, :, lag:] -= psi[:, lag, None, None] * innovations[:, :, : steps - lag]
-    return past
+    piled = multiply(zeroed(innovations).reshape(-1, steps), psi.repeat(origins.shape[1], axis=0))
+    return past - piled[:, :steps].reshape(past.shape)

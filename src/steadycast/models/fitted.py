@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -19,7 +19,6 @@ from steadycast.models.dynamics import Dynamics
 from steadycast.models.recipe import Recipe
 from steadycast.models.run import FamilyRun, Run
 from steadycast.models.stages.bounds import Bounds
-from steadycast.models.stages.chances import last_jump
 from steadycast.models.stages.closures import Closures
 from steadycast.models.stages.design import Design
 from steadycast.models.stages.regression import effect, within_reach
@@ -27,6 +26,11 @@ from steadycast.models.stages.seasons import divide_seasons
 from steadycast.models.stages.shocks import KIND_NAMES, Shocks
 from steadycast.models.stages.transforms import Transform, in_domain
 from steadycast.models.stages.widening import Widening
+
+
+def future_or_unknown(batch: Batch, horizon: int, future: Floats | None) -> Floats:
+    """Return (windows, horizon, batch.names) future regressors: these, or else NaN."""
+    return np.full((len(batch), horizon, len(batch.names)), np.nan) if future is None else future
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,27 +151,44 @@ class FamilyFit(Fitted):
     def core_of(model: Recipe, batch: Batch, values: Floats) -> Batch:
         """Return the batch that the dynamics see, given what the other stages leave of it."""
         featured = model.regressors_by in ("features", "own")
-        return replace(batch, y=values) if featured else batch.with_values(values)
+        return batch.but(y=values) if featured else batch.with_values(values)
 
     def cannot_take(self, batch: Batch) -> Bools:
         return self.transform.applied & ~in_domain(self.opened(batch), self.model.transform)
 
     def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> FamilyRun:
-        closed = None
-        if self.closures and future is not None:
-            closed = self.closures.ahead(batch, future) & self.ok[:, None, None]
+        return self.run_cleaned(*self.cleaned(batch), future_or_unknown(batch, horizon, future))
+
+    def cleaned(self, batch: Batch) -> tuple[Batch, Batch, Floats]:
+        """Return the batch with gaps where it was closed; that with its own season, transformed,
+        cleaned and with its columns; and the shocks that were taken out."""
         batch = self.opened(batch)
-        if self.model.robust and future is not None and batch.regressors:
+        shocks, own = self.shocks.effect(batch), divide_seasons(self.model, self.cycles)[0]
+        scaled = batch.but(y=self.transform.forward(batch) - shocks, seasons=own)
+        return batch, self.design.apply(scaled), shocks
+
+    def run_cleaned(
+        self, batch: Batch, regressed: Batch, shocks: Floats, future: Floats
+    ) -> FamilyRun:
+        """Do as `run` does, given what `cleaned` returns."""
+        horizon, closed = future.shape[1], None
+        if self.closures:
+            closed = self.closures.ahead(batch, future) & self.ok[:, None, None]
+        if self.model.robust and batch.regressors and horizon:
             future = within_reach(batch, future)
-        seasoned, regressed, shocks = self.cleaned(batch)
-        columns, ahead = self._columns(seasoned, regressed, horizon, future)
+        seasoned = batch.but(seasons=regressed.seasons)
+        columns, ahead = regressed.x, np.empty((len(batch), horizon, len(self.design.names)))
+        if ahead.size:
+            ahead = self.design.ahead(seasoned, future)
+        if self.dynamics.carries:
+            longer, past = regressed.extended(ahead)
+            carried = self.dynamics.carry(longer)
+            columns, ahead = carried[past], carried[~past].reshape(ahead.shape)
         explained = effect(columns, self.slopes, batch.lengths)
         flat = ahead.reshape(len(batch) * horizon, ahead.shape[2])
         explained_ahead = effect(flat, self.slopes, horizon).reshape(ahead.shape[:2])
         core = self.core_of(self.model, seasoned, regressed.y - explained)
         predicted, mean, sd, marginals = self.dynamics.given(future).project(core, horizon)
-        jump = last_jump(self.shocks, self.transform, self.dynamics, batch)
-        sd = self.widening.apply(sd, self.dynamics)
         return FamilyRun(
             fitted=self,
             batch=batch,
@@ -180,34 +201,9 @@ class FamilyFit(Fitted):
             core_predicted=predicted,
             mean=np.where(self.ok[:, None], mean + explained_ahead, np.nan),
             shape=marginals and Shifted(marginals, explained_ahead),
-            sd=np.hypot(sd, sd[:, :1] * np.sqrt(jump.hidden)[:, None]),
-            jump=jump,
+            textbook_sd=sd,
             closed=closed,
         )
-
-    def cleaned(self, batch: Batch) -> tuple[Batch, Batch, Floats]:
-        """Return the batch with its own season; that transformed, cleaned and with its columns;
-        and the shocks that were taken out."""
-        batch = self.opened(batch)
-        seasoned = replace(batch, seasons=divide_seasons(self.model, self.cycles)[0])
-        shocks = self.shocks.effect(batch)
-        scaled = replace(seasoned, y=self.transform.forward(batch) - shocks)
-        return seasoned, self.design.apply(scaled), shocks
-
-    def _columns(
-        self, seasoned: Batch, regressed: Batch, horizon: int, future: Floats | None
-    ) -> tuple[Floats, Floats]:
-        """Return the design's columns with their carry-over, at each row and each step ahead."""
-        shape = len(seasoned), horizon, len(self.design.names)
-        if not (horizon and self.design.names):
-            return self.dynamics.carry(regressed), np.empty(shape)
-        if future is None:
-            future = np.full((*shape[:2], seasoned.x.shape[1]), np.nan)
-        longer, past = seasoned.extended(future)
-        x = self.design.columns(longer)
-        x[past] = regressed.x
-        carried = self.dynamics.carry(longer.with_columns(x, self.design.names))
-        return carried[past], carried[~past].reshape(shape)
 
     def check(self) -> None:
         super().check()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
+from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
 from steadycast.models.fit import Fit, fit_one
 from steadycast.models.fitted import Fitted
@@ -21,6 +22,13 @@ class Model(StatsForecastMethods, Recipe):
     def learn(self, batch: Batch, like: Fitted | None = None) -> Fitted:
         """Fit each window on its own rows alone; with `like`, keep the structure found there."""
         return fit_batch(self, batch, like.parametric if like else None)
+
+    def learn_for(self, batch: Batch, future: Floats) -> Fitted:
+        """Do as `learn` does, for a forecast with these (windows, horizon, columns) regressors.
+
+        A model that has to run while it learns can then keep that run, and spare the next.
+        """
+        return self.learn(batch)
 
     def fit(self, y: Any, X: Any = None) -> Fit:
         """Fit one series.
@@ -65,3 +73,16 @@ class Model(StatsForecastMethods, Recipe):
 
     def with_terms(self, *terms: Term) -> Self:
         return replace(self, terms=(*self.terms, *terms))
+
+
+class Expecting(NamedTuple):
+    """What `replay` needs of a model, for one that is told of the forecast to come."""
+
+    model: Model
+    future: Floats  # (series, horizon, regressors)
+
+    def learn(self, batch: Batch) -> Fitted:
+        return self.model.learn_for(batch, self.future[batch.series])
+
+    def effort(self, seasons: Floats) -> Floats | float:
+        return self.model.effort(seasons)

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, run_sums
+from steadycast.arrays import Bools, Floats, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
-from steadycast.models.fitted import FamilyFit
+from steadycast.models.fitted import FamilyFit, future_or_unknown
 from steadycast.models.recipe import Recipe
+from steadycast.models.run import FamilyRun
 from steadycast.models.stages.bounds import learn_bounds
 from steadycast.models.stages.causes import explained_rows
 from steadycast.models.stages.chances import weighed
@@ -34,16 +35,36 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
 
     With `like`, keep its seasons, transform, terms and structure, and estimate the rest again.
     """
+    if model.calibrated:
+        return fit_and_run(model, batch, future_or_unknown(batch, 0, None), like).fitted
+    return _fit_stages(model, batch, like)[0]
+
+
+def fit_and_run(
+    model: Recipe, batch: Batch, future: Floats, like: FamilyFit | None = None
+) -> FamilyRun:
+    """Do as `fit_batch` does, and forecast in the same run that calibrates the intervals."""
+    fitted, regressed = _fit_stages(model, batch, like)
+    shocks = fitted.shocks.effect(batch)
+    regressed = regressed.but(y=regressed.y - shocks)
+    run = fitted.run_cleaned(fitted.opened(batch), regressed, shocks, future)
+    if model.calibrated:
+        return replace(run, fitted=replace(fitted, widening=learn_widening(run)))
+    return run
+
+
+def _fit_stages(model: Recipe, batch: Batch, like: FamilyFit | None) -> tuple[FamilyFit, Batch]:
+    """Return the fit but for its widening, and the transformed batch with its columns."""
     closes = model.robust and Can.SPEED in model.can and model.regressors_by != "features"
     if closures := (Closures.learn(batch) if closes else None):
         batch = closures.opened(batch)
     failure = _refusals(model, batch)
     if (failure != "").any():
-        batch = replace(batch, y=np.where(batch.spread(failure != ""), np.nan, batch.y))
+        batch = batch.but(y=np.where(batch.spread(failure != ""), np.nan, batch.y))
 
     cycles = like.cycles if like else learn_seasons(model, batch)
     own, others = divide_seasons(model, cycles)
-    seasoned = replace(batch, seasons=own)
+    seasoned = batch.but(seasons=own)
     episodes = learn_episodes(batch, cycles) if model.robust else no_episodes(batch)
     regressors = batch.regressors if model.regressors_by in ("stage", "family") else ()
     if model.robust and regressors:  # What they explain must not be mended before they are fitted.
@@ -55,7 +76,7 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
         else learn_transform(seasoned, model.transform, model.transform_prices, episodes)
     )
     raise_if_stopped()
-    scaled = replace(seasoned, y=transform.forward(seasoned))
+    scaled = seasoned.but(y=transform.forward(seasoned))
     if like:
         design = like.design
     else:
@@ -70,12 +91,12 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
             model.curves,
             transform.power,
         )
-    regressed = design.apply(scaled)
+    regressed = with_shocks = design.apply(scaled)
     lacking = regressed.observed < np.minimum(batch.observed, 2)
     _blame(failure, lacking, Reason("fewer than 2 of its rows hold every regressor"))
 
     if model.robust and (few := regressed.observed <= _TOO_FEW_FOR_SLOPES).any():
-        regressed = replace(regressed, x=regressed.x * ~regressed.spread(few)[:, None])
+        regressed = regressed.but(x=regressed.x * ~regressed.spread(few)[:, None])
 
     raise_if_stopped()
     shocks = no_shocks(len(batch))
@@ -86,7 +107,7 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
         if design.names:
             left = left.with_values(left.y - effect(left.x, rough_slopes(left), left.lengths))
         shocks = learn_shocks(left, cycles, batch.y, known, spared | episodes.climbing)
-        regressed = replace(regressed, y=regressed.y - shocks.effect(regressed))
+        regressed = regressed.but(y=regressed.y - shocks.effect(regressed))
 
     kept = like.dynamics if like else None
     if model.regressors_by == "family":
@@ -114,9 +135,7 @@ def fit_batch(model: Recipe, batch: Batch, like: FamilyFit | None = None) -> Fam
         bounds=learn_bounds(model, batch),
         closures=closures,
     )
-    if model.calibrated:
-        return replace(fitted, widening=learn_widening(fitted.run(batch)))
-    return fitted
+    return fitted, with_shocks
 
 
 def _as_events(episodes: Episodes, batch: Batch, transform: Transform) -> Floats:
@@ -124,7 +143,7 @@ def _as_events(episodes: Episodes, batch: Batch, transform: Transform) -> Floats
     events = np.zeros((2, len(batch.y)))
     if not np.isnan(episodes.usual).all():
         mended = batch.with_values(episodes.mended(batch))
-        events[0] = np.nan_to_num(transform.forward(batch) - transform.forward(mended))
+        events[0] = zeroed(transform.forward(batch) - transform.forward(mended))
     if episodes.steps.any():
         events[1] = np.where(batch.spread(transform.power == 0), episodes.steps, 0.0)
     return events
@@ -133,7 +152,7 @@ def _as_events(episodes: Episodes, batch: Batch, transform: Transform) -> Floats
 def _without(batch: Batch, events: Floats) -> Batch:
     if not events.any():
         return batch
-    return replace(batch, y=batch.y - gather(batch, events).effect(batch))
+    return batch.but(y=batch.y - gather(batch, events).effect(batch))
 
 
 def _refusals(model: Recipe, batch: Batch) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, known_lengths
+from steadycast.arrays import Floats, Ints, known_lengths, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals
 from steadycast.probability import normal_table
@@ -75,6 +75,6 @@ class Drawn(Marginals):
         return (least + stretch * (table - least)).repeat(self.horizon, axis=1)
 
     def mean(self) -> Floats:
-        means = (np.nan_to_num(self.values) * self.weights).sum(axis=1)
+        means = (zeroed(self.values) * self.weights).sum(axis=1)
         means[np.isnan(self.values).all(axis=1)] = np.nan
         return means[:, None].repeat(self.horizon, axis=1)

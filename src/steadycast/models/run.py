@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Ints, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import (
@@ -22,7 +22,7 @@ from steadycast.core.marginals import (
     Tabulated,
     score_of,
 )
-from steadycast.models.stages.chances import Jump, with_and_without
+from steadycast.models.stages.chances import Jump, last_jump, with_and_without
 from steadycast.models.stages.mixtures import Spiked, Tailed, mix
 from steadycast.models.stages.shocks import Shocks
 from steadycast.models.stages.stops import chance_of_selling, with_stops
@@ -104,14 +104,28 @@ class FamilyRun(Run):
     explained_ahead: Floats  # (windows, horizon)
     core_predicted: Floats | None  # as in `Projection`
     mean: Floats  # the dynamics' forecast of `core`, plus `explained_ahead`
-    sd: Floats
+    textbook_sd: Floats
     shape: Marginals | None  # if the steps are not Gaussian
-    jump: Jump  # the undecided one that ends a window
     closed: Bools | None  # (windows, horizon, closures.names)
 
     @property
     def parametric(self) -> FamilyRun:
         return self
+
+    @cached_property
+    def jump(self) -> Jump:
+        """The undecided one that ends a window."""
+        fitted = self.fitted
+        return last_jump(fitted.shocks, fitted.transform, fitted.dynamics, self.batch)
+
+    @cached_property
+    def psi(self) -> Floats:
+        return self.fitted.dynamics.psi(self.horizon)
+
+    @cached_property
+    def sd(self) -> Floats:
+        sd = self.fitted.widening.apply(self.textbook_sd, self.fitted.dynamics)
+        return np.hypot(sd, sd[:, :1] * np.sqrt(self.jump.hidden)[:, None])
 
     @cached_property
     def one_step(self) -> Floats:
@@ -203,7 +217,7 @@ class FamilyRun(Run):
         actual, usual = with_and_without(shocks, self.fitted.transform, self.batch)
         each = shocks.rates * np.array([shocks.sizes < 0, shocks.sizes > 0])
         # In order, so that the padding for other windows' events cannot change the rounding.
-        rates, means = np.cumsum([each, each * np.nan_to_num(actual - usual)], axis=3)[..., -1]
+        rates, means = np.cumsum([each, each * zeroed(actual - usual)], axis=3)[..., -1]
         clip = partial(self.fitted.bounds.clip, batch=self.batch)
         return Spiked(marginals, rates, means / np.where(rates > 0, rates, 1), clip)
 
@@ -221,9 +235,9 @@ class FamilyRun(Run):
         return Patched(marginals, jumped, mix(passes, lasts, self.jump.belief[jumped]))
 
     def _with_risk(self, marginals: Marginals) -> Marginals:
-        chance, size = self.fitted.widening.risk(self.horizon)
-        if not size.any():
+        if not self.fitted.widening.shock_size.any():
             return marginals
+        chance, size = self.fitted.widening.risk(self.horizon)
         reach = self.to_units(self.mean) - self.to_units(self.mean - size[:, None])
         # A score lies about 1/2 beyond the start of its tail, on average.
         tailed = Tailed(marginals, -score_of(chance / 2), 2 * reach)
@@ -245,9 +259,7 @@ class FamilyRun(Run):
 
     def dependence(self) -> Dependence:
         """Return how the steps move together."""
-        return Dependence(
-            self.fitted.dynamics.psi(self.horizon), self.fitted.widening.drift + self._rate_doubt
-        )
+        return Dependence(self.psi, self.fitted.widening.drift + self._rate_doubt)
 
     @cached_property
     def distribution(self) -> Distribution:

@@ -6,7 +6,7 @@ from typing import ClassVar, cast
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import MAX_SEASON_LENGTH
@@ -39,7 +39,7 @@ class WalkDynamics(Dynamics):
 
     def project(self, batch: Batch, horizon: int) -> Projection:
         (value, age), (last, steps) = _walk(batch, self.lags, horizon)
-        drift = np.where(self.failure == "", np.nan_to_num(self.drift), np.nan)
+        drift = np.where(self.failure == "", zeroed(self.drift), np.nan)
         variance = self.sigma2[:, None] * steps * (1 + steps * self.drift_variance[:, None])
         mean = last + drift[:, None] * steps
         return Projection(value + batch.spread(drift) * age, mean, np.sqrt(variance))
@@ -80,8 +80,8 @@ class WalkDynamics(Dynamics):
 
 def _trailing_mean(batch: Batch, values: Floats, spans: Ints) -> Floats:
     """Average the last `spans` rows at each row; the first rows share the first full span."""
-    centre = batch.spread(np.nan_to_num(run_means(values, batch.offsets)))
-    totals = np.concatenate([[0.0], np.cumsum(np.nan_to_num(values - centre))])
+    centre = batch.spread(zeroed(run_means(values, batch.offsets)))
+    totals = np.concatenate([[0.0], np.cumsum(zeroed(values - centre))])
     first, span = batch.spread(batch.offsets[:-1]), batch.spread(np.minimum(spans, batch.lengths))
     stop = np.maximum(np.arange(len(values)) + 1, first + span)
     return centre + (totals[stop] - totals[stop - span]) / span
@@ -96,7 +96,7 @@ def estimate_walk(batch: Batch, lags: Ints, drifts: bool, label: str) -> WalkDyn
     n, span = run_sums(known, batch.offsets), run_sums(age * known, batch.offsets)
     with np.errstate(divide="ignore", invalid="ignore"):
         drift = run_sums(change, batch.offsets) / span if drifts else np.full(len(batch), np.nan)
-        errors = (change - batch.spread(np.nan_to_num(drift)) * age) * known
+        errors = (change - batch.spread(zeroed(drift)) * age) * known
         squares = run_sums(errors**2 / age, batch.offsets)
         loglik = -0.5 * (n * np.log(2 * np.pi * math.e * squares / n))
         loglik -= 0.5 * run_sums(np.log(age), batch.offsets)

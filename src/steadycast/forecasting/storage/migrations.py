@@ -10,6 +10,7 @@ import numpy as np
 from steadycast.arrays import Floats
 from steadycast.forecasting.storage.classes import stored_class
 from steadycast.kernels.evidence import SCALES
+from steadycast.kernels.profiles import FEATURES, SEASON_NOW
 from steadycast.models.blend.blended import LEAST_SPREAD, Blended, Weights
 from steadycast.models.blend.combiner import KNOTS
 from steadycast.models.blend.members import Member
@@ -180,8 +181,8 @@ def _member(stored: Fields, first: FamilyFit) -> Member:
         else:
             model = MedianRegression()
             dynamics = MedianDynamics(
-                **shared, rhythm=stored["rhythm"], weights=stored["slopes"],
-                errors=stored["errors"],
+                **shared, rhythm=stored["rhythm"], errors=stored["errors"],
+                weights=np.pad(stored["slopes"], ((0, 0), (0, 0), (0, FEATURES - SEASON_NOW))),
                 unit=stored["unit"] * (1 + stored["roots"]),  # Box-Cox doubles a square root.
             )  # fmt: skip
     fitted = FamilyFit(

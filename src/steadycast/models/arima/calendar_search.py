@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, places, ranges, run_sums
+from steadycast.arrays import Bools, Floats, Ints, among, places, ranges, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.time.days import weekday_of
 from steadycast.kernels.evidence import ANCHOR, FIRST, FORM, LAST, WAVES, WIDEST, Anchors, Window
@@ -56,7 +56,7 @@ class Effects(NamedTuple):
 def _searchable(batch: Batch, lengths: Floats) -> Bools:
     """Tell which windows have dates, a grain and a length that could show an effect."""
     grains, days = grains_at(lengths), lengths * batch.observed
-    fine = np.isin(grains, (DAILY, WEEKLY))
+    fine = among(grains, (DAILY, WEEKLY))
     # Months are too few to show how heavy the tails of rare sales are.
     steady = run_sums(batch.y == 0, batch.offsets) <= _MOST_ZEROS * batch.observed
     months = (grains == MONTHLY) & (days >= _SHORTEST_IN_MONTHS) & steady

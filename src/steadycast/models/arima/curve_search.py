@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_means
+from steadycast.arrays import Floats, run_means, zeroed
 from steadycast.core.batch import Batch
 from steadycast.models.arima.held import filtered_regression, flat_priors, usual_regression
 from steadycast.models.terms.curve import USED, Curve
@@ -23,21 +23,29 @@ def find_curves(regressed: Batch, batch: Batch) -> list[tuple[Term, Floats]]:
 
     `regressed` is the same batch with the columns that were asked for.
     """
-    found: list[tuple[Term, Floats]] = []
+    tried = []
     for term in (kind(name) for name in batch.regressors for kind in (Curve, Interaction)):
         settings = term.learn(batch)
-        column = np.nan_to_num(term.build(batch, settings, 1))
-        square, fourth = (run_means(column[:, 0] ** power, batch.offsets) for power in (2, 4))
+        column = zeroed(term.build(batch, settings, 1))[:, 0]
+        squares = column * column
+        square, fourth = run_means(squares, batch.offsets), run_means(squares**2, batch.offsets)
         bends = (square > _FLAT) & (fourth < _MOST_LEVERAGE * square**2)
         possible = bends if isinstance(term, Curve) else square > 0
         possible &= regressed.observed >= _FEWEST_VALUES + len(regressed.names)
         if possible.any():
-            x = np.hstack([regressed.x, column])
-            both = batch.with_values(regressed.y).with_columns(x, (*regressed.names, term.label))
-            priors = flat_priors(both)
-            priors = replace(priors, guesses=usual_regression(both, priors).slopes)
-            slopes, variances = filtered_regression(both, priors)
-            settings[:, USED] = possible & (slopes[:, -1] ** 2 > _CLEAR**2 * variances[:, -1])
-            if settings[:, USED].any():
-                found.append((term, settings))
-    return found
+            tried.append((term, settings, column * batch.spread(possible)))
+    if not tried:
+        return []
+
+    terms, settings, columns = zip(*tried, strict=True)
+    names = (*regressed.names, *(term.label for term in terms))
+    both = batch.with_values(regressed.y).with_columns(
+        np.column_stack([regressed.x, *columns]), names
+    )
+    priors = flat_priors(both)
+    priors = replace(priors, guesses=usual_regression(both, priors).slopes)
+    slopes, variances = filtered_regression(both, priors)
+    clear = (slopes**2 > _CLEAR**2 * variances).T[-len(terms) :]
+    for own, used in zip(settings, clear, strict=True):
+        own[:, USED] = used
+    return [(term, own) for term, own in zip(terms, settings, strict=True) if own[:, USED].any()]

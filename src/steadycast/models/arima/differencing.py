@@ -1,6 +1,5 @@
 """The tests that say how often to difference each window."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from steadycast.arrays import (
     run_means,
     run_rms,
     run_sums,
+    zeroed,
 )
 from steadycast.core.batch import Batch
 from steadycast.kernels.seasonality import WORK_ROWS, seasonal_strength
@@ -107,7 +107,7 @@ def detrended(batch: Batch, slopes: Floats) -> Batch:
     """Return each window less this rise in each period of its series. NaN is none."""
     if np.isnan(slopes).all():
         return batch
-    return replace(batch, y=batch.y - batch.spread(np.nan_to_num(slopes)) * batch.positions)
+    return batch.but(y=batch.y - batch.spread(zeroed(slopes)) * batch.positions)
 
 
 def kpss_about_lines(tested: Batch, slopes: Floats) -> Floats:
@@ -198,7 +198,7 @@ def unevenness(tested: Batch) -> Floats:
     variances = run_means(squares, np.append(edges, len(squares))).reshape(-1, 4)
     with np.errstate(invalid="ignore"):
         variation = np.var(variances / variances.mean(axis=1, keepdims=True), axis=1)
-    return np.nan_to_num(variation)
+    return zeroed(variation)
 
 
 def differences(statistics: Floats, observed: Ints, critical: float = KPSS_5_PERCENT) -> Ints:

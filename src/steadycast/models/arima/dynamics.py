@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, places
+from steadycast.arrays import Bools, Floats, Ints, places, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.limits import MAX_SEASON_LENGTH
 from steadycast.core.soundness import check_array, require
@@ -96,7 +96,7 @@ class ArimaDynamics(Dynamics):
         x = np.column_stack([batch.x, batch.positions * batch.spread(used)])
         return replace(
             self,
-            coef=np.column_stack([self.coef, np.nan_to_num(self.trend)]),
+            coef=np.column_stack([self.coef, zeroed(self.trend)]),
             estimated=np.column_stack([self.estimated, used]),
             fixed=np.column_stack([self.fixed, np.zeros_like(used)]),
             blocks=(*self.blocks[:-1], self.blocks[-1] + 1),
@@ -113,7 +113,7 @@ class ArimaDynamics(Dynamics):
         """Return the mean, drift or trend of these windows at rows counted from their starts."""
         differenced = self.forms[windows, :2].any(axis=-1)
         constant = self.block(CONSTANT)[windows, 0] * np.where(differenced, rows, 1)
-        return constant + np.nan_to_num(self.trend[windows]) * (batch.starts[windows] + rows)
+        return constant + zeroed(self.trend[windows]) * (batch.starts[windows] + rows)
 
     def line_of(self, batch: Batch) -> Floats:
         """Return `line` at every row of the batch."""
@@ -138,7 +138,7 @@ class ArimaDynamics(Dynamics):
         arma, kalman = filter_space(forms, self.orders, self.blocks[-1], rows)
         predicted = np.full(len(batch.y), np.nan)
         future = np.full((2, len(batch), horizon), np.nan)
-        blocks, trend = np.array(self.blocks), np.nan_to_num(self.trend)
+        blocks, trend = np.array(self.blocks), zeroed(self.trend)
         risen = batch.spread(trend) * batch.positions if trend.any() else 0.0
         project(
             batch.y - risen, batch.offsets, forms, self.orders, blocks, self.coef, arma, kalman,
@@ -156,6 +156,10 @@ class ArimaDynamics(Dynamics):
                 once[:, 1] = np.where(self.forms[:, column] > done, -1.0, 0.0)
                 denominator = multiply(denominator, once, stride)
         return expand(self.ma_polynomial(), denominator, lags)
+
+    @property
+    def carries(self) -> bool:
+        return self.equation
 
     def carry(self, batch: Batch) -> Floats:
         if not self.equation or not batch.x.size:

@@ -56,7 +56,7 @@ class Designed(Batch):
     def take(self, windows: Ints) -> Designed:
         part = super().take(windows)
         assert isinstance(part, Designed)
-        return replace(part, priors=self.priors.take(windows))
+        return part.but(priors=self.priors.take(windows))
 
 
 class Estimates(NamedTuple):
@@ -124,7 +124,7 @@ def usual_regression(batch: Batch, priors: Priors) -> Estimates:
 def filtered_regression(batch: Batch, priors: Priors) -> Estimates:
     """Fit the pilot's errors to what the guesses leave, then all the slopes under those errors."""
     rest = batch.with_values(batch.y - effect(batch.x, priors.guesses, batch.lengths))
-    rest = latest_stretch(replace(rest, seasons=priors.seasons[:, None].astype(float)))
+    rest = latest_stretch(rest.but(seasons=priors.seasons[:, None].astype(float)))
     plan = pilot_plan(rest, (~np.isnan(priors.guesses)).sum(axis=1))
     plan.forms[:, SETTLE] = settling_rows(rest)
     pilot = run_search(rest, plan, tolerance=ROUGH).dynamics
@@ -180,7 +180,7 @@ def less_first_estimate(batch: Batch, held: Bools) -> Batch:
         return batch
     slopes = np.where(held[:, None], usual_regression(batch, flat_priors(batch)).slopes, np.nan)
     y = batch.y - effect(batch.x, slopes, batch.lengths)
-    return replace(batch, y=y, x=batch.x * batch.spread(~held)[:, None])
+    return batch.but(y=y, x=batch.x * batch.spread(~held)[:, None])
 
 
 def less_held(batch: Batch, slopes: Floats, held: Bools) -> Batch:

@@ -32,11 +32,11 @@ _COSTLY_PASS = 2e7
 _ENOUGH_ROWS, _ENOUGH_SEASONS = 5_000, 30
 _GAPS_THRIFT, _SPARE_ROWS = 4, 40
 # A rough search ranks seasonal models on fewer values, and fills gaps up to this share.
-_ROUGH_VALUES, _MOST_FILLED = 1_000, 0.25
+_ROUGH_VALUES, _MOST_FILLED, _RANKED_ROUGHLY = 500, 0.25, 0.2
 # Its likelihood is exact over this many seasons, or rows, if the window holds four times as many.
 _EXACT_SEASONS, _EXACT_ROWS = 4, 100
 # Under a season this long, the winner too is fitted to a bounded history: twelve weeks of hours.
-_LONG_SEASON, _FITTED_SEASONS, _EXACT_SEASONS_ACROSS_GAPS = 20, 84, 10
+_LONG_SEASON, _FITTED_SEASONS, _EXACTLY_FITTED = 20, 84, 10
 _LONGEST_MEMORY = 0.96  # what such a fit may keep of its past from one season to the next
 
 
@@ -62,7 +62,7 @@ def latest_stretch(batch: Batch, values: Ints | int = _ROUGH_VALUES) -> Batch:
     season = batch.spread(batch.season)
     kept = ~(missing & long) | (rows - start <= (end - start - 1) % season)
     offsets = offsets_of(run_sums(kept, batch.offsets).astype(np.int64))
-    return replace(batch, y=batch.y[kept], x=batch.x[kept], offsets=offsets)
+    return batch.but(y=batch.y[kept], x=batch.x[kept], offsets=offsets)
 
 
 def _is_dear(batch: Batch) -> Bools:
@@ -73,55 +73,36 @@ def refit_thriftily(batch: Batch, like: ArimaDynamics) -> Found:
     """Do as `refit` does, but on the latest rows where a long season makes each of them dear."""
     dear = _is_dear(batch)
     if not dear.any():
-        return refit(batch, like)
+        return refit(batch, like, 0, RANKED)
     # A regressor may have moved only long ago.
     values = np.where(
         batch.used_columns.any(axis=1), batch.observed, _FITTED_SEASONS * batch.season
     )
     part = batch.latest(values)
-    gaps = part.lengths - part.observed
-    settle = np.where(gaps > 0, _EXACT_SEASONS_ACROSS_GAPS, _FITTED_SEASONS) * part.season
+    settle = _EXACTLY_FITTED * part.season
     found = _either(
         dear,
         lambda these: refit(part.take(these), like.take(these), settle[these], RANKED),
-        lambda these: refit(batch.take(these), like.take(these)),
+        lambda these: refit(batch.take(these), like.take(these), 0, RANKED),
     )
     # An MA root on the unit circle averages all that it is run on, the rows never fitted included.
-    cut = dear & (part.observed < batch.observed)
+    cut = dear
     ma, seasonal_ma = found.dynamics.block(MA), found.dynamics.block(SMA)
     ma[cut] *= _LONGEST_MEMORY ** (np.arange(1, ma.shape[1] + 1) / batch.season[cut, None])
     seasonal_ma[cut] = np.maximum(seasonal_ma[cut], -_LONGEST_MEMORY)
     return found
 
 
-def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FINAL) -> Found:
-    """Search as `run_search` does. The winners' likelihoods are exact, and of all the rows.
-
-    Under a rough plan they need not be: the scores only compare searches of the same window.
-    """
-    if not plan.rough:
-        return _screened(batch, plan, route, tolerance)
-    forms = plan.forms.copy()
-    forms[:, SETTLE] = settling_rows(batch)
-    bounds = plan.bounds.copy()
+def rank_roughly(batch: Batch, plan: Plan, route: Route) -> Found:
+    """Search on each window's latest values. The scores only compare searches of one window."""
     # A second seasonal MA term would double the state of a long season, for no gain in accuracy.
-    bounds[_is_dear(batch), 1, SMA] = np.minimum(bounds[_is_dear(batch), 1, SMA], 1)
-    plan = replace(plan, forms=forms, bounds=bounds)
-    long = (forms[:, SETTLE] > 0) & (batch.season > 1) & ~batch.used_columns.any(axis=1)
-    if not long.any():
-        return _screened(batch, plan, route, tolerance)
-
-    def roughly(windows: Ints) -> Found:
-        part = latest_stretch(batch.take(windows))
-        fill = part.observed >= (1 - _MOST_FILLED) * part.lengths
-        part = replace(part, y=np.where(part.spread(fill), without_gaps(part).y, part.y))
-        return run_search(part, plan.take(windows), route, ROUGH)
-
-    return _either(
-        long,
-        roughly,
-        lambda these: _screened(batch.take(these), plan.take(these), route, tolerance),
-    )
+    plan.bounds[_is_dear(batch), 1, SMA] = np.minimum(plan.bounds[_is_dear(batch), 1, SMA], 1)
+    plan.forms[:, SETTLE] = np.where(batch.season > 1, _EXACT_SEASONS * batch.season, _EXACT_ROWS)
+    values = np.where(batch.season > 1, _ROUGH_VALUES, _ENOUGH_ROWS // 2)
+    batch = latest_stretch(batch, np.where(batch.used_columns.any(axis=1), batch.observed, values))
+    fill = (batch.season > 1) & (batch.observed >= (1 - _MOST_FILLED) * batch.lengths)
+    batch = batch.but(y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
+    return run_search(batch, plan, route, _RANKED_ROUGHLY)
 
 
 def _either(chosen: Bools, first: Callable[[Ints], Found], other: Callable[[Ints], Found]) -> Found:
@@ -133,7 +114,8 @@ def _either(chosen: Bools, first: Callable[[Ints], Found], other: Callable[[Ints
     return found.take(np.cumsum(chosen) - 1).put(rest, other(rest))
 
 
-def _screened(batch: Batch, plan: Plan, route: Route, tolerance: float) -> Found:
+def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FINAL) -> Found:
+    """Search as `run_search` does. The winners' likelihoods are exact, and of all the rows."""
     gaps = batch.lengths - batch.observed
     size = (plan.bounds[:, 1, 2:4].max(axis=1) + plan.forms[:, 1]) * plan.forms[:, 2]
     rare = (gaps <= _FEW_GAPS * batch.lengths) | (batch.lengths * size**2 > _COSTLY_PASS)
@@ -154,7 +136,7 @@ def _screened(batch: Batch, plan: Plan, route: Route, tolerance: float) -> Found
 
     stand_in = batch
     if fill.any():
-        stand_in = replace(batch, y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
+        stand_in = batch.but(y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
     stand_in = stand_in.latest(enough) if cut.any() else stand_in
     screening, held = plan, np.flatnonzero(hold)
     if len(held):

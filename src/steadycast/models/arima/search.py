@@ -48,7 +48,6 @@ class Plan(Rows):
     blocks: tuple[int, ...]
     equation: bool
     small_sample: bool = False
-    rough: bool = False  # long windows may be ranked on a part of their rows, and conditionally
 
     def only(self, orders: Ints) -> "Plan":
         """Return the plan that fits just these orders, whatever their roots."""
@@ -105,6 +104,7 @@ class Route(NamedTuple):
     seeds: Ints
     moves: Ints = NO_ORDERS
     like_r: bool = False
+    haste: float = 0.02
 
 
 ONE_ORDER = Route(np.zeros((1, 5), dtype=np.int64))
@@ -191,6 +191,7 @@ def run_search(
         small_sample=plan.small_sample,
         tolerance=tolerance,
         like_r=route.like_r,
+        haste=route.haste,
         coef=plan.coef.copy(),
         free=plan.free.copy(),
         orders=np.zeros((n, 5), dtype=np.int64),

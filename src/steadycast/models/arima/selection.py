@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, zeroed
 from steadycast.models.arima.search import Found
 
 
@@ -21,7 +21,7 @@ def regressor_places(names: tuple[str, ...]) -> list[tuple[str, slice]]:
 def idle_regressors(found: Found, names: tuple[str, ...]) -> Bools:
     """Mark the columns that backward elimination by BIC drops, among the first, so named."""
     dynamics, cov = found.dynamics, np.nan_to_num(found.slope_covariance())
-    slopes, places = np.nan_to_num(dynamics.slopes()), [at for _, at in regressor_places(names)]
+    slopes, places = zeroed(dynamics.slopes()), [at for _, at in regressor_places(names)]
     idle = np.zeros(slopes.shape, dtype=bool)
     price, windows = np.log(np.maximum(dynamics.n_used, 2)), np.arange(len(slopes))
     while len(windows):

@@ -19,9 +19,8 @@ from steadycast.models.blend.members import Member
 from steadycast.models.blend.preparation import DATA, VIEWS, Preparation
 from steadycast.models.blend.rhythm import Rhythm
 from steadycast.models.blend.shape import Shape
-from steadycast.models.fitted import FamilyFit, Fitted
-from steadycast.models.pool.member import Borrowed, BorrowedRun
-from steadycast.models.pool.weight import with_peers
+from steadycast.models.fitted import FamilyFit, Fitted, future_or_unknown
+from steadycast.models.pool.member import Borrowed
 from steadycast.models.run import Run
 
 # A member that has never erred gets all the weight, and has no spread of its own.
@@ -55,13 +54,7 @@ class Weights(Rows):
     def earned(cls, preparation: Preparation, members: tuple[Member, ...], runs: list[Run]) -> Self:
         """Ask the combiner, given each member's run on its own view."""
         evidence = gather(preparation, [member.view for member in members], runs)
-        names, last = [member.name for member in members], runs[-1]
-        if isinstance(last, BorrowedRun):
-            shares, widening = fitted_combiner().weigh(names[:-1], evidence.but_last())
-            shares = with_peers(shares, last, evidence.faults["loss"])
-            widening += shares[:, :, -1] * (1 - widening)  # The peers bring their own spread.
-        else:
-            shares, widening = fitted_combiner().weigh(names, evidence)
+        shares, widening = fitted_combiner().weigh([member.name for member in members], evidence)
         return cls(
             shares=shares,
             widening=widening,
@@ -152,11 +145,14 @@ class Blended(Fitted):
         return np.any([m.fitted.ok & m.fitted.cannot_take(batch) for m in self.members], axis=0)
 
     def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> BlendedRun:
+        future = future_or_unknown(batch, horizon, future)
         first = self.parametric.run(batch, horizon, future)
-        shared: dict[str, Any] = {f.name: getattr(first, f.name) for f in fields(Run)} | {
-            "fitted": self
-        }
-        return BlendedRun(**shared, preparation=Preparation(first, self.rhythm), future=future)
+        return self.run_of(Preparation(first, self.rhythm), future, [])
+
+    def run_of(self, preparation: Preparation, future: Floats, made: list[Run]) -> BlendedRun:
+        """Return the run around a preparation, and the members' runs if they are `made` already."""
+        shared = {f.name: getattr(preparation.run, f.name) for f in fields(Run)} | {"fitted": self}
+        return BlendedRun(**shared, preparation=preparation, future=future, made=made)
 
     def check(self) -> None:
         super().check()
@@ -170,6 +166,25 @@ class Blended(Fitted):
         self.shape.check()
         for member in self.members:
             member.fitted.check()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Primed(Blended):
+    """A blend that keeps the run from which it learned its weights, for one forecast."""
+
+    kept: BlendedRun
+    source: Batch
+
+    @classmethod
+    def of(cls, run: BlendedRun, source: Batch) -> Self:
+        own = {f.name: getattr(run.fitted, f.name) for f in fields(Blended)}
+        return cls(**own, kept=run, source=source)
+
+    def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> BlendedRun:
+        future = future_or_unknown(batch, horizon, future)
+        if batch is self.source and np.array_equal(future, self.kept.future, equal_nan=True):
+            return self.kept
+        return super().run(batch, horizon, future)
 
 
 def borrowed_by(fitted: Fitted) -> Borrowed | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, zeroed
 from steadycast.core.distribution import Dependence, Distribution, Point
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Tabulated
 from steadycast.models.blend.combiner import KNOTS, places_of
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 class BlendedRun(Run):
     fitted: Blended
     preparation: Preparation
-    future: Floats | None
+    future: Floats
+    made: list[Run]  # `runs`, if they are at hand
 
     @property
     def parametric(self) -> FamilyRun:
@@ -35,9 +36,9 @@ class BlendedRun(Run):
     def runs(self) -> list[Run]:
         """Each member's run on its own view."""
         others = self.fitted.members[1:]
-        return [
+        return self.made or [
             self.parametric,
-            *(m.run(self.preparation, self.horizon, self.future) for m in others),
+            *(member.run(self.preparation, self.future) for member in others),
         ]
 
     @cached_property
@@ -77,7 +78,7 @@ class BlendedRun(Run):
         weights = self.batch.spread(self.weights.shares[:, 0]).T
         for member, run, weight in zip(self.fitted.members, self.runs, weights, strict=True):
             predicted = self.preparation.predicted(member.view, run.predicted)
-            total += np.nan_to_num(predicted) * weight
+            total += zeroed(predicted) * weight
             say += ~np.isnan(predicted) * weight
         waiting = np.isnan(self.parametric.predicted) & (weights[0] > 0)
         return total / np.where(waiting | (say == 0), np.nan, say)
@@ -99,7 +100,7 @@ class BlendedRun(Run):
     @cached_property
     def _first_table(self) -> Floats:
         first = self.parametric
-        return self.fitted.shape.apply(first.unbounded(), first.dependence().psi)
+        return self.fitted.shape.apply(first.unbounded(), first.psi)
 
     def _combined(self) -> Marginals:
         """Average the members' quantiles, level by level, and widen them about their mean."""
@@ -128,9 +129,7 @@ class BlendedRun(Run):
             self._by_step(self.weights.widening[:, :, None]),
         )
         if self.weights.adds_disagreement:
-            between = sum(
-                w * np.nan_to_num(m - mean) ** 2 for w, m in zip(weights, means, strict=True)
-            )
+            between = sum(w * zeroed(m - mean) ** 2 for w, m in zip(weights, means, strict=True))
             within = say * (excess**2 * NODE_WEIGHTS).sum(axis=2)
             widening *= np.sqrt(1 + between / np.where(within > 0, within, np.inf))[:, :, None]
         return Tabulated(NODES, total + (widening - 1) * excess)
@@ -142,17 +141,17 @@ class BlendedRun(Run):
         """
         member = self.runs[int(self.weights.shares.any(axis=(0, 1)).argmax())].distribution
         psi, drift = member.dependence()
-        psi, drift = np.where(np.isnan(psi), 1.0, psi), np.nan_to_num(drift)
+        psi, drift = np.where(np.isnan(psi), 1.0, psi), zeroed(drift)
         mean, table = self.distribution.mean, self.distribution.marginals.table()
         sd = np.sqrt(((table - mean[:, :, None]) ** 2 * NODE_WEIGHTS).sum(axis=2))
-        apart = np.nan_to_num(np.divide(mean - member.mean, sd, np.zeros_like(sd), where=sd > 0))
+        apart = zeroed(np.divide(mean - member.mean, sd, np.zeros_like(sd), where=sd > 0))
         # The lasting bias in the innovations that comes nearest to that gap, by least squares.
         piled, spread = np.cumsum(psi, axis=1), np.sqrt(np.cumsum(psi**2, axis=1))
         bias = (apart * spread * piled).sum(axis=1) / (piled**2).sum(axis=1)
         drift = drift + bias**2
         if isinstance(peers := self.runs[-1], BorrowedRun):  # Where they lead, they know better.
             leads, theirs = self.weights.usual[:, -1] > 1 / 2, peers.distribution.dependence()
-            psi[leads], drift[leads] = np.nan_to_num(theirs.psi[leads]), theirs.drift[leads]
+            psi[leads], drift[leads] = zeroed(theirs.psi[leads]), theirs.drift[leads]
         return Dependence(psi, drift)
 
     @cached_property

@@ -47,7 +47,7 @@ class Combiner(NamedTuple):
         """
         known = np.array([name in self.members for name in names])
         given = inputs_of(names, evidence)
-        x = np.empty((evidence.ok.shape[1], len(KNOTS), len(self.inputs)))
+        x = np.empty((evidence.credit.shape[1], len(KNOTS), len(self.inputs)))
         for column, name in enumerate(self.inputs):
             x[:, :, column] = (
                 KNOTS if name == "step" else given.get(name, np.full(1, np.nan))[:, None]
@@ -55,8 +55,8 @@ class Combiner(NamedTuple):
         x = np.where(np.isnan(x), self.typical, x).clip(self.lowest, self.highest)
         out = np.exp(_layer(self.output, np.tanh(_layer(self.hidden, x))))
 
-        ok = evidence.ok.T[:, None]
-        priors = np.where(
+        ok = evidence.credit.T[:, None] > 0
+        priors = evidence.credit.T[:, None] * np.where(
             known, out[:, :, [self.members.index(n) if n in self.members else 0 for n in names]], 1
         )
         priors = _shares(priors * (ok & known)) + _shares(priors * (ok & ~known))
@@ -78,7 +78,7 @@ def fitted_combiner() -> Combiner:
 
 def inputs_of(names: Sequence[str], evidence: Evidence) -> dict[str, Floats]:
     """Return each (windows,) input by name, but for the step."""
-    losses = np.where(evidence.ok, evidence.faults["loss"], np.nan)
+    losses = np.where(evidence.credit > 0, evidence.faults["loss"], np.nan)
     return evidence.features | {
         f"{name} loss": x for name, x in zip(names[1:], losses[1:], strict=True)
     }
@@ -92,7 +92,7 @@ def places_of(horizon: int, usual: Ints) -> Floats:
 
 def _layer(matrix: Floats, x: Floats) -> Floats:
     # A matrix product would round a window's sums differently in another batch.
-    return (x[..., None, :] * matrix[:, :-1]).sum(axis=-1) + matrix[:, -1]
+    return np.einsum("wki,ui->wku", x, matrix[:, :-1]) + matrix[:, -1]
 
 
 def _shares(values: Floats) -> Floats:

@@ -7,19 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_means
+from steadycast.arrays import Floats, Ints, run_means, zeroed
 from steadycast.core.batch import Batch
-from steadycast.core.forecaster import Can
+from steadycast.models.arima.differencing import fit_lines
 from steadycast.models.arima.grounds import traits
 from steadycast.models.blend.preparation import EVERYDAY, Preparation
 from steadycast.models.blend.rhythm import HOURLY, Rhythm
+from steadycast.models.pool.member import BorrowedRun
 from steadycast.models.recent import ends_of_values, latest_values
 from steadycast.models.run import Run
+from steadycast.models.stages.episodes import ages
+from steadycast.models.stages.gaps import without_gaps
 
 _ORIGINS, _HALF_LIFE = 24, 8.0
 _FAR_BEHIND = 0.3  # the log of a member's loss over that of the best ones
-# A member that has to be run again from each origin, and is slow, gets only these.
-_FEW_ORIGINS = [6, 12]
 # Rows between origins, by kind. None shares a factor with its season.
 _STRIDES = np.array([1, 1, 3, 5, 17])
 _CALMEST = 0.1  # of the mean error, added to that of each origin
@@ -32,11 +33,7 @@ class Evidence(NamedTuple):
     # (members, windows) each. More is worse, and 0 is as good as the first member or unknown.
     faults: dict[str, Floats]
     losses: Floats  # (members, windows): mean absolute errors in the past forecasts
-    ok: Bools  # (members, windows)
-
-    def but_last(self) -> Evidence:
-        faults = {name: values[:-1] for name, values in self.faults.items()}
-        return Evidence(self.features, faults, self.losses[:-1], self.ok[:-1])
+    credit: Floats  # (members, windows): a factor on the prior, which is 0 for one without a fit
 
 
 def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) -> Evidence:
@@ -44,10 +41,7 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
     batch, rhythm = preparation.run.batch, preparation.rhythm
     origins, steps = _origins(batch, rhythm), np.arange(rhythm.horizon.max())[:, None]
     # With steps before origins, sums over steps run in order, and their padding changes no bit.
-    errors = np.full((len(runs), len(batch), len(steps), _ORIGINS), np.nan)
-    for own, view, run in zip(errors, views, runs, strict=True):
-        used = slice(None) if Can.SPEED in run.fitted.model.can else _FEW_ORIGINS
-        own[:, :, used] = preparation.errors(view, run, origins[:, used], len(steps)).swapaxes(1, 2)
+    errors = preparation.errors(views, runs, origins, len(steps)).swapaxes(2, 3).copy()
     scored = (origins[:, None] > 1) & (steps < rhythm.horizon[:, None, None])
     known = scored & ~np.isnan(errors[0]) & ~np.isnan(errors)
     sizes, cells = np.where(known, np.abs(errors), 0.0), known.sum(axis=2)
@@ -55,7 +49,7 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
     typical = sizes[0].sum(axis=1) / np.maximum(cells[0], 1)
     typical += _CALMEST * typical.mean(axis=1, keepdims=True)
     say = 0.5 ** (np.arange(_ORIGINS) / _HALF_LIFE) / np.sqrt(np.where(typical > 0, typical, 1.0))
-    level = np.nan_to_num(run_means(np.abs(batch.y), batch.offsets))
+    level = zeroed(run_means(np.abs(batch.y), batch.offsets))
     exact, terms = _ROUNDING * level + np.finfo(float).tiny, (sizes, sizes[0] * known, known)
 
     def compared(by_step: Floats | float) -> tuple[Floats, Floats]:
@@ -67,7 +61,7 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
     with np.errstate(invalid="ignore", divide="ignore"):
         (loss, overall), (early_loss, early) = compared(1.0), compared(1 / (1 + steps) ** 2)
         # Few forecasts are slight evidence, unless they are far out.
-        trust = np.nan_to_num(np.sqrt(cells.sum(axis=2) / cells[0].sum(axis=1)))
+        trust = zeroed(np.sqrt(cells.sum(axis=2) / cells[0].sum(axis=1)))
         features = _features(preparation)
         features |= {"noise": np.log(loss / level), "error growth": np.log(loss / early_loss)}
         features["turmoil"] = np.log(
@@ -86,7 +80,12 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
         "far behind": far_behind(overall),
         "early far behind": far_behind(early),
     }
-    return Evidence(features, faults, np.where(ok, loss * np.exp(overall), np.nan), ok)
+    credit, peers, fit = ok.astype(float), *np.zeros((2, len(batch)))
+    if isinstance(last := runs[-1], BorrowedRun):
+        credit[-1] *= last.fitted.loan.worth
+        peers, fit = np.log1p(last.fitted.loan.peers[:, 0]) * ok[-1], last.fitted.loan.fit * ok[-1]
+    features |= {"peers": peers, "peers' fit": fit}
+    return Evidence(features, faults, np.where(ok, loss * np.exp(overall), np.nan), credit)
 
 
 def _origins(batch: Batch, rhythm: Rhythm) -> Ints:
@@ -108,11 +107,21 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
     psi = fitted.dynamics.psi(int(rhythm.horizon.max()))
     piled = np.cumsum(psi**2, axis=1)[np.arange(len(batch)), rhythm.horizon - 1]
     changes = batch.y - batch.earlier(batch.y, batch.spread(span))
-    ages = np.where(fitted.shocks.kinds, batch.stops[:, None] - fitted.shocks.positions, np.inf)
+    lines = fit_lines(without_gaps(batch))
+    since = np.where(fitted.shocks.kinds, batch.stops[:, None] - fitted.shocks.positions, np.inf)
     return {
         **{f"kind {kind}": 1.0 * (rhythm.kind == kind) for kind in range(HOURLY + 1)},
         **traits(fitted.dynamics),
         "length": np.log(batch.observed / rhythm.horizon),
+        "young": np.exp(-((batch.observed / np.maximum(fitted.cycles.max(axis=1), span) / 2) ** 2)),
+        "rows": np.log(batch.observed),
+        "slope": np.arcsinh(lines.slope * rhythm.horizon / whole),
+        "line's gain": np.log1p(lines.gain),
+        "line's pull": np.arcsinh(lines.dickey_fuller),
+        "growth": run_means(
+            np.where(ages(batch) < batch.spread(2 * rhythm.horizon), changes, np.nan), batch.offsets
+        )
+        / whole,
         "zeros": (recent == 0).sum(axis=1) / (~np.isnan(recent)).sum(axis=1),
         "wandering": np.log(whole / step / np.sqrt(span)),
         "season": np.log(half / whole),
@@ -122,5 +131,5 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
         "transformed": 1.0 * fitted.transform.applied,
         "regressors": 1.0
         * (~np.isnan(fitted.slopes[:, : len(fitted.design.regressors)])).any(axis=1),
-        "shock": np.exp(-ages.min(axis=1, initial=np.inf) / rhythm.horizon),
+        "shock": np.exp(-since.min(axis=1, initial=np.inf) / rhythm.horizon),
     }

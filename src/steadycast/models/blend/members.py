@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, among
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
-from steadycast.models.blend.preparation import CLEANED, EVERYDAY, Preparation
+from steadycast.models.blend.preparation import CLEANED, DRIVEN, EVERYDAY, Preparation
 from steadycast.models.blend.rhythm import DAILY, HOURLY, PLAIN, SEASONAL, WEEKLY, Rhythm
 from steadycast.models.families.auto_ets import AutoETS
 from steadycast.models.families.autoregression import Autoregression
+from steadycast.models.families.drift import Drift
 from steadycast.models.families.intermittent import Intermittent
 from steadycast.models.families.median_regression import MedianRegression
 from steadycast.models.families.naive import Naive
@@ -37,15 +38,15 @@ class Member(Rows):
     view: str  # one of `preparation.VIEWS`
     fitted: Fitted
 
-    def run(self, preparation: Preparation, horizon: int = 0, future: Floats | None = None) -> Run:
+    def run(self, preparation: Preparation, future: Floats) -> Run:
         batch = seen_by(self.fitted.model, self.view, preparation)
-        return self.fitted.run(batch, horizon, future if batch.names else None)
+        return self.fitted.run(batch, future.shape[1], future if batch.names else None)
 
 
 def seen_by(model: Recipe, view: str, preparation: Preparation) -> Batch:
     """Return a member's series. One with its own use for the regressors gets them too."""
     batch = preparation.series(view)
-    return replace(preparation.run.batch, y=batch.y) if model.regressors_by == "own" else batch
+    return preparation.run.batch.but(y=batch.y) if model.regressors_by == "own" else batch
 
 
 class Candidate(NamedTuple):
@@ -63,14 +64,15 @@ SPARSE, _BY_CHANCE = 0.05, 0.25
 _DENSE, _SMOOTH, _SLOW_MOVING = (0, SPARSE), (0, 1 / 3), (SPARSE, np.inf)
 # After adding one, run benchmarks/fit_combiner.py. Until then it is weighed as a user's would be.
 CANDIDATES = (
-    Candidate("auto-ets", AutoETS(lower=None), CLEANED, _SLOW, _SMOOTH),
+    Candidate("auto-ets", AutoETS(lower=None, quick=True), CLEANED, _SLOW, _SMOOTH),
     Candidate("theta", Theta(lower=None), CLEANED, _SLOW, _SMOOTH),
     Candidate("median-regression", MedianRegression(), EVERYDAY, _SLOW + _FAST, _SMOOTH),
     Candidate("recent-values", Intermittent(lower=None), EVERYDAY, (*_SLOW, WEEKLY, DAILY), _DENSE),
     Candidate("intermittent", Intermittent(lower=None), EVERYDAY, _SLOW + _FAST, _SLOW_MOVING),
     Candidate("naive", Naive(), CLEANED, _SLOW + _FAST, _DENSE),
+    Candidate("drift", Drift(), CLEANED, (*_SLOW, WEEKLY, DAILY), _DENSE),
     Candidate("autoregression", Autoregression(), EVERYDAY, (HOURLY,), _SMOOTH),
-    Candidate("periodic-regression", PeriodicRegression(), EVERYDAY, (HOURLY,), _DENSE),
+    Candidate("periodic-regression", PeriodicRegression(), DRIVEN, (HOURLY,), _DENSE),
 )
 
 
@@ -80,11 +82,11 @@ def default_members(preparation: Preparation) -> Iterator[Member]:
     zeros = chance_zeros(preparation.series(EVERYDAY), rhythm)
     usable = first.ok & (preparation.run.batch.observed > 1)
     for name, model, view, kinds, (fewest, most) in CANDIDATES:
-        wanted = usable & np.isin(rhythm.kind, kinds) & (fewest <= zeros) & (zeros < most)
+        wanted = usable & among(rhythm.kind, kinds) & (fewest <= zeros) & (zeros < most)
         if wanted.any():
             batch = seen_by(model, view, preparation)
-            batch = replace(
-                batch, y=np.where(batch.spread(wanted), batch.y, np.nan), seasons=first.cycles
+            batch = batch.but(
+                y=np.where(batch.spread(wanted), batch.y, np.nan), seasons=first.cycles
             )
             yield Member(name=name, view=view, fitted=model.learn(batch))
 

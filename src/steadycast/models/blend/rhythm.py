@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Ints, among
 from steadycast.core.limits import MAX_SEASON_LENGTH
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array
@@ -37,7 +37,7 @@ class Rhythm(Rows):
         weeks = nested & (lengths >= _FEWEST_WEEKS * last)
         yearly = (last > short) & ~nested
         kind = np.select(
-            [last == 0, short == 1, np.isin(short, _DAYS_IN_WEEK) & ~nested, nested | (short > 13)],
+            [last == 0, short == 1, among(short, _DAYS_IN_WEEK) & ~nested, nested | (short > 13)],
             [PLAIN, WEEKLY, DAILY, HOURLY],
             SEASONAL,
         )

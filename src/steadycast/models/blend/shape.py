@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, zeroed
 from steadycast.core.marginals import NODES, Marginals, Tabulated
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array
@@ -34,7 +34,7 @@ class Shape(Rows):
     def learn(cls, run: FamilyRun) -> Shape:
         errors = run.batch.at(run.batch.lengths[:, None] - 1 - np.arange(_ROWS), run.residuals)
         quantiles, counts = sample_quantiles(errors)
-        counts, errors = counts[:, None], np.nan_to_num(errors)
+        counts, errors = counts[:, None], zeroed(errors)
         with np.errstate(invalid="ignore", divide="ignore"):
             mean = errors.sum(axis=1, keepdims=True) / counts
             sd = np.sqrt((errors**2).sum(axis=1, keepdims=True) / counts - mean**2)
@@ -47,7 +47,7 @@ class Shape(Rows):
             return marginals.table()
         bends = Tabulated(SCORES, SCORES + self.bends[:, None]).at(NODES) - NODES
         with np.errstate(invalid="ignore", over="ignore"):
-            alone = np.nan_to_num(np.cumsum(psi**4, axis=1) / np.cumsum(psi**2, axis=1) ** 2)
+            alone = zeroed(np.cumsum(psi**4, axis=1) / np.cumsum(psi**2, axis=1) ** 2)
         return marginals.at(NODES + bends * alone[:, :, None] ** _AVERAGING)
 
     def check(self) -> None:

@@ -50,6 +50,9 @@ class AutoETS(Model):
         No trend, a linear one or a damped one.
     season : {"N", "A", "M"}, optional
         No season, an additive one or a multiplicative one.
+    quick : bool
+        Take the first seasonal states from a classical decomposition, and give a season errors of
+        its own kind. That is several times as fast, and about as accurate.
 
     Notes
     -----
@@ -73,9 +76,11 @@ class AutoETS(Model):
     error: str | None = None
     trend: str | None = None
     season: str | None = None
+    quick: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_choice("quick", self.quick, (False, True))
         for part, codes in _CHOICES.items():
             check_choice(part, getattr(self, part), [None, *(LETTERS[code] for code in codes)])
 
@@ -98,7 +103,7 @@ class AutoETS(Model):
             tried = np.where(kept.any(axis=1, keepdims=True), kept, tried)
 
         windows, which = np.nonzero(tried)
-        fits = _fit(sample, windows, forms[which])
+        fits = _fit(sample, windows, forms[which], self.quick)
         k, n = sizes[windows, which] + 1, sample.counts[windows]
         best = fits.best(fits.deviance + 2 * k * n / np.maximum(n - k - 1, 1))
         failure = np.full(len(batch), "", dtype=object)
@@ -116,6 +121,8 @@ class AutoETS(Model):
         if (self.error, self.season) != ("A", "M"):
             # Dividing additive errors by the states makes the forecast variance unbounded.
             allowed &= (_FORMS[:, 0] != ADDITIVE) | (_FORMS[:, 2] != MULTIPLICATIVE)
+        if self.quick and not self.error:
+            allowed &= (_FORMS[:, 2] == NONE) | (_FORMS[:, 0] == _FORMS[:, 2])
         return _FORMS[allowed]
 
     def _word_failure(self, sample: Sample, window: int, needed: int) -> str:
@@ -134,7 +141,7 @@ def _sizes(trend: Ints, season: Ints, period: Ints) -> Ints:
     return _SIMPLEST_SIZE + 2 * (trend != NONE) + (trend == DAMPED) + (season != NONE) * period
 
 
-def _fit(sample: Sample, windows: Ints, forms: Ints) -> Candidates:
+def _fit(sample: Sample, windows: Ints, forms: Ints, quick: bool) -> Candidates:
     """Fit each form to its window. Rows that share a window and a season are consecutive."""
     trended, damped, seasonal = forms[:, 1] != NONE, forms[:, 1] == DAMPED, forms[:, 2] != NONE
     leading = np.diff(windows * len(LETTERS) + forms[:, 2], prepend=-1) != 0
@@ -145,7 +152,9 @@ def _fit(sample: Sample, windows: Ints, forms: Ints) -> Candidates:
     points = first_points(seasons.indices[group], mean - slope * time, slope)
     points[trended, BETA], points[seasonal, GAMMA], points[damped, PHI] = 0.01, 0.1, 0.95
     always = np.ones(len(forms), dtype=bool)
-    is_free = np.column_stack([always, trended, seasonal, damped, always, trended, seasonal])
+    is_free = np.column_stack(
+        [always, trended, seasonal, damped, always, trended, seasonal & (not quick)]
+    )
     fits = fit_forms(sample, windows, forms, points, is_free)
 
     # Where that start predicts a negative value, go again from one that only follows the level.

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, places, run_means
+from steadycast.arrays import Bools, Floats, Ints, places, run_means, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import MAX_SEASON_LENGTH
@@ -64,7 +64,7 @@ class BurgDynamics(Dynamics):
         """Return what `_centred` does, and the innovations."""
         seen, centre = _centred(batch, self.day, self.transform)
         rows = np.broadcast_to(np.arange(seen.lengths.max()), (len(seen), seen.lengths.max()))
-        filtered = multiply(np.nan_to_num(seen.at(rows, seen.y)), self.polynomials)
+        filtered = multiply(zeroed(seen.at(rows, seen.y)), self.polynomials)
         innovations = filtered[:, : rows.shape[1]][rows < seen.lengths[:, None]]
         return seen, np.where(self.failure == "", centre, np.nan), innovations
 
@@ -113,8 +113,8 @@ class Autoregression(Model):
 
 def _centred(batch: Batch, day: Ints, transform: Transform) -> tuple[Batch, Floats]:
     """Return the latest rows without gaps, less the mean of two weeks; and that mean."""
-    seen = batch.latest(np.full(len(batch), _ROWS))
-    seen = replace(seen, y=transform.forward(seen), seasons=day[:, None].astype(float))
+    seen = batch.latest(_ROWS)
+    seen = seen.but(y=transform.forward(seen), seasons=day[:, None].astype(float))
     seen = without_gaps(seen)
     lately = seen.latest(2 * _DAYS * day)
     centre = run_means(lately.y, lately.offsets)

@@ -1,6 +1,6 @@
 """The default model: ARIMA and a few unlike members, weighted by a fitted combiner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
 from typing import Any, ClassVar, Literal
@@ -11,7 +11,8 @@ from steadycast.arrays import Floats, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
-from steadycast.models.blend.blended import Blended, Weights
+from steadycast.models.blend.blended import Blended, Primed, Weights
+from steadycast.models.blend.blended_run import BlendedRun
 from steadycast.models.blend.members import SPARSE, Member, chance_zeros, default_members, seen_by
 from steadycast.models.blend.preparation import CLEANED, DATA, Preparation
 from steadycast.models.blend.rhythm import Rhythm
@@ -19,8 +20,9 @@ from steadycast.models.blend.shape import Shape
 from steadycast.models.choice import chosen
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.families.steady_arima import SteadyARIMA
-from steadycast.models.fitted import Fitted
+from steadycast.models.fitted import Fitted, future_or_unknown
 from steadycast.models.model import Model
+from steadycast.models.pipeline import fit_and_run
 from steadycast.models.pool.member import NAME, Borrowed
 from steadycast.models.stages.transforms import Scale
 from steadycast.settings import check_choice
@@ -175,59 +177,70 @@ class Blend(Model):
         return self.parametric.estimate(batch, like)
 
     def learn(self, batch: Batch, like: Fitted | None = None) -> Blended:
-        batch = batch if self.pools else replace(batch, pool=None)
+        if self.models:
+            return self._learn_given(batch, like)
+        return self._earned(batch, future_or_unknown(batch, 0, None), like).fitted
+
+    def learn_for(self, batch: Batch, future: Floats) -> Blended:
+        return self.learn(batch) if self.models else Primed.of(self._earned(batch, future), batch)
+
+    def _earned(self, batch: Batch, future: Floats, like: Fitted | None = None) -> BlendedRun:
+        """Fit the default members, and weigh them by the same runs that forecast."""
+        batch = batch if self.pools else batch.but(pool=None)
+        kept = like.parametric if like and like.parametric.model == self.parametric else None
+        first = fit_and_run(self.parametric, batch, future, kept)
+        rhythm = Rhythm.of(first.fitted.cycles, batch.lengths)
+        preparation = Preparation(first, rhythm)
+        members = [Member(name=self.parametric.name, view=DATA, fitted=first.fitted)]
+        members += [*default_members(preparation), *_fitted_members(self._others, preparation)]
+        if borrowed := Borrowed.learn(first):
+            members.append(Member(name=NAME, view=DATA, fitted=borrowed))
+        runs = [first, *(member.run(preparation, future) for member in members[1:])]
+        fitted = Blended.around(
+            first.fitted,
+            model=self,
+            rhythm=rhythm,
+            members=tuple(members),
+            weights=Weights.earned(preparation, tuple(members), runs),
+            shape=Shape.learn(first),
+            counts=(run_sums(batch.y % 1 > 0, batch.offsets) == 0)
+            & (chance_zeros(first.batch, rhythm) >= SPARSE),
+        )
+        return fitted.run_of(preparation, future, runs)
+
+    def _learn_given(self, batch: Batch, like: Fitted | None) -> Blended:
+        batch = batch.but(pool=None)
         first, others, shares = self.parametric, self._others, [share for _, share in self._given]
         needless = len(shares) == 1 and Can.BASELINE in first.can and not batch.regressors
         if _prepares(first) or needless:
-            others = others[bool(shares) :]
+            others = others[1:]
         else:  # A weightless ARIMA learns the preparation for them.
             first, shares = self._preparing(SteadyARIMA()), [0.0, *shares]
         fitted = first.learn(batch, like if like and like.parametric.model == first else None)
         rhythm = Rhythm.of(fitted.cycles, batch.lengths)
-        preparation = Preparation(fitted.parametric.run(batch), rhythm)
-        members = [Member(name=first.name, view=DATA, fitted=fitted)]
-        members += [] if shares else default_members(preparation)
-        for model in others:
-            view = CLEANED if Can.VARIANTS in model.can else DATA
-            members.append(
-                Member(
-                    name=model.name,
-                    view=view,
-                    fitted=model.learn(seen_by(model, view, preparation)),
-                )
-            )
-        if shares:
-            return self._at_given_weights(tuple(members), rhythm, shares)
-        if borrowed := Borrowed.learn(preparation.run):
-            members.append(Member(name=NAME, view=DATA, fitted=borrowed))
-        runs = [member.run(preparation) for member in members[1:]]
+        members = (
+            Member(name=first.name, view=DATA, fitted=fitted),
+            *_fitted_members(others, Preparation(fitted.parametric.run(batch), rhythm)),
+        )
+        weights = Weights.given(np.column_stack([m.fitted.ok for m in members]) * np.array(shares))
+        reasons = np.where(fitted.ok, "no member with any weight fits it", fitted.failure)
         return Blended.around(
             fitted,
-            model=self,
-            rhythm=rhythm,
-            members=tuple(members),
-            weights=Weights.earned(preparation, tuple(members), [preparation.run, *runs]),
-            shape=Shape.learn(preparation.run),
-            counts=(run_sums(batch.y % 1 > 0, batch.offsets) == 0)
-            & (chance_zeros(preparation.run.batch, rhythm) >= SPARSE),
-        )
-
-    def _at_given_weights(
-        self, members: tuple[Member, ...], rhythm: Rhythm, shares: list[float]
-    ) -> Blended:
-        first = members[0].fitted
-        weights = Weights.given(np.column_stack([m.fitted.ok for m in members]) * np.array(shares))
-        reasons = np.where(first.ok, "no member with any weight fits it", first.failure)
-        return Blended.around(
-            first,
             model=self,
             failure=np.where(weights.usual.any(axis=1), "", reasons).astype(object),
             rhythm=rhythm,
             members=members,
             weights=weights,
-            shape=Shape.gaussian(len(first)),
-            counts=np.zeros(len(first), dtype=bool),
+            shape=Shape.gaussian(len(batch)),
+            counts=np.zeros(len(batch), dtype=bool),
         )
+
+
+def _fitted_members(models: Sequence[Model], preparation: Preparation) -> Iterator[Member]:
+    for model in models:
+        view = CLEANED if Can.VARIANTS in model.can else DATA
+        fitted = model.learn(seen_by(model, view, preparation))
+        yield Member(name=model.name, view=view, fitted=fitted)
 
 
 def _prepares(model: Model) -> bool:

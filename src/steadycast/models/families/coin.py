@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, scramble
+from steadycast.arrays import Floats, scramble, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.models.dynamics import Dynamics
@@ -23,7 +23,7 @@ class Tosses(Calls):
     def calls(self, batch: Batch, horizon: int) -> Floats:
         # A toss is a hash of where the window ends and on what value, because a generator's
         # stream would tie it to the other windows of the batch.
-        last = np.nan_to_num(batch.y[batch.offsets[1:] - 1]).view(np.uint64)
+        last = zeroed(batch.y[batch.offsets[1:] - 1]).view(np.uint64)
         state = scramble(np.full(len(batch), self.seed, dtype=np.uint64))
         state = scramble(scramble(state + batch.stops.astype(np.uint64)) ^ last)
         bits = scramble(state[:, None] + np.arange(horizon, dtype=np.uint64))

@@ -1,11 +1,11 @@
 """Counts and slow movers: the chance of a sale, times the sizes of recent ones."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.marginals import Marginals
@@ -64,7 +64,7 @@ class Demand(Dynamics):
         return self._open(batch, rows)[rows < batch.lengths[:, None]]
 
     def _opened(self, batch: Batch) -> Batch:
-        return replace(batch, y=np.where(self._open_rows(batch), batch.y, np.nan))
+        return batch.but(y=np.where(self._open_rows(batch), batch.y, np.nan))
 
     def psi(self, lags: int) -> Floats:
         psi = np.full((len(self.half_life), lags), _LASTING_SHARE)
@@ -129,8 +129,8 @@ class Intermittent(Model):
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> Demand:
         sales, seen, places = sales_by_point(batch, batch.season, _since_first_sale(batch))
         closed = (open_by_point(sales, seen) == 0) & (batch.seasons[:, :1] % 1 == 0)
-        opened = replace(batch, y=np.where(closed.flat[places], np.nan, batch.y))
-        recent = opened.latest(np.full(len(batch), 2 * MEMORY))
+        opened = batch.but(y=np.where(closed.flat[places], np.nan, batch.y))
+        recent = opened.latest(2 * MEMORY)
         surprises = np.column_stack([_surprise(recent, each) for each in _HALF_LIVES])
         belief = _HALF_LIFE_PRIOR * np.exp(_TRUST * (surprises.min(axis=1)[:, None] - surprises))
         belief /= belief.sum(axis=1, keepdims=True)
@@ -138,7 +138,7 @@ class Intermittent(Model):
         errors = recent.y - _smoothed(recent, half_life)
         return Demand(
             failure=np.full(len(batch), "", dtype=object),
-            sigma2=np.nan_to_num(run_means(errors**2, recent.offsets)),
+            sigma2=zeroed(run_means(errors**2, recent.offsets)),
             loglik=np.full(len(batch), np.nan),
             n_used=batch.observed,
             n_params=np.ones_like(batch.observed),

@@ -7,11 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, next_known, run_means
+from steadycast.arrays import Floats, Ints, next_known, run_means, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.marginals import NODES, Tabulated
 from steadycast.core.soundness import check_array
+from steadycast.core.time.units import DAY
 from steadycast.kernels import profiles
 from steadycast.kernels.profiles import FEATURES, SUMMARIES
 from steadycast.models.blend.rhythm import Rhythm
@@ -34,6 +35,7 @@ _PRIOR = {
     profiles.FAST_LEVEL: 0.25,
     profiles.SLOW_LEVEL: 0.1,
     profiles.SLOWEST_LEVEL: 0.2,
+    profiles.CYCLE_MEAN: 0.1,
     profiles.YEAR_CHANGE: 0.5,
     profiles.LARGE_YEAR_CHANGE: 0.4,
     profiles.YEAR_PEAK: 0.35,
@@ -45,7 +47,8 @@ _CYCLES, _YEARS, _SPANS = 12, 4, 60  # it sees the longest of these
 _FEWEST_ERRORS = 12
 _WILDEST = 10.0  # scales: a larger error says that the scale was wrong
 _WORK_ROWS = 5
-_OF_SEASON = slice(profiles.LAST_SHAPE, profiles.INNER_MISS + 1)
+_OF_SEASON = [*range(profiles.LAST_VALUE), profiles.SEASON_NOW, profiles.NEIGHBOURS]
+_AFTER_LEAP = np.datetime64("1968-03-01").astype(np.int64)
 _PASSING = [profiles.LAST_VALUE, profiles.SWING]
 
 
@@ -103,7 +106,7 @@ class MedianDynamics(Dynamics):
         out = np.empty((2, *origins.shape, horizon))
         slopes = self._by_step(self.weights, horizon)
         profiles.predict(
-            values, seen.offsets, _cycles(self.rhythm), origins, slopes,
+            values, seen.offsets, _cycles(self.rhythm, seen), origins, slopes,
             np.empty((SUMMARIES, seen.lengths.max())), np.empty((FEATURES + 2, 1)),
             np.empty(FEATURES), out,
         )  # fmt: skip
@@ -164,13 +167,13 @@ class MedianRegression(Model):
         batch = batch.latest(_memory(rhythm))
         transform = square_roots(batch)
         z = transform.forward(batch)
-        unit = np.nan_to_num(run_means(np.abs(z - batch.earlier(z, 1)), batch.offsets))
+        unit = zeroed(run_means(np.abs(z - batch.earlier(z, 1)), batch.offsets))
         moves, unit = unit > 0, np.where(unit > 0, unit, 1.0)
         steps, rows = _STEPS[rhythm.kind], max(int(batch.lengths.max()), FEATURES)
         slopes, errors = np.zeros((*steps.shape, FEATURES)), np.full((*steps.shape, rows), np.nan)
         slopes[:, :, list(_PRIOR)] = list(_PRIOR.values())
         profiles.regress(
-            _standard(batch, z, unit)[0], batch.offsets, _cycles(rhythm), steps,
+            _standard(batch, z, unit)[0], batch.offsets, _cycles(rhythm, batch), steps,
             np.empty((SUMMARIES, rows)), np.empty((FEATURES + 2, rows)),
             np.empty((_WORK_ROWS, rows)), np.empty((FEATURES, FEATURES)), slopes, errors,
         )  # fmt: skip
@@ -194,11 +197,14 @@ def _memory(rhythm: Rhythm) -> Ints:
     return np.maximum.reduce([_CYCLES * rhythm.cycle, _YEARS * rhythm.year, _SPANS * rhythm.span])
 
 
-def _cycles(rhythm: Rhythm) -> Ints:
-    return np.column_stack([rhythm.cycle, rhythm.inner, rhythm.year, rhythm.span])
+def _cycles(rhythm: Rhythm, batch: Batch) -> Ints:
+    day = batch.starts
+    if rhythm.year.any() and batch.calendar.kind != "number":
+        day = batch.calendar.wall(batch.series, batch.starts) // DAY - _AFTER_LEAP
+    return np.column_stack([rhythm.cycle, rhythm.inner, rhythm.year, rhythm.span, day])
 
 
 def _standard(batch: Batch, z: Floats, unit: Floats) -> tuple[Floats, Floats]:
     """Return the values less each window's first, in its unit; and that first value."""
-    first = np.nan_to_num(z[next_known(z, batch.offsets[:-1]).clip(max=batch.offsets[1:] - 1)])
+    first = zeroed(z[next_known(z, batch.offsets[:-1]).clip(max=batch.offsets[1:] - 1)])
     return (z - batch.spread(first)) / batch.spread(unit), first

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Ints, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.marginals import NODES, Tabulated
@@ -182,8 +182,7 @@ def _latest(batch: Batch, window: int, rows: int) -> Batch:
     stop = batch.offsets[window + 1]
     kept, own = slice(max(stop - rows, batch.offsets[window]), stop), slice(window, window + 1)
     length = kept.stop - kept.start
-    return replace(
-        batch, y=batch.y[kept].copy(), x=batch.x[kept], offsets=np.array([0, length]),
+    return batch.but( y=batch.y[kept].copy(), x=batch.x[kept], offsets=np.array([0, length]),
         seasons=batch.seasons[own], series=batch.series[own], starts=batch.stops[own] - length,
     )  # fmt: skip
 
@@ -258,7 +257,7 @@ def _latest_surprises(surprises: Floats, day: int) -> Floats:
 
 def _carry(surprises: Floats, day: int) -> Floats:
     """Regress the error at each step of a day on the latest ones; add the spread that is left."""
-    surprises = np.nan_to_num(surprises)
+    surprises = zeroed(surprises)
     latest = _latest_surprises(surprises, day)[:-day]
     later = sliding_window_view(surprises[1:].clip(-5, 5), day)
     slopes = np.linalg.solve(latest.T @ latest + day * np.eye(_SURPRISES), latest.T @ later)

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, among, run_means, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.kernels.arma import AR, CONSTANT, MA, REGRESSORS, SAR, SMA
@@ -23,8 +23,8 @@ from steadycast.models.arima.grounds import (
     lead,
 )
 from steadycast.models.arima.held import less_first_estimate
-from steadycast.models.arima.screening import search_orders, settling_rows
-from steadycast.models.arima.search import RANKED, Found, Plan, Route, better
+from steadycast.models.arima.screening import rank_roughly
+from steadycast.models.arima.search import Found, Plan, Route, better
 from steadycast.models.arima.selection import idle_regressors
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.stages.shocks import busy_values
@@ -49,6 +49,8 @@ _CLEAR_PULL = 20.0  # rows * (1 - the sum of the AR coefficients): Dickey and Fu
 # A second difference needs this many rows, and a margin if seasonal.
 _ROWS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 8.0
 _FEW_SALES, _SPARSE = 40, 0.5  # values that are not next to nothing: their count and share
+_ROWS_TO_SPARE = 50
+_MOVES = MOVES[np.abs(MOVES).sum(axis=1) == 1]
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
 
@@ -124,7 +126,7 @@ class SteadyARIMA(ArimaFamily):
         fewer = batch.take(again)
         fewer.x[fewer.spread(idle[again])] = 0.0
         # In a long window, so weak a regressor has had no say in the orders.
-        long = settling_rows(fewer) > 0
+        long = _has_rows_to_spare(fewer)
         if len(these := np.flatnonzero(long)):
             like = found.dynamics.take(again[these])
             like.block(REGRESSORS)[idle[again[these]]] = 0.0
@@ -143,7 +145,7 @@ class SteadyARIMA(ArimaFamily):
         rows = batch.observed - seasonal_d * batch.season
         # Likelihoods say nothing about a tiny series, or one that differencing makes constant.
         plain = (np.isnan(kpss[:, -1]) & (rows > 4)) | (rows < 4)
-        capped = (seasonal_d > 0) & np.isin(batch.season, differencing.SHORT_CYCLES) & ~plain
+        capped = (seasonal_d > 0) & among(batch.season, differencing.SHORT_CYCLES) & ~plain
         usual = np.where(plain, differencing.differences(kpss, rows), ~capped)
         # On a plateau, or after a decline, the way there says nothing about the way on.
         level = differencing.has_levelled_off(tested) & ~plain
@@ -167,7 +169,7 @@ class SteadyARIMA(ArimaFamily):
             doubt[windows] = _doubt(about, seasonal_d[windows]) + price[windows]
         most = _most_orders(tested, seasonal_d, level | (_is_sparse(batch) & ~plain))
 
-        held = (settling_rows(batch) > 0) & (self.regression == "errors")
+        held = _has_rows_to_spare(batch) & (self.regression == "errors")
         ranked = less_first_estimate(batch, held)
 
         def search(windows: Ints, d: Ints, slopes: Floats | None = None) -> Found:
@@ -179,7 +181,7 @@ class SteadyARIMA(ArimaFamily):
             plan.bounds[:, 1, CONSTANT] |= plan.bounds[:, 0, CONSTANT]
             # A stepwise walk can stall below a pure autoregression, so each one is a seed.
             ladder = [(p, 0, 0, 0, 1) for p in range(2, self.max_p + 1)]
-            return search_orders(part, plan, Route(np.array(_SEEDS + ladder), MOVES), RANKED)
+            return rank_roughly(part, plan, Route(np.array(_SEEDS + ladder), _MOVES, haste=0.5))
 
         found = search(np.arange(len(batch)), usual)
         scores = np.where(np.arange(3)[:, None] == 1, found.score, np.inf)  # by d
@@ -220,12 +222,17 @@ class SteadyARIMA(ArimaFamily):
             _MIXED_PRICE,
         )
         plan.radii[:] = ROOT_MARGIN
-        short = (seasonal_d > 0) & np.isin(batch.season, differencing.SHORT_CYCLES)
+        short = (seasonal_d > 0) & among(batch.season, differencing.SHORT_CYCLES)
         # There an AR root near 1 stands in for the difference, and must not lose to a false drift.
         prices[short, CONSTANT], plan.radii[short, AR] = 2 * bic[short], 1.0
         # A seasonal MA root on the unit circle is a fixed seasonal pattern, which is a fine answer.
         plan.radii[d > 0, AR], plan.radii[:, SMA] = _MOMENTUM_MARGIN, 0.0
-        return replace(plan, small_sample=True, rough=True)
+        return replace(plan, small_sample=True)
+
+
+def _has_rows_to_spare(batch: Batch) -> Bools:
+    """Tell where a first estimate of the regression is good enough to rank the orders."""
+    return batch.observed >= _ROWS_TO_SPARE + 2 * batch.used_columns.sum(axis=1)
 
 
 def _doubt(kpss: Floats, seasonal_d: Ints) -> Floats:

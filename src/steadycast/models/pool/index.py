@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, zeroed
 from steadycast.models.pool.gathering import FEWEST
-from steadycast.models.pool.means import deviations, diagonal, mean, products, shrunk, zeroed
+from steadycast.models.pool.means import deviations, diagonal, mean, products, shrunk
 from steadycast.models.pool.terms import DECAY
 
 _PRIOR_ROWS = 4.0  # of a typical member of the groups, beside the series' own rows

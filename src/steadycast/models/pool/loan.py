@@ -8,12 +8,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, groups_of, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, groups_of, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.pool import paths
 from steadycast.models.pool.index import Moves, index_of, learn_launch, learn_loadings
-from steadycast.models.pool.means import deviations, mean, zeroed
+from steadycast.models.pool.means import deviations, mean
 from steadycast.models.pool.paths import Cycles, carry
 from steadycast.models.pool.peers import Peers, has_peers
 from steadycast.models.pool.slopes import Slopes

@@ -2,12 +2,8 @@
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, equal_runs, places
+from steadycast.arrays import Floats, Ints, equal_runs, places, zeroed
 from steadycast.kernels.fading import fading_means
-
-
-def zeroed(values: Floats) -> Floats:
-    return np.where(np.isnan(values), 0.0, values)
 
 
 def earlier_mean(values: np.ndarray, decay: float, offsets: Ints | None = None) -> Floats:

@@ -8,13 +8,12 @@ from typing import ClassVar, NoReturn
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Tabulated
 from steadycast.models.fitted import Fitted
 from steadycast.models.pool.loan import Loan, Outlook, views
-from steadycast.models.pool.means import zeroed
 from steadycast.models.pool.terms import SHIFT, regressors_of
 from steadycast.models.run import FamilyRun, Run
 from steadycast.models.stages.transforms import MOST_SKEW

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, zeroed
 from steadycast.models.pool.means import (
     centred_mean,
     deviations,
@@ -17,7 +17,6 @@ from steadycast.models.pool.means import (
     mean,
     products,
     shrunk,
-    zeroed,
 )
 
 

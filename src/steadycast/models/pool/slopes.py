@@ -5,9 +5,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, zeroed
 from steadycast.core.rows import Rows
-from steadycast.models.pool.means import deviations, diagonal, mean, products, shrunk, zeroed
+from steadycast.models.pool.means import deviations, diagonal, mean, products, shrunk
 from steadycast.models.pool.terms import DECAY
 
 # Before its rows are seen, a slope is thought to differ from the one above it by this share of

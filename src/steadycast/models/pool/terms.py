@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, groups_of, offsets_of
+from steadycast.arrays import Bools, Floats, Ints, groups_of, offsets_of, zeroed
 from steadycast.core.batch import Batch
-from steadycast.models.pool.means import deviations, earlier_mean, running_sums, zeroed
+from steadycast.models.pool.means import deviations, earlier_mean, running_sums
 
 DECAY = 0.85  # of the level that a deviation is measured from
 SHIFT = 0.1  # Logs are of the value plus this share of the series' mean, so that 0 has one.

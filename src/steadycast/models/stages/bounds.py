@@ -66,9 +66,9 @@ class Bounds(Rows):
         Cutting off a lower tail raises the mean, and that is made good. A series that is often at
         its floor is moved down. Any other first gives up some upper tail, which keeps its median.
         """
-        floor, ceiling = self.floor(batch)[:, None], self.ceiling(batch)[:, None]
-        if np.isinf(floor).all() and np.isinf(ceiling).all():
+        if np.isinf(self.lower).all() and np.isinf(self.upper).all():
             return marginals
+        floor, ceiling = self.floor(batch)[:, None], self.ceiling(batch)[:, None]
         ends = marginals.at(NODES[[0, -1]])
         lowered, cut = marginals, ends[:, :, 0] <= floor
         clearance = _clearance(batch) if self.soft and cut.any() else np.zeros(len(batch))

@@ -4,7 +4,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_rms, run_sums
+from steadycast.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    among,
+    offsets_of,
+    ranges,
+    run_means,
+    run_rms,
+    run_sums,
+    zeroed,
+)
 from steadycast.core.batch import Batch
 from steadycast.models.arima.differencing import SHORT_CYCLES
 from steadycast.models.stages.design import Design
@@ -86,12 +97,16 @@ def recurs(batch: Batch, cycles: Floats, runs: Runs, sizes: Floats) -> Bools:
         # A yearly date moves by a day or two against the whole number of periods.
         play = np.where(cycle > runs.lengths, 1 * (cycle % 1 > 0) + (cycle > 300), -1)
         stride = np.where(cycle > batch.season[windows], batch.season[windows], 1)
-        distances = np.rint(cycle[:, None] * _AWAY).astype(np.int64)
-        for slip in range(-play.max(), play.max() + 1):
-            shares = _echoes(batch, runs, sizes, distances + slip, stride)
+        if play.max() < 0:
+            continue
+        slips = np.arange(-play.max(), play.max() + 1)
+        distances = np.rint(cycle[:, None, None] * _AWAY).astype(np.int64) + slips[:, None]
+        every = _echoes(batch, runs, sizes, distances.reshape(len(windows), -1), stride)
+        for slip, shares in zip(slips, np.split(every, len(slips), axis=1), strict=True):
             seen = ~np.isnan(shares) & (abs(slip) <= play)[:, None]
             like = seen & (shares > _ECHO + _PER_SLIP * abs(slip))
-            near = like[:, :2].sum(axis=1)
+            if not (near := like[:, :2].sum(axis=1)).any():
+                continue
             chance = np.bincount(
                 windows, seen[:, :2].sum(axis=1) * others.clip(0) / batch.lengths[windows]
             )
@@ -120,18 +135,18 @@ def _echoes(batch: Batch, runs: Runs, sizes: Floats, distances: Ints, stride: In
     windows, reach, distances = (
         each.repeat(runs.lengths, axis=0) for each in (runs.windows, reach, distances)
     )
-    rows = runs.rows[:, None] + np.pad(distances, ((0, 0), (1, 0)))
+    rows = np.column_stack([runs.rows, runs.rows[:, None] + distances])
     rows = rows[:, :, None] + reach[:, None, None] * np.array([0, -1, 1])
     first, stop = (batch.offsets[windows + side, None, None] for side in (0, 1))
     inside = rows.clip(first, stop - 1)
     values = np.where(inside == rows, batch.y[inside], np.nan)
     contrasts = values[:, :, :1] - (values - sizes[inside])[:, :, 1:]
-    before, after = np.moveaxis(contrasts[:, 1:] - contrasts[:, :1], 2, 0)
+    before, after = (contrasts[:, 1:] - contrasts[:, :1]).transpose(2, 0, 1)
     beyond, size = (np.fmin(before, after) + np.fmax(before, after)) / 2, sizes[runs.rows, None]
     # Least squares, where at least half of the run is seen.
     known = ~np.isnan(beyond)
     products, squares = (
-        run_sums(each * size, runs.offsets) for each in (np.nan_to_num(beyond), known * size)
+        run_sums(each * size, runs.offsets) for each in (zeroed(beyond), known * size)
     )
     seen = (2 * run_sums(known, runs.offsets) >= runs.lengths[:, None]) & (squares > 0)
     return 1 + products / np.where(seen, squares, np.nan)
@@ -145,7 +160,7 @@ def lasted(batch: Batch, cleaned: Floats, rows: Ints, steps: Floats) -> Bools:
     """
     windows, sizes = np.searchsorted(batch.offsets, rows, side="right") - 1, steps[rows]
     seasons = np.maximum(_LASTING_SEASONS, -(-_LASTING_ROWS // batch.season))
-    seasons[np.isin(batch.season, SHORT_CYCLES)] = _LASTING_SHORT_CYCLES
+    seasons[among(batch.season, SHORT_CYCLES)] = _LASTING_SHORT_CYCLES
     spans = batch.season * np.clip(batch.lengths // (3 * batch.season), 1, seasons)
     changes = cleaned - batch.earlier(cleaned, batch.spread(spans))
     counts = np.minimum(spans[windows], batch.offsets[windows + 1] - rows)
@@ -156,4 +171,4 @@ def lasted(batch: Batch, cleaned: Floats, rows: Ints, steps: Floats) -> Bools:
     swings = run_rms(changes - batch.spread(run_means(changes, batch.offsets)), batch.offsets)
     clear = abs(sizes) >= _CLEAR * swings[windows]
     clear &= (counts >= batch.season[windows]) | (counts <= BRIEF)
-    return ~faded & (clear | ~np.isin(batch.season[windows], SHORT_CYCLES))
+    return ~faded & (clear | ~among(batch.season[windows], SHORT_CYCLES))

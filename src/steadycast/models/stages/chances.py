@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_means, run_sums
+from steadycast.arrays import Floats, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.stages.causes import BRIEF
@@ -68,9 +68,7 @@ def weighed(
     sd = transform.moved(usual, np.sqrt(dynamics.sigma2)[:, None] * np.ones_like(usual)) - usual
     most = _MOST_PULL * sd / np.where(actual == usual, np.nan, np.abs(actual - usual))
     lasts = np.where(belief < _UNLIKELY, np.fmin(belief, most), belief)
-    lasts = np.where(
-        shocks.kinds == UNDECIDED, np.nan_to_num(lasts).clip(0, 1), shocks.kinds == SHIFT
-    )
+    lasts = np.where(shocks.kinds == UNDECIDED, zeroed(lasts).clip(0, 1), shocks.kinds == SHIFT)
     return replace(shocks, lasts=lasts, returns=returns, rates=rates)
 
 
@@ -119,10 +117,9 @@ def last_jump(
     precedents: Floats | float = 0.0,
 ) -> Jump:
     """Weigh a jump by how the model treats news, by earlier jumps, and by how long it has held."""
-    size = shocks.last_jump(batch)
-    if not size.any():
-        return Jump(size, *np.zeros((3, len(batch))))
-    left = np.nan_to_num(dynamics.psi(_LASTING_LAG + 1))[:, -1].clip(0, 1)
+    if not (shocks.sizes.size and (size := shocks.last_jump(batch)).any()):
+        return Jump(*np.zeros((4, len(batch))))
+    left = zeroed(dynamics.psi(_LASTING_LAG + 1))[:, -1].clip(0, 1)
     ends, held = batch.offsets[1:] - 1, shocks.run_at_end(batch)
     expected = transform.inverse(transform.forward(batch)[ends] - size)
     amount = (run_sums(batch.y < 0, batch.offsets) == 0) | (
@@ -137,7 +134,7 @@ def last_jump(
         passed = (shocks.firsts & (shocks.kinds == PULSE)).sum(axis=1) - (held > 1)
         odds = (lasted + lasting) / (passed / (1 + kept) + 1 - lasting) * held
         belief = np.minimum(odds / (1 + odds), np.where(kept > 1, 1, 1 - _DOUBTFUL))
-        usual = _ABSURD**2 * np.nan_to_num(dynamics.sigma2)
+        usual = _ABSURD**2 * zeroed(dynamics.sigma2)
         credible = usual / np.maximum(usual + size**2, np.finfo(float).tiny)
         belief = np.maximum(belief * np.where(held == 1, credible, 1), _LEAST_BELIEF)
         slip = (held == 1) & ((ratio >= SLIP) | (ratio <= 1 / SLIP))

@@ -1,6 +1,6 @@
 """Closures: a regressor's 0 or 1 under which nothing ever sold, as with `open` or `sold_out`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -40,7 +40,7 @@ class Closures(Rows):
 
     def opened(self, batch: Batch) -> Batch:
         """Return the batch with gaps at those rows."""
-        return replace(batch, y=np.where(self.rows(batch), np.nan, batch.y))
+        return batch.but(y=np.where(self.rows(batch), np.nan, batch.y))
 
     def ahead(self, batch: Batch, future: Floats) -> Bools:
         """Mark the (windows, horizon, names) closures. A sale since the fit ends a closure."""

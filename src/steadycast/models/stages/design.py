@@ -1,6 +1,6 @@
 """The terms stage: the regression columns of each window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, offsets_of, ranges
+from steadycast.arrays import Bools, Floats, offsets_of, ranges, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.errors import InputError
@@ -111,13 +111,28 @@ class Design(Rows):
 
     def columns(self, batch: Batch) -> Floats:
         """Return (rows, names), with NaN where a regressor is unknown."""
-        blocks = [batch.column(name)[:, None] for name in self.regressors]
-        for term, settings, names in zip(self.terms, self.settings, self.term_names, strict=True):
-            if names:
-                blocks.append(term.build(batch, settings, len(names)))
-        if len(blocks) == 1 and not self.regressors:
-            return np.ascontiguousarray(blocks[0])
-        return np.ascontiguousarray(np.hstack([np.empty((len(batch.y), 0)), *blocks]))
+        return self._joined(batch, lambda term, *settings: term.build(batch, *settings))
+
+    def ahead(self, batch: Batch, future: Floats) -> Floats:
+        """Return the (windows, horizon, names) columns, given the regressors' future values."""
+        steps = batch.following(future)
+
+        def build(term: Term, settings: Floats, width: int) -> Floats:
+            if not term.columns:  # It is made from time alone.
+                return term.build(steps, settings, width)
+            longer, past = batch.extended(future)
+            return term.build(longer, settings, width)[~past]
+
+        return self._joined(steps, build).reshape(*future.shape[:2], -1)
+
+    def _joined(self, batch: Batch, build: Callable[[Term, Floats, int], Floats]) -> Floats:
+        x = np.empty((len(batch.y), len(self.names)))
+        for column, name in enumerate(self.regressors):
+            x[:, column] = batch.column(name)
+        for term, settings, place in zip(self.terms, self.settings, self.places, strict=True):
+            if width := place.stop - place.start:
+                x[:, place] = build(term, settings, width)
+        return x
 
     def apply(self, batch: Batch) -> Batch:
         """Return the batch with these columns. A row that lacks any of them becomes a gap."""
@@ -127,7 +142,7 @@ class Design(Rows):
         if self.regressors or any(term.columns for term in self.terms):
             y, x = np.where(np.isnan(x).any(axis=1), np.nan, y), hold_known(batch, x)
         made = self.names[len(self.regressors) :]
-        batch = replace(batch, y=y, x=x, names=self.names, auxiliary=made)
+        batch = batch.but(y=y, x=x, names=self.names, auxiliary=made)
         if self.priors is None:
             return batch
         return Designed(
@@ -170,6 +185,8 @@ def learn_design(
     With `curves`, add a bend to each regressor that clearly has one.
     Harmonics are chosen on the `mended` values, but for the days that a term explains.
     """
+    if not (regressors or terms or calendar or others.any()):
+        return _assemble((), [])
     places = [term for term in terms if isinstance(term, Holidays)]
     plain = {i: term.learned(batch) for i, term in enumerate(terms) if term not in places}
     asked = [*plain.values()]
@@ -185,7 +202,7 @@ def learn_design(
         found = find_calendar(batch, rest, places, powers, given.names)
     if found and places:
         # A holiday that fell on a pay day, or inside a festival, must not be credited with it.
-        ordinary = replace(batch, y=batch.y - found[0][0].expected(batch, found[0][1]))
+        ordinary = batch.but(y=batch.y - found[0][0].expected(batch, found[0][1]))
     learned = [plain.get(i) or term.learned(ordinary) for i, term in enumerate(terms)]
     learned += [*bent, *learn_cycles(batch, terms, others), *found]
     design = _assemble(regressors, learned)
@@ -202,12 +219,12 @@ def learn_design(
     if mended is not None and not np.array_equal(mended, batch.y, equal_nan=True):
         kept = design.special_days(regressed) | np.isnan(regressed.y)
         mended = mended[ranges(batch.offsets[1:] - regressed.lengths, regressed.lengths)]
-        regressed = replace(regressed, y=np.where(kept, regressed.y, mended))
+        regressed = regressed.but(y=np.where(kept, regressed.y, mended))
     priors = replace(priors, guesses=usual_regression(regressed, priors).slopes)
     if found and priors.held.sum() == len(design.term_names[-1]):
         return replace(design, priors=priors)  # The search has measured all that is held.
     slopes, variances = filtered_regression(regressed, priors)
-    squares = np.nan_to_num(slopes**2 / np.where(variances > 0, variances, np.nan))
+    squares = zeroed(slopes**2 / np.where(variances > 0, variances, np.nan))
     for i in np.flatnonzero(automatic).tolist():
         place, settings = design.places[i], design.settings[i]
         gains, unasked = squares[:, place][:, ::2] + squares[:, place][:, 1::2], i >= len(terms)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.kernels.episodes import CLIMB, STEP, USUAL, find_episodes
 from steadycast.models.stages.causes import Runs, recurs
@@ -60,7 +60,7 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
 
     usual = found[USUAL]
     if len((runs := Runs.of(batch, ~np.isnan(usual))).rows):
-        false = recurs(batch, cycles, runs, np.nan_to_num(batch.y - usual))
+        false = recurs(batch, cycles, runs, zeroed(batch.y - usual))
         # Interruptions are the exception: beside the longest, they take few of the rows.
         longest = np.zeros(len(batch), dtype=np.int64)
         np.maximum.at(longest, runs.windows, runs.lengths)

@@ -1,7 +1,5 @@
 """Stand-ins for missing values, for the steps that cannot work around them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from steadycast.core.batch import Batch
@@ -14,4 +12,4 @@ def without_gaps(batch: Batch) -> Batch:
         return batch
     filled = np.empty_like(batch.y)
     fill_gaps(batch.y, batch.offsets, batch.season, np.empty((3, batch.season.max())), filled)
-    return replace(batch, y=filled)
+    return batch.but(y=filled)

@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Floats
 from steadycast.core.marginals import NODES, Marginals, Tabulated, probability_of
 
-_HALVINGS = 24
+_HALVINGS = 18
 
 
 def mix(first: Floats, second: Floats, chance: Floats) -> Tabulated:

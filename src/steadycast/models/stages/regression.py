@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, zeroed
 from steadycast.core.batch import Batch
 from steadycast.kernels.arma import REGRESSORS, SAR
 from steadycast.kernels.task import SETTLE
 from steadycast.models.arima.dynamics import ArimaDynamics
-from steadycast.models.arima.held import around_held, effect, less_held, pilot_plan, priors_of
+from steadycast.models.arima.held import around_held, effect, pilot_plan, priors_of
 from steadycast.models.arima.screening import MANY_REGRESSORS, settling_rows
 from steadycast.models.arima.search import FINAL, ROUGH, make_plan, run_search
 
@@ -33,13 +33,7 @@ def least_squares(batch: Batch) -> Floats:
 def rough_slopes(batch: Batch) -> Floats:
     """Return (windows, columns) slopes that are good enough to show the shocks."""
     priors = priors_of(batch)
-    if priors is None:
-        return _pilot(batch, True, ROUGH).slopes()
-    slopes = priors.guesses.copy()
-    if not priors.held.all():
-        rest = less_held(batch, slopes, priors.held)
-        slopes[:, ~priors.held] = _pilot(rest, True, ROUGH).slopes()
-    return slopes
+    return priors.guesses if priors else _pilot(batch, True, ROUGH).slopes()
 
 
 def pilot_regression(batch: Batch, drift: bool = True, tolerance: float = FINAL) -> Pilot:
@@ -79,4 +73,4 @@ def within_reach(batch: Batch, future: Floats) -> Floats:
     pace = np.arange(1, future.shape[1] + 1)[:, None] / batch.lengths[:, None, None]
     reach = span[:, None] * (percent[:, None] + 2 * pace)
     reach = np.where(np.isnan(reach), np.inf, reach)
-    return future.clip(np.nan_to_num(low)[:, None] - reach, np.nan_to_num(high)[:, None] + reach)
+    return future.clip(zeroed(low)[:, None] - reach, zeroed(high)[:, None] + reach)

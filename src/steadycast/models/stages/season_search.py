@@ -1,7 +1,5 @@
 """Find the season of undated data."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from steadycast.arrays import Floats, Ints
@@ -29,7 +27,7 @@ def find_seasons(batch: Batch) -> Floats:
     windows = np.flatnonzero(batch.observed >= _FEWEST_ROWS)
     if not len(windows):
         return seasons
-    y = without_gaps(replace(batch, seasons=seasons)).y
+    y = without_gaps(batch.but(seasons=seasons)).y
     stops = batch.offsets[windows + 1]
     starts = np.maximum(batch.offsets[windows], stops - _MOST_ROWS)
     first = _best_season(y, starts, stops, np.ones_like(windows))

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, places, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, places, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
-from steadycast.kernels.pilot import scan_space
+from steadycast.kernels.pilot import MOST_EVENTS, scan_space
 from steadycast.kernels.shocks import find_shocks
 from steadycast.models.stages.causes import BRIEF, Runs, lasted, recurs
 from steadycast.models.stages.episodes import MOST_GAPS, ages
@@ -26,6 +26,7 @@ _NOTHING, _FEWEST_LARGE = 0.1, 0.1  # of the mean; and the share of values above
 _MOST_LAGS = 8
 _CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, given the data
 _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
+_MOST_IN_HOURS = 16  # events in a segment, under a season longer than this: storms are no events
 _FALSE_ALARMS = 0.0125  # per window, kind and sign
 _MAD_EFFICIENCY = 0.37
 _UNDONE = 0.2  # the share of a step that may be left when a later row takes it back
@@ -82,20 +83,22 @@ class Shocks(Rows):
     def effect(self, batch: Batch) -> Floats:
         """Return what the events add to each row. The level after the last shift is the norm."""
         total = np.zeros(len(batch.y))
+        if not self.sizes.any():
+            return total
         windows, slots = np.nonzero(self.kinds)
         rows = self.positions[windows, slots] - batch.starts[windows]
         sizes, kinds = self.sizes[windows, slots], self.kinds[windows, slots]
         if self.absorbed is not None:
-            sizes *= 1 - np.nan_to_num(self.absorbed[windows]) * (kinds == UNDECIDED)
+            sizes *= 1 - zeroed(self.absorbed[windows]) * (kinds == UNDECIDED)
         pulse = (kinds != SHIFT) & (rows >= 0) & (rows < batch.lengths[windows])
         total[batch.offsets[windows[pulse]] + rows[pulse]] = sizes[pulse]
-        if (kinds == SHIFT).any():
+        if sizes[kinds == SHIFT].any():
             # Running sums within each window, so that a window's bits do not depend on its batch.
             later = np.cumsum(self.shifts.sizes[:, ::-1], axis=1)[:, ::-1]
             ends = np.where(self.kinds, self.positions - batch.starts[:, None], 0)
             ends = np.maximum.accumulate(ends.clip(0, batch.lengths[:, None]), axis=1)
             spans = np.diff(ends, axis=1, prepend=0, append=batch.lengths[:, None])
-            total -= np.repeat(np.pad(later, ((0, 0), (0, 1))).ravel(), spans.ravel())
+            total -= np.repeat(np.column_stack([later, np.zeros(len(batch))]), spans.ravel())
         return total
 
     def last_jump(self, batch: Batch) -> Floats:
@@ -146,7 +149,7 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spare
     if recent.any():
         steps -= recent
         for lag in range(BRIEF):
-            pulses += np.nan_to_num(batch.earlier(recent, lag))
+            pulses += zeroed(batch.earlier(recent, lag))
         pulses[np.isnan(raw)] = 0.0
     shocks = gather(batch, events)
     # The last jump is undecided, unless it is a closure, which `stops` weighs.
@@ -221,4 +224,5 @@ def _segments(batch: Batch, windows: Ints) -> tuple[Ints, Floats]:
     spare = last - first - np.maximum(order, cycles * season + 1) - order - 1 - 2 * cycles
     thresholds = student_quantile(_FALSE_ALARMS / n, np.maximum(3, _MAD_EFFICIENCY * spare))
     edges = np.column_stack([first, last, low, high]) + start[:, None]
-    return np.column_stack([edges, order, season, cycles]), thresholds
+    most = np.where(season > _MOST_IN_HOURS, _MOST_IN_HOURS, MOST_EVENTS)
+    return np.column_stack([edges, order, season, cycles, most]), thresholds

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_sums
+from steadycast.arrays import Bools, Floats, Ints, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, probability_of, score_of
 from steadycast.models.terms.dated import sums_by
@@ -62,7 +62,7 @@ def chance_of_selling(batch: Batch, cycles: Floats, columns: Floats, ahead: Floa
 
 
 def _chance_of_selling(batch: Batch, cycles: Floats, days: Bools, days_ahead: Bools) -> Floats:
-    rows, active = np.arange(len(batch.y)), np.nan_to_num(batch.y) != 0
+    rows, active = np.arange(len(batch.y)), zeroed(batch.y) != 0
     last_active = np.maximum.accumulate(np.where(active, rows, -1))
     started = last_active >= batch.spread(batch.offsets[:-1])
     zeros = np.cumsum(batch.y == 0)

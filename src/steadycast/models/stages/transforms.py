@@ -1,11 +1,12 @@
 """The transform stage: logs and Box-Cox powers, learned inside each window."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Normal, SplitNormal
 from steadycast.core.rows import Rows
@@ -23,7 +24,7 @@ _RECENT_SEASONS = 10
 _ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom lasts
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
-_OUTLYING, _CAPPING_ROUNDS = 5.0, 5  # no change counts for more than this many times the mean
+_OUTLYING, _CAPPING_ROUNDS = 5.0, 3  # no change counts for more than this many times the mean
 MOST_SKEW = 0.1  # how far a mean may rise above its median, unless it starts out farther
 _HALVINGS = 12
 _EXACT = 1e-12  # changes that vary less than this, relative to the level, differ only by rounding
@@ -38,9 +39,13 @@ class Transform(Rows):
     power: Floats
     unit: Floats
 
-    @property
+    @cached_property
     def applied(self) -> Bools:
         return ~np.isnan(self.power)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return not self.applied.any()
 
     def forward(self, batch: Batch) -> Floats:
         """Return the batch's values transformed."""
@@ -48,7 +53,7 @@ class Transform(Rows):
 
     def scaled(self, y: Floats, batch: Batch | None = None) -> Floats:
         """Transform a value per row of `batch`, or (windows, ...) values; NaN out of domain."""
-        if not self.applied.any():
+        if self._is_plain:
             return y
         power, unit = self._beside(y, batch)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -58,7 +63,7 @@ class Transform(Rows):
 
     def inverse(self, z: Floats, batch: Batch | None = None) -> Floats:
         """Undo `scaled`."""
-        if not self.applied.any():
+        if self._is_plain:
             return z
         power, unit = self._beside(z, batch)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -72,6 +77,8 @@ class Transform(Rows):
     def moved(self, y: Floats, by: Floats) -> Floats:
         """Add to (windows, ...) values in the data's units, on the transformed scale."""
         moved = y + by
+        if self._is_plain:
+            return moved
         if len(windows := np.flatnonzero(self.applied & by.reshape(len(by), -1).any(axis=1))):
             own, y, by = self.take(windows), y[windows], by[windows]
             z = own.scaled(np.maximum(y, own._beside(y, None)[1] * np.exp(-_LARGEST_LOG)))
@@ -80,9 +87,9 @@ class Transform(Rows):
 
     def inverse_up_to(self, z: Floats, knee: Floats) -> Floats:
         """Return (windows, ...) values in the data's units, along the tangent above `knee`."""
-        windows = np.flatnonzero(self.applied)
-        if not len(windows):
+        if self._is_plain:
             return z
+        windows = np.flatnonzero(self.applied)
         own, knee = self.take(windows), knee[windows].reshape((-1,) + (1,) * (z.ndim - 1))
         bend = own.scaled(knee)
         slope = knee / (1 + own._beside(z, None)[0] * bend)
@@ -159,7 +166,7 @@ def learn_transform(
     positive = in_domain(batch, choice)
     values = episodes.mended(batch)
     logs = np.log(np.where(values > 0, values, np.nan))
-    centre = np.nan_to_num(run_means(logs, batch.offsets))
+    centre = zeroed(run_means(logs, batch.offsets))
     centred = batch.with_values(logs - batch.spread(centre))
     if choice == "log":
         power[positive] = 0.0
@@ -168,7 +175,7 @@ def learn_transform(
     elif choice == "boxcox":
         power[positive] = _guerrero(centred)[positive]
     else:
-        latest = centred.latest(np.full(len(batch), _ENOUGH_VALUES))
+        latest = centred.latest(_ENOUGH_VALUES)
         chosen = (
             positive
             & (batch.observed >= _FEWEST_VALUES)
@@ -218,10 +225,10 @@ def _likeliest(logs: Batch, prices: tuple[float, float]) -> Floats:
         for _ in range(_CAPPING_ROUNDS):
             centred = changes - logs.spread(run_means(changes, logs.offsets))
             size = run_means(abs(centred), logs.offsets)
-            excess = centred - centred.clip(*np.outer([-_OUTLYING, _OUTLYING], logs.spread(size)))
-            if not (abs(excess) > 0).any():
+            excess = np.fmax(abs(centred) - logs.spread(_OUTLYING * size), 0)
+            if not excess.any():
                 break
-            changes = changes - excess
+            changes = changes - np.copysign(excess, centred)
         return size
 
     values = np.exp(logs.y)

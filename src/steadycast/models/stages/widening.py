@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, run_means, run_rms, run_sums
+from steadycast.arrays import Bools, Floats, among, run_means, run_rms, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.arima.differencing import SHORT_CYCLES
@@ -90,7 +90,7 @@ def learn_widening(run: FamilyRun) -> Widening:
     around (at most twofold), and with the coefficients estimated per row.
     """
     batch, fitted, known = run.batch, run.fitted, ~np.isnan(run.residuals)
-    squares, k = np.nan_to_num(run.residuals**2), fitted.n_params
+    squares, k = zeroed(run.residuals**2), fitted.n_params
     n = np.maximum(run_sums(known, batch.offsets), 1)
     total = run_sums(squares, batch.offsets)
     total[total == 0] = np.inf  # An exact fit has nothing to widen.
@@ -110,7 +110,7 @@ def learn_widening(run: FamilyRun) -> Widening:
     scale = np.where(calmed, _CALMER * lately, np.maximum(recent, 1))
     scale *= 1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1)
     scale *= 1 + (_SEARCH_PARAMS + 2 * k) / n
-    sd = np.sqrt(np.nan_to_num(fitted.dynamics.sigma2) * np.where(calmed, lately, 1))
+    sd = np.sqrt(zeroed(fitted.dynamics.sigma2) * np.where(calmed, lately, 1))
     return Widening(
         scale=np.where(batch.observed > 1, scale, 1.0),  # A first value's spread is a mere guess.
         drift=np.where(batch.observed > 1, (1 + k / 2) * (1 + _SHORT / n) / n, 0.0),
@@ -130,8 +130,8 @@ def _least(run: FamilyRun, repeats: Bools) -> Floats:
     batch, values = run.batch, run.fitted.transform.forward(run.batch)
     shocks = run.fitted.shocks  # A lone keying error says nothing about the next change.
     values = values - shocks.only(shocks.lengths == 1).pulses.effect(batch)
-    changes = np.nan_to_num(run_rms(values - batch.earlier(values, 1), batch.offsets))
-    exact = np.nan_to_num(run.fitted.dynamics.sigma2) < (_EXACT * changes) ** 2
+    changes = zeroed(run_rms(values - batch.earlier(values, 1), batch.offsets))
+    exact = zeroed(run.fitted.dynamics.sigma2) < (_EXACT * changes) ** 2
     return np.where(by_luck & exact, changes / 2, 0.0)
 
 
@@ -140,7 +140,7 @@ def _surge(core: Batch) -> Floats:
 
     A take-off may stop or double, and the errors made before it say nothing of that.
     """
-    lags = np.where(np.isin(core.season, SHORT_CYCLES), core.season, _SURGE_LAG)
+    lags = np.where(among(core.season, SHORT_CYCLES), core.season, _SURGE_LAG)
     changes = core.y - core.earlier(core.y, core.spread(lags))
     age = ages(core)
     latest = run_means(np.where(2 * age < core.spread(lags), changes, np.nan), core.offsets)
