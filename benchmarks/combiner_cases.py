@@ -28,8 +28,8 @@ MEMBERS = [MODEL.parametric.name, *(candidate.name for candidate in CANDIDATES),
 SHARES = np.array([0.025, *np.arange(1, 10) / 10, 0.975])
 REACH = 4  # times a task's horizon, so that there is evidence of steps far ahead
 NEAR_STEPS, FAR_STEPS = 8, 4  # drawn from each window
-ROWS_A_TASK, FEWEST_WINDOWS, MOST_WINDOWS, SIMULATED = 150_000, 80, 600, 60
-CUTS = 4  # origins of a task whose series are cut short, each of which needs a pool of its own
+ROWS_A_TASK, FEWEST_WINDOWS, MOST_WINDOWS, SIMULATED = 250_000, 120, 800, 80
+CUTS = 6  # origins of a task whose series are cut short, each of which needs a pool of its own
 # By the days between rows: the longer period that a task's data is also tried in, and the horizon.
 COARSER = {0: ("1d", 14), 1: ("1w", 8), 7: ("1mo", 6), 31: ("1q", 6), 92: ("1y", 4)}
 Cases = dict[str, np.ndarray]
@@ -39,7 +39,8 @@ Settings = dict[str, Any]
 def real_tasks(folder: Path) -> Iterator[tuple[str, Settings, pl.DataFrame]]:
     """Yield the name of each task's data, its settings and its rows.
 
-    Each data set is also tried in longer periods, since there are few of any one frequency.
+    Each data set is also tried in longer periods, since there are few of any one frequency. Long
+    panels are tried with young series too.
     """
     seen = set()
     for task in json.loads((folder / "tasks.json").read_text()):
@@ -48,6 +49,13 @@ def real_tasks(folder: Path) -> Iterator[tuple[str, Settings, pl.DataFrame]]:
         yield name, task, data
         if name not in seen and (coarser := _coarser(task, data)):
             yield name, *coarser
+        if (
+            name not in seen
+            and "lag" in task
+            and len(data) > data["unique_id"].n_unique() * 60 > 1e3
+        ):
+            ages = [task["horizon"] * n // 4 + 3 for n in (0, 2, 5, 10)]
+            yield name, task | {"name": f"{name} young", "young": ages, "share": 0.5}, data
         seen.add(name)
 
 
@@ -90,7 +98,7 @@ def real_cases(task: Settings, data: pl.DataFrame) -> Cases:
 
     parts = []
     for cut in range(CUTS):
-        back = horizon + cut * task["step"] * (task["windows"] - 1) // (CUTS - 1)
+        back = horizon + cut * task["step"] * max(task["windows"] - 1, 1) // (CUTS - 1)
         short = ids.gather(rng.permutation(len(ids))[: len(ids) // (3 if "young" in task else 1)])
         rows = pl.col("unique_id").replace_strict(
             short, np.resize(kept, len(short)), default=len(data)
@@ -106,11 +114,13 @@ def real_cases(task: Settings, data: pl.DataFrame) -> Cases:
     return joined(parts)
 
 
-def simulated_cases() -> Iterator[tuple[str, Cases]]:
+def simulated_cases() -> dict[str, Cases]:
+    cases = {}
     for name, table, horizon, future in simulations(SIMULATED, REACH):
         panel: Panel = load_panel(table)
         windows = Windows.from_start(panel, np.arange(len(panel)), panel.lengths - future)
-        yield name, _cases(windows, {"horizon": horizon, "lag": 1}, np.random.default_rng(0))
+        cases[name] = _cases(windows, {"horizon": horizon, "lag": 1}, np.random.default_rng(0))
+    return cases
 
 
 def _cases(windows: Windows, task: Settings, rng: np.random.Generator) -> Cases:

@@ -15,7 +15,9 @@ import argparse
 import json
 import pickle
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from importlib.resources import files
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
@@ -194,13 +196,20 @@ def write(combiner: Combiner, path: Path) -> None:
 
 
 def gathered(folders: list[Path], alike: dict[str, str]) -> list[Task]:
-    simulated = [Task(name, "", cases) for name, cases in simulated_cases()]
-    real = [
-        Task(task["name"], alike.get(name, name).split("_")[0], real_cases(task, data))
-        for folder in folders
-        for name, task, data in real_tasks(folder)
-    ]
-    return real + simulated
+    names, tasks, tables = zip(
+        *(each for folder in folders for each in real_tasks(folder)), strict=True
+    )
+    with ProcessPoolExecutor(
+        None, get_context("spawn"), warnings.simplefilter, ("ignore",)
+    ) as pool:
+        simulated = pool.submit(simulated_cases)
+        real = [
+            Task(task["name"], alike.get(name, name).split("_")[0], cases)
+            for name, task, cases in zip(
+                names, tasks, pool.map(real_cases, tasks, tables), strict=True
+            )
+        ]
+        return real + [Task(name, "", cases) for name, cases in simulated.result().items()]
 
 
 if __name__ == "__main__":

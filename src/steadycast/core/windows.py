@@ -99,8 +99,22 @@ class Windows:
         )
 
 
+@dataclass(frozen=True)
+class Expecting:
+    """A model that is told which forecast will follow each fit, and may make it as it learns."""
+
+    model: Any
+    future: Callable[[Batch], Floats]  # (windows, horizon, regressors)
+
+    def learn(self, batch: Batch) -> Any:
+        return self.model.learn_for(batch, self.future(batch))
+
+    def effort(self, seasons: Floats) -> Floats | float:
+        return self.model.effort(seasons)
+
+
 def replay(
-    model: Forecaster,
+    model: Forecaster | Expecting,
     windows: Windows,
     use: Callable[[Any, Batch, slice], Outcome],
     threads: int | None,

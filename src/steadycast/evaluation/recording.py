@@ -13,7 +13,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.distribution import Distribution
 from steadycast.core.forecaster import Can, Forecaster
 from steadycast.core.readout import Readout
-from steadycast.core.windows import Windows, replay
+from steadycast.core.windows import Expecting, Windows, replay
 from steadycast.evaluation.record import Forecasts
 from steadycast.evaluation.stacking import join_records
 
@@ -42,12 +42,14 @@ def play(
     fit then serves the windows up to the next, as `freeze` leaves it.
     """
 
+    def cut_from(batch: Batch) -> Windows:
+        return Windows(windows.panel, batch.series, batch.starts, batch.stops)
+
     def forecast(fitted: Any, batch: Batch, _: slice) -> Forecasts:
         if Can.VALUES not in model.can:
             calls = Forecasts.of_points(fitted.calls(batch, horizon), readout)
             return replace(calls, failure=fitted.failure, direction_only=True)
-        own = Windows(windows.panel, batch.series, batch.starts, batch.stops)
-        distribution = predict(fitted, batch, own, horizon)
+        distribution = predict(fitted, batch, cut_from(batch), horizon)
         return Forecasts(
             point=distribution.point(readout.point),
             quantiles=distribution.quantiles(list(readout.probabilities.values())),
@@ -55,7 +57,9 @@ def play(
         )
 
     if most_fits is None or Can.FREEZING not in model.can:
-        return join_records(replay(model, windows, forecast, threads, horizon))
+        told = Expecting(model, lambda batch: cut_from(batch).after(horizon)[1])
+        learner = told if predict is with_realised and hasattr(model, "learn_for") else model
+        return join_records(replay(learner, windows, forecast, threads, horizon))
     counts = np.diff(equal_runs(windows.series))
     fresh = places(counts) * most_fits % np.repeat(counts, counts) < most_fits
     fitted_at, later = np.flatnonzero(fresh), np.flatnonzero(~fresh)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.limits import check_size
 from steadycast.core.panel import Panel
 from steadycast.core.readout import Readout
-from steadycast.core.windows import failures_of
+from steadycast.core.windows import Expecting, failures_of
 from steadycast.forecasting.notes import Remarks
 from steadycast.forecasting.request import Request
 from steadycast.forecasting.spans import PERIODS, check_period, spans_of
@@ -20,7 +21,7 @@ from steadycast.forecasting.totals import Summed, actual_part
 from steadycast.io.future import is_unknown
 from steadycast.models.fitted import Fitted, Run
 from steadycast.models.inputs import futures_for
-from steadycast.models.model import Expecting, Model
+from steadycast.models.model import Model
 from steadycast.models.outlook import outlook
 from steadycast.wording import Reason
 
@@ -79,7 +80,7 @@ class Predictor:
     def expecting(self, model: Model) -> Model | Expecting:
         """Tell the model which forecast comes first, if its regressors are known."""
         future = next(iter(self.futures.values()))
-        return model if future is None else Expecting(model, future)
+        return model if future is None else Expecting(model, partial(_own_rows, future))
 
     def __call__(self, fitted: Fitted, batch: Batch, _: slice | None = None) -> Part:
         request, horizon, total_by = self.request, self.request.horizon, self.request.total_by
@@ -117,6 +118,10 @@ class Predictor:
             windows=batch.series,
             steps=np.array(steps) if steps else None,
         )
+
+
+def _own_rows(future: Floats, batch: Batch) -> Floats:
+    return future[batch.series]
 
 
 def forecast_failures(run: Run, point: Floats) -> dict[int, str]:

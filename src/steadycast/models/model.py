@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
@@ -73,16 +73,3 @@ class Model(StatsForecastMethods, Recipe):
 
     def with_terms(self, *terms: Term) -> Self:
         return replace(self, terms=(*self.terms, *terms))
-
-
-class Expecting(NamedTuple):
-    """What `replay` needs of a model, for one that is told of the forecast to come."""
-
-    model: Model
-    future: Floats  # (series, horizon, regressors)
-
-    def learn(self, batch: Batch) -> Fitted:
-        return self.model.learn_for(batch, self.future[batch.series])
-
-    def effort(self, seasons: Floats) -> Floats | float:
-        return self.model.effort(seasons)

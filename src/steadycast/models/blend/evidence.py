@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, run_means, zeroed
+from steadycast.arrays import Floats, Ints, run_means, run_rms, zeroed
 from steadycast.core.batch import Batch
 from steadycast.models.arima.differencing import fit_lines
 from steadycast.models.arima.grounds import traits
@@ -25,7 +25,7 @@ _FAR_BEHIND = 0.3  # the log of a member's loss over that of the best ones
 _STRIDES = np.array([1, 1, 3, 5, 17])
 _CALMEST = 0.1  # of the mean error, added to that of each origin
 _ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
-_SHORTEST_SPAN = 4
+_SHORTEST_SPAN, _HALF_TRUSTED = 4, 30  # rows
 
 
 class Evidence(NamedTuple):
@@ -83,6 +83,9 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
     credit, peers, fit = ok.astype(float), *np.zeros((2, len(batch)))
     if isinstance(last := runs[-1], BorrowedRun):
         credit[-1] *= last.fitted.loan.worth
+        # Few rows flatter whichever member has most coefficients, and the peers have fewest.
+        for fault in faults.values():
+            fault[-1] *= batch.observed / (batch.observed + _HALF_TRUSTED)
         peers, fit = np.log1p(last.fitted.loan.peers[:, 0]) * ok[-1], last.fitted.loan.fit * ok[-1]
     features |= {"peers": peers, "peers' fit": fit}
     return Evidence(features, faults, np.where(ok, loss * np.exp(overall), np.nan), credit)
@@ -107,7 +110,7 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
     psi = fitted.dynamics.psi(int(rhythm.horizon.max()))
     piled = np.cumsum(psi**2, axis=1)[np.arange(len(batch)), rhythm.horizon - 1]
     changes = batch.y - batch.earlier(batch.y, batch.spread(span))
-    lines = fit_lines(without_gaps(batch))
+    lines, errors = fit_lines(without_gaps(batch)), preparation.run.residuals
     since = np.where(fitted.shocks.kinds, batch.stops[:, None] - fitted.shocks.positions, np.inf)
     return {
         **{f"kind {kind}": 1.0 * (rhythm.kind == kind) for kind in range(HOURLY + 1)},
@@ -122,6 +125,7 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
             np.where(ages(batch) < batch.spread(2 * rhythm.horizon), changes, np.nan), batch.offsets
         )
         / whole,
+        "tails": np.log(run_rms(errors, batch.offsets) / run_means(np.abs(errors), batch.offsets)),
         "zeros": (recent == 0).sum(axis=1) / (~np.isnan(recent)).sum(axis=1),
         "wandering": np.log(whole / step / np.sqrt(span)),
         "season": np.log(half / whole),

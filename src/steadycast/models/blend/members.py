@@ -18,12 +18,11 @@ from steadycast.models.families.autoregression import Autoregression
 from steadycast.models.families.drift import Drift
 from steadycast.models.families.intermittent import Intermittent
 from steadycast.models.families.median_regression import MedianRegression
-from steadycast.models.families.naive import Naive
 from steadycast.models.families.periodic_regression import PeriodicRegression
 from steadycast.models.families.theta import Theta
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
-from steadycast.models.recent import ends_of_values, latest_values
+from steadycast.models.recent import MEMORY, ends_of_values, latest_values
 from steadycast.models.recipe import Recipe
 from steadycast.models.run import Run
 
@@ -55,6 +54,7 @@ class Candidate(NamedTuple):
     view: str
     kinds: tuple[int, ...]  # of `Rhythm`
     zeros: tuple[float, float]  # it is for shares of chance zeros from the first up to the second
+    longest: float = np.inf  # in values
 
 
 _SLOW, _FAST = (PLAIN, SEASONAL), (WEEKLY, DAILY, HOURLY)
@@ -67,9 +67,10 @@ CANDIDATES = (
     Candidate("auto-ets", AutoETS(lower=None, quick=True), CLEANED, _SLOW, _SMOOTH),
     Candidate("theta", Theta(lower=None), CLEANED, _SLOW, _SMOOTH),
     Candidate("median-regression", MedianRegression(), EVERYDAY, _SLOW + _FAST, _SMOOTH),
-    Candidate("recent-values", Intermittent(lower=None), EVERYDAY, (*_SLOW, WEEKLY, DAILY), _DENSE),
+    Candidate(
+        "recent-values", Intermittent(lower=None), EVERYDAY, (*_SLOW, WEEKLY, DAILY), _DENSE, MEMORY
+    ),
     Candidate("intermittent", Intermittent(lower=None), EVERYDAY, _SLOW + _FAST, _SLOW_MOVING),
-    Candidate("naive", Naive(), CLEANED, _SLOW + _FAST, _DENSE),
     Candidate("drift", Drift(), CLEANED, (*_SLOW, WEEKLY, DAILY), _DENSE),
     Candidate("autoregression", Autoregression(), EVERYDAY, (HOURLY,), _SMOOTH),
     Candidate("periodic-regression", PeriodicRegression(), DRIVEN, (HOURLY,), _DENSE),
@@ -80,10 +81,11 @@ def default_members(preparation: Preparation) -> Iterator[Member]:
     """Fit each candidate to the windows that it is for. The others are blank to it."""
     first, rhythm = preparation.run.fitted, preparation.rhythm
     zeros = chance_zeros(preparation.series(EVERYDAY), rhythm)
-    usable = first.ok & (preparation.run.batch.observed > 1)
-    for name, model, view, kinds, (fewest, most) in CANDIDATES:
+    observed = preparation.run.batch.observed
+    usable = first.ok & (observed > 1)
+    for name, model, view, kinds, (fewest, most), longest in CANDIDATES:
         wanted = usable & among(rhythm.kind, kinds) & (fewest <= zeros) & (zeros < most)
-        if wanted.any():
+        if (wanted := wanted & (observed <= longest)).any():
             batch = seen_by(model, view, preparation)
             batch = batch.but(
                 y=np.where(batch.spread(wanted), batch.y, np.nan), seasons=first.cycles
