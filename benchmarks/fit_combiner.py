@@ -27,11 +27,11 @@ from combiner_cases import MEMBERS, SHARES, Cases, joined, real_cases, real_task
 
 from steadycast.models.blend.combiner import Combiner
 
-NETWORKS, UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS, NOISE = 3, 12, 2000, 512, 0.01, 0.4, 4, 0.5
+NETWORKS, UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS, NOISE = 3, 12, 2000, 512, 0.01, 0.4, 4, 1.7
 # Beside a real task's usual steps, what its steps far ahead count for, and one simulated series.
 FAR_SAY, SIMULATED_SAY = 0.25, 0.005
 ALONE = 4  # One window in so many goes without its peers, as under `pool=False`.
-WILDEST = 5  # no window counts for more than this many times its task's mean loss
+WILDEST = 10  # no window counts for more than this many times its task's mean loss
 # The deciles are the usual score. The ends of the 95% interval would count for little beside them.
 SHARE_SAY = np.where(np.abs(SHARES - 0.5) > 0.45, 2.0, 1.0).astype(np.float32)
 
@@ -145,10 +145,8 @@ def fit(tasks: list[Task], seed: int = 0) -> Combiner:
                 RATE * (1 - done / ROUNDS),
                 Sample(*(a.take(rows, axis=0) for a in sample)),
             )
-            if NOISE:
-                drawn.x[:, :-1] += (
-                    NOISE * 3.46 * (rng.random(drawn.x[:, :-1].shape, np.float32) - 0.5)
-                )
+            # Noise in the inputs keeps it from knowing a data set by their exact values.
+            drawn.x[:, :-1] += NOISE * (rng.random(drawn.x[:, :-1].shape, np.float32) - 0.5)
             gradients = losses(drawn, *parameters, say[rows])
             for values, (mean, square), gradient in zip(
                 parameters, moments, gradients, strict=True

@@ -121,7 +121,7 @@ def search(
     """Fit every window of `task`. A window with no usable candidate gets an infinite score."""
     units, width = record.units, len(record.units)
     climb, ranking = task.tolerance < np.inf, max(task.tolerance, _RANKING)
-    passes, haste = _MOST_PASSES if climb else 1, task.haste
+    passes = _MOST_PASSES if climb else 1
     for window in range(len(task.forms)):
         if task.offsets[window + 1] == task.offsets[window]:
             task.totals[window, SCORE] = np.inf
@@ -129,6 +129,7 @@ def search(
         scale = load_window(problem, arma, task, window, units)
         start, free, totals = task.coef[window], task.free[window], task.totals[window]
         lowest, highest = task.bounds[window, 0], task.bounds[window, 1]
+        haste = task.haste[window]
         for i in range(width):
             start[i] /= units[i]
 

@@ -52,7 +52,7 @@ class Task(NamedTuple):
     # conditional estimate explodes; and keep the constant next to the first seed, the empty model.
     like_r: bool
     tolerance: float  # the gain in -2 log L at which to stop; infinity only scores the start
-    haste: float  # see `optimiser.minimise`
+    haste: Floats  # see `optimiser.minimise`
     # Read and written: a free coefficient's value is only a start. Those left out lose their flag.
     coef: Floats
     free: Bools

@@ -32,7 +32,9 @@ _COSTLY_PASS = 2e7
 _ENOUGH_ROWS, _ENOUGH_SEASONS = 5_000, 30
 _GAPS_THRIFT, _SPARE_ROWS = 4, 40
 # A rough search ranks seasonal models on fewer values, and fills gaps up to this share.
-_ROUGH_VALUES, _MOST_FILLED, _RANKED_ROUGHLY = 500, 0.25, 0.2
+_ROUGH_VALUES, _MOST_FILLED = 1_000, 0.25
+# In a short window, a candidate that starts badly seldom ends well.
+_HASTE = 0.4
 # Its likelihood is exact over this many seasons, or rows, if the window holds four times as many.
 _EXACT_SEASONS, _EXACT_ROWS = 4, 100
 # Under a season this long, the winner too is fitted to a bounded history: twelve weeks of hours.
@@ -98,11 +100,13 @@ def rank_roughly(batch: Batch, plan: Plan, route: Route) -> Found:
     # A second seasonal MA term would double the state of a long season, for no gain in accuracy.
     plan.bounds[_is_dear(batch), 1, SMA] = np.minimum(plan.bounds[_is_dear(batch), 1, SMA], 1)
     plan.forms[:, SETTLE] = np.where(batch.season > 1, _EXACT_SEASONS * batch.season, _EXACT_ROWS)
-    values = np.where(batch.season > 1, _ROUGH_VALUES, _ENOUGH_ROWS // 2)
+    plan.haste[batch.observed < _ROUGH_VALUES // 2] = _HASTE
+    values = np.where(batch.season > 1, _ROUGH_VALUES, _ENOUGH_ROWS)
     batch = latest_stretch(batch, np.where(batch.used_columns.any(axis=1), batch.observed, values))
     fill = (batch.season > 1) & (batch.observed >= (1 - _MOST_FILLED) * batch.lengths)
+    fill &= batch.observed > plan.forms[:, SETTLE]
     batch = batch.but(y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
-    return run_search(batch, plan, route, _RANKED_ROUGHLY)
+    return run_search(batch, plan, route, ROUGH)
 
 
 def _either(chosen: Bools, first: Callable[[Ints], Found], other: Callable[[Ints], Found]) -> Found:

@@ -28,6 +28,7 @@ from steadycast.models.arima.dynamics import ArimaDynamics, filter_space
 from steadycast.parallel import raise_if_stopped
 
 NO_ORDERS = np.zeros((0, 5), dtype=np.int64)
+_USUAL_HASTE = 0.02
 _MOST_STEPS = 94  # candidates in a stepwise walk, as in R
 
 # Gains in -2 log L at which to stop: for a result, to compare searches, for a first estimate.
@@ -42,6 +43,7 @@ class Plan(Rows):
     bounds: Ints
     penalties: Floats
     radii: Floats
+    haste: Floats
     coef: Floats
     free: Bools
     fixed: Bools
@@ -104,7 +106,6 @@ class Route(NamedTuple):
     seeds: Ints
     moves: Ints = NO_ORDERS
     like_r: bool = False
-    haste: float = 0.02
 
 
 ONE_ORDER = Route(np.zeros((1, 5), dtype=np.int64))
@@ -132,6 +133,7 @@ def make_plan(
         bounds=bounds,
         penalties=np.zeros((n, MIXED + 1)),
         radii=np.zeros((n, 4)),
+        haste=np.full(n, _USUAL_HASTE),
         coef=np.zeros((n, blocks[-1])),
         free=np.ones((n, blocks[-1]), dtype=bool),
         fixed=np.zeros((n, blocks[-1]), dtype=bool),
@@ -191,7 +193,7 @@ def run_search(
         small_sample=plan.small_sample,
         tolerance=tolerance,
         like_r=route.like_r,
-        haste=route.haste,
+        haste=plan.haste,
         coef=plan.coef.copy(),
         free=plan.free.copy(),
         orders=np.zeros((n, 5), dtype=np.int64),

@@ -25,6 +25,7 @@ _FAR_BEHIND = 0.3  # the log of a member's loss over that of the best ones
 _STRIDES = np.array([1, 1, 3, 5, 17])
 _CALMEST = 0.1  # of the mean error, added to that of each origin
 _ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
+_YOUTH = 3.0  # what the log odds of the peers gain for a series that has not seen its season twice
 _SHORTEST_SPAN, _HALF_TRUSTED = 4, 30  # rows
 
 
@@ -69,20 +70,21 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
         )
     ok = np.array([run.fitted.ok for run in runs])
 
-    def far_behind(losses: Floats) -> Floats:
+    def far_behind(losses: Floats, rank: int = 1) -> Floats:
         """Measure from the first member or the runner-up, as a winner may owe all to its fit."""
-        best = np.sort(np.where(ok, losses, np.inf), axis=0)[1:].min(axis=0, initial=0)
+        best = np.sort(np.where(ok, losses, np.inf), axis=0)[rank:].min(axis=0, initial=0)
         return np.maximum(losses - best - _FAR_BEHIND, 0) ** 2
 
     faults = {
         "loss": trust * overall,
         "early loss": trust * early,
         "far behind": far_behind(overall),
+        "far behind the best": far_behind(trust * overall, 0),
         "early far behind": far_behind(early),
     }
     credit, peers, fit = ok.astype(float), *np.zeros((2, len(batch)))
     if isinstance(last := runs[-1], BorrowedRun):
-        credit[-1] *= last.fitted.loan.worth
+        credit[-1] *= last.fitted.loan.worth * np.exp(_YOUTH * features["young"])
         # Few rows flatter whichever member has most coefficients, and the peers have fewest.
         for fault in faults.values():
             fault[-1] *= batch.observed / (batch.observed + _HALF_TRUSTED)

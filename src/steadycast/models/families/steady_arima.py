@@ -50,7 +50,6 @@ _CLEAR_PULL = 20.0  # rows * (1 - the sum of the AR coefficients): Dickey and Fu
 _ROWS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 8.0
 _FEW_SALES, _SPARSE = 40, 0.5  # values that are not next to nothing: their count and share
 _ROWS_TO_SPARE = 50
-_MOVES = MOVES[np.abs(MOVES).sum(axis=1) == 1]
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
 
@@ -181,7 +180,7 @@ class SteadyARIMA(ArimaFamily):
             plan.bounds[:, 1, CONSTANT] |= plan.bounds[:, 0, CONSTANT]
             # A stepwise walk can stall below a pure autoregression, so each one is a seed.
             ladder = [(p, 0, 0, 0, 1) for p in range(2, self.max_p + 1)]
-            return rank_roughly(part, plan, Route(np.array(_SEEDS + ladder), _MOVES, haste=0.5))
+            return rank_roughly(part, plan, Route(np.array(_SEEDS + ladder), MOVES))
 
         found = search(np.arange(len(batch)), usual)
         scores = np.where(np.arange(3)[:, None] == 1, found.score, np.inf)  # by d

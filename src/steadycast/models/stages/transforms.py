@@ -24,7 +24,7 @@ _RECENT_SEASONS = 10
 _ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom lasts
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
-_OUTLYING, _CAPPING_ROUNDS = 5.0, 3  # no change counts for more than this many times the mean
+_OUTLYING, _CAPPING_ROUNDS = 5.0, 5  # no change counts for more than this many times the mean
 MOST_SKEW = 0.1  # how far a mean may rise above its median, unless it starts out farther
 _HALVINGS = 12
 _EXACT = 1e-12  # changes that vary less than this, relative to the level, differ only by rounding
