@@ -29,11 +29,11 @@ from steadycast.models.blend.combiner import Combiner
 
 NETWORKS, UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS, NOISE = 3, 12, 2000, 512, 0.01, 0.4, 4, 1.7
 # Beside a real task's usual steps, what its steps far ahead count for, and one simulated series.
-FAR_SAY, SIMULATED_SAY = 0.25, 0.005
+FAR_SAY, SIMULATED_SAY = 0.25, 0.008
 ALONE = 4  # One window in so many goes without its peers, as under `pool=False`.
 WILDEST = 10  # no window counts for more than this many times its task's mean loss
 # The deciles are the usual score. The ends of the 95% interval would count for little beside them.
-SHARE_SAY = np.where(np.abs(SHARES - 0.5) > 0.45, 2.0, 1.0).astype(np.float32)
+SHARE_SAY = np.where(np.abs(SHARES - 0.5) > 0.45, 3.0, 1.0).astype(np.float32)
 
 
 class Task(NamedTuple):

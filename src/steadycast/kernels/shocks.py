@@ -143,7 +143,7 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, mos
     first, count, growing = scan.lags[terms - 1], int64(0), True
     trials, on_trial = 0, False
     while True:
-        for _ in range(2 if count else 0):
+        for _ in range(1 if count > _MOST_TRIALS else 2 if count else 0):
             fit_pilot(scan, n, terms, count)
             match_patterns(scan, scan.series[0], n, terms)
             for i in range(count):

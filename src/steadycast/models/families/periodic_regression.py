@@ -21,9 +21,10 @@ from steadycast.models.stages.gaps import without_gaps
 
 _WEEK, _FEWEST_DAYS, _MOST_DAYS, _LONGEST_DAY = 7, 18, 371, 96
 _HALF_LIFE = 300  # days
-_OWN_FEATURES, _PER_REGRESSOR, _SURPRISES = 15, 5, 3
+_OWN_FEATURES, _PER_REGRESSOR, _SURPRISES = 22, 7, 3
 # The days that each hour's pull to the slopes of all hours is worth, and the rounds of reweighting.
-_SHRINKAGE, _ROUNDS = 5.0, 3
+_SHRINKAGE, _ROUNDS, _RIDGE = 5.0, 3, 0.03
+_BY_WEEKDAY = 0.2  # the scale of slopes that differ by weekday, which shrinks them more
 _BEND = 2.0  # mean deviations, beyond which values are taken on a scale like the log
 
 
@@ -141,7 +142,7 @@ class PeriodicRegression(Model):
     """A robust ridge regression for each hour of the day, so that effects may differ by hour.
 
     It reads the same hour of earlier days, the last day's mean and range, the weekday, and each
-    regressor now, squared and at three lags. The latest errors are carried into the first day.
+    regressor now, squared, at three lags and as a day's mean. The latest errors are carried into the first day.
     """
 
     name: ClassVar = "periodic-regression"
@@ -215,10 +216,13 @@ def _features(z: Floats, series: _Series, targets: Ints, day: int) -> Floats:
         last_day.min(axis=2), last_day.max(axis=2),
     ]  # fmt: skip
     weekday = ((series.start + targets) // day % _WEEK)[:, :, None] == np.arange(_WEEK)
-    x, lags = series.x, (0, 1, day, _WEEK * day)
+    # On a Monday, last Monday says more than yesterday does.
+    by_weekday = weekday * (_BY_WEEKDAY * (earlier[-1] - earlier[0]))[:, :, None]
+    x, sums = series.x, series.x.cumsum(axis=0) / day
+    driven = [x[targets - lag] for lag in (0, 1, day, _WEEK * day)]
+    driven += [sums[targets - lag] - sums[targets - lag - day] for lag in (0, day)]
     return np.concatenate(
-        [np.stack(own, axis=2), weekday, *(x[targets - lag] for lag in lags), x[targets] ** 2],
-        axis=2,
+        [np.stack(own, axis=2), weekday, by_weekday, *driven, driven[0] ** 2], axis=2
     )
 
 
@@ -235,7 +239,7 @@ def _regress(series: _Series, day: int) -> tuple[Floats, Floats, Floats]:
     for _ in range(_ROUNDS):
         weighted = (x * say).swapaxes(1, 2)
         gram, moments = weighted @ x, weighted @ y
-        shared = np.linalg.solve(gram.sum(axis=0) + 1e-3 * identity, moments.sum(axis=0))
+        shared = np.linalg.solve(gram.sum(axis=0) + _RIDGE * identity, moments.sum(axis=0))
         pull = _SHRINKAGE * np.abs(y - x @ shared)[known].mean() * identity + 1e-6 * identity
         slopes = np.linalg.solve(gram + pull, moments + pull @ shared)
         errors = y - x @ slopes
