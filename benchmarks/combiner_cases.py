@@ -13,9 +13,7 @@ from combiner_worlds import simulations
 import steadycast as sc
 from steadycast.arrays import run_means
 from steadycast.core.marginals import NODES, Tabulated
-from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
-from steadycast.io.reader import load_panel
 from steadycast.models.blend.combiner import inputs_of, places_of
 from steadycast.models.blend.evidence import gather
 from steadycast.models.blend.members import CANDIDATES
@@ -117,7 +115,7 @@ def real_cases(task: Settings, data: pl.DataFrame) -> Cases:
 def simulated_cases() -> dict[str, Cases]:
     cases = {}
     for name, table, horizon, future in simulations(SIMULATED, REACH):
-        panel: Panel = load_panel(table)
+        panel = load_for([MODEL], table)
         windows = Windows.from_start(panel, np.arange(len(panel)), panel.lengths - future)
         cases[name] = _cases(windows, {"horizon": horizon, "lag": 1}, np.random.default_rng(0))
     return cases

@@ -119,7 +119,7 @@ def simulations(count: int, reach: int) -> Iterator[tuple[str, pd.DataFrame, int
         worlds = (
             world
             for kind in business_worlds.KINDS
-            for world in business_worlds.draw(kind, name, count // 4, seed=1000)
+            for world in business_worlds.draw(kind, name, count // 2, seed=1000)
         )
         series = [np.append(world.past, world.future) for world in worlds]
         yield f"business {name}", business_worlds.dated(series, pace.freq), *[pace.horizon] * 2

@@ -26,10 +26,11 @@ import numpy as np
 from combiner_cases import MEMBERS, SHARES, Cases, joined, real_cases, real_tasks, simulated_cases
 
 from steadycast.models.blend.combiner import Combiner
+from steadycast.models.blend.evidence import OF_PEERS
 
-NETWORKS, UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS, NOISE = 3, 12, 2000, 512, 0.01, 0.4, 4, 1.7
+NETWORKS, UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS, NOISE = 3, 14, 2800, 512, 0.01, 0.3, 4, 1.4
 # Beside a real task's usual steps, what its steps far ahead count for, and one simulated series.
-FAR_SAY, SIMULATED_SAY = 0.25, 0.008
+FAR_SAY, SIMULATED_SAY = 0.25, 0.006
 ALONE = 4  # One window in so many goes without its peers, as under `pool=False`.
 WILDEST = 10  # no window counts for more than this many times its task's mean loss
 # The deciles are the usual score. The ends of the 95% interval would count for little beside them.
@@ -71,7 +72,7 @@ def losses(sample: Sample, hidden: np.ndarray, output: np.ndarray, say: np.ndarr
     """Return the (cases, SHARES) pinball losses or, given each case's `say`, their gradients."""
     units = np.column_stack([np.tanh(sample.x @ hidden.T), sample.x[:, -1]])
     out = units @ output.T
-    prices, widening = np.exp(out[:, len(MEMBERS) : -1]), np.exp(out[:, -1:])
+    prices, extra = np.exp(out[:, len(MEMBERS) : -1]), np.exp(out[:, -1:])
     scores = out[:, : len(MEMBERS)] - (prices[:, None] @ sample.faults)[:, 0] + sample.absent
     weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     weights /= weights.sum(axis=1, keepdims=True)
@@ -80,7 +81,7 @@ def losses(sample: Sample, hidden: np.ndarray, output: np.ndarray, say: np.ndarr
     # The members' disagreement widens it too. The gradient takes that as given.
     apart = (weights * (sample.misses[:, :, -1] - pooled[:, -1:]) ** 2).sum(axis=1, keepdims=True)
     sd = (pooled[:, -2:-1] - pooled[:, :1]) / 3.92  # rough, as the 95% interval may have no width
-    widening = widening * np.sqrt(1 + np.minimum(apart / (sd**2 + 1e-12), 4))
+    widening = (1 + extra) * np.sqrt(1 + np.minimum(apart / (sd**2 + 1e-12), 4))
     misses = np.maximum(pooled[:, -1:] + widening * excess, sample.floor)
     slopes = ((misses > 0) - SHARES).astype(np.float32)
     if say is None:
@@ -91,17 +92,19 @@ def losses(sample: Sample, hidden: np.ndarray, output: np.ndarray, say: np.ndarr
     by_weights = (sample.misses @ by_pooled[:, :, None])[:, :, 0]
     by_scores = weights * (by_weights - (weights * by_weights).sum(axis=1, keepdims=True))
     by_prices = -prices * (sample.faults @ by_scores[:, :, None])[:, :, 0]
-    by_out = np.column_stack([by_scores, by_prices, widening[:, 0] * (slopes * excess).sum(axis=1)])
+    by_extra = widening * extra / (1 + extra) * (slopes * excess).sum(axis=1, keepdims=True)
+    by_out = np.column_stack([by_scores, by_prices, by_extra])
     return ((by_out @ output) * (1 - units**2))[:, :-1].T @ sample.x, by_out.T @ units
 
 
 def untrained(cases: Cases) -> Combiner:
-    """Return a combiner with equal priors, no widening, and a price on the past loss alone."""
+    """Return a combiner with equal priors, next to no widening, and a price on the past loss alone."""
     inputs, faults = ([n[6:] for n in cases if n.startswith(kind)] for kind in ("input", "fault"))
     x = np.column_stack([cases[f"input {name}"] for name in inputs])
     ranges = np.nanquantile(np.where(np.isinf(x), np.nan, x), [0.002, 0.5, 0.998], axis=0)
     output = np.zeros((len(MEMBERS) + len(faults) + 1, UNITS + 1))
     output[len(MEMBERS) : -1, -1] = [-1 if name.startswith("early") else 1 for name in faults]
+    output[-1, -1] = -4
     return Combiner(MEMBERS, faults, inputs, *ranges, np.zeros((UNITS, len(inputs) + 1)), output)
 
 
@@ -125,7 +128,8 @@ def fit(tasks: list[Task], seed: int = 0) -> Combiner:
     start = untrained(cases)
     alone = cases["window"] % ALONE == 0
     cases["credit"][alone, -1], cases["input peers loss"][alone] = 0, np.nan
-    cases["input peers"][alone] = cases["input peers' fit"][alone] = 0
+    for name in OF_PEERS:
+        cases[f"input {name}"][alone] = 0
     sample, say = Sample.of(cases, start), np.concatenate([says(task, start) for task in tasks])
     centre, spread = (
         np.append(sample.x.mean(axis=0)[:-1], 0),

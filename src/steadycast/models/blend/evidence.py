@@ -25,7 +25,8 @@ _FAR_BEHIND = 0.3  # the log of a member's loss over that of the best ones
 _STRIDES = np.array([1, 1, 3, 5, 17])
 _CALMEST = 0.1  # of the mean error, added to that of each origin
 _ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
-_YOUTH = 3.0  # what the log odds of the peers gain for a series that has not seen its season twice
+OF_PEERS = ("peers", "peers' fit", "peers' seniority")  # features that are 0 without them
+_YOUTH = 3.5  # what the log odds of older peers gain for a series that has not seen its season
 _SHORTEST_SPAN, _HALF_TRUSTED = 4, 30  # rows
 
 
@@ -82,14 +83,17 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
         "far behind the best": far_behind(trust * overall, 0),
         "early far behind": far_behind(early),
     }
-    credit, peers, fit = ok.astype(float), *np.zeros((2, len(batch)))
+    credit = ok.astype(float)
+    features |= dict.fromkeys(OF_PEERS, np.zeros(len(batch)))
     if isinstance(last := runs[-1], BorrowedRun):
-        credit[-1] *= last.fitted.loan.worth * np.exp(_YOUTH * features["young"])
+        loan, unseen = last.fitted.loan, last.unseen_share
+        features |= zip(
+            OF_PEERS, ok[-1] * [np.log1p(loan.peers[:, 0]), loan.fit, unseen], strict=True
+        )
+        credit[-1] *= loan.worth * np.exp(_YOUTH * features["young"] * unseen)
         # Few rows flatter whichever member has most coefficients, and the peers have fewest.
         for fault in faults.values():
             fault[-1] *= batch.observed / (batch.observed + _HALF_TRUSTED)
-        peers, fit = np.log1p(last.fitted.loan.peers[:, 0]) * ok[-1], last.fitted.loan.fit * ok[-1]
-    features |= {"peers": peers, "peers' fit": fit}
     return Evidence(features, faults, np.where(ok, loss * np.exp(overall), np.nan), credit)
 
 

@@ -14,6 +14,7 @@ from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Tabulated
 from steadycast.models.fitted import Fitted
 from steadycast.models.pool.loan import Loan, Outlook, views
+from steadycast.models.pool.peers import Peers, has_peers
 from steadycast.models.pool.terms import SHIFT, regressors_of
 from steadycast.models.run import FamilyRun, Run
 from steadycast.models.stages.transforms import MOST_SKEW
@@ -182,6 +183,18 @@ class BorrowedRun(Run):
                 target[places[inside]] = values[inside]
             variance[windows] = part.variance
         return Outlook(found[0], found[1], found[2], found[3], found[4:], variance)
+
+    @property
+    def unseen_share(self) -> Floats:
+        """The share of its panel's dates that came before each window."""
+        share, windows = (
+            np.zeros(len(self.batch)),
+            np.flatnonzero(self.fitted.ok & has_peers(self.batch)),
+        )
+        if len(windows):
+            part = self.batch.take(windows)
+            share[windows] = 1 - part.lengths / np.maximum(Peers(part).history, part.lengths)
+        return share
 
     @cached_property
     def _besides_level(self) -> Floats:
