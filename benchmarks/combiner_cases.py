@@ -115,7 +115,7 @@ def real_cases(task: Settings, data: pl.DataFrame) -> Cases:
 def simulated_cases() -> dict[str, Cases]:
     cases = {}
     for name, table, horizon, future in simulations(SIMULATED, REACH):
-        panel = load_for([MODEL], table)
+        panel = load_for([MODEL], table, regressors=["x"] if "x" in table else None)
         windows = Windows.from_start(panel, np.arange(len(panel)), panel.lengths - future)
         cases[name] = _cases(windows, {"horizon": horizon, "lag": 1}, np.random.default_rng(0))
     return cases

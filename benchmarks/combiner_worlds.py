@@ -115,6 +115,7 @@ def simulations(count: int, reach: int) -> Iterator[tuple[str, pd.DataFrame, int
             saturation(rng, n, future) for n in rng.integers(36, 90, count) * -(-horizon // 12)
         ]
         yield f"saturation {pace}", business_worlds.dated(series, freq), horizon, future
+    yield from _more(count, reach)
     for name, pace in business_worlds.PACES.items():
         worlds = (
             world
@@ -123,3 +124,22 @@ def simulations(count: int, reach: int) -> Iterator[tuple[str, pd.DataFrame, int
         )
         series = [np.append(world.past, world.future) for world in worlds]
         yield f"business {name}", business_worlds.dated(series, pace.freq), *[pace.horizon] * 2
+
+
+def _more(count: int, reach: int) -> Iterator[tuple[str, pd.DataFrame, int, int]]:
+    """Yield hours with a regressor whose effect differs by hour, and plenty of plain walks.
+
+    Real prices have mostly risen, so without the latter any walk would be given a drift.
+    """
+    rng, hours = np.random.default_rng(0), np.arange(24 * 70)
+    winds = np.array([arima(rng, len(hours), ar=[0.7]) for _ in range(count)])
+    slopes = rng.uniform(0, 4, (count, 1)) * np.sin(
+        2 * np.pi * hours / 24 + rng.normal(size=(count, 1))
+    )
+    noise = 10 ** rng.uniform(-0.5, 0.5, (count, 1)) * rng.normal(size=winds.shape)
+    table = business_worlds.dated(50 + slopes * winds + 2 * np.roll(winds, 1, axis=1) + noise, "h")
+    yield "driven hourly", table.assign(x=winds.ravel()), 24, reach * 24
+    for pace in ("weekly", "daily"):
+        freq, season, lengths, horizon = PACES[pace]
+        series = [walk(rng, n + reach * horizon, season) for n in rng.integers(*lengths, 4 * count)]
+        yield f"more walks {pace}", business_worlds.dated(series, freq), horizon, reach * horizon

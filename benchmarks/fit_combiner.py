@@ -28,7 +28,7 @@ from combiner_cases import MEMBERS, SHARES, Cases, joined, real_cases, real_task
 from steadycast.models.blend.combiner import Combiner
 from steadycast.models.blend.evidence import OF_PEERS
 
-NETWORKS, UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS, NOISE = 3, 14, 2800, 512, 0.01, 0.3, 4, 1.4
+NETWORKS, UNITS, ROUNDS, SAMPLE, RATE, DECAY, FOLDS, NOISE = 4, 14, 2500, 512, 0.01, 0.3, 5, 1.4
 # Beside a real task's usual steps, what its steps far ahead count for, and one simulated series.
 FAR_SAY, SIMULATED_SAY = 0.25, 0.006
 ALONE = 4  # One window in so many goes without its peers, as under `pool=False`.
@@ -72,7 +72,7 @@ def losses(sample: Sample, hidden: np.ndarray, output: np.ndarray, say: np.ndarr
     """Return the (cases, SHARES) pinball losses or, given each case's `say`, their gradients."""
     units = np.column_stack([np.tanh(sample.x @ hidden.T), sample.x[:, -1]])
     out = units @ output.T
-    prices, extra = np.exp(out[:, len(MEMBERS) : -1]), np.exp(out[:, -1:])
+    prices, widening = np.exp(out[:, len(MEMBERS) : -1]), np.exp(out[:, -1:])
     scores = out[:, : len(MEMBERS)] - (prices[:, None] @ sample.faults)[:, 0] + sample.absent
     weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     weights /= weights.sum(axis=1, keepdims=True)
@@ -81,7 +81,7 @@ def losses(sample: Sample, hidden: np.ndarray, output: np.ndarray, say: np.ndarr
     # The members' disagreement widens it too. The gradient takes that as given.
     apart = (weights * (sample.misses[:, :, -1] - pooled[:, -1:]) ** 2).sum(axis=1, keepdims=True)
     sd = (pooled[:, -2:-1] - pooled[:, :1]) / 3.92  # rough, as the 95% interval may have no width
-    widening = (1 + extra) * np.sqrt(1 + np.minimum(apart / (sd**2 + 1e-12), 4))
+    widening = np.maximum(widening * np.sqrt(1 + np.minimum(apart / (sd**2 + 1e-12), 4)), 1)
     misses = np.maximum(pooled[:, -1:] + widening * excess, sample.floor)
     slopes = ((misses > 0) - SHARES).astype(np.float32)
     if say is None:
@@ -92,19 +92,18 @@ def losses(sample: Sample, hidden: np.ndarray, output: np.ndarray, say: np.ndarr
     by_weights = (sample.misses @ by_pooled[:, :, None])[:, :, 0]
     by_scores = weights * (by_weights - (weights * by_weights).sum(axis=1, keepdims=True))
     by_prices = -prices * (sample.faults @ by_scores[:, :, None])[:, :, 0]
-    by_extra = widening * extra / (1 + extra) * (slopes * excess).sum(axis=1, keepdims=True)
-    by_out = np.column_stack([by_scores, by_prices, by_extra])
+    by_widening = widening * (slopes * excess).sum(axis=1, keepdims=True) * (widening > 1)
+    by_out = np.column_stack([by_scores, by_prices, by_widening])
     return ((by_out @ output) * (1 - units**2))[:, :-1].T @ sample.x, by_out.T @ units
 
 
 def untrained(cases: Cases) -> Combiner:
-    """Return a combiner with equal priors, next to no widening, and a price on the past loss alone."""
+    """Return a combiner with equal priors, no widening, and a price on the past loss alone."""
     inputs, faults = ([n[6:] for n in cases if n.startswith(kind)] for kind in ("input", "fault"))
     x = np.column_stack([cases[f"input {name}"] for name in inputs])
     ranges = np.nanquantile(np.where(np.isinf(x), np.nan, x), [0.002, 0.5, 0.998], axis=0)
     output = np.zeros((len(MEMBERS) + len(faults) + 1, UNITS + 1))
     output[len(MEMBERS) : -1, -1] = [-1 if name.startswith("early") else 1 for name in faults]
-    output[-1, -1] = -4
     return Combiner(MEMBERS, faults, inputs, *ranges, np.zeros((UNITS, len(inputs) + 1)), output)
 
 

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
-from steadycast.kernels.arma import CONSTANT, MA, SMA
 from steadycast.models.arima.differencing import (
     CLEAR_RETURN,
     DICKEY_FULLER_1_PERCENT,
@@ -17,7 +16,6 @@ from steadycast.models.dynamics import Dynamics
 
 # What decided the number of ordinary differences.
 TESTS, LIKELIHOOD, SHORT_CYCLE, LEVELLED_OFF, SETTING, PLAIN = range(6)
-_UNDONE = -0.9
 _REASONS = {
     TESTS: "by the KPSS test, repeated after each difference",
     SHORT_CYCLE: "since the seasonal difference of a short cycle already follows the level",
@@ -51,19 +49,11 @@ def is_chosen(dynamics: ArimaDynamics) -> Bools:
     return dynamics.grounds[:, 0] != SETTING
 
 
-def traits(dynamics: Dynamics) -> dict[str, Floats]:
-    """Tell, by 1 or 0, where the search found a random walk, a line, or a plateau."""
-    walk = line = plateau = np.zeros(len(dynamics.failure))
+def has_plateau(dynamics: Dynamics) -> Bools:
+    """Tell where the search found that the series has levelled off."""
     if isinstance(dynamics, ArimaDynamics) and dynamics.grounds is not None:
-        plain = dynamics.orders[:, :CONSTANT].sum(axis=1) + dynamics.forms[:, 1] == 0
-        walk = 1.0 * (plain & (dynamics.forms[:, 0] == 1))
-        # A difference that its MA terms all but undo leaves a line too.
-        ma, seasonal_ma = (dynamics.block(kind).sum(axis=1) for kind in (MA, SMA))
-        undone = np.where(dynamics.forms[:, 0], ma, seasonal_ma) < _UNDONE
-        drifts = dynamics.orders[:, CONSTANT] * dynamics.forms[:, :2].any(axis=1) > 0
-        line = 1.0 * (~np.isnan(dynamics.trend) | (undone & drifts))
-        plateau = 1.0 * (dynamics.grounds[:, 0] == LEVELLED_OFF)
-    return {"walk": walk, "line": line, "plateau": plateau}
+        return dynamics.grounds[:, 0] == LEVELLED_OFF
+    return np.zeros(len(dynamics.failure), dtype=bool)
 
 
 def why_differenced(dynamics: ArimaDynamics) -> list[str]:

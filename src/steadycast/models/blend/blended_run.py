@@ -132,6 +132,7 @@ class BlendedRun(Run):
             between = sum(w * zeroed(m - mean) ** 2 for w, m in zip(weights, means, strict=True))
             within = say * (excess**2 * NODE_WEIGHTS).sum(axis=2)
             widening *= np.sqrt(1 + between / np.where(within > 0, within, np.inf))[:, :, None]
+            widening = np.maximum(widening, 1)  # Narrowing gains nothing, and costs coverage.
         return Tabulated(NODES, total + (widening - 1) * excess)
 
     def _dependence(self) -> Dependence:

@@ -1,7 +1,7 @@
 """Weights and widening as a function of a window's features, its members' faults and the step.
 
 A small network reads the features and the step. It gives each member a prior, each kind of fault a
-price, and the intervals a widening, never a narrowing: weight = prior * exp(-prices . faults), scaled to sum to 1.
+price, and the intervals a widening: weight = prior * exp(-prices . faults), scaled to sum to 1.
 `benchmarks/fit_combiner.py` fits its parameters, which are `combiner.json`.
 """
 
@@ -68,7 +68,7 @@ class Combiner(NamedTuple):
         costs = np.where(ok, costs, np.inf)
         with np.errstate(invalid="ignore"):
             weights = np.nan_to_num(priors * np.exp(costs.min(axis=2, keepdims=True) - costs))
-        return _shares(weights), 1 + out[:, :, -1]
+        return _shares(weights), out[:, :, -1]
 
 
 @cache

@@ -10,7 +10,7 @@ import numpy as np
 from steadycast.arrays import Floats, Ints, run_means, run_rms, zeroed
 from steadycast.core.batch import Batch
 from steadycast.models.arima.differencing import fit_lines
-from steadycast.models.arima.grounds import traits
+from steadycast.models.arima.grounds import has_plateau
 from steadycast.models.blend.preparation import EVERYDAY, Preparation
 from steadycast.models.blend.rhythm import HOURLY, Rhythm
 from steadycast.models.pool.member import BorrowedRun
@@ -120,7 +120,7 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
     since = np.where(fitted.shocks.kinds, batch.stops[:, None] - fitted.shocks.positions, np.inf)
     return {
         **{f"kind {kind}": 1.0 * (rhythm.kind == kind) for kind in range(HOURLY + 1)},
-        **traits(fitted.dynamics),
+        "plateau": 1.0 * has_plateau(fitted.dynamics),
         "length": np.log(batch.observed / rhythm.horizon),
         "young": np.exp(-((batch.observed / np.maximum(fitted.cycles.max(axis=1), span) / 2) ** 2)),
         "rows": np.log(batch.observed),
