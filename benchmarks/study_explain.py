@@ -9,13 +9,13 @@ from scipy.signal import lfilter
 
 import steadycast as sc
 from steadycast.core.batch import Batch
-from steadycast.explanation.arima_forecast import mean_line, split_forecasts
+from steadycast.explanation.arima_forecast import split_forecasts
 from steadycast.explanation.roots import Thresholds
 from steadycast.models.arima.family import ArimaFamily
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
 
-PARTS = ["trend", "seasonal", "transitory", "irregular", "base", "regressors", "shocks"]
+PARTS = ["trend", "seasonal", "transitory", "irregular", "base", "regressors", "shocks", "other"]
 
 
 def errors(table: pl.DataFrame, whole: str) -> pl.DataFrame:
@@ -55,7 +55,7 @@ def left_to_trend(fitted: Fitted, batch: Batch) -> float:
     forecasts = dynamics.project(core, 200).mean
     for split in split_forecasts(dynamics, core, fitted.ok, Thresholds()):
         windows, own = split.windows[:, None], forecasts[split.windows]
-        line = mean_line(dynamics, windows, core.lengths[windows] + np.arange(200))
+        line = dynamics.line(core, windows, core.lengths[windows] + np.arange(200))
         miss = np.abs(np.nansum(split.forecasts(200), axis=1) + line - own)
         worst = max(worst, (miss.max(axis=1) / np.abs(own).max(axis=1)).max())
     return worst

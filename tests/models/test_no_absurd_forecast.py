@@ -11,10 +11,6 @@ import steadycast as sc
 
 ROBUST = pytest.mark.parametrize("model", [sc.SteadyARIMA(), None], ids=["steady", "default"])
 SERIES_A_KIND = {"monthly": 60, "weekly": 30, "daily": 30, "hourly": 20}
-KNOWN_MISSES = {
-    ("plateau", "monthly"): "members without a season flatten that of a plateau",
-    ("take_off", "hourly"): "most members carry a sudden growth on, with too little doubt",
-}
 FAMILIES = [
     sc.Blend, sc.SteadyARIMA, sc.AutoARIMA, sc.AutoETS, sc.Theta, sc.Intermittent, sc.Naive,
     sc.SeasonalNaive, sc.Drift,
@@ -31,9 +27,6 @@ def monthly(y):
 def test_a_business_series_gets_a_sensible_forecast(kind, pace, model):
     absurd, covered = worlds.judge(worlds.draw(kind, pace, SERIES_A_KIND[pace]), pace, model)
 
-    if model is None and (kind, pace) in KNOWN_MISSES and (absurd > 0.05 or covered < 0.85):
-        assert absurd <= 0.1 and covered >= 0.8
-        pytest.xfail(KNOWN_MISSES[kind, pace])
     assert absurd <= 0.05 and covered >= 0.85
 
 

@@ -148,3 +148,12 @@ def test_a_lognormal_keeps_the_skew_of_its_first_step_or_a_tenth(first, growth):
     exact = np.exp(np.minimum(sd[0] ** 2 / 2, max(first**2 / 2, np.log(1.1))))
     assert_allclose(found.mean()[0], exact, rtol=0.01)
     assert_allclose(found.at(np.array([-1.0, 0.0]))[0, 1], [np.exp(-sd[0, 1]), 1])
+
+
+@pytest.mark.parametrize("season", [1, 12])
+def test_the_default_carries_most_of_a_faint_line(season):
+    rng = np.random.default_rng(6)
+
+    found = points([line(rng) for _ in range(60)], 60, sc.Blend(season_length=season, pool=False))
+
+    assert np.polyfit(np.arange(60), found.mean(axis=0), 1)[0] > 0.7 * 0.2

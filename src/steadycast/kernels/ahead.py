@@ -20,18 +20,14 @@ from steadycast.kernels.signatures import all_kernels, signature
 from steadycast.parallel import run_pieces, thread_count
 
 # The default model's kernels, in two halves that take about as long to compile.
-_OWN_HALF = ("search.search", "projection.project", "ets_optimiser.minimise")
+_OWN_HALF = (
+    "search.search", "projection.project", "ets_optimiser.minimise", "profiles.regress",
+    "profiles.predict", "ets_filter.project_windows", "ets_start.seasonal_indices",
+)  # fmt: skip
 _OTHER_HALF = (
-    "shocks.find_shocks",
-    "episodes.find_episodes",
-    "pursuit.pursue",
-    "regression.regress",
-    "ets_filter.project_windows",
-    "seasonality.seasonal_strength",
-    "unit_roots.kpss",
-    "ets_start.seasonal_indices",
-    "ets_start.adjusted_lines",
-)
+    "pursuit.pursue", "shocks.find_shocks", "episodes.find_episodes", "regression.regress",
+    "seasonality.seasonal_strength", "unit_roots.kpss",
+)  # fmt: skip
 _IN_HELPER = "STEADYCAST_COMPILING_AHEAD"
 
 

@@ -88,22 +88,24 @@ def refit_thriftily(batch: Batch, like: ArimaDynamics) -> Found:
         lambda these: refit(batch.take(these), like.take(these), 0, RANKED),
     )
     # An MA root on the unit circle averages all that it is run on, the rows never fitted included.
-    cut = dear
     ma, seasonal_ma = found.dynamics.block(MA), found.dynamics.block(SMA)
-    ma[cut] *= _LONGEST_MEMORY ** (np.arange(1, ma.shape[1] + 1) / batch.season[cut, None])
-    seasonal_ma[cut] = np.maximum(seasonal_ma[cut], -_LONGEST_MEMORY)
+    ma[dear] *= _LONGEST_MEMORY ** (np.arange(1, ma.shape[1] + 1) / batch.season[dear, None])
+    seasonal_ma[dear] = np.maximum(seasonal_ma[dear], -_LONGEST_MEMORY)
     return found
 
 
 def rank_roughly(batch: Batch, plan: Plan, route: Route) -> Found:
     """Search on each window's latest values. The scores only compare searches of one window."""
+    seasonal, dear = batch.season > 1, _is_dear(batch)
     # A second seasonal MA term would double the state of a long season, for no gain in accuracy.
-    plan.bounds[_is_dear(batch), 1, SMA] = np.minimum(plan.bounds[_is_dear(batch), 1, SMA], 1)
-    plan.forms[:, SETTLE] = np.where(batch.season > 1, _EXACT_SEASONS * batch.season, _EXACT_ROWS)
+    plan.bounds[dear, 1, SMA] = np.minimum(plan.bounds[dear, 1, SMA], 1)
+    plan.forms[:, SETTLE] = np.maximum(
+        _EXACT_SEASONS * batch.season * seasonal, settling_rows(batch)
+    )
     plan.haste[batch.observed < _ROUGH_VALUES // 2] = _HASTE
-    values = np.where(batch.season > 1, _ROUGH_VALUES, _ENOUGH_ROWS)
+    values = np.where(seasonal, _ROUGH_VALUES, _ENOUGH_ROWS)
     batch = latest_stretch(batch, np.where(batch.used_columns.any(axis=1), batch.observed, values))
-    fill = (batch.season > 1) & (batch.observed >= (1 - _MOST_FILLED) * batch.lengths)
+    fill = seasonal & (batch.observed >= (1 - _MOST_FILLED) * batch.lengths)
     fill &= batch.observed > plan.forms[:, SETTLE]
     batch = batch.but(y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
     return run_search(batch, plan, route, ROUGH)

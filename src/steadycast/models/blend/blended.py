@@ -151,7 +151,8 @@ class Blended(Fitted):
 
     def run_of(self, preparation: Preparation, future: Floats, made: list[Run]) -> BlendedRun:
         """Return the run around a preparation, and the members' runs if they are `made` already."""
-        shared = {f.name: getattr(preparation.run, f.name) for f in fields(Run)} | {"fitted": self}
+        shared = {f.name: getattr(preparation.run, f.name) for f in fields(Run)}
+        shared["fitted"] = self
         return BlendedRun(**shared, preparation=preparation, future=future, made=made)
 
     def check(self) -> None:

@@ -142,7 +142,8 @@ class PeriodicRegression(Model):
     """A robust ridge regression for each hour of the day, so that effects may differ by hour.
 
     It reads the same hour of earlier days, the last day's mean and range, the weekday, and each
-    regressor now, squared, at three lags and as a day's mean. The latest errors are carried into the first day.
+    regressor now, squared, at three lags and as a day's mean. The latest errors are carried into
+    the first day.
     """
 
     name: ClassVar = "periodic-regression"
