@@ -120,6 +120,7 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
     since = np.where(fitted.shocks.kinds, batch.stops[:, None] - fitted.shocks.positions, np.inf)
     return {
         **{f"kind {kind}": 1.0 * (rhythm.kind == kind) for kind in range(HOURLY + 1)},
+        "surge": 1.0 * (fitted.widening.surge > 0),
         "plateau": 1.0 * has_plateau(fitted.dynamics),
         "length": np.log(batch.observed / rhythm.horizon),
         "young": np.exp(-((batch.observed / np.maximum(fitted.cycles.max(axis=1), span) / 2) ** 2)),

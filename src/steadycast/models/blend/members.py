@@ -11,6 +11,7 @@ import numpy as np
 from steadycast.arrays import Floats, among
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
+from steadycast.models.arima.grounds import has_plateau
 from steadycast.models.blend.preparation import CLEANED, DRIVEN, EVERYDAY, Preparation
 from steadycast.models.blend.rhythm import DAILY, HOURLY, PLAIN, SEASONAL, WEEKLY, Rhythm
 from steadycast.models.families.auto_ets import AutoETS
@@ -55,6 +56,7 @@ class Candidate(NamedTuple):
     kinds: tuple[int, ...]  # of `Rhythm`
     zeros: tuple[float, float]  # it is for shares of chance zeros from the first up to the second
     longest: float = np.inf  # in values
+    drifts: bool = False  # It carries the past slope on, and so is not for a plateau.
 
 
 _SLOW, _FAST = (PLAIN, SEASONAL), (WEEKLY, DAILY, HOURLY)
@@ -65,13 +67,15 @@ _DENSE, _SMOOTH, _SLOW_MOVING = (0, SPARSE), (0, 1 / 3), (SPARSE, np.inf)
 # After adding one, run benchmarks/fit_combiner.py. Until then it is weighed as a user's would be.
 CANDIDATES = (
     Candidate("auto-ets", AutoETS(lower=None, quick=True), CLEANED, _SLOW, _SMOOTH),
-    Candidate("theta", Theta(lower=None), CLEANED, _SLOW, _SMOOTH),
-    Candidate("median-regression", MedianRegression(), EVERYDAY, _SLOW + _FAST, _SMOOTH),
+    Candidate("theta", Theta(lower=None), CLEANED, _SLOW, _SMOOTH, drifts=True),
+    Candidate(
+        "median-regression", MedianRegression(), EVERYDAY, _SLOW + _FAST, _SMOOTH, drifts=True
+    ),
     Candidate(
         "recent-values", Intermittent(lower=None), EVERYDAY, (*_SLOW, WEEKLY, DAILY), _DENSE, MEMORY
     ),
     Candidate("intermittent", Intermittent(lower=None), EVERYDAY, _SLOW + _FAST, _SLOW_MOVING),
-    Candidate("drift", Drift(), CLEANED, (*_SLOW, WEEKLY, DAILY), _DENSE),
+    Candidate("drift", Drift(), CLEANED, (*_SLOW, WEEKLY, DAILY), _DENSE, drifts=True),
     Candidate("autoregression", Autoregression(), EVERYDAY, (HOURLY,), _SMOOTH),
     Candidate("periodic-regression", PeriodicRegression(), DRIVEN, (HOURLY,), _DENSE),
 )
@@ -82,10 +86,11 @@ def default_members(preparation: Preparation) -> Iterator[Member]:
     first, rhythm = preparation.run.fitted, preparation.rhythm
     zeros = chance_zeros(preparation.series(EVERYDAY), rhythm)
     observed = preparation.run.batch.observed
-    usable = first.ok & (observed > 1)
-    for name, model, view, kinds, (fewest, most), longest in CANDIDATES:
+    usable, level = first.ok & (observed > 1), has_plateau(first.dynamics)
+    for name, model, view, kinds, (fewest, most), longest, drifts in CANDIDATES:
         wanted = usable & among(rhythm.kind, kinds) & (fewest <= zeros) & (zeros < most)
-        if (wanted := wanted & (observed <= longest)).any():
+        wanted &= (observed <= longest) & ~(drifts & level)
+        if wanted.any():
             batch = seen_by(model, view, preparation)
             batch = batch.but(
                 y=np.where(batch.spread(wanted), batch.y, np.nan), seasons=first.cycles

@@ -27,7 +27,6 @@ from steadycast.models.arima.screening import rank_roughly
 from steadycast.models.arima.search import Found, Plan, Route, better
 from steadycast.models.arima.selection import idle_regressors
 from steadycast.models.dynamics import Dynamics
-from steadycast.models.stages.shocks import busy_values
 from steadycast.models.stages.transforms import Scale
 from steadycast.settings import check_choice, check_count
 
@@ -42,13 +41,11 @@ _MIXED_PRICE = 4.0  # for each AR and MA pair, which can cancel and so come and 
 # Going without a difference pays this for each unit of KPSS above its 5% point, within limits.
 _KPSS_PRICE, _MOST_CREDIT, _MOST_DOUBT = 20.0, 3.0, 10.0
 _UNEVEN_CREDIT = 6.0
-_ONE_BURST = 2.0  # an unevenness that puts over 85% of the changes' variance in one quarter
 # A line is carried on for ever, and real ones bend, so it pays this many times the BIC price.
 _TREND_SHARE, _ROWS_FOR_TREND = 2.0, 30
 _CLEAR_PULL = 20.0  # rows * (1 - the sum of the AR coefficients): Dickey and Fuller's 1% point
 # A second difference needs this many rows, and a margin if seasonal.
 _ROWS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 8.0
-_FEW_SALES, _SPARSE = 40, 0.5  # values that are not next to nothing: their count and share
 _ROWS_TO_SPARE = 50
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
@@ -150,9 +147,7 @@ class SteadyARIMA(ArimaFamily):
         level = differencing.has_levelled_off(tested) & ~plain
         open_ = ~plain & ~capped & ~level
         twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > differencing.KPSS_5_PERCENT)
-        # A slope that has only just appeared, as at a launch, is no slope that wanders.
-        if twice.any():
-            twice[twice] = differencing.unevenness(tested.take(np.flatnonzero(twice))) < _ONE_BURST
+
         doubt = _doubt(kpss[:, 0], seasonal_d)
         # One late sale among zeros is no new level.
         mostly_zero = 2 * run_sums(batch.y == 0, batch.offsets) > batch.observed
@@ -166,7 +161,7 @@ class SteadyARIMA(ArimaFamily):
         if len(windows := np.flatnonzero(sloping)):
             about = differencing.kpss_about_lines(tested.take(windows), trend[windows])
             doubt[windows] = _doubt(about, seasonal_d[windows]) + price[windows]
-        most = _most_orders(tested, seasonal_d, level | (_is_sparse(batch) & ~plain))
+        most = _most_orders(tested, seasonal_d, level)
 
         held = _has_rows_to_spare(batch) & (self.regression == "errors")
         ranked = less_first_estimate(batch, held)
@@ -244,12 +239,6 @@ def _lenient_doubt(tested: Batch) -> Floats:
     doubt = _doubt(differencing.coarse_kpss(tested), np.zeros(len(tested), dtype=np.int64))
     credit = np.where(doubt < _MOST_DOUBT, _UNEVEN_CREDIT * differencing.unevenness(tested), 0.0)
     return np.fmin(doubt - credit, _MOST_DOUBT)
-
-
-def _is_sparse(batch: Batch) -> Bools:
-    """Tell which windows have too few sales among their zeros to show how one leads to the next."""
-    busy = busy_values(batch, batch.y)
-    return (busy < _FEW_SALES) & (busy < _SPARSE * batch.observed)
 
 
 def _most_orders(tested: Batch, seasonal_d: Ints, simple: Bools) -> Ints:

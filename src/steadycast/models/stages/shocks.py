@@ -29,7 +29,6 @@ _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, whic
 _MOST_IN_HOURS = 16  # events in a segment, under a season longer than this: storms are no events
 _FALSE_ALARMS = 0.0125  # per window, kind and sign
 _MAD_EFFICIENCY = 0.37
-_UNDONE = 0.2  # the share of a step that may be left when a later row takes it back
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +114,7 @@ def no_shocks(windows: int) -> Shocks:
 def can_show_shocks(batch: Batch, raw: Floats) -> Bools:
     """Tell which windows have enough values, few enough gaps and enough movement to be searched."""
     enough = batch.observed >= np.maximum(_FEWEST_VALUES, (1 - MOST_GAPS) * batch.lengths)
-    busy = busy_values(batch, raw) >= (1 - _MOST_REPEATS) * batch.observed
+    busy = _busy_values(batch, raw) >= (1 - _MOST_REPEATS) * batch.observed
     return enough & busy & ~often_repeats(batch, raw)
 
 
@@ -126,7 +125,7 @@ def often_repeats(batch: Batch, raw: Floats) -> Bools:
     return run_sums(repeats, batch.offsets) >= _MOST_REPEATS * batch.observed
 
 
-def busy_values(batch: Batch, raw: Floats) -> Floats:
+def _busy_values(batch: Batch, raw: Floats) -> Floats:
     """Count each window's values that are not next to nothing, as those out of season are."""
     size = np.abs(raw)
     mean = batch.spread(run_means(size, batch.offsets))
@@ -174,7 +173,6 @@ def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
     if not found.any():
         return found
     pulses, steps = found
-    _join_undone_shifts(pulses, steps, ages(batch))
     # A step is lost in the noise of a few rows, so only another step can be its echo.
     for sizes, values in ((pulses, batch), (steps, batch.with_values(steps))):
         runs = Runs.of(batch, sizes != 0)
@@ -182,17 +180,6 @@ def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
     if len(rows := np.flatnonzero(steps)):
         steps[rows[~lasted(batch, filled - gather(batch, found).effect(batch), rows, steps)]] = 0.0
     return found
-
-
-def _join_undone_shifts(pulses: Floats, steps: Floats, age: Ints) -> None:
-    """Turn a step that is soon taken back into the pulses that it is."""
-    for lag in range(1, BRIEF + 1):
-        rows = np.flatnonzero((steps != 0) & (age >= lag))
-        # In the last row, a step shows as a pulse.
-        back = np.where(age[rows] == lag, pulses[rows + lag], steps[rows + lag])
-        rows = rows[np.abs(steps[rows] + back) < _UNDONE * np.abs(steps[rows])]
-        pulses[rows[:, None] + np.arange(lag)] += steps[rows, None]
-        steps[rows] = steps[rows + lag] = pulses[rows[age[rows] == lag] + lag] = 0.0
 
 
 def gather(batch: Batch, events: Floats) -> Shocks:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, among, run_means, run_rms, run_sums, zeroed
+from steadycast.arrays import Floats, among, run_means, run_rms, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.arima.differencing import SHORT_CYCLES
@@ -32,8 +32,6 @@ _EXACT = 0.02  # errors under this share of the changes
 _SURGE, _SURGE_LAG = 3.5, 3  # times the usual change over so many rows, or over a short cycle
 _LONGEST_SURGE = 10  # in such spans
 _SURGE_DOUBT = 0.7  # the standard deviation of a new slope, as a share of it
-# Intervals narrow once the last third, of so many rows, has a variance this far below the mean.
-_CALMER, _FEWEST_CALM = 4.0, 8
 _SHORT = 40  # the length at which doubt about the trend is twice that of its sampling error
 
 
@@ -95,37 +93,30 @@ def learn_widening(run: FamilyRun) -> Widening:
     total = run_sums(squares, batch.offsets)
     total[total == 0] = np.inf  # An exact fit has nothing to widen.
 
-    age = ages(batch)
-    weights = known * np.exp(-age / batch.spread(np.maximum(_MEMORY * n, _SHORTEST_MEMORY)))
+    weights = known * np.exp(-ages(batch) / batch.spread(np.maximum(_MEMORY * n, _SHORTEST_MEMORY)))
     recent = run_sums(weights * squares, batch.offsets) * n / total
     recent /= np.maximum(run_sums(weights, batch.offsets), np.finfo(float).tiny)
-    late = known & (3 * age < batch.spread(batch.lengths))
-    late_rows = run_sums(late, batch.offsets)
-    lately = run_sums(late * squares, batch.offsets) / np.maximum(late_rows, 1) * n / total
-    # Where values often repeat, a quiet stretch is only the wait for the next move.
-    calmed = (_CALMER * lately < 1) & (lately > 0) & (late_rows >= _FEWEST_CALM)
-    repeats = often_repeats(batch, batch.y)
-    calmed &= ~repeats
     shifts = fitted.shocks.shifts.sizes**2
-    scale = np.where(calmed, _CALMER * lately, np.maximum(recent, 1))
+    scale = np.maximum(recent, 1)
     scale *= 1 + np.minimum(sum(shifts.T, np.zeros(len(batch))) / total, 1)
     scale *= 1 + (_SEARCH_PARAMS + 2 * k) / n
-    sd = np.sqrt(zeroed(fitted.dynamics.sigma2) * np.where(calmed, lately, 1))
+    sd = np.sqrt(zeroed(fitted.dynamics.sigma2))
     return Widening(
         scale=np.where(batch.observed > 1, scale, 1.0),  # A first value's spread is a mere guess.
         drift=np.where(batch.observed > 1, (1 + k / 2) * (1 + _SHORT / n) / n, 0.0),
-        least=_least(run, repeats),
+        least=_least(run),
         surge=_surge(run.core),
         **_shock_risk(fitted.shocks, batch, sd),
     )
 
 
-def _least(run: FamilyRun, repeats: Bools) -> Floats:
+def _least(run: FamilyRun) -> Floats:
     """Return a spread for the windows that are fitted exactly by luck, from their changes.
 
     A price is constant but for its shocks, and two rare sales may be a season apart.
     """
-    if not (by_luck := repeats | run.fitted.shocks.kinds.any(axis=1)).any():
+    by_luck = often_repeats(run.batch, run.batch.y) | run.fitted.shocks.kinds.any(axis=1)
+    if not by_luck.any():
         return np.zeros(len(by_luck))
     batch, values = run.batch, run.fitted.transform.forward(run.batch)
     shocks = run.fitted.shocks  # A lone keying error says nothing about the next change.
