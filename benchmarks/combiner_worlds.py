@@ -80,6 +80,13 @@ def saturation(rng, past, future):
     return 1e3 / (1 + np.exp(-time * rng.uniform(7.5, 11))) * noise
 
 
+def launch(rng, past, future):
+    """Next to nothing, and then a rise that ends soon after the origin."""
+    time = (np.arange(past + future) - past + rng.uniform(0, 12)) / rng.uniform(1, 4)
+    share = rng.choice([0.001, 0.01, 0.05]) + (1 + np.tanh(time / 2)) / 2
+    return np.ceil(1e3 * share * rng.lognormal(0, rng.uniform(0.03, 0.2), len(time)))
+
+
 def short_season(rng, n, season):
     """A peak, or the only sales, at a few points of the season."""
     whole = round(season)
@@ -115,6 +122,8 @@ def simulations(count: int, reach: int) -> Iterator[tuple[str, pd.DataFrame, int
             saturation(rng, n, future) for n in rng.integers(36, 90, count) * -(-horizon // 12)
         ]
         yield f"saturation {pace}", business_worlds.dated(series, freq), horizon, future
+        series = [launch(rng, n, future) for n in rng.integers(30, 250, 2 * count)]
+        yield f"launch {pace}", business_worlds.dated(series, freq), horizon, future
     yield from _more(count, reach)
     for name, pace in business_worlds.PACES.items():
         worlds = (

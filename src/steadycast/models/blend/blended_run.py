@@ -120,6 +120,8 @@ class BlendedRun(Run):
         total /= np.where(unknown | (say == 0), np.nan, say)[:, :, None]
         total = fitted.transform.inverse(total) if on_scale else total
         if share := self.weights.least_spread:
+            # Only the first member knows the doubt about a slope that is new.
+            share *= (1 + (self.parametric.fitted.widening.surge > 0))[:, None, None]
             first, middle = self._first_table, len(NODES) // 2
             least = total[:, :, middle, None] + share * (first - first[:, :, middle, None])
             total = np.where(NODES < 0, np.minimum(total, least), np.maximum(total, least))

@@ -41,6 +41,7 @@ _MIXED_PRICE = 4.0  # for each AR and MA pair, which can cancel and so come and 
 # Going without a difference pays this for each unit of KPSS above its 5% point, within limits.
 _KPSS_PRICE, _MOST_CREDIT, _MOST_DOUBT = 20.0, 3.0, 10.0
 _UNEVEN_CREDIT = 6.0
+_ONE_BURST = 2.0  # an unevenness that puts over 85% of the changes' variance in one quarter
 # A line is carried on for ever, and real ones bend, so it pays this many times the BIC price.
 _TREND_SHARE, _ROWS_FOR_TREND = 2.0, 30
 _CLEAR_PULL = 20.0  # rows * (1 - the sum of the AR coefficients): Dickey and Fuller's 1% point
@@ -147,6 +148,9 @@ class SteadyARIMA(ArimaFamily):
         level = differencing.has_levelled_off(tested) & ~plain
         open_ = ~plain & ~capped & ~level
         twice = open_ & (rows >= _ROWS_FOR_TWO) & (kpss[:, 1] > differencing.KPSS_5_PERCENT)
+        # A slope that has only just appeared, as at a launch, is no slope that wanders.
+        if twice.any():
+            twice[twice] = differencing.unevenness(tested.take(np.flatnonzero(twice))) < _ONE_BURST
 
         doubt = _doubt(kpss[:, 0], seasonal_d)
         # One late sale among zeros is no new level.
