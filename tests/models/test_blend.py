@@ -337,3 +337,13 @@ def test_last_years_dates_are_followed_across_a_leap_day():
     table = sc.forecast(pl.DataFrame({"ds": days, "y": y}), 10, "median-regression")
 
     assert str(table["ds"][table["forecast"].arg_min()]) == "2024-06-25"
+
+
+def test_a_launch_is_not_carried_on_for_half_a_year():
+    rng, days = np.random.default_rng(22), np.arange(70)
+    launches = 1 + np.round(900 / (1 + np.exp((65 - days) / 2)) * rng.lognormal(0, 0.1, (30, 70)))
+
+    table = sc.forecast(frame(launches), 180, sc.Blend(season_length=7, pool=False))
+
+    highest = table["forecast"].to_numpy().reshape(30, -1).max(axis=1) / launches.max(axis=1)
+    assert np.mean(highest > 6) < 0.15

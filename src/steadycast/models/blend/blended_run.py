@@ -20,6 +20,8 @@ from steadycast.models.run import FamilyRun, Run
 if TYPE_CHECKING:
     from steadycast.models.blend.blended import Blended, Weights
 
+_RUNAWAY = 3  # times the blend's median
+
 
 @dataclass(frozen=True, kw_only=True)
 class BlendedRun(Run):
@@ -119,12 +121,7 @@ class BlendedRun(Run):
         unknown = (np.isnan(self.parametric.mean) & (weights[0] > 0)) | ~fitted.ok[:, None]
         total /= np.where(unknown | (say == 0), np.nan, say)[:, :, None]
         total = fitted.transform.inverse(total) if on_scale else total
-        if share := self.weights.least_spread:
-            # Only the first member knows the doubt about a slope that is new.
-            share *= (1 + (self.parametric.fitted.widening.surge > 0))[:, None, None]
-            first, middle = self._first_table, len(NODES) // 2
-            least = total[:, :, middle, None] + share * (first - first[:, :, middle, None])
-            total = np.where(NODES < 0, np.minimum(total, least), np.maximum(total, least))
+        total = self._with_least_spread(total) if self.weights.least_spread else total
         mean = Tabulated(NODES, total).mean()
         excess, widening = (
             total - mean[:, :, None],
@@ -136,6 +133,22 @@ class BlendedRun(Run):
             widening *= np.sqrt(1 + between / np.where(within > 0, within, np.inf))[:, :, None]
             widening = np.maximum(widening, 1)  # Narrowing gains nothing, and costs coverage.
         return Tabulated(NODES, total + (widening - 1) * excess)
+
+    def _with_least_spread(self, table: Floats) -> Floats:
+        """Keep a share of the first member's spread, or less as far as that member has run away."""
+        first, middle = self._first_table, len(NODES) // 2
+        centre, own = table[:, :, middle, None], first[:, :, middle, None]
+        # Only the first member knows the doubt about a slope that is new.
+        surging = self.parametric.fitted.widening.surge[:, None, None] > 0
+        share = self.weights.least_spread * (1 + surging) * np.ones_like(own)
+        np.divide(
+            share * _RUNAWAY * centre,
+            own,
+            out=share,
+            where=(centre > 0) & (own > _RUNAWAY * centre),
+        )
+        least = centre + share * (first - own)
+        return np.where(NODES < 0, np.minimum(table, least), np.maximum(table, least))
 
     def _dependence(self) -> Dependence:
         """Let the steps move together as those of the first member with any weight do.

@@ -60,6 +60,8 @@ class Combiner(NamedTuple):
             known, out[:, :, [self.members.index(n) if n in self.members else 0 for n in names]], 1
         )
         priors = _shares(priors * (ok & known)) + _shares(priors * (ok & ~known))
+        # ARIMA may carry a launch on for ever, but has no say far beyond the time that it has lasted.
+        priors[:, :, 0] /= np.maximum(2 ** (KNOTS - 1) / (2 * evidence.launched[:, None]), 1) ** 2
         prices = np.moveaxis(out[:, :, len(self.members) : -1, None], 2, 0)
         costs = sum(
             price * evidence.faults[name].T[:, None]

@@ -24,6 +24,7 @@ _FAR_BEHIND = 0.3  # the log of a member's loss over that of the best ones
 # Rows between origins, by kind. None shares a factor with its season.
 _STRIDES = np.array([1, 1, 3, 5, 17])
 _CALMEST = 0.1  # of the mean error, added to that of each origin
+_NOTHING = 0.1  # of the highest value
 _ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
 OF_PEERS = ("peers", "peers' fit", "peers' seniority")  # features that are 0 without them
 _YOUTH = 3.5  # what the log odds of older peers gain for a series that has not seen its season
@@ -36,6 +37,7 @@ class Evidence(NamedTuple):
     faults: dict[str, Floats]
     losses: Floats  # (members, windows): mean absolute errors in the past forecasts
     credit: Floats  # (members, windows): a factor on the prior, which is 0 for one without a fit
+    launched: Floats  # (windows,): how many usual horizons ago; inf for no launch
 
 
 def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) -> Evidence:
@@ -94,7 +96,13 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
         # Few rows flatter whichever member has most coefficients, and the peers have fewest.
         for fault in faults.values():
             fault[-1] *= batch.observed / (batch.observed + _HALF_TRUSTED)
-    return Evidence(features, faults, np.where(ok, loss * np.exp(overall), np.nan), credit)
+    return Evidence(
+        features,
+        faults,
+        np.where(ok, loss * np.exp(overall), np.nan),
+        credit,
+        _launched(preparation.series(EVERYDAY)) / rhythm.horizon,
+    )
 
 
 def _origins(batch: Batch, rhythm: Rhythm) -> Ints:
@@ -102,6 +110,14 @@ def _origins(batch: Batch, rhythm: Rhythm) -> Ints:
     stride = _STRIDES[rhythm.kind]
     latest = (batch.stops - 1) // stride * stride - batch.starts
     return np.maximum(latest[:, None] - stride[:, None] * np.arange(_ORIGINS), 1)
+
+
+def _launched(batch: Batch) -> Floats:
+    """Count the rows since a window rose from next to nothing, if that was most of its history."""
+    highest = batch.spread(np.fmax.reduceat(np.abs(batch.y), batch.offsets[:-1]))
+    rows = np.where(np.abs(batch.y) > _NOTHING * highest, ages(batch) + 1, 1)
+    since = np.maximum.reduceat(rows, batch.offsets[:-1])
+    return np.where(2 * since < batch.lengths, since, np.inf)
 
 
 def _features(preparation: Preparation) -> dict[str, Floats]:
