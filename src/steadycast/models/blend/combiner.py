@@ -18,6 +18,7 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints
 from steadycast.models.blend.evidence import Evidence
+from steadycast.models.pool.member import NAME as PEERS
 
 # Where a fit keeps its weights: 0 is step 1, 1 the usual horizon, and each 1 more twice that.
 KNOTS = np.array([0, 0.5, 1, 2, 3, 4])
@@ -62,6 +63,9 @@ class Combiner(NamedTuple):
         priors = _shares(priors * (ok & known)) + _shares(priors * (ok & ~known))
         # ARIMA may carry a launch on for ever, but has no say far beyond the time that it has lasted.
         priors[:, :, 0] /= np.maximum(2 ** (KNOTS - 1) / (2 * evidence.launched[:, None]), 1) ** 2
+        if names[-1] == PEERS:
+            # Half of what is best on average keeps most of the gain, and spares a grown series harm.
+            priors[:, :, -1] *= (1 + evidence.features["young"][:, None]) / 2
         prices = np.moveaxis(out[:, :, len(self.members) : -1, None], 2, 0)
         costs = sum(
             price * evidence.faults[name].T[:, None]
