@@ -14,6 +14,19 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# With the examples in the source's docstrings, these reach every package.
+QUICK = {
+    "test_layers", "test_distribution", "test_new_family", "test_files", "test_dates", "test_frames",
+    "test_blend", "test_stages", "test_events", "test_totals", "test_hierarchy", "test_update",
+    "test_backtest", "test_blend_checks", "test_blend_parts", "test_advice",
+}  # fmt: skip
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if isinstance(item, pytest.DoctestItem) or item.path.stem in QUICK:
+            item.add_marker(pytest.mark.quick)
+
 
 @pytest.fixture(scope="session")
 def shared():
