@@ -16,9 +16,9 @@ settings.load_profile("seeded")
 
 # With the examples in the source's docstrings, these reach every package.
 QUICK = {
-    "test_layers", "test_distribution", "test_new_family", "test_files", "test_dates", "test_frames",
+    "test_layers", "test_distribution", "test_new_family", "test_files", "test_dates",
     "test_blend", "test_stages", "test_events", "test_totals", "test_hierarchy", "test_update",
-    "test_backtest", "test_blend_checks", "test_blend_parts", "test_advice",
+    "test_backtest", "test_blend_checks", "test_blend_parts", "test_advice", "test_frames",
 }  # fmt: skip
 
 

@@ -61,10 +61,10 @@ class Combiner(NamedTuple):
             known, out[:, :, [self.members.index(n) if n in self.members else 0 for n in names]], 1
         )
         priors = _shares(priors * (ok & known)) + _shares(priors * (ok & ~known))
-        # ARIMA may carry a launch on for ever, but has no say far beyond the time that it has lasted.
+        # ARIMA may carry a launch on for ever, so it has no say far beyond the launch's age.
         priors[:, :, 0] /= np.maximum(2 ** (KNOTS - 1) / (2 * evidence.launched[:, None]), 1) ** 2
         if names[-1] == PEERS:
-            # Half of what is best on average keeps most of the gain, and spares a grown series harm.
+            # For a grown series, half of what is best on average keeps most gain at less risk.
             priors[:, :, -1] *= (1 + evidence.features["young"][:, None]) / 2
         prices = np.moveaxis(out[:, :, len(self.members) : -1, None], 2, 0)
         costs = sum(
