@@ -21,8 +21,10 @@ from polars.testing import assert_frame_equal
 import steadycast as sc
 import steadycast.models
 from steadycast.forecasting.storage import file as storage
+from steadycast.forecasting.storage import migrations
 from steadycast.forecasting.storage.classes import key_of, stored_class
 from steadycast.forecasting.storage.codec import Encoder
+from steadycast.models.blend.combiner import fitted_combiner
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.model import Model
 from steadycast.models.terms import Term
@@ -304,3 +306,10 @@ def test_a_fault_of_ours_is_not_blamed_on_the_file(fault, path, monkeypatch):
     with pytest.raises(sc.InputError, match=r"ours.*report this fault") as caught:
         sc.load(path)
     assert "damaged" not in str(caught.value)
+
+
+def test_the_naive_member_of_format_2_is_not_weighed_as_a_guest():
+    first = sc.Naive().fit([1.0, 2.0]).fitted
+    stored = {"key": "blend.model", "name": "naive", "ok": first.ok, "fitted": first}
+
+    assert migrations._member(stored, first).role in fitted_combiner().members

@@ -164,7 +164,8 @@ def _blend_of_format_2(stored: Fields) -> Blended:
 def _member(stored: Fields, first: FamilyFit) -> Member:
     key, name, ok = stored["key"], stored["name"], stored["ok"]
     if key == "blend.model":
-        return Member(name=name, view=CLEANED, fitted=stored["fitted"])
+        role = "drift" if name == "naive" else ""
+        return Member(name=name, view=CLEANED, fitted=stored["fitted"], role=role)
     none, ones = np.full(len(ok), np.nan), np.ones(len(ok))
     failure = np.where(ok, "", "it was not tried").astype(object)
     model: Model = Intermittent(lower=None)

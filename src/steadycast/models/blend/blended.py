@@ -54,7 +54,7 @@ class Weights(Rows):
     def earned(cls, preparation: Preparation, members: tuple[Member, ...], runs: list[Run]) -> Self:
         """Ask the combiner, given each member's run on its own view."""
         evidence = gather(preparation, [member.view for member in members], runs)
-        shares, widening = fitted_combiner().weigh([member.name for member in members], evidence)
+        shares, widening = fitted_combiner().weigh([m.role or m.name for m in members], evidence)
         return cls(
             shares=shares,
             widening=widening,

@@ -20,7 +20,7 @@ from steadycast.models.run import FamilyRun, Run
 if TYPE_CHECKING:
     from steadycast.models.blend.blended import Blended, Weights
 
-_RUNAWAY = 3  # times the blend's median
+_RUNAWAY = 3  # times the blend's median, and times the largest value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,13 +140,9 @@ class BlendedRun(Run):
         centre, own = table[:, :, middle, None], first[:, :, middle, None]
         # Only the first member knows the doubt about a slope that is new.
         surging = self.parametric.fitted.widening.surge[:, None, None] > 0
-        share = self.weights.least_spread * (1 + surging) * np.ones_like(own)
-        np.divide(
-            share * _RUNAWAY * centre,
-            own,
-            out=share,
-            where=(centre > 0) & (own > _RUNAWAY * centre),
-        )
+        highest = np.fmax.reduceat(np.abs(self.batch.y), self.batch.offsets[:-1])[:, None, None]
+        reach = _RUNAWAY * np.fmax(highest, centre) + np.finfo(float).tiny
+        share = self.weights.least_spread * (1 + surging) * (reach / np.fmax(own, reach))
         least = centre + share * (first - own)
         return np.where(NODES < 0, np.minimum(table, least), np.maximum(table, least))
 

@@ -37,6 +37,7 @@ class Member(Rows):
     name: str
     view: str  # one of `preparation.VIEWS`
     fitted: Fitted
+    role: str = ""  # the member that the combiner takes it for, if not its namesake
 
     def run(self, preparation: Preparation, future: Floats) -> Run:
         batch = seen_by(self.fitted.model, self.view, preparation)
