@@ -67,7 +67,7 @@ SPARSE, _BY_CHANCE = 0.05, 0.25
 _DENSE, _SMOOTH, _SLOW_MOVING = (0, SPARSE), (0, 1 / 3), (SPARSE, np.inf)
 # After adding one, run benchmarks/fit_combiner.py. Until then it is weighed as a user's would be.
 CANDIDATES = (
-    Candidate("auto-ets", AutoETS(lower=None, quick=True), CLEANED, _SLOW, _SMOOTH),
+    Candidate("auto-ets", AutoETS(lower=None, quick=True), CLEANED, _SLOW, _SMOOTH, drifts=True),
     Candidate("theta", Theta(lower=None), CLEANED, _SLOW, _SMOOTH, drifts=True),
     Candidate(
         "median-regression", MedianRegression(), EVERYDAY, _SLOW + _FAST, _SMOOTH, drifts=True
