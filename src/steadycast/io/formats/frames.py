@@ -100,7 +100,7 @@ def _from_pandas_column(column: Any) -> pl.Series:
             zone = zone_at_offset(
                 0 if last is pd.NaT else int(last.utcoffset().total_seconds()) * SECOND
             )
-        return _from_numpy(column.values).cast(pl.Datetime("us", zone))
+        return _from_numpy(array.tz_convert(None).to_numpy()).cast(pl.Datetime("us", zone))
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(array.__arrow_array__())
     if dtype.kind == "c":  # refused as a target, where its text would pass for a number and a unit

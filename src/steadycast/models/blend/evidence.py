@@ -133,6 +133,7 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
     piled = np.cumsum(psi**2, axis=1)[np.arange(len(batch)), rhythm.horizon - 1]
     changes = batch.y - batch.earlier(batch.y, batch.spread(span))
     lines, errors = fit_lines(without_gaps(batch)), preparation.run.residuals
+    lately = ages(batch) < batch.spread(2 * rhythm.horizon)
     since = np.where(fitted.shocks.kinds, batch.stops[:, None] - fitted.shocks.positions, np.inf)
     return {
         **{f"kind {kind}": 1.0 * (rhythm.kind == kind) for kind in range(HOURLY + 1)},
@@ -144,10 +145,7 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
         "slope": np.arcsinh(lines.slope * rhythm.horizon / whole),
         "line's gain": np.log1p(lines.gain),
         "line's pull": np.arcsinh(lines.dickey_fuller),
-        "growth": run_means(
-            np.where(ages(batch) < batch.spread(2 * rhythm.horizon), changes, np.nan), batch.offsets
-        )
-        / whole,
+        "growth": run_means(np.where(lately, changes, np.nan), batch.offsets) / whole,
         "tails": np.log(run_rms(errors, batch.offsets) / run_means(np.abs(errors), batch.offsets)),
         "zeros": (recent == 0).sum(axis=1) / (~np.isnan(recent)).sum(axis=1),
         "wandering": np.log(whole / step / np.sqrt(span)),

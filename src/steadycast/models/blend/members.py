@@ -37,7 +37,7 @@ class Member(Rows):
     name: str
     view: str  # one of `preparation.VIEWS`
     fitted: Fitted
-    role: str = ""  # the member that the combiner takes it for, if not its namesake
+    role: str = ""  # what the combiner takes it for, if not the default member of its name
 
     def run(self, preparation: Preparation, future: Floats) -> Run:
         batch = seen_by(self.fitted.model, self.view, preparation)

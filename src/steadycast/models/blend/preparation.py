@@ -88,9 +88,8 @@ class Preparation:
         @cache
         def lacking(view: str | None) -> Floats:
             own = self.regression(view)[0] if view else -self.run.shocks
-            return zeroed(batch.at(targets, self.drastic_effect + own)) + shifted * (
-                view not in _ROBUST
-            )
+            at_targets = zeroed(batch.at(targets, self.drastic_effect + own))
+            return at_targets if view in _ROBUST else at_targets + shifted
 
         past = np.full((len(runs), *targets.shape), np.nan)
         for own, view, run in zip(past, views, runs, strict=True):

@@ -240,7 +240,7 @@ def _fitted_members(models: Sequence[Model], preparation: Preparation) -> Iterat
     for model in models:
         view = CLEANED if Can.VARIANTS in model.can else DATA
         fitted = model.learn(seen_by(model, view, preparation))
-        yield Member(name=model.name, view=view, fitted=fitted)
+        yield Member(name=model.name, view=view, fitted=fitted, role="guest")
 
 
 def _prepares(model: Model) -> bool:
