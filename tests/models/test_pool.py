@@ -10,7 +10,10 @@ from polars.testing import assert_frame_equal
 from pool_worlds import IDS, shops
 
 import steadycast as sc
-from steadycast.core.pool import Sums, keys_of
+from steadycast.core.pool import DATE_BITS, Sums, keys_of
+from steadycast.io.reader import load_panel
+from steadycast.models.pool import sample
+from steadycast.models.pool.gathering import added, partition_totals
 from steadycast.models.pool.index import index_of
 from steadycast.models.pool.means import deviations
 from steadycast.models.pool.terms import DECAY
@@ -77,6 +80,16 @@ def test_a_series_with_many_price_changes_borrows_less_of_its_slope():
     lent = sc.fit(PAST, **NAMES).coefficients.filter(member="peers")
 
     assert lent.filter(~YOUNG)["pooled"].mean() < 0.5 < lent.filter(YOUNG)["pooled"].min()
+
+
+def test_a_slope_far_from_the_peers_is_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    x = 1.0 * (rng.random((10, 104)) < 0.15)
+    y = 200 * np.exp(np.array([[1.8]] + [[0.1]] * 9) * x + rng.normal(0, 0.04, x.shape))
+
+    lent = sc.fit(weekly(y, x=x), regressors="x").coefficients.filter(member="peers")
+
+    assert_allclose(lent["estimate"], [1.8] + [0.1] * 9, atol=0.2)
 
 
 def test_the_summary_names_the_peers():
@@ -286,3 +299,117 @@ def test_a_young_products_mean_does_not_grow_with_the_horizon():
 
     means = table["forecast"].to_numpy().reshape(-1, 26)[30:]
     assert (means[:, -1] < 3 * np.array([frame["y"].max() for frame in frames[30:]])).all()
+
+
+ONE_ID = {"id": "item", "target": "y", "regressors": "price"}
+
+
+def test_with_one_id_column_a_young_series_finds_its_kind_by_likeness():
+    past, future = shops([36] * 30 + [6] * 10)
+    fits = sc.fit(past, **ONE_ID)
+
+    assert error(fits.forecast(6, future=future), future, pl.col("item") >= "i30") < 0.09
+    named = fits.summary["peers"][30:].str.extract(r"^like i(\d+) \(8 series\)").cast(int)
+    assert_array_equal(named % 2, np.arange(30, 40) % 2)
+
+
+def test_partitions_agree_on_the_sample_and_later_series_do_not_enter_it(monkeypatch):
+    monkeypatch.setattr(sample, "_SIZE", 12)
+    panel = load_panel(shops([30] * 20 + [5] * 20)[0], **ONE_ID)
+
+    def sampled(*parts):
+        totals = added([partition_totals(panel.take(part), []) for part in parts])
+        return totals.names[totals.sample.keys >> DATE_BITS].tolist(), totals.sample.values
+
+    whole = sampled(np.arange(40))
+    assert len(set(whole[0])) == 12
+    np.testing.assert_equal(sampled(np.arange(0, 40, 2), np.arange(1, 40, 2)), whole)
+    np.testing.assert_equal(sampled(np.arange(20)), whole)
+
+
+def test_one_value_is_a_new_product_at_the_latest_date_and_a_stray_row_before_it():
+    past, future = shops([36] * 20 + [1])
+    stray = past.head(1).with_columns(item=pl.lit("stray"))
+
+    fits = sc.fit(pl.concat([past, stray]), **NAMES)
+
+    assert fits.failures["item"].to_list() == ["stray"]
+    assert fits.summary.filter("new")["item"].to_list() == ["i20"]
+    assert error(forecast(past, future), future, pl.col("item") == "i20") < 0.13
+
+
+def weekly(y, **regressors):
+    weeks = pl.date_range(date(2020, 1, 6), date(2030, 1, 1), "1w", eager=True)[: y.shape[1]]
+    columns = {name: x.ravel() for name, x in (regressors | {"y": y}).items()}
+    ids = {"unique_id": np.arange(len(y)).repeat(y.shape[1]), "ds": pl.concat([weeks] * len(y))}
+    return pl.DataFrame(ids | columns).drop_nans("y")
+
+
+@pytest.mark.parametrize("unit", [1, 100])
+@pytest.mark.parametrize(("weeks", "discount"), [(3, 0.2), (3, 0.0), (104, 0.0)])
+def test_a_discount_that_never_moved_acts_as_it_does_for_the_peers(unit, weeks, discount):
+    rng = np.random.default_rng(0)
+    x = (rng.random((20, 108)) < 0.25) * rng.choice([0.1, 0.2, 0.3], (20, 108))
+    x[0] = [discount] * 104 + [0, 0.1, 0.2, 0.3]
+    y = 100 * np.exp(2.5 * x + rng.normal(0, 0.05, x.shape))
+    y[0, : 104 - weeks] = np.nan
+    table, ahead = weekly(y, x=x * unit), pl.col("ds") > date(2021, 12, 27)
+
+    found = sc.explain(table.filter(~ahead), 4, future=table.filter(ahead), regressors="x")
+
+    parts = found.components.filter(unique_id=0)
+    assert_allclose(parts["forecast"], 100 * np.exp(2.5 * x[0, -4:]), rtol=0.15)
+    assert (parts["other"].abs() < 0.1 * parts["forecast"]).all()
+
+
+@pytest.mark.parametrize(
+    ("months", "factor"), [(slice(39, 41), 0), (slice(39, 41), 3), (slice(40), 0.5)]
+)
+def test_what_the_whole_panel_did_in_one_year_only_is_not_lent_as_a_season(months, factor):
+    past, future = shops([48] * 20 + [4], horizon=12)
+    struck = pl.col("ds").is_in(past["ds"][months].implode())
+
+    table = sc.forecast(
+        past.with_columns(y=pl.when(struck).then(pl.col("y") * factor).otherwise("y")),
+        12, future=future, **NAMES,
+    )  # fmt: skip
+
+    both = table.join(future, on=["item", "ds"]).filter(pl.col("item") >= "i20")
+    assert_allclose(both["forecast"], both["truth"], rtol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("mean", "first"), [(5, [4, 5, 6]), (5, [6, 5, 4]), (5, [4, 4, 4]), (0.5, [0, 2])]
+)
+def test_a_newcomers_first_counts_are_read_with_the_noise_of_its_peers(mean, first):
+    y = np.random.default_rng(0).poisson(mean, (60, 40)).astype(float)
+    y[0] = [np.nan] * (40 - len(first)) + first
+
+    last = sc.forecast(weekly(y), 12).filter(unique_id=0).row(-1, named=True)
+
+    assert abs(last["forecast"] - mean) < 2
+    assert last["lo_95"] <= mean < last["hi_95"]
+
+
+def test_a_young_series_trend_starts_at_its_level():
+    first = (
+        sc.explain(PAST, 1, future=FUTURE, **NAMES)
+        .history.filter(YOUNG)
+        .unique("item", keep="first")
+    )
+
+    assert (first["irregular"].abs() < 0.2 * first["actual"]).all()
+
+
+def test_a_total_follows_the_slope_that_its_largest_product_borrows():
+    size = pl.when(item="i16").then(30).otherwise(1)
+    past, future = (
+        PAST.with_columns(pl.col("y") * size),
+        FUTURE.with_columns(pl.col("truth") * size),
+    )
+
+    total = forecast(past, future, hierarchy=[]).filter(pl.col("item").is_null())
+
+    truth = future.group_by("ds", maintain_order=True).agg(pl.sum("truth"))["truth"]
+    assert_allclose(total["forecast"], truth, rtol=0.1)
+    assert truth.is_between(total["lo_95"], total["hi_95"]).all()

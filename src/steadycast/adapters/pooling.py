@@ -1,4 +1,4 @@
-"""The passes that make a pool on a cluster. Partitions hand over sums, and never their rows."""
+"""The passes that make a pool on a cluster. Partitions hand over sums and a bounded sample."""
 
 import warnings
 from collections.abc import Sequence

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, equal_runs
+from steadycast.arrays import Bools, Floats, Ints, equal_runs
 
 if TYPE_CHECKING:
     from steadycast.core.panel import Panel
@@ -47,12 +47,20 @@ class Sums(NamedTuple):
         cells = self._last_by(keys)
         return self.values.take(cells, axis=1) * (self.keys[cells] == keys)
 
+    def has(self, keys: Ints) -> Bools:
+        return self.keys[self._last_by(keys)] == keys
+
     def latest(self, keys: Ints) -> Floats:
         """Return the sums of each group's last cell at or before these, or 0."""
         cells = self._last_by(keys)
         found = self.keys[cells]
         in_time = (found <= keys) & (found >> DATE_BITS == keys >> DATE_BITS)
         return self.values.take(cells, axis=1) * in_time
+
+    def runs(self) -> Ints:
+        """Return the offsets of the groups' cells."""
+        edges = np.searchsorted(self.keys, np.arange((self.keys[-1] >> DATE_BITS) + 2) << DATE_BITS)
+        return np.unique(edges)
 
     def _last_by(self, keys: Ints) -> Ints:
         return np.searchsorted(self.keys, keys, "right") - 1
@@ -66,6 +74,7 @@ class Totals(NamedTuple):
     launches: Sums  # of each date, in the whole panel
     moments: Sums  # of each date, or in a pool, of all dates so far
     sales: Sums  # likewise, in the whole panel
+    sample: Sums  # of each date, in groups of one series
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +83,7 @@ class Pool:
 
     totals: Totals
     source: Panel  # the series as they were summed, whatever a check has done to them since
-    groups: Ints  # (source, groupings): the whole panel, then each id column; -1 for none
+    groups: Ints  # (source, groupings): the whole panel, each id column, the sample; or -1
     places: Ints  # of the present panel's series in `source`
 
     def place_of(self, series: Ints) -> Ints:

@@ -75,8 +75,12 @@ def with_peers(parts: Parts, run: Run, comparison: Comparison, ahead: bool) -> P
     # Shocks are the blend's, and the peers' level has followed any shift.
     theirs += {"trend": -loan.shift[windows] - np.nan_to_num(parts["shifts"])}
     weight = _weights(run, ahead)[-1]
+    weight[np.isnan(logs["trend"])] = np.nan
     if ahead:
         weight[np.isnan(peers.distribution.median).ravel()] = np.nan
+    if ahead and run.lent.any():
+        for name, lent in zip(names, run.lent.reshape(len(names), -1), strict=True):
+            parts += {Regressor(name): np.where(lent, parts.total() * np.expm1(lent), np.nan)}
     mixed = parts * (1 - np.nan_to_num(weight)) + theirs * weight
     mixed.update({name: parts[name] for name in parts.keys() & {"shifts", "pulses"}})
     return mixed

@@ -16,6 +16,7 @@ from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.blend.blended import borrowed_by
 from steadycast.models.fitted import Fitted
 from steadycast.models.inference import infer
+from steadycast.models.pool.peers import is_new
 from steadycast.models.stages.shocks import KIND_NAMES
 
 SUMMARY_COLUMNS = {
@@ -67,7 +68,7 @@ def summary_rows(fitted: Fitted, batch: Batch) -> TableRows:
         "n_shocks": np.count_nonzero(fitted.shocks.kinds, axis=1),
         "dropped": dropped,
         "lower": fitted.lower(batch),
-        "new": (batch.lengths == 1) & batch.takes_new,
+        "new": is_new(batch),
         "peers": borrowed.named(batch) if borrowed else np.full(len(batch), ""),
     }
     return TableRows(batch.series[fitted.ok], {k: v[fitted.ok] for k, v in columns.items()})

@@ -28,6 +28,7 @@ _DIMENSIONS = {
     "gaps.fill_gaps": {2: "work"},
     "hinges.split_moves": {2: "hinges"},
     "kalman.Kalman": {2: "diffuse covariance state phi u c"},
+    "likeness.add_nearest": {2: "own weights choices paths terms nearest", 3: "out"},
     "likelihood.Problem": {2: "data curvature series residuals state"},
     "optimiser.Solver": {2: "hessian factors vectors"},
     "orthogonal.back_substitute": {3: "triangles values"},

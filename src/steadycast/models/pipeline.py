@@ -9,6 +9,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
 from steadycast.models.fitted import FamilyFit, future_or_unknown
+from steadycast.models.pool.peers import is_new
 from steadycast.models.recipe import Recipe
 from steadycast.models.run import FamilyRun
 from steadycast.models.stages.bounds import learn_bounds
@@ -162,7 +163,7 @@ def _refusals(model: Recipe, batch: Batch) -> np.ndarray:
     def anywhere(rows: Bools) -> Bools:
         return run_sums(rows, batch.offsets) > 0
 
-    fewest = 1 if batch.takes_new and model.starts_at_once else 2
+    fewest = 2 - model.starts_at_once * (batch.takes_new | is_new(batch))
     reason = Reason("it has fewer than 2 values", "a forecast needs at least 2")
     _blame(failure, batch.observed < fewest, reason)
     size = np.abs(batch.y)

@@ -88,8 +88,21 @@ class BlendedRun(Run):
     def tables(self) -> Iterator[Floats]:
         """Yield each member's (windows, horizon, NODES) forecast of the series itself.
 
-        A member that was fitted around the shocks is given their risk.
+        Where a regressor was left out for lack of evidence, all follow the slope of the peers.
         """
+        lent = self.lent.sum(axis=0)[:, :, None]
+        for run, table in zip(self.runs, self._own_tables(), strict=True):
+            yield table * np.exp(lent) if lent.any() and not isinstance(run, BorrowedRun) else table
+
+    @cached_property
+    def lent(self) -> Floats:
+        """The (regressors, windows, horizon) logs of effects that only the peers know."""
+        if isinstance(peers := self.runs[-1], BorrowedRun):
+            return peers.lent(self.fitted.slopes)
+        return np.zeros((0, len(self.batch), self.horizon))
+
+    def _own_tables(self) -> Iterator[Floats]:
+        """A member that was fitted around the shocks is given their risk."""
         first, preparation = self.parametric, self.preparation
         yield first.with_shocks(Tabulated(NODES, self._first_table)).table()
         for member, run in zip(self.fitted.members[1:], self.runs[1:], strict=True):

@@ -55,6 +55,8 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
     say = 0.5 ** (np.arange(_ORIGINS) / _HALF_LIFE) / np.sqrt(np.where(typical > 0, typical, 1.0))
     level = zeroed(run_means(np.abs(batch.y), batch.offsets))
     exact, terms = _ROUNDING * level + np.finfo(float).tiny, (sizes, sizes[0] * known, known)
+    if isinstance(last := runs[-1], BorrowedRun):  # Among noisy peers, a few exact hits are luck.
+        exact += level * np.sqrt(last.fitted.loan.level_doubt(batch.observed)) * last.fitted.ok
 
     def compared(by_step: Floats | float) -> tuple[Floats, Floats]:
         """Return the first member's loss, and the log of each one's over it at the same cells."""
@@ -87,7 +89,7 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
     }
     credit = ok.astype(float)
     features |= dict.fromkeys(OF_PEERS, np.zeros(len(batch)))
-    if isinstance(last := runs[-1], BorrowedRun):
+    if isinstance(last, BorrowedRun):
         loan, unseen = last.fitted.loan, last.unseen_share
         features |= zip(
             OF_PEERS, ok[-1] * [np.log1p(loan.peers[:, 0]), loan.fit, unseen], strict=True

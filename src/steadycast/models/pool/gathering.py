@@ -5,19 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadycast.arrays import Ints, equal_runs
+from steadycast.arrays import Ints
 from steadycast.core.panel import Panel
 from steadycast.core.pool import DATE_BITS, Pool, Sums, Totals, keys_of
 from steadycast.core.time.calendar import ORIGIN, STEP, UNIT, Calendar
 from steadycast.core.time.units import OPEN
 from steadycast.core.windows import Windows
 from steadycast.models.pool.means import running_sums
+from steadycast.models.pool.sample import sample_names, thinned
 from steadycast.models.pool.terms import Terms
 from steadycast.parallel import split
 
 FEWEST = 3  # series in a group: one and two peers, whose disagreement shows their noise
 MOST_REGRESSORS = 24  # The sums grow with the square of their number.
-_NOTHING = Totals(np.array([], dtype=str), *[Sums(np.arange(0), np.empty((0, 0)))] * 4)
+_NOTHING = Totals(np.array([], dtype=str), *[Sums(np.arange(0), np.empty((0, 0)))] * 5)
 
 
 def first_dates(calendar: Calendar) -> Ints:
@@ -50,7 +51,7 @@ def with_pool(models: Sequence[object], panel: Panel, totals: Totals | None = No
 def partition_totals(panel: Panel, columns: Sequence[str]) -> Totals:
     """Return one partition's part of the totals, for the whole and these id columns."""
     labels = _labels(panel)
-    labels[:, 1:][:, [name not in columns for name in panel.id_names]] = ""
+    labels[:, 1:-1][:, [name not in columns for name in panel.id_names]] = ""
     return _summed(panel, labels[:0] if _too_wide(panel) else labels, 1)
 
 
@@ -65,7 +66,7 @@ def added(seen: Sequence[Totals | None]) -> Totals:
         return sums._replace(keys=keys_of(np.searchsorted(names, part.names)[groups], dates))
 
     tables = zip(*([renamed(part, sums) for sums in part[1:]] for part in parts), strict=True)
-    return Totals(names, *map(Sums.total, tables))
+    return thinned(Totals(names, *map(Sums.total, tables)))
 
 
 def _too_wide(panel: Panel) -> bool:
@@ -73,7 +74,7 @@ def _too_wide(panel: Panel) -> bool:
 
 
 def _labels(panel: Panel) -> np.ndarray:
-    """Name each series' (series, 1 + id columns) groups. Only series on one grid are peers."""
+    """Name each series' groups, as in `Pool.groups`. Only series on one grid are peers."""
     grids, dates = panel.calendar.grids.copy(), first_dates(panel.calendar)
     grids[:, ORIGIN] %= grids[:, STEP]
     distinct, which = np.unique(grids, axis=0, return_inverse=True)
@@ -82,7 +83,7 @@ def _labels(panel: Panel) -> np.ndarray:
     labels = np.column_stack([grid, *(np.char.add(grid, column) for column in columns)])
     in_range = (dates >> DATE_BITS - 2 == 1) | (dates >> DATE_BITS - 2 == 2)
     labels[(panel.lengths == 0) | (grids[:, UNIT] == OPEN) | ~in_range] = ""
-    return labels
+    return np.column_stack([labels, sample_names(panel, labels[:, 0], dates)])
 
 
 def _places(names: np.ndarray, labels: np.ndarray) -> Ints:
@@ -92,20 +93,24 @@ def _places(names: np.ndarray, labels: np.ndarray) -> Ints:
 
 def _summed(panel: Panel, labels: np.ndarray, fewest: int) -> Totals:
     names, sizes = np.unique(labels[labels != ""], return_counts=True)
-    if not len(names := names[(sizes >= fewest) | np.isin(names, labels[:, 0])]):
+    if not len(names := names[(sizes >= fewest) | np.isin(names, labels[:, [0, -1]])]):
         return _NOTHING
     groups, firsts = _places(names, labels), first_dates(panel.calendar)
     series = np.flatnonzero(groups[:, 0] >= 0)
     windows = Windows.from_start(panel, series, panel.lengths[series])
-    tables: list[list[Sums]] = [[], [], [], []]
-    moves, launches, moments, sales = tables
+    tables: list[list[Sums]] = [[], [], [], [], []]
+    moves, launches, moments, sales, sample = tables
     for piece in split(windows.stops, 1):
         batch = windows[piece].batch()
         terms, dates = Terms(batch), batch.spread(firsts[batch.series]) + batch.positions
         for grouping, own in enumerate(groups[batch.series].T):
             rows = np.flatnonzero(batch.spread(own >= 0))
             keys = keys_of(batch.spread(own), dates)[rows]
-            _add(moves, Sums.of(keys, terms.index.take(rows, axis=1)))
+            index = terms.index.take(rows, axis=1)
+            if grouping == groups.shape[1] - 1:
+                _add(sample, Sums.of(keys, np.vstack([terms.paths[:, rows], index])))
+                continue
+            _add(moves, Sums.of(keys, index))
             _add(moments, Sums.of(keys, terms.moments.take(rows, axis=1)))
             if not grouping:
                 _add(launches, Sums.of(keys, terms.launches))
@@ -121,4 +126,4 @@ def _add(parts: list[Sums], part: Sums) -> None:
 
 
 def _so_far(sums: Sums) -> Sums:
-    return sums._replace(values=running_sums(sums.values, equal_runs(sums.keys >> DATE_BITS)))
+    return sums._replace(values=running_sums(sums.values, sums.runs()))

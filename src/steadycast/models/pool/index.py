@@ -11,6 +11,7 @@ from steadycast.models.pool.terms import DECAY
 
 _PRIOR_ROWS = 4.0  # of a typical member of the groups, beside the series' own rows
 _PRIOR_LAUNCHES, _LAUNCH_VARIANCE = 2, 0.06  # A first period is often a part of one.
+_LUCK = 50  # rows, at which the nearest series explain up to half of mere noise
 _RIDGE = 0.02  # of an index's variance: it parts groupings that are nearly the same
 
 
@@ -21,15 +22,12 @@ class Moves(NamedTuple):
     mean: Floats  # (1 + regressors, windows, groupings, dates); NaN without enough peers
     scatter: Floats  # (windows, groupings, dates): the variance of one peer about that mean
     peers: Floats
-    used: Bools  # (windows, groupings): it has enough peers, and is not just the whole panel
+    used: Bools  # as `in_use` tells
 
     @classmethod
     def of(cls, sums: Floats) -> "Moves":
         """Read the sums of `Terms.index`."""
-        count = np.rint(sums[0])
-        enough = count >= FEWEST - 1
-        used = (enough & (count < count[:, :1])).any(axis=2)
-        used[:, 0] = enough[:, 0].any(axis=1)
+        enough, used = np.rint(sums[0]) >= FEWEST - 1, in_use(sums[0])
         sums = np.where(enough, sums, np.where(enough[:, :1], sums[:, :, :1], np.nan))
         count, means = np.rint(sums[0]), sums[2:] / sums[1]
         scatter = np.maximum(means[0] - means[1] ** 2, 0) * count / (count - 1)
@@ -40,8 +38,19 @@ class Moves(NamedTuple):
         return self.mean[0] - (self.mean[1:] * slopes.T[:, :, None, None]).sum(axis=0)
 
     def spread(self) -> Floats:
-        """Return the variance of a peer's own moves, in the grouping that leaves least."""
-        return mean(self.scatter).min(axis=1)
+        """Return the variance of a peer's own moves, in the grouping that leaves least.
+
+        The last counts twice, as those chosen for their likeness are the calm ones.
+        """
+        scatter = mean(self.scatter)
+        return np.minimum(scatter[:, :-1].min(axis=1), 2 * scatter[:, -1])
+
+
+def in_use(counts: Floats) -> Bools:
+    """Tell which (windows, groupings) have enough peers, and are not just the whole panel again."""
+    counts = np.rint(counts)
+    distinct = (counts < counts[:, :1]) | (np.arange(counts.shape[1]) == 0)[:, None]
+    return ((counts >= FEWEST - 1) & distinct).any(axis=2)
 
 
 def index_of(moves: Floats) -> Floats:
@@ -52,6 +61,21 @@ def index_of(moves: Floats) -> Floats:
     steps = moves * gains[dates]
     seen[..., :-1] |= seen[..., 1:] & (dates[..., :-1] == 0)  # The first is a move from 0.
     return np.where(seen, moves + np.cumsum(steps, axis=2) - steps, np.nan)
+
+
+def beyond_chance(moves: Floats, own: Floats) -> Bools:
+    """Tell where the last grouping, which was chosen for its likeness, is more alike than luck.
+
+    The nearest of many noisy series explain a share of any other. That matters as far as the
+    dates on which they were chosen are all the dates that they have.
+    """
+    apart = np.stack([deviations(own, DECAY), moves[:, -1]], axis=1) - moves[:, :1]
+    both = ~np.isnan(apart.sum(axis=1, keepdims=True))
+    apart, rows = np.where(both, apart, 0), both.sum(axis=(1, 2))
+    (first, cross), (_, second) = products(apart, apart).transpose(1, 2, 0)
+    covered = rows / np.maximum(np.count_nonzero(~np.isnan(moves[:, -1]), axis=1), 1)
+    needed = covered * _LUCK / (_LUCK + rows) - (1 - covered)
+    return cross * np.abs(cross) >= first * second * needed
 
 
 def learn_loadings(

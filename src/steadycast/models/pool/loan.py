@@ -12,7 +12,14 @@ from steadycast.arrays import Bools, Floats, Ints, groups_of, run_means, run_sum
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.pool import paths
-from steadycast.models.pool.index import Moves, index_of, learn_launch, learn_loadings
+from steadycast.models.pool.index import (
+    Moves,
+    beyond_chance,
+    in_use,
+    index_of,
+    learn_launch,
+    learn_loadings,
+)
 from steadycast.models.pool.means import deviations, mean
 from steadycast.models.pool.paths import Cycles, carry
 from steadycast.models.pool.peers import Peers, has_peers
@@ -20,6 +27,7 @@ from steadycast.models.pool.slopes import Slopes
 from steadycast.models.pool.terms import DECAY, SHIFT, regressors_of, short_cycle
 
 _YEARS, _FEWEST_DATES, _MOST_DATES = 8, 32, 1152  # of history that are read
+_YOUNG = 3  # years: an older series knows its season, and would only find chance likenesses
 _CELLS = 1 << 16  # windows times dates, at a time
 _INDEX_SPREAD = 0.1
 _LEAST_WORTH, _FULL_WORTH = 0.03, 0.15
@@ -46,8 +54,9 @@ class Loan(Rows):
     zeros: Floats  # their share of the rows; logs suit a slow mover badly
     shift: Floats
     slopes: Slopes
-    loadings: Floats  # (windows, groupings): the whole panel, then each id column
+    loadings: Floats  # (windows, groupings): the whole panel, each id column, and those most alike
     peers: Ints  # (windows, groupings): how many there were; 0 for a grouping that is not used
+    nearest: np.ndarray  # of str objects: the label of the series that is most like it
     spread: Floats  # the variance of a peer's own moves
     launch: Floats  # how far the first value is thought to fall short; 0 unless it was launched
     launch_variance: Floats
@@ -64,30 +73,33 @@ class Loan(Rows):
 
     @classmethod
     def learn(cls, view: View) -> Loan:
-        batch, moves, peers = view.batch, view.moves, view.peers
-        size = run_means(np.maximum(batch.y, 0), batch.offsets)
+        batch, peers, columns = view.batch, view.peers, [*view.groupings, -1]
         zeros = run_sums(batch.y == 0, batch.offsets) / batch.observed
-        shift = (SHIFT + zeros) * size
+        shift = (SHIFT + zeros) * run_means(np.maximum(batch.y, 0), batch.offsets)
         z = view.logs(shift)
         x = np.where(np.isnan(z)[:, None], np.nan, view.x)
-        slopes = Slopes.lent_for(x, peers.moments()[:, view.groupings], moves.used)
+        moments, scales = peers.moments()
+        slopes = Slopes.lent_for(x, moments[:, view.groupings], scales, in_use(view.sums[0]))
+        moves, nearest = view.moves(z, slopes)
         left = 1 - slopes.explained
         spread, noise = moves.spread() * left, mean(moves.scatter / moves.peers) * left[:, None]
         if batch.regressors:
             slopes = slopes.updated(z, x, view.cycles.week, spread)
         shared, own = moves.without(slopes.of_peers), z - slopes.effects(x).sum(axis=1)
+        moves.used[:, -1] &= beyond_chance(shared, own)
         found, fit = learn_loadings(shared, noise, moves.used, own, spread)
         launch = learn_launch(peers.launches(view.width), index_of(shared[:, :1])[:, 0], spread)
         launched = (batch.starts == 0) & (batch.lengths < peers.history)
-        loadings, counts = np.zeros((2, *peers.groups.shape))
-        loadings[:, view.groupings] = found
-        counts[:, view.groupings] = zeroed(moves.peers).max(axis=2) * moves.used
+        loadings, counts = np.zeros((2, len(batch), peers.pool.groups.shape[1]))
+        loadings[:, columns] = found
+        counts[:, columns] = zeroed(moves.peers).max(axis=2) * moves.used
         return cls(
             rows=batch.observed,
             launch=launch[0] * launched,
             launch_variance=launch[1] * launched,
             zeros=zeros,
             shift=shift,
+            nearest=nearest,
             slopes=slopes,
             loadings=loadings,
             peers=counts.astype(np.int64),
@@ -105,9 +117,11 @@ class Loan(Rows):
         slopes, horizon, width = self.slopes, future.shape[2], view.width
         departures = slopes.departures(np.concatenate([view.x, future], axis=2))
         effects = slopes.estimate[..., None] * departures
-        indexes = index_of(view.moves.without(slopes.of_peers))
-        index = (self.loadings[:, view.groupings, None] * indexes).sum(axis=1)
-        rest = view.logs(self.shift) - effects[..., :width].sum(axis=1) - index
+        logs = view.logs(self.shift)
+        moves = view.moves(np.where(self.loadings[:, -1:], logs, np.nan), slopes)[0]
+        indexes = index_of(moves.without(slopes.of_peers))
+        index = (self.loadings[:, [*view.groupings, -1], None] * indexes).sum(axis=1)
+        rest = logs - effects[..., :width].sum(axis=1) - index
         rest += self.launch[:, None] * (view.rows == 0)
         guess = _INDEX_SPREAD * mean(deviations(index, DECAY) ** 2)
         shared = carry(index, view.cycles, horizon, paths.OF_INDEX, guess)
@@ -123,10 +137,18 @@ class View:
 
     def __init__(self, batch: Batch, cycles: Cycles, width: int) -> None:
         self.batch, self.cycles, self.width, self.peers = batch, cycles, width, Peers(batch)
-        self.groupings = np.flatnonzero((self.peers.pool.groups >= 0).any(axis=0))
-        self.moves = Moves.of(self.peers.index(width, self.groupings))
         self.rows = batch.lengths[:, None] + np.arange(-width, 0)
         self.x = np.ascontiguousarray(batch.at(self.rows, regressors_of(batch).T).swapaxes(1, 2))
+        self.groupings = np.flatnonzero((self.peers.pool.groups[:, :-1] >= 0).any(axis=0))
+        self.sums = self.peers.index(width, self.groupings)
+
+    def moves(self, logs: Floats, slopes: Slopes) -> tuple[Moves, np.ndarray]:
+        """Return the moves of the groups, then of the series most alike; and the nearest one."""
+        effects = (slopes.of_peers[..., None] * slopes.departures(self.x)).sum(axis=1)
+        young = self.batch.observed <= _YOUNG * max(self.cycles.year, self.cycles.reach)
+        own = np.where(young[:, None], logs - effects, np.nan)
+        alike, nearest = self.peers.alike(own, slopes.of_peers)
+        return Moves.of(np.concatenate([self.sums, alike], axis=2)), nearest
 
     def logs(self, shift: Floats) -> Floats:
         values = np.maximum(self.batch.at(self.rows, self.batch.y), 0) + shift[:, None]

@@ -43,6 +43,19 @@ def mean(values: Floats, default: float = 0.0) -> Floats:
     return np.where(count > 0, zeroed(values).sum(axis=-1) / np.maximum(count, 1), default)
 
 
+def median(values: Floats) -> Floats:
+    """Return the median along the last axis, which it keeps."""
+    last = np.count_nonzero(~np.isnan(values), axis=-1, keepdims=True) - 1
+    middle = np.concatenate([last // 2, (last + 1) // 2], axis=-1)
+    return np.take_along_axis(np.sort(values), middle, axis=-1).mean(axis=-1, keepdims=True)
+
+
+def by_phase(values: Floats, period: int) -> Floats:
+    """Return (windows, period, turns) values. The date after the last has the first phase."""
+    padding = np.full((len(values), -values.shape[1] % period), np.nan)
+    return np.hstack([padding, values]).reshape(len(values), -1, period).swapaxes(1, 2)
+
+
 def centred_mean(values: Floats, span: int) -> Floats:
     """Return the mean of the `span` places around each, or at the ends of the nearest so many."""
     width = values.shape[-1]

@@ -14,8 +14,9 @@ from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Tabulated
 from steadycast.models.fitted import Fitted
 from steadycast.models.pool.loan import Loan, Outlook, views
+from steadycast.models.pool.means import earlier_mean
 from steadycast.models.pool.peers import Peers, has_peers
-from steadycast.models.pool.terms import SHIFT, regressors_of
+from steadycast.models.pool.terms import DECAY, SHIFT, regressors_of
 from steadycast.models.run import FamilyRun, Run
 from steadycast.models.stages.transforms import MOST_SKEW
 from steadycast.probability import normal_quantile
@@ -86,16 +87,11 @@ class Borrowed(Fitted):
         loadings, peers, source = np.abs(self.loan.loadings), self.loan.peers, pool.source
         order = np.argsort(-loadings, axis=1, kind="stable")
         shown = (loadings >= _NAMED * loadings.max(axis=1, keepdims=True)) & (peers > 0)
-        for window, place in zip(
-            *(a[self.ok] for a in (np.arange(len(self)), pool.place_of(batch.series))), strict=True
-        ):
-            groups = [
-                "all",
-                *(
-                    f"{name}={ids[place]}"
-                    for name, ids in zip(source.id_names, source.ids, strict=True)
-                ),
-            ]
+        for window in np.flatnonzero(self.ok):
+            place = pool.place_of(batch.series[window, None])[0]
+            columns = zip(source.id_names, source.ids, strict=True)
+            groups = ["all", *(f"{name}={ids[place]}" for name, ids in columns)]
+            groups.append(f"like {self.loan.nearest[window]}")
             labels[window] = ", ".join(
                 f"{groups[g]} ({peers[window, g]:,} series)"
                 for g in order[window]
@@ -195,6 +191,16 @@ class BorrowedRun(Run):
             part = self.batch.take(windows)
             share[windows] = 1 - part.lengths / np.maximum(Peers(part).history, part.lengths)
         return share
+
+    def lent(self, slopes: Floats) -> Floats:
+        """Return the (regressors, windows, horizon) logs of borrowed effects that `slopes` lack."""
+        loan, count = self.fitted.loan, len(self.fitted.regressors)
+        past, ahead = np.split(self.parts.effects, [len(self.batch.y)], axis=1)
+        # The other members' levels hold the effects of late.
+        lately = earlier_mean(past, DECAY, self.batch.offsets)[:, self.batch.offsets[1:] - 1, None]
+        effects = ahead.reshape(count, len(self.batch), self.horizon) - lately
+        lacking = np.isnan(slopes[:, :count]).T & self.fitted.ok
+        return zeroed(effects * (lacking * loan.slopes.pooled.T * loan.worth)[..., None])
 
     @cached_property
     def _besides_level(self) -> Floats:

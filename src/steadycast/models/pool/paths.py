@@ -9,12 +9,14 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, zeroed
 from steadycast.models.pool.means import (
+    by_phase,
     centred_mean,
     deviations,
     diagonal,
     lagged,
     levels,
     mean,
+    median,
     products,
     shrunk,
 )
@@ -37,6 +39,7 @@ _MONTHS = 12
 _GAINS = np.array([0.01, 0.04, 0.1, 0.2, 0.4, 0.7, 1.0])
 _USUAL_GAIN = 0.6  # over the root of the reach
 _WILD = 2.5  # mean absolute deviations: a value moves the level as if it lay no further out
+_ODD = 3.5  # median gaps between the years
 _REACHES = 16  # of history, to judge the gains by
 _PRIOR_ERRORS, _ERROR_GROWTH = 4.0, 1.7
 _SD_PER_ERROR = np.sqrt(np.pi / 2)
@@ -71,10 +74,16 @@ def carry(values: Floats, cycles: Cycles, horizon: int, trust: Trust, spread: Fl
         season += _week(values, cycles.week)[:, dates % cycles.week]
     if width > (year := max(round(cycles.year), 1)):
         left = values - season[:, :width]
-        growth = levels(left - lagged(left, year), 1 - 1 / (3 * max(year, 3)))[:, -1:]
-        line = zeroed(growth) / year * dates
+        changes = left - lagged(left, year)
+        # Three years show which was the odd one. Noise would hide that in a single series.
+        shown = np.count_nonzero(~np.isnan(changes), axis=1)[:, None] >= 2 * year - 1
+        if doubting := trust is OF_INDEX and shown.any():
+            changes = np.where(shown, changes - _wild(changes - median(changes)), changes)
+        line = zeroed(levels(changes, 1 - 1 / (3 * max(year, 3)))[:, -1:]) / year * dates
         if cycles.year:
-            yearly, unearned = _year(left - line[:, :width], cycles, horizon, trust)
+            left = left - line[:, :width]
+            left = np.where(shown, _recurring(left, year), left) if doubting else left
+            yearly, unearned = _year(left, cycles, horizon, trust)
             season += yearly
     line *= trust.growth
     left = values - (season + line)[:, :width]
@@ -84,11 +93,34 @@ def carry(values: Floats, cycles: Cycles, horizon: int, trust: Trust, spread: Fl
     return Path(level, line, season, hindsight, variance)
 
 
+def _wild(gaps: Floats) -> Floats:
+    """Return the part of each gap that is beyond the usual ones: all of it, from twice as far."""
+    sizes = np.abs(gaps)
+    bar = _ODD * median(np.where(sizes > 0, sizes, np.nan))
+    return zeroed(np.sign(gaps) * (2 * (sizes - bar)).clip(0, sizes))
+
+
+def _recurring(values: Floats, year: int) -> Floats:
+    """Return the values less their trend, and less what one year did that the others did not."""
+    wild, phases = np.zeros_like(values), np.arange(-values.shape[1], 0) % year
+    for _ in range(2):  # The first round's trend is bent by what is wild.
+        detrended = values - centred_mean(values - wild, year)
+        smooth = _smooth(detrended, year)
+        wild = _wild(smooth - median(by_phase(smooth, year))[:, phases, 0])
+    return detrended - wild
+
+
+def _smooth(values: Floats, year: float) -> Floats:
+    """Return the shape of a year of many dates, without its single dates."""
+    if year <= _MONTHS:
+        return values
+    return centred_mean(values, round(np.sqrt(year) * 0.7) | 1) + 0 * values
+
+
 def _week(values: Floats, week: int) -> Floats:
     """Return the shape of recent weeks, by the phase of the first step, shrunk by its noise."""
     found = values - centred_mean(values, week)
-    padding = np.full((len(found), -found.shape[1] % week), np.nan)
-    weeks = np.hstack([padding, found]).reshape(len(found), -1, week).swapaxes(1, 2)
+    weeks = by_phase(found, week)
     shape = zeroed(levels(weeks, _WEEK_DECAY)[..., -1])
     repeats = np.minimum((~np.isnan(found)).sum(axis=1) / week, 2 / (1 - _WEEK_DECAY)) - 1
     noise = mean((weeks - shape[..., None]).reshape(len(found), -1) ** 2)
@@ -104,10 +136,9 @@ def _year(values: Floats, cycles: Cycles, horizon: int, trust: Trust) -> tuple[F
     (week, year), width = cycles, values.shape[1]
     values = values - mean(values)[:, None]
     # Where a year has many dates, its smooth shape and its single dates earn their trust apart.
-    smooth = values + 0 * values
+    smooth = _smooth(values, year)
     kinds, prior = [(smooth, year, 1)], [trust.shape]
     if year > _MONTHS:
-        smooth[:] = centred_mean(values, round(np.sqrt(year) * 0.7) | 1) + 0 * values
         # A date may keep its weekday, as Thanksgiving does, or its place in the year or the month.
         lags = [(year, week), (year, 1), (year / _MONTHS, 1)] if week > 1 else [(year, 1)]
         kinds += [(values - smooth, *lag) for lag in lags]

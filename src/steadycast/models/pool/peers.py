@@ -9,6 +9,7 @@ from steadycast.core.batch import Batch
 from steadycast.core.pool import Pool, Sums, keys_of
 from steadycast.core.windows import Windows
 from steadycast.models.pool.gathering import first_dates
+from steadycast.models.pool.sample import most_alike
 from steadycast.models.pool.terms import Terms
 
 
@@ -21,6 +22,19 @@ def has_peers(batch: Batch) -> Bools:
     found = places >= 0
     found[found] = pool.groups[places[found], 0] >= 0
     return found
+
+
+def is_new(batch: Batch) -> Bools:
+    """Tell which windows are new products: their one value is at their peers' latest date."""
+    new = batch.lengths == 1
+    if batch.takes_new or not new.any():
+        return new
+    new &= has_peers(batch)
+    if len(windows := np.flatnonzero(new)):
+        peers = Peers(batch.take(windows))
+        cells = keys_of(peers.groups[:, :1], peers.ends[:, None] + [-2, 0])
+        new[windows] = (peers.pool.totals.moves.has(cells) == [True, False]).all(axis=1)
+    return new
 
 
 def _named(pool: Pool) -> list[str]:
@@ -36,7 +50,7 @@ class Peers:
         source, self.places = self.pool.source, self.pool.place_of(batch.series)
         # A check may hide some regressors from the windows.
         self.columns = np.array([*map(_named(self.pool).index, batch.regressors)], dtype=np.int64)
-        self.groups = self.pool.groups[self.places]
+        self.groups = self.pool.groups[self.places, :-1]
         self.firsts = first_dates(source.calendar)[self.places]
         self.ends = first_dates(batch.calendar)[batch.series] + batch.stops  # the first date ahead
 
@@ -62,22 +76,31 @@ class Peers:
         totals = self.pool.totals.moves.at(keys_of(groups, dates[:, None]))
         return ((totals - terms[:, :, None]) * (groups >= 0))[[*range(4), *4 + self.columns]]
 
+    def alike(self, logs: Floats, slopes: Floats) -> tuple[Floats, np.ndarray]:
+        """Return such sums for one grouping more, and the nearest series, as `most_alike` does."""
+        every = np.zeros((len(logs), len(self._own.x)))
+        every[:, self.columns] = slopes
+        groups = self.pool.groups[self.places]
+        sums, nearest = most_alike(self.pool.totals, groups, self.ends, logs, every)
+        return sums[[*range(4), *4 + self.columns], :, None], nearest
+
     def launches(self, width: int) -> Floats:
         """Return (columns, windows, dates) sums. Series as old as the panel were not launched."""
         back = np.arange(-width, 0)
         keys = keys_of(self.groups[:, :1], self.ends[:, None] + back)
         return self.pool.totals.launches.at(keys) * (self.history[:, None] + back > 1)
 
-    def moments(self) -> Floats:
-        """Return (windows, groupings, 1 + regressors, 1 + regressors) sums of products."""
+    def moments(self) -> tuple[Floats, Floats]:
+        """Return (windows, groupings, 1 + regressors, 1 + regressors) sums of products, and the
+        whole panel's (2, windows, regressors) sums that tell the regressors' scales."""
         if (size := 1 + len(self._own.x)) == 1:
-            return np.zeros((*self.groups.shape, 1, 1))
+            return np.zeros((*self.groups.shape, 1, 1)), np.zeros((2, len(self.groups), 0))
         sums = self._so_far(self.pool.totals.moments, self._own.moments)
         first, second = np.triu_indices(size)
         square = np.empty((*sums.shape[:2], size, size))
-        square[..., first, second] = square[..., second, first] = sums
-        kept = np.append(0, 1 + self.columns)
-        return square.take(kept, axis=2).take(kept, axis=3)
+        square[..., first, second] = square[..., second, first] = sums[..., : len(first)]
+        kept, scales = np.append(0, 1 + self.columns), np.split(sums[:, 0, len(first) :], 2, axis=1)
+        return square.take(kept, axis=2).take(kept, axis=3), np.take(scales, self.columns, axis=2)
 
     def sales(self) -> Floats:
         """Return the (windows, columns) counts of the whole panel."""

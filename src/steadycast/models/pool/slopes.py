@@ -14,7 +14,9 @@ from steadycast.models.pool.terms import DECAY
 # that one, and by this much. The panel's is thought to be within the last of 0.
 _SHARE_APART, _APART, _PANEL_APART = 0.4, 0.03, 0.5
 _PRIOR_ROWS = 5  # at the peers' variance, in the estimate of a series' own
+_HALF_OWN = 20  # rows
 _CLEAR = 4.0  # standard errors
+_SLIGHT = 1e-9
 _FARTHEST = 1.0  # beyond a regressor's own range, in logs or in its unit
 
 
@@ -24,7 +26,7 @@ class Slopes(Rows):
 
     stored_as: ClassVar = "pool.slopes"
 
-    logged: Bools  # The regressor has always been positive, so its slope is an elasticity.
+    logged: Bools  # It has been positive here and for most peers, so its slope is an elasticity.
     unit: Floats  # of the others
     usual: Floats  # its recent mean on that scale
     lowest: Floats
@@ -37,11 +39,15 @@ class Slopes(Rows):
     explained: Floats  # (windows,): the share of the peers' variance that regressors explain
 
     @classmethod
-    def lent_for(cls, x: Floats, moments: Floats, used: Bools) -> Self:
+    def lent_for(cls, x: Floats, moments: Floats, scales: Floats, used: Bools) -> Self:
         """Take the peers' slopes for (windows, regressors, dates) values, given `Peers.moments`."""
-        logged, unit = (x <= 0).sum(axis=2) == 0, np.fmax(mean(np.abs(x)), 1)
+        squares, crosses, (plain, units) = moments[..., 1:, 1:], moments[..., 1:, 0], scales
+        # A slope means something only on the scale that most of its lenders had.
+        lent_plain = 2 * plain > squares[:, 0].diagonal(axis1=1, axis2=2) + _SLIGHT
+        logged = ~(lent_plain | (x <= 0).any(axis=2))
+        usual_unit = np.exp(units / np.where(lent_plain, plain, np.inf))
+        unit = np.fmax(np.fmax.reduce(np.abs(x), axis=2), usual_unit)
         x = _on_scale(x, logged, unit)
-        squares, crosses = moments[..., 1:, 1:], moments[..., 1:, 0]
         ridge = diagonal(np.full(unit.shape, _PANEL_APART**-2))
         panel = shrunk(squares[:, 0], crosses[:, 0], 0 * unit, ridge)
         doubt = np.linalg.inv(squares[:, 0] + ridge).diagonal(axis1=1, axis2=2)
@@ -62,7 +68,7 @@ class Slopes(Rows):
             se=np.sqrt(apart + doubt),
             pooled=np.ones_like(unit),
             clear=(1 - _CLEAR**2 * doubt / (panel**2 + 1e-18)).clip(0),
-            explained=((panel * crosses[:, 0]).sum(1) / (moments[:, 0, 0, 0] + 1e-9)).clip(0, 1),
+            explained=((panel * crosses[:, 0]).sum(1) / (moments[:, 0, 0, 0] + _SLIGHT)).clip(0, 1),
         )
 
     def updated(self, z: Floats, x: Floats, lag: int, spread: Floats) -> Self:
@@ -70,9 +76,14 @@ class Slopes(Rows):
         both = np.hstack([z[:, None], self.departures(x)])
         found = deviations(np.where(np.isnan(z)[:, None], np.nan, both), DECAY, lag=lag)
         rows, found = (~np.isnan(found[:, 0])).sum(axis=1), zeroed(found)
-        errors = found[:, 0] - (self.of_peers[:, :, None] * found[:, 1:]).sum(axis=1)
-        noise = ((errors**2).sum(axis=1) + _PRIOR_ROWS * spread) / (rows + _PRIOR_ROWS) + 1e-12
-        own, prior = products(found, found) / noise[:, None, None], diagonal(self.se**-2)
+        sums, prior = products(found, found), diagonal(self.se**-2)
+        # The more rows it has, the less may a slope of its own pass for noise.
+        near = prior * (spread + _SLIGHT)[:, None, None]
+        apart = shrunk(sums[:, 1:, 1:], sums[:, 1:, 0], self.of_peers, near) - self.of_peers
+        rough = self.of_peers + apart * (rows**2 / (rows**2 + _HALF_OWN**2))[:, None]
+        errors = found[:, 0] - (rough[:, :, None] * found[:, 1:]).sum(axis=1)
+        noise = ((errors**2).sum(axis=1) + _PRIOR_ROWS * spread) / (rows + _PRIOR_ROWS) + _SLIGHT
+        own = sums / noise[:, None, None]
         variance = np.linalg.inv(own[:, 1:, 1:] + prior).diagonal(axis1=1, axis2=2)
         estimate = shrunk(own[:, 1:, 1:], own[:, 1:, 0], self.of_peers, prior)
         return replace(self, estimate=estimate, se=np.sqrt(variance), pooled=variance / self.se**2)

@@ -9,7 +9,7 @@ from steadycast.core.batch import Batch
 from steadycast.models.pool.means import deviations, earlier_mean, running_sums
 
 DECAY = 0.85  # of the level that a deviation is measured from
-SHIFT = 0.1  # Logs are of the value plus this share of the series' mean, so that 0 has one.
+SHIFT = 0.1  # Logs are of the value plus this share of the mean, and more for a slow mover.
 _FARTHEST = 3.0  # deviation in logs
 # A series' weight is one over its variance, which starts from the first and stays over the second.
 _FIRST_VARIANCE, _LEAST_VARIANCE = 0.1, 0.003
@@ -60,25 +60,34 @@ class Terms:
         states = np.vstack([states_of(self.x), np.full(len(y), len(self.x) > 0)])
         return np.concatenate([states & (y == 0), states & (np.abs(y) > 0)]).astype(np.float64)
 
+    @property
+    def paths(self) -> Floats:
+        """The logged values, then each regressor on its scale."""
+        (z, x), (positive, unit) = self._scaled, self._units
+        return np.vstack([z, np.log(x, out=x / unit, where=positive)])
+
     @cached_property
     def _scaled(self) -> tuple[Floats, Floats]:
-        """The logged values, then the regressors free of units: in two forms, of which the second
-        is for those that have been positive so far."""
+        """The logged values and the regressors, with NaN at rows that say nothing of demand."""
         y, x = self.batch.y, self.x
         usable = (y >= 0) & ~np.isnan(x).any(axis=0)
         if len(x) and (y == 0).any():  # A zero in a state that has never sold may be a closure.
             states = states_of(x)
             usable &= ~(states & ~self._ever(states & (y > 0))).any(axis=0)
-        total, count = self._so_far(np.array([np.where(usable, y, 0.0), usable]))
+        total, zeros, count = self._so_far(np.where(usable, [y, y == 0, usable], 0.0))
         usable &= total > 0
-        z = np.log(np.where(usable, y + SHIFT * total / np.maximum(count, 1), np.nan))
+        count = np.maximum(count, 1)
+        z = np.log(np.where(usable, y + (SHIFT + zeros / count) * total / count, np.nan))
         return z, np.where(usable, x, np.nan)
 
     @cached_property
     def _units(self) -> tuple[Bools, Floats]:
-        """Whether each regressor has been positive so far, and else its unit."""
-        x = self._scaled[1]
-        return ~self._ever(x <= 0), np.fmax(earlier_mean(np.abs(x), 1.0, self.batch.offsets), 1)
+        """Whether each regressor has been positive so far, and else its unit: its largest size."""
+        x, sizes = self._scaled[1], np.fmax(np.abs(self._scaled[1]), 1)
+        if (sizes > 1).any():
+            runs = np.split(sizes, self.batch.offsets[1:-1], axis=1)
+            sizes = np.hstack([np.maximum.accumulate(run, axis=1) for run in runs])
+        return ~self._ever(x <= 0), sizes
 
     def _deviations(self, lags: Ints) -> Floats:
         """Return the deviations of the logged values, then of each regressor."""
@@ -122,7 +131,8 @@ class Terms:
 
     @cached_property
     def moments(self) -> Floats:
-        """The weight times each product of two deviations, as in `np.triu_indices`.
+        """The weight times each product of two deviations, as in `np.triu_indices`. Then each
+        regressor's square again if it is not logged, and that times the log of its unit.
 
         Like is compared with like, so that the weekday is not taken for a regressor's effect.
         """
@@ -131,4 +141,6 @@ class Terms:
         lags = short_cycle(self.batch.seasons)
         found = _tamed(self._deviations(lags) if (lags > 1).any() else self._plain)
         first, second = np.triu_indices(len(found))
-        return (found / (self._variance[0] + _LEAST_VARIANCE))[first] * found[second]
+        weighted, (positive, unit) = found / (self._variance[0] + _LEAST_VARIANCE), self._units
+        plain = weighted[1:] * found[1:] * ~positive
+        return np.concatenate([weighted[first] * found[second], plain, plain * np.log(unit)])
