@@ -59,7 +59,7 @@ def reconcile(
     widths[~(np.isfinite(widths) | absent).all(axis=1)] = np.sqrt(tree.sizes[nodes])
     means[absent] = widths[absent] = 0.0
     variances = np.square(widths, out=widths)
-    variances[:, n:][absent[:, n:]] = np.inf
+    variances[:, n:][absent[:, n:] | tree.driven] = np.inf
     found = np.empty((len(means), n))
 
     def solve(steps: slice) -> None:
@@ -85,11 +85,14 @@ def follow(
     """
     n, widest = tree.n_bottom, tree.add_up(width[: tree.n_bottom])
     capped = np.where(widest > 0, np.minimum(width, widest), width)
+    lesser, greater = np.minimum(base, mean), np.maximum(base, mean)
+    if tree.driven:  # All of it moves, and it keeps half the width that independent series give.
+        capped = np.fmax(capped, np.sqrt(tree.add_up(width[:n] ** 2)) / 2)
+        lesser = greater = mean
     narrowing, stretch = (
         np.divide(wanted, width, np.ones_like(width), where=width > 0)
         for wanted in (capped, capped + _WIDTH * np.abs(mean - base))
     )
-    lesser, greater = np.minimum(base, mean), np.maximum(base, mean)
     silent = np.isnan(base) & ~np.isnan(mean)
     lower, upper = (tree.add_up(bound.reshape(n, -1)) for bound in limits)
     near = _ROUNDING * np.abs(np.nan_to_num(lower))

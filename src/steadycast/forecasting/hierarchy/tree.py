@@ -28,6 +28,8 @@ class Tree:
     parents: Ints  # (groupings, members): the sum, counted from the first, that each belongs to
     totals: Ints  # the bottom series that are no members because they are sums of others
     ended: Ints  # the members that count as 0 after their last value
+    # Regressors act on each series in its own way, so a sum's own forecast gives only its spread.
+    driven: bool
 
     @classmethod
     def of(cls, panel: Panel, groupings: Groupings, without: Collection[int] = ()) -> Tree:
@@ -43,7 +45,8 @@ class Tree:
             parents[level] += ids[list(names)].to_struct().rank("dense").to_numpy() - 1
             parents[level + 1] = parents[level].max() + 1
         ended = np.intersect1d(ended, members)
-        return cls(len(panel), groupings, members, parents, np.setdiff1d(totals, members), ended)
+        totals, driven = np.setdiff1d(totals, members), bool(panel.regressor_names)
+        return cls(len(panel), groupings, members, parents, totals, ended, driven)
 
     @property
     def n_sums(self) -> int:
