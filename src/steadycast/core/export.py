@@ -7,6 +7,8 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from steadycast.core.panel import run_starts
+
 
 def describe_type(dtype: Any, library: str) -> dict[str, Any]:
     """Describe an id or time column's own type in JSON values, for `export_frame`."""
@@ -106,12 +108,12 @@ def _to_pandas_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
         return pd.arrays.ArrowExtensionArray(column.to_arrow())
     if isinstance(dtype, (pl.String, pl.Categorical, pl.Enum)):
         # Ids repeat, so only the distinct runs become Python objects.
-        runs = column.rle().struct.unnest()
-        heads = pd.Series(
-            runs["value"].to_list(), dtype=_pandas_type(own) or (None if len(column) else str)
-        )
-        texts = heads.array.repeat(runs["len"].to_numpy())
-        return pd.Series(texts, dtype=object) if name == "object" else texts
+        starts = run_starts([column])
+        heads, runs = column[starts].to_list(), np.diff(starts, append=len(column))
+        if name == "object":
+            return pd.Series(np.array(heads, object).repeat(runs), dtype=object, copy=False)
+        kind = _pandas_type(own) or (None if heads else str)
+        return pd.Series(heads, dtype=kind).array.repeat(runs)
     if column.null_count() and dtype == pl.Boolean:
         return pd.array(column.to_list(), dtype="boolean")
     if name == "object" and dtype == pl.Date:

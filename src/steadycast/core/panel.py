@@ -164,7 +164,7 @@ class Panel(Stored):
 
         refuse_after_fork()
         series = np.asarray(series, dtype=np.int64)
-        parts = [column.gather(series) for column in self.id_columns]
+        parts = [column[series] for column in self.id_columns]
         for name, values in columns.items():
             if name == TIME:
                 part = self.calendar.times(series, values).alias(self.time_name)
@@ -224,6 +224,12 @@ class Panel(Stored):
         if len(reasons) > len(shown):
             shown.append("...")
         return "Series " + " ".join(shown)
+
+
+def run_starts(ids: Sequence[pl.Series]) -> Ints:
+    """Return the first row of each run of equal ids. A null equals nothing."""
+    same = np.all([(column[1:] == column[:-1]).to_numpy() for column in ids], axis=0)
+    return np.flatnonzero(np.append(True, ~same)[: len(ids[0])])
 
 
 def id_array(column: pl.Series) -> np.ndarray:

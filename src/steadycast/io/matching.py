@@ -85,8 +85,11 @@ def grouping_of(panel: Panel, options: DataOptions) -> Frequency | None:
 
 def series_of(panel: Panel, keys: list[pl.Series]) -> Ints:
     """Match ids across types, such as a frame's 7 and a file's "7"."""
+    pairs = list(zip(panel.id_columns, keys, strict=True))
+    if all(own.equals(key, check_dtypes=True, null_equal=False) for own, key in pairs):
+        return np.arange(len(panel))
     ours, theirs = {}, {}
-    for place, (own, key) in enumerate(zip(panel.id_columns, keys, strict=True)):
+    for place, (own, key) in enumerate(pairs):
         common: pl.DataType = own.dtype if own.dtype == key.dtype else pl.String()
         if own.dtype.is_float() or (own.dtype.is_numeric() and key.dtype.is_float()):
             common = pl.Float64()

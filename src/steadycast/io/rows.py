@@ -7,6 +7,7 @@ import polars as pl
 
 from steadycast.arrays import Bools, Floats, Ints, next_known, offsets_of, ranges
 from steadycast.core import limits
+from steadycast.core.panel import run_starts
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import stamp_text
 from steadycast.core.time.units import Moments, naive
@@ -87,17 +88,24 @@ class Rows(Runs):
 
 def number_series(ids: list[pl.Series]) -> tuple[list[pl.Series], Ints, Ints]:
     """Return the sorted distinct ids, and the series and length of each run of equal ids."""
-    changes = np.append(True, np.any([(c[1:] != c[:-1]).to_numpy() for c in ids], axis=0))
-    starts = np.flatnonzero(changes)
-    heads = pl.DataFrame({str(place): _plain(c.filter(changes)) for place, c in enumerate(ids)})
-    if len(ids) == 1 and (heads[1:, 0] > heads[:-1, 0]).all():
+    starts = run_starts(ids)
+    heads = pl.DataFrame({str(place): _plain(c[starts]) for place, c in enumerate(ids)})
+    first = heads.to_series()
+    if (first[1:] > first[:-1]).all():
         keys, series = heads, np.arange(len(starts))
     else:
         keys = heads.unique().sort(heads.columns)
         joined = heads.join(keys.with_row_index(), heads.columns, "left", maintain_order="left")
         series = joined["index"].to_numpy().astype(np.int64)
     named = [key.alias(column.name) for key, column in zip(keys, ids, strict=True)]
-    return named, series, np.diff(starts, append=len(changes))
+    for key in named:
+        texts = key.to_list() if key.dtype == pl.String else [""]
+        if max(map(len, map(str.encode, texts))) > limits.MAX_ID_LENGTH:
+            raise InputError(
+                f"The id column {key.name!r} has an entry past the limit of "
+                f"{limits.MAX_ID_LENGTH:,} bytes; is a quotation mark left open?"
+            )
+    return named, series, np.diff(starts, append=len(ids[0]))
 
 
 def _plain(ids: pl.Series) -> pl.Series:
@@ -106,13 +114,7 @@ def _plain(ids: pl.Series) -> pl.Series:
         return ids
     if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise InputError(f"The id column {ids.name!r} holds {ids.dtype}; use text or numbers.")
-    ids = ids.cast(pl.String)
-    if (ids.str.len_bytes() > limits.MAX_ID_LENGTH).any():
-        raise InputError(
-            f"The id column {ids.name!r} has an entry past the limit of "
-            f"{limits.MAX_ID_LENGTH:,} bytes; is a quotation mark left open?"
-        )
-    return ids
+    return ids.cast(pl.String)
 
 
 def sort_rows(

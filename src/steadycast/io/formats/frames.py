@@ -105,8 +105,9 @@ def _from_pandas_column(column: Any) -> pl.Series:
         return pl.Series(array.__arrow_array__())
     if dtype.kind == "c":  # refused as a target, where its text would pass for a number and a unit
         return pl.Series(column.to_numpy().tolist(), dtype=pl.Object)
-    cells = array.to_numpy(dtype=object, na_value=None)
-    kind = pd.api.types.infer_dtype(cells)
+    cells = np.asarray(array, dtype=object)
+    if (kind := pd.api.types.infer_dtype(cells, skipna=False)) != "string":  # Some may be missing.
+        kind = pd.api.types.infer_dtype(cells := array.to_numpy(dtype=object, na_value=None))
     if kind in ("string", "integer", "floating", "boolean", "date"):
         return pl.Series(cells.tolist(), strict=False)
     # Mixed cells, decimals and stamps with differing offsets are read as a file's text would be.
