@@ -138,6 +138,21 @@ def test_days_without_a_year_are_not_taken_for_months(read_times, pattern):
         read_times(DAYS.strftime(pattern))
 
 
+def test_days_under_their_years_are_not_taken_for_months(read_times):
+    days = pd.date_range("2022-12-01", periods=70).strftime("%d-%b")
+
+    with pytest.raises(sc.InputError, match="'01-Dec' seems to have no year"):
+        read_times(["2022", *days[:31], "2023", *days[31:]])
+
+
+def test_the_last_moment_of_a_day_stays_in_that_day(read_times):
+    ends = pd.date_range("2020-01-31", periods=14, freq="ME")
+
+    times = read_times(ends.strftime("%m/%d/%Y 23:59:59.9999999"))
+
+    assert [time.date() for time in times] == list(ends.date)
+
+
 def test_dates_that_a_spreadsheet_half_swapped_are_refused(read_times):
     days = pd.date_range("2020-01-01", periods=366)
 

@@ -378,3 +378,25 @@ def test_a_blank_id_in_a_frame_is_no_sum(dtype):
 
     assert table["shop"].fillna("sum").tolist() == ["(blank)", "7", "sum"]
     assert table["forecast"].tolist() == [2, 1, 3]
+
+
+@pytest.mark.parametrize("column", ["{}", "P{}", "M{}"])
+def test_the_numbers_of_named_rows_are_not_taken_for_years(saved, column):
+    names = ["Ayr", "Bath", "Cork", "Deal"]
+    rows = [[n + 1, name, *Y[n, :12]] for n, name in enumerate(names)]
+
+    found = sc.read(saved([["No", "Shop", *map(column.format, range(1, 13))], *rows]))
+
+    assert found["unique_id"].unique(maintain_order=True).to_list() == names
+    assert found["y"].to_list() == Y[:4, :12].ravel().tolist()
+
+
+@pytest.mark.parametrize(
+    ("groups", "members"), [(["North", "South"], ["1", "2"]), (["2018", "2019"], ["A", "B"])]
+)
+def test_headings_beside_columns_of_periods_are_no_times(saved, groups, members):
+    rows, values = [["Label", *HEADER]], iter(Y)
+    for group in groups:
+        rows += [[group], *([member, *next(values)] for member in members)]
+
+    assert sc.read(saved(rows)).rows() == expected(map("/".join, product(groups, members)))

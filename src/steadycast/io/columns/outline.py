@@ -93,7 +93,8 @@ def unfolded(table: Table, taken: list[str]) -> Table:
     has_groups = cells.filter(is_inner).is_duplicated().any() and any(
         column.filter(is_inner).n_unique() > 1 for column in columns.values()
     )
-    if not (has_year or has_groups) or set(others.columns) & {*outer, inner}:
+    is_wide = inner in (GROUP, "period") and period_columns(others.columns)
+    if is_wide or not (has_year or has_groups) or set(others.columns) & {*outer, inner}:
         return table
     skipped = levels.is_in(outer).fill_null(False).to_numpy(writable=True)
     skipped[is_inner.arg_true()[-1] + 1 :] = True

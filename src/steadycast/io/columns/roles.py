@@ -82,10 +82,11 @@ def _roles(table: Table, options: DataOptions) -> tuple[Table, Roles]:
 
     taken, time = ids + regressors, options.get("time")
     if not targets:
-        if crossed := _stack_years(table, taken) or _stack_parts(table, taken):
-            return _roles(crossed, options | {"time": None, "target": None})
-        if time is None and (periods := _periods(table)):
+        crossed = _stack_years(table, taken)
+        if not crossed and time is None and (periods := _periods(table)):
             return _stack_periods(table, periods, ids, regressors)
+        if crossed := crossed or _stack_parts(table, taken):
+            return _roles(crossed, options | {"time": None, "target": None})
         targets = _durations(table, [*taken, time])
     taken += targets
     table, time = find_time(table, time, taken)

@@ -168,9 +168,9 @@ def spell(text: str) -> Spelling | None:
 
 def lack_years(spelt: list[Spelling]) -> bool:
     """Tell 05-Jan, 06-Jan (days) from Jan-05, Feb-05 (months): which part changes faster."""
-    if any(spelling.shape not in ("Nn", "nN") for spelling in spelt):
+    if any(spelling.shape not in ("Nn", "nN", "Y") for spelling in spelt):
         return False
-    every = [spelling.fields() for spelling in spelt]
+    every = [spelling.fields() for spelling in spelt if spelling.shape != "Y"]
     same_month = sum(a["m"] == b["m"] for a, b in pairwise(every))
     return all(1 <= fields["y"] <= 31 for fields in every) and same_month > len(every) / 3
 
