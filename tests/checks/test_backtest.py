@@ -191,6 +191,15 @@ def test_the_verdict_holds_a_model_to_the_best_simple_rule():
     assert named.scores["model"].to_list() == ["arima", "naive", "seasonal-naive"]
 
 
+def test_a_panel_is_not_called_the_same_as_a_rule_without_error():
+    values = [1.0] * 10 + [9.0] * 30
+    data = pl.DataFrame({"unique_id": np.repeat([1, 2], 40), "y": values * 2})
+
+    verdict = sc.backtest(data, models=[sc.Drift()], horizon=1).verdict
+
+    assert "its RMSE is lower in 0 of 2 series. " in verdict
+
+
 def test_a_column_of_the_data_can_be_the_baseline(tmp_path, capsys):
     data = MONTHLY.with_columns(plan=pl.col("sales") + 0.1)
     data.write_csv(file := tmp_path / "sales.csv")

@@ -84,9 +84,11 @@ def _on_panel(found: Comparison, rule: str) -> str:
     finding = "does not beat"
     if row["n_lower"] > n / 2:
         finding = "beats" if row["n_better"] > n / 2 else "is ahead of"
+    ratio = row["rmse_ratio"]  # There is none if the rules made no error.
+    median = "" if isnan(ratio) else f", and at the median it is {gap(ratio, 1)}"
     text = (
         f"{finding} {rule if len(rules) > 1 else rules[0][0]} in most series: its RMSE is lower in "
-        f"{of_series(row['n_lower'], n)}, and at the median it is {gap(row['rmse_ratio'], 1)}."
+        f"{of_series(row['n_lower'], n)}{median}."
     )
     if len(rules) > 1:
         text += f" That rule is {listing([f'{name} in {times:,}' for name, times in rules])}."
