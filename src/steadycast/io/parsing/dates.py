@@ -33,7 +33,6 @@ _YEAR_1000 = np.datetime64("1000", "us").astype(np.int64)
 # A reading wins if it fills this many times more of its calendar than the next best.
 _CLEARLY_BETTER = 1.25
 _NOON = 12
-_DECIMALS = len(str(SECOND - 1))  # Later ones are cut, as 23:59:59.9999999 is not the next day.
 
 _SPECIAL_PERIOD = (
     "is past the twelfth period, but the years do not all have thirteen; add special periods to "
@@ -245,8 +244,9 @@ def _clocks(parts: pl.DataFrame, refuse: Refusal) -> tuple[Ints, Ints | None]:
     if wrong.any():
         raise refuse(wrong, "has no such time of day; correct it")
     hour = np.where(twelve_hour, hour % _NOON + _NOON * matches(half, "[Pp]"), hour)
-    fraction = number(parts["fraction"].str.pad_end(_DECIMALS, "0").str.head(_DECIMALS))
-    clock = hour * HOUR + minute * MINUTE + second * SECOND + fraction
+    fraction = number((("0." + parts["fraction"]).cast(pl.Float64) * SECOND).round())
+    # 23:59:59.9999999 is not the next day.
+    clock = hour * HOUR + minute * MINUTE + second * SECOND + fraction.clip(max=SECOND - 1)
     is_written = matches(parts["sign"], ".")
     zoned = is_written | matches(parts["zone"], ".")
     if not zoned.any():
