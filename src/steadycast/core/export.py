@@ -32,7 +32,8 @@ def export_frame(
 ) -> Any:
     """Convert a table to a library's frame, restoring the described column types."""
     types = {"cutoff": types.get(time_name), **types}
-    if time_name in table and not _holds_times(table[time_name]):  # a result of the same name
+    kind = table[time_name].dtype if time_name in table else pl.Null
+    if not (kind.is_temporal() or kind.is_integer()):  # a result of the same name
         types.pop(time_name, None)
     parts = [_restored(part, types.get(part.name)) for part in table.get_columns()]
     if library == "pandas":
@@ -55,10 +56,6 @@ def _restored(
         return column, _restorable(column, own)
     decimals = column.cast(pl.Decimal(*own["digits"]), strict=False)
     return (decimals if decimals.null_count() == column.null_count() else column), None
-
-
-def _holds_times(column: pl.Series) -> bool:
-    return column.dtype.is_temporal() or column.dtype.is_integer()
 
 
 def _restorable(column: pl.Series, own: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
@@ -109,7 +106,8 @@ def _to_pandas_column(column: pl.Series, own: Mapping[str, Any] | None) -> Any:
     if isinstance(dtype, (pl.String, pl.Categorical, pl.Enum)):
         # Ids repeat, so only the distinct runs become Python objects.
         starts = run_starts([column])
-        heads, runs = column[starts].to_list(), np.diff(starts, append=len(column))
+        heads = column[starts].to_list()
+        runs = np.diff(starts, append=len(column))
         if name == "object":
             return pd.Series(np.array(heads, object).repeat(runs), dtype=object, copy=False)
         kind = _pandas_type(own) or (None if heads else str)

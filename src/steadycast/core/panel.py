@@ -169,14 +169,12 @@ class Panel(Stored):
             if name == TIME:
                 part = self.calendar.times(series, values).alias(self.time_name)
             elif isinstance(values, np.ndarray) and values.dtype.kind == "f":
-                part = pl.Series(name, values, nan_to_null=bool(np.isnan(values).any()))
+                part = pl.Series(name, values, nan_to_null=True)
             else:
                 part = pl.Series(name, values, strict=False)
                 part = part.fill_nan(None) if part.dtype.is_float() else part
             parts.append(part)
-        names = [part.name for part in parts]
-        if len(set(names)) < len(names):
-            clash = first_repeated(names)
+        if (clash := first_repeated(part.name for part in parts)) is not None:
             raise InputError(
                 f"The column {clash!r} has the name of a column in the results; rename it."
             )

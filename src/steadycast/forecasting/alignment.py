@@ -18,7 +18,7 @@ def sources_of(old: Panel, new: Panel) -> Ints:
             f"The old fits have the ids {quoted_list(old.id_names) or 'none'}, and the new ones "
             f"{quoted_list(new.id_names) or 'none'}; compare fits of the same series."
         )
-    sources = series_of(old, new.id_columns) if new.ids else np.zeros(1, dtype=np.int64)
+    sources = series_of(old, new.id_columns)
     return np.where((old.lengths[sources] > 0) & (new.lengths > 0), sources, -1)
 
 

@@ -15,7 +15,7 @@ from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.movement import Movement, Plan, compare
 from steadycast.forecasting.storage.file import load
 from steadycast.io.source import is_path
-from steadycast.result import Result, Table
+from steadycast.result import Result, Table, times_of
 from steadycast.wording import count, listing, number, percent
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Changes(Result):
 
     def draw(self, series: int) -> Figure:
         from steadycast.charts.changes import changes_chart
-        from steadycast.forecasting.plot import history_of, times_of
+        from steadycast.forecasting.plot import history_of
 
         def rows(plan: Plan, start: int) -> pl.DataFrame:
             point, lo, hi, _ = (each[series] for each in plan)

@@ -7,14 +7,13 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from steadycast.arrays import Ints
 from steadycast.charts.forecast import forecast_chart
 from steadycast.core.panel import Panel
 from steadycast.forecasting.forecasts import Forecasts
 from steadycast.forecasting.request import Request
 from steadycast.forecasting.spans import PERIODS, periods_of
 from steadycast.io.future import SCENARIO
-from steadycast.result import rows_of, series_to_draw
+from steadycast.result import rows_of, series_to_draw, times_of
 
 _TITLES = {"horizon": "total over the horizon", "cumulative": "running total"} | {
     key: f"total by {period.noun}" for key, period in PERIODS.items()
@@ -41,15 +40,11 @@ def plot_forecasts(forecasts: Forecasts, table: pl.DataFrame, key: Any = None) -
     return forecast_chart(*history, rows, title, SCENARIO if forecasts.named else None)
 
 
-def times_of(panel: Panel, series: int, positions: Ints) -> pl.Series:
-    """Return the times of these positions in one series."""
-    return panel.calendar.times(np.full_like(positions, series), positions).alias(panel.time_name)
-
-
 def history_of(panel: Panel, series: int) -> tuple[pl.Series, pl.Series]:
     """Return one series' times and values."""
     values = panel.values[panel.offsets[series] : panel.offsets[series + 1]]
-    return times_of(panel, series, np.arange(len(values))), pl.Series(values, nan_to_null=True)
+    times = times_of(panel, series, np.arange(len(values)))
+    return times.alias(panel.time_name), pl.Series(values, nan_to_null=True)
 
 
 def _past_totals(

@@ -5,7 +5,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, places, run_rms, run_sums
 from steadycast.core.distribution import Distribution
 from steadycast.core.panel import Panel
-from steadycast.evaluation.rules import is_sparse
+from steadycast.evaluation.rules import is_sparse, lagged
 from steadycast.evaluation.significance import FEWEST_ORIGINS
 from steadycast.models.inputs import seasons_of
 
@@ -43,7 +43,7 @@ def out_of_scale(panel: Panel, positions: Ints, expected: Floats) -> Bools:
 
     def usual(lags: Ints) -> Floats:
         back = np.repeat(lags, panel.lengths)
-        changes = jumps(panel.values, panel.values.take(np.arange(len(back)) - back, mode="clip"))
+        changes = jumps(panel.values, lagged(panel, panel.values, back))
         known = earlier & (position >= back)
         size = run_rms(np.where(known, changes, np.nan), panel.offsets)
         return np.where(run_sums(known, panel.offsets) >= FEWEST_ORIGINS, size, np.nan)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from steadycast.arrays import Bools, Ints, ranges, run_sums
+from steadycast.arrays import Bools, Ints, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
+from steadycast.evaluation.origins import rows_in
 from steadycast.forecasting.alignment import in_place, old_values
 from steadycast.forecasting.surprises import event_rows, surprises
 from steadycast.io.appending import Appended
@@ -65,7 +66,7 @@ def carry_forward(fits: Fits, appended: Appended, refit: str) -> tuple[Fits, lis
     wild = np.zeros_like(fresh)
 
     def carry(before: Fitted, batch: Batch) -> Piece:
-        fitted, series, rows = before, batch.series, _rows(panel, batch)
+        fitted, series, rows = before, batch.series, rows_in(panel, batch)
         if refit == "coefficients":
             fitted = fits.model.learn(batch, before)
         elif fits.model.robust:
@@ -112,11 +113,6 @@ def _chosen(pieces: Iterable[Piece], places: Ints, wanted: Bools) -> tuple[Piece
     return tuple(chosen)
 
 
-def _rows(panel: Panel, batch: Batch) -> Ints:
-    """Return the panel's rows behind a batch of whole series."""
-    return ranges(panel.offsets[batch.series], batch.lengths)
-
-
 def _searched_note(panel: Panel, searched: Ints) -> list[str]:
     if not (names := [repr(panel.label(series)) for series in searched]):
         return []
@@ -131,7 +127,7 @@ def _surprise_note(fits: Fits, fresh: Bools, wild: Bools) -> list[str]:
     panel = fits.panel
 
     def mark(fitted: Fitted, batch: Batch) -> None:
-        rows = _rows(panel, batch)
+        rows = rows_in(panel, batch)
         wild[rows] = surprises(fitted, batch, fresh[rows])
 
     if fits.model.robust:

@@ -65,17 +65,13 @@ def append_rows(
             grown = _read_again(
                 panel, *parse_new(panel, new_rows, given, notes), revise, partial, notes
             )
-    places = _places(panel, grown)
+    places = series_of(grown, panel.id_columns)
     if newcomers := [grown.label(new) for new in np.setdiff1d(np.arange(len(grown)), places)]:
         notes.warn(f"Added {count(len(newcomers), 'new series')}: {quoted_list(newcomers)}.")
     added = np.count_nonzero(~np.isnan(grown.values)) - np.count_nonzero(~np.isnan(panel.values))
     description = f"{'Removed' if added < 0 else 'Added'} {count(abs(int(added)), 'value')}."
     grown = replace(grown, description=description, notes=tuple(notes.all))
     return Appended(grown, places, [note for note in notes.cautions if note not in panel.notes])
-
-
-def _places(old: Panel, panel: Panel) -> Ints:
-    return series_of(panel, old.id_columns) if old.ids else np.zeros(1, dtype=np.int64)
 
 
 def _continued(panel: Panel, array: Any) -> Panel:
@@ -144,7 +140,7 @@ def _read_again(
 
 def _lengths_before(old: Panel, panel: Panel, may_end: bool) -> Ints:
     """Count the periods up to where each series ended. Refuse to lose one to a faulty row."""
-    places = _places(old, panel)
+    places = series_of(panel, old.id_columns)
     kept = np.flatnonzero((places >= 0) & (old.lengths > 0))
     for series in np.intersect1d(places[kept], list(panel.problems)).tolist():
         if not (may_end and panel.problems[series] == NOTHING_BY_AS_OF):

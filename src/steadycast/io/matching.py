@@ -84,7 +84,7 @@ def grouping_of(panel: Panel, options: DataOptions) -> Frequency | None:
 
 
 def series_of(panel: Panel, keys: list[pl.Series]) -> Ints:
-    """Match ids across types, such as a frame's 7 and a file's "7"."""
+    """Match ids across types, such as a frame's 7 and a file's "7". No ids match a lone series."""
     pairs = list(zip(panel.id_columns, keys, strict=True))
     if all(own.equals(key, check_dtypes=True, null_equal=False) for own, key in pairs):
         return np.arange(len(panel))

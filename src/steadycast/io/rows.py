@@ -99,8 +99,7 @@ def number_series(ids: list[pl.Series]) -> tuple[list[pl.Series], Ints, Ints]:
         series = joined["index"].to_numpy().astype(np.int64)
     named = [key.alias(column.name) for key, column in zip(keys, ids, strict=True)]
     for key in named:
-        texts = key.to_list() if key.dtype == pl.String else [""]
-        if max(map(len, map(str.encode, texts))) > limits.MAX_ID_LENGTH:
+        if key.dtype == pl.String and max(map(len, map(str.encode, key))) > limits.MAX_ID_LENGTH:
             raise InputError(
                 f"The id column {key.name!r} has an entry past the limit of "
                 f"{limits.MAX_ID_LENGTH:,} bytes; is a quotation mark left open?"

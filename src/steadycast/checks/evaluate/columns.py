@@ -20,6 +20,8 @@ from steadycast.io.parsing.times import read_times
 from steadycast.io.source import read_ids
 from steadycast.io.table import Table, is_unnamed, name_key, option, quoted, quoted_list
 
+ByForecaster = dict[str, dict[str, str]]  # each one's columns, by what we would call them
+
 POINT, CALL = "forecast", "call"
 _NAMES = {
     "cutoff": ("cutoff", "cutoff date", "origin", "forecast origin", "as of", "made on", "issued"),
@@ -130,7 +132,7 @@ def find_values(table: Table, keys: Keys, unwanted: Sequence[str]) -> list[str]:
     ]
 
 
-def by_forecaster(names: Sequence[str]) -> dict[str, dict[str, str]]:
+def by_forecaster(names: Sequence[str]) -> ByForecaster:
     """Sort columns by forecaster, and under each by what we would call them.
 
     >>> by_forecaster(["ETS", "ETS-lo-80", "ETS-hi-80"])
@@ -138,7 +140,7 @@ def by_forecaster(names: Sequence[str]) -> dict[str, dict[str, str]]:
     """
     parts = {name: part_of(name) for name in names if name != CALL}
     points = [name for name, (_, key) in parts.items() if key == POINT]
-    found: dict[str, dict[str, str]] = {}
+    found: ByForecaster = {}
     for name, (owner, key) in parts.items():
         if owner is None:
             if len(points) > 1:
@@ -184,7 +186,7 @@ def _with_intervals(own: dict[str, str]) -> dict[str, str]:
     return own
 
 
-def readout_of(forecasters: dict[str, dict[str, str]]) -> Readout:
+def readout_of(forecasters: ByForecaster) -> Readout:
     """Return every interval and quantile that some forecaster has, or else the usual levels."""
     keys = {key for own in forecasters.values() for key in own}
     levels, shares = _figures(keys, "lo", "hi"), _figures(keys, "q")
@@ -193,7 +195,7 @@ def readout_of(forecasters: dict[str, dict[str, str]]) -> Readout:
 
 def levels_in(names: Sequence[str]) -> tuple[float, ...]:
     """Return the levels that `readout_of` will find, from the names of a table's columns alone."""
-    found: dict[str, dict[str, str]] = {}
+    found: ByForecaster = {}
     for name in map(str, names):
         owner, key = part_of(name)
         found.setdefault(owner or POINT, {})[key] = name

@@ -9,7 +9,7 @@ import polars as pl
 
 from steadycast.arrays import Floats, Ints
 from steadycast.checks.evaluate import columns as names
-from steadycast.checks.evaluate.columns import CALL, POINT, Keys
+from steadycast.checks.evaluate.columns import CALL, POINT, ByForecaster, Keys
 from steadycast.checks.evaluate.placing import Places, place
 from steadycast.core.limits import MAX_GAPS, MAX_ROWS, check_horizon, check_size
 from steadycast.core.panel import Panel
@@ -109,7 +109,7 @@ def _own_actuals(data: Any, keys: Keys, options: DataOptions) -> Panel:
 def _laid_out(
     places: Places,
     keys: Keys,
-    forecasters: dict[str, dict[str, str]],
+    forecasters: ByForecaster,
     panel: Panel,
     decimal: str | None,
 ) -> Past:

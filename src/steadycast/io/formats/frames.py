@@ -61,8 +61,8 @@ def _from_pandas(data: Any) -> tuple[pl.DataFrame, dict[str, Any]]:
     else:
         raise InputError(f"Cannot read a pandas {type(data).__name__}; give a frame or a Series.")
     names = [name for name, _ in columns]
-    if len(set(names)) < len(names):
-        raise InputError(f"Two columns are named {first_repeated(names)!r}; rename or drop one.")
+    if (twice := first_repeated(names)) is not None:
+        raise InputError(f"Two columns are named {twice!r}; rename or drop one.")
     index = data.index
     for level, name in reversed(list(enumerate(index.names))):
         values = index.get_level_values(level)
