@@ -33,6 +33,8 @@ class Sums(NamedTuple):
     @classmethod
     def of(cls, keys: Ints, values: Floats) -> Sums:
         """Add up the (columns, rows) values that share a key."""
+        if (keys[1:] > keys[:-1]).all():
+            return cls(keys, np.ascontiguousarray(values))
         order = np.argsort(keys, kind="stable")
         firsts = equal_runs(keys[order])[:-1]
         return cls(keys[order[firsts]], np.add.reduceat(values.take(order, axis=1), firsts, axis=1))

@@ -1,6 +1,6 @@
 """What a model learned from a batch, held as arrays with one row per window."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -19,8 +19,7 @@ class Rows(Stored):
 
     def take(self, windows: Ints) -> Self:
         """Return the record of these windows, which may repeat."""
-        taken = {f.name: _take(getattr(self, f.name), windows) for f in fields(self)}
-        return replace(self, **taken)
+        return type(self)(**{f.name: _take(getattr(self, f.name), windows) for f in fields(self)})
 
     def put(self, windows: Ints, other: Self) -> Self:
         """Return this record with the rows of `other` in place of these windows."""
@@ -28,7 +27,7 @@ class Rows(Stored):
             f.name: _put(getattr(self, f.name), windows, getattr(other, f.name))
             for f in fields(self)
         }
-        return replace(self, **merged)
+        return type(self)(**merged)
 
 
 def _take(value: Any, windows: Ints) -> Any:

@@ -37,13 +37,12 @@ _QUIETEST = 0.02  # the least noise, on values in units of their mean absolute c
 @leaf
 def _middle(values: Floats, row: int, lag: int, most: int, work: Floats) -> float:
     """Return the mean of the middle half of a row and those that are whole lags before it."""
-    count = min(most, row // lag + 1)
+    count = most if row >= most * lag else row // lag + 1
     for i in range(count):
-        value, place = values[row - i * lag], i
-        while place > 0 and work[place - 1] > value:
-            work[place] = work[place - 1]
-            place -= 1
-        work[place] = value
+        value = values[row - i * lag]
+        for place in range(i):  # An insertion without branches, which could not be predicted.
+            work[place], value = min(work[place], value), max(work[place], value)
+        work[i] = value
     cut, total = (count + 1) // 4, 0.0
     for i in range(cut, count - cut):
         total += work[i]
@@ -55,7 +54,8 @@ def _smoothed(values: Floats, row: int, lag: int, value: float, memory: float) -
     """Move the entry one lag back towards a value. Early rows get the plain mean."""
     if row < lag:
         return value
-    return values[row - lag] + (value - values[row - lag]) / min(memory, row // lag + 1.0)
+    gain = 1 / (memory if row >= memory * lag else min(memory, row // lag + 1.0))
+    return values[row - lag] + gain * (value - values[row - lag])
 
 
 @leaf

@@ -195,6 +195,17 @@ def add_effects(x: Floats, slopes: Floats, offsets: Ints, out: Floats) -> None:
 
 
 @kernel
+def add_weighted(x: Floats, weights: Floats, starts: Ints, stops: Ints, out: Floats) -> None:
+    """Add to each row of `out` the weighted rows of one stretch of `x`."""
+    for stretch in range(len(out)):
+        total = out[stretch]
+        for t in range(starts[stretch], stops[stretch]):
+            row, weight = x[t], weights[t]
+            for j in range(len(total)):
+                total[j] += weight * row[j]
+
+
+@kernel
 def write_waves(positions: Floats, offsets: Ints, settings: Floats, out: Floats) -> None:
     """Write sines and cosines to the zeroed `out`. Settings are a period, then a flag for each."""
     for window in range(len(settings)):

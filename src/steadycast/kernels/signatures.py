@@ -47,6 +47,7 @@ _DIMENSIONS = {
     "regression.Regression": {2: "x errors means weights slopes variances"},
     "regression.Space": {2: "values filtered products sums"},
     "regression.add_effects": {2: "x slopes"},
+    "regression.add_weighted": {2: "x out"},
     "regression.write_waves": {2: "settings out"},
     "search.Record": {2: "orders coef scratch"},
     "seasonality.seasonal_strength": {2: "work"},

@@ -43,9 +43,12 @@ def find_curves(regressed: Batch, batch: Batch) -> list[tuple[Term, Floats]]:
         np.column_stack([regressed.x, *columns]), names
     )
     priors = flat_priors(both)
-    priors = replace(priors, guesses=usual_regression(both, priors).slopes)
-    slopes, variances = filtered_regression(both, priors)
-    clear = (slopes**2 > _CLEAR**2 * variances).T[-len(terms) :]
+    slopes, variances = usual_regression(both, priors)
+    # Errors of the usual kind are cheaper than fitted ones, and tell which come anywhere near.
+    if not (clear := (slopes**2 > (_CLEAR / 2) ** 2 * variances).T[-len(terms) :]).any():
+        return []
+    slopes, variances = filtered_regression(both, replace(priors, guesses=slopes))
+    clear &= (slopes**2 > _CLEAR**2 * variances).T[-len(terms) :]
     for own, used in zip(settings, clear, strict=True):
         own[:, USED] = used
     return [(term, own) for term, own in zip(terms, settings, strict=True) if own[:, USED].any()]

@@ -1,6 +1,7 @@
 """Fitted ARIMA models: their forecasts, their polynomials and their names."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -149,13 +150,18 @@ class ArimaDynamics(Dynamics):
         return Projection(predicted + risen, mean, future[1] * np.sqrt(self.sigma2)[:, None])
 
     def psi(self, lags: int) -> Floats:
+        return expand(*self._ratio, lags)
+
+    @cached_property
+    def _ratio(self) -> tuple[Floats, Floats]:
+        """The MA polynomial, and the AR polynomial with its differences."""
         denominator = self.ar_polynomial()
         for column, stride in ((0, 1), (1, self.forms[:, 2])):
             for done in range(self.forms[:, column].max()):
                 once = np.ones((len(denominator), 2))
                 once[:, 1] = np.where(self.forms[:, column] > done, -1.0, 0.0)
                 denominator = multiply(denominator, once, stride)
-        return expand(self.ma_polynomial(), denominator, lags)
+        return self.ma_polynomial(), denominator
 
     @property
     def carries(self) -> bool:

@@ -12,14 +12,14 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Ints, offsets_of
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.kernels.arma import CONSTANT, SAR
 from steadycast.kernels.regression import Regression, add_effects, regress, regression_space
 from steadycast.kernels.task import SETTLE
 from steadycast.models.arima.dynamics import ArimaDynamics
-from steadycast.models.arima.screening import latest_stretch, settling_rows
+from steadycast.models.arima.screening import latest_stretch, mostly_filled, settling_rows
 from steadycast.models.arima.search import ROUGH, Plan, make_plan, run_search
 
 # Rows to spare, beyond the regressors, before the errors are given any dynamics.
@@ -80,10 +80,9 @@ def effect(x: Floats, slopes: Floats, lengths: Ints | int) -> Floats:
     """
     total = np.zeros(len(x))
     if x.size:
-        offsets = np.cumsum(np.append(0, np.broadcast_to(lengths, len(slopes))))
-        slopes = np.broadcast_to(slopes, (len(slopes), x.shape[1]))  # The kernel checks no shape.
-        x, slopes = (np.require(a, float, ["C", "W"]) for a in (x, slopes))
-        add_effects(x, slopes, offsets, total)
+        slopes = np.full((len(slopes), x.shape[1]), slopes)  # The kernel checks no shape.
+        offsets = offsets_of(np.full(len(slopes), lengths))
+        add_effects(np.require(x, float, ["C", "W"]), slopes, offsets, total)
     return total
 
 
@@ -127,7 +126,7 @@ def filtered_regression(batch: Batch, priors: Priors) -> Estimates:
     rest = latest_stretch(rest.but(seasons=priors.seasons[:, None].astype(float)))
     plan = pilot_plan(rest, (~np.isnan(priors.guesses)).sum(axis=1))
     plan.forms[:, SETTLE] = settling_rows(rest)
-    pilot = run_search(rest, plan, tolerance=ROUGH).dynamics
+    pilot = run_search(mostly_filled(rest, plan.forms[:, SETTLE]), plan, tolerance=ROUGH).dynamics
     errors = np.where(pilot.orders[:, :1], pilot.coef[:, :CONSTANT], _WHITE_ERRORS)
     seasons = np.where(pilot.orders[:, SAR], rest.season, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -163,8 +162,8 @@ def _solve(
         stops=stops.copy(),
         seasons=np.where(seasons > 1, seasons, 0),
         errors=errors,
-        means=np.broadcast_to(priors.means, shape).copy(),
-        weights=np.broadcast_to(weights, shape).copy(),
+        means=np.full(shape, priors.means),
+        weights=np.full(shape, weights),
         slopes=np.full(shape, np.nan),
         variances=np.full(shape, np.nan),
     )

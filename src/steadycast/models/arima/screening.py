@@ -32,7 +32,7 @@ _COSTLY_PASS = 2e7
 _ENOUGH_ROWS, _ENOUGH_SEASONS = 5_000, 30
 _GAPS_THRIFT, _SPARE_ROWS = 4, 40
 # A rough search ranks seasonal models on fewer values, and fills gaps up to this share.
-_ROUGH_VALUES, _MOST_FILLED = 1_000, 0.25
+_ROUGH_VALUES, _MOST_FILLED = 500, 0.25
 # In a short window, a candidate that starts badly seldom ends well.
 _HASTE = 0.4
 # Its likelihood is exact over this many seasons, or rows, if the window holds four times as many.
@@ -102,13 +102,18 @@ def rank_roughly(batch: Batch, plan: Plan, route: Route) -> Found:
     plan.forms[:, SETTLE] = np.maximum(
         _EXACT_SEASONS * batch.season * seasonal, settling_rows(batch)
     )
-    plan.haste[batch.observed < _ROUGH_VALUES // 2] = _HASTE
-    values = np.where(seasonal, _ROUGH_VALUES, _ENOUGH_ROWS)
+    plan.haste[batch.observed < _ROUGH_VALUES] = _HASTE
+    values = np.where(seasonal, _ROUGH_VALUES, 2 * _ROUGH_VALUES)
     batch = latest_stretch(batch, np.where(batch.used_columns.any(axis=1), batch.observed, values))
-    fill = seasonal & (batch.observed >= (1 - _MOST_FILLED) * batch.lengths)
-    fill &= batch.observed > plan.forms[:, SETTLE]
-    batch = batch.but(y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
-    return run_search(batch, plan, route, ROUGH)
+    return run_search(mostly_filled(batch, seasonal * plan.forms[:, SETTLE]), plan, route, ROUGH)
+
+
+def mostly_filled(batch: Batch, settling: Ints) -> Batch:
+    """Fill the gaps of the windows that have a time to settle, outlast it, and are mostly known."""
+    fill = (batch.observed > settling) & (settling > 0) & (batch.observed < batch.lengths)
+    if not (fill := fill & (batch.observed >= (1 - _MOST_FILLED) * batch.lengths)).any():
+        return batch
+    return batch.but(y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
 
 
 def _either(chosen: Bools, first: Callable[[Ints], Found], other: Callable[[Ints], Found]) -> Found:
@@ -146,9 +151,10 @@ def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FIN
     stand_in = stand_in.latest(enough) if cut.any() else stand_in
     screening, held = plan, np.flatnonzero(hold)
     if len(held):
-        pilot = plan.take(held).only(np.minimum(plan.bounds[held, 1], 1))
-        first = run_search(stand_in.take(held), pilot, tolerance=ROUGH).dynamics
-        screening = plan.put(held, plan.take(held).holding(first.block(REGRESSORS)))
+        own = plan.take(held)
+        pilot = own.only(np.minimum(own.bounds[:, 1], 1))
+        first = run_search(stand_in.take(held), pilot, tolerance=ROUGH)
+        screening = plan.put(held, own.holding(first.dynamics.block(REGRESSORS)))
     found = run_search(stand_in, screening, route, tolerance)
     again = np.flatnonzero(screened & (found.score < np.inf))
     if not len(again):

@@ -54,18 +54,19 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
     typical += _CALMEST * typical.mean(axis=1, keepdims=True)
     say = 0.5 ** (np.arange(_ORIGINS) / _HALF_LIFE) / np.sqrt(np.where(typical > 0, typical, 1.0))
     level = zeroed(run_means(np.abs(batch.y), batch.offsets))
-    exact, terms = _ROUNDING * level + np.finfo(float).tiny, (sizes, sizes[0] * known, known)
+    exact = _ROUNDING * level + np.finfo(float).tiny
+    terms = np.array([np.einsum("mwso,wo->mws", a, say) for a in (sizes, sizes[0] * known, known)])
     if isinstance(last := runs[-1], BorrowedRun):  # Among noisy peers, a few exact hits are luck.
         exact += level * np.sqrt(last.fitted.loan.level_doubt(batch.observed)) * last.fitted.ok
 
     def compared(by_step: Floats | float) -> tuple[Floats, Floats]:
         """Return the first member's loss, and the log of each one's over it at the same cells."""
-        own, first, total = (((each * by_step).sum(axis=2) * say).sum(axis=2) for each in terms)
+        own, first, total = (terms * by_step).cumsum(axis=3)[..., -1]
         own, first = own / total + exact, first / total + exact
         return first[0], np.nan_to_num(np.log(own / first))
 
     with np.errstate(invalid="ignore", divide="ignore"):
-        (loss, overall), (early_loss, early) = compared(1.0), compared(1 / (1 + steps) ** 2)
+        (loss, overall), (early_loss, early) = compared(1.0), compared(1 / (1 + steps.T) ** 2)
         # Few forecasts are slight evidence, unless they are far out.
         trust = zeroed(np.sqrt(cells.sum(axis=2) / cells[0].sum(axis=1)))
         features = _features(preparation)

@@ -97,7 +97,7 @@ class PeriodicDynamics(Dynamics):
 
         def regression(z: Floats, targets: Ints) -> Floats:
             hours = (series.start + targets) % day
-            return (_features(z, series, targets, day) * weights[hours]).sum(axis=-1)
+            return np.einsum("fps,psf->ps", _features(z, series, targets, day), weights[hours])
 
         surprises, targets = np.zeros(rows), np.arange(week + day, max(rows, week + day))
         fitted = regression(series.z[None], targets[None])[0]
@@ -190,11 +190,11 @@ def _latest(batch: Batch, window: int, rows: int) -> Batch:
 
 
 def _scales(one: Batch) -> Floats:
-    columns = np.column_stack([one.y, hold_known(one, one.x)])[~np.isnan(one.y)]
-    centre = columns.mean(axis=0)
-    unit = _BEND * np.abs(columns - centre).mean(axis=0)
+    rows = np.vstack([one.y, hold_known(one, one.x).T]).compress(~np.isnan(one.y), axis=1)
+    centre = rows.mean(axis=1)
+    unit = _BEND * np.abs(rows - centre[:, None]).mean(axis=1)
     unit[unit == 0] = 1.0
-    ends = np.arcsinh((np.array([columns.min(axis=0), columns.max(axis=0)]) - centre) / unit)
+    ends = np.arcsinh((np.array([rows.min(axis=1), rows.max(axis=1)]) - centre) / unit)
     return np.column_stack([centre, unit, *ends])
 
 
@@ -206,31 +206,37 @@ def _standard(one: Batch, ahead: Floats, scales: Floats) -> _Series:
 
 
 def _features(z: Floats, series: _Series, targets: Ints, day: int) -> Floats:
-    """Describe the (paths, steps) rows `targets` of a series, which end the paths `z`."""
+    """Return (features, paths, steps) for the rows `targets` of a series, that end paths `z`."""
     steps = targets.shape[1]
     stop = z.shape[1] - day
     earlier = [z[:, stop - back * day - steps : stop - back * day] for back in range(_WEEK)]
-    last_day = sliding_window_view(z[:, stop - steps - day + 1 : stop], day, axis=1)
+    days = z[:, stop - steps - day + 1 : stop]
     beside = z[:, stop - steps - 1 : stop - 1]
-    own = [
-        earlier[0], earlier[1], earlier[-1], sum(earlier) / _WEEK, beside, last_day.mean(axis=2),
-        last_day.min(axis=2), last_day.max(axis=2),
-    ]  # fmt: skip
-    weekday = ((series.start + targets) // day % _WEEK)[:, :, None] == np.arange(_WEEK)
+    total, lowest, highest = (_running(f, days, day) for f in (np.add, np.minimum, np.maximum))
+    own = [earlier[0], earlier[1], earlier[-1], sum(earlier) / _WEEK, beside, total / day]
+    weekday = (series.start + targets) // day % _WEEK == np.arange(_WEEK)[:, None, None]
     # On a Monday, last Monday says more than yesterday does.
-    by_weekday = weekday * (_BY_WEEKDAY * (earlier[-1] - earlier[0]))[:, :, None]
-    x, sums = series.x, series.x.cumsum(axis=0) / day
-    driven = [x[targets - lag] for lag in (0, 1, day, _WEEK * day)]
-    driven += [sums[targets - lag] - sums[targets - lag - day] for lag in (0, day)]
-    return np.concatenate(
-        [np.stack(own, axis=2), weekday, by_weekday, *driven, driven[0] ** 2], axis=2
-    )
+    by_weekday = weekday * (_BY_WEEKDAY * (earlier[-1] - earlier[0]))
+    x, sums = series.x.T.copy(), series.x.T.cumsum(axis=1) / day
+    driven = [x.take(targets - lag, axis=1) for lag in (0, 1, day, _WEEK * day)]
+    totals = [sums.take(targets - back * day, axis=1) for back in (0, 1, 2)]
+    driven += [totals[0] - totals[1], totals[1] - totals[2], driven[0] ** 2]
+    return np.concatenate([[*own, lowest, highest], weekday, by_weekday, *driven])
+
+
+def _running(combine: np.ufunc, values: Floats, span: int) -> Floats:
+    """Combine each `span` columns in a row, from halves."""
+    if span == 1:
+        return values
+    half, width = _running(combine, values, span // 2), values.shape[1] - span + 1
+    found = combine(half[:, :width], half[:, span // 2 : span // 2 + width])
+    return combine(found, values[:, span - 1 :]) if span % 2 else found
 
 
 def _regress(series: _Series, day: int) -> tuple[Floats, Floats, Floats]:
     """Return each hour's slopes and spread, and each row's error in units of that; NaN at gaps."""
     targets = np.arange((_WEEK + 1) * day, len(series.z))
-    x = _features(series.z[None], series, targets[None], day)[0]
+    x = _features(series.z[None], series, targets[None], day)[:, 0].T
     x, y, known = (
         np.ascontiguousarray(a.reshape(-1, day, *a.shape[1:]).swapaxes(0, 1))
         for a in (x, series.z[targets, None], series.known[targets, None])
@@ -264,7 +270,8 @@ def _carry(surprises: Floats, day: int) -> Floats:
     """Regress the error at each step of a day on the latest ones; add the spread that is left."""
     surprises = zeroed(surprises)
     latest = _latest_surprises(surprises, day)[:-day]
-    later = sliding_window_view(surprises[1:].clip(-5, 5), day)
-    slopes = np.linalg.solve(latest.T @ latest + day * np.eye(_SURPRISES), latest.T @ later)
-    left = np.abs(later - latest @ slopes).mean(axis=0) / (np.abs(later).mean() + 1e-9)
-    return np.column_stack([slopes.T, left])
+    later = sliding_window_view(surprises[1:].clip(-5, 5), len(latest)).copy()
+    slopes = np.linalg.solve(latest.T @ latest + day * np.eye(_SURPRISES), (later @ latest).T).T
+    size = np.abs(later[0]).mean() + 1e-9
+    later -= slopes @ latest.T
+    return np.column_stack([slopes, np.abs(later, out=later).mean(axis=1) / size])

@@ -197,6 +197,7 @@ class BorrowedRun(Run):
         loan, count = self.fitted.loan, len(self.fitted.regressors)
         past, ahead = np.split(self.parts.effects, [len(self.batch.y)], axis=1)
         # The other members' levels hold the effects of late.
+        past = np.where(np.isnan(self.batch.y), np.nan, past)
         lately = earlier_mean(past, DECAY, self.batch.offsets)[:, self.batch.offsets[1:] - 1, None]
         effects = ahead.reshape(count, len(self.batch), self.horizon) - lately
         lacking = np.isnan(slopes[:, :count]).T & self.fitted.ok

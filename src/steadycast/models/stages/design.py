@@ -95,15 +95,15 @@ class Design(Rows):
         special = np.zeros(len(regressed.y), dtype=bool)
         for term, place in zip(self.terms, self.places, strict=True):
             if isinstance(term, Dated) and place.stop > place.start:
-                x = regressed.x[:, place]
-                rows, columns = np.nonzero(x)
+                x = regressed.x[:, place] != 0
+                rows, columns = np.divmod(np.flatnonzero(x), x.shape[1])
                 windows = np.searchsorted(regressed.offsets, rows, side="right") - 1
                 cells = windows * len(self.names) + columns
-                begins = (x[rows - 1, columns] == 0) | (rows == regressed.offsets[windows])
+                begins = ~x[rows - 1, columns] | (rows == regressed.offsets[windows])
                 rare = np.bincount(cells, begins)[cells] <= _RARE * regressed.lengths[windows]
                 rare &= np.bincount(cells)[cells] <= _BRIEF * regressed.lengths[windows]
                 special[rows[rare]] = True
-                ends = x[np.minimum(rows + 1, len(x) - 1), columns] == 0
+                ends = ~x[np.minimum(rows + 1, len(x) - 1), columns]
                 ends &= rows + 1 < regressed.offsets[windows + 1]
                 last = rows + 1 == regressed.offsets[windows + 1]
                 special[rows[begins & ~ends & ~last]] = special[rows[ends & ~begins] + 1] = True
@@ -139,7 +139,7 @@ class Design(Rows):
         if not self.names:
             return batch.with_values(batch.y) if batch.names else batch
         x, y = self.columns(batch), batch.y
-        if self.regressors or any(term.columns for term in self.terms):
+        if batch.names and np.isnan(x).any():
             y, x = np.where(np.isnan(x).any(axis=1), np.nan, y), hold_known(batch, x)
         made = self.names[len(self.regressors) :]
         batch = batch.but(y=y, x=x, names=self.names, auxiliary=made)
@@ -230,7 +230,7 @@ def learn_design(
         gains, unasked = squares[:, place][:, ::2] + squares[:, place][:, 1::2], i >= len(terms)
         if unasked:
             filled = without_gaps(regressed.with_values(regressed.y))
-            gains *= repeating_share(filled, regressed.x[:, place], settings[:, 0])
+            gains *= repeating_share(filled, regressed.x, place, settings[:, 0])
         flags = settings[:, 1 : 1 + gains.shape[1]]
         flags *= worth_keeping(gains, flags, optional=unasked)
         slopes[:, place][flags.repeat(2, axis=1) == 0] = np.nan

@@ -1,5 +1,6 @@
 """The transform stage: logs and Box-Cox powers, learned inside each window."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
@@ -10,12 +11,14 @@ from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Normal, SplitNormal
 from steadycast.core.rows import Rows
+from steadycast.kernels.spreads import capped_spreads
 from steadycast.models.stages.episodes import Episodes, ages
 
 Scale = Literal["log", "boxcox", "auto"] | float | None
 
 # Negative powers are left out: their forecasts can be infinite.
 _POWERS = np.linspace(0.0, 1.0, 21)
+_ROOT = 0.5
 # Far above any real quantity, and low enough that its square is still a finite number.
 _LARGEST_LOG = 300.0
 _FEWEST_VALUES, _ENOUGH_VALUES = 12, 2_000  # to choose a transform; the latest are used
@@ -24,7 +27,6 @@ _RECENT_SEASONS = 10
 _ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom lasts
 # Without a season, a seasonal difference would spread the changes by the square root of 2.
 _SEASONAL_SPREAD = 1.3
-_OUTLYING, _CAPPING_ROUNDS = 5.0, 5  # no change counts for more than this many times the mean
 MOST_SKEW = 0.1  # how far a mean may rise above its median, unless it starts out farther
 _HALVINGS = 12
 _EXACT = 1e-12  # changes that vary less than this, relative to the level, differ only by rounding
@@ -57,22 +59,51 @@ class Transform(Rows):
             return y
         power, unit = self._beside(y, batch)
         with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.log(y / unit)
-            z = np.where(power > 0, np.expm1(power * logs) / power, np.where(y > 0, logs, np.nan))
-        return np.where(np.isnan(power), y, z)
+            ratios = y / unit
+            return self._by_power(
+                power,
+                y,
+                lambda: np.where(y > 0, np.log(ratios), np.nan),
+                lambda: 2 * np.sqrt(ratios) - 2,
+                lambda: np.expm1(power * np.log(ratios)) / power,
+            )
 
     def inverse(self, z: Floats, batch: Batch | None = None) -> Floats:
         """Undo `scaled`."""
         if self._is_plain:
             return z
         power, unit = self._beside(z, batch)
+
+        def exp(logs: Floats) -> Floats:
+            return unit * np.exp(np.minimum(logs, _LARGEST_LOG))
+
         with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.where(power > 0, np.log1p(np.maximum(power * z, -1.0)) / power, z)
-        return np.where(np.isnan(power), z, unit * np.exp(np.minimum(logs, _LARGEST_LOG)))
+            return self._by_power(
+                power,
+                z,
+                lambda: exp(z),
+                lambda: unit * (z / 2 + 1).clip(0, np.exp(_LARGEST_LOG / 2)) ** 2,
+                lambda: exp(np.log1p(np.maximum(power * z, -1.0)) / power),
+            )
+
+    def _by_power(self, power: Floats, plain: Floats, *ways: Callable[[], Floats]) -> Floats:
+        """Return the values in logs, in square roots or at another power, as each window has."""
+        if (alone := self._kinds.all(axis=1)).any():
+            return ways[alone.argmax()]()
+        for way, used, windows in zip(ways, _kinds(power), self._kinds, strict=True):
+            plain = np.where(used, way(), plain) if windows.any() else plain
+        return plain
+
+    @cached_property
+    def _kinds(self) -> Bools:
+        return np.array(_kinds(self.power))
 
     def _beside(self, values: Floats, batch: Batch | None) -> list[Floats]:
         shape = (-1,) + (1,) * (values.ndim - 1)
-        return [(batch.spread(a) if batch else a).reshape(shape) for a in (self.power, self.unit)]
+        return [
+            (batch.spread(a) if batch and len(a) > 1 else a).reshape(shape)
+            for a in (self.power, self.unit)
+        ]
 
     def moved(self, y: Floats, by: Floats) -> Floats:
         """Add to (windows, ...) values in the data's units, on the transformed scale."""
@@ -103,6 +134,10 @@ class Transform(Rows):
             "log" if power == 0 else f"Box-Cox({power:.2g})" if power > 0 else ""
             for power in self.power.tolist()
         ]
+
+
+def _kinds(power: Floats) -> tuple[Bools, Bools, Bools]:
+    return power == 0, power == _ROOT, (power > 0) & (power != _ROOT)
 
 
 def restrained(normal: Normal, transform: Transform, knee: Floats) -> Marginals:
@@ -142,7 +177,10 @@ def restrained(normal: Normal, transform: Transform, knee: Floats) -> Marginals:
 
 def square_roots(batch: Batch) -> Transform:
     """Return the scale on which counts vary alike at any size, for windows never negative."""
-    power, mean = np.where(in_domain(batch, 0.5), 0.5, np.nan), run_means(batch.y, batch.offsets)
+    power, mean = (
+        np.where(in_domain(batch, _ROOT), _ROOT, np.nan),
+        run_means(batch.y, batch.offsets),
+    )
     return Transform(power=power, unit=np.where(mean > 0, mean, 1.0))
 
 
@@ -222,14 +260,9 @@ def _likeliest(logs: Batch, prices: tuple[float, float]) -> Floats:
     """
 
     def spread(changes: Floats) -> Floats:
-        for _ in range(_CAPPING_ROUNDS):
-            centred = changes - logs.spread(run_means(changes, logs.offsets))
-            size = run_means(abs(centred), logs.offsets)
-            excess = np.fmax(abs(centred) - logs.spread(_OUTLYING * size), 0)
-            if not excess.any():
-                break
-            changes = changes - np.copysign(excess, centred)
-        return size
+        sizes = np.empty(len(logs))
+        capped_spreads(changes.copy(), logs.offsets, sizes)
+        return sizes
 
     values = np.exp(logs.y)
     changes, season = values - logs.earlier(values, 1), logs.spread(logs.season)
@@ -242,7 +275,7 @@ def _likeliest(logs: Batch, prices: tuple[float, float]) -> Floats:
     level = logs.y + logs.earlier(logs.y, 1)
     level = (level + logs.earlier(level, lags)) / 4
     n, jacobian = run_sums(~np.isnan(level), logs.offsets), run_means(level, logs.offsets)
-    scores, scales = [], [(1.0, values), (0.5, 2 * np.sqrt(values)), (0.0, logs.y)]
+    scores, scales = [], [(1.0, values), (_ROOT, 2 * np.sqrt(values)), (0.0, logs.y)]
     if logs.observed.max() < _ROWS_FOR_LOGS:
         scales.pop()
     for power, z in scales:
@@ -252,4 +285,4 @@ def _likeliest(logs: Batch, prices: tuple[float, float]) -> Floats:
     asked = np.tile([0.0, *prices], (len(logs), 1))
     asked[logs.observed < _ROWS_FOR_LOGS, 2] = np.inf
     best = (np.nan_to_num(np.column_stack(scores)) + asked[:, : len(scales)]).argmin(axis=1)
-    return np.array([np.nan, 0.5, 0.0])[best]
+    return np.array([np.nan, _ROOT, 0.0])[best]

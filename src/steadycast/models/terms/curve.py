@@ -32,7 +32,7 @@ class Curve(OfColumn):
         sd = np.where(sd > 0, sd, 1.0)
         z = (x - batch.spread(mean)) / batch.spread(sd)
         lowest, highest = (f.reduceat(z, batch.offsets[:-1]) for f in (np.fmin, np.fmax))
-        skew = run_means(z**3, batch.offsets)
+        skew = run_means(z * z * z, batch.offsets)
         return np.nan_to_num(
             np.column_stack([np.ones(len(batch)), mean, sd, lowest, highest, skew])
         )

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from steadycast.arrays import Floats, offsets_of, places, ranges, run_sums
+from steadycast.arrays import Floats, offsets_of, places, run_sums
 from steadycast.core.batch import Batch
+from steadycast.kernels.regression import add_weighted
 
 # What a sine and cosine pair must add to twice the log likelihood to be kept.
 _HARMONIC_PRICE = 5.0
@@ -16,8 +17,8 @@ def worth_keeping(gains: Floats, candidates: Floats, optional: bool) -> Floats:
     return np.arange(gains.shape[1]) < count[:, None]
 
 
-def repeating_share(batch: Batch, waves: Floats, periods: Floats) -> Floats:
-    """Return the share of each harmonic, in each cycle, that the other cycles predict.
+def repeating_share(batch: Batch, x: Floats, waves: slice, periods: Floats) -> Floats:
+    """Return the share of each harmonic in `x`, in each cycle, that the other cycles predict.
 
     It is near 1 for a true season, and below 0 for a collapse that came only once. A window of
     one cycle has nothing to compare, and gets 1.
@@ -30,8 +31,9 @@ def repeating_share(batch: Batch, waves: Floats, periods: Floats) -> Floats:
         stops - np.rint(periods[windows] * n).astype(np.int64) for n in (back, back + 1)
     )
     starts = np.maximum(starts, batch.offsets[windows] + 1)
-    rows, y = ranges(starts, ends - starts), batch.y
-    each = run_sums(waves[rows] * (y[rows] - y[rows - 1])[:, None], offsets_of(ends - starts))
+    each = np.zeros((len(starts), x.shape[1]))
+    add_weighted(x, np.diff(batch.y, prepend=0), starts, ends, each)
+    each = each[:, waves]
     others = (run_sums(each, offsets_of(counts))[windows] - each) / (counts[windows, None] - 1)
     missed, total = (run_sums(a**2, offsets_of(counts)) for a in (each - others, each))
     missed, total = (a[:, ::2] + a[:, 1::2] for a in (missed, total))
