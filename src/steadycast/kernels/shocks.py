@@ -29,26 +29,13 @@ START, STOP, KEEP_FROM, KEEP_TO, ORDER, SEASON, CYCLES, MOST = range(8)
 _EXACT = 1e-9  # a residual scale this small, on data scaled to a range of 1
 # An early pulse shows only through the lags; with less weight than this its size is a guess.
 _FAINTEST = 0.25
-# An event that the pilot was fitted around looks better than it is. It must pass this many times
-# the threshold; a step must leave a pilot whose coefficients sum to this much below 1.
-_TRIAL, _REVERTING, _MOST_TRIALS = 1.5, 0.8, 4
+# A step that the pilot was fitted around looks better than it is. It must pass this many times
+# the threshold, and leave a pilot whose coefficients sum to this much below 1.
+_TRIAL, _REVERTING = 1.5, 0.8
+_FEW = 4  # events, beyond which one round of estimation is enough
 _NEAR, _FEWEST_NEAR = 24, 10  # the rows, or the cycles, either side that give a local scale
 _MEAN_TO_SD = math.sqrt(math.pi / 2)
 _OPENING = 300  # rows, beyond a few times the longest lag, that the second look takes in
-_SPIKE = 5.0  # times the mean change: a smaller spike cannot bend the pilot much
-
-
-@leaf
-def _sharpest_spike(scan: Scan, n: int) -> tuple[int, float]:
-    """Return the time and size of the point farthest beyond its neighbours, or a size of 0."""
-    z, total, time, size = scan.series[1], 0.0, 0, 0.0
-    for t in range(n):
-        back, ahead = z[t] - z[t - 1 if t else 2], z[t] - z[t + 1 if t + 1 < n else t - 2]
-        height = back if abs(back) < abs(ahead) else ahead
-        total += abs(back)
-        if back * ahead > 0.0 and abs(height) > abs(size) and scan.known[t]:
-            time, size = t, height
-    return time, size if abs(size) * n > _SPIKE * (total - abs(size)) else 0.0
 
 
 @leaf
@@ -141,9 +128,9 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, mos
     """
     times, kinds, gram, scratch = scan.events[0], scan.events[1], scan.gram, scan.series[3]
     first, count, growing = scan.lags[terms - 1], int64(0), True
-    trials, on_trial = 0, False
+    tried, on_trial = earliest > 0, False
     while True:
-        for _ in range(1 if count > _MOST_TRIALS else 2 if count else 0):
+        for _ in range(1 if count > _FEW else 2 if count else 0):
             fit_pilot(scan, n, terms, count)
             match_patterns(scan, scan.series[0], n, terms)
             for i in range(count):
@@ -187,26 +174,18 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, mos
         if on_trial:
             on_trial = False
             # A step on trial must also have been what made the series look persistent.
-            reverts = kinds[count - 1] == PULSE or scan.responses[STEP, 0, first] > _REVERTING
-            if not (reverts and strength > _TRIAL * bar):
+            if not (scan.responses[STEP, 0, first] > _REVERTING and strength > _TRIAL * bar):
                 count -= 1
                 continue
-            trials = 0 if kinds[count - 1] == PULSE and count < _MOST_TRIALS else trials
 
         best = _propose(scan, n, first, earliest, count)
         growing &= count < most
-        # A large event can bend the pilot until it hides. So two suspects go on trial, with the
-        # pilot refitted around them: first the sharpest spike, last the largest break in the mean.
-        spike = _sharpest_spike(scan, n) if growing and trials == 0 and not earliest else (0, 0.0)
-        trials = max(trials, 1)
-        if spike[1]:
-            times[count], scan.sizes[count] = spike
-            kinds[count], count, on_trial = PULSE, count + 1, True
-        elif growing and best > bar * bar:
+        if growing and best > bar * bar:
             count = _add_events(scan, n, terms, earliest, count, most, bar)
-        elif growing and trials == 1 and not earliest:
+        elif growing and not tried:
+            # A step can bend the pilot until it hides, so the pilot is refitted around the largest.
             times[count], scan.sizes[count] = _largest_break(scan, n, first)
-            kinds[count], count, trials, on_trial = STEP, count + 1, 2, True
+            kinds[count], count, tried, on_trial = STEP, count + 1, True, True
         elif least < threshold * scale:
             count, growing = count - 1, False
             times[weakest], kinds[weakest] = times[count], kinds[count]

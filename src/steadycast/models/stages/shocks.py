@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, places, run_means, run_sums, zeroed
+from steadycast.arrays import Bools, Floats, Ints, offsets_of, places, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.kernels.pilot import MOST_EVENTS, scan_space
@@ -22,7 +22,6 @@ KIND_NAMES = np.array(["", "pulse", "level shift", "undecided"])
 
 _FEWEST_VALUES = 7
 _MOST_REPEATS = 0.4  # a series that so often stands still is intermittent: its moves are no shocks
-_NOTHING, _FEWEST_LARGE = 0.1, 0.1  # of the mean; and the share of values above the mean
 _MOST_LAGS = 8
 _CYCLES_PER_LAG = 6  # a slowly changing season needs several seasonal lags, given the data
 _SEGMENT_ROWS = 2_000  # long windows are searched in overlapping segments, which keeps it linear
@@ -114,8 +113,7 @@ def no_shocks(windows: int) -> Shocks:
 def can_show_shocks(batch: Batch, raw: Floats) -> Bools:
     """Tell which windows have enough values, few enough gaps and enough movement to be searched."""
     enough = batch.observed >= np.maximum(_FEWEST_VALUES, (1 - MOST_GAPS) * batch.lengths)
-    busy = _busy_values(batch, raw) >= (1 - _MOST_REPEATS) * batch.observed
-    return enough & busy & ~often_repeats(batch, raw)
+    return enough & ~often_repeats(batch, raw)
 
 
 def often_repeats(batch: Batch, raw: Floats) -> Bools:
@@ -123,15 +121,6 @@ def often_repeats(batch: Batch, raw: Floats) -> Bools:
     repeats = np.append(False, raw[1:] == raw[:-1])
     repeats[batch.offsets[:-1][batch.lengths > 0]] = False
     return run_sums(repeats, batch.offsets) >= _MOST_REPEATS * batch.observed
-
-
-def _busy_values(batch: Batch, raw: Floats) -> Floats:
-    """Count each window's values that are not next to nothing, as those out of season are."""
-    size = np.abs(raw)
-    mean = batch.spread(run_means(size, batch.offsets))
-    # Beside one enormous slip, all else would be nothing.
-    lone = run_sums(size > mean, batch.offsets) < _FEWEST_LARGE * batch.observed
-    return run_sums(size > _NOTHING * mean * batch.spread(~lone), batch.offsets)
 
 
 def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spared: Bools) -> Shocks:
@@ -173,10 +162,8 @@ def _search(batch: Batch, cycles: Floats, raw: Floats, spared: Bools) -> Floats:
     if not found.any():
         return found
     pulses, steps = found
-    # A step is lost in the noise of a few rows, so only another step can be its echo.
-    for sizes, values in ((pulses, batch), (steps, batch.with_values(steps))):
-        runs = Runs.of(batch, sizes != 0)
-        sizes[runs.rows_of(recurs(values, cycles, runs, sizes))] = 0.0
+    runs = Runs.of(batch, pulses != 0)
+    pulses[runs.rows_of(recurs(batch, cycles, runs, pulses))] = 0.0
     if len(rows := np.flatnonzero(steps)):
         steps[rows[~lasted(batch, filled - gather(batch, found).effect(batch), rows, steps)]] = 0.0
     return found
