@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 from scipy import stats
@@ -370,6 +370,7 @@ def test_failed_series_are_warned_of_once_and_have_no_findings():
     st.lists(st.sampled_from([0.0, 1.0, -3.5, 1e6, np.nan]), max_size=40),
     st.integers(1, 30),
 )
+@example([0.0, 0.0, 0.0, 0.0, 0.0, np.nan, 1e6], 1)
 def test_any_series_gets_every_finding_in_words_and_a_page(values, horizon):
     result = sc.audit(np.array([1.0, 2.0, *values]), horizon)
 

@@ -113,7 +113,8 @@ def judge(case: Case) -> Findings:
                 # The same figure as in the finding on shocks.
                 forecast = value - event.actual + event.expected
             elif np.isnan(forecast):
-                forecast = case.panel.values[case.panel.offsets[series] + dates[series] - 1]
+                earlier = case.panel.values[case.panel.offsets[series] :][: dates[series]]
+                forecast = earlier[~np.isnan(earlier)][-1]
             fact = f"{opening} is {against_expected(value, forecast)}."
             if late:
                 fact += f" It has no value for the {case.periods(series, late)} since."

@@ -33,7 +33,7 @@ def judge(case: Case) -> Findings:
             status, advice = _status(case, named.open)
             findings[series] = Finding(status, fact, advice, n, named.what, stake=named.bend)
         elif series in found.searched:
-            fact = f"None of its {values:,} values is a shock or a level shift."
+            fact = f"Not one of its {values:,} values is a shock or a level shift."
             findings[series] = Finding(OK, fact, value=0)
         else:
             findings[series] = skipped(
