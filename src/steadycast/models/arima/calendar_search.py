@@ -41,6 +41,7 @@ _LONGEST, _LONGEST_IN_MONTHS = 12 * 365, 25 * 365  # The latest days of a longer
 _MOST_ZEROS = 0.2
 _MOST_EFFECTS = 32
 _WEEK = 7
+_SLIP = 6.0  # times any other value
 
 
 class Effects(NamedTuple):
@@ -95,6 +96,11 @@ def find_calendar(
     powers = np.broadcast_to(powers, len(batch))[wanted]
     amounts = part.with_values(part.y + part.spread(1 / np.where(powers > 0, powers, np.inf)))
     scaling = (powers != 0) & (run_sums(amounts.y < 0, part.offsets) == 0)
+    # A keying error would pass for its date's effect, or bend its season until others did.
+    size, firsts = np.abs(amounts.y), part.offsets[:-1]
+    others = np.where(size < part.spread(np.fmax.reduceat(size, firsts)), size, np.nan)
+    slips = size > part.spread(_SLIP * np.fmax.reduceat(others, firsts))
+    rest[slips] = amounts.y[slips] = np.nan
     usuals = usual.learn_usual(amounts, spans.first, grains, scaling)
     found = []
     for grain in np.unique(grains).tolist():

@@ -85,7 +85,7 @@ def _families(grain: int, holidays: list[int], moving: list[int]) -> list[Family
     cycles = [n for n in range(2, LONGEST_CYCLE + 1) if n != A_WEEK and n % step == 0]
     families = [
         festivals,
-        Family(easter, 2, (-49, 60), _FORTNIGHT),
+        Family(easter, 2, (-52, 60), _FORTNIGHT),
         Family(dates, 2, widest=_FORTNIGHT),
         Family(_codes(MONTH_DAY, *range(LAST_DAY + 1)), _OFTEN, widest=A_WEEK),
         Family(_codes(MONTH_DAY, 0), _OFTEN, period=A_MONTH),
