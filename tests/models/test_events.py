@@ -207,3 +207,50 @@ def test_two_orders_in_the_last_days_are_no_new_level():
     y[:5, -3:], y[5:, -3:] = [20, 320, 322], [320, 22, 321]
 
     assert np.median(forecasts(y, "D", 7)["forecast"].max(axis=1)) < 70
+
+
+def test_a_flag_that_only_passes_does_not_explain_a_change_of_unit():
+    days = pd.date_range("2023-01-02", periods=314)
+    truth = 200 * np.resize(WEEK, 314) * (days.weekday != 6)
+    y = truth * np.random.default_rng(18).normal(1, 0.04, 314)
+    y[:273] *= 1000
+    data = pd.DataFrame({"ds": days, "y": y, "open": 1 * (truth > 0)})
+
+    table = sc.forecast(data[:300], 14, regressors="open", future=data[300:].drop(columns="y"))
+
+    assert table["forecast"].to_numpy() == pytest.approx(truth[300:], rel=0.1)
+
+
+def test_a_flag_that_stays_changed_explains_a_vast_fall():
+    out = (np.arange(114) >= 88) & (np.arange(114) < 100)
+    y = np.where(out, 2, 200) * np.random.default_rng(19).normal(1, 0.04, 114)
+    data = pd.DataFrame({"ds": pd.date_range("2023-01-02", periods=114), "y": y, "out": 1 * out})
+
+    table = sc.forecast(data[:100], 14, regressors="out", future=data[100:].drop(columns="y"))
+
+    assert table["forecast"].to_numpy() == pytest.approx(200, rel=0.1)
+
+
+def test_a_last_value_with_the_wrong_sign_hardly_moves_the_mean():
+    y = np.random.default_rng(20).normal(200, 20, (10, 48))
+    y[:, -1] *= -1
+
+    assert forecasts(y, "MS", 4)["forecast"] == pytest.approx(200, rel=0.15)
+
+
+@pytest.mark.parametrize("row", [0, 1, 40, 78])
+def test_a_keying_error_at_any_row_leaves_the_season_alone(row):
+    truth = 4000 + 1000 * np.sin(np.arange(91) * np.pi / 6)
+    y = truth[:79] * np.random.default_rng(21).normal(1, 0.04, (10, 79))
+    y[:, row] *= 1000
+
+    assert forecasts(y, "MS", 12)["forecast"] / truth[79:] == pytest.approx(1, abs=0.15)
+
+
+def test_a_keying_error_at_christmas_is_no_holiday():
+    weeks = pd.date_range("2021-09-06", periods=120, freq="W-MON")
+    y = pd.Series(np.random.default_rng(22).normal(150, 5, 120), weeks)
+    y["2021-12-20"] *= 1000
+    y["2022-12-19"] += 15
+
+    assert sc.forecast(y, 56)["forecast"].max() < 200

@@ -24,7 +24,7 @@ _AWAY, _DEEP, _CERTAIN, _CERTAIN_AT_END = 2.0, 3.0, 6.0, 4.0
 _EASED = 4.0  # standard deviations back from its worst
 _SUDDEN = 0.7  # the share of its mean depth that an interruption reaches within three values
 _LEAST_STEP = 0.5  # in logs; an additive shift describes a smaller one as well
-_VAST = 3.0  # in logs: a step as large as a change of unit is settled a value sooner
+VAST = 3.0  # in logs: a step as large as a change of unit is settled a value sooner
 _SETTLED = 5  # after so many steady values a move is a step, and no longer open
 _PATIENCE = 24  # a recovery that is not complete after so many values has found a new level
 _LONGEST = 1_000  # values other than zero in an episode, which keeps the search linear
@@ -115,7 +115,7 @@ def _step(values: Floats, start: int, level: float, noise: float, scratch: Float
     """Return the log of the ratio by which the values step at once and for good, or else 0."""
     after = _middle(values, start, start + _SPAN, scratch)
     size = log(after / level) if after > 0.0 else 0.0
-    stop = start + _SETTLED - (abs(size) > _VAST)
+    stop = start + _SETTLED - (abs(size) > VAST)
     if abs(size) < max(_LEAST_STEP, _CERTAIN * noise) or stop > len(values):
         return 0.0
     for i in range(start - 2, stop):
@@ -160,9 +160,11 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None
         rise = values[start] > level
         first = _depth(values[start], level, rise)
         second = _depth(values[min(start + 1, n - 1)], level, rise)
-        if not (level > 0.0 and min(first, second) > _AWAY * noise and first + second > 2 * least):
+        lone = first > 1.0 and second < first / 4  # That depth is a ratio of 4.
+        away = lone or min(first, second) > _AWAY * noise
+        if not (level > 0.0 and away and first + second > 2 * least):
             continue
-        stop, depth, eased = _follow(values, start, level, rise, noise)
+        stop, depth, eased = _follow(values[: start + 1 if lone else n], start, level, rise, noise)
         length, shut = stop - start, values[stop - 1] == 0.0 or values[(start + stop) // 2] == 0.0
         lasting = (length >= _SETTLED and not eased) or 2 * length > n
         size = _step(values, start, level, noise, scratch) if lasting or stop == n else 0.0

@@ -29,27 +29,13 @@ START, STOP, KEEP_FROM, KEEP_TO, ORDER, SEASON, CYCLES, MOST = range(8)
 _EXACT = 1e-9  # a residual scale this small, on data scaled to a range of 1
 # An early pulse shows only through the lags; with less weight than this its size is a guess.
 _FAINTEST = 0.25
-# A step that the pilot was fitted around looks better than it is. It must pass this many times
-# the threshold, and leave a pilot whose coefficients sum to this much below 1.
+# An event that the pilot was fitted around looks better than it is. It must pass this many times
+# the threshold; a step must leave a pilot whose coefficients sum to this much below 1.
 _TRIAL, _REVERTING = 1.5, 0.8
-_FEW = 4  # events, beyond which one round of estimation is enough
+_FEW = 4  # events, beyond which none goes on trial and one round of estimation is enough
 _NEAR, _FEWEST_NEAR = 24, 10  # the rows, or the cycles, either side that give a local scale
 _MEAN_TO_SD = math.sqrt(math.pi / 2)
 _OPENING = 300  # rows, beyond a few times the longest lag, that the second look takes in
-
-
-@leaf
-def _largest_break(scan: Scan, n: int, first: int) -> tuple[int, float]:
-    """Return the time and size of the step that best explains the cleaned series by itself."""
-    z, total, before, best, time, size = scan.series[1], 0.0, 0.0, 0.0, first, 0.0
-    for t in range(n):
-        total += z[t]
-    for t in range(1, n - 1):
-        before += z[t - 1]
-        step = (total - before) / (n - t) - before / t
-        if t >= first and scan.known[t] and step * step * t * (n - t) > best:
-            best, time, size = step * step * t * (n - t), t, step
-    return time, size
 
 
 @leaf
@@ -127,9 +113,17 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, mos
     With `earliest` above 0, look only for pulses from there on.
     """
     times, kinds, gram, scratch = scan.events[0], scan.events[1], scan.gram, scan.series[3]
-    first, count, growing = scan.lags[terms - 1], int64(0), True
-    tried, on_trial = earliest > 0, False
+    first, count, trial = scan.lags[terms - 1], int64(0), -1
+    trying, at_last = earliest == 0, earliest > 0
     while True:
+        # A large event can bend the pilot until it hides. So the best match with no lags goes on
+        # trial, with the pilot refitted around it: a pulse at first, and either kind at last.
+        if trying and count < most:
+            fit_pilot(scan, n, int64(1), count)
+            match_patterns(scan, scan.series[1], n, int64(1))
+            if _propose(scan, n, int64(0), earliest, count) and (at_last or kinds[count] == PULSE):
+                trial, count = count, count + 1
+        trying = False
         for _ in range(1 if count > _FEW else 2 if count else 0):
             fit_pilot(scan, n, terms, count)
             match_patterns(scan, scan.series[0], n, terms)
@@ -141,20 +135,8 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, mos
                         scan.responses, kinds[a], times[a], kinds[b], times[b], first, n
                     )
             solve(gram, scan.sizes, count)
-
-        # The weakest event by its joint t statistic, from the factors that `solve` left.
-        weakest, least, strength = -1, np.inf, 0.0
-        for i in range(count):
-            variance = 0.0
-            for j in range(i, count):
-                entry = 1.0 if j == i else 0.0
-                for k in range(i, j):
-                    entry -= gram[j, k] * scan.vector[k]
-                scan.vector[j] = entry
-                variance += entry * entry / gram[j, j] if gram[j, j] > 0.0 else 0.0
-            strength = abs(scan.sizes[i]) / math.sqrt(variance) if scan.sizes[i] else 0.0
-            if strength < least:
-                weakest, least = i, strength
+        # The joint t statistic of the event on trial, from the factors that `solve` left.
+        strength = abs(scan.sizes[trial]) * math.sqrt(gram[trial, trial]) if trial >= 0 else 0.0
 
         fit_pilot(scan, n, terms, count)
         match_patterns(scan, scan.series[1], n, terms)
@@ -171,25 +153,15 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, mos
         scale = MAD_TO_SD * median(scratch[:used]) * math.sqrt(used / (used - terms - count))
         bar = threshold * max(scale, _EXACT)
 
-        if on_trial:
-            on_trial = False
+        if trial >= 0:
             # A step on trial must also have been what made the series look persistent.
-            if not (scan.responses[STEP, 0, first] > _REVERTING and strength > _TRIAL * bar):
-                count -= 1
-                continue
-
-        best = _propose(scan, n, first, earliest, count)
-        growing &= count < most
-        if growing and best > bar * bar:
+            reverts = kinds[trial] == PULSE or scan.responses[STEP, 0, first] > _REVERTING
+            passed, trial = reverts and strength > _TRIAL * bar, -1
+            trying, count = passed and count < _FEW, count - (not passed)
+        elif count < most and _propose(scan, n, first, earliest, count) > bar * bar:
             count = _add_events(scan, n, terms, earliest, count, most, bar)
-        elif growing and not tried:
-            # A step can bend the pilot until it hides, so the pilot is refitted around the largest.
-            times[count], scan.sizes[count] = _largest_break(scan, n, first)
-            kinds[count], count, tried, on_trial = STEP, count + 1, True, True
-        elif least < threshold * scale:
-            count, growing = count - 1, False
-            times[weakest], kinds[weakest] = times[count], kinds[count]
-            scan.sizes[weakest] = scan.sizes[count]
+        elif not at_last:
+            trying = at_last = True
         else:
             return count
 

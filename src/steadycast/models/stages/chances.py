@@ -67,6 +67,9 @@ def weighed(
     returns /= 1 + (excess / _UNSEASONAL) ** 4
     sd = transform.moved(usual, np.sqrt(dynamics.sigma2)[:, None] * np.ones_like(usual)) - usual
     most = _MOST_PULL * sd / np.where(actual == usual, np.nan, np.abs(actual - usual))
+    # A first value below zero is a write-off, or a slip in its sign.
+    lone = (run_sums(batch.y < 0, batch.offsets)[:, None] == 1) & (actual < 0)
+    belief = np.where(lone, np.minimum(belief, _LEAST_BELIEF), belief)
     lasts = np.where(belief < _UNLIKELY, np.fmin(belief, most), belief)
     lasts = np.where(shocks.kinds == UNDECIDED, zeroed(lasts).clip(0, 1), shocks.kinds == SHIFT)
     return replace(shocks, lasts=lasts, returns=returns, rates=rates)

@@ -10,12 +10,12 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
-from steadycast.kernels.episodes import CLIMB, STEP, USUAL, find_episodes
+from steadycast.kernels.episodes import CLIMB, STEP, USUAL, VAST, find_episodes
 from steadycast.models.stages.causes import Runs, recurs
 
 MOST_GAPS = 0.25  # beyond this share, the shock search would describe the filling, not the data
 SLIP = 4.0  # a lone amount this many times too large or too small is likely a keying error
-_FEWEST_FOR_SLIP, _FEW_VALUES, _FEWEST_VALUES = 6, 24, 12
+_FEWEST_FOR_SLIP, _FEWEST_VALUES = 6, 12
 _LONGEST_SEASON = 168  # a week of hours; a year of days has too few cycles for an index
 
 
@@ -31,9 +31,16 @@ class Episodes(NamedTuple):
         return np.where(np.isnan(self.usual), batch.y, self.usual)
 
     def without(self, batch: Batch, explained: Bools) -> "Episodes":
-        """Drop the episodes that begin at these rows."""
+        """Drop the episodes that begin at these rows, but for changes of unit."""
         runs, usual = Runs.of(batch, ~np.isnan(self.usual)), self.usual.copy()
         usual[runs.rows_of(explained[runs.rows[runs.offsets[:-1]]])] = np.nan
+        if (vast := np.abs(self.steps) > VAST).any():
+            # It takes more than a holiday or a promotion: a regressor must have stayed changed.
+            since = np.maximum.reduceat(ages(batch) * vast, batch.offsets[:-1])
+            away = batch.x - batch.spread(run_means(batch.x, batch.offsets))
+            later = np.where((ages(batch) <= batch.spread(since))[:, None], away, np.nan)
+            changed = 2 * run_means(later, batch.offsets) ** 2 > run_means(away**2, batch.offsets)
+            explained = explained & (~vast | batch.spread(changed.sum(axis=1) > 0))
         return Episodes(usual, np.where(explained, 0.0, self.steps), self.climbing)
 
 
@@ -53,7 +60,7 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
     seasons = np.maximum(np.rint(np.where(usable, cycles, 0).max(axis=1)), 1).astype(np.int64)
     searched = batch.observed >= _FEWEST_VALUES
     if not batch.transactions:
-        searched &= run_sums(batch.y < 0, batch.offsets) == 0
+        searched &= run_sums(batch.y < 0, batch.offsets) <= 1  # A write-off is an event.
     found, room = np.array(no_episodes(batch), dtype=float), int(batch.lengths.max()) + 1
     work, places = np.empty((4, room)), np.empty(room, dtype=np.int64)
     find_episodes(batch.y, batch.offsets, np.where(searched, seasons, 0), work, places, found)
@@ -67,25 +74,24 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
         others = np.bincount(runs.windows, runs.lengths, len(batch)) - longest
         usual[runs.rows_of(false | (others > MOST_GAPS * batch.lengths)[runs.windows])] = np.nan
         usual[np.isnan(batch.y)] = np.nan
-    sales = run_sums(np.abs(batch.y) > 0, batch.offsets)
-    thin = sales < np.maximum(_FEW_VALUES, (1 - MOST_GAPS) * batch.lengths)
-    # A first sale may be a launch, but a write-off needs no others to stand out from.
-    others = np.where(run_sums(batch.y < 0, batch.offsets) == sales, batch.observed, sales)
-    if (thin := thin & (others >= _FEWEST_FOR_SLIP)).any():
-        usual = np.fmin(usual, _beside_slips(batch, thin))
+    usual = np.where(np.isnan(usual), _beside_slips(batch), usual)
     return Episodes(usual, found[STEP], found[CLIMB] > 0)
 
 
-def _beside_slips(batch: Batch, thin: Bools) -> Floats:
-    """Return the mean of the other values at a thin window's one outsize value, and else NaN.
+def _beside_slips(batch: Batch) -> Floats:
+    """Return the mean of the other values at a window's one outsize value, and else NaN.
 
-    In so few values, or among so many gaps or zeros, it decides any fit that could find it. The
-    more the others vary, the further out it must be.
+    At the start, or among gaps or zeros, it decides any fit that could find it. The more the
+    others vary, the further out it must be.
     """
+    sales = run_sums(np.abs(batch.y) > 0, batch.offsets)
+    # A first sale may be a launch, but a write-off needs no others to stand out from.
+    others = np.where(run_sums(batch.y < 0, batch.offsets) == sales, batch.observed, sales)
     size, firsts = np.abs(batch.y), batch.offsets[:-1]
     rest = np.where(size < batch.spread(np.fmax.reduceat(size, firsts)), batch.y, np.nan)
     second = np.fmax.reduceat(np.abs(rest), firsts)
     spread = second / run_means(np.where(rest == 0, np.nan, np.abs(rest)), batch.offsets)
-    lone = thin & (run_sums(~np.isnan(rest), batch.offsets) == batch.observed - 1)
+    lone = run_sums(~np.isnan(rest), batch.offsets) == batch.observed - 1
+    lone &= others >= _FEWEST_FOR_SLIP
     slip = batch.spread(lone) & (size > batch.spread(second * np.fmax(SLIP, spread**2)))
     return np.where(slip, batch.spread(run_means(rest, batch.offsets)), np.nan)
