@@ -254,3 +254,33 @@ def test_a_keying_error_at_christmas_is_no_holiday():
     y["2022-12-19"] += 15
 
     assert sc.forecast(y, 56)["forecast"].max() < 200
+
+
+@pytest.mark.parametrize("since", [20, 200])
+@pytest.mark.parametrize("factor", [0.001, 1000])
+def test_closed_days_do_not_hide_a_change_of_unit(factor, since):
+    truth = 4000 * np.resize(WEEK * (np.arange(7) != 6), 514)
+    y = truth[:500] * np.random.default_rng(23).normal(1, 0.04, (5, 500))
+    y[:, :-since] *= factor
+
+    assert forecasts(y, "D", 14)["forecast"] == pytest.approx(np.tile(truth[500:], (5, 1)), rel=0.1)
+
+
+def test_days_in_the_wrong_unit_leave_the_interval_alone():
+    y = np.random.default_rng(24).normal(100, 4, (5, 300))
+    y[:, 280:290] *= 1000
+
+    assert forecasts(y, "D", 7)["hi_95"].max() < 200
+
+
+def test_a_fit_in_logs_around_closed_days_is_carried_on():
+    y = (
+        4000
+        * np.resize(WEEK * (np.arange(7) != 6), 307)
+        * np.random.default_rng(25).normal(1, 0.04, 307)
+    )
+    y[:200] *= 1000
+    data = pd.DataFrame({"ds": pd.date_range("2023-01-02", periods=307), "y": y})
+    fits = sc.fit(data[:300])
+
+    assert fits.update(data[300:], refit="none").coefficients.equals(fits.coefficients)

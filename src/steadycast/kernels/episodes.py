@@ -23,7 +23,7 @@ _LEAST_NOISE, _LEAST_DEPTH = 0.01, 0.27  # the latter is a fall by a quarter
 _AWAY, _DEEP, _CERTAIN, _CERTAIN_AT_END = 2.0, 3.0, 6.0, 4.0
 _EASED = 4.0  # standard deviations back from its worst
 _SUDDEN = 0.7  # the share of its mean depth that an interruption reaches within three values
-_LEAST_STEP = 0.5  # in logs; an additive shift describes a smaller one as well
+LEAST_STEP = 0.5  # in logs; an additive shift describes a smaller one as well
 VAST = 3.0  # in logs: a step as large as a change of unit is settled a value sooner
 _SETTLED = 5  # after so many steady values a move is a step, and no longer open
 _PATIENCE = 24  # a recovery that is not complete after so many values has found a new level
@@ -116,7 +116,7 @@ def _step(values: Floats, start: int, level: float, noise: float, scratch: Float
     after = _middle(values, start, start + _SPAN, scratch)
     size = log(after / level) if after > 0.0 else 0.0
     stop = start + _SETTLED - (abs(size) > VAST)
-    if abs(size) < max(_LEAST_STEP, _CERTAIN * noise) or stop > len(values):
+    if abs(size) < max(LEAST_STEP, _CERTAIN * noise) or stop > len(values):
         return 0.0
     for i in range(start - 2, stop):
         if not 3.0 * abs(log(values[i] / (level if i < start else after))) < abs(size):

@@ -15,6 +15,7 @@ from steadycast.core.limits import MAX_SPAN
 from steadycast.core.marginals import Shifted
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array, check_seasons
+from steadycast.kernels.episodes import LEAST_STEP
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.recipe import Recipe
 from steadycast.models.run import FamilyRun, Run
@@ -154,7 +155,11 @@ class FamilyFit(Fitted):
         return batch.but(y=values) if featured else batch.with_values(values)
 
     def cannot_take(self, batch: Batch) -> Bools:
-        return self.transform.applied & ~in_domain(self.opened(batch), self.model.transform)
+        batch, choice = self.opened(batch), self.model.transform
+        # Under the logs that a step brought in, a zero is meant to be a gap.
+        stepped = (np.abs(self.shocks.shifts.sizes) >= LEAST_STEP).any(axis=1) & (choice == "auto")
+        closing = stepped & (self.transform.power == 0) & in_domain(batch, 0.0)
+        return self.transform.applied & ~(in_domain(batch, choice) | closing)
 
     def run(self, batch: Batch, horizon: int = 0, future: Floats | None = None) -> FamilyRun:
         return self.run_cleaned(*self.cleaned(batch), future_or_unknown(batch, horizon, future))

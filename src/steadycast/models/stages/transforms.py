@@ -11,6 +11,7 @@ from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Normal, SplitNormal
 from steadycast.core.rows import Rows
+from steadycast.kernels.episodes import VAST
 from steadycast.kernels.spreads import capped_spreads
 from steadycast.models.stages.episodes import Episodes, ages
 
@@ -196,7 +197,8 @@ def learn_transform(
     """Choose each window's transform. One with values outside the domain gets none.
 
     `prices` is what "auto" asks of square roots and of logs. It takes logs of a window whose
-    level has lately stepped by a large ratio, since its season and its noise step too.
+    level has lately stepped by a large ratio, or has ever changed its unit, since its season and
+    its noise step too. Its zeros are then gaps, and `stops` tells where they will recur.
     """
     power, unit = np.full(len(batch), np.nan), np.ones(len(batch))
     if choice is None:
@@ -221,7 +223,9 @@ def learn_transform(
         )
         power[chosen] = _likeliest(latest, prices)[chosen]
         lately = ages(batch) < batch.spread(_RECENT_SEASONS * np.maximum(batch.season, 12))
-        power[positive & (run_sums(lately & (episodes.steps != 0), batch.offsets) > 0)] = 0.0
+        stepped = run_sums(np.abs(episodes.steps) > VAST * ~lately, batch.offsets) > 0
+        # Beside a count of 1, a zero is no closure.
+        power[stepped & (positive | (run_sums(batch.y == 1, batch.offsets) == 0))] = 0.0
     # Dividing by the geometric mean keeps the digits of very large and very small data.
     return Transform(power=power, unit=np.where(power > 0, np.exp(centre), unit))
 

@@ -122,6 +122,7 @@ def _least(run: FamilyRun) -> Floats:
     shocks = run.fitted.shocks  # A lone keying error says nothing about the next change.
     values = values - shocks.only(shocks.lengths == 1).pulses.effect(batch)
     changes = zeroed(run_rms(values - batch.earlier(values, 1), batch.offsets))
+    changes = np.fmin(changes, run_rms(run.core.y, batch.offsets))
     exact = zeroed(run.fitted.dynamics.sigma2) < (_EXACT * changes) ** 2
     return np.where(by_luck & exact, changes / 2, 0.0)
 
