@@ -284,3 +284,11 @@ def test_a_fit_in_logs_around_closed_days_is_carried_on():
     fits = sc.fit(data[:300])
 
     assert fits.update(data[300:], refit="none").coefficients.equals(fits.coefficients)
+
+
+def test_keying_errors_in_february_are_no_leap_day():
+    months = pd.date_range("2015-01-01", periods=72, freq="MS")
+    y = pd.Series(np.random.default_rng(26).normal(200, 8, 72), months)
+    y[["2016-02-01", "2020-02-01"]] *= [1000, 300]
+
+    assert sc.forecast(y, 40)["forecast"].to_numpy() == pytest.approx(200, rel=0.1)

@@ -78,12 +78,13 @@ def _fit_stages(model: Recipe, batch: Batch, like: FamilyFit | None) -> tuple[Fa
     )
     raise_if_stopped()
     scaled = seasoned.but(y=transform.forward(seasoned))
+    slips = episodes.slips(batch) & (not model.terms)
     if like:
         design = like.design
     else:
         mended = _without(scaled, _as_events(episodes, batch, transform))
         design = learn_design(
-            scaled,
+            scaled.but(y=np.where(slips, np.nan, scaled.y)) if slips.any() else scaled,
             regressors,
             model.terms,
             others,
@@ -102,7 +103,7 @@ def _fit_stages(model: Recipe, batch: Batch, like: FamilyFit | None) -> tuple[Fa
     raise_if_stopped()
     shocks = no_shocks(len(batch))
     if model.robust:
-        moving, spared = explained_rows(design, regressed)
+        moving, spared = (rows & ~slips for rows in explained_rows(design, regressed))
         known = _as_events(episodes.without(batch, moving), batch, transform)
         left = _without(regressed, known)
         if design.names:

@@ -12,6 +12,7 @@ from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.kernels.episodes import CLIMB, STEP, USUAL, VAST, find_episodes
 from steadycast.models.stages.causes import Runs, recurs
+from steadycast.models.terms.spans import MONTHLY, grains_of
 
 MOST_GAPS = 0.25  # beyond this share, the shock search would describe the filling, not the data
 SLIP = 4.0  # a lone amount this many times too large or too small is likely a keying error
@@ -29,6 +30,11 @@ class Episodes(NamedTuple):
     def mended(self, batch: Batch) -> Floats:
         """Return the values as they would have been without the interruptions."""
         return np.where(np.isnan(self.usual), batch.y, self.usual)
+
+    def slips(self, batch: Batch) -> Bools:
+        """Mark the months and quarters that are too far out for any calendar to explain."""
+        far = np.abs(batch.y) > np.exp(VAST) * np.abs(self.usual)
+        return far & batch.spread(grains_of(batch) == MONTHLY) if far.any() else far
 
     def without(self, batch: Batch, explained: Bools) -> "Episodes":
         """Drop the episodes that begin at these rows, but for changes of unit."""
