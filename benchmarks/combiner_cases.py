@@ -38,7 +38,7 @@ def real_tasks(folder: Path) -> Iterator[tuple[str, Settings, pl.DataFrame]]:
     """Yield the name of each task's data, its settings and its rows.
 
     Each data set is also tried in longer periods, since there are few of any one frequency. Long
-    panels are tried with young series too.
+    panels are tried with young series too, and hourly ones with a regressor.
     """
     seen = set()
     for task in json.loads((folder / "tasks.json").read_text()):
@@ -54,6 +54,8 @@ def real_tasks(folder: Path) -> Iterator[tuple[str, Settings, pl.DataFrame]]:
         ):
             ages = [task["horizon"] * n // 4 + 3 for n in (0, 2, 5, 10)]
             yield name, task | {"name": f"{name} young", "young": ages, "share": 0.5}, data
+        if task.get("lag") == 24 and data["unique_id"].n_unique() > 1:
+            yield name, *_driven(task, data)
         seen.add(name)
 
 
@@ -70,6 +72,16 @@ def _coarser(task: Settings, data: pl.DataFrame) -> tuple[Settings, pl.DataFrame
     means = means.filter(pl.col("y").count().over("unique_id") >= 4 * horizon)
     own = {"name": f"{task['name']} by {period}", "horizon": horizon, "step": horizon, "lag": 1}
     return (own | {"groups": groups, "share": 0.5}, means) if len(means) else None
+
+
+def _driven(task: Settings, data: pl.DataFrame) -> tuple[Settings, pl.DataFrame]:
+    """Give each hourly series a regressor: the next one, as a noisy forecast would tell it."""
+    ids, rng = data["unique_id"].unique(maintain_order=True), np.random.default_rng(0)
+    other = pl.col("unique_id").replace_strict(ids.shift(-1).fill_null(ids[0]), ids)
+    told = data.select(other, "ds", x=pl.col("y") * rng.lognormal(0, 0.03, len(data)))
+    data = data.join(told, on=["unique_id", "ds"], maintain_order="left")
+    data = data.with_columns(pl.col("x").fill_nan(None).forward_fill().over("unique_id"))
+    return task | {"name": f"{task['name']} driven", "regressors": ["x"], "share": 0.5}, data
 
 
 def real_cases(task: Settings, data: pl.DataFrame) -> Cases:

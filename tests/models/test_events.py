@@ -292,3 +292,16 @@ def test_keying_errors_in_february_are_no_leap_day():
     y[["2016-02-01", "2020-02-01"]] *= [1000, 300]
 
     assert sc.forecast(y, 40)["forecast"].to_numpy() == pytest.approx(200, rel=0.1)
+
+
+@pytest.mark.parametrize(("dates", "share"), [(["05-01"], 1), (["05-01", "08-15", "11-01"], 0.7)])
+def test_holidays_that_were_seen_once_keep_both_readings_across_a_leap_day(dates, share):
+    days = pd.date_range("2023-01-02", "2024-04-28")
+    y = np.where((days.weekday > 4) | days.strftime("%m-%d").isin(dates), 400, 1000)
+    y = pd.Series(y * np.random.default_rng(27).normal(1, 0.03, len(days)), days)
+
+    before, holiday = sc.forecast(y, 3).tail(2).itertuples()
+
+    assert before.forecast == pytest.approx(1000, rel=0.05)
+    assert holiday.forecast == pytest.approx(1000 * share, rel=0.15)
+    assert holiday.lo_95 < 450 < 1000 < holiday.hi_95

@@ -22,7 +22,7 @@ from steadycast.core.marginals import (
     Tabulated,
     score_of,
 )
-from steadycast.models.stages.chances import Jump, last_jump, with_and_without
+from steadycast.models.stages.chances import Jump, a_cycle_on, last_jump, with_and_without
 from steadycast.models.stages.mixtures import Spiked, Tailed, mix
 from steadycast.models.stages.shocks import Shocks
 from steadycast.models.stages.stops import chance_of_selling, with_stops
@@ -183,9 +183,9 @@ class FamilyRun(Run):
         return self._with_jump(marginals) if self.jump.size.any() else marginals
 
     def within_bounds(self, marginals: Marginals, unseen: Shocks) -> Marginals:
-        """Add what may come again of the `unseen` events; apply the bounds, stops and closures."""
+        """Add what may come again, and the `unseen` spikes; apply bounds, stops and closures."""
         fitted, batch = self.fitted, self.batch
-        marginals = fitted.bounds.apply(self._with_returns(marginals, unseen), batch)
+        marginals = fitted.bounds.apply(self._with_returns(marginals), batch)
         if not fitted.model.robust:
             return marginals
         chance = chance_of_selling(batch, fitted.cycles, self.columns, self.future_columns)
@@ -195,18 +195,21 @@ class FamilyRun(Run):
         rest = fitted.bounds.clip(np.zeros(len(batch)), batch)
         return with_stops(self._with_spikes(marginals, unseen), chance, rest)
 
-    def _with_returns(self, marginals: Marginals, shocks: Shocks) -> Marginals:
-        if shocks.returns is None:
+    def _with_returns(self, marginals: Marginals) -> Marginals:
+        shocks, batch = self.fitted.shocks, self.batch
+        if shocks.returns is None or not shocks.returns.any():
             return marginals
-        cycle = np.rint(self.fitted.cycles.max(axis=1)).astype(np.int64)
-        steps = shocks.positions + (cycle - self.batch.stops)[:, None]
+        steps = a_cycle_on(batch, shocks.positions, self.fitted.cycles) - batch.stops[:, None]
         due = (shocks.returns * shocks.sizes != 0) & (steps >= 0) & (steps < self.horizon)
         if not (marked := due.any(axis=1)).any():
             return marginals
-        size, chance = np.zeros((2, *self.mean.shape))
+        size, chance, seen = np.zeros((3, *self.mean.shape))
         cells = np.nonzero(due)[0], steps[due]
         size[cells], chance[cells] = shocks.sizes[due], shocks.returns[due]
-        moved = (self.to_units(self.mean + size) - self.to_units(self.mean))[marked, :, None]
+        seen[cells] = with_and_without(shocks, self.fitted.transform, batch)[0][due]
+        moved = self.to_units(self.mean + size) - self.to_units(self.mean)
+        # A dip goes no lower than it went, so a holiday on a day of rest changes nothing.
+        moved = np.fmax(moved, np.minimum(seen - marginals.median(), 0))[marked, :, None]
         usual = marginals.table()[marked]
         again = usual + moved + _RETURN_DOUBT * np.abs(moved) * NODES
         return Patched(marginals, marked, mix(usual, again, chance[marked]))

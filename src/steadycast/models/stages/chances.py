@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_means, run_sums, zeroed
+from steadycast.arrays import Floats, Ints, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
+from steadycast.core.time.days import first_day_of, month_of
+from steadycast.core.time.units import DAY
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.stages.causes import BRIEF
 from steadycast.models.stages.episodes import SLIP
@@ -23,6 +25,8 @@ _MOST_FROM_SLIP = 0.1  # the share of the level that a likely keying error may a
 _UNLIKELY, _MOST_PULL = 0.12, 0.6
 _SEASONAL = 0.2  # the chance that a move at a time of year that was seen only once belongs to it
 _UNSEASONAL = 15.0  # times the usual value: so large a peak is as likely a keying error
+# Several days that looked like the day of rest were holidays, of which half keep their date.
+_FEWEST_HOLIDAYS, _HOLIDAY, _YEAR = 3, 0.5, 365
 _CEASED = 0.01  # the odds that spikes have stopped coming, before the wait for one counts
 
 
@@ -65,6 +69,12 @@ def weighed(
         rates += _rates(shocks, spikes, np.abs(usual), batch)
     excess = np.divide(moves, usual, out=np.full_like(moves, np.inf), where=np.abs(usual) > 0)
     returns /= 1 + (excess / _UNSEASONAL) ** 4
+    if ((dips := (moves < 0) & (cycle == _YEAR)) & once).any():
+        weeks = batch.at(rows[..., None] + np.r_[-10:-3, 4:11], batch.y)
+        rest = np.sort(weeks)[..., 1]  # the higher of two weeks' lowest days
+        restful = dips & (np.abs(actual - rest) < (usual - rest) / 2)
+        several = (restful & shocks.firsts).sum(axis=1, keepdims=True) >= _FEWEST_HOLIDAYS
+        returns[restful & several & once] = _HOLIDAY
     sd = transform.moved(usual, np.sqrt(dynamics.sigma2)[:, None] * np.ones_like(usual)) - usual
     most = _MOST_PULL * sd / np.where(actual == usual, np.nan, np.abs(actual - usual))
     # A first value below zero is a write-off, or a slip in its sign.
@@ -73,6 +83,16 @@ def weighed(
     lasts = np.where(belief < _UNLIKELY, np.fmin(belief, most), belief)
     lasts = np.where(shocks.kinds == UNDECIDED, zeroed(lasts).clip(0, 1), shocks.kinds == SHIFT)
     return replace(shocks, lasts=lasts, returns=returns, rates=rates)
+
+
+def a_cycle_on(batch: Batch, positions: Ints, cycles: Floats) -> Ints:
+    """Return (windows, events) positions a longest cycle later. Days keep their dates."""
+    cycle = np.rint(cycles.max(axis=1, keepdims=True)).astype(np.int64)
+    if batch.calendar.kind == "number" or _YEAR not in cycle:
+        return positions + cycle
+    days = batch.calendar.wall(batch.series.repeat(positions.shape[1]), positions.ravel()) // DAY
+    year = first_day_of(month_of(days) + 12) - first_day_of(month_of(days))
+    return positions + np.where(cycle == _YEAR, year.reshape(positions.shape), cycle)
 
 
 def with_and_without(shocks: Shocks, transform: Transform, batch: Batch) -> tuple[Floats, Floats]:
