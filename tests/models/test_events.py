@@ -305,3 +305,11 @@ def test_holidays_that_were_seen_once_keep_both_readings_across_a_leap_day(dates
     assert before.forecast == pytest.approx(1000, rel=0.05)
     assert holiday.forecast == pytest.approx(1000 * share, rel=0.15)
     assert holiday.lo_95 < 450 < 1000 < holiday.hi_95
+
+
+def test_stock_outs_in_the_same_weeks_of_two_years_leave_the_level_alone():
+    truth = 1000 * np.resize(WEEK, 702)
+    y = truth[:688] * np.random.default_rng(28).normal(1, 0.05, (5, 688))
+    y[:, np.r_[-666:-658, -380:-371, -98:-92, -13:-4]] = 0
+
+    assert forecasts(y, "D", 14)["forecast"] / truth[688:] == pytest.approx(1, abs=0.15)

@@ -30,7 +30,7 @@ class Trust(NamedTuple):
     growth: float  # the share of its growth that goes on
 
 
-OF_INDEX = Trust(shape=1.0, detail=0.7, growth=0.8)
+OF_INDEX = Trust(shape=1.0, detail=0.7, growth=1.0)
 OF_REST = Trust(shape=0.65, detail=0.25, growth=0.3)  # what the index leaves of a series
 
 _YEAR_DECAY, _WEEK_DECAY = 0.75, 0.94

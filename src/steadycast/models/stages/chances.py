@@ -69,7 +69,7 @@ def weighed(
         rates += _rates(shocks, spikes, np.abs(usual), batch)
     excess = np.divide(moves, usual, out=np.full_like(moves, np.inf), where=np.abs(usual) > 0)
     returns /= 1 + (excess / _UNSEASONAL) ** 4
-    if ((dips := (moves < 0) & (cycle == _YEAR)) & once).any():
+    if ((dips := (moves < 0) & (cycle == _YEAR) & (shocks.lengths <= BRIEF)) & once).any():
         weeks = batch.at(rows[..., None] + np.r_[-10:-3, 4:11], batch.y)
         rest = np.sort(weeks)[..., 1]  # the higher of two weeks' lowest days
         restful = dips & (np.abs(actual - rest) < (usual - rest) / 2)
