@@ -39,7 +39,7 @@ def stores(count=6, short=("s2",)):
         }
     )
     row = np.tile(np.arange(n), count)
-    past = frame[(row < ROWS) & (~frame["store"].isin(short) | (row == ROWS - 1))]
+    past = frame[(row < ROWS) & (~frame["store"].isin(short) | (row == ROWS - 4))]
     future = frame[row >= ROWS].drop(columns="sales")
     return past.sample(frac=1, random_state=0).reset_index(drop=True), future
 
