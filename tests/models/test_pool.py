@@ -301,6 +301,16 @@ def test_a_young_products_mean_does_not_grow_with_the_horizon():
     assert (means[:, -1] < 3 * np.array([frame["y"].max() for frame in frames[30:]])).all()
 
 
+def test_five_values_give_an_interval_near_the_peers_two_years_ahead():
+    past, _ = shops([48] * 20 + [5] * 20, noise=0.1)
+
+    table = sc.forecast(past, 24, id=IDS, target="y").sort("item", "ds")
+
+    widths = ((table["hi_95"] - table["lo_95"]) / table["forecast"]).to_numpy().reshape(2, 20, 24)
+    grown, young = np.median(widths.mean(axis=2), axis=1)
+    assert grown < young < 2.4 * grown
+
+
 ONE_ID = {"id": "item", "target": "y", "regressors": "price"}
 
 
