@@ -24,8 +24,7 @@ from steadycast.probability import normal_quantile
 NAME = "peers"
 _NO_ORDERS = "A series' peers have no orders and no likelihood."
 _RETURNS = 0.5  # of the mean: a series that goes further below zero is no amount, and has no log
-# Errors have tails like Student's t: the heavier, the fewer rows have shown the series' own spread.
-_MIDDLE, _TAILS, _TAILS_OF_ONE_ROW = 0.88, 0.07, 0.4
+_SCORES = 0.88 * NODES * (1 + 0.07 * NODES**2)  # of errors, with tails like Student's t
 _CLEAR = 1.0  # standard errors, within which a slope is as good as left out
 _NAMED = 0.5  # of the largest loading
 _STEEPEST, _MEAN_NOISE = 0.05, 0.05  # a Box-Cox power; and of a mean, as a share of it
@@ -269,8 +268,7 @@ def _factors(sd: Floats, smearing: Floats, rows: Ints) -> Floats:
     A noisy series' mean hangs on its upper tail. That is therefore drawn between a straight one
     and a nearly exponential one, so that the first step's mean is as the `smearing` says.
     """
-    tails = _TAILS + _TAILS_OF_ONE_ROW / np.maximum(rows, 1)[:, None, None]
-    errors = sd[..., None] * (_MIDDLE * NODES * (1 + tails * NODES**2))
+    errors = sd[..., None] * _SCORES
     above, below = np.maximum(errors, 0), np.exp(np.minimum(errors, 0))
     straight, steep = below + above, below * (1 + _STEEPEST * above) ** (1 / _STEEPEST)
     lows, highs = ((each * NODE_WEIGHTS).sum(axis=2) for each in (straight, steep))
