@@ -26,7 +26,10 @@ JOBS = {
 
 
 def stores(count=6, short=("s2",)):
-    """Return monthly series in random row order, and the future of their regressor."""
+    """Return monthly series in random row order, and the future of their regressor.
+
+    A `short` store has one stray row, and fails. At the latest date it would be a new product.
+    """
     rng, n = np.random.default_rng(0), ROWS + HORIZON
     price = rng.normal(size=(count, n)).cumsum(axis=1)
     season = 8 * np.sin(np.arange(n) * np.pi / 6)

@@ -156,7 +156,7 @@ class BlendedRun(Run):
         highest = np.fmax.reduceat(np.abs(self.batch.y), self.batch.offsets[:-1])[:, None, None]
         reach = _RUNAWAY * np.fmax(highest, centre) + np.finfo(float).tiny
         share = self.weights.least_spread * (1 + surging) * (reach / np.fmax(own, reach))
-        if isinstance(self.runs[-1], BorrowedRun):  # The peers' spread is never luck.
+        if isinstance(self.runs[-1], BorrowedRun):  # The peers' share needs no such guard.
             share = share * (1 - self.step_weights[-1, :, :, None])
         least = centre + share * (first - own)
         return np.where(NODES < 0, np.minimum(table, least), np.maximum(table, least))
