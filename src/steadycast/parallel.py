@@ -26,7 +26,7 @@ _share: ContextVar[Floats | None] = ContextVar("share", default=None)  # of this
 # Rows in a piece: enough to hide Python's share of the time, few enough to end within a second.
 PIECE_ROWS = 32_000
 # Below this many rows, a piece is not worth handing to another thread.
-_FEWEST_ROWS = 1_500
+FEWEST_ROWS = 1_500
 _PIECES_PER_THREAD = 6
 _GLANCE, _PATIENCE = 0.2, 1.0  # seconds between looks at a running piece, and before a bar
 _PARTS = 1_000  # in which a running piece's progress is counted
@@ -77,7 +77,7 @@ def split(costs: Ints | Floats, threads: int | None) -> list[slice]:
     workers = thread_count(threads)
     size = PIECE_ROWS
     if workers > 1:
-        size = min(size, max(_FEWEST_ROWS, int(total[-1]) // (workers * _PIECES_PER_THREAD)))
+        size = min(size, max(FEWEST_ROWS, int(total[-1]) // (workers * _PIECES_PER_THREAD)))
     cuts = (np.flatnonzero(np.diff((total - costs) // size)) + 1).tolist()
     return [slice(a, b) for a, b in zip([0, *cuts], [*cuts, len(total)], strict=True)]
 
@@ -159,7 +159,7 @@ def _is_watched() -> bool:
 
 def interruptibly(work: Callable[[], Outcome], rows: int) -> Outcome:
     """Return `work()`, on another thread if it is long enough for Ctrl-C to matter."""
-    return work() if rows < _FEWEST_ROWS else run_pieces(lambda _: work(), [None], 1)[0]
+    return work() if rows < FEWEST_ROWS else run_pieces(lambda _: work(), [None], 1)[0]
 
 
 class _Fork:

@@ -13,9 +13,9 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, offsets_of, ranges
 from steadycast.core.batch import Batch
-from steadycast.core.forecaster import Forecaster, Learned
+from steadycast.core.forecaster import Can, Forecaster, Learned
 from steadycast.core.panel import Panel
-from steadycast.parallel import run_pieces, split
+from steadycast.parallel import FEWEST_ROWS, run_pieces, split, thread_count
 
 Outcome = TypeVar("Outcome")
 
@@ -106,6 +106,10 @@ class Expecting:
     model: Any
     future: Callable[[Batch], Floats]  # (windows, horizon, regressors)
 
+    @property
+    def can(self) -> Can:
+        return self.model.can
+
     def learn(self, batch: Batch) -> Any:
         return self.model.learn_for(batch, self.future(batch))
 
@@ -126,6 +130,10 @@ def replay(
     `horizon` is how far `use` will forecast, which counts towards the size of a piece.
     """
     effort = model.effort(windows.panel.calendar.seasons.max(axis=1)[windows.series])
+    rows = effort * (windows.stops - windows.starts + horizon)
+    if len(windows) == 1 and Can.SPEED in model.can and rows < FEWEST_ROWS:
+        thread_count(threads)  # A thread would cost more than it gains, but a wrong count is wrong.
+        return [use(model.learn(batch := windows.batch()), batch, slice(0, 1))]
     return windows.map(
         lambda batch, piece: use(model.learn(batch), batch, piece), threads, horizon, effort
     )

@@ -8,8 +8,9 @@ come back, a step if they settle elsewhere, and still open if the window ends fi
 from math import inf, log, sqrt
 
 from steadycast.arrays import Floats, Ints
-from steadycast.kernels.compiler import kernel, leaf
-from steadycast.kernels.selection import MAD_TO_SD, median
+from steadycast.kernels.compiler import int64, kernel, leaf
+from steadycast.kernels.lanes import lane
+from steadycast.kernels.selection import MAD_TO_SD, in_order, median
 
 USUAL, STEP, CLIMB = range(3)  # the rows of the output
 ADJUSTED, LEVEL, INDEX, SCRATCH = range(4)  # the rows of the working space
@@ -31,12 +32,10 @@ _LONGEST = 1_000  # values other than zero in an episode, which keeps the search
 
 
 @leaf
-def _middle(values: Floats, start: int, stop: int, scratch: Floats) -> float:
-    """Return the median of the part of `values[start:stop]` that exists."""
+def _middle(values: Floats, start: int, stop: int) -> float:
+    """Return the median of the part of `values[start:stop]` that exists, which is at most eight."""
     start, stop = max(start, 0), min(stop, len(values))
-    for i in range(start, stop):
-        scratch[i - start] = values[i]
-    return median(scratch[: stop - start])
+    return lane(in_order(values, stop - 1, int64(1), stop - start), (stop - start) // 2)
 
 
 @leaf
@@ -68,14 +67,15 @@ def _adjust(y: Floats, season: int, work: Floats, rows: Ints) -> int:
                     used += 1
             scratch[used] = 1.0  # It settles a tie between two middle values.
             index[phase] = median(scratch[: used + 1 - used % 2])
-        count = 0
+        count = phase = 0
         for t in range(n):
-            if y[t] == y[t] and index[t % season] > _QUIET:
-                rows[count], adjusted[count] = t, max(y[t], 0.0) / index[t % season]
+            if y[t] == y[t] and index[phase] > _QUIET:
+                rows[count], adjusted[count] = t, max(y[t], 0.0) / index[phase]
                 count += 1
+            phase = phase + 1 if phase + 1 < season else 0
         # That mean blurs a sudden move into the index. A median of adjusted values does not.
         for i in range(count if left else 0):
-            level[rows[i]] = _middle(adjusted[:count], i - _SPAN // 2, i + _SPAN // 2 + 1, scratch)
+            level[rows[i]] = _middle(adjusted[:count], i - _SPAN // 2, i + _SPAN // 2 + 1)
     return count
 
 
@@ -111,9 +111,9 @@ def _follow(
 
 
 @leaf
-def _step(values: Floats, start: int, level: float, noise: float, scratch: Floats) -> float:
+def _step(values: Floats, start: int, level: float, noise: float) -> float:
     """Return the log of the ratio by which the values step at once and for good, or else 0."""
-    after = _middle(values, start, start + _SPAN, scratch)
+    after = _middle(values, start, start + _SPAN)
     size = log(after / level) if after > 0.0 else 0.0
     stop = start + _SETTLED - (abs(size) > VAST)
     if abs(size) < max(LEAST_STEP, _CERTAIN * noise) or stop > len(values):
@@ -129,7 +129,7 @@ def _noise(values: Floats, work: Floats) -> float:
     """Return the usual distance of a value from the level before it."""
     used = 0
     for i in range(_SETTLED, len(values)):
-        level = _middle(values, i - _SPAN, i, work[SCRATCH])
+        level = _middle(values, i - _SPAN, i)
         if level > 0.0:
             work[LEVEL, used] = abs(_depth(values[i], level, False))
             used += 1
@@ -150,13 +150,13 @@ def _swing(values: Floats, start: int, span: int) -> float:
 def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None:
     """Find one window's episodes. `start` and `stop` count its telling values, not its rows."""
     n = _adjust(y, season, work, rows)
-    values, index, scratch = work[ADJUSTED, :n], work[INDEX, :season], work[SCRATCH]
+    values, index = work[ADJUSTED, :n], work[INDEX, :season]
     # The index was fitted to these values, which flatters them when there are few cycles.
     noise = max(_noise(values, work) * sqrt(len(y) / (len(y) - season + 1)), _LEAST_NOISE)
     least, start, since = max(_DEEP * noise, _LEAST_DEPTH), _SETTLED - 1, 0
     while start + 1 < n:
         start += 1
-        level = _middle(values, max(start - _SPAN, since), max(start, since + _SETTLED), scratch)
+        level = _middle(values, max(start - _SPAN, since), max(start, since + _SETTLED))
         rise = values[start] > level
         first = _depth(values[start], level, rise)
         second = _depth(values[min(start + 1, n - 1)], level, rise)
@@ -167,7 +167,7 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None
         stop, depth, eased = _follow(values[: start + 1 if lone else n], start, level, rise, noise)
         length, shut = stop - start, values[stop - 1] == 0.0 or values[(start + stop) // 2] == 0.0
         lasting = (length >= _SETTLED and not eased) or 2 * length > n
-        size = _step(values, start, level, noise, scratch) if lasting or stop == n else 0.0
+        size = _step(values, start, level, noise) if lasting or stop == n else 0.0
         if size != 0.0 and not shut and (lasting or not eased):
             out[STEP, rows[start]], since = size, start
             start += _SETTLED
@@ -190,7 +190,7 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None
             continue
         # The level after the episode is believed as far as values show it, and it runs straight.
         seen, begin, end = min(n - stop, _SPAN), rows[start], rows[stop] if stop < n else len(y)
-        after = min(_middle(values, stop, stop + _SPAN, scratch), 2 * level) if seen else level
+        after = min(_middle(values, stop, stop + _SPAN), 2 * level) if seen else level
         slope = (after - level) * seen / (seen + 1) / (end - begin)
         for t in range(begin, end):
             out[USUAL, t] = (level + slope * (t - begin)) * index[t % season]

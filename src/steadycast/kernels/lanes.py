@@ -170,3 +170,17 @@ def sqrt(typing: Any, value: Any) -> Any:
 def lowest(typing: Any, value: Any) -> Any:
     """Return the smallest lane, passing over NaN."""
     return types.float64(_lanes), _call("llvm.vector.reduce.fmin", ir.DoubleType())
+
+
+@intrinsic
+def inserted(typing: Any, ordered: Any, value: Any) -> Any:
+    """Put a float in its place among rising lanes, without a branch. The highest lane drops out."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        old, new = args[0], _widen(builder, args[1])
+        places = ir.VectorType(_INT32, LANES)([LANES, *range(LANES - 1)])
+        below = builder.shuffle_vector(old, new, places)
+        raised = builder.select(builder.fcmp_ordered(">", below, new), below, new)
+        return builder.select(builder.fcmp_ordered("<", old, raised), old, raised)
+
+    return _lanes(_lanes, types.float64), lower

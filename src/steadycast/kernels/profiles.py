@@ -7,7 +7,9 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints
 from steadycast.kernels.compiler import int64, kernel, leaf
+from steadycast.kernels.lanes import lane
 from steadycast.kernels.linalg import dot, solve
+from steadycast.kernels.selection import in_order
 
 # Columns of `cycles`: the cycle of the profile, one inside it, the year, the rows of a "while",
 # and the days from a 1 March after a leap day to the first row.
@@ -35,17 +37,12 @@ _QUIETEST = 0.02  # the least noise, on values in units of their mean absolute c
 
 
 @leaf
-def _middle(values: Floats, row: int, lag: int, most: int, work: Floats) -> float:
+def _middle(values: Floats, row: int, lag: int, most: int) -> float:
     """Return the mean of the middle half of a row and those that are whole lags before it."""
     count = most if row >= most * lag else row // lag + 1
-    for i in range(count):
-        value = values[row - i * lag]
-        for place in range(i):  # An insertion without branches, which could not be predicted.
-            work[place], value = min(work[place], value), max(work[place], value)
-        work[i] = value
-    cut, total = (count + 1) // 4, 0.0
+    ordered, cut, total = in_order(values, row, lag, count), (count + 1) // 4, 0.0
     for i in range(cut, count - cut):
-        total += work[i]
+        total += lane(ordered, i)
     return total / (count - 2 * cut)
 
 
@@ -65,7 +62,7 @@ def _beyond(value: float, bar: float) -> float:
 
 
 @leaf
-def _summarise(y: Floats, cycles: Ints, s: Floats, work: Floats) -> None:
+def _summarise(y: Floats, cycles: Ints, s: Floats) -> None:
     cycle, inner, span, n = cycles[CYCLE], cycles[INNER], cycles[SPAN], len(y)
     one, total, phase = int64(1), 0.0, inner if inner > 1 else cycle
     for t in range(n):
@@ -74,13 +71,13 @@ def _summarise(y: Floats, cycles: Ints, s: Floats, work: Floats) -> None:
         s[FILLED, t] = y[t] if y[t] == y[t] else profile + s[FAST, t - 1] if t else 0.0
         total += s[FILLED, t] - (s[FILLED, t - cycle] if t >= cycle else 0.0)
         s[SHAPE, t] = s[FILLED, t] - total / min(t + 1, cycle)
-        s[SHAPE_3, t] = _middle(s[SHAPE], t, cycle, int64(3), work)
-        s[PROFILE, t] = _middle(s[SHAPE], t, cycle, int64(8), work)
+        s[SHAPE_3, t] = _middle(s[SHAPE], t, cycle, int64(3))
+        s[PROFILE, t] = _middle(s[SHAPE], t, cycle, int64(8))
         s[LONG_PROFILE, t] = _smoothed(s[LONG_PROFILE], t, cycle, s[SHAPE_3, t], 20.0)
-        s[INNER_PROFILE, t] = _middle(s[SHAPE], t, inner, int64(7), work) if inner > 1 else 0.0
+        s[INNER_PROFILE, t] = _middle(s[SHAPE], t, inner, int64(7)) if inner > 1 else 0.0
         adjusted = s[ADJUSTED, t] = s[FILLED, t] - (profile if t >= cycle else s[SHAPE, t])
         s[FAST, t] = _smoothed(s[FAST], t, one, adjusted, 2.5)
-        s[SMOOTH, t] = _middle(s[ADJUSTED], t, one, int64(7), work)
+        s[SMOOTH, t] = _middle(s[ADJUSTED], t, one, int64(7))
         s[LEVEL, t] = _smoothed(s[LEVEL], t, one, s[SMOOTH, t], span / 4)
         s[SLOW, t] = _smoothed(s[SLOW], t, one, s[SMOOTH, t], 3.0 * span)
         s[SLOWEST, t] = _smoothed(s[SLOWEST], t, one, s[SMOOTH, t], float(_LONG_RUN * span))
@@ -154,14 +151,14 @@ def _describe(s: Floats, cycles: Ints, t: int, step: int, out: Floats, column: i
 @kernel
 def predict(
     y: Floats, offsets: Ints, cycles: Ints, origins: Ints, slopes: Floats, s: Floats, x: Floats,
-    work: Floats, out: Floats,
+    out: Floats,
 ) -> None:  # fmt: skip
     """Write the centre and the scale of each step from each origin, which counts rows behind it.
 
     `slopes` is (windows, steps, FEATURES), and `out` is (2, windows, origins, steps).
     """
     for window in range(len(cycles)):
-        _summarise(y[offsets[window] : offsets[window + 1]], cycles[window], s, work)
+        _summarise(y[offsets[window] : offsets[window + 1]], cycles[window], s)
         for i in range(origins.shape[1]):
             for step in range(slopes.shape[1]):
                 _describe(s, cycles[window], origins[window, i] - 1, step + 1, x, int64(0))
@@ -184,7 +181,7 @@ def regress(
     target, age, weight, weighted, solution = work[0], work[1], work[2], work[3], work[4]
     for window in range(len(cycles)):
         values, own = y[offsets[window] : offsets[window + 1]], cycles[window]
-        _summarise(values, own, s, solution)
+        _summarise(values, own, s)
         for k in range(steps.shape[1]):
             step, n, fading = steps[window, k], 0, 1.0
             for t in range(len(values) - 1 - step, max(2 * own[CYCLE], 4) - 2, -1):

@@ -8,6 +8,7 @@ from steadycast.arrays import Bools, Floats, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.errors import InputError
+from steadycast.models.arima.held import rough_slopes
 from steadycast.models.fitted import FamilyFit, future_or_unknown
 from steadycast.models.pool.peers import is_new
 from steadycast.models.recipe import Recipe
@@ -18,7 +19,7 @@ from steadycast.models.stages.chances import weighed
 from steadycast.models.stages.closures import Closures
 from steadycast.models.stages.design import Design, learn_design
 from steadycast.models.stages.episodes import Episodes, learn_episodes, no_episodes
-from steadycast.models.stages.regression import effect, pilot_regression, rough_slopes
+from steadycast.models.stages.regression import effect, pilot_regression
 from steadycast.models.stages.seasons import divide_seasons, learn_seasons
 from steadycast.models.stages.shocks import gather, learn_shocks, no_shocks
 from steadycast.models.stages.transforms import Transform, in_domain, learn_transform

@@ -66,13 +66,6 @@ class Estimates(NamedTuple):
     variances: Floats
 
 
-def priors_of(batch: Batch) -> Priors | None:
-    """Return the priors of a batch's columns, if any column is held."""
-    if isinstance(batch, Designed) and batch.x.size and batch.priors.held.any():
-        return batch.priors
-    return None
-
-
 def effect(x: Floats, slopes: Floats, lengths: Ints | int) -> Floats:
     """Return each row's `x @ slopes`, leaving out the columns whose slope is NaN.
 
@@ -173,6 +166,13 @@ def _solve(
     return Estimates(np.where(unseen, priors.means, task.slopes), task.variances)
 
 
+def rough_slopes(batch: Batch) -> Floats:
+    """Return (windows, columns) slopes that are good enough to show the shocks."""
+    if isinstance(batch, Designed):
+        return batch.priors.guesses
+    return usual_regression(batch, flat_priors(batch)).slopes
+
+
 def less_first_estimate(batch: Batch, held: Bools) -> Batch:
     """Take the regression out of these windows, and blank its columns, to rank orders cheaply."""
     if not (batch.x.size and held.any()):
@@ -204,7 +204,7 @@ def around_held(batch: Batch, fit: Callable[[Batch, Bools], ArimaDynamics]) -> A
 
     `fit` is also told which of the columns it is given.
     """
-    if (priors := priors_of(batch)) is None:
+    if not (isinstance(batch, Designed) and batch.x.size and (priors := batch.priors).held.any()):
         return fit(batch, np.ones(batch.x.shape[1], dtype=bool))
     slopes = filtered_regression(batch, priors).slopes
     rest = less_held(batch, slopes, priors.held)

@@ -67,6 +67,11 @@ def latest_stretch(batch: Batch, values: Ints | int = _ROUGH_VALUES) -> Batch:
     return batch.but(y=batch.y[kept], x=batch.x[kept], offsets=offsets)
 
 
+def telling_rows(batch: Batch) -> Ints:
+    """Return how many of its latest values are enough to choose a window's differences."""
+    return np.where(_is_dear(batch), _FITTED_SEASONS * batch.season, _ENOUGH_ROWS)
+
+
 def _is_dear(batch: Batch) -> Bools:
     return (batch.season >= _LONG_SEASON) & (settling_rows(batch) > 0)
 

@@ -107,8 +107,7 @@ class MedianDynamics(Dynamics):
         slopes = self._by_step(self.weights, horizon)
         profiles.predict(
             values, seen.offsets, _cycles(self.rhythm, seen), origins, slopes,
-            np.empty((SUMMARIES, seen.lengths.max())), np.empty((FEATURES + 2, 1)),
-            np.empty(FEATURES), out,
+            np.empty((SUMMARIES, seen.lengths.max())), np.empty((FEATURES + 2, 1)), out,
         )  # fmt: skip
         centre, scale = out
         low, high = (

@@ -23,7 +23,7 @@ from steadycast.models.arima.grounds import (
     lead,
 )
 from steadycast.models.arima.held import less_first_estimate
-from steadycast.models.arima.screening import rank_roughly
+from steadycast.models.arima.screening import rank_roughly, telling_rows
 from steadycast.models.arima.search import Found, Plan, Route, better
 from steadycast.models.arima.selection import idle_regressors
 from steadycast.models.dynamics import Dynamics
@@ -132,8 +132,10 @@ class SteadyARIMA(ArimaFamily):
             found = found.put(again[these], self._search(fewer.take(these), widths))
         return found
 
-    def _search(self, batch: Batch, widths: tuple[int, ...]) -> Found:
+    def _search(self, whole: Batch, widths: tuple[int, ...]) -> Found:
         """Search with one difference, and let a mean or a trend, and two, challenge the winner."""
+        held = _has_rows_to_spare(whole) & (self.regression == "errors")
+        ranked, batch = less_first_estimate(whole, held), whole.latest(telling_rows(whole))
         tested = differencing.series_to_test(batch)
         strength = differencing.strength_of_season(batch, tested)
         strength = np.maximum(strength, differencing.early_strength(batch))
@@ -166,9 +168,6 @@ class SteadyARIMA(ArimaFamily):
             about = differencing.kpss_about_lines(tested.take(windows), trend[windows])
             doubt[windows] = _doubt(about, seasonal_d[windows]) + price[windows]
         most = _most_orders(tested, seasonal_d, level)
-
-        held = _has_rows_to_spare(batch) & (self.regression == "errors")
-        ranked = less_first_estimate(batch, held)
 
         def search(windows: Ints, d: Ints, slopes: Floats | None = None) -> Found:
             part = ranked.take(windows)
@@ -204,7 +203,7 @@ class SteadyARIMA(ArimaFamily):
         tests = kpss[:, 0], np.where(seasonal_d, np.nan, lines.dickey_fuller)
         found.dynamics.estimated[held, found.dynamics.blocks[REGRESSORS] :] = True
         why = grounds(rule, strength, *tests, lead(scores))
-        return self.refit(batch, found.on_grounds(why).dynamics)
+        return self.refit(whole, found.on_grounds(why).dynamics)
 
     def _plan(self, batch: Batch, d: Ints, seasonal_d: Ints, widths: tuple[int, ...]) -> Plan:
         plan = automatic_plan(batch, d, seasonal_d, widths, self.regression == "equation")

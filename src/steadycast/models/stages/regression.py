@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, zeroed
+from steadycast.arrays import Floats, zeroed
 from steadycast.core.batch import Batch
 from steadycast.kernels.arma import REGRESSORS, SAR
-from steadycast.kernels.task import SETTLE
 from steadycast.models.arima.dynamics import ArimaDynamics
-from steadycast.models.arima.held import around_held, effect, pilot_plan, priors_of
-from steadycast.models.arima.screening import MANY_REGRESSORS, settling_rows
-from steadycast.models.arima.search import FINAL, ROUGH, make_plan, run_search
+from steadycast.models.arima.held import around_held, effect, pilot_plan
+from steadycast.models.arima.screening import MANY_REGRESSORS
+from steadycast.models.arima.search import ROUGH, make_plan, run_search
 
-__all__ = ["effect", "least_squares", "pilot_regression", "rough_slopes"]
+__all__ = ["effect", "least_squares", "pilot_regression"]
 
 _MEAN_ONLY = np.array([0, 0, 0, 0, 1])
 
@@ -30,26 +29,14 @@ def least_squares(batch: Batch) -> Floats:
     return run_search(batch, plan).dynamics.slopes()
 
 
-def rough_slopes(batch: Batch) -> Floats:
-    """Return (windows, columns) slopes that are good enough to show the shocks."""
-    priors = priors_of(batch)
-    return priors.guesses if priors else _pilot(batch, True, ROUGH).slopes()
-
-
-def pilot_regression(batch: Batch, drift: bool = True, tolerance: float = FINAL) -> Pilot:
+def pilot_regression(batch: Batch, drift: bool = True) -> Pilot:
     """Regress with the errors of `pilot_plan`."""
-
-    def fit(rest: Batch, _: Bools) -> ArimaDynamics:
-        return _pilot(rest, drift, tolerance)
-
-    return Pilot(around_held(batch, fit))
+    return Pilot(around_held(batch, lambda rest, _: _pilot(rest, drift)))
 
 
-def _pilot(batch: Batch, drift: bool, tolerance: float) -> ArimaDynamics:
+def _pilot(batch: Batch, drift: bool) -> ArimaDynamics:
     columns = batch.used_columns.sum(axis=1)
     plan = pilot_plan(batch, columns, drift)
-    if tolerance >= ROUGH:
-        plan.forms[:, SETTLE] = settling_rows(batch)
     orders = plan.bounds[:, 1]
     if len(many := np.flatnonzero((orders[:, SAR] > 0) & (columns > MANY_REGRESSORS))):
         # The seasonal terms creep towards a unit root, so most of the way is made cheaply.
@@ -57,7 +44,7 @@ def _pilot(batch: Batch, drift: bool, tolerance: float) -> ArimaDynamics:
         plain = run_search(part, own.only(orders[many] * _MEAN_ONLY), tolerance=ROUGH).dynamics
         held = own.holding(plain.block(REGRESSORS))
         plan.coef[many] = run_search(part, held, tolerance=ROUGH).dynamics.coef
-    return run_search(batch, plan, tolerance=tolerance).dynamics
+    return run_search(batch, plan).dynamics
 
 
 def within_reach(batch: Batch, future: Floats) -> Floats:
