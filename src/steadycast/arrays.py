@@ -20,6 +20,24 @@ def among(values: np.ndarray, few: Sequence[int]) -> Bools:
     return np.logical_or.reduce(values[..., None] == few, axis=-1)
 
 
+def is_every(chosen: Ints, count: int) -> bool:
+    """Tell whether these are 0, 1, ... up to `count`."""
+    return len(chosen) == count and chosen.tolist() == [*range(count)]
+
+
+def picked(values: Floats, places: Ints) -> Floats:
+    """Do as `np.take_along_axis` does on the last axis, several times as fast."""
+    firsts = np.arange(0, values.size, values.shape[-1]).reshape(*values.shape[:-1], 1)
+    return values.take(firsts + places)
+
+
+def between_knots(values: Floats, places: Floats) -> Floats:
+    """Read (windows, knots, k) values at (windows, steps) places from 0, along straight lines."""
+    left, windows = np.minimum(places.astype(int), values.shape[1] - 2), np.arange(len(values))
+    low, high = values[windows[:, None], left], values[windows[:, None], left + 1]
+    return low + (places - left)[:, :, None] * (high - low)
+
+
 def offsets_of(lengths: Ints) -> Ints:
     """Return where each run starts, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
@@ -40,7 +58,8 @@ def places(lengths: Ints) -> Ints:
 
 def equal_runs(keys: Ints) -> Ints:
     """Return the offsets of the runs of equal keys, none of which is negative."""
-    return np.flatnonzero(np.diff(keys, prepend=-1, append=-1))
+    padded = np.concatenate([[-1], keys, [-2]])
+    return (padded[1:] != padded[:-1]).nonzero()[0]
 
 
 def groups_of(keys: Ints, wanted: Bools) -> Iterator[tuple[list[int], Ints]]:
@@ -65,8 +84,7 @@ def known_lengths(values: Floats, offsets: Ints) -> Ints:
 
 def run_sums(values: Floats | Bools, offsets: Ints) -> Floats:
     """Sum each run along the first axis. An empty run sums to zero."""
-    filled = offsets[1:] > offsets[:-1]
-    if np.count_nonzero(filled) == len(filled):
+    if (len(offsets) == 2 and len(values)) or (filled := offsets[1:] > offsets[:-1]).all():
         return np.add.reduceat(values, offsets[:-1], axis=0, dtype=np.float64)
     sums = np.zeros((len(offsets) - 1, *values.shape[1:]))
     sums[filled] = np.add.reduceat(values, offsets[:-1][filled], axis=0, dtype=np.float64)
@@ -75,13 +93,7 @@ def run_sums(values: Floats | Bools, offsets: Ints) -> Floats:
 
 def run_means(values: Floats, offsets: Ints) -> Floats:
     """Average each run along the first axis, skipping NaN. A run with no value gives NaN."""
-    unknown, counts = np.isnan(values), offsets[1:] - offsets[:-1]
-    if (
-        values.ndim == 1
-        and np.count_nonzero(counts) == len(counts)
-        and not np.count_nonzero(unknown)
-    ):
-        return np.add.reduceat(values, offsets[:-1], dtype=np.float64) / counts
+    unknown = np.isnan(values)
     sizes = run_sums(~unknown, offsets)
     return run_sums(np.where(unknown, 0.0, values), offsets) / np.where(sizes, sizes, np.nan)
 

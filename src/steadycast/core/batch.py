@@ -8,14 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_sums, scramble
+from steadycast.arrays import Bools, Floats, Ints, is_every, offsets_of, ranges, run_sums, scramble
 from steadycast.errors import InputError
 
 if TYPE_CHECKING:
     from steadycast.core.pool import Pool
     from steadycast.core.time.calendar import Calendar
 
-_DERIVED = {"y": "observed", "offsets": "lengths", "seasons": "season"}  # the cached properties
+# The cached properties that rest on each field
+_DERIVED = {
+    "y": ("observed",),
+    "offsets": ("lengths", "places", "ages"),
+    "seasons": ("season",),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,24 +76,34 @@ class Batch:
         """(windows, columns): whether a column is ever other than zero."""
         return run_sums(self.x != 0, self.offsets) > 0
 
+    @cached_property
+    def places(self) -> Ints:
+        """How many rows of its window precede each row."""
+        return np.arange(self.offsets[-1]) - self.spread(self.offsets[:-1])
+
+    @cached_property
+    def ages(self) -> Ints:
+        """How many rows of its window follow each row."""
+        return self.spread(self.lengths - 1) - self.places
+
     @property
     def positions(self) -> Ints:
         """Each row's position in its series."""
-        return ranges(self.starts, self.lengths)
+        return self.places + self.spread(self.starts)
 
     def but(self, **changes: Any) -> Self:
         """Do as `dataclasses.replace` does, which a fit would call too often for its cost."""
         changed = object.__new__(type(self))
         own = vars(changed)
         own.update(vars(self), **changes)
-        for source, derived in _DERIVED.items():
-            if source in changes:
+        for source in changes:
+            for derived in _DERIVED.get(source, ()):
                 own.pop(derived, None)
         return changed
 
     def keys(self) -> np.ndarray:
         """Return a hash of each window's values, to seed random numbers that no other shares."""
-        places = scramble((self.positions - self.spread(self.starts)).astype(np.uint64))
+        places = scramble(self.places.astype(np.uint64))
         marks = scramble(np.nan_to_num(self.y + 0.0).view(np.uint64) ^ places)
         return np.add.reduceat(marks, self.offsets[:-1])
 
@@ -106,14 +121,14 @@ class Batch:
 
     def earlier(self, values: Floats, lags: Ints | int) -> Floats:
         """Return, for each row, the value `lags` rows before it in the same window, or NaN."""
-        rows = np.arange(len(values)) - lags
-        return np.where(rows >= self.spread(self.offsets[:-1]), values[np.maximum(rows, 0)], np.nan)
+        found = values.take(np.arange(len(values)) - lags, mode="clip")
+        return np.where(self.places >= lags, found, np.nan)
 
     def at(self, rows: Ints, values: Floats) -> Floats:
         """Return the entries of `values` at (windows, ...) rows of each window; NaN outside it."""
         shape = (-1,) + (1,) * (rows.ndim - 1)
         inside = (rows >= 0) & (rows < self.lengths.reshape(shape))
-        found = values[np.where(inside, rows + self.offsets[:-1].reshape(shape), 0)]
+        found = values.take(rows + self.offsets[:-1].reshape(shape), axis=0, mode="clip")
         found[~inside] = np.nan
         return found
 
@@ -122,11 +137,14 @@ class Batch:
         return ranges(self.offsets[windows], self.lengths[windows])
 
     def take(self, windows: Ints) -> Batch:
+        """Return these windows. If they are all of them in order, no array is copied."""
+        if is_every(windows, len(self)):
+            return self
         rows = self.rows(windows)
         return self.but(
             y=self.y[rows],
             offsets=offsets_of(self.lengths[windows]),
-            x=self.x[rows],
+            x=self.x.take(rows, axis=0),
             seasons=self.seasons[windows],
             series=self.series[windows],
             starts=self.starts[windows],
@@ -141,12 +159,12 @@ class Batch:
         """Return the last rows of each window that hold this many values."""
         if not (self.observed > observed).any():
             return self
-        seen = np.concatenate([[0], np.cumsum(~np.isnan(self.y))])
-        first = np.searchsorted(seen, seen[self.offsets[1:]] - observed)
-        skipped = np.where(self.observed > observed, first - self.offsets[:-1], 0)
-        rows = ranges(self.offsets[:-1] + skipped, self.lengths - skipped)
-        offsets, starts = offsets_of(self.lengths - skipped), self.starts + skipped
-        return self.but(y=self.y[rows], offsets=offsets, x=self.x[rows], starts=starts)
+        known = np.flatnonzero(~np.isnan(self.y))
+        firsts = known.take(known.searchsorted(self.offsets[1:]) - observed, mode="clip")
+        lengths = np.where(self.observed > observed, self.offsets[1:] - firsts, self.lengths)
+        rows = ranges(self.offsets[1:] - lengths, lengths)
+        y, x = self.y[rows], self.x.take(rows, axis=0)
+        return self.but(y=y, offsets=offsets_of(lengths), x=x, starts=self.stops - lengths)
 
     def with_columns(self, x: Floats, names: tuple[str, ...]) -> Batch:
         return self.but(x=x, names=names, auxiliary=())

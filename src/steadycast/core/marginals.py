@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats
+from steadycast.arrays import Bools, Floats, picked
 from steadycast.probability import normal_table
 
 # Tails end here, at one chance in three million, so that a mean is finite on any scale.
@@ -92,12 +92,9 @@ class Tabulated(Marginals):
     def at(self, scores: Floats) -> Floats:
         if scores is self.scores:
             return self.values
-        left = (np.searchsorted(self.scores, scores, "right") - 1).clip(0, len(self.scores) - 2)
-        share = (scores - self.scores[left]) / np.diff(self.scores)[left]
-        if left.ndim == 1:
-            low, high = self.values.take(left, axis=2), self.values.take(left + 1, axis=2)
-        else:
-            low, high = (np.take_along_axis(self.values, i, axis=2) for i in (left, left + 1))
+        left = self.scores[1:-1].searchsorted(scores, "right")
+        share = (scores - (start := self.scores[left])) / (self.scores[left + 1] - start)
+        low, high = picked(self.values, left), picked(self.values, left + 1)
         between = np.minimum(low + share * (high - low), np.where(share < 1, high, np.inf))
         return np.where(share == 0, low, np.where(share == 1, high, between))
 

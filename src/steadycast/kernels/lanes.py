@@ -184,3 +184,17 @@ def inserted(typing: Any, ordered: Any, value: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", old, raised), old, raised)
 
     return _lanes(_lanes, types.float64), lower
+
+
+@intrinsic
+def across(typing: Any, value: Any) -> Any:
+    """Add up the lanes, by halves."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, half = args[0], LANES
+        while half := half // 2:
+            places = ir.VectorType(_INT32, LANES)([k ^ half for k in range(LANES)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, places))
+        return builder.extract_element(sums, _INT32(0))
+
+    return types.float64(_lanes), lower

@@ -2,7 +2,7 @@
 
 from steadycast.arrays import Floats
 from steadycast.kernels.compiler import leaf
-from steadycast.kernels.lanes import LANES, as_lanes, lane, splat
+from steadycast.kernels.lanes import LANES, across, as_lanes, splat
 
 # A column with less than this share of its square left after the earlier ones repeats them.
 _ALIASED = 1e-11
@@ -40,9 +40,18 @@ def dot(a: Floats, b: Floats) -> float:
     for i in range(pairs):
         even += left[2 * i] * right[2 * i]
         odd += left[2 * i + 1] * right[2 * i + 1]
-    even, total = even + odd, 0.0
-    for k in range(LANES):
-        total += lane(even, k)
+    total = across(even + odd)
     for t in range(2 * LANES * pairs, len(a)):
         total += a[t] * b[t]
     return total
+
+
+@leaf
+def sum_of(values: Floats) -> float:
+    """Return the sum, taken in lanes."""
+    rows, sums, total = as_lanes(values), splat(0.0), 0.0
+    for i in range(len(values) // LANES):
+        sums += rows[i]
+    for t in range(len(values) // LANES * LANES, len(values)):
+        total += values[t]
+    return total + across(sums)

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.kernels.compiler import leaf
-from steadycast.kernels.linalg import dot, solve
+from steadycast.kernels.linalg import dot, solve, sum_of
 
 PULSE, STEP = range(2)
 MOST_EVENTS = 60  # in one segment
@@ -61,9 +61,7 @@ def fit_pilot(scan: Scan, n: int, terms: int, count: int) -> None:
     for i in range(terms):
         # One lag further back, a sum gains a term at its start and loses one at its end.
         start, stop, follows = first - lags[i], n - lags[i], i > 0 and lags[i - 1] + 1 == lags[i]
-        total = sums[i - 1] + z[start] - z[stop] if follows else 0.0
-        for t in range(start, start if follows else stop):
-            total += z[t]
+        total = sums[i - 1] + z[start] - z[stop] if follows else sum_of(z[start:stop])
         sums[i] = total
         for j in range(i, -1, -1):
             if follows and j > 0 and lags[j - 1] + 1 == lags[j]:
@@ -78,19 +76,16 @@ def fit_pilot(scan: Scan, n: int, terms: int, count: int) -> None:
                 scan.vector[i - 1] = product
     solve(scan.gram, scan.vector, terms - 1)
 
-    term, level = 0, 0.0
-    for t in range(n):
-        weight = 0.0
-        if term < terms and lags[term] == t:
-            weight = scan.weights[term] = -scan.vector[term - 1] if term else 1.0
-            term += 1
-        level += weight
-        for kind in range(2):
-            table, value = scan.responses[kind], level if kind == STEP else weight
-            table[0, t] = value
-            table[1, t + 1] = value + (table[1, t] if t else 0.0)
-            table[2, t + 1] = value * value + (table[2, t] if t else 0.0)
-            table[1, 0] = table[2, 0] = 0.0
+    for i in range(terms):
+        scan.weights[i] = -scan.vector[i - 1] if i else 1.0
+    for kind in range(2):
+        table, term, value, total, squares = scan.responses[kind], 0, 0.0, 0.0, 0.0
+        for t in range(n + 1):
+            table[1, t], table[2, t] = total, squares
+            value = value if kind == STEP else 0.0
+            if term < terms and lags[term] == t:
+                value, term = value + scan.weights[term], term + 1
+            table[0, t], total, squares = value, total + value, squares + value * value
 
 
 @leaf
@@ -103,11 +98,10 @@ def match_patterns(scan: Scan, source: Floats, n: int, terms: int) -> None:
         weight, lagged, target = scan.weights[i], source[first - scan.lags[i] :], out[first:]
         for t in range(n - first):
             target[t] += weight * lagged[t]
-    mean = 0.0
-    for t in range(first, n):
-        mean += out[t]
-    for t in range(first, n):
-        out[t] -= mean / (n - first)
+    errors = out[first:n]
+    mean = sum_of(errors) / len(errors)
+    for t in range(len(errors)):
+        errors[t] -= mean
     for i in range(terms):
         weight, ahead = scan.weights[i], out[scan.lags[i] :]
         for t in range(n - scan.lags[i]):

@@ -25,3 +25,27 @@ def add_products(a: Floats, b: Floats, strides: Ints, out: Floats) -> None:
             weight, target = b[row, power], out[row, power * strides[row] :]
             for t in range(len(source) if weight else 0):
                 target[t] += weight * source[t]
+
+
+@kernel
+def undo_news(
+    y: Floats, predicted: Floats, offsets: Ints, psi: Floats, origins: Ints, out: Floats
+) -> None:
+    """Write each value after an origin, less the response to the innovations since that origin.
+
+    `out` is (windows, origins, steps). It is left alone beyond a window's end, and at origins
+    before its first prediction.
+    """
+    for window in range(len(out)):
+        first, stop = offsets[window], offsets[window + 1]
+        while first < stop and predicted[first] != predicted[first]:
+            first += 1
+        for i in range(origins.shape[1]):
+            start = offsets[window] + origins[window, i]
+            past = out[window, i, : max(stop - start, 0) if start >= first else 0]
+            for step in range(len(past)):
+                past[step] = y[start + step]
+            for step in range(len(past)):
+                news, later = y[start + step] - predicted[start + step], past[step:]
+                for lag in range(len(later) if news == news else 0):
+                    later[lag] -= news * psi[window, lag]

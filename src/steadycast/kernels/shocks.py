@@ -35,6 +35,7 @@ _TRIAL, _REVERTING = 1.5, 0.8
 _FEW = 4  # events, beyond which none goes on trial and one round of estimation is enough
 _NEAR, _FEWEST_NEAR = 24, 10  # the rows, or the cycles, either side that give a local scale
 _MEAN_TO_SD = math.sqrt(math.pi / 2)
+_TOO_LONG_TO_BEND = 500  # rows: here a pulse stands out long before it moves the pilot
 _OPENING = 300  # rows, beyond a few times the longest lag, that the second look takes in
 
 
@@ -114,7 +115,7 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, mos
     """
     times, kinds, gram, scratch = scan.events[0], scan.events[1], scan.gram, scan.series[3]
     first, count, trial = scan.lags[terms - 1], int64(0), -1
-    trying, at_last = earliest == 0, earliest > 0
+    trying, at_last = earliest == 0 and n < _TOO_LONG_TO_BEND, earliest > 0
     while True:
         # A large event can bend the pilot until it hides. So the best match with no lags goes on
         # trial, with the pilot refitted around it: a pulse at first, and either kind at last.

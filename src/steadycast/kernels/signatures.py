@@ -38,6 +38,7 @@ _DIMENSIONS = {
     "pilot.Scan": {2: "series matches gram events", 3: "responses"},
     "polynomials.add_products": {2: "a b out"},
     "polynomials.divide": {2: "polynomials"},
+    "polynomials.undo_news": {2: "psi origins", 3: "out"},
     "profiles.predict": {2: "cycles origins s x", 3: "slopes", 4: "out"},
     "profiles.regress": {2: "cycles steps s x work gram", 3: "slopes errors"},
     "projection.project": {2: "forms orders coef series", 3: "future"},

@@ -6,12 +6,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, places, zeroed
+from steadycast.arrays import Floats, Ints
 from steadycast.core.batch import Batch
 from steadycast.core.distribution import Point
 from steadycast.core.marginals import Marginals
 from steadycast.core.rows import Rows
-from steadycast.models.arima.polynomials import multiply
+from steadycast.kernels.polynomials import undo_news
 
 
 class Projection(NamedTuple):
@@ -141,10 +141,6 @@ def linear_past(batch: Batch, predicted: Floats, psi: Floats, origins: Ints) -> 
     Its error at any step is the innovations since the origin, summed with its psi weights, so the
     model need not be run again.
     """
-    steps = psi.shape[1]
-    targets = origins[:, :, None] + np.arange(steps)
-    past, innovations = batch.at(targets, batch.y), batch.at(targets, batch.y - predicted)
-    rows = np.where(np.isnan(predicted), np.inf, places(batch.lengths))
-    past[origins < np.minimum.reduceat(rows, batch.offsets[:-1])[:, None]] = np.nan
-    piled = multiply(zeroed(innovations).reshape(-1, steps), psi.repeat(origins.shape[1], axis=0))
-    return past - piled[:, :steps].reshape(past.shape)
+    past = np.full((*origins.shape, psi.shape[1]), np.nan)
+    undo_news(batch.y, predicted, batch.offsets, psi, np.array(origins, order="C"), past)
+    return past

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, known_lengths, zeroed
+from steadycast.arrays import Floats, Ints, known_lengths, picked, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals
 from steadycast.probability import normal_table
@@ -33,14 +33,14 @@ def fading(values: Floats, half_life: Floats | float) -> Floats:
 def in_order(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Sort values along the last axis, and return them with their cumulative weights."""
     order = np.argsort(values, axis=-1)
-    ordered = np.fmax.accumulate(np.take_along_axis(values, order, -1), axis=-1)
-    return ordered, np.take_along_axis(weights, order, -1).cumsum(axis=-1)
+    ordered = np.fmax.accumulate(picked(values, order), axis=-1)
+    return ordered, picked(weights, order).cumsum(axis=-1)
 
 
 def weighted_median(values: Floats, weights: Floats) -> Floats:
     ordered, shares = in_order(values, weights)
     place = (shares[..., :-1] < 0.5).sum(axis=-1, keepdims=True)
-    return np.take_along_axis(ordered, place, -1)[..., 0]
+    return picked(ordered, place)[..., 0]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Drawn(Marginals):
         ranks = np.zeros((len(ordered), wanted.shape[1]), dtype=np.int64)
         for bar in bars.T:
             ranks += wanted > bar[:, None]
-        found = np.take_along_axis(ordered, ranks, axis=1)
+        found = picked(ordered, ranks)
         return (
             found[:, None].repeat(self.horizon, 1)
             if scores.ndim == 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, among, places, ranges, run_sums
+from steadycast.arrays import Bools, Floats, Ints, among, ranges, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.time.days import weekday_of
 from steadycast.kernels.evidence import ANCHOR, FIRST, FORM, LAST, WAVES, WIDEST, Anchors, Window
@@ -89,8 +89,8 @@ def find_calendar(
 
     # A daily series' holidays have their own columns, and would hide other days. Those that follow
     # the moon stay, to tell where a festival ends.
-    holidays = [day for each in festivals if each.swing <= _WEEK for day in each.dates]
-    rest[part.spread(grains == DAILY) & np.isin(spans.first, holidays)] = np.nan
+    if holidays := [day for each in festivals if each.swing <= _WEEK for day in each.dates]:
+        rest[part.spread(grains == DAILY) & np.isin(spans.first, holidays)] = np.nan
 
     # In logs every effect scales already. Otherwise it may, if the values are amounts.
     powers = np.broadcast_to(powers, len(batch))[wanted]
@@ -145,7 +145,7 @@ def _task(
         offsets=part.offsets,
         first=first,
         after=spans.after[rows],
-        slots=weekday_of(first) if grain == DAILY else places(part.lengths) % year[owners],
+        slots=weekday_of(first) if grain == DAILY else part.places % year[owners],
         scales=usual.scales_of(usuals, owners, first),
         forms=1 + scaling[windows],
         counts=np.zeros(len(windows), dtype=np.int64),

@@ -25,7 +25,8 @@ def find_curves(regressed: Batch, batch: Batch) -> list[tuple[Term, Floats]]:
     """
     tried = []
     for term in (kind(name) for name in batch.regressors for kind in (Curve, Interaction)):
-        settings = term.learn(batch)
+        if not (settings := term.learn(batch))[:, USED].any():
+            continue
         column = zeroed(term.build(batch, settings, 1))[:, 0]
         squares = column * column
         square, fourth = run_means(squares, batch.offsets), run_means(squares**2, batch.offsets)

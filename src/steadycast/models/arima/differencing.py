@@ -9,7 +9,6 @@ from steadycast.arrays import (
     Floats,
     Ints,
     offsets_of,
-    places,
     ranges,
     run_means,
     run_rms,
@@ -95,7 +94,7 @@ class Lines(NamedTuple):
 def fit_lines(tested: Batch) -> Lines:
     """Fit a line to each window, and test whether the values keep coming back to it."""
     n, offsets = tested.lengths, tested.offsets
-    time = places(n) - tested.spread((n - 1) / 2)
+    time = tested.places - tested.spread((n - 1) / 2)
     centred, squares = tested.y - tested.spread(run_means(tested.y, offsets)), n * (n**2 - 1.0) / 12
     with np.errstate(divide="ignore", invalid="ignore"):
         slope = run_sums(time * centred, offsets) / squares

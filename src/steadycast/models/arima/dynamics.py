@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, places, zeroed
+from steadycast.arrays import Bools, Floats, Ints, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.limits import MAX_SEASON_LENGTH
 from steadycast.core.soundness import check_array, require
@@ -118,7 +118,7 @@ class ArimaDynamics(Dynamics):
 
     def line_of(self, batch: Batch) -> Floats:
         """Return `line` at every row of the batch."""
-        return self.line(batch, batch.spread(np.arange(len(batch))), places(batch.lengths))
+        return self.line(batch, batch.spread(np.arange(len(batch))), batch.places)
 
     def _factor(self, kind: int) -> Floats:
         sign = -1.0 if kind in (AR, SAR) else 1.0

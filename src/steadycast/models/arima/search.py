@@ -252,7 +252,9 @@ def refit(
 def better(first: Found, second: Found) -> Found:
     """Return, window by window, the result with the lower score; the first on a tie."""
     wins = np.flatnonzero(second.score < first.score)
-    return first.put(wins, second.take(wins))
+    if len(wins) == len(first.score):
+        return second
+    return first.put(wins, second.take(wins)) if len(wins) else first
 
 
 def covariance(information: Floats, estimated: Bools) -> Floats:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, zeroed
+from steadycast.arrays import Bools, Floats, between_knots, zeroed
 from steadycast.core.distribution import Dependence, Distribution, Point
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Tabulated
 from steadycast.models.blend.combiner import KNOTS, places_of
@@ -55,19 +55,12 @@ class BlendedRun(Run):
     @cached_property
     def step_weights(self) -> Floats:
         """(members, windows, horizon)"""
-        return np.moveaxis(self._by_step(self.weights.shares), 2, 0)
+        return self._by_step(self.weights.shares).transpose(2, 0, 1)
 
     def _by_step(self, values: Floats) -> Floats:
         """Spread (windows, KNOTS, k) values over the steps, by straight lines."""
-        knots = np.interp(
-            places_of(self.horizon, self.fitted.rhythm.horizon), KNOTS, range(len(KNOTS))
-        )
-        left, windows = (
-            np.minimum(knots.astype(int), len(KNOTS) - 2),
-            np.arange(len(values))[:, None],
-        )
-        low, high = values[windows, left], values[windows, left + 1]
-        return low + (knots - left)[:, :, None] * (high - low)
+        places = places_of(self.horizon, self.fitted.rhythm.horizon)
+        return between_knots(values, np.interp(places, KNOTS, range(len(KNOTS))))
 
     @cached_property
     def one_step(self) -> Floats:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Ints, zeroed
 from steadycast.models.blend.evidence import Evidence
 from steadycast.models.pool.member import NAME as PEERS
 
@@ -47,15 +47,13 @@ class Combiner(NamedTuple):
         Members that it was not fitted for have, together, the prior of all the others.
         """
         known = np.array([name in self.members for name in names])
-        given = inputs_of(names, evidence)
-        x = np.empty((evidence.credit.shape[1], len(KNOTS), len(self.inputs)))
-        for column, name in enumerate(self.inputs):
-            x[:, :, column] = (
-                KNOTS if name == "step" else given.get(name, np.full(1, np.nan))[:, None]
-            )
+        given, blank = inputs_of(names, evidence), np.full(len(evidence.launched), np.nan)
+        x = np.array([given.get(name, blank) for name in self.inputs]).T[:, None].copy()
         x = np.where(np.isnan(x), self.typical, x).clip(self.lowest, self.highest)
-        out = np.exp(_layer(self.output, np.tanh(_layer(self.hidden, x))))
-
+        step = self.inputs.index("step")
+        further = KNOTS.clip(max=self.highest[step]) - self.typical[step]
+        hidden = _layer(self.hidden, x) + np.outer(further, self.hidden[:, step])
+        out = np.exp(_layer(self.output, np.tanh(hidden)))
         ok = evidence.credit.T[:, None] > 0
         priors = evidence.credit.T[:, None] * np.where(
             known, out[:, :, [self.members.index(n) if n in self.members else 0 for n in names]], 1
@@ -66,14 +64,14 @@ class Combiner(NamedTuple):
         if names[-1] == PEERS:
             # For a grown series, half of what is best on average keeps most gain at less risk.
             priors[:, :, -1] *= (1 + evidence.features["young"][:, None]) / 2
-        prices = np.moveaxis(out[:, :, len(self.members) : -1, None], 2, 0)
+        prices = out[:, :, len(self.members) : -1, None].transpose(2, 0, 1, 3)
         costs = sum(
             price * evidence.faults[name].T[:, None]
             for name, price in zip(self.faults, prices, strict=True)
         )
         costs = np.where(ok, costs, np.inf)
         with np.errstate(invalid="ignore"):
-            weights = np.nan_to_num(priors * np.exp(costs.min(axis=2, keepdims=True) - costs))
+            weights = zeroed(priors * np.exp(costs.min(axis=2, keepdims=True) - costs))
         return _shares(weights), out[:, :, -1]
 
 

@@ -16,7 +16,6 @@ from steadycast.models.blend.rhythm import HOURLY, Rhythm
 from steadycast.models.pool.member import BorrowedRun
 from steadycast.models.recent import ends_of_values, latest_values
 from steadycast.models.run import Run
-from steadycast.models.stages.episodes import ages
 from steadycast.models.stages.gaps import without_gaps
 
 _ORIGINS, _HALF_LIFE = 24, 8.0
@@ -118,7 +117,7 @@ def _origins(batch: Batch, rhythm: Rhythm) -> Ints:
 def _launched(batch: Batch) -> Floats:
     """Count the rows since a window rose from next to nothing, if that was most of its history."""
     highest = batch.spread(np.fmax.reduceat(np.abs(batch.y), batch.offsets[:-1]))
-    rows = np.where(np.abs(batch.y) > _NOTHING * highest, ages(batch) + 1, 1)
+    rows = np.where(np.abs(batch.y) > _NOTHING * highest, batch.ages + 1, 1)
     since = np.maximum.reduceat(rows, batch.offsets[:-1])
     return np.where(2 * since < batch.lengths, since, np.inf)
 
@@ -136,7 +135,7 @@ def _features(preparation: Preparation) -> dict[str, Floats]:
     piled = np.cumsum(psi**2, axis=1)[np.arange(len(batch)), rhythm.horizon - 1]
     changes = batch.y - batch.earlier(batch.y, batch.spread(span))
     lines, errors = fit_lines(without_gaps(batch)), preparation.run.residuals
-    lately = ages(batch) < batch.spread(2 * rhythm.horizon)
+    lately = batch.ages < batch.spread(2 * rhythm.horizon)
     since = np.where(fitted.shocks.kinds, batch.stops[:, None] - fitted.shocks.positions, np.inf)
     return {
         **{f"kind {kind}": 1.0 * (rhythm.kind == kind) for kind in range(HOURLY + 1)},

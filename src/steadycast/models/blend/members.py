@@ -86,9 +86,11 @@ def default_members(preparation: Preparation) -> Iterator[Member]:
     """Fit each candidate to the windows that it is for. The others are blank to it."""
     first, rhythm = preparation.run.fitted, preparation.rhythm
     zeros = chance_zeros(preparation.series(EVERYDAY), rhythm)
-    observed = preparation.run.batch.observed
+    observed, present = preparation.run.batch.observed, set(rhythm.kind.tolist())
     usable, level = first.ok & (observed > 1), has_plateau(first.dynamics)
     for name, model, view, kinds, (fewest, most), longest, drifts in CANDIDATES:
+        if present.isdisjoint(kinds):
+            continue
         wanted = usable & among(rhythm.kind, kinds) & (fewest <= zeros) & (zeros < most)
         wanted &= (observed <= longest) & ~(drifts & level)
         if wanted.any():
@@ -104,6 +106,8 @@ def chance_zeros(batch: Batch, rhythm: Rhythm) -> Floats:
 
     Zeros that come back with the cycle, as in a shop that closes at night, are a pattern.
     """
+    if not (batch.y <= 0).any():
+        return np.zeros(len(batch))
     ends = ends_of_values(batch)
     now, before = (latest_values(batch, ends - lag) for lag in (0, rhythm.short_cycle))
     empty, was_empty = ((a <= 0) if batch.transactions else (a == 0) for a in (now, before))

@@ -36,11 +36,9 @@ class Rhythm(Rows):
         nested = (last > first) & (last % short == 0)
         weeks = nested & (lengths >= _FEWEST_WEEKS * last)
         yearly = (last > short) & ~nested
-        kind = np.select(
-            [last == 0, short == 1, among(short, _DAYS_IN_WEEK) & ~nested, nested | (short > 13)],
-            [PLAIN, WEEKLY, DAILY, HOURLY],
-            SEASONAL,
-        )
+        kind = np.where(nested | (short > 13), HOURLY, SEASONAL)
+        kind[among(short, _DAYS_IN_WEEK) & ~nested] = DAILY
+        kind[short == 1], kind[last == 0] = WEEKLY, PLAIN
         return cls(
             kind=kind,
             cycle=np.where(weeks, last, short).astype(np.int64),

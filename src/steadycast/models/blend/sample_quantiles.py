@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Ints, picked
 from steadycast.probability import normal_cdf
 
 SCORES = np.array([-2.25, -1.75, -1.25, -0.75, -0.25, 0.0, 0.25, 0.75, 1.25, 1.75, 2.25])
@@ -19,7 +19,7 @@ def sample_quantiles(samples: Floats) -> tuple[Floats, Ints]:
     last = np.maximum(counts - 1, 0)[..., None]
     places = (_SHARES * (last + 2) - 1).clip(0, last)
     left = places.astype(np.int64)
-    low, high = (np.take_along_axis(ordered, i, -1) for i in (left, np.minimum(left + 1, last)))
+    low, high = picked(ordered, left), picked(ordered, np.minimum(left + 1, last))
     quantiles = low + (places - left) * (high - low)
     median = quantiles[..., len(SCORES) // 2, None]
     reached = np.maximum(-np.interp(1 / (last + 2), _SHARES, SCORES), SCORES[-4])

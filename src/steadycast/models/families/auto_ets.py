@@ -1,6 +1,7 @@
 """Exponential smoothing with the form chosen by AICc."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -85,7 +86,7 @@ class AutoETS(Model):
             check_choice(part, getattr(self, part), [None, *(LETTERS[code] for code in codes)])
 
     def estimate(self, batch: Batch, like: Dynamics | None = None) -> ETSDynamics:
-        sample, forms = Sample.of(batch), self._forms()
+        sample, forms = Sample.of(batch), self._forms
         sizes = _sizes(forms[:, 1], forms[:, 2], batch.season[:, None])
         needed = np.where(sizes > _SIMPLEST_SIZE, sizes + 1, sizes)
         seasonal = forms[:, 2] != NONE
@@ -107,13 +108,14 @@ class AutoETS(Model):
         k, n = sizes[windows, which] + 1, sample.counts[windows]
         best = fits.best(fits.deviance + 2 * k * n / np.maximum(n - k - 1, 1))
         failure = np.full(len(batch), "", dtype=object)
-        for window in np.setdiff1d(np.arange(len(batch)), best.windows, assume_unique=True):
+        for window in {*range(len(batch))} - {*best.windows.tolist()}:
             failure[window] = self._word_failure(sample, window, needed[window, 0])
         n_params = _sizes(best.forms[:, 1], best.forms[:, 2], best.periods)
         return ETSDynamics.gather(sample, best, n_params, failure)
 
+    @cached_property
     def _forms(self) -> Ints:
-        """Return the forms that the settings allow, simplest first."""
+        """The forms that the settings allow, simplest first."""
         allowed: Bools = np.ones(len(_FORMS), dtype=bool)
         for column, part in enumerate(_CHOICES):
             if (letter := getattr(self, part)) is not None:

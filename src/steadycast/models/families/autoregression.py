@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, places, run_means, zeroed
+from steadycast.arrays import Bools, Floats, Ints, run_means, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import MAX_SEASON_LENGTH
@@ -18,7 +18,6 @@ from steadycast.kernels.polynomials import divide
 from steadycast.models.arima.polynomials import expand, multiply, used_width
 from steadycast.models.dynamics import Dynamics, Projection, linear_past
 from steadycast.models.model import Model
-from steadycast.models.stages.episodes import ages
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.models.stages.transforms import Transform, square_roots
 
@@ -46,7 +45,7 @@ class BurgDynamics(Dynamics):
         centres = values[~past].reshape(len(seen), horizon) + centre[:, None]
         usual, recent = (
             run_means(np.where(rows, np.abs(innovations), np.nan), seen.offsets)
-            for rows in (self._started(seen), ages(seen) < seen.spread(_DAYS * self.day))
+            for rows in (self._started(seen), seen.ages < seen.spread(_DAYS * self.day))
         )
         piled = np.sqrt(np.cumsum(self.psi(horizon) ** 2, axis=1))
         normal = Normal(centres, _SD_PER_MEAN_ERROR * (usual + recent)[:, None] / 2 * piled)
@@ -69,7 +68,7 @@ class BurgDynamics(Dynamics):
         return seen, np.where(self.failure == "", centre, np.nan), innovations
 
     def _started(self, seen: Batch) -> Bools:
-        return places(seen.lengths) >= seen.spread(used_width(self.polynomials))
+        return seen.places >= seen.spread(used_width(self.polynomials))
 
     def psi(self, lags: int) -> Floats:
         return expand(np.ones((len(self.failure), 1)), self.polynomials, lags)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, next_known, run_means, zeroed
+from steadycast.arrays import Floats, Ints, between_knots, next_known, run_means, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.marginals import NODES, Tabulated
@@ -122,12 +123,7 @@ class MedianDynamics(Dynamics):
 
     def _by_step(self, values: Floats, horizon: int) -> Floats:
         """Spread (windows, fitted steps, ...) over every step, by straight lines in its log."""
-        knots, wanted = np.log(_STEPS), np.log(np.arange(1, horizon + 1))
-        places = np.array([np.interp(wanted, own, np.arange(len(own))) for own in knots])
-        places = places[self.rhythm.kind]
-        left, windows = np.minimum(places.astype(int), knots.shape[1] - 2), np.arange(len(values))
-        low, high = values[windows[:, None], left], values[windows[:, None], left + 1]
-        return low + (places - left)[:, :, None] * (high - low)
+        return between_knots(values, _places(horizon)[self.rhythm.kind])
 
     def psi(self, lags: int) -> Floats:
         """Return the weights under which errors would grow with the step as these did."""
@@ -190,6 +186,13 @@ class MedianRegression(Model):
             weights=slopes,
             errors=quantiles,
         )
+
+
+@lru_cache(maxsize=2)
+def _places(horizon: int) -> Floats:
+    """Return, for each kind, where each step lies among `_STEPS`."""
+    wanted = np.log(np.arange(1, horizon + 1))
+    return np.array([np.interp(wanted, own, range(len(own))) for own in np.log(_STEPS)])
 
 
 def _memory(rhythm: Rhythm) -> Ints:

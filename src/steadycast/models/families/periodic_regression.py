@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ _OWN_FEATURES, _PER_REGRESSOR, _SURPRISES = 22, 7, 3
 # The days that each hour's pull to the slopes of all hours is worth, and the rounds of reweighting.
 _SHRINKAGE, _ROUNDS, _RIDGE = 5.0, 3, 0.03
 _BY_WEEKDAY = 0.2  # the scale of slopes that differ by weekday, which shrinks them more
+_WILDEST = 5  # spreads: a larger error is carried on as one of this size
 _BEND = 2.0  # mean deviations, beyond which values are taken on a scale like the log
 
 
@@ -184,7 +186,8 @@ def _latest(batch: Batch, window: int, rows: int) -> Batch:
     stop = batch.offsets[window + 1]
     kept, own = slice(max(stop - rows, batch.offsets[window]), stop), slice(window, window + 1)
     length = kept.stop - kept.start
-    return batch.but( y=batch.y[kept].copy(), x=batch.x[kept], offsets=np.array([0, length]),
+    return batch.but(
+        y=batch.y[kept].copy(), x=batch.x[kept], offsets=np.array([0, length]),
         seasons=batch.seasons[own], series=batch.series[own], starts=batch.stops[own] - length,
     )  # fmt: skip
 
@@ -205,8 +208,8 @@ def _standard(one: Batch, ahead: Floats, scales: Floats) -> _Series:
     return _Series(z, ~np.isnan(one.y), x.clip(lowest[1:], highest[1:]), int(one.starts[0]))
 
 
-def _features(z: Floats, series: _Series, targets: Ints, day: int) -> Floats:
-    """Return (features, paths, steps) for the rows `targets` of a series, that end paths `z`."""
+def _features(z: Floats, series: _Series, targets: Ints, day: int) -> list[Floats]:
+    """Return (paths, steps) features for the rows `targets` of a series, that end paths `z`."""
     steps = targets.shape[1]
     stop = z.shape[1] - day
     earlier = [z[:, stop - back * day - steps : stop - back * day] for back in range(_WEEK)]
@@ -221,7 +224,7 @@ def _features(z: Floats, series: _Series, targets: Ints, day: int) -> Floats:
     driven = [x.take(targets - lag, axis=1) for lag in (0, 1, day, _WEEK * day)]
     totals = [sums.take(targets - back * day, axis=1) for back in (0, 1, 2)]
     driven += [totals[0] - totals[1], totals[1] - totals[2], driven[0] ** 2]
-    return np.concatenate([[*own, lowest, highest], weekday, by_weekday, *driven])
+    return [*own, lowest, highest, *weekday, *by_weekday, *chain(*driven)]
 
 
 def _running(combine: np.ufunc, values: Floats, span: int) -> Floats:
@@ -236,42 +239,43 @@ def _running(combine: np.ufunc, values: Floats, span: int) -> Floats:
 def _regress(series: _Series, day: int) -> tuple[Floats, Floats, Floats]:
     """Return each hour's slopes and spread, and each row's error in units of that; NaN at gaps."""
     targets = np.arange((_WEEK + 1) * day, len(series.z))
-    x = _features(series.z[None], series, targets[None], day)[:, 0].T
-    x, y, known = (
-        np.ascontiguousarray(a.reshape(-1, day, *a.shape[1:]).swapaxes(0, 1))
-        for a in (x, series.z[targets, None], series.known[targets, None])
-    )
-    say = fading = known * 0.5 ** (np.arange(x.shape[1])[::-1, None] / _HALF_LIFE)
-    identity = np.eye(x.shape[2])
+    features = _features(series.z[None], series, targets[None], day)
+    # (hours, features and the value, days)
+    both = np.empty((day, len(features) + 1, len(targets) // day))
+    np.stack([a.reshape(-1, day).T for a in (*features, series.z[targets])], axis=1, out=both)
+    x, y, known = both[:, :-1], both[:, -1:], series.known[targets].reshape(-1, 1, day).T
+    say = fading = known * 0.5 ** (np.arange(both.shape[2])[::-1] / _HALF_LIFE)
+    identity, weighted = np.eye(len(features)), np.empty(both.shape[1:])
+    products = np.empty((day, len(weighted), len(weighted)))
     for _ in range(_ROUNDS):
-        weighted = (x * say).swapaxes(1, 2)
-        gram, moments = weighted @ x, weighted @ y
+        for hour, roots in enumerate(np.sqrt(say)):  # One hour's values fit in the cache.
+            products[hour] = np.multiply(both[hour], roots, out=weighted) @ weighted.T
+        gram, moments = products[:, :-1, :-1], products[:, :-1, -1:]
         shared = np.linalg.solve(gram.sum(axis=0) + _RIDGE * identity, moments.sum(axis=0))
-        pull = _SHRINKAGE * np.abs(y - x @ shared)[known].mean() * identity + 1e-6 * identity
-        slopes = np.linalg.solve(gram + pull, moments + pull @ shared)
-        errors = y - x @ slopes
-        spreads = (np.abs(errors) * fading).sum(axis=1) / np.maximum(fading.sum(axis=1), 1)
+        pull = _SHRINKAGE * np.abs(y - shared.T @ x)[known].mean() + 1e-6
+        slopes = np.linalg.solve(gram + pull * identity, moments + pull * shared).mT
+        errors = y - slopes @ x
+        spreads = (np.abs(errors) * fading).sum(axis=2) / np.maximum(fading.sum(axis=2), 1)
         spreads += 0.1 * spreads.mean() + 1e-9
         say = fading / np.maximum(np.abs(errors) / spreads[:, None], 1)
-    surprises = np.where(known, errors / spreads[:, None], np.nan)[:, :, 0].T.ravel()
-    spreads *= 1 + 2 * x.shape[2] / sum(x.shape[1:])  # Errors within the sample are too small.
+    surprises = np.where(known, errors / spreads[:, None], np.nan).T.ravel()
+    spreads *= 1 + 2 * len(features) / sum(x.shape[1:])  # Errors within the sample are too small.
     hours = np.argsort((series.start + targets[:day]) % day)
-    return slopes[hours, :, 0], spreads[hours, 0], surprises
+    return slopes[hours, 0], spreads[hours, 0], surprises
 
 
 def _latest_surprises(surprises: Floats, day: int) -> Floats:
     """Return (rows, _SURPRISES): each error, and the mean of a few and of a day up to it."""
-    sums = np.pad(surprises.clip(-5, 5).cumsum(), (day, 0))
+    sums = np.pad(surprises.clip(-_WILDEST, _WILDEST).cumsum(), (day, 0))
     means = [(sums[day:] - sums[day - span : -span]) / span for span in (1, -(-day // 6), day)]
     return np.column_stack(means)
 
 
 def _carry(surprises: Floats, day: int) -> Floats:
     """Regress the error at each step of a day on the latest ones; add the spread that is left."""
-    surprises = zeroed(surprises)
-    latest = _latest_surprises(surprises, day)[:-day]
-    later = sliding_window_view(surprises[1:].clip(-5, 5), len(latest)).copy()
-    slopes = np.linalg.solve(latest.T @ latest + day * np.eye(_SURPRISES), (later @ latest).T).T
-    size = np.abs(later[0]).mean() + 1e-9
-    later -= slopes @ latest.T
-    return np.column_stack([slopes, np.abs(later, out=later).mean(axis=1) / size])
+    latest = _latest_surprises(surprises := zeroed(surprises), day)[:-day].T.copy()
+    steps = sliding_window_view(surprises[1:].clip(-_WILDEST, _WILDEST), latest.shape[1])
+    inverse = np.linalg.inv(latest @ latest.T + day * np.eye(_SURPRISES))
+    slopes = [inverse @ (latest @ later) for later in steps]
+    left = [np.abs(later - own @ latest).sum() for later, own in zip(steps, slopes, strict=True)]
+    return np.column_stack([slopes, left / (np.abs(steps[0]).sum() + 1e-9)])

@@ -48,6 +48,7 @@ _CLEAR_PULL = 20.0  # rows * (1 - the sum of the AR coefficients): Dickey and Fu
 # A second difference needs this many rows, and a margin if seasonal.
 _ROWS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 8.0
 _ROWS_TO_SPARE = 50
+_MOVES = MOVES[np.abs(MOVES).sum(axis=1) == 1]  # Moving two orders at once gains nothing here.
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
 
 
@@ -121,7 +122,7 @@ class SteadyARIMA(ArimaFamily):
         if not len(again):
             return found
         fewer = batch.take(again)
-        fewer.x[fewer.spread(idle[again])] = 0.0
+        fewer = fewer.but(x=fewer.x * fewer.spread(~idle[again]))
         # In a long window, so weak a regressor has had no say in the orders.
         long = _has_rows_to_spare(fewer)
         if len(these := np.flatnonzero(long)):
@@ -178,7 +179,7 @@ class SteadyARIMA(ArimaFamily):
             plan.bounds[:, 1, CONSTANT] |= plan.bounds[:, 0, CONSTANT]
             # A stepwise walk can stall below a pure autoregression, so each one is a seed.
             ladder = [(p, 0, 0, 0, 1) for p in range(2, self.max_p + 1)]
-            return rank_roughly(part, plan, Route(np.array(_SEEDS + ladder), MOVES))
+            return rank_roughly(part, plan, Route(np.array(_SEEDS + ladder), _MOVES))
 
         found = search(np.arange(len(batch)), usual)
         scores = np.where(np.arange(3)[:, None] == 1, found.score, np.inf)  # by d
@@ -199,7 +200,8 @@ class SteadyARIMA(ArimaFamily):
             rival.score[:] += _SEASONAL_PRICE_OF_TWO * (batch.season[windows] > 1)
             scores[2, windows] = rival.score
             found = found.put(windows, better(found.take(windows), rival))
-        rule = np.select([plain, capped, level], [PLAIN, SHORT_CYCLE, LEVELLED_OFF], LIKELIHOOD)
+        rule = np.full(len(batch), LIKELIHOOD)
+        rule[level], rule[capped], rule[plain] = LEVELLED_OFF, SHORT_CYCLE, PLAIN
         tests = kpss[:, 0], np.where(seasonal_d, np.nan, lines.dickey_fuller)
         found.dynamics.estimated[held, found.dynamics.blocks[REGRESSORS] :] = True
         why = grounds(rule, strength, *tests, lead(scores))

@@ -57,6 +57,8 @@ class ETSDynamics(Dynamics):
         batch = sample.batch
 
         def placed(values: np.ndarray, absent: float = np.nan) -> Any:
+            if len(values) == len(batch):
+                return values
             out = np.full((len(batch), *values.shape[1:]), absent, dtype=values.dtype)
             out[best.windows] = values
             return out

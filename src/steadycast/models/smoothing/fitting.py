@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_sums
+from steadycast.arrays import Bools, Floats, Ints, equal_runs, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.kernels.ets_filter import ALPHA, BETA, GAMMA, LEVEL, PHI, SEASONS, SLOPE
@@ -131,7 +131,7 @@ class Candidates(Rows):
         wild = (self.forms[:, 0] == MULTIPLICATIVE) & (self.mse > _WILDEST**2)
         order = np.lexsort((scores, wild, self.windows))
         order = order[np.isfinite(self.deviance[order])]
-        return self.take(order[np.diff(self.windows[order], prepend=-1) > 0])
+        return self.take(order[equal_runs(self.windows[order])[:-1]])
 
 
 def first_points(indices: Floats, level: Floats, slope: Floats) -> Floats:

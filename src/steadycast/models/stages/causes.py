@@ -9,6 +9,7 @@ from steadycast.arrays import (
     Floats,
     Ints,
     among,
+    equal_runs,
     offsets_of,
     ranges,
     run_means,
@@ -44,8 +45,8 @@ class Runs(NamedTuple):
     def of(cls, batch: Batch, marked: Bools) -> Self:
         rows = np.flatnonzero(marked)
         windows = np.searchsorted(batch.offsets, rows, side="right") - 1
-        firsts = np.flatnonzero(np.diff(rows + windows, prepend=-2) > 1)
-        return cls(rows, np.append(firsts, len(rows)), windows[firsts])
+        offsets = equal_runs(rows + windows - np.arange(len(rows)))
+        return cls(rows, offsets, windows[offsets[:-1]])
 
     @property
     def lengths(self) -> Ints:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums, zeroed
+from steadycast.arrays import Bools, Floats, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
 from steadycast.kernels.episodes import CLIMB, STEP, USUAL, VAST, find_episodes
 from steadycast.models.stages.causes import BRIEF, Runs, recurs
@@ -43,17 +43,12 @@ class Episodes(NamedTuple):
         usual[runs.rows_of(explained[runs.rows[runs.offsets[:-1]]])] = np.nan
         if (vast := np.abs(self.steps) > VAST).any():
             # It takes more than a holiday or a promotion: a regressor must have stayed changed.
-            since = np.maximum.reduceat(ages(batch) * vast, batch.offsets[:-1])
+            since = np.maximum.reduceat(batch.ages * vast, batch.offsets[:-1])
             away = batch.x - batch.spread(run_means(batch.x, batch.offsets))
-            later = np.where((ages(batch) <= batch.spread(since))[:, None], away, np.nan)
+            later = np.where((batch.ages <= batch.spread(since))[:, None], away, np.nan)
             changed = 2 * run_means(later, batch.offsets) ** 2 > run_means(away**2, batch.offsets)
             explained = explained & (~vast | batch.spread(changed.sum(axis=1) > 0))
         return Episodes(usual, np.where(explained, 0.0, self.steps), self.climbing)
-
-
-def ages(batch: Batch) -> Ints:
-    """Return how many rows of its window follow each row."""
-    return batch.spread(batch.offsets[1:] - 1) - np.arange(len(batch.y))
 
 
 def no_episodes(batch: Batch) -> Episodes:

@@ -31,4 +31,6 @@ def divide_seasons(model: Recipe, seasons: Floats) -> tuple[Floats, Floats]:
     own = first <= model.longest_season
     if model.every_cycle:  # Rounded, a fractional season would slip against the data.
         own &= first % 1 == 0
-    return np.where(own, first, 0.0), np.column_stack([np.where(own, 0.0, first), seasons[:, 1:]])
+    others = seasons.copy()
+    others[:, :1] *= ~own
+    return first * own, others

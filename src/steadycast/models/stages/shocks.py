@@ -11,7 +11,7 @@ from steadycast.core.rows import Rows
 from steadycast.kernels.pilot import MOST_EVENTS, scan_space
 from steadycast.kernels.shocks import find_shocks
 from steadycast.models.stages.causes import BRIEF, Runs, lasted, recurs
-from steadycast.models.stages.episodes import MOST_GAPS, ages
+from steadycast.models.stages.episodes import MOST_GAPS
 from steadycast.models.stages.gaps import without_gaps
 from steadycast.parallel import raise_if_stopped, stop_flag
 from steadycast.probability import student_quantile
@@ -133,7 +133,7 @@ def learn_shocks(batch: Batch, cycles: Floats, raw: Floats, known: Floats, spare
     if not events.any():
         return no_shocks(len(batch))
     pulses, steps = events
-    recent = np.where(ages(batch) < BRIEF, steps, 0.0)
+    recent = np.where(batch.ages < BRIEF, steps, 0.0)
     if recent.any():
         steps -= recent
         for lag in range(BRIEF):

@@ -13,7 +13,7 @@ from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Normal, Sp
 from steadycast.core.rows import Rows
 from steadycast.kernels.episodes import VAST
 from steadycast.kernels.spreads import capped_spreads
-from steadycast.models.stages.episodes import Episodes, ages
+from steadycast.models.stages.episodes import Episodes
 
 Scale = Literal["log", "boxcox", "auto"] | float | None
 
@@ -222,7 +222,7 @@ def learn_transform(
             & ~_is_running_out(batch.with_values(values))
         )
         power[chosen] = _likeliest(latest, prices)[chosen]
-        lately = ages(batch) < batch.spread(_RECENT_SEASONS * np.maximum(batch.season, 12))
+        lately = batch.ages < batch.spread(_RECENT_SEASONS * np.maximum(batch.season, 12))
         stepped = run_sums(np.abs(episodes.steps) > VAST * ~lately, batch.offsets) > 0
         # Beside a count of 1, a zero is no closure.
         power[stepped & (positive | (run_sums(batch.y == 1, batch.offsets) == 0))] = 0.0
@@ -232,7 +232,7 @@ def learn_transform(
 
 def _is_running_out(batch: Batch) -> Bools:
     """Tell which windows end far below their first half: a transform puts zero out of reach."""
-    age, n = ages(batch), batch.spread(batch.lengths)
+    age, n = batch.ages, batch.spread(batch.lengths)
     ending = age < batch.spread(np.maximum(batch.season, batch.lengths // 10))
     early, late = (
         run_means(np.where(rows, batch.y, np.nan), batch.offsets) for rows in (2 * age >= n, ending)

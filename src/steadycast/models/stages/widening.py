@@ -16,7 +16,6 @@ from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
 from steadycast.models.arima.differencing import SHORT_CYCLES
 from steadycast.models.dynamics import Dynamics
-from steadycast.models.stages.episodes import ages
 from steadycast.models.stages.shocks import NONE, SHIFT, UNDECIDED, Shocks, often_repeats
 
 if TYPE_CHECKING:
@@ -93,7 +92,7 @@ def learn_widening(run: FamilyRun) -> Widening:
     total = run_sums(squares, batch.offsets)
     total[total == 0] = np.inf  # An exact fit has nothing to widen.
 
-    weights = known * np.exp(-ages(batch) / batch.spread(np.maximum(_MEMORY * n, _SHORTEST_MEMORY)))
+    weights = known * np.exp(-batch.ages / batch.spread(np.maximum(_MEMORY * n, _SHORTEST_MEMORY)))
     recent = run_sums(weights * squares, batch.offsets) * n / total
     recent /= np.maximum(run_sums(weights, batch.offsets), np.finfo(float).tiny)
     shifts = fitted.shocks.shifts.sizes**2
@@ -134,7 +133,7 @@ def _surge(core: Batch) -> Floats:
     """
     lags = np.where(among(core.season, SHORT_CYCLES), core.season, _SURGE_LAG)
     changes = core.y - core.earlier(core.y, core.spread(lags))
-    age = ages(core)
+    age = core.ages
     latest = run_means(np.where(2 * age < core.spread(lags), changes, np.nan), core.offsets)
     since = core.spread(np.minimum(core.lengths // 2, _LONGEST_SURGE * lags))
     early = run_rms(np.where((age >= since) & (age < 5 * since), changes, np.nan), core.offsets)

@@ -117,13 +117,14 @@ def candidates(
     holidays = _codes(HOLIDAY, *range(len(festivals)))
     pairs = zip(holidays, festivals, strict=True)
     moving = [code for code, each in pairs if each.swing > 1]
-    listed = [(code, each) for each in _families(grain, holidays, moving) for code in each.codes]
-    days = [anchor_days(code, festivals, first_year, last_year) for code, _ in listed]
+    families = [each for each in _families(grain, holidays, moving) if each.codes]
+    codes, sizes = [code for f in families for code in f.codes], [len(f.codes) for f in families]
+    days = [anchor_days(code, festivals, first_year, last_year) for code in codes]
     anchors = Anchors(
         days=np.concatenate([each.days for each in days]),
         weights=np.concatenate([each.weights for each in days]),
         offsets=offsets_of(np.array([len(each.days) for each in days])),
-        limits=np.array([(*f.starts, f.widest, f.period, f.fewest) for _, f in listed]),
-        prices=_PRICE + np.log([f.choices for _, f in listed]),
+        limits=np.repeat([(*f.starts, f.widest, f.period, f.fewest) for f in families], sizes, 0),
+        prices=_PRICE + np.log(np.repeat([f.choices for f in families], sizes, 0)),
     )
-    return np.array([code for code, _ in listed]), anchors
+    return np.array(codes), anchors

@@ -31,6 +31,8 @@ class Interaction(OfColumn):
         used = (run_sums(np.abs(x * (1 - x)) > 0, batch.offsets) == 0) & (season > 1)
         rare = (x == batch.spread(1 - usual)) & ~np.isnan(batch.y)
         used &= run_sums(rare, batch.offsets) >= 2 * season
+        if not used.any():
+            return np.zeros((len(batch), PROFILE + 1))
         y = np.where(x == batch.spread(usual), batch.y, np.nan)
         y -= batch.spread(run_means(y, batch.offsets))
         points = batch.spread(width * np.arange(len(batch))) + batch.positions % batch.spread(
