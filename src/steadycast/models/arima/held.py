@@ -118,7 +118,7 @@ def filtered_regression(batch: Batch, priors: Priors) -> Estimates:
     rest = batch.with_values(batch.y - effect(batch.x, priors.guesses, batch.lengths))
     rest = latest_stretch(rest.but(seasons=priors.seasons[:, None].astype(float)))
     plan = pilot_plan(rest, (~np.isnan(priors.guesses)).sum(axis=1))
-    plan.forms[:, SETTLE] = settling_rows(rest)
+    plan.forms[:, SETTLE], plan.coef[:, :CONSTANT] = settling_rows(rest), _USUAL_ERRORS
     pilot = run_search(mostly_filled(rest, plan.forms[:, SETTLE]), plan, tolerance=ROUGH).dynamics
     errors = np.where(pilot.orders[:, :1], pilot.coef[:, :CONSTANT], _WHITE_ERRORS)
     seasons = np.where(pilot.orders[:, SAR], rest.season, 1)

@@ -20,10 +20,9 @@ from steadycast.models.families.drift import Drift
 from steadycast.models.families.intermittent import Intermittent
 from steadycast.models.families.median_regression import MedianRegression
 from steadycast.models.families.periodic_regression import PeriodicRegression
-from steadycast.models.families.theta import Theta
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model
-from steadycast.models.recent import MEMORY, ends_of_values, latest_values
+from steadycast.models.recent import ends_of_values, latest_values
 from steadycast.models.recipe import Recipe
 from steadycast.models.run import Run
 
@@ -56,7 +55,6 @@ class Candidate(NamedTuple):
     view: str
     kinds: tuple[int, ...]  # of `Rhythm`
     zeros: tuple[float, float]  # it is for shares of chance zeros from the first up to the second
-    longest: float = np.inf  # in values
     drifts: bool = False  # It carries the past slope on, and so is not for a plateau.
 
 
@@ -68,12 +66,8 @@ _DENSE, _SMOOTH, _SLOW_MOVING = (0, SPARSE), (0, 1 / 3), (SPARSE, np.inf)
 # After adding one, run benchmarks/fit_combiner.py. Until then it is weighed as a user's would be.
 CANDIDATES = (
     Candidate("auto-ets", AutoETS(lower=None, quick=True), CLEANED, _SLOW, _SMOOTH, drifts=True),
-    Candidate("theta", Theta(lower=None), CLEANED, _SLOW, _SMOOTH, drifts=True),
     Candidate(
         "median-regression", MedianRegression(), EVERYDAY, _SLOW + _FAST, _SMOOTH, drifts=True
-    ),
-    Candidate(
-        "recent-values", Intermittent(lower=None), EVERYDAY, (*_SLOW, WEEKLY, DAILY), _DENSE, MEMORY
     ),
     Candidate("intermittent", Intermittent(lower=None), EVERYDAY, _SLOW + _FAST, _SLOW_MOVING),
     Candidate("drift", Drift(), CLEANED, (*_SLOW, WEEKLY, DAILY), _DENSE, drifts=True),
@@ -88,11 +82,11 @@ def default_members(preparation: Preparation) -> Iterator[Member]:
     zeros = chance_zeros(preparation.series(EVERYDAY), rhythm)
     observed, present = preparation.run.batch.observed, set(rhythm.kind.tolist())
     usable, level = first.ok & (observed > 1), has_plateau(first.dynamics)
-    for name, model, view, kinds, (fewest, most), longest, drifts in CANDIDATES:
+    for name, model, view, kinds, (fewest, most), drifts in CANDIDATES:
         if present.isdisjoint(kinds):
             continue
         wanted = usable & among(rhythm.kind, kinds) & (fewest <= zeros) & (zeros < most)
-        wanted &= (observed <= longest) & ~(drifts & level)
+        wanted &= ~(drifts & level)
         if wanted.any():
             batch = seen_by(model, view, preparation)
             batch = batch.but(

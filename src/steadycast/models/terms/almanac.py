@@ -6,7 +6,6 @@ change.
 
 from datetime import MAXYEAR, MINYEAR
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,22 +137,23 @@ def decades_around(first_year: int, last_year: int) -> tuple[int, int]:
 
 def days_of(code: int, first_year: int, last_year: int) -> Days:
     """Return a code's days in these years."""
-    return _of_kind(code // KINDS, first_year, last_year)[code % KINDS]
+    days, weights, edges = _of_kind(code // KINDS, first_year, last_year)
+    own = slice(edges[code % KINDS], edges[code % KINDS + 1])
+    return Days(days[own], weights[own])
 
 
 _Lists = list[tuple[Ints, Ints | int, Floats | float]]
 
 
 @lru_cache(maxsize=64)
-def _of_kind(kind: int, first_year: int, last_year: int) -> list[Days]:
-    """Return the days of one kind, by their number."""
+def _of_kind(kind: int, first_year: int, last_year: int) -> tuple[Ints, Floats, list[int]]:
+    """Return the days of one kind and their weights, and where those of each number start."""
     edges = first_day_of(A_YEAR * (np.array([first_year, last_year + 1]) - EPOCH.year))
     lists = _listed(kind, np.arange(*edges))
     each = [[a.ravel() for a in np.broadcast_arrays(*entry)] for entry in lists]
     days, numbers, weights = map(np.concatenate, zip(*each, strict=True))
     order = np.lexsort((days, numbers))
-    days, weights, cuts = days[order], weights[order], numbers[order].searchsorted(range(KINDS + 1))
-    return [Days(days[a:b], weights[a:b]) for a, b in pairwise(cuts.tolist())]
+    return days[order], weights[order], numbers[order].searchsorted(range(KINDS + 1)).tolist()
 
 
 def _listed(kind: int, days: Ints) -> _Lists:
