@@ -21,12 +21,14 @@ from steadycast.parallel import run_pieces, thread_count
 
 # The default model's kernels, in two halves that take about as long to compile.
 _OWN_HALF = (
-    "search.search", "projection.project", "ets_optimiser.minimise", "profiles.regress",
-    "profiles.predict", "ets_filter.project_windows", "ets_start.seasonal_indices",
+    "search.search", "projection.project", "ets_optimiser.minimise", "ets_filter.project_windows",
+    "ets_start.seasonal_indices", "ets_start.adjusted_lines", "seasonality.seasonal_strength",
+    "unit_roots.kpss", "spreads.capped_spreads", "walks.last_known", "polynomials.add_products",
+    "polynomials.divide", "polynomials.undo_news", "regression.add_effects",
 )  # fmt: skip
 _OTHER_HALF = (
-    "pursuit.pursue", "shocks.find_shocks", "episodes.find_episodes", "regression.regress",
-    "seasonality.seasonal_strength", "unit_roots.kpss",
+    "pursuit.pursue", "shocks.find_shocks", "episodes.find_episodes", "profiles.regress",
+    "profiles.predict", "regression.regress",
 )  # fmt: skip
 _IN_HELPER = "STEADYCAST_COMPILING_AHEAD"
 

@@ -5,6 +5,7 @@ loads its whole compiler before it reads a cache. Avoiding both halves the first
 third off every later start. Only the versions that `compiler.py` lists import this module.
 """
 
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,6 +15,13 @@ import llvmlite.binding as llvm
 from numba.core import caching
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+
+_NEEDLESS = (
+    InlineClosureLikes,
+    NopythonRewrites,
+)  # Kernels have no closures, and no array algebra.
 
 
 class _KernelCode(JITCodeLibrary):
@@ -48,7 +56,19 @@ class _KernelCompiler(Compiler):
     def define_pipelines(self) -> Any:
         self.state.library = self.code(self.state.targetctx.codegen(), self.state.func_id.func_name)
         self.state.library.enable_object_caching()
-        return super().define_pipelines()
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0] not in _NEEDLESS]
+        pipeline.finalize()
+        return [pipeline]
+
+    def compile_extra(self, function: Any) -> Any:
+        collecting = gc.isenabled()
+        gc.disable()  # Collecting Numba's many small objects would take a sixth of the time.
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 class _LeafCompiler(_KernelCompiler):
