@@ -131,6 +131,17 @@ def test_a_sine_and_its_cosine_are_one_term_of_their_joint_size(rng):
     assert terms["importance"][0] == pytest.approx(wave(240).std() / y.std(), rel=0.05)
 
 
+@pytest.mark.parametrize("y", [np.full(60, 3.3), np.arange(-30, 30) / 10], ids=["constant", "line"])
+def test_rounding_in_an_exact_fit_is_no_error_and_no_revision(y):
+    result = sc.stability(y)
+
+    assert result.summary["revision", "rmse"].row(0) == (None, 0)
+    assert result.origins["distance", "revision", "error"].drop_nulls().unique().rows() == [
+        (0, 0, 0)
+    ]
+    assert "make no error" in result.verdict and "A refit moves" not in result.verdict
+
+
 def drifting(model, series, copies=19):
     return drift_test(model, Windows.whole(load_panel(frame(series))), None, [copies])
 

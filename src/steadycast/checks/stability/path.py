@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, equal_runs, run_rms
+from steadycast.arrays import Floats, Ints, equal_runs, run_means, run_rms
 from steadycast.checks.distance import forget_pulses, residual_sd, without_pulses
 from steadycast.checks.members import frozen, member_run
 from steadycast.checks.terms import importances, selectable
@@ -20,6 +20,7 @@ from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows, replay
 from steadycast.evaluation.recording import play
 from steadycast.evaluation.stacking import Named, join_records
+from steadycast.evaluation.thresholds import PRECISION
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import realised_columns
 from steadycast.models.model import Model
@@ -95,7 +96,8 @@ def trace(model: Model, windows: Windows, threads: int | None, can_freeze: bool 
         run = fitted.run(batch, 1, ahead)
         distinct, which = np.unique(finals[piece], return_inverse=True)
         final, noise = final_fits(tuple(distinct.tolist()))
-        gaps = run.predicted - final.take(which).run(batch).predicted
+        gaps = run_rms(run.predicted - final.take(which).run(batch).predicted, batch.offsets)
+        gaps[gaps <= PRECISION * run_rms(batch.y, batch.offsets)] = 0.0
         revision, member = np.full(len(batch), np.nan), member_run(model, run)
         weights = {name: weight for name, weight, _ in fitted.weighted_members()}
         if can_freeze:
@@ -110,7 +112,7 @@ def trace(model: Model, windows: Windows, threads: int | None, can_freeze: bool 
             importances=Named.of(importances(member), len(batch)),
             selectable=selectable(member),
             weights=Named.of(weights, len(batch)),
-            distance=run_rms(gaps, batch.offsets) / noise[which],
+            distance=gaps / noise[which],
             forecast=run.point[:, 0],
             revision=revision,
             actual=windows[piece].after(1)[0][:, 0],
@@ -134,6 +136,10 @@ def trace(model: Model, windows: Windows, threads: int | None, can_freeze: bool 
         earlier = replace(windows, stops=np.maximum(windows.stops - 1, windows.starts + 1))
         path.revision[:] = path.forecast - play(model, earlier, 2, Readout(), threads).point[:, 1]
     path.revision[opening] = np.nan
+    # An exact fit errs and revises only by rounding, and the ratio of those would be noise.
+    least = PRECISION * path.spread(run_means(abs(path.forecast), path.offsets))
+    path.revision[abs(path.revision) <= least] = 0.0
+    np.copyto(path.forecast, path.actual, where=abs(path.actual - path.forecast) <= least)
     return path
 
 

@@ -27,6 +27,8 @@ def series_verdict(
     for place, row in enumerate(rows("summary").to_dicts()):
         mine, member = pl.col("model") == row["model"], members.get(row["model"])
         line = f"{row['model']} {_course(row, rows('origins').filter(mine)['structure'], member)}"
+        if row["rmse"] == 0:
+            line += " Its one-step forecasts make no error."
         if row["revision"] is not None:
             line += (
                 f" A refit moves the next forecast by {percent(row['revision'])} of the one-step "
