@@ -289,6 +289,20 @@ def test_a_mistyped_baseline_is_answered_with_the_tables_own_forecasters():
         sc.evaluate(plans(), ACTUALS, baseline="plna")
 
 
+def test_a_mistyped_model_as_baseline_is_answered_with_each_name_once():
+    table = sc.backtest(ACTUALS, 1, sc.Drift(), step=5).forecasts
+
+    with pytest.raises(sc.InputError, match=r"'drift', 'naive' or 'seasonal-naive', or .* theta"):
+        sc.evaluate(table, ACTUALS, baseline="thta")
+
+
+def test_a_model_mistyped_in_one_row_is_not_blamed_on_gaps():
+    table = plans(model=pl.Series(["planer"] + ["planner"] * 29))
+
+    with pytest.raises(sc.InputError, match=r"'planer' and 'planner' have no .* mistyped name"):
+        sc.evaluate(table, ACTUALS)
+
+
 def test_a_dead_tie_has_no_winner_and_a_colon_splits_no_sentence():
     table = plans(**{"b: new": pl.col("plan")}).rename({"plan": "a: old"})
 

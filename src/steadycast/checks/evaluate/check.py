@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from steadycast.arrays import Ints, run_sums
+from steadycast.arrays import Bools, Ints, run_sums
 from steadycast.checks.backtest.check import Backtest
 from steadycast.checks.backtest.plan import names_a_model, with_baseline
 from steadycast.checks.backtest.remarks import on_best, on_revisions
@@ -30,6 +30,7 @@ from steadycast.io.options import DataOptions, as_names
 from steadycast.io.source import check_options, files_in, is_path
 from steadycast.io.table import free_name, quoted_list
 from steadycast.models.choice import named
+from steadycast.models.families import names_on_offer
 from steadycast.models.families.seasonal_naive import SeasonalNaive
 from steadycast.models.inputs import load_for, seasons_of
 from steadycast.models.model import Model
@@ -153,7 +154,8 @@ def _check_baseline(name: str, given: dict[str, Forecasts], known: list[str]) ->
         raise InputError(f"The baseline {name} forecasts no values; choose one that does.")
     if name not in known and not names_a_model(name):
         raise InputError(
-            f"baseline is {name!r}; give {quoted_list(known, 'or')}, or the name of a model."
+            f"baseline is {name!r}; give {quoted_list(dict.fromkeys(known), 'or')}, or a model to "
+            f"replay: {names_on_offer()}."
         )
 
 
@@ -181,9 +183,17 @@ def _apart_from_naive(given: dict[str, Forecasts], trial: Trial) -> dict[str, Fo
 
 def _unscored(trial: Trial, given: dict[str, Forecasts]) -> dict[int, str]:
     """Say why nothing could be scored in a series."""
-    reasons = trial.failures()
-    for name, each in given.items() if reasons else ():
-        lacking = run_sums(np.isfinite(each.point), trial.offsets).sum(axis=1) == 0
+    if not (reasons := trial.failures()):
+        return reasons
+
+    def without(cells: Bools, reason: Reason) -> dict[int, str]:
+        lacking = run_sums(cells, trial.offsets).sum(axis=1) == 0
+        return dict.fromkeys(trial.series[lacking].tolist(), reason)
+
+    said = np.isfinite([each.point for each in given.values()])
+    apart = f"{quoted_list(given)} have no time and cutoff in common"
+    reasons |= without(said.all(axis=0), Reason(apart, "correct any mistyped name"))
+    for name, cells in zip(given, said, strict=True):
         reason = Reason(f"{name} has no forecast of it", "leave that model out, or the series")
-        reasons |= dict.fromkeys(trial.series[lacking].tolist(), reason)
+        reasons |= without(cells, reason)
     return reasons
