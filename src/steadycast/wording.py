@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Any, Self
+
+Row = Mapping[str, Any]  # of a table, by its columns' names
 
 UNDEFINED = "undefined"
+COUNTLESS = 1_000  # a ratio that is too large to quote
 _ROUNDING = 1e-12
 
 
@@ -52,6 +55,18 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value + 0.0:,.{digits}g}"  # Adding zero drops the sign of -0.0.
 
 
+def amount(value: float, digits: int = 4) -> str:
+    """Write a value in the data's units.
+
+    >>> amount(12.3456), amount(1234.56), amount(2.5e9)
+    ('12.35', '1,235', '2.5 billion')
+    """
+    for size, word in ((1e12, "trillion"), (1e9, "billion")):
+        if size <= abs(value) < 1e3 * size:
+            return f"{number(value / size, digits)} {word}"
+    return number(value, digits)
+
+
 def p_value(p: float | None) -> str:
     """Write a p-value with its label.
 
@@ -88,7 +103,7 @@ def against_expected(actual: float, expected: float) -> str:
     ('87% below what was expected', '5 below what was expected')
     """
     side = "above" if actual > expected else "below"
-    if actual < 0 or expected <= 0 or actual > 1000 * expected:
+    if actual < 0 or expected <= 0 or actual > COUNTLESS * expected:
         return f"{number(abs(actual - expected))} {side} what was expected"
     if actual >= 3 * expected:
         return f"{number(actual / expected, 2)} times what was expected"

@@ -46,6 +46,7 @@ Outcome = TypeVar("Outcome")
 
 MOST_ORIGINS = 32
 MOST_FITS = 4  # in a backtest. In between, the latest fit runs on.
+LEARNING_ROWS = 12  # or two seasons: after so many, a model has learned a new behaviour
 _FEWEST_ORIGINS = 12
 _SHORT = 100  # rows, within which a fit that runs on misses much of what a new one would learn
 _PER_HORIZON = 3  # origins. Closer ones would only repeat each other's errors.

@@ -11,7 +11,7 @@ from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
 from steadycast.models.stages.seasons import divide_seasons
 
-_FEWEST_PSI_LAGS = 10
+USUAL_LAGS = 10  # over which a fit is looked at, or two seasons if that is more
 
 
 def rounding(batch: Batch, values: Floats) -> Floats:
@@ -32,7 +32,7 @@ def own_season(fitted: Fitted) -> Floats:
 
 def psi_distance(fitted: Fitted, reference: Fitted) -> Floats:
     """Return |psi - psi_ref| / |psi_ref| over lags 0 to max(10, two seasons)."""
-    lags = np.maximum(np.rint(2 * own_season(reference)).astype(np.int64), _FEWEST_PSI_LAGS)
+    lags = np.maximum(np.rint(2 * own_season(reference)).astype(np.int64), USUAL_LAGS)
     psi, psi_ref = (
         each.parametric.dynamics.psi(int(lags.max()) + 1) for each in (fitted, reference)
     )

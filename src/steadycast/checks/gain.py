@@ -10,11 +10,10 @@ from steadycast.evaluation.record import Record
 from steadycast.evaluation.scores import extra_loss
 from steadycast.evaluation.significance import FEWEST_ORIGINS, Mean, mean_of
 from steadycast.evaluation.thresholds import PRECISION, ROUNDING, TINY
-from steadycast.wording import number, percent
+from steadycast.wording import COUNTLESS, number, percent
 
 # Errors below this share of a series' usual change count as none, as when it has stopped.
 _TRIVIAL = 1e-3
-_COUNTLESS = 1_000
 
 
 class Gain(NamedTuple):
@@ -63,7 +62,7 @@ def gap(ratio: float, decimals: int = 0) -> str:
     if not abs(ratio - 1) >= ROUNDING:
         return "the same"
     if ratio >= 2:
-        return f"{number(ratio, 2) if ratio < _COUNTLESS else 'countless'} times as high"
+        return f"{number(ratio, 2) if ratio < COUNTLESS else 'countless'} times as high"
     return f"{percent(abs(ratio - 1), decimals)} {'lower' if ratio < 1 else 'higher'}"
 
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,9 +13,10 @@ from numpy.typing import ArrayLike
 
 from steadycast.arrays import Floats
 from steadycast.checks.implied_count import FEWEST_POINTS, implied_count, tail_factor
+from steadycast.core.panel import as_floats
 from steadycast.errors import InputError
 from steadycast.result import Answer, Table
-from steadycast.wording import count, number, p_value
+from steadycast.wording import Row, count, number, p_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -168,16 +168,13 @@ def _whole(name: str, value: object, least: int) -> int:
 def _known(name: str, values: ArrayLike | None) -> Floats:
     if values is None:
         raise InputError(f"{name} is missing. Give both residuals and errors.")
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a sequence of numbers.") from None
-    if array.ndim != 1 or np.isinf(array).any() or np.isnan(array).all():
-        raise InputError(f"{name} must be one sequence of finite numbers, with at least one.")
+    array = as_floats(values, name)
+    if array.ndim != 1 or np.isnan(array).all():
+        raise InputError(f"{name} must be one sequence of numbers, with at least one.")
     return array[~np.isnan(array)]
 
 
-def implication(row: Mapping[str, Any], noun: str, judgement: str = "") -> str:
+def implication(row: Row, noun: str, judgement: str = "") -> str:
     """Word a row of a summary: its count, and what that says of the reported one."""
     text = (
         f"That implies about {row['k_implied']:,.0f} parameters (95% interval {row['k_lo']:,.0f} "
@@ -190,7 +187,7 @@ def little_shown(noun: str) -> str:
     return f"So few {noun} can show very little: read the interval, not its centre."
 
 
-def _judgement(row: Mapping[str, Any]) -> str:
+def _judgement(row: Row) -> str:
     reported, p = f"the {number(row['k_reported'])} reported", p_value(row["p"])
     if row["dredged"] == "yes":
         return (

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_sums
-from steadycast.evaluation.thresholds import ROUNDING
+from steadycast.evaluation.thresholds import ROUNDING, SIGNIFICANCE
 from steadycast.kernels.orthogonal import back_substitute, hc3_middle, orthogonalise
 from steadycast.probability import t_critical, t_p_value
 
@@ -107,6 +107,6 @@ def p_values(estimates: Floats) -> Floats:
 def inference(estimates: Floats) -> dict[str, Floats]:
     """Return flat columns with the 95% interval and the p-value of each such triple."""
     estimate, se, freedom = map(np.ravel, np.moveaxis(estimates, -1, 0))
-    margin = t_critical(95, freedom) * se
+    margin = t_critical(100 * (1 - SIGNIFICANCE), freedom) * se
     bounds = {"lo": estimate - margin, "hi": estimate + margin}
     return {"estimate": estimate, "se": se, **bounds, "p": p_values(estimates).ravel()}

@@ -32,7 +32,7 @@ def schedule(
     last: Ints,
     *,
     step: Ints | int | None = None,
-    about: Ints | int | None = None,
+    about: Ints | int = FEW_ORIGINS,
     most: Ints | int | None = None,
     window: int | None = None,
     both_ends: bool = False,
@@ -53,7 +53,7 @@ def schedule(
         check_count("step", step, 1)
         steps = np.full(len(panel), min(int(step), len(panel.values)))
     else:
-        wanted = np.maximum(-(-span // about), 1) if about is not None else np.ones_like(span)
+        wanted = np.maximum(-(-span // about), 1)
         steps = off_season(
             wanted, np.column_stack([seasons, panel.calendar.seasons]), most is not None
         )

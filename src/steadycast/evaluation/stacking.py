@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Floats, Ints, offsets_of
+from steadycast.arrays import Floats, Ints
 from steadycast.core.panel import Panel
 from steadycast.core.rows import Rows
 from steadycast.io.table import texts
@@ -36,14 +35,8 @@ class Named(Rows):
     @classmethod
     def joined(cls, pieces: Sequence[Named]) -> Named:
         names = _in_order({name for piece in pieces for name in piece.names})
-        offsets = offsets_of(np.array([len(piece.values) for piece in pieces]))
-        values, column = (
-            np.full((offsets[-1], len(names)), np.nan),
-            {n: i for i, n in enumerate(names)},
-        )
-        for piece, rows in zip(pieces, pairwise(offsets), strict=True):
-            values[slice(*rows), [column[name] for name in piece.names]] = piece.values
-        return cls(names=tuple(names), values=values)
+        blocks = [np.reshape([p[n] for n in names], (len(names), len(p.values))) for p in pieces]
+        return cls(names=tuple(names), values=np.hstack(blocks).T.copy())
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self.names:

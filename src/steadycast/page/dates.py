@@ -8,9 +8,9 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.core.time.calendar import Calendar
+from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.units import (
-    DAY,
     DAYS,
     DAYS_OPEN,
     ELAPSED,
@@ -19,14 +19,15 @@ from steadycast.core.time.units import (
     MINUTE,
     MONTHS,
     SECOND,
+    WEEK,
 )
 from steadycast.wording import count, moment
 
 _NOUNS = {
-    (MONTHS, 12): "year",
+    (MONTHS, MONTHS_IN_YEAR): "year",
     (MONTHS, 3): "quarter",
     (MONTHS, 1): "month",
-    (DAYS, 7): "week",
+    (DAYS, DAYS_IN_WEEK): "week",
     (DAYS, 1): "day",
     (ELAPSED, HOUR): "hour",
     (ELAPSED, HOUR // 2): "half-hour",
@@ -58,11 +59,11 @@ def axis_name(frequency: Frequency, way: str) -> str:
 def periods_in_year(frequency: Frequency) -> int:
     """Return how many periods earlier the same time of last year lies, or 0 if none does."""
     if frequency.unit == MONTHS:
-        year = 12
+        year = MONTHS_IN_YEAR
     elif frequency.unit == DAYS:
         year = WEEKS_IN_YEAR * int(DAYS_OPEN[frequency.anchor])
     elif frequency.unit >= ELAPSED:
-        year = WEEKS_IN_YEAR * 7 * DAY
+        year = WEEKS_IN_YEAR * WEEK
     else:
         return 0
     return 0 if year % frequency.step else year // frequency.step

@@ -42,8 +42,3 @@ def grid(caption: str, table: pl.DataFrame, most: int = _MOST_ROWS) -> Grid:
     remark = f"The first {most:,} of {count(table.height, 'row')}." if table.height > most else ""
     figures = [place > 0 and max(map(len, texts)) <= _SHORT for place, texts in enumerate(cells)]
     return Grid(caption, [c.name for c in shown], list(zip(*cells, strict=True)), figures, remark)
-
-
-def headed(table: pl.DataFrame, **columns: str) -> pl.DataFrame:
-    """Choose columns, and give them the headings that people read."""
-    return table.select(pl.col(name).alias(heading) for name, heading in columns.items())

@@ -1,7 +1,6 @@
 """Write a page: one file that opens offline and requests nothing."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -12,22 +11,9 @@ from markupsafe import Markup
 
 from steadycast import __version__
 from steadycast.io.formats.output import safe_text
-from steadycast.page.parts import Evidence
 
 _LONGEST_TEXT = 2_000  # characters of a name or a message; no input can blow up the page
 _SCRIPTS = ("axes.js", "charts.js", "browse.js")
-
-
-def simple_page(
-    kicker: str, title: str, verdict: Sequence[str], sections: Mapping[str, Evidence]
-) -> str:
-    """Return a page with a verdict, whose first line is its headline, and sections by heading.
-
-    >>> page = simple_page("Evaluation", "sales", ["It wins."], {"Notes": Evidence(["None."])})
-    >>> page.startswith("<!DOCTYPE html>")
-    True
-    """
-    return render("simple.html", kicker=kicker, title=title, verdict=verdict, sections=sections)
 
 
 def render(template: str, **values: Any) -> str:

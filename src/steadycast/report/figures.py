@@ -11,7 +11,7 @@ from steadycast.core.time.frequency import Frequency
 from steadycast.evaluation.record import LEVELS
 from steadycast.evaluation.rules import lagged
 from steadycast.page.dates import noun, periods, periods_in_year
-from steadycast.wording import number, percent
+from steadycast.wording import amount, percent
 
 _LEVELS = re.compile(
     r"%|\b(price|rate|ratio|index|close|yield|percent|pct|inflation|cpi|temp|temperature)s?\b"
@@ -123,15 +123,3 @@ def change_tile(earlier: Comparison, horizon: int, frequency: Frequency) -> Tile
         gap = earlier.ahead - earlier.before
         return Tile(what, f"{'+' if gap > 0 else ''}{amount(gap)}", note)
     return Tile(what, f"{earlier.change:+z,.1%}", note)
-
-
-def amount(value: float, digits: int = 4) -> str:
-    """Write a figure that fits a tile.
-
-    >>> amount(1234.56), amount(2.5e9)
-    ('1,235', '2.5 billion')
-    """
-    for size, word in ((1e12, "trillion"), (1e9, "billion")):
-        if size <= abs(value) < 1e3 * size:
-            return f"{number(value / size, digits)} {word}"
-    return number(value, digits)

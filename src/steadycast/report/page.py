@@ -22,11 +22,11 @@ from steadycast.page.parts import Evidence, Grid, grid
 from steadycast.page.plot import packed
 from steadycast.page.render import render
 from steadycast.report import sections
-from steadycast.report.figures import Comparison, Tile, amount, are_levels, change_tile
+from steadycast.report.figures import Comparison, Tile, are_levels, change_tile
 from steadycast.report.sheet import Sheet, assumed_future, sheets
 from steadycast.report.total import error_and_bias
 from steadycast.report.verdict import STATUSES, flagged
-from steadycast.wording import column_cells, count, moment, percent
+from steadycast.wording import amount, column_cells, count, moment, percent
 
 if TYPE_CHECKING:
     from steadycast.report.result import Audit

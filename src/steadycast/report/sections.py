@@ -15,7 +15,7 @@ from steadycast.explanation.result import Explanation
 from steadycast.forecasting.tables import coefficient_rows
 from steadycast.models.pool.member import NAME as PEERS
 from steadycast.page.parts import Evidence, grid
-from steadycast.wording import number, percent, shares
+from steadycast.wording import amount, percent, shares
 
 _PARTS = {"seasonal": "Season", "transitory": "Recent swings, fading"}
 
@@ -67,7 +67,7 @@ def model(case: Case) -> Evidence:
     names = {"sigma2": "Error variance", "loglik": "log likelihood", "aicc": "AICc", "bic": "BIC"}
     known = [name for name in names if not np.isnan(criteria[name][0])]
     if known:
-        text += f" {', '.join(f'{names[name]} {number(criteria[name][0], 4)}' for name in known)}."
+        text += f" {', '.join(f'{names[name]} {amount(criteria[name][0])}' for name in known)}."
     if not lent.all():
         grids.append(grid(caption, _coefficients(columns, ~lent, left_out="Left out")))
     return Evidence([text], grids=grids)

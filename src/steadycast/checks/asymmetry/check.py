@@ -79,22 +79,19 @@ class Asymmetry(Result):
     def describe_series(self, series: int) -> str:
         """Give the verdict on the series at this index of the panel."""
         return series_verdict(
-            partial(self._own_rows, series), self.panel.target_name, self.study.driver
+            partial(self.rows, series=series), self.panel.target_name, self.study.driver
         )
 
     def draw(self, series: int) -> Figure:
         from steadycast.checks.asymmetry.chart import asymmetry_chart
 
-        rows = partial(self._own_rows, series)
+        rows = partial(self.rows, series=series)
         sample, effect = self.study.partial_effects(series, rows("sample")["season_length"].item())
-        moves = {"dy": sample.dy, "dx": sample.up + sample.down, "effect": effect}
+        moves = {"dy": sample.dy, "dx": sample.moves.sum(axis=0), "effect": effect}
         points = pl.DataFrame({"y": sample.y, "baseline": _baseline(sample, rows), **moves})
         times = times_of(self.panel, series, sample.positions)
         names = self.panel.label(series), self.panel.target_name, self.study.driver
         return asymmetry_chart(times, points, rows, *names)
-
-    def _own_rows(self, series: int, name: str) -> pl.DataFrame:
-        return self.rows(name, series).drop(self.panel.id_names)
 
 
 def _baseline(sample: Sample, rows: Callable[[str], pl.DataFrame]) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ from steadycast.evaluation.thresholds import FIRM, SIGNIFICANCE
 from steadycast.models.terms.hinge import Hinge
 from steadycast.page.parts import Evidence, grid
 from steadycast.page.plot import Plot, Trace
-from steadycast.wording import number, p_value
+from steadycast.wording import Row, number, p_value
 
 if TYPE_CHECKING:
     from steadycast.checks.asymmetry.check import Asymmetry
@@ -52,7 +52,7 @@ def judge(case: Case) -> Findings:
     return found | dict(zip(kept, map(partial(_finding, case), table.to_dicts()), strict=True))
 
 
-def _finding(case: Case, row: dict[str, Any]) -> Finding:
+def _finding(case: Case, row: Row) -> Finding:
     driver, p, later_p = str(case.driver), row["p"], row["long_run_p"]
     effects = (
         f"a unit rise in {driver} at once changes {case.panel.target_name} by "

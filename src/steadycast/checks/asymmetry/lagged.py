@@ -86,9 +86,9 @@ def long_run(fit: Regression, controls: int) -> dict[str, Floats]:
 
 
 def _regressors(sample: Sample, lags: int, symmetric: bool) -> list[Lagged]:
-    moves, totals = [sample.up, sample.down], [sample.rises, sample.falls]
+    moves, totals = sample.moves, sample.totals
     if symmetric:
-        moves, totals = [sample.up + sample.down], [sample.rises + sample.falls]
+        moves, totals = moves[:1] + moves[1:], totals[:1] + totals[1:]
     return [
         *((control, lag) for control in sample.controls for lag in range(_OWN_LAGS + 1)),
         *((move, lag) for lag in range(lags - 1, 0, -1) for move in moves),

@@ -83,7 +83,7 @@ class Study:
                 fit = fit_lagged(sample, self.lags)
             else:
                 fit = choose_static(sample, persistence(sample)[0]).fit()
-        return sample, fit.residuals + fit.coef[0, UP] * sample.up + fit.coef[0, DOWN] * sample.down
+        return sample, fit.residuals + fit.coef[0, UP:] @ sample.moves
 
     def _sample(self, series: Ints, season: int) -> Sample:
         return Sample.of(self.panel, series, [self.driver, *self.controls], self.is_level, season)
@@ -141,7 +141,7 @@ class Study:
             "n_rows": run_sums(used, sample.offsets).astype(np.int64),
         }
         # The moves that the test saw are counted, and all of them are averaged.
-        for way, hinge in (("rise", sample.up), ("fall", sample.down)):
+        for way, hinge in zip(("rise", "fall"), sample.moves, strict=True):
             moved = (np.abs(hinge) > 0) & ~np.isnan(sample.dy)
             found[f"n_{way}s"] = run_sums(moved & used, sample.offsets).astype(np.int64)
             found[f"mean_{way}"] = run_means(np.where(moved, hinge, np.nan), sample.offsets)

@@ -10,6 +10,7 @@ import numpy as np
 from steadycast.arrays import Bools
 from steadycast.checks.asymmetry.cochrane_orcutt import condense, filtered_triangles, fit_filter
 from steadycast.checks.asymmetry.sample import Sample
+from steadycast.evaluation.thresholds import ROUNDING
 
 # Periods over which an effect may arrive; fewer where the rows would not carry that many.
 _PERIODS = 4
@@ -18,14 +19,12 @@ _AR_ORDER = 2
 # Running totals fit wandering errors by chance, by more than BIC charges for them. So they pay
 # this much more against any model that they contain. It keeps such mistakes near 1% in simulations.
 _SPURIOUS_FIT = 12.0
-# An SSE below this share of the response's is rounding. Exact fits then tie, and the smallest wins.
-_EXACT = 1e-18
 
 
 def persistence(sample: Sample) -> tuple[Bools, Bools]:
     """Return whether each effect is permanent, and whether BIC prefers it to no effect at all."""
     taps = range(_AR_ORDER + 1)
-    totals = [(v, lag) for lag in range(_PERIODS + len(taps)) for v in (sample.rises, sample.falls)]
+    totals = [(v, lag) for lag in range(_PERIODS + len(taps)) for v in sample.totals]
     others = [(v, lag) for lag in taps for v in (*sample.controls, sample.y)]
     variables = sample.stack([*sample.fixed, *totals, *others])
     columns, n = condense(variables, sample.offsets, len(sample.fixed))
@@ -47,7 +46,8 @@ def persistence(sample: Sample) -> tuple[Bools, Bools]:
     for form in forms:
         squares = filtered_triangles(form, whitening)[:, len(sample.controls) :, -1] ** 2
         sse = squares[:, ::-1].cumsum(axis=1)[:, ::-2]  # with 0, 2, 4, ... hinges
-        fit = n[:, None] * np.log(np.maximum(sse, _EXACT * sse[:, :1]))
+        # Exact fits tie, and the smallest wins.
+        fit = n[:, None] * np.log(np.maximum(sse, ROUNDING**2 * sse[:, :1]))
         scores.append(fit + 2 * np.arange(sse.shape[1]) * np.log(n)[:, None])
     scores[1][:, 2:] += _SPURIOUS_FIT  # With lags, the permanent form contains a temporary one.
     temporary, permanent = (score[:, 1:].min(axis=1) for score in scores)

@@ -24,9 +24,9 @@ class Sample:
 
     Attributes
     ----------
-    up, down
-        max(dx, 0) and min(dx, 0).
-    rises, falls
+    moves
+        Two rows: max(dx, 0) and min(dx, 0).
+    totals
         Their running totals.
     season_length
         Each period of this season gets its own mean; 1 for no season.
@@ -35,10 +35,8 @@ class Sample:
     offsets: Ints
     positions: Ints
     y: Floats
-    up: Floats
-    down: Floats
-    rises: Floats
-    falls: Floats
+    moves: Floats
+    totals: Floats
     controls: list[Floats]
     season_length: int
 
@@ -50,16 +48,14 @@ class Sample:
         lengths = panel.lengths[series]
         rows, offsets = ranges(panel.offsets[series], lengths), offsets_of(lengths)
         driver, *controls = (panel.regressors[rows, panel.regressor_names.index(n)] for n in names)
-        up, down, rises, falls = hinges = np.full((4, len(rows)), np.nan)
+        hinges = np.full((4, len(rows)), np.nan)
         split_moves(driver, offsets, is_level, hinges)
         return cls(
             offsets=offsets,
             positions=places(lengths),
             y=panel.values[rows],
-            up=up,
-            down=down,
-            rises=rises,
-            falls=falls,
+            moves=hinges[:2],
+            totals=hinges[2:],
             controls=controls,
             season_length=season,
         )

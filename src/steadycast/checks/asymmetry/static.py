@@ -62,8 +62,8 @@ class StaticModel:
 
 def choose_static(sample: Sample, permanent: Bools) -> StaticModel:
     """Compare the models of the errors, all on the same observations."""
-    totals = np.stack([sample.rises, sample.falls]) + 0.0 * sample.up  # known at the same times
-    hinges = np.where(sample.spread(permanent), totals, [sample.up, sample.down])
+    totals = sample.totals + 0.0 * sample.moves  # known at the same times
+    hinges = np.where(sample.spread(permanent), totals, sample.moves)
     variables = [*hinges, *sample.controls, sample.y]
     lagged = [(variable, lag) for lag in range(_TAPS) for variable in variables]
     # The trend keeps its row, the first, for the random walk; leaving it out removes the trend.

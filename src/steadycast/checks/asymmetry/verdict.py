@@ -1,15 +1,12 @@
 """The asymmetry check in words."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from steadycast.evaluation.thresholds import SIGNIFICANCE
-from steadycast.wording import count, listing, number, p_value
-
-Row = dict[str, Any]
+from steadycast.wording import Row, count, listing, number, p_value
 
 # Below these, the test rejects too often or too seldom to be taken at its word.
 _FEW_ROWS = 100
@@ -27,7 +24,7 @@ def series_verdict(rows: Callable[[str], pl.DataFrame], target: str, driver: str
         _duration(summary),
         _shortcuts(effects, summary, sample),
     ]
-    if _is_thin(pl.DataFrame([sample])).item():
+    if _is_thin(rows("sample")).item():
         sentences.append(
             f"With {count(sample['n_rows'], 'row')}, {count(sample['n_rises'], 'rise')} and "
             f"{count(sample['n_falls'], 'fall')}, the test is only a rough guide."
@@ -83,7 +80,7 @@ def _matters(row: Row) -> bool:
     return row["p"] is not None and row["p"] < SIGNIFICANCE
 
 
-def _finding(effects: dict[str, Row], summary: Row, target: str, driver: str) -> str:
+def _finding(effects: Mapping[str, Row], summary: Row, target: str, driver: str) -> str:
     up, down, difference = effects["up"], effects["down"], effects["difference"]
     sizes = (
         f"in the same period, a unit rise changes {target} by {number(up['estimate'])} and a "
@@ -157,7 +154,7 @@ def _duration(summary: Row) -> str:
     return opening.strip()
 
 
-def _shortcuts(effects: dict[str, Row], summary: Row, sample: Row) -> str:
+def _shortcuts(effects: Mapping[str, Row], summary: Row, sample: Row) -> str:
     """Say where the naive means or the symmetric fit would mislead."""
     after_rise, after_fall = summary["mean_after_rise"], summary["mean_after_fall"]
     naive_up, naive_down = after_rise / sample["mean_rise"], after_fall / sample["mean_fall"]

@@ -21,7 +21,7 @@ from steadycast.evaluation.thresholds import CERTAIN, FIRM, GROSS, MATERIAL, SIG
 from steadycast.models.choice import DEFAULT, from_name
 from steadycast.models.inputs import realised_columns
 from steadycast.page.parts import Evidence, grid
-from steadycast.wording import count, number
+from steadycast.wording import amount, count
 
 _RULE_WORDS = {
     "naive": "repeating the last value",
@@ -102,7 +102,7 @@ def _finding(case: Case, series: int, standing: Standing, given: str) -> Finding
         rule, rival, whole = NAIVE, _RULE_WORDS[NAIVE], naive
     brief = f"Tried on the past, its error was {whole.words(rival)}."
     if rule == NAIVE:
-        rival += f", {number(case.last_values[series], 4)}"
+        rival += f", {amount(case.last_values[series])}"
     headline = f"A tie: this forecast is as good as {rival}"
     advice = "Use it for its ranges, which that rule does not give."
     if not 1 / TIE < whole.ratio < TIE:

@@ -9,7 +9,8 @@ from steadycast.wording import count
 
 def caveats(trial: Trial, shortened: int) -> tuple[str, ...]:
     """Word what was left out of the scores, and anything else that bears on reading them."""
-    notes = [f"{n} is {m!r}." for n, m in trial.models.items() if _has_namesake(trial, m.name)]
+    kinds = [model.name for model in trial.models.values()]
+    notes = [f"{n} is {m!r}." for n, m in trial.models.items() if kinds.count(m.name) > 1]
     if shortened:
         notes.append(
             f"To bound the time, some origins of {count(shortened, 'series')} were left out; with "
@@ -40,18 +41,8 @@ def caveats(trial: Trial, shortened: int) -> tuple[str, ...]:
         )
     if (trial.scored.any(axis=1) & (trial.scale == 0)).any():
         notes.append("MASE is null where a training window shows no change to scale errors by.")
-    return tuple(notes + _skipped(trial))
-
-
-def _skipped(trial: Trial) -> list[str]:
-    """Say what a forecaster lacked, and what was done instead."""
-    notes: list[str] = []
     for name, model in trial.models.items():
         notes += model.notes
         if trial.most_fits == 1 and Can.FREEZING not in model.can:
             notes.append(f"{name} cannot be frozen, so it was refitted at every origin.")
-    return notes
-
-
-def _has_namesake(trial: Trial, name: str) -> bool:
-    return sum(model.name == name for model in trial.models.values()) > 1
+    return tuple(notes)

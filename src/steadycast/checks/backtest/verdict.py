@@ -17,12 +17,10 @@ from steadycast.evaluation.significance import FEWEST_ORIGINS
 from steadycast.evaluation.thresholds import ROUNDING, SIGNIFICANCE
 from steadycast.io.labels import source_names
 from steadycast.models.inputs import realised_columns
-from steadycast.wording import count, listing, number, p_value, percent
+from steadycast.wording import Row, amount, count, listing, number, p_value, percent
 
 # Below this many calls, the large-sample test of direction is no ground for a verdict.
 _FEWEST_CALLS = 15
-
-Row = Mapping[str, float]
 
 
 def verdict(trial: Trial, scores: Mapping[str, Scores]) -> list[str]:
@@ -65,7 +63,7 @@ def _on_series(trial: Trial, found: Comparison, rule: str) -> str:
     if abs(ratio - 1) < ROUNDING:
         return f"does not beat {rival}: its errors are the same."
     test = "" if isnan(p) else f", {p_value(p if ratio < 1 else 1 - p)}"
-    figures = f"its RMSE is {gap(ratio, 1)} ({number(rmse, 4)} against {number(theirs, 4)}{test})."
+    figures = f"its RMSE is {gap(ratio, 1)} ({amount(rmse)} against {amount(theirs)}{test})."
     if not ratio < 1:
         worse = ", and is worse beyond chance" if p > 1 - SIGNIFICANCE else ""
         return f"does not beat {rival}{worse}: {figures}"

@@ -138,37 +138,26 @@ def complexity(
         model, training(windows)[simulated], repeats, seed, threads
     )
     too_many, gain = crowded(model, windows, split.n_train, threads)
-    found = judge(split, bool(panel.regressor_names), np.maximum(effective, 0) + 2 * error)
-    summary: dict[str, Any] = {
+    columns: dict[str, Any] = {
         "n_train": split.n_train,
         "n_out": split.errors.n_out.astype(np.int64),
         "k_reported": pl.Series(split.k_reported, nan_to_null=True).cast(pl.Int64),
         "mse_in": split.errors.mse_in,
         "mse_out": split.errors.mse_out,
-        "k_implied": found.implied.k,
-        "k_lo": found.implied.lo,
-        "k_hi": found.implied.hi,
-        "k_effective": effective,
-        "p": found.p,
-        "dredged": found.dredged,
-    }
-    details: dict[str, Any] = {
         "structure": split.structure,
         "transform": split.transform,
         "searched": split.searched,
+        "k_effective": effective,
         "k_effective_se": error,
-        "errors_grew": found.errors_grew,
-        "naive_errors_grew": found.harder,
-        "beyond_search": found.beyond_search,
-        "n_regressors": np.full(len(kept), n_regressors(panel)),
+        **judge(split, bool(panel.regressor_names), effective + 2 * error),
+        "n_regressors": n_regressors(panel),
         "regressor_gain": gain,
         "too_many_regressors": too_many,
     }
-    named = {"summary": summary, "details": details}
-    tables = {name: stacked(panel, [(windows.series, columns)]) for name, columns in named.items()}
+    table = stacked(panel, [(windows.series, columns)])
     return Complexity(
-        tables={**tables},
-        notes=caveats(model, tables["details"]),
+        tables={"summary": table[[*panel.id_names, *SUMMARY]], "details": table.drop(*SUMMARY)},
+        notes=caveats(model, table),
         panel=panel,
         failed=failed,
         model=model,

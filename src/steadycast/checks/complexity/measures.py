@@ -1,12 +1,10 @@
 """What the growth of a fit's errors says about it."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
 from steadycast.checks.complexity.split import Split, regressor_gain
-from steadycast.checks.implied_count import ImpliedCount, growth_p, implied_count
+from steadycast.checks.implied_count import growth_p, implied_count
 from steadycast.checks.members import predicts_rows
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
@@ -18,18 +16,7 @@ _FEWEST_REGRESSORS = 3  # below which there are never too many
 _FEWEST_ROWS, _AMPLE_ROWS = 5, 10
 
 
-class Judgement(NamedTuple):
-    """One entry for each series."""
-
-    implied: ImpliedCount
-    p: Floats
-    dredged: np.ndarray  # of str
-    errors_grew: Bools  # more than the reported parameters explain, for whatever reason
-    harder: Bools  # naive's errors grew too
-    beyond_search: Bools  # they grew far more than the model's own search could make them
-
-
-def judge(split: Split, has_regressors: bool, most_searched: Floats) -> Judgement:
+def judge(split: Split, has_regressors: bool, most_searched: Floats) -> dict[str, np.ndarray]:
     """Count the implied parameters, and tell whether a search is to blame for any excess.
 
     Real series often get harder to forecast, so the test divides out any growth of naive's errors.
@@ -56,8 +43,16 @@ def judge(split: Split, has_regressors: bool, most_searched: Floats) -> Judgemen
     beyond = (p < SIGNIFICANCE) & (searched_p < STRICT) & (not has_regressors)
     blamed = (p < SIGNIFICANCE) & (split.searched | has_regressors) & ~beyond
     unclear = grew | np.isnan(p) | (count.hi >= split.n_train / 2)
-    dredged = np.select([blamed, unclear], ["yes", "inconclusive"], "no")
-    return Judgement(count, p, dredged, grew, grew & harder, beyond)
+    return {
+        "k_implied": count.k,
+        "k_lo": count.lo,
+        "k_hi": count.hi,
+        "p": p,
+        "dredged": np.select([blamed, unclear], ["yes", "inconclusive"], "no"),
+        "errors_grew": grew,
+        "naive_errors_grew": grew & harder,
+        "beyond_search": beyond,
+    }
 
 
 def crowded(

@@ -95,9 +95,7 @@ def _later_forecasts(
     # If every row between the origins is forecast too, no period of a season can be missed.
     step = np.maximum(-((first - ends) // FEW_ORIGINS), 1) if predicts_rows(model) else None
     seasons = seasons_of([model], panel)
-    origins, steps = schedule(
-        panel, seasons, first, ends, step=step, about=FEW_ORIGINS, both_ends=True
-    )
+    origins, steps = schedule(panel, seasons, first, ends, step=step, both_ends=True)
     origins = origins[origins.stops < ends[origins.series]]
     forecasts = np.full(len(panel.values), np.nan)
     if not predicts_rows(model):

@@ -1,8 +1,6 @@
 """The complexity check in words."""
 
-from collections.abc import Mapping
 from math import sqrt
-from typing import Any
 
 import polars as pl
 
@@ -10,9 +8,7 @@ from steadycast.checks.implied import FEW_POINTS, implication, little_shown
 from steadycast.checks.members import member_of, predicts_rows
 from steadycast.evaluation.thresholds import SIGNIFICANCE
 from steadycast.models.model import Model
-from steadycast.wording import count, number
-
-Row = Mapping[str, Any]
+from steadycast.wording import Row, count, number
 
 
 def series_verdict(row: Row) -> str:

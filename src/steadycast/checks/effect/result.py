@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from steadycast.arrays import Bools
 from steadycast.checks.effect.significance import FEWEST_PLACEBOS
 from steadycast.checks.effect.spans import Totals
 from steadycast.result import Result, Table
-from steadycast.wording import count, moment, number, p_value
+from steadycast.wording import Row, amount, count, moment, number, p_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,7 +82,7 @@ def _percent(value: Any) -> str:
     return f"{value:+z,.1f}%"
 
 
-def _finding(row: Mapping[str, Any], level: float) -> str:
+def _finding(row: Row, level: float) -> str:
     if row["p"] is None:
         return "The effect cannot be tested."
     if row["p"] >= 1 - level / 100:
@@ -92,21 +91,19 @@ def _finding(row: Mapping[str, Any], level: float) -> str:
     return f"The series ran clearly {side} what was expected ({p_value(row['p'])})."
 
 
-def _size(row: Mapping[str, Any], level: float) -> str:
-    def figure(name: str) -> str:
-        return number(row[name], 4)
-
-    text = f"an effect of {figure('effect')}"
+def _size(row: Row, level: float) -> str:
+    text = f"an effect of {amount(row['effect'])}"
     if row["lo"] is not None:
-        text += f" ({level:g}% interval {figure('lo')} to {figure('hi')})"
+        text += f" ({level:g}% interval {amount(row['lo'])} to {amount(row['hi'])})"
     if row["percent"] is not None:
         text += f", or {_percent(row['percent'])}"
     if row["percent_lo"] is not None and row["percent_hi"] is not None:
         text += f" ({_percent(row['percent_lo'])} to {_percent(row['percent_hi'])})"
-    return f"the sum was {figure('actual')}, where {figure('expected')} was expected: {text}"
+    actual, expected = amount(row["actual"]), amount(row["expected"])
+    return f"the sum was {actual}, where {expected} was expected: {text}"
 
 
-def _placebo_check(as_large: pl.Series, row: Mapping[str, Any], by_placebos: bool) -> str:
+def _placebo_check(as_large: pl.Series, row: Row, by_placebos: bool) -> str:
     if len(as_large) < FEWEST_PLACEBOS:
         basis = (
             "the model has no intervals" if row["p"] is None else "this rests on the model alone"

@@ -49,7 +49,7 @@ def placebo_origins(before: Windows, steps: Ints, seasons: Ints) -> Schedule:
     rows[before.series] = before.stops
     last = rows - steps
     first = halfway(2 * rows // 3, last, seasons)
-    return schedule(before.panel, seasons, first, last, about=FEW_ORIGINS, most=FEW_ORIGINS)
+    return schedule(before.panel, seasons, first, last, most=FEW_ORIGINS)
 
 
 def in_order(pieces: list[Totals]) -> Totals:

@@ -192,7 +192,7 @@ def _unscored(trial: Trial, given: dict[str, Forecasts]) -> dict[int, str]:
 
     said = np.isfinite([each.point for each in given.values()])
     apart = f"{quoted_list(given)} have no time and cutoff in common"
-    reasons |= without(said.all(axis=0), Reason(apart, "correct any mistyped name"))
+    reasons |= without(np.logical_and.reduce(said), Reason(apart, "correct any mistyped name"))
     for name, cells in zip(given, said, strict=True):
         reason = Reason(f"{name} has no forecast of it", "leave that model out, or the series")
         reasons |= without(cells, reason)

@@ -13,8 +13,8 @@ from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.backtest.verdict import verdict
 from steadycast.evaluation.rules import NAIVE
 from steadycast.io.table import texts
-from steadycast.page.parts import Evidence, Grid, grid, headed
-from steadycast.page.render import simple_page
+from steadycast.page.parts import Evidence, Grid, grid
+from steadycast.page.render import render
 from steadycast.wording import count, percent
 
 _SERIES_DRAWN = 6
@@ -52,7 +52,7 @@ def evaluation_page(result: Backtest) -> str:
         sections["Notes"] = Evidence(result.notes, grids=failed)
     title = panel.label(0) if len(panel) == 1 else count(len(trial.series), "series")
     lines = [*(on_best(trial) or ["How good were these forecasts?"]), setting]
-    return simple_page(result.title, title, lines, sections)
+    return render("simple.html", kicker=result.title, title=title, verdict=lines, sections=sections)
 
 
 def _points(trial: Trial) -> dict[str, Floats]:
@@ -82,4 +82,5 @@ def _readable(table: pl.DataFrame, trial: Trial) -> pl.DataFrame:
     for name in shares:
         cells = [None if share is None else percent(share, 1) for share in table[name]]
         table = table.with_columns(texts(cells).alias(name))
-    return headed(table, model="Model", **shares, **_MEASURES)
+    headings = {"model": "Model"} | shares | _MEASURES
+    return table[list(headings)].rename(headings)

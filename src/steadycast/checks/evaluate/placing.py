@@ -7,6 +7,7 @@ import polars as pl
 
 from steadycast.arrays import Bools, Ints
 from steadycast.checks.evaluate.columns import Keys, owners_of
+from steadycast.core.limits import MAX_SPAN
 from steadycast.core.panel import Panel
 from steadycast.core.time.calendar import ORIGIN, UNIT, Calendar
 from steadycast.core.time.days import first_day_of, month_of, weekday_of
@@ -183,7 +184,7 @@ def _ends(calendar: Calendar, series: Ints, positions: Ints) -> Ints:
 
 def _steps(table: Table, name: str) -> Ints:
     steps = parse_numbers(table, name, None)[0]
-    if (bad := ~(np.abs(steps) < 2**31) | (steps != np.rint(steps))).any():
+    if (bad := ~(np.abs(steps) <= MAX_SPAN) | (steps != np.rint(steps))).any():
         raise InputError(
             f"Column {quoted(name)}, {table.where(int(bad.argmax()))}: a step is a whole number of "
             "periods after the cutoff; correct it, or add a cutoff column."

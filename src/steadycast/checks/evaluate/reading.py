@@ -25,7 +25,6 @@ from steadycast.io.options import DataOptions
 from steadycast.io.parsing.cells import BLANK, column_kind
 from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.reader import load_panel
-from steadycast.io.rows import number_series
 from steadycast.io.source import naming, open_table, read_ids
 from steadycast.io.table import Table, free_name, option, quoted, quoted_list
 from steadycast.wording import count
@@ -171,10 +170,9 @@ def _by_model(table: Table, keys: Keys) -> Iterator[tuple[str | None, Ints]]:
     if keys.model is None:
         yield None, np.arange(table.frame.height)
         return
-    (distinct,), runs, lengths = number_series(read_ids(table, [keys.model]))
-    which = np.repeat(runs, lengths)
-    for model in np.argsort(np.unique(runs, return_index=True)[1]).tolist():
-        yield str(distinct[model]), np.flatnonzero(which == model)
+    (models,) = read_ids(table, [keys.model])
+    for model in models.unique(maintain_order=True):
+        yield str(model), np.flatnonzero(models == model)
 
 
 def _latest(places: Places, cells: Ints, rows: Ints, panel: Panel, notes: list[str]) -> Ints:

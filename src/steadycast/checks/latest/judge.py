@@ -3,21 +3,19 @@
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, places, run_means, run_rms, run_sums
-from steadycast.checks.case import Case
+from steadycast.checks.case import LEARNING_ROWS, Case
 from steadycast.checks.finding import FAIL, OK, WARN, Finding, Findings, skipped
 from steadycast.checks.registry import Check
 from steadycast.checks.shocks.episodes import shocked
 from steadycast.core.batch import Batch
 from steadycast.evaluation.rules import is_sparse
+from steadycast.evaluation.thresholds import NEGLIGIBLE
 from steadycast.forecasting.stake import HALF_OF_95, common, out_of_scale
 from steadycast.forecasting.surprises import surprises
 from steadycast.models.fitted import Fitted
-from steadycast.wording import against_expected, number
+from steadycast.wording import against_expected, amount
 
-_DIGITS = 4
 _ABSURD = 12.0  # standard deviations from the forecast
-_EXACT = 1e-6  # of the value: a smaller error is no surprise, however small the earlier ones
-_FRESH_ROWS = 12  # or two seasons: after that, the model has learned that the series stands still
 _NEXT_TO_NOTHING = 0.05  # of a series' mean size
 _STUCK_ROWS, _STUCK_CHANCE = 4, 1e-4
 
@@ -49,7 +47,8 @@ def _last_forecasts(case: Case) -> tuple[Floats, Floats]:
         errors[last] = np.nan
         low, high = (trial.column(name, end)[last, 0] for end in ("lo_95", "hi_95"))
         promised = np.where(error > 0, high - point, point - low) / HALF_OF_95
-        least = _EXACT * (abs(point) + abs(error)) + np.finfo(float).tiny
+        # A smaller error is no surprise, however small the earlier ones.
+        least = NEGLIGIBLE * (abs(point) + abs(error)) + np.finfo(float).tiny
         unit = np.fmax(np.fmax(promised, run_rms(errors, trial.offsets)), least)
         expected[trial.series], distance[trial.series] = point, error / unit
     return expected, distance
@@ -75,7 +74,7 @@ def _written_off(case: Case) -> Bools:
 def dormant(case: Case) -> dict[int, int]:
     """Return the series that have long been zero and are forecast to stay so, with that span."""
     rows = case.ends - case.once(_still)[0]
-    series = np.flatnonzero(_written_off(case) & (rows >= _FRESH_ROWS))
+    series = np.flatnonzero(_written_off(case) & (rows >= LEARNING_ROWS))
     return dict(zip(series.tolist(), rows[series].tolist(), strict=True))
 
 
@@ -105,7 +104,7 @@ def judge(case: Case) -> Findings:
     found = {}
     for series, when in enumerate(case.dates(np.arange(len(case)), dates)):
         value, away, late = case.last_values[series], distance[series], int(case.overdue[series])
-        shown, forecast = number(value, _DIGITS), expected[series]
+        shown, forecast = amount(value), expected[series]
         opening = f"The last value, {shown} for {when},"
         if gross[series] or wild[series]:
             event = episodes.get(series, [None])[-1]
@@ -129,12 +128,12 @@ def judge(case: Case) -> Findings:
         elif rows := int(stuck[series]):
             fact = f"Its value has stood at {shown} for {case.periods(series, rows)}."
             advice = "Check whether the series has stopped, or its source has."
-            fresh = rows <= max(2 * case.seasons[series], _FRESH_ROWS) and not ended[series]
+            fresh = rows <= max(2 * case.seasons[series], LEARNING_ROWS) and not ended[series]
             found[series] = Finding(WARN if fresh else OK, fact, advice, rows)
         elif np.isnan(away):
             found[series] = skipped("no forecast of its last value could be made from those before")
         else:
-            fact = f"{opening} is no great surprise: {number(forecast, _DIGITS)} was expected."
+            fact = f"{opening} is no great surprise: {amount(forecast)} was expected."
             found[series] = Finding(OK, fact, value=away)
     return found
 

@@ -1,7 +1,6 @@
 """The audit's finding on the one-step errors: a bias, a pattern, or a volatile spell."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -29,7 +28,7 @@ from steadycast.models.fitted import Fitted
 from steadycast.page.parts import Evidence, grid
 from steadycast.page.plot import MOST_DRAWN, Plot, Trace
 from steadycast.probability import normal_quantile
-from steadycast.wording import count, number, p_value
+from steadycast.wording import Row, count, number, p_value
 
 # Normality is reported but not judged: the check of the intervals tells whether it matters.
 # A long series makes any flaw significant, so it must also be large enough to matter. A bias or a
@@ -54,7 +53,7 @@ def tested_rows(case: Case) -> list[TableRows]:
     return [TableRows(trial.series, vars(tests) | {"worst_lag": tests.worst_lag * steps})]
 
 
-def _rows(case: Case) -> Iterator[tuple[int, dict[str, Any]]]:
+def _rows(case: Case) -> Iterator[tuple[int, Row]]:
     for series, columns in case.once(tested_rows):
         yield from zip(series.tolist(), pl.DataFrame(columns).to_dicts(), strict=True)
 
@@ -64,7 +63,7 @@ def judge(case: Case) -> Findings:
     return found | {series: _finding(case, series, row) for series, row in _rows(case)}
 
 
-def _finding(case: Case, series: int, row: dict[str, Any]) -> Finding:
+def _finding(case: Case, series: int, row: Row) -> Finding:
     if row["n"] < FEWEST_ERRORS:
         return skipped(f"it leaves {count(row['n'], 'error')}, and the tests need {FEWEST_ERRORS}")
     if row["bias_p"] < STRICT and abs(row["bias"]) > _MATERIAL:

@@ -8,14 +8,13 @@ import numpy as np
 from scipy.special import chdtrc
 
 from steadycast.arrays import Floats, Ints, places, run_means, run_rms, run_sums
-from steadycast.checks.distance import rounding
+from steadycast.checks.distance import USUAL_LAGS, rounding
 from steadycast.core.rows import Rows
 from steadycast.models.run import Run
 from steadycast.probability import t_p_value
 
 FEWEST_ERRORS = 15
-# Lags tested: two seasons or 10, but at most a fifth of the errors.
-_USUAL_LAGS, _ERRORS_PER_LAG, _MOST_LAGS = 10, 5, 120
+_ERRORS_PER_LAG, _MOST_LAGS = 5, 120
 _SPARE_LAGS = 3  # beyond the ARMA coefficients, so that the test keeps degrees of freedom
 _VOLATILITY_LAGS, _LATEST = 5, 10
 
@@ -67,7 +66,7 @@ def examine(
     """
     counts = np.diff(offsets)
     n = run_sums(~np.isnan(errors), offsets).astype(np.int64)
-    lags = np.minimum(np.maximum(2 * seasons, _USUAL_LAGS), n // _ERRORS_PER_LAG)
+    lags = np.minimum(np.maximum(2 * seasons, USUAL_LAGS), n // _ERRORS_PER_LAG)
     lags = np.maximum(np.minimum(lags, _MOST_LAGS), arma + _SPARE_LAGS)
     latest = np.repeat(counts, counts) - places(counts) <= _LATEST
     with np.errstate(divide="ignore", invalid="ignore"):

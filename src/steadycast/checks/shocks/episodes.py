@@ -12,6 +12,7 @@ from steadycast.checks.shocks.slides import slides
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import TIME
+from steadycast.core.time.days import DAYS_IN_WEEK
 from steadycast.core.windows import Windows, replay
 from steadycast.forecasting.tables import TableRows, shock_rows
 from steadycast.models.families.steady_arima import SteadyARIMA
@@ -20,7 +21,7 @@ from steadycast.models.model import Model
 from steadycast.models.stages.shocks import KIND_NAMES, SHIFT, UNDECIDED, can_show_shocks
 
 # Shocks this close are one episode. So are level shifts twice as far apart, or two weeks of days.
-_NEAR, _WEEK = 3, 7
+NEAR = 3
 _LASTING = 0.5  # the share of the largest shock that the shifts together must come to
 _FEWEST_AVERAGED, _MOST_AVERAGED = 4, 24  # rows that make a level: a season, if it is so short
 
@@ -53,8 +54,8 @@ class Shocked(NamedTuple):
 
 def nearness(case: Case) -> Ints:
     """Return how many rows apart each series' level shifts may be within an episode."""
-    short = (case.seasons > _FEWEST_AVERAGED) & (case.seasons <= _WEEK)
-    return np.where(short, 2 * case.seasons, 2 * _NEAR)
+    short = (case.seasons > _FEWEST_AVERAGED) & (case.seasons <= DAYS_IN_WEEK)
+    return np.where(short, 2 * case.seasons, 2 * NEAR)
 
 
 def finder(model: Model) -> Model:
@@ -118,7 +119,7 @@ def _followed(case: Case, series: int, episode: Episode) -> Episode:
     if not episode.lasting:
         # A standstill is one episode, however few of its rows were taken for shocks.
         still = int(np.append(later != later[0], True).argmax())
-        last += still - 1 if still > _NEAR else 0
+        last += still - 1 if still > NEAR else 0
         return episode._replace(last=last, rows=last - first + 1)
     means = np.convolve(later, np.full(width, 1 / width))[width - 1 : len(later)]
     back = np.flatnonzero((means - level) * (episode.actual - episode.expected) <= 0)
@@ -132,7 +133,7 @@ def _mean(values: Floats) -> float:
 
 def _apart(series: Ints, positions: Ints, shifts: Bools, near: Ints) -> Bools:
     """Tell whether each shock and the next belong to different episodes."""
-    apart = (np.diff(series) != 0) | (np.diff(positions) > _NEAR)
+    apart = (np.diff(series) != 0) | (np.diff(positions) > NEAR)
     for one, other in pairwise(np.flatnonzero(shifts).tolist()):
         if series[one] == series[other] and positions[other] - positions[one] <= near[series[one]]:
             apart[one:other] = False

@@ -11,8 +11,8 @@ from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.registry import Check
-from steadycast.checks.shocks.episodes import Episode, shocked
-from steadycast.checks.shocks.story import FRESH_PULSE, stories
+from steadycast.checks.shocks.episodes import NEAR, Episode, shocked
+from steadycast.checks.shocks.story import stories
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import TIME
 from steadycast.io.table import free_name
@@ -76,7 +76,7 @@ def _event_candidate(case: Case, events: dict[int, Episode]) -> Candidate:
     panel, (first, last, earliest) = case.recent, np.zeros((3, len(case)), dtype=np.int64)
     for series, episode in events.items():
         first[series], last[series] = episode.first, episode.last
-        earliest[series] = episode.last + FRESH_PULSE - case.unseen[series]
+        earliest[series] = episode.last + NEAR - case.unseen[series]
         if episode.lasting:
             last[series] = case.panel.lengths[series]
     rows = places(panel.lengths) + np.repeat(case.unseen, panel.lengths)

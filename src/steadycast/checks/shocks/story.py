@@ -7,7 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.checks.case import Case
-from steadycast.checks.shocks.episodes import Episode, nearness, shocked
+from steadycast.checks.shocks.episodes import NEAR, Episode, nearness, shocked
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.evaluation.rules import is_sparse
@@ -15,7 +15,6 @@ from steadycast.models.fitted import Fitted
 from steadycast.wording import against_expected, number
 
 _MOST_TOLD = 4
-FRESH_PULSE = 3  # rows from the end, within which a pulse may yet prove to be something else
 
 
 class Told(NamedTuple):
@@ -34,9 +33,8 @@ def stories(case: Case) -> dict[int, list[Told]]:
     bent = bends > case.doubt.sum(axis=1)
     for series, own in case.once(shocked).episodes.items():
         latest = own[-1]
-        fresh = case.ends[series] - latest.last <= (
-            settling[series] if latest.lasting else FRESH_PULSE
-        )
+        # So near the end, the next values may yet join it.
+        fresh = case.ends[series] - latest.last <= (settling[series] if latest.lasting else NEAR)
         open_ = latest if (fresh and not (latest.passed or lumpy[series])) or bent[series] else None
         ranked = sorted(own, key=lambda episode: (episode is not open_, -episode.weight))
         chosen += [(series, e, e is latest, e is open_) for e in ranked[:_MOST_TOLD]]

@@ -108,11 +108,9 @@ def draw_errors(chart: Chart, times: pl.Series, paths: Mapping[str, Path]) -> No
 
 def mark_shocks(panels: Sequence[Axes], times: pl.Series) -> None:
     """Give panels one stretch of time, with a line through them at each of the latest shocks."""
-    ends = [axes.get_xlim() for axes in panels if np.isfinite(axes.dataLim.x0)]
+    places = as_array(times.tail(_MOST_SHOCKS))
     for axes in panels:
-        if len(times):
+        axes.sharex(panels[0])
+        if len(places):
             name, across = "Shock" if axes is panels[0] else "", axes.get_xaxis_transform()
-            places = as_array(times.tail(_MOST_SHOCKS))
             axes.vlines(places, 0, 1, GREY, ":", label=name, transform=across, linewidth=1)
-        if ends:
-            axes.set_xlim(np.min(ends), np.max(ends))

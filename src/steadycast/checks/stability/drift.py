@@ -30,6 +30,7 @@ _LONG = 5_000  # rows, beyond which a series gets no more copies than those
 _MARGIN = 0.15  # of the series, at each end, in which no split is sought
 # In squared standard deviations. Were pulses free, a changed season could hide as a run of them.
 _PULSE_PRICE = 9.0
+_FARTHEST = 1e6  # at which errors and losses are capped, so that their sums cannot overflow
 
 
 class DriftTest(NamedTuple):
@@ -79,12 +80,10 @@ def drift_test(
 
     counts = (~np.isnan(null)).sum(axis=1)
     enough = counts >= _FEWEST_COPIES // 2
-    rank = np.minimum(
-        np.ceil((1 - SIGNIFICANCE) * (counts + 1) - ROUNDING).astype(np.int64), counts
-    )
-    usual = np.sort(null, axis=1)[np.arange(len(null)), rank - 1]
+    usual = np.full(len(windows), np.nan)
+    usual[enough] = np.nanquantile(null[enough], 1 - SIGNIFICANCE, axis=1, method="higher")
     p = np.where(enough | ruled_out, exceeded / (counts + 1), np.nan)
-    return DriftTest(drift, np.where(enough, usual, np.nan), p, counts, split)
+    return DriftTest(drift, usual, p, counts, split)
 
 
 def _drift(model: Model, final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
@@ -95,7 +94,7 @@ def _drift(model: Model, final: Fitted, batch: Batch) -> tuple[Floats, Ints]:
 
     def losses(fitted: Fitted, stretches: Batch) -> Floats:
         errors = values - on_scale_of(final, batch, fitted.run(stretches).predicted)
-        squares = np.minimum(np.abs(errors) / batch.spread(sd), 1e100) ** 2
+        squares = np.minimum(np.abs(errors) / batch.spread(sd), _FARTHEST) ** 2
         return np.where(fitted.shocks.pulses.effect(stretches) != 0, _PULSE_PRICE, squares)
 
     def simple_losses(stretches: Batch) -> Floats:
@@ -166,7 +165,8 @@ def _first_order_errors(batch: Batch, values: Floats) -> Floats:
 
 def _running_totals(values: Floats) -> Ints:
     """Whole numbers sum exactly, so the rows of other windows cannot tip a close call."""
-    return np.cumsum(np.append(0, 1e3 * np.nan_to_num(values).clip(-1e6, 1e6)).astype(np.int64))
+    capped = np.nan_to_num(values).clip(-_FARTHEST, _FARTHEST)
+    return np.cumsum(np.append(0, 1e3 * capped).astype(np.int64))
 
 
 def _cut(batch: Batch, split: Ints) -> Batch:

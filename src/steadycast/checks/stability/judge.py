@@ -6,7 +6,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.checks.advice import Candidate
-from steadycast.checks.case import Case
+from steadycast.checks.case import LEARNING_ROWS, Case
 from steadycast.checks.distance import on_scale_of
 from steadycast.checks.finding import OK, UNCLEAR, WARN, Change, Finding, Findings, skipped
 from steadycast.checks.members import member_of
@@ -33,7 +33,6 @@ from steadycast.wording import count, number, percent
 # own bar, which would take most of an audit's time.
 _USUAL_DRIFT = 20.0
 _DRIFTING = Can.SIMULATION | Can.RESIDUALS | Can.SPEED
-_FEWEST_SINCE = 12  # rows after a change, or two seasons, from which a fit can be made
 _EARLY = 0.35  # of the rows
 _TRIVIAL = 1e-4  # of the series' variance: squared errors this small do not matter
 
@@ -69,7 +68,7 @@ def _splits(case: Case) -> Ints:
 
 def _settled(case: Case) -> Ints:
     """Return the recent rows that a series needs before its later stretch can be fitted."""
-    return case.once(_splits) + np.maximum(2 * case.seasons + 2, _FEWEST_SINCE)
+    return case.once(_splits) + np.maximum(2 * case.seasons + 2, LEARNING_ROWS)
 
 
 def _burden(case: Case) -> Floats:

@@ -16,7 +16,7 @@ from steadycast.wording import Reason, count
 
 _USUAL_START = 20
 # Refitting at every row would cost the square of the length.
-ORIGINS = 100
+_ORIGINS = 100
 _ROWS_REFITTED = 2_000_000  # over all the origins of a very long series
 
 
@@ -26,9 +26,9 @@ class Plan(NamedTuple):
     thinned: Ints  # the steps above 1 that were chosen to bound the work
 
 
-def affordable(models: Iterable[Model], origins: Ints | int | None = None) -> Ints | int | None:
-    """Return so many origins, or fewer if a model is slow."""
-    return origins if all(Can.SPEED in model.can for model in models) else FEW_ORIGINS
+def affordable(models: Iterable[Model]) -> int | None:
+    """Return the `most` origins if a model is slow, and else None."""
+    return None if all(Can.SPEED in model.can for model in models) else FEW_ORIGINS
 
 
 def lay_out(
@@ -37,7 +37,7 @@ def lay_out(
     start: Any = None,
     window: int | None = None,
     step: int | None = None,
-    most: Ints | int | None = None,
+    most: int | None = None,
 ) -> Plan:
     """Lay out each series' origins, the last of them at its last value.
 
@@ -47,7 +47,7 @@ def lay_out(
     usual = np.maximum(3 * seasons, max(_USUAL_START, 2 * len(panel.regressor_names)))
     first = first_origins(panel, start, window, np.minimum(usual, ends // 2))
     rows = np.maximum(np.minimum((first + ends) // 2, window or ends), 1)
-    about = np.clip(_ROWS_REFITTED // rows, FEW_ORIGINS, ORIGINS) if most is None else most
+    about = np.clip(_ROWS_REFITTED // rows, FEW_ORIGINS, _ORIGINS) if most is None else most
 
     needed = np.maximum(first + 1, FEWEST_ROWS)
     setting = "window" if start is None else "start"

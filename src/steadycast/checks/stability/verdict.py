@@ -1,7 +1,6 @@
 """The stability check in words."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import polars as pl
 
@@ -11,9 +10,8 @@ from steadycast.checks.stability.plan import Plan
 from steadycast.core.forecaster import Can
 from steadycast.models.inputs import realised_columns
 from steadycast.models.model import Model
-from steadycast.wording import count, listing, number, p_value, percent, shares
+from steadycast.wording import Row, count, listing, number, p_value, percent, shares
 
-Row = Mapping[str, Any]
 Tables = Callable[[str], pl.DataFrame]
 
 _ASK_FOR_DRIFT = "Ask for the table `drift` to test for a change; that takes longer."

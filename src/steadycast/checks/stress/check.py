@@ -20,7 +20,7 @@ from steadycast.checks.terms import checked_truth, is_constant
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
 from steadycast.distributed import distribute, engine_of
-from steadycast.evaluation.origins import long_enough
+from steadycast.evaluation.origins import FEWEST_ROWS, long_enough
 from steadycast.evaluation.stacking import Named, Part, labelled, stacked
 from steadycast.io.options import DataOptions
 from steadycast.io.table import texts
@@ -30,8 +30,6 @@ from steadycast.result import Result, Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# The robust stage looks for no shocks in fewer values than this.
-FEWEST_VALUES = 10
 FEW_REPEATS = 3  # for a slow model, and in an audit
 SUMMARY = {"model": str, "robust": bool, **dict.fromkeys(words.MEASURES, float)}
 
@@ -71,7 +69,7 @@ class Stress(Result):
     @classmethod
     def of(cls, model: Model, panel: Panel, shocking: Shocking, threads: int | None) -> Stress:
         """Test a panel that is already loaded."""
-        windows, reasons = long_enough(panel, FEWEST_VALUES, "a stress test")
+        windows, reasons = long_enough(panel, FEWEST_ROWS, "a stress test")
         shaken = {
             robust: shake(way, windows, shocking, threads) for robust, way in ways_of(model).items()
         }
@@ -96,9 +94,7 @@ class Stress(Result):
                 "summary": table(_summary_rows),
                 "repeats": partial(table, _repeat_rows),
                 "terms": partial(table, _term_rows),
-                "cleaning": partial(
-                    cleaning_table, model, panel, windows.series, n_shocks, threads
-                ),
+                "cleaning": partial(cleaning_table, model, windows, n_shocks, threads),
                 "path": partial(paths_table, model, windows, shocking, threads),
             },
             notes=words.caveats(
@@ -138,9 +134,8 @@ class Stress(Result):
 
 def _constant(panel: Panel) -> Bools:
     """Tell which series hold only one value. Each starts with a known one."""
-    values, filled = panel.values, panel.lengths > 0
-    firsts = np.repeat(values[panel.offsets[:-1][filled]], panel.lengths[filled])
-    return run_sums(np.abs(values - firsts) > 0, panel.offsets) == 0
+    firsts = panel.values[panel.offsets[:-1].repeat(panel.lengths)]
+    return run_sums(np.abs(panel.values - firsts) > 0, panel.offsets) == 0
 
 
 def _summary_rows(way: Repeats, offsets: Ints) -> Part:

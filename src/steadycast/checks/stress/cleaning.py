@@ -6,9 +6,9 @@ import polars as pl
 from steadycast.arrays import Ints, run_means
 from steadycast.checks.stability.measures import COUNTS, measure
 from steadycast.checks.stability.path import comparable, trace
-from steadycast.checks.stability.plan import ORIGINS, affordable, lay_out
+from steadycast.checks.stability.plan import affordable, lay_out
 from steadycast.core.forecaster import Can
-from steadycast.core.panel import Panel
+from steadycast.core.windows import Windows
 from steadycast.evaluation.origins import MOST_ROWS, at_most
 from steadycast.evaluation.significance import diebold_mariano
 from steadycast.evaluation.stacking import labelled, stacked
@@ -25,16 +25,23 @@ def ways_of(model: Model) -> dict[bool, Model]:
     return {robust: model.around_shocks(robust) for robust in (False, True)}
 
 
+def origins_in(model: Model, windows: Windows) -> Windows:
+    """Return the origins that `stability` would give these series."""
+    panel = windows.panel
+    origins = lay_out(panel, seasons_of([model], panel), most=affordable([model])).windows
+    return origins[np.isin(origins.series, windows.series)]
+
+
 def cleaning_table(
-    model: Model, panel: Panel, series: Ints, n_shocks: Ints, threads: int | None
+    model: Model, windows: Windows, n_shocks: Ints, threads: int | None
 ) -> pl.DataFrame:
     """Replay these series, in which so many shocks were found, raw and cleaned."""
+    panel, series = windows.panel, windows.series
     if Can.VARIANTS not in model.can:
         return panel.table(series[:0], {"model": texts([]), "data": texts([])})
-    windows = lay_out(panel, seasons_of([model], panel), most=affordable([model], ORIGINS)).windows
-    windows = at_most(windows[np.isin(windows.series, series)], MOST_ROWS)
+    origins = at_most(origins_in(model, windows), MOST_ROWS)
     ways = dict(zip(("raw", "cleaned"), ways_of(model).values(), strict=True))
-    paths = comparable({name: trace(way, windows, threads) for name, way in ways.items()})[0]
+    paths = comparable({name: trace(way, origins, threads) for name, way in ways.items()})[0]
     raw = paths["raw"]
     kept = raw.series[raw.finals]
     found = n_shocks[np.searchsorted(series, kept)]

@@ -6,15 +6,13 @@ import numpy as np
 import polars as pl
 
 from steadycast.checks.stability.path import Path, trace
-from steadycast.checks.stability.plan import affordable, lay_out
 from steadycast.checks.stability.tables import path_rows
-from steadycast.checks.stress.cleaning import ways_of
+from steadycast.checks.stress.cleaning import origins_in, ways_of
 from steadycast.checks.stress.shaking import Shocking
 from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows
 from steadycast.evaluation.origins import rows_in
 from steadycast.evaluation.stacking import labelled, stacked
-from steadycast.models.inputs import seasons_of
 from steadycast.models.model import Model
 
 Paths = dict[tuple[bool, str], Path]  # by `robust`, and "clean" or "shocked"
@@ -30,10 +28,8 @@ def shocked_panel(model: Model, windows: Windows, shocking: Shocking) -> Panel:
 
 def paths_of(model: Model, windows: Windows, shocking: Shocking, threads: int | None) -> Paths:
     """Refit each way on both versions of these series. Errors are from the clean values."""
-    panel = windows.panel
-    origins = lay_out(panel, seasons_of([model], panel), most=affordable([model])).windows
-    origins = origins[np.isin(origins.series, windows.series)]
-    versions = {"clean": panel, "shocked": shocked_panel(model, windows, shocking)}
+    origins = origins_in(model, windows)
+    versions = {"clean": windows.panel, "shocked": shocked_panel(model, windows, shocking)}
     actual = origins.after(1)[0][:, 0]
     return {
         (robust, name): replace(trace(way, replace(origins, panel=data), threads), actual=actual)

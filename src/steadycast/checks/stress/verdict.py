@@ -1,8 +1,6 @@
 """The stress test in words."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import polars as pl
 
@@ -11,9 +9,7 @@ from steadycast.checks.stress.shaking import Shocking, shifts_by_forecasts
 from steadycast.core.forecaster import Can
 from steadycast.evaluation.thresholds import TIE
 from steadycast.models.model import Model
-from steadycast.wording import count, listing, number, p_value, percent
-
-Row = Mapping[str, Any]
+from steadycast.wording import Row, count, listing, number, p_value, percent
 
 MEASURES = ("coef_shift", "structure_kept", "spurious_terms", "error_ratio")
 # Beyond these, a fit counts as thrown: a fifth of its response, or its structure half of the time.
