@@ -1,7 +1,6 @@
 """The stability check in words."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import polars as pl
 
@@ -11,9 +10,8 @@ from steadycast.checks.stability.plan import Plan
 from steadycast.core.forecaster import Can
 from steadycast.models.inputs import realised_columns
 from steadycast.models.model import Model
-from steadycast.wording import count, listing, number, p_value, percent, shares
+from steadycast.wording import Row, count, listing, number, p_value, percent, shares
 
-Row = Mapping[str, Any]
 Tables = Callable[[str], pl.DataFrame]
 
 _ASK_FOR_DRIFT = "Ask for the table `drift` to test for a change; that takes longer."
@@ -27,6 +25,8 @@ def series_verdict(
     for place, row in enumerate(rows("summary").to_dicts()):
         mine, member = pl.col("model") == row["model"], members.get(row["model"])
         line = f"{row['model']} {_course(row, rows('origins').filter(mine)['structure'], member)}"
+        if row["rmse"] == 0:
+            line += " Its one-step forecasts make no error."
         if row["revision"] is not None:
             line += (
                 f" A refit moves the next forecast by {percent(row['revision'])} of the one-step "
