@@ -23,7 +23,6 @@ YEAR = 364
 NO_WINDOW = MONTHS_IN_YEAR  # in place of a month: no year has a 53rd week
 REACH = 15  # a window opens at most this many days from the first of its month
 _SHAPE = (len(LAYOUTS), 2, YEAR, NO_WINDOW + 1, 2 * REACH + 1)
-N_RULES = int(np.prod(_SHAPE))
 
 
 class Rule(NamedTuple):

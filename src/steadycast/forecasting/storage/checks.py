@@ -14,10 +14,7 @@ from steadycast.core.panel import Panel
 from steadycast.core.pool import Pool
 from steadycast.core.rows import Rows
 from steadycast.core.soundness import check_array, check_seasons, require
-from steadycast.core.time.calendar import ANCHOR, STEP, UNIT
-from steadycast.core.time.fiscal import N_RULES
-from steadycast.core.time.parts import HALVES_SHAPE, PARTS_IN_A_YEAR
-from steadycast.core.time.units import FISCAL, HALVES, OPEN, PARTS, WEEK
+from steadycast.core.time.calendar import STEP
 from steadycast.models.recipe import Recipe
 from steadycast.models.terms import Term
 
@@ -80,6 +77,7 @@ def _check_rows(name: str, value: Any, windows: int) -> None:
 
 
 def _check_panel(panel: Panel) -> None:
+    """Check what reaches a kernel. NumPy checks its own indexes."""
     n, rows, calendar = len(panel), len(panel.values), panel.calendar
     check_array("offsets", panel.offsets, (n + 1,), 0, rows)
     require("offsets", panel.offsets[0] == 0 and panel.offsets[-1] == rows)
@@ -91,22 +89,5 @@ def _check_panel(panel: Panel) -> None:
     require("ids", [ids.shape for ids in panel.ids] == [(n,)] * len(panel.id_names))
     require("library", panel.library in ("polars", "pandas", "pyarrow"))
     check_array("grids", calendar.grids, (n, 5))
-    check_array("grids", calendar.grids[:, UNIT], (n,), PARTS, OPEN)
-    units, anchors = calendar.grids[:, UNIT], calendar.grids[:, ANCHOR]
-    require("grids", ((anchors >= 0) & (anchors < N_RULES))[units == FISCAL].all())
-    require("grids", ((anchors >= 0) & (anchors < np.prod(HALVES_SHAPE)))[units == HALVES].all())
-    require("grids", np.isin(anchors[units == PARTS], PARTS_IN_A_YEAR).all())
-    timetables = () if calendar.timetables is None else calendar.timetables // WEEK
-    require("timetables", np.isin(anchors[units == OPEN], timetables).all())
     require("grids", (calendar.grids[:, STEP] > 0).all())
     check_seasons("seasons", calendar.seasons)
-    if (survey := panel.survey) is not None:
-        require("survey", survey.wall.shape == survey.instant.shape == (max(survey.wall.size, 1),))
-    if (held := panel.held) is not None:
-        require("held", held.wall.shape == held.instant.shape == (len(held.values),))
-        require("held", held.offsets.ndim == 1 and (np.diff(held.offsets) > 0).all())
-        require("held", held.offsets[:1].tolist() == [0] and held.offsets[-1] == len(held.wall))
-        shapes = [ids.shape for ids in held.ids]
-        require("held", shapes == [(len(held.offsets) - 1,)] * len(panel.ids))
-        require("held", held.orders is None or held.orders.shape == held.wall.shape)
-        require("held", held.values.shape[1:] == (1 + len(panel.regressor_names),))

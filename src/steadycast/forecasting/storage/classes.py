@@ -12,6 +12,7 @@ from steadycast.models.dynamics import Dynamics
 from steadycast.models.families import family, family_names
 
 
+@cache
 def stored_class(key: str) -> Any:
     """Return the class that is stored under this key."""
     group, _, name = key.partition(".")
