@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadycast.arrays import Ints
+from steadycast.arrays import Floats, Ints
 from steadycast.core.panel import Panel
 from steadycast.core.pool import DATE_BITS, Pool, Sums, Totals, keys_of
 from steadycast.core.time.calendar import ORIGIN, STEP, UNIT, Calendar
@@ -81,7 +81,7 @@ def _labels(panel: Panel) -> np.ndarray:
     grid = np.array([str(row) for row in distinct.tolist()])[which]
     columns = [np.char.add(f"{place}=", ids.astype(str)) for place, ids in enumerate(panel.ids)]
     labels = np.column_stack([grid, *(np.char.add(grid, column) for column in columns)])
-    in_range = (dates >> DATE_BITS - 2 == 1) | (dates >> DATE_BITS - 2 == 2)
+    in_range = np.isin(dates >> DATE_BITS - 2, (1, 2))
     labels[(panel.lengths == 0) | (grids[:, UNIT] == OPEN) | ~in_range] = ""
     return np.column_stack([labels, sample_names(panel, labels[:, 0], dates)])
 
@@ -98,31 +98,33 @@ def _summed(panel: Panel, labels: np.ndarray, fewest: int) -> Totals:
     groups, firsts = _places(names, labels), first_dates(panel.calendar)
     series = np.flatnonzero(groups[:, 0] >= 0)
     windows = Windows.from_start(panel, series, panel.lengths[series])
-    tables: list[list[Sums]] = [[], [], [], [], []]
-    moves, launches, moments, sales, sample = tables
+    # Columns that share their cells are summed together, so that those are sorted once.
+    in_groups, in_whole, in_sample = list[Sums](), list[Sums](), list[Sums]()
     for piece in split(windows.stops, 1):
         batch = windows[piece].batch()
         terms, dates = Terms(batch), batch.spread(firsts[batch.series]) + batch.positions
-        for grouping, own in enumerate(groups[batch.series].T):
-            rows = np.flatnonzero(batch.spread(own >= 0))
-            keys = keys_of(batch.spread(own), dates)[rows]
-            index = terms.index.take(rows, axis=1)
-            if grouping == groups.shape[1] - 1:
-                _add(sample, Sums.of(keys, np.vstack([terms.paths[:, rows], index])))
-                continue
-            _add(moves, Sums.of(keys, index))
-            _add(moments, Sums.of(keys, terms.moments.take(rows, axis=1)))
-            if not grouping:
-                _add(launches, Sums.of(keys, terms.launches))
-                _add(sales, Sums.of(keys, terms.sales))
-    return Totals(names, *map(Sums.total, tables))
+        *grouped, sampled = (keys_of(batch.spread(own), dates) for own in groups[batch.series].T)
+        shared = np.vstack([terms.index, terms.moments])
+        for keys in grouped:
+            _add(in_groups, keys, shared)
+        _add(in_whole, grouped[0], np.vstack([terms.launches, terms.sales]))
+        _add(in_sample, sampled, np.vstack([terms.paths, terms.index]))
+    moves, moments = _parted(Sums.total(in_groups), len(terms.index))
+    launches, sales = _parted(Sums.total(in_whole), len(terms.launches))
+    return Totals(names, moves, launches, moments, sales, Sums.total(in_sample))
 
 
-def _add(parts: list[Sums], part: Sums) -> None:
-    """Keep a part, and add up those kept once they outgrow the first, to bound time and memory."""
-    parts.append(part)
+def _add(parts: list[Sums], keys: Ints, values: Floats) -> None:
+    """Sum the rows that are in a group. To bound time and memory, add up parts as they grow."""
+    if not (inside := keys >= 0).all():
+        keys, values = keys[inside], values.compress(inside, axis=1)
+    parts.append(Sums.of(keys, values))
     if sum(len(each.keys) for each in parts[1:]) > 2 * len(parts[0].keys):
         parts[:] = [Sums.total(parts)]
+
+
+def _parted(sums: Sums, column: int) -> list[Sums]:
+    return [Sums(sums.keys, part.copy()) for part in np.split(sums.values, [column])]
 
 
 def _so_far(sums: Sums) -> Sums:

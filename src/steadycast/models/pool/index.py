@@ -6,10 +6,17 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, zeroed
 from steadycast.models.pool.gathering import FEWEST
-from steadycast.models.pool.means import deviations, diagonal, mean, products, shrunk
+from steadycast.models.pool.means import (
+    PRIOR_ROWS,
+    TINY,
+    deviations,
+    diagonal,
+    mean,
+    products,
+    shrunk,
+)
 from steadycast.models.pool.terms import DECAY
 
-_PRIOR_ROWS = 4.0  # of a typical member of the groups, beside the series' own rows
 _PRIOR_LAUNCHES, _LAUNCH_VARIANCE = 2, 0.06  # A first period is often a part of one.
 _LUCK = 50  # rows, at which the nearest series explain up to half of mere noise
 _RIDGE = 0.02  # of an index's variance: it parts groupings that are nearly the same
@@ -90,22 +97,21 @@ def learn_loadings(
     index, moves = index_of(moves), zeroed(moves) * used[:, :, None]
     covariance = products(moves, moves) / dates
     variance = covariance.diagonal(axis1=1, axis2=2)
-    ridge = diagonal(np.ones_like(variance) * _RIDGE * variance.max(axis=1)[:, None] + 1e-12)
+    ridge = diagonal(np.ones_like(variance) * _RIDGE * variance.max(axis=1)[:, None] + TINY)
     typical = shrunk(covariance, np.maximum(variance - noise, 0), 0 * noise, ridge).clip(min=0)
     typical /= np.maximum(typical.sum(axis=1, keepdims=True), 1)
 
     both = ~np.isnan(own + index[:, 0])[:, None]
     found = zeroed(deviations(np.where(both, np.hstack([own[:, None], index]), np.nan), DECAY))
     own, peers = found[:, :1], found[:, 1:] * used[:, :, None]
-    prior = _PRIOR_ROWS * (covariance + ridge)
+    prior = PRIOR_ROWS * (covariance + ridge)
     loadings = shrunk(products(peers, peers), products(peers, own)[..., 0], typical, prior)
 
     followed = (loadings[:, :, None] * peers).sum(axis=1)
     shared = ((loadings[:, :, None] * moves).sum(axis=1) ** 2).sum(axis=1) / dates[:, 0, 0]
-    # Each loading that the series' own rows chose has used one of them up.
-    rows = np.maximum(both.sum(axis=(1, 2)) - 1 - used.sum(axis=1), 0)
-    left = (((own[:, 0] - followed) ** 2).sum(axis=1) + _PRIOR_ROWS * spread) / (rows + _PRIOR_ROWS)
-    return loadings, shared / (shared + left + 1e-12)
+    rows = np.maximum(both.sum(axis=(1, 2)) - 1, 0)
+    left = (((own[:, 0] - followed) ** 2).sum(axis=1) + PRIOR_ROWS * spread) / (rows + PRIOR_ROWS)
+    return loadings, shared / (shared + left + TINY)
 
 
 def learn_launch(sums: Floats, index: Floats, spread: Floats) -> tuple[Floats, Floats]:

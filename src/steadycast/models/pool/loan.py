@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -33,17 +33,6 @@ _INDEX_SPREAD = 0.1
 _LEAST_WORTH, _FULL_WORTH = 0.03, 0.15
 
 
-class Outlook(NamedTuple):
-    """Parts of the shifted log, at each window's last dates and then each step ahead."""
-
-    level: Floats
-    growth: Floats
-    season: Floats
-    hindsight: Floats
-    effects: Floats  # (windows, regressors, dates + horizon)
-    variance: Floats  # (windows, horizon)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Loan(Rows):
     """log(value + shift) = regressors' effects + loadings on the peers' indexes + the rest."""
@@ -66,9 +55,8 @@ class Loan(Rows):
     def worth(self) -> Floats:
         """From 0 to 1: how far the peers are shown to bear on the series, by index or by slopes."""
         shown = self.fit + (self.slopes.clear * self.slopes.pooled).max(axis=1, initial=0)
-        shown = (shown + 1 / self.rows**2) * (
-            self.peers[:, 0] > 0
-        )  # A newcomer needs their spread.
+        # A newcomer needs their spread.
+        shown = (shown + 1 / self.rows**2) * (self.peers[:, 0] > 0)
         return ((shown - _LEAST_WORTH) / (_FULL_WORTH - _LEAST_WORTH)).clip(0, 1) * (1 - self.zeros)
 
     @classmethod
@@ -112,8 +100,11 @@ class Loan(Rows):
         rows = np.maximum(rows, 1)
         return (self.spread + self.launch_variance) / rows**2
 
-    def outlook(self, view: View, future: Floats) -> Outlook:
-        """Forecast the index and the rest apart, since the index has the longer, calmer history."""
+    def outlook(self, view: View, future: Floats) -> tuple[Floats, Floats]:
+        """Return the (parts, windows, dates + horizon) `Path` and effects, and the variance ahead.
+
+        The index and the rest are forecast apart, since the index has the longer, calmer history.
+        """
         slopes, horizon, width = self.slopes, future.shape[2], view.width
         departures = slopes.departures(np.concatenate([view.x, future], axis=2))
         effects = slopes.estimate[..., None] * departures
@@ -128,8 +119,8 @@ class Loan(Rows):
         own = carry(rest, view.cycles, horizon, paths.OF_REST, self.spread)
         doubt = ((slopes.se[..., None] * departures[..., width:]) ** 2).sum(axis=1)
         doubt += self.level_doubt(view.batch.observed)[:, None]
-        level, growth, season, hindsight, variance = map(np.add, shared, own)
-        return Outlook(level, growth, season, hindsight, effects, variance + doubt)
+        *parts, variance = map(np.add, shared, own)
+        return np.array([*parts, *effects.swapaxes(0, 1)]), variance + doubt
 
 
 class View:

@@ -5,6 +5,9 @@ import numpy as np
 from steadycast.arrays import Floats, Ints, equal_runs, places, zeroed
 from steadycast.kernels.fading import fading_means
 
+PRIOR_ROWS = 4.0  # what the peers' spread or loadings count for, beside a series' own rows
+TINY = 1e-12  # keeps a variance above zero
+
 
 def earlier_mean(values: np.ndarray, decay: float, offsets: Ints | None = None) -> Floats:
     """Return the fading mean of the earlier values: of each run, if `offsets` cut the axis up."""
@@ -64,12 +67,6 @@ def centred_mean(values: Floats, span: int) -> Floats:
     np.cumsum([zeroed(values), ~np.isnan(values)], axis=-1, out=sums[..., 1:])
     total, count = sums.take(np.minimum(low + span, width), axis=-1) - sums.take(low, axis=-1)
     return total / np.where(count > 0, count, np.nan)
-
-
-def lagged(values: Floats, lag: int) -> Floats:
-    found = np.full(values.shape, np.nan)
-    found[..., lag:] = values[..., : max(values.shape[-1] - lag, 0)]
-    return found
 
 
 def products(left: Floats, right: Floats) -> Floats:

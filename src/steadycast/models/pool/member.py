@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import ClassVar, NoReturn
+from typing import ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -13,13 +13,13 @@ from steadycast.core.batch import Batch
 from steadycast.core.distribution import Dependence, Distribution
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Tabulated
 from steadycast.models.fitted import Fitted
-from steadycast.models.pool.loan import Loan, Outlook, views
+from steadycast.models.inference import Coefficients
+from steadycast.models.pool.loan import Loan, views
 from steadycast.models.pool.means import earlier_mean
 from steadycast.models.pool.peers import Peers, has_peers
 from steadycast.models.pool.terms import DECAY, SHIFT, regressors_of
 from steadycast.models.run import FamilyRun, Run
 from steadycast.models.stages.transforms import MOST_SKEW
-from steadycast.probability import normal_quantile
 
 NAME = "peers"
 _NO_ORDERS = "A series' peers have no orders and no likelihood."
@@ -45,10 +45,8 @@ class Borrowed(Fitted):
         first, batch = run.fitted, run.batch
         if batch.pool is None:
             return None
-        size, lowest = (
-            run_means(batch.y, batch.offsets),
-            np.fmin.reduceat(batch.y, batch.offsets[:-1]),
-        )
+        size = run_means(batch.y, batch.offsets)
+        lowest = np.fmin.reduceat(batch.y, batch.offsets[:-1])
         usable = first.ok & (size > 0) & (lowest >= -_RETURNS * size)
         usable &= 2 * run_sums(_has_terms(first, run.columns), batch.offsets) <= batch.lengths
         loan, ok = None, np.zeros(len(batch), dtype=bool)
@@ -73,8 +71,8 @@ class Borrowed(Fitted):
         return np.where(self.ok, np.rint(own), 0).astype(np.int64)
 
     def coefficients(self) -> dict[str, Floats]:
-        slopes = np.where(self.ok[:, None], self.loan.slopes.estimate, np.nan)
-        return dict(zip(self.regressors, slopes.T, strict=True))
+        """Its slopes are on another scale than the blend's; `slope_columns` has them."""
+        return {}
 
     def structure(self) -> list[str]:
         return [NAME] * len(self)
@@ -108,18 +106,19 @@ class Borrowed(Fitted):
         windows, terms = cells = np.nonzero(self.ok[:, None].repeat(len(self.regressors), axis=1))
         unit = np.where(slopes.logged, 1.0, slopes.unit)[cells]
         unit /= (1 + SHIFT + self.loan.zeros)[windows]  # The shift flattens the log.
-        estimate, se = slopes.estimate[cells] / unit, slopes.se[cells] / unit
-        margin = normal_quantile(0.975) * se
-        return windows, {
-            "term": np.array(self.regressors, dtype=object)[terms],
-            "estimate": estimate,
-            "se": se,
-            "lo": estimate - margin,
-            "hi": estimate + margin,
-            "p": np.full(len(se), np.nan),
-            "scale": np.where(slopes.logged[cells], "elasticity", "log").astype(object),
-            "left_out": np.full(len(se), "", dtype=object),
-            "member": np.full(len(se), NAME, dtype=object),
+        found = Coefficients(
+            windows,
+            term=np.array(self.regressors, dtype=object)[terms],
+            estimate=slopes.estimate[cells] / unit,
+            se=slopes.se[cells] / unit,
+            freedom=np.full(len(unit), np.inf),
+            left_out=np.full(len(unit), ""),
+        )
+        return windows, found.columns() | {
+            "p": np.full(len(unit), np.nan),
+            "scale": np.where(slopes.logged[cells], "elasticity", "log"),
+            "left_out": found.left_out,
+            "member": np.full(len(unit), NAME),
             "pooled": slopes.pooled[cells],
         }
 
@@ -151,6 +150,17 @@ def _has_terms(fitted: Fitted, columns: Floats) -> Bools:
     return np.count_nonzero(used, axis=1) > 0
 
 
+class Outlook(NamedTuple):
+    """The parts of the shifted log, as in `Path`: each row of a batch, then (windows, horizon)."""
+
+    level: Floats
+    growth: Floats
+    season: Floats
+    hindsight: Floats
+    effects: Floats  # (regressors, ...)
+    variance: Floats  # (windows, horizon)
+
+
 @dataclass(frozen=True, kw_only=True)
 class BorrowedRun(Run):
     fitted: Borrowed
@@ -162,32 +172,24 @@ class BorrowedRun(Run):
 
     @cached_property
     def parts(self) -> Outlook:
-        """The parts of the shifted log, for each row of the batch and then (windows, horizon)."""
         fitted, batch, horizon = self.fitted, self.batch, self.horizon
         future = regressors_of(batch, self.future).swapaxes(0, 1)
         rows = len(batch.y) + len(batch) * horizon
         found = np.full((4 + future.shape[1], rows), np.nan)
         variance = np.full((len(batch), horizon), np.nan)
         for windows, view in views(batch, fitted.cycles, fitted.ok):
-            part = fitted.loan.take(windows).outlook(view, future[windows])
+            parts, variance[windows] = fitted.loan.take(windows).outlook(view, future[windows])
             steps = len(batch.y) + windows[:, None] * horizon + np.arange(horizon)
             places = np.hstack([view.rows + batch.offsets[windows, None], steps])
             inside = np.hstack([view.rows >= 0, steps >= 0])
-            for target, values in zip(
-                found, [*part[:4], *part.effects.swapaxes(0, 1)], strict=True
-            ):
-                target[places[inside]] = values[inside]
-            variance[windows] = part.variance
-        return Outlook(found[0], found[1], found[2], found[3], found[4:], variance)
+            found[:, places[inside]] = parts[:, inside]
+        return Outlook._make([*found[:4], found[4:], variance])
 
     @property
     def unseen_share(self) -> Floats:
         """The share of its panel's dates that came before each window."""
-        share, windows = (
-            np.zeros(len(self.batch)),
-            np.flatnonzero(self.fitted.ok & has_peers(self.batch)),
-        )
-        if len(windows):
+        share = np.zeros(len(self.batch))
+        if len(windows := np.flatnonzero(self.fitted.ok & has_peers(self.batch))):
             part = self.batch.take(windows)
             share[windows] = 1 - part.lengths / np.maximum(Peers(part).history, part.lengths)
         return share

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, zeroed
+from steadycast.core.time.days import MONTHS_IN_YEAR
 from steadycast.models.pool.means import (
+    PRIOR_ROWS,
+    TINY,
     by_phase,
     centred_mean,
     deviations,
     diagonal,
-    lagged,
     levels,
     mean,
     median,
@@ -34,14 +36,13 @@ OF_INDEX = Trust(shape=1.0, detail=0.7, growth=1.0)
 OF_REST = Trust(shape=0.65, detail=0.25, growth=0.3)  # what the index leaves of a series
 
 _YEAR_DECAY, _WEEK_DECAY = 0.75, 0.94
-_PRIOR_ROWS = 4.0  # for each root of the year's length
-_MONTHS = 12
+_ECHO_DECAY = 0.8  # of the level from which a season and its echoes are measured
 _GAINS = np.array([0.01, 0.04, 0.1, 0.2, 0.4, 0.7, 1.0])
 _USUAL_GAIN = 0.6  # over the root of the reach
 _WILD = 2.5  # mean absolute deviations: a value moves the level as if it lay no further out
 _ODD = 3.5  # median gaps between the years
 _REACHES = 16  # of history, to judge the gains by
-_PRIOR_ERRORS, _ERROR_GROWTH = 4.0, 1.7
+_ERROR_GROWTH = 1.7
 _SD_PER_ERROR = np.sqrt(np.pi / 2)
 
 
@@ -74,7 +75,7 @@ def carry(values: Floats, cycles: Cycles, horizon: int, trust: Trust, spread: Fl
         season += _week(values, cycles.week)[:, dates % cycles.week]
     if width > (year := max(round(cycles.year), 1)):
         left = values - season[:, :width]
-        changes = left - lagged(left, year)
+        changes = left[:, year:] - left[:, :-year]
         # Three years show which was the odd one. Noise would hide that in a single series.
         shown = np.count_nonzero(~np.isnan(changes), axis=1)[:, None] >= 2 * year - 1
         if doubting := trust is OF_INDEX and shown.any():
@@ -112,7 +113,7 @@ def _recurring(values: Floats, year: int) -> Floats:
 
 def _smooth(values: Floats, year: float) -> Floats:
     """Return the shape of a year of many dates, without its single dates."""
-    if year <= _MONTHS:
+    if year <= MONTHS_IN_YEAR:
         return values
     return centred_mean(values, round(np.sqrt(year) * 0.7) | 1) + 0 * values
 
@@ -138,9 +139,9 @@ def _year(values: Floats, cycles: Cycles, horizon: int, trust: Trust) -> tuple[F
     # Where a year has many dates, its smooth shape and its single dates earn their trust apart.
     smooth = _smooth(values, year)
     kinds, prior = [(smooth, year, 1)], [trust.shape]
-    if year > _MONTHS:
+    if year > MONTHS_IN_YEAR:
         # A date may keep its weekday, as Thanksgiving does, or its place in the year or the month.
-        lags = [(year, week), (year, 1), (year / _MONTHS, 1)] if week > 1 else [(year, 1)]
+        lags = [(year, week), (year, 1), (year / MONTHS_IN_YEAR, 1)] if week > 1 else [(year, 1)]
         kinds += [(values - smooth, *lag) for lag in lags]
         prior += [trust.detail / len(lags)] * len(lags)
     echoes = np.stack(
@@ -148,9 +149,9 @@ def _year(values: Floats, cycles: Cycles, horizon: int, trust: Trust) -> tuple[F
     )
     known, echoes = ~np.isnan(echoes[:, 0, :width] + values), zeroed(echoes)
     both = np.where(known[:, None], np.hstack([values[:, None], echoes[..., :width]]), np.nan)
-    moves = zeroed(deviations(both, 0.8))
+    moves = zeroed(deviations(both, _ECHO_DECAY))
     sums = products(moves, moves)
-    doubt = _PRIOR_ROWS * np.sqrt(year) * mean(deviations(values, 0.8) ** 2) + 1e-12
+    doubt = PRIOR_ROWS * np.sqrt(year) * mean(deviations(values, _ECHO_DECAY) ** 2) + TINY
     precision = diagonal(doubt[:, None] * np.ones(len(prior)))
     shares = shrunk(sums[:, 1:, 1:], sums[:, 1:, 0], np.array(prior), precision).clip(0, 1.15)
     # Until some date has come round again, the season cannot be told from a trend.
@@ -195,8 +196,8 @@ def _level(
         variances.append((_SD_PER_ERROR * mean(np.abs((weights * errors).sum(axis=1)))) ** 2)
         counts.append(count)
     near, far = variances
-    near = (near * counts[0] + _PRIOR_ERRORS * spread) / (counts[0] + _PRIOR_ERRORS)
-    guess = 2 * _PRIOR_ERRORS
+    near = (near * counts[0] + PRIOR_ROWS * spread) / (counts[0] + PRIOR_ROWS)
+    guess = 2 * PRIOR_ROWS
     far = np.maximum((far * counts[1] + guess * _ERROR_GROWTH * near) / (counts[1] + guess), near)
     steps_on = np.arange(horizon)
     first, share = paths[0][:, -1:], np.minimum(np.log1p(steps_on) / np.log(reach), 1)

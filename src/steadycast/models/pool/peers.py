@@ -12,6 +12,8 @@ from steadycast.models.pool.gathering import first_dates
 from steadycast.models.pool.sample import most_alike
 from steadycast.models.pool.terms import Terms
 
+_LEADING = 4  # the columns of `Terms.index` before the regressors'
+
 
 def has_peers(batch: Batch) -> Bools:
     """Tell which windows' series are in a pool."""
@@ -50,6 +52,7 @@ class Peers:
         source, self.places = self.pool.source, self.pool.place_of(batch.series)
         # A check may hide some regressors from the windows.
         self.columns = np.array([*map(_named(self.pool).index, batch.regressors)], dtype=np.int64)
+        self.of_index = np.append(range(_LEADING), _LEADING + self.columns)
         self.groups = self.pool.groups[self.places, :-1]
         self.firsts = first_dates(source.calendar)[self.places]
         self.ends = first_dates(batch.calendar)[batch.series] + batch.stops  # the first date ahead
@@ -74,7 +77,7 @@ class Peers:
         inside = (rows >= 0) & (rows < own.lengths[:, None])
         terms = self._own.index.take((rows + own.offsets[:-1, None]) * inside, axis=1) * inside
         totals = self.pool.totals.moves.at(keys_of(groups, dates[:, None]))
-        return ((totals - terms[:, :, None]) * (groups >= 0))[[*range(4), *4 + self.columns]]
+        return ((totals - terms[:, :, None]) * (groups >= 0))[self.of_index]
 
     def alike(self, logs: Floats, slopes: Floats) -> tuple[Floats, np.ndarray]:
         """Return such sums for one grouping more, and the nearest series, as `most_alike` does."""
@@ -82,7 +85,7 @@ class Peers:
         every[:, self.columns] = slopes
         groups = self.pool.groups[self.places]
         sums, nearest = most_alike(self.pool.totals, groups, self.ends, logs, every)
-        return sums[[*range(4), *4 + self.columns], :, None], nearest
+        return sums[self.of_index, :, None], nearest
 
     def launches(self, width: int) -> Floats:
         """Return (columns, windows, dates) sums. Series as old as the panel were not launched."""
@@ -109,7 +112,7 @@ class Peers:
         kept = [*self.columns, *size + self.columns, 2 * size]
         return counts.reshape(len(counts), 2, -1)[:, :, kept].reshape(len(counts), -1)
 
-    def _so_far(self, sums: Sums, terms: Floats) -> Floats:
+    def _so_far(self, sums: Sums, terms: Floats | Bools) -> Floats:
         totals = np.moveaxis(sums.latest(keys_of(self.groups, self.ends[:, None] - 1)), 0, -1)
         own = run_sums(terms.T, self._own.batch.offsets)
         return (totals - own[:, None]) * (self.groups >= 0)[..., None]

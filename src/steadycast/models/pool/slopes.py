@@ -7,13 +7,20 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, zeroed
 from steadycast.core.rows import Rows
-from steadycast.models.pool.means import deviations, diagonal, mean, products, shrunk
+from steadycast.models.pool.means import (
+    PRIOR_ROWS,
+    TINY,
+    deviations,
+    diagonal,
+    mean,
+    products,
+    shrunk,
+)
 from steadycast.models.pool.terms import DECAY
 
 # Before its rows are seen, a slope is thought to differ from the one above it by this share of
 # that one, and by this much. The panel's is thought to be within the last of 0.
 _SHARE_APART, _APART, _PANEL_APART = 0.4, 0.03, 0.5
-_PRIOR_ROWS = 5  # at the peers' variance, in the estimate of a series' own
 _HALF_OWN = 20  # rows
 _CLEAR = 4.0  # standard errors
 _SLIGHT = 1e-9
@@ -67,7 +74,7 @@ class Slopes(Rows):
             estimate=of_peers,
             se=np.sqrt(apart + doubt),
             pooled=np.ones_like(unit),
-            clear=(1 - _CLEAR**2 * doubt / (panel**2 + 1e-18)).clip(0),
+            clear=(1 - _CLEAR**2 * doubt / (panel**2 + TINY)).clip(0),
             explained=((panel * crosses[:, 0]).sum(1) / (moments[:, 0, 0, 0] + _SLIGHT)).clip(0, 1),
         )
 
@@ -82,7 +89,7 @@ class Slopes(Rows):
         apart = shrunk(sums[:, 1:, 1:], sums[:, 1:, 0], self.of_peers, near) - self.of_peers
         rough = self.of_peers + apart * (rows**2 / (rows**2 + _HALF_OWN**2))[:, None]
         errors = found[:, 0] - (rough[:, :, None] * found[:, 1:]).sum(axis=1)
-        noise = ((errors**2).sum(axis=1) + _PRIOR_ROWS * spread) / (rows + _PRIOR_ROWS) + _SLIGHT
+        noise = ((errors**2).sum(axis=1) + PRIOR_ROWS * spread) / (rows + PRIOR_ROWS) + _SLIGHT
         own = sums / noise[:, None, None]
         variance = np.linalg.inv(own[:, 1:, 1:] + prior).diagonal(axis1=1, axis2=2)
         estimate = shrunk(own[:, 1:, 1:], own[:, 1:, 0], self.of_peers, prior)

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, groups_of, offsets_of, zeroed
 from steadycast.core.batch import Batch
-from steadycast.models.pool.means import deviations, earlier_mean, running_sums
+from steadycast.models.pool.means import deviations, running_sums
 
 DECAY = 0.85  # of the level that a deviation is measured from
 SHIFT = 0.1  # Logs are of the value plus this share of the mean, and more for a slow mover.
@@ -48,17 +48,13 @@ class Terms:
     def _so_far(self, values: np.ndarray) -> Floats:
         return running_sums(values, self.batch.offsets)
 
-    def _ever(self, marks: Bools) -> Bools:
-        """Tell whether a row at or before each is marked."""
-        return marks | (earlier_mean(marks, 1.0, self.batch.offsets) > 0)
-
     @cached_property
-    def sales(self) -> Floats:
+    def sales(self) -> Bools:
         """Whether the row is zero, in each of the regressors' states and in any; then whether it
         is not."""
         y = self.batch.y
         states = np.vstack([states_of(self.x), np.full(len(y), len(self.x) > 0)])
-        return np.concatenate([states & (y == 0), states & (np.abs(y) > 0)]).astype(np.float64)
+        return np.concatenate([states & (y == 0), states & (np.abs(y) > 0)])
 
     @property
     def paths(self) -> Floats:
@@ -73,7 +69,7 @@ class Terms:
         usable = (y >= 0) & ~np.isnan(x).any(axis=0)
         if len(x) and (y == 0).any():  # A zero in a state that has never sold may be a closure.
             states = states_of(x)
-            usable &= ~(states & ~self._ever(states & (y > 0))).any(axis=0)
+            usable &= ~(states & (self._so_far(states & (y > 0)) == 0)).any(axis=0)
         total, zeros, count = self._so_far(np.where(usable, [y, y == 0, usable], 0.0))
         usable &= total > 0
         count = np.maximum(count, 1)
@@ -87,7 +83,7 @@ class Terms:
         if (sizes > 1).any():
             runs = np.split(sizes, self.batch.offsets[1:-1], axis=1)
             sizes = np.hstack([np.maximum.accumulate(run, axis=1) for run in runs])
-        return ~self._ever(x <= 0), sizes
+        return self._so_far(x <= 0) == 0, sizes
 
     def _deviations(self, lags: Ints) -> Floats:
         """Return the deviations of the logged values, then of each regressor."""
@@ -120,13 +116,11 @@ class Terms:
         weight = (1 - DECAY**count) ** _MATURITY / (variance + _INDEX_VARIANCE)
         return np.concatenate([[weight > 0, weight, weight * found[0] ** 2], weight * found])
 
-    @cached_property
+    @property
     def launches(self) -> Floats:
         """At a series' second row: 1, the deviation, and its square."""
-        second, rise = (
-            (self.batch.positions == 1) & ~np.isnan(self._plain[0]),
-            _tamed(self._plain[0]),
-        )
+        second = (self.batch.positions == 1) & ~np.isnan(self._plain[0])
+        rise = _tamed(self._plain[0])
         return second * np.array([second, rise, rise**2])
 
     @cached_property
