@@ -6,8 +6,6 @@ applied as a recursive filter, so time and memory are linear in the length.
 Arrays have a row for each series. One that is shorter than the longest ends in `blanks` zeros.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints
@@ -42,24 +40,8 @@ def extract(y: Floats, gaps: Bools, blanks: Ints, model: Canonical) -> Floats:
         # The trend is what the season leaves, so its differences say more about the season.
         implied = _filtered(trend.differences, signal, blanks)
         implied -= estimate(trend, seasonal.differences)
-        gain = seasonal.differences[0].sum()  # Averages, not sums, keep the two in balance.
-        knowns = [(seasonal.differences / gain, season / gain), (trend.differences, implied)]
-        season = _integrate(knowns, y.shape[1], blanks)
+        season = _integrate(seasonal.differences[0], season, trend.differences[0], implied)
     return np.array([signal - season, season, passing])
-
-
-def _solver(bands: Floats, blanks: Ints) -> Callable[[Floats], Floats]:
-    """Factor banded systems, and return their solver. One not positive definite gives NaN."""
-    sizes, definite = bands.shape[1] - blanks, np.ones(len(bands), dtype=bool)
-    factor_bands(bands, sizes, definite)
-
-    def solve(values: Floats) -> Floats:
-        solution = np.array(values, order="C")
-        solve_bands(bands, sizes, solution)
-        solution[~definite] = np.nan
-        return solution
-
-    return solve
 
 
 def _cut(x: Floats, blanks: Ints) -> Floats:
@@ -110,14 +92,16 @@ def _whiten(
         bands += model.added[:, None, None] * noise
     if gaps.any():
         _add_guesses(bands, gaps, blanks, differences, ar)
-    solve, weights = _solver(bands, blanks), np.zeros((len(y), rows))
-    moving = np.ones((len(y), 1), dtype=bool)
+    sizes, definite = rows - blanks, np.ones(len(y), dtype=bool)
+    factor_bands(bands, sizes, definite)
+    weights, moving = np.zeros((len(y), rows)), np.ones((len(y), 1), dtype=bool)
     for _ in range(_MOST_ROUNDS):
         w = _filtered(differences, y, blanks)
         w[:, p:] = _filtered(ar, w, blanks)
-        solved = solve(w)
-        filtered = np.where(np.arange(rows) >= p, solved, 0.0)
-        weights = np.where(moving, solved - filtered + _transposed(ar, filtered)[:, p:], weights)
+        solve_bands(bands, sizes, w)
+        w[~definite] = np.nan
+        filtered = np.where(np.arange(rows) >= p, w, 0.0)
+        weights = np.where(moving, w - filtered + _transposed(ar, filtered)[:, p:], weights)
         corrections = _GUESS_VARIANCE * _transposed(differences, weights) * (gaps & moving)
         y = y - corrections
         moving[:, 0] &= np.abs(corrections).max(axis=1) > _SETTLED * np.abs(y).max(axis=1)
@@ -154,25 +138,22 @@ def _add_guesses(bands: Floats, gaps: Bools, blanks: Ints, differences: Floats, 
         bands[series[own], rows[own, i, None], lags[i:] - lag] += _GUESS_VARIANCE * products
 
 
-def _integrate(knowns: list[tuple[Floats, Floats]], rows: int, blanks: Ints) -> Floats:
-    """Return the series that each polynomial turns into its known values, by least squares.
+def _integrate(summing: Floats, sums: Floats, differencing: Floats, changes: Floats) -> Floats:
+    """Return the series that two polynomials, the same for all, turn into these sums and changes.
 
-    The polynomials are the same for every series.
+    They share no root, so in a stretch as long as their degrees together, the sums and changes fix
+    every value: their Sylvester matrix has an inverse.
     """
-    bands = np.zeros((len(blanks), rows, max(polynomial.shape[1] for polynomial, _ in knowns)))
-    for polynomial, known in knowns:
-        flipped, terms = polynomial[0, ::-1], polynomial.shape[1]
-        later = np.append(flipped, np.zeros(terms))[np.arange(terms)[:, None] + np.arange(terms)]
-        sums = np.cumsum(flipped[:, None] * later, axis=0)
-        # A row near the start is met by only the first terms, and one near the end by the last.
-        bands[:, : terms - 1, :terms] += sums[:-1]
-        bands[:, terms - 1 :, :terms] += sums[-1]
-        last_rows = (known.shape[1] - blanks)[:, None] + np.arange(terms - 1)
-        bands[np.arange(len(blanks))[:, None], last_rows, :terms] -= sums[:-1]
-    solve, series = _solver(bands, blanks), np.zeros((len(blanks), rows))
-    for _ in range(2):  # The second round wins back the digits that normal equations lose.
-        left = [
-            _transposed(each, known - _filtered(each, series, blanks)) for each, known in knowns
-        ]
-        series += solve(np.add(*left))
-    return series
+    n_sums, n_changes = len(differencing) - 1, len(summing) - 1
+    units = np.eye(n_sums + n_changes)
+    inverse = np.linalg.inv(np.hstack([_along(summing, units), _along(differencing, units)]))
+    first = np.hstack([sums[:, :n_sums], changes[:, :n_changes]])
+    # Each later value is the last of its own stretch.
+    of_changes, of_sums = np.split(inverse[::-1, -1], [n_changes])
+    later = _along(of_sums, sums) + _along(of_changes, changes)
+    return np.hstack([np.einsum("sk,kt->st", first, inverse[:, :-1]), later])
+
+
+def _along(polynomial: Floats, x: Floats) -> Floats:
+    """Apply one polynomial to every row."""
+    return _filtered(np.tile(polynomial, (len(x), 1)), x, np.zeros(len(x), dtype=np.int64))
