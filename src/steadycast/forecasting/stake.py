@@ -4,6 +4,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, places, run_rms, run_sums
 from steadycast.core.distribution import Distribution
+from steadycast.core.marginals import NODE_WEIGHTS
 from steadycast.core.panel import Panel
 from steadycast.evaluation.rules import is_sparse, lagged
 from steadycast.evaluation.significance import FEWEST_ORIGINS
@@ -11,7 +12,6 @@ from steadycast.models.inputs import seasons_of
 
 HALF_OF_95 = 1.96  # the width of half a 95% interval, in standard deviations
 
-_SLICES = 20  # of equal chance, over which a distribution's error is averaged
 _SLIP = 10  # the factor by which a digit too many or too few changes a value
 _FAR = 4  # times the expected value
 _UNUSUAL = 3  # times the series' usual change, on the log scale
@@ -20,8 +20,8 @@ _MANY, _FEWEST_ALIKE = 0.25, 5  # the share and number of series that make a sur
 
 def expected_errors(forecast: Distribution) -> Floats:
     """Return the (windows, horizon) absolute errors that a forecast expects of itself."""
-    values = forecast.quantiles(((np.arange(_SLICES) + 0.5) / _SLICES).tolist())
-    return np.abs(values - forecast.point()[:, :, None]).mean(axis=2)
+    errors = np.abs(forecast.marginals.table() - forecast.point()[:, :, None])
+    return (errors * NODE_WEIGHTS).sum(axis=2)
 
 
 def out_of_scale(panel: Panel, positions: Ints, expected: Floats) -> Bools:
@@ -37,9 +37,8 @@ def out_of_scale(panel: Panel, positions: Ints, expected: Floats) -> Bools:
         """Return the sizes of the log ratios. A move to or from zero counts as a digit's."""
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             sizes = np.abs(np.log(values / others))
-        return np.where(
-            ((values <= 0) & (others > 0)) | ((values > 0) & (others <= 0)), np.log(_SLIP), sizes
-        )
+        crosses = (np.fmin(values, others) <= 0) & (np.fmax(values, others) > 0)
+        return np.where(crosses, np.log(_SLIP), sizes)
 
     def usual(lags: Ints) -> Floats:
         back = np.repeat(lags, panel.lengths)
