@@ -11,6 +11,7 @@ from steadycast.arrays import Floats
 from steadycast.charts.figure import Chart, new_chart, shorten
 from steadycast.charts.marks import band, guide, line
 from steadycast.charts.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY
+from steadycast.explanation.parts import ROUNDING
 from steadycast.explanation.verdict import DIGITS, signed
 from steadycast.wording import number
 
@@ -29,7 +30,6 @@ _REST = "#B9BFC7"
 # The regressors that a waterfall has room for, in a panel and in a chart of its own.
 _PANEL_BARS, _MOST_BARS = 6, 16
 _LABEL = 18  # characters
-_ROUNDING = 1e-9  # of a value
 _LEVEL = pl.col("trend").fill_null(0.0) + pl.col("base").fill_null(0.0)
 
 
@@ -48,7 +48,7 @@ def explanation_chart(
     columns it has `shifts`, the level shifts among the shocks.
     """
     time = times.name
-    rounding = _ROUNDING * np.nanmax(actual.abs().to_numpy())
+    rounding = ROUNDING * np.nanmax(actual.abs().to_numpy())
     names = ("seasonal", "regressors", "transitory", "shocks", "irregular")
     shown = [name for name in names if (history[name].abs() > rounding).any()]
     ahead = _layers(components, contributions, time) if components.height > 1 else {}
@@ -130,7 +130,7 @@ def _draw_waterfall(axes: Axes, date: OneDate, most: int) -> None:
     if len(credited) > most:
         credited[most - 1 :] = [("other regressors", sum(v for _, v in credited[most - 1 :]))]
     parts = [(name.capitalize(), components[name]) for name in ("seasonal", "transitory", "other")]
-    least = _ROUNDING * abs(components["forecast"])
+    least = ROUNDING * abs(components["forecast"])
     steps = [(shorten(name, _LABEL), v) for name, v in parts + credited if v and abs(v) > least]
     level = (components["trend"] or 0.0) + (components["base"] or 0.0)
     moves = np.array([value for _, value in steps])

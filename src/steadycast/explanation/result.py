@@ -68,12 +68,9 @@ class Explanation(Result):
         drivers = np.concatenate([piece.sizes()["driver"] for piece in self.pieces])
         return panel_verdict(drivers.tolist(), first["regressor"].to_list())
 
-    def draw(self, series: int) -> Figure:
-        return self._chart(series, None)
-
     def plot(self, series: Any = None, date: Any = None) -> Figure:
         """Draw one series' parts over time, and a waterfall for one date, by default the first."""
-        return self._chart(series_to_draw(self.panel, self.failed, series), date)
+        return self.draw(series_to_draw(self.panel, self.failed, series), date)
 
     def waterfall(self, date: Any = None, series: Any = None) -> Figure:
         """Draw how the parts add up to the forecast for one date, by default the first."""
@@ -81,7 +78,7 @@ class Explanation(Result):
 
         return waterfall_chart(self._on_date(series_to_draw(self.panel, self.failed, series), date))
 
-    def _chart(self, series: int, date: Any) -> Figure:
+    def draw(self, series: int, date: Any = None) -> Figure:
         from steadycast.explanation.chart import explanation_chart
         from steadycast.forecasting.plot import history_of
 

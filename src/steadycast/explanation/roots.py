@@ -81,10 +81,8 @@ def stationary_roots(dynamics: ArimaDynamics, shape: Shape, windows: Ints) -> Co
 
 def _companion_roots(coefficients: Floats) -> Complexes:
     count, order = coefficients.shape
-    if order < 2:
-        return coefficients.astype(complex)
     companion = np.tile(np.eye(order, k=-1), (count, 1, 1))
-    companion[:, 0] = coefficients
+    companion[:, :1] = coefficients[:, None]
     return np.linalg.eigvals(companion).astype(complex)
 
 

@@ -9,16 +9,13 @@ from steadycast.core.forecaster import Can
 from steadycast.explanation.arima_forecast import arima_forecast
 from steadycast.explanation.blend import blended_parts, with_peers
 from steadycast.explanation.history import arima_history, decompositions
-from steadycast.explanation.parts import FLAGS, Parts, windows_of
+from steadycast.explanation.parts import FLAGS, ROUNDING, Parts, windows_of
 from steadycast.explanation.regressors import Comparison, closure_parts, regression_parts
 from steadycast.explanation.roots import Thresholds
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.blend.blended_run import BlendedRun
 from steadycast.models.run import Run
 from steadycast.models.stages.shocks import SHIFT
-
-# Parts that miss the forecast by less than this share of their sizes differ only by rounding.
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Splitter:
         flags["news"] = run.parametric.jump.size != 0
         flags["shifts"] = (run.fitted.shocks.kinds == SHIFT).any(axis=1)
         left = point - parts.total()
-        rounding = abs(left) <= _ROUNDING * np.nansum(np.abs([*parts.values()]), axis=0)
+        rounding = abs(left) <= ROUNDING * np.nansum(np.abs([*parts.values()]), axis=0)
         to_trend = rounding | (flags["news"] | flags["partless"]).repeat(run.horizon)
         trend = np.where(to_trend & ~(rounding & np.isnan(parts["trend"])), left, np.nan)
         return parts + Parts(trend=trend, other=np.where(to_trend, 0.0, left)), flags

@@ -12,7 +12,7 @@ from steadycast.core.marginals import NODES, Tabulated
 from steadycast.core.panel import TIME, Panel
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
-from steadycast.explanation.parts import COMPONENTS, sum_known
+from steadycast.explanation.parts import COMPONENTS, ROUNDING, sum_known
 from steadycast.explanation.regressors import calendar_effects
 from steadycast.explanation.split import Splitter
 from steadycast.forecasting.tables import TableRows
@@ -23,9 +23,8 @@ from steadycast.models.run import Run
 
 COLUMNS = ("forecast", *COMPONENTS, "other")
 
-# A part drives nothing if it moves a forecast by less than these shares: of the forecast, which is
-# rounding error, or of the series' mean change from row to row, which is lost in its noise.
-_STILL, _FAINT = 1e-9, 0.2
+# A part is lost in the noise below this share of the series' mean change from row to row.
+_FAINT = 0.2
 _NO_HISTORY = {
     "unsplit": "some point of its season was never observed",
     "imprecise": (
@@ -136,7 +135,7 @@ class Piece(Rows):
         sizes = {name: abs(moves[name]).mean(axis=1) for name in drivers}
         batch = self.batch()
         change = run_means(abs(batch.y - batch.earlier(batch.y, 1)), batch.offsets)
-        floor = np.fmax(_STILL * abs(moves["forecast"]).max(axis=1), _FAINT * change)
+        floor = np.fmax(ROUNDING * abs(moves["forecast"]).max(axis=1), _FAINT * change)
         largest = np.nan_to_num([floor, *sizes.values()]).argmax(axis=0)
         return {"driver": np.array(["level", *drivers])[largest], **sizes}
 

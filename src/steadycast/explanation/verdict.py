@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from steadycast.forecasting.notes import NAMED
 from steadycast.wording import count, listing, number, percent
 
 NAMES = {
@@ -16,7 +17,6 @@ NAMES = {
     "regressors": "the regressors",
     "other": "what no part accounts for",
 }
-_REGRESSORS_NAMED = 3
 DIGITS = 4
 _NEGLIGIBLE = 1e-3  # of one end of a range, beside the other
 
@@ -70,8 +70,8 @@ def series_verdict(table: Callable[[str], pl.DataFrame], unsplit: bool) -> str:
         sentences.append(f"On top of that come {listing(spans)}.")
     leading = ranking.filter(pl.col("importance") > 0).select("regressor", "share").rows()
     if len(leading) > 1:
-        shares = [f"{regressor} ({percent(share)})" for regressor, share in leading]
-        sentences.append(f"By size, the regressors are {listing(shares, _REGRESSORS_NAMED)}.")
+        named = [f"{regressor} ({percent(share)})" for regressor, share in leading]
+        sentences.append(f"By size, the regressors are {listing(named, NAMED)}.")
     scale = f" on the {facts['transform']} scale" if facts["transform"] else ""
     weights = table("members").group_by("member", maintain_order=True).agg(pl.col("weight").sum())
     if weights.height > 1:
@@ -116,7 +116,7 @@ def panel_verdict(drivers: list[str], leaders: list[str]) -> str:
     tallies = [f"{NAMES[driver]} in {n:,}" for driver, n in _tally(drivers)]
     text = f"Of {count(len(drivers), 'series')}, the forecast is driven most by {listing(tallies)}."
     if tallies := [f"{regressor} in {n:,}" for regressor, n in _tally(leaders)]:
-        text += f" The regressor that matters most is {listing(tallies, _REGRESSORS_NAMED)}."
+        text += f" The regressor that matters most is {listing(tallies, NAMED)}."
     return text
 
 

@@ -13,6 +13,7 @@ from steadycast.core.panel import Panel
 from steadycast.errors import InputError
 from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.movement import Movement, Plan, compare
+from steadycast.forecasting.notes import NAMED
 from steadycast.forecasting.storage.file import load
 from steadycast.io.source import is_path
 from steadycast.result import Result, Table, times_of
@@ -20,8 +21,6 @@ from steadycast.wording import count, listing, number, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_NAMED = 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -55,7 +54,7 @@ class Changes(Result):
             ]
         named = [
             f"{self.panel.label(self.ranked[row])} ({table['reason'][row]})"
-            for row in self.moved[:_NAMED].tolist()
+            for row in self.moved[:NAMED].tolist()
         ]
         sentences.append(
             f"{count(len(self.moved), 'series')} moved by more than the old intervals allowed for, "

@@ -14,6 +14,8 @@ from steadycast.errors import LeftOutWarning
 from steadycast.models.fitted import Fitted
 from steadycast.wording import count, listing
 
+NAMED = 3  # series or regressors, in a sentence that counts the rest
+
 
 class Remarks(NamedTuple):
     """The counts behind the notes, for one piece of a panel."""
@@ -30,8 +32,8 @@ class Remarks(NamedTuple):
     def of(cls, fitted: Fitted, batch: Batch, reported: Floats | None = None) -> Remarks:
         """`reported` is the (scenarios, columns, windows, steps) forecasts and quantiles."""
         dropped = {name: int(where.sum()) for name, where in fitted.dropped().items()}
-        unknown = np.isnan(batch.x[:, : len(fitted.design.regressors)]).any(axis=1)
-        counts = [fitted.shocks.kinds[fitted.ok], unknown & ~np.isnan(batch.y)]
+        unknown = np.unique(np.isnan(batch.x[:, : len(fitted.design.regressors)]).nonzero()[0])
+        counts = [fitted.shocks.kinds[fitted.ok], ~np.isnan(batch.y[unknown])]
         if reported is not None:
             lowest, highest = (f.reduce(reported, axis=(0, 1, -1)) for f in (np.fmin, np.fmax))
             counts += fitted.bounds.in_doubt(lowest, highest, batch)

@@ -85,7 +85,7 @@ def spans_of(
         return _calendar_spans(calendar, series, ends, horizon, PERIODS[total_by])
     stops = np.array([horizon]) if total_by == "horizon" else np.arange(1, horizon + 1)
     starts = stops - 1 if total_by is None else np.zeros_like(stops)
-    return Spans(*(np.broadcast_to(edge, (len(series), len(edge))) for edge in (starts, stops)))
+    return Spans(*(edge[None].repeat(len(series), axis=0) for edge in (starts, stops)))
 
 
 def _calendar_spans(

@@ -14,6 +14,7 @@ from steadycast.core.panel import Panel
 from steadycast.core.windows import Windows, replay
 from steadycast.evaluation.origins import rows_in
 from steadycast.forecasting.alignment import in_place, old_values
+from steadycast.forecasting.notes import NAMED
 from steadycast.forecasting.surprises import event_rows, surprises
 from steadycast.io.appending import Appended
 from steadycast.models.continuation import with_jumps_decided
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 Piece = tuple[Ints, Fitted]
 
-_SERIES_NAMED = 3
 # A model of fewer values than this is a stopgap, and is never kept.
 _FEWEST_TO_KEEP = 8
 
@@ -117,7 +117,7 @@ def _searched_note(panel: Panel, searched: Ints) -> list[str]:
     if not (names := [repr(panel.label(series)) for series in searched]):
         return []
     return [
-        f"Searched again for {count(len(names), 'series')} ({listing(names, _SERIES_NAMED)}) whose "
+        f"Searched again for {count(len(names), 'series')} ({listing(names, NAMED)}) whose "
         "model could not take the new values, such as a new level, or a zero under a transform."
     ]
 
@@ -144,7 +144,7 @@ def _surprise_note(fits: Fits, fresh: Bools, wild: Bools) -> list[str]:
     named = [
         f"{number(values[n])} at {panel.calendar.text(series[n], positions[n])} in "
         f"{panel.label(series[n])!r}"
-        for n in np.argsort(-abs(values), kind="stable")[:_SERIES_NAMED]
+        for n in np.argsort(-abs(values), kind="stable")[:NAMED]
     ]
     if more := len(series) - len(named):
         named.append(f"{more:,} more")

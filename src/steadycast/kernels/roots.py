@@ -5,6 +5,7 @@ import math
 from steadycast.arrays import Floats
 from steadycast.kernels.compiler import leaf
 
+_START = 0.9  # the modulus of the first guesses
 _ROOT_ROUNDS = 200
 _ROOT_TOLERANCE = 1e-26  # on the squared corrections
 
@@ -37,20 +38,20 @@ def make_invertible(c: Floats, scratch: Floats) -> None:
     q = len(c)
     a, b, real, imaginary = scratch[0], scratch[1], scratch[2], scratch[3]
     for i in range(q):
-        a[i], b[i] = 0.9 * math.cos(0.4 + 6.0 * i / q), 0.9 * math.sin(0.4 + 6.0 * i / q)
+        angle = 0.4 + 6.0 * i / q
+        a[i], b[i] = _START * math.cos(angle), _START * math.sin(angle)
     for _ in range(_ROOT_ROUNDS):
         moved = 0.0
         for i in range(q):
-            top_a, top_b, low_a, low_b = 1.0, 0.0, 1.0, 0.0
+            root, top, low = complex(a[i], b[i]), 1 + 0j, 1 + 0j
             for j in range(q):
-                top_a, top_b = top_a * a[i] - top_b * b[i] + c[j], top_a * b[i] + top_b * a[i]
+                top = top * root + c[j]
                 if j != i:
-                    gap_a, gap_b = a[i] - a[j], b[i] - b[j]
-                    low_a, low_b = low_a * gap_a - low_b * gap_b, low_a * gap_b + low_b * gap_a
-            size = low_a * low_a + low_b * low_b
-            a[i] -= (top_a * low_a + top_b * low_b) / size
-            b[i] -= (top_b * low_a - top_a * low_b) / size
-            moved += (top_a * top_a + top_b * top_b) / size
+                    low *= root - complex(a[j], b[j])
+            step, size = top * complex(low.real, -low.imag), low.real**2 + low.imag**2
+            a[i] -= step.real / size
+            b[i] -= step.imag / size
+            moved += (top.real**2 + top.imag**2) / size
         if moved < _ROOT_TOLERANCE:
             break
     real[0], imaginary[0] = 1.0, 0.0

@@ -126,6 +126,6 @@ def _uniforms(batch: Batch, numbers: Ints, seed: int) -> tuple[Floats, Floats]:
     marks = scramble(rows.astype(np.uint64))
     keys = np.add.reduceat(marks * rises, batch.offsets[:-1])
     keys = scramble(scramble(scramble(keys) + np.uint64(seed)) + numbers.astype(np.uint64))
-    bits = scramble(batch.spread(keys) + marks)
-    high, low = bits >> np.uint64(32), bits & np.uint64(2**32 - 1)
-    return (high + 0.5) / 2**32, (low + 0.5) / 2**32
+    halves = scramble(batch.spread(keys) + marks).astype("<u8").view("<u4")
+    low, high = (halves.reshape(-1, 2).T + 0.5) / 2**32
+    return high, low

@@ -64,7 +64,7 @@ class Calendar(Stored):
     @classmethod
     def counting(cls, n_series: int = 1) -> Calendar:
         """Return calendars whose times are their positions."""
-        grids = np.tile([NUMBERS, 1, 0, 0, 0], (n_series, 1))
+        grids = np.array([[NUMBERS, 1, 0, 0, 0]]).repeat(n_series, axis=0)
         return cls(grids=grids, seasons=np.zeros((n_series, 2)))
 
     def __len__(self) -> int:

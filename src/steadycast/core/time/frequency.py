@@ -7,7 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.core.time import fiscal, units
-from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR
+from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_QUARTER, MONTHS_IN_YEAR
 from steadycast.core.time.units import (
     CLOCK,
     DAY,
@@ -53,7 +53,7 @@ class Frequency(NamedTuple):
         elif self.unit == FISCAL:
             cycles = (int(fiscal.PERIODS[self._layout]),)
         elif self.unit in (PARTS, HALVES):
-            cycles = (self.anchor if self.unit == PARTS else 24,)
+            cycles = (self.anchor if self.unit == PARTS else 2 * MONTHS_IN_YEAR,)
         elif self == (DAYS, 28, EVERY_DAY):  # a year of 13 periods
             cycles = (fiscal.YEAR,)
         elif self.unit == DAYS and self.anchor != EVERY_DAY:
@@ -93,27 +93,32 @@ class Frequency(NamedTuple):
 
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_MILLISECOND = 1000
 _NAMES = {
-    MONTHS: [(12, "years", "yearly"), (3, "quarters", "quarterly"), (1, "months", "monthly")],
-    DAYS: [(7, "weeks", "weekly"), (1, "days", "daily")],
+    MONTHS: [
+        (MONTHS_IN_YEAR, "years", "yearly"),
+        (MONTHS_IN_QUARTER, "quarters", "quarterly"),
+        (1, "months", "monthly"),
+    ],
+    DAYS: [(DAYS_IN_WEEK, "weeks", "weekly"), (1, "days", "daily")],
     ELAPSED: [
         (HOUR, "hours", "hourly"),
         (MINUTE, "minutes", "every minute"),
         (SECOND, "seconds", "every second"),
-        (1000, "milliseconds", "every millisecond"),
+        (_MILLISECOND, "milliseconds", "every millisecond"),
         (1, "microseconds", "every microsecond"),
     ],
 }
 # pandas' and Polars' spellings. Letter case matters only for those that clash.
-_CASED = {"ms": Frequency(ELAPSED, 1000), "m": Frequency(ELAPSED, MINUTE)}
+_CASED = {"ms": Frequency(ELAPSED, _MILLISECOND), "m": Frequency(ELAPSED, MINUTE)}
 _SPELLINGS = {
-    "y ys a as year years yearly annual": Frequency(MONTHS, 12, 1),
-    "ye": Frequency(MONTHS, 12, MONTH_END),
-    "q qs quarter quarters quarterly": Frequency(MONTHS, 3, 1),
-    "qe bqe": Frequency(MONTHS, 3, MONTH_END),
+    "y ys a as year years yearly annual": Frequency(MONTHS, MONTHS_IN_YEAR, 1),
+    "ye": Frequency(MONTHS, MONTHS_IN_YEAR, MONTH_END),
+    "q qs quarter quarters quarterly": Frequency(MONTHS, MONTHS_IN_QUARTER, 1),
+    "qe bqe": Frequency(MONTHS, MONTHS_IN_QUARTER, MONTH_END),
     "m ms bms mo month months monthly": Frequency(MONTHS, 1, 1),
     "me bm bme": Frequency(MONTHS, 1, MONTH_END),
-    "w week weeks weekly": Frequency(DAYS, 7, EVERY_DAY),
+    "w week weeks weekly": Frequency(DAYS, DAYS_IN_WEEK, EVERY_DAY),
     "d day days daily": Frequency(DAYS, 1, EVERY_DAY),
     "b business": Frequency(DAYS, 1, MONDAY_TO_FRIDAY),
     "h hour hours hourly": Frequency(ELAPSED, HOUR),

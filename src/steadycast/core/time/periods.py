@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steadycast.core.time.days import MONTHS_IN_QUARTER
 from steadycast.core.time.moments import in_zone, moments_of
 from steadycast.core.time.units import Moments
 from steadycast.errors import InputError
@@ -31,8 +32,8 @@ def _date_bounds(when: Any) -> Moments:
     text = str(when).strip()
     try:
         if quarter := re.fullmatch(r"(\d{4})[- ]?[Qq]([1-4])", text):
-            start = np.datetime64(quarter[1], "M") + 3 * (int(quarter[2]) - 1)
-            bounds = np.array([start, start + 3])
+            quarters = int(quarter[2]) + np.array([-1, 0])
+            bounds = np.datetime64(quarter[1], "M") + MONTHS_IN_QUARTER * quarters
         elif re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
             bounds = np.datetime64(text) + np.arange(2)
         elif month := re.fullmatch(r"([A-Za-z]{3})[a-z]*[- ](\d{4})", text):
