@@ -1,6 +1,7 @@
 """Names for the array types, and index arithmetic on runs of rows stored end to end."""
 
 from collections.abc import Iterator, Sequence
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,13 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+# A kernel is compiled for the dimensions in its annotations. Those above count as one.
+Floats2D = Annotated[Floats, 2]
+Floats3D = Annotated[Floats, 3]
+Floats4D = Annotated[Floats, 4]
+Ints2D = Annotated[Ints, 2]
+Ints3D = Annotated[Ints, 3]
+Bools2D = Annotated[Bools, 2]
 
 
 def zeroed(values: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints, Ints2D
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.lanes import as_lanes, lane_array, lowest, splat
 
@@ -25,16 +25,16 @@ _NEAR_UNIT_ROOT = 1e-9
 class Arma(NamedTuple):
     """Working space for one process in each lane. Polynomials keep only their nonzero lags."""
 
-    coef: Floats  # lanes: the coefficient vector
-    lags: Ints  # (3, terms)
+    coef: Floats2D  # lanes: the coefficient vector
+    lags: Ints2D  # (3, terms)
     terms: Ints  # (3,): how many lags each polynomial has
     degrees: Ints  # (3,)
-    ar: Floats  # lanes: y[t] = sum(ar[j] * y[t - lag[j]]) + ...
-    ma: Floats  # lanes
+    ar: Floats2D  # lanes: y[t] = sum(ar[j] * y[t - lag[j]]) + ...
+    ma: Floats2D  # lanes
     difference: Floats  # like `ar`, for (1 - B)^d (1 - B^m)^D; one float a term
-    gamma: Floats  # lanes: autocovariances, for unit innovation variance
-    first: Floats  # lanes: scratch
-    second: Floats  # lanes: scratch
+    gamma: Floats2D  # lanes: autocovariances, for unit innovation variance
+    first: Floats2D  # lanes: scratch
+    second: Floats2D  # lanes: scratch
     stop: Ints  # (1,): another thread sets it when the result is no longer wanted
 
 

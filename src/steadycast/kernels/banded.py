@@ -2,12 +2,12 @@
 
 import math
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats2D, Floats3D, Ints
 from steadycast.kernels.compiler import kernel
 
 
 @kernel
-def factor_bands(bands: Floats, sizes: Ints, definite: Bools) -> None:
+def factor_bands(bands: Floats3D, sizes: Ints, definite: Bools) -> None:
     """Overwrite the first `size` rows of each band with their Cholesky factor.
 
     A system that is not positive definite loses its flag, and is left half done.
@@ -29,7 +29,7 @@ def factor_bands(bands: Floats, sizes: Ints, definite: Bools) -> None:
 
 
 @kernel
-def solve_bands(factors: Floats, sizes: Ints, values: Floats) -> None:
+def solve_bands(factors: Floats3D, sizes: Ints, values: Floats2D) -> None:
     """Overwrite the first `size` entries of each row of `values` with the solution."""
     for system in range(len(factors)):
         band, size, x = factors[system], sizes[system], values[system]

@@ -1,12 +1,12 @@
 """Autoregressions of high order by Burg's recursion, which are always stationary."""
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import kernel
 from steadycast.kernels.linalg import dot
 
 
 @kernel
-def burg(y: Floats, offsets: Ints, orders: Ints, work: Floats, polynomials: Floats) -> None:
+def burg(y: Floats, offsets: Ints, orders: Ints, work: Floats2D, polynomials: Floats2D) -> None:
     """Write 1 - ar1 B - ... for each window, whose values have no gaps and a mean of zero.
 
     `polynomials` comes in as zeros, and `work` is (2, rows).

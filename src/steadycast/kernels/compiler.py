@@ -92,8 +92,8 @@ def kernel(function: Function) -> Function:
     """Compile an entry point on its first call, and keep the machine code on disk.
 
     It can neither make nor return an array: the caller passes in its working space. Pass it
-    writable, C-contiguous arrays of the types in its annotations and the dimensions in
-    `signatures.py`, since any other kind compiles it again.
+    writable, C-contiguous arrays of the types and dimensions in its annotations, since any other
+    kind compiles it again.
     """
     # Numba names the cache file after the function and overlooks edits to callees in other files.
     function.__qualname__ += "_" + _source_digest(function.__module__.rpartition(".")[2])

@@ -7,7 +7,7 @@ come back, a step if they settle elsewhere, and still open if the window ends fi
 
 from math import inf, log, sqrt
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import int64, kernel, leaf
 from steadycast.kernels.lanes import lane
 from steadycast.kernels.selection import MAD_TO_SD, in_order, median
@@ -201,7 +201,7 @@ def _scan(y: Floats, season: int, work: Floats, rows: Ints, out: Floats) -> None
 
 @kernel
 def find_episodes(
-    y: Floats, offsets: Ints, seasons: Ints, work: Floats, rows: Ints, out: Floats
+    y: Floats, offsets: Ints, seasons: Ints, work: Floats2D, rows: Ints, out: Floats2D
 ) -> None:
     """Write to `out[USUAL]` what each interrupted row would have been, and steps to `out[STEP]`.
 

@@ -12,7 +12,7 @@ a trend has slope = beta = 0, and one without a season has a period of 1 and s =
 
 from math import isnan, nan, sqrt
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Floats2D, Floats3D, Ints
 from steadycast.kernels.compiler import kernel, leaf
 
 # A row of coefficients. The seasonal states follow the order of the first rows that they apply to.
@@ -116,18 +116,18 @@ def project_windows(
     y: Floats,
     begins: Ints,
     ends: Ints,
-    states: Floats,
+    states: Floats2D,
     periods: Ints,
     ratios: Bools,
     relative: Bools,
     seen: Floats,
     sigma2: Floats,
     slope_variances: Floats,
-    tape: Floats,
-    moments: Floats,
+    tape: Floats2D,
+    moments: Floats2D,
     scratch: Floats,
-    history: Floats,
-    future: Floats,
+    history: Floats2D,
+    future: Floats3D,
 ) -> None:
     """Filter each stretch `y[begin:end]` and forecast from its end.
 

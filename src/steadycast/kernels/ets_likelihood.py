@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.ets_filter import (
     ALPHA,
@@ -55,13 +55,13 @@ class Work(NamedTuple):
 
     free: Ints  # the place in a point of each free coefficient
     state: Floats  # a row of coefficients
-    tape: Floats  # (rows, TAPE_WIDTH)
-    errors: Floats  # (rows, 3): scaled error, 1 / d, and the derivative of log d in alpha
-    tangents: Floats  # (coefficients, LANES)
-    jacobian: Floats  # (blocks of LANES free coefficients * rows, LANES)
-    curvature: Floats  # (free coefficients, free coefficients), padded to whole blocks
+    tape: Floats2D  # (rows, TAPE_WIDTH)
+    errors: Floats2D  # (rows, 3): scaled error, 1 / d, and the derivative of log d in alpha
+    tangents: Floats2D  # (coefficients, LANES)
+    jacobian: Floats2D  # (blocks of LANES free coefficients * rows, LANES)
+    curvature: Floats2D  # (free coefficients, free coefficients), padded to whole blocks
     gradient: Floats
-    system: Floats  # the damped copy of `curvature`, which solving destroys
+    system: Floats2D  # the damped copy of `curvature`, which solving destroys
     step: Floats
     trial: Floats  # the point after the step
 

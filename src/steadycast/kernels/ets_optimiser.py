@@ -2,7 +2,7 @@
 
 from math import atan, inf, pi, sin, tan
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Bools2D, Floats, Floats2D, Ints
 from steadycast.kernels.compiler import kernel, leaf
 from steadycast.kernels.ets_filter import ALPHA, BETA, GAMMA, PHI, SEASONS
 from steadycast.kernels.ets_likelihood import Form, Work, deviance, linearise
@@ -103,10 +103,10 @@ def minimise(
     periods: Ints,
     relative: Bools,
     ratios: Bools,
-    is_free: Bools,
+    is_free: Bools2D,
     work: Work,
-    points: Floats,
-    scores: Floats,
+    points: Floats2D,
+    scores: Floats2D,
 ) -> None:
     """Move each row of `points` to the best fit of `y[begin:end]`, which holds `count` values.
 

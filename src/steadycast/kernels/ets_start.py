@@ -2,7 +2,7 @@
 
 from math import isnan
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Floats2D, Ints
 from steadycast.kernels.compiler import kernel, leaf
 
 # A gap unbalances the moving average until the season is taken out, so gaps need a few rounds.
@@ -36,9 +36,9 @@ def seasonal_indices(
     ends: Ints,
     periods: Ints,
     ratios: Bools,
-    running: Floats,
-    indices: Floats,
-    scatter: Floats,
+    running: Floats2D,
+    indices: Floats2D,
+    scatter: Floats2D,
 ) -> None:
     """Average each phase's ratio to, or distance from, a centred moving average.
 
@@ -91,9 +91,9 @@ def adjusted_lines(
     ends: Ints,
     periods: Ints,
     ratios: Bools,
-    indices: Floats,
+    indices: Floats2D,
     most: Ints,
-    out: Floats,
+    out: Floats2D,
 ) -> None:
     """Fit a line to the first `most` seasonally adjusted values of each stretch.
 

@@ -7,7 +7,7 @@ A pattern goes through the same filter as the series, so its slope is generalise
 import math
 from typing import NamedTuple
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints, Ints2D
 from steadycast.kernels.compiler import leaf
 
 # An effect is these five numbers. It marks the days from FIRST to LAST after each day of its
@@ -37,8 +37,8 @@ class Anchors(NamedTuple):
     days: Ints
     weights: Floats
     offsets: Ints
-    limits: Ints  # (anchors, 5)
-    prices: Floats  # (anchors, 3)
+    limits: Ints2D  # (anchors, 5)
+    prices: Floats2D  # (anchors, 3)
 
 
 class Window(NamedTuple):
@@ -49,17 +49,17 @@ class Window(NamedTuple):
     forms: int  # 2 if its effects may scale, and else 1
     rest: Floats  # what the effects so far leave
     slots: Ints  # each row's place in the season
-    scales: Floats  # (rows, forms)
+    scales: Floats2D  # (rows, forms)
     row_of: Ints  # for each day, or -1
-    seen: Ints  # (anchors, 2): the range of its entries that can touch the window
+    seen: Ints2D  # (anchors, 2): the range of its entries that can touch the window
     errors: Floats  # in standard deviations
     weights: Floats  # one over each error's standard deviation, or 0 where there is none
     gains: Floats  # of the season; 0 at a gap, and -1 at the first value, which sets the level
     column: Floats
     filtered: Floats
     cuts: Ints  # the row at which each sighting begins
-    sums: Floats  # (2, sightings): the column's products with the errors and with itself
-    by_slot: Floats  # (3, slots or days of a shape)
+    sums: Floats2D  # (2, sightings): the column's products with the errors and with itself
+    by_slot: Floats2D  # (3, slots or days of a shape)
     shape: Floats
 
 

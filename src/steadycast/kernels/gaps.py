@@ -1,6 +1,6 @@
 """Fill gaps, for the tests and first guesses that cannot skip them."""
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import kernel, leaf
 
 _ROUNDS = 4
@@ -22,7 +22,7 @@ def _join(y: Floats, pattern: Floats, season: int, out: Floats) -> None:
 
 
 @kernel
-def fill_gaps(y: Floats, offsets: Ints, seasons: Ints, work: Floats, out: Floats) -> None:
+def fill_gaps(y: Floats, offsets: Ints, seasons: Ints, work: Floats2D, out: Floats) -> None:
     """Copy `y` to `out` with its gaps filled. `work` is (3, longest season)."""
     pattern, totals, counts = work[0], work[1], work[2]
     for window in range(len(seasons)):

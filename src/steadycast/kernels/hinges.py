@@ -2,12 +2,12 @@
 
 import math
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import kernel
 
 
 @kernel
-def split_moves(driver: Floats, offsets: Ints, is_level: bool, hinges: Floats) -> None:
+def split_moves(driver: Floats, offsets: Ints, is_level: bool, hinges: Floats2D) -> None:
     """Fill the NaN rows of `hinges` with max(dx, 0), min(dx, 0) and the running total of each.
 
     The net move of a level across a gap enters the totals, but is no one period's move.

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.arma import AR_LAGS, DIFFERENCE_LAGS, MA_LAGS, Arma
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.lanes import as_lanes, lane, lane_array, splat, sqrt
@@ -31,12 +31,12 @@ class Kalman(NamedTuple):
 
     predicted: Floats  # NaN where the past says nothing about the value
     variance: Floats
-    diffuse: Floats  # a row for each direction that is still unknown
-    covariance: Floats  # lanes: the upper triangle of P, in rows of `size` + 1
-    state: Floats  # lanes
-    phi: Floats  # lanes: the AR coefficients with the differences, from lag 1 on
-    u: Floats  # lanes
-    c: Floats  # lanes
+    diffuse: Floats2D  # a row for each direction that is still unknown
+    covariance: Floats2D  # lanes: the upper triangle of P, in rows of `size` + 1
+    state: Floats2D  # lanes
+    phi: Floats2D  # lanes: the AR coefficients with the differences, from lag 1 on
+    u: Floats2D  # lanes
+    c: Floats2D  # lanes
 
 
 def kalman_space(rows: int, size: int) -> Kalman:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.arma import (
     AR_LAGS,
     CONSTANT,
@@ -44,19 +44,19 @@ EXACT = 1e-18
 class Problem(NamedTuple):
     """One window, scaled, and differenced unless it has gaps; and the working space to score it."""
 
-    data: Floats  # (2 + regressors, rows): the series, the constant's column, the regressors
+    data: Floats2D  # (2 + regressors, rows): the series, the constant's column, the regressors
     sizes: Ints
     blocks: Ints
     order: Ints
     free: Ints  # where in the coefficient vector each estimated coefficient is
     sums: Floats
     gradient: Floats  # of -log L
-    curvature: Floats  # its Gauss-Newton Hessian
+    curvature: Floats2D  # its Gauss-Newton Hessian
     gains: Floats  # for each row: the gain, then the inverse of the variance
     effect: Floats  # of the regressors
-    series: Floats  # lanes: the series less the regression
-    residuals: Floats  # lanes: one run of rows for each pass
-    state: Floats  # lanes
+    series: Floats2D  # lanes: the series less the regression
+    residuals: Floats2D  # lanes: one run of rows for each pass
+    state: Floats2D  # lanes
 
 
 @leaf

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Floats3D, Ints, Ints2D
 from steadycast.kernels.compiler import kernel, leaf
 
 _OVERLAP = 0.7  # of a window's values, beside which a series must have its own
@@ -24,8 +24,8 @@ def _distance(own: Floats, paths: Floats, row: int, weights: Floats, needed: flo
 
 @kernel
 def add_nearest(
-    own: Floats, weights: Floats, choices: Ints, offsets: Ints, firsts: Ints, paths: Floats,
-    terms: Floats, distances: Floats, nearest: Ints, out: Floats,
+    own: Floats2D, weights: Floats2D, choices: Ints2D, offsets: Ints, firsts: Ints, paths: Floats2D,
+    terms: Floats2D, distances: Floats, nearest: Ints2D, out: Floats3D,
 ) -> None:  # fmt: skip
     """Add to (columns, windows, dates) sums the terms of each window's `nearest` series.
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, Floats2D
 from steadycast.kernels.arma import CONSTANT, Arma
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.kalman import Kalman
@@ -21,9 +21,9 @@ _HOPELESS_DAMPING = 1e5
 class Solver(NamedTuple):
     """Working space."""
 
-    hessian: Floats
-    factors: Floats
-    vectors: Floats
+    hessian: Floats2D
+    factors: Floats2D
+    vectors: Floats2D
 
 
 def solver_space(width: int) -> Solver:

@@ -5,7 +5,7 @@ Arrays hold one variable in each row, so that every inner loop runs over adjacen
 
 import math
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Floats2D, Floats3D, Ints
 from steadycast.kernels.compiler import kernel
 from steadycast.kernels.linalg import dot
 
@@ -16,7 +16,7 @@ _FULL_LEVERAGE = 1 - 1e-9
 
 
 @kernel
-def orthogonalise(variables: Floats, offsets: Ints, used: Bools, triangles: Floats) -> None:
+def orthogonalise(variables: Floats2D, offsets: Ints, used: Bools, triangles: Floats3D) -> None:
     """Factor each series' variables as QR: Q replaces them, and R fills the zeroed `triangles`.
 
     Observations that are not `used` count as zero. A variable that repeats earlier ones gets
@@ -49,7 +49,7 @@ def orthogonalise(variables: Floats, offsets: Ints, used: Bools, triangles: Floa
 
 
 @kernel
-def back_substitute(triangles: Floats, values: Floats) -> None:
+def back_substitute(triangles: Floats3D, values: Floats3D) -> None:
     """Solve R x = v in place for each column v of `values`, (series, regressors, columns).
 
     A regressor that repeats earlier ones gets zero.
@@ -66,7 +66,7 @@ def back_substitute(triangles: Floats, values: Floats) -> None:
 
 
 @kernel
-def hc3_middle(q: Floats, offsets: Ints, weights: Floats, middles: Floats) -> None:
+def hc3_middle(q: Floats2D, offsets: Ints, weights: Floats, middles: Floats3D) -> None:
     """Fill `middles` with Q' diag(e / (1 - h))^2 Q, where e is the last variable of `q`.
 
     The other variables are the orthogonal regressors, and h is their leverage. This overwrites

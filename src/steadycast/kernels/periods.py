@@ -2,7 +2,7 @@
 
 import math
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import int64, kernel, leaf
 from steadycast.kernels.linalg import dot
 
@@ -39,7 +39,7 @@ def _deviance(z: Floats, pattern: Floats, m: int, rest: Floats) -> float:
 
 @kernel
 def score_periods(
-    y: Floats, starts: Ints, stops: Ints, known: Ints, work: Floats, out: Floats
+    y: Floats, starts: Ints, stops: Ints, known: Ints, work: Floats2D, out: Floats2D
 ) -> None:
     """Write to `out[window, m]` the gain in -2 log L from a season of length m, less its price.
 

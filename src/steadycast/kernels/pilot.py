@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Floats2D, Floats3D, Ints, Ints2D
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.linalg import dot, solve, sum_of
 
@@ -15,15 +15,15 @@ MOST_EVENTS = 60  # in one segment
 class Scan(NamedTuple):
     """Working space."""
 
-    series: Floats  # rows 0-3: the values, the same cleaned, a filtered series, scratch
+    series: Floats2D  # rows 0-3: the values, the same cleaned, a filtered series, scratch
     known: Bools
-    responses: Floats  # (kind, 3, rows): an event's pattern, its running sum and sum of squares
-    matches: Floats  # (kind, rows): a series' product with the pattern of an event at each time
+    responses: Floats3D  # (kind, 3, rows): an event's pattern, its running sum and sum of squares
+    matches: Floats2D  # (kind, rows): a series' product with the pattern of an event at each time
     lags: Ints
     weights: Floats  # of the pilot's filter, at `lags`
-    gram: Floats
+    gram: Floats2D
     vector: Floats
-    events: Ints  # (2, MOST_EVENTS): times and kinds
+    events: Ints2D  # (2, MOST_EVENTS): times and kinds
     sizes: Floats
 
 

@@ -1,11 +1,11 @@
 """Lag polynomials applied to runs of values."""
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Floats3D, Ints, Ints2D
 from steadycast.kernels.compiler import kernel
 
 
 @kernel
-def divide(values: Floats, offsets: Ints, polynomials: Floats) -> None:
+def divide(values: Floats, offsets: Ints, polynomials: Floats2D) -> None:
     """Filter run `i` in place by 1 / polynomials[i](B), from rest. Each polynomial starts at 1."""
     for run in range(len(polynomials)):
         start = offsets[run]
@@ -17,7 +17,7 @@ def divide(values: Floats, offsets: Ints, polynomials: Floats) -> None:
 
 
 @kernel
-def add_products(a: Floats, b: Floats, strides: Ints, out: Floats) -> None:
+def add_products(a: Floats2D, b: Floats2D, strides: Ints, out: Floats2D) -> None:
     """Add a(B) b(B^stride) to `out`, row by row."""
     for row in range(len(out)):
         source = a[row]
@@ -29,7 +29,7 @@ def add_products(a: Floats, b: Floats, strides: Ints, out: Floats) -> None:
 
 @kernel
 def undo_news(
-    y: Floats, predicted: Floats, offsets: Ints, psi: Floats, origins: Ints, out: Floats
+    y: Floats, predicted: Floats, offsets: Ints, psi: Floats2D, origins: Ints2D, out: Floats3D
 ) -> None:
     """Write each value after an origin, less the response to the innovations since that origin.
 

@@ -5,7 +5,7 @@ Row t of a summary depends on no later row, so one pass serves every origin of a
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Floats3D, Floats4D, Ints, Ints2D
 from steadycast.kernels.compiler import int64, kernel, leaf
 from steadycast.kernels.lanes import lane
 from steadycast.kernels.linalg import dot, solve
@@ -150,8 +150,8 @@ def _describe(s: Floats, cycles: Ints, t: int, step: int, out: Floats, column: i
 
 @kernel
 def predict(
-    y: Floats, offsets: Ints, cycles: Ints, origins: Ints, slopes: Floats, s: Floats, x: Floats,
-    out: Floats,
+    y: Floats, offsets: Ints, cycles: Ints2D, origins: Ints2D, slopes: Floats3D, s: Floats2D,
+    x: Floats2D, out: Floats4D,
 ) -> None:  # fmt: skip
     """Write the centre and the scale of each step from each origin, which counts rows behind it.
 
@@ -170,8 +170,8 @@ def predict(
 
 @kernel
 def regress(
-    y: Floats, offsets: Ints, cycles: Ints, steps: Ints, s: Floats,
-    x: Floats, work: Floats, gram: Floats, slopes: Floats, errors: Floats,
+    y: Floats, offsets: Ints, cycles: Ints2D, steps: Ints2D, s: Floats2D,
+    x: Floats2D, work: Floats2D, gram: Floats2D, slopes: Floats3D, errors: Floats3D,
 ) -> None:  # fmt: skip
     """Fit each window's values on the features of `steps` rows before, by least absolute errors.
 

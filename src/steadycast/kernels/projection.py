@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Floats3D, Ints, Ints2D
 from steadycast.kernels.arma import CONSTANT, DIFFERENCE_LAGS, Arma, prepare, set_differences
 from steadycast.kernels.compiler import kernel, leaf
 from steadycast.kernels.kalman import Kalman, run_kalman, state_size
@@ -26,15 +26,15 @@ def set_model(arma: Arma, form: Ints, order: Ints, blocks: Ints) -> int:
 def project(
     y: Floats,
     offsets: Ints,
-    forms: Ints,
-    orders: Ints,
+    forms: Ints2D,
+    orders: Ints2D,
     blocks: Ints,
-    coef: Floats,
+    coef: Floats2D,
     arma: Arma,
     kalman: Kalman,
-    series: Floats,
+    series: Floats2D,
     predicted: Floats,
-    future: Floats,
+    future: Floats3D,
 ) -> None:
     """Write each row's one-step prediction, and the forecasts to `future[:, window]`.
 

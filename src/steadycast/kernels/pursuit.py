@@ -7,7 +7,7 @@ and takes out the one that explains most beyond its price.
 import math
 from typing import NamedTuple
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Floats2D, Floats3D, Ints, Ints2D, Ints3D
 from steadycast.kernels.compiler import int64, kernel, leaf
 from steadycast.kernels.evidence import (
     ADDS,
@@ -72,12 +72,12 @@ class Search(NamedTuple):
     first: Ints  # the days that each row covers
     after: Ints
     slots: Ints
-    scales: Floats  # (rows, forms)
+    scales: Floats2D  # (rows, forms)
     forms: Ints  # of each window
     counts: Ints  # of each window's effects
-    effects: Ints  # (windows, effects, 5)
-    sizes: Floats  # (windows, effects, 3)
-    shapes: Floats  # (windows, effects, days)
+    effects: Ints3D  # (windows, effects, 5)
+    sizes: Floats3D  # (windows, effects, 3)
+    shapes: Floats3D  # (windows, effects, days)
 
 
 class Screen(NamedTuple):
@@ -90,7 +90,7 @@ class Screen(NamedTuple):
     hopeful: Bools  # of each anchor: whether it is still worth screening
     worths: Floats  # of its shape when that was last weighed, which later rounds seldom raise
     discount: Floats  # one number, taken off every price
-    windows: Ints  # (anchors, 2)
+    windows: Ints2D  # (anchors, 2)
     trial: Ints
     raw: Floats
 

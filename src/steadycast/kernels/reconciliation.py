@@ -10,11 +10,12 @@ are crossed with many customers. A is never formed: `parents[i]` lists the sums 
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
-from steadycast.arrays import Floats
+from steadycast.arrays import Floats, Floats2D
 from steadycast.kernels.compiler import kernel, leaf
 
 Indexes = NDArray[np.uint32]  # unsigned, which spares the check for a negative index
@@ -30,13 +31,13 @@ ROWS_OF_WORK = 5
 
 @kernel
 def reconcile_steps(
-    parents: Indexes,
-    mean: Floats,
-    variance: Floats,
+    parents: Annotated[Indexes, 2],
+    mean: Floats2D,
+    variance: Floats2D,
     lower: Floats,
     upper: Floats,
-    work: Floats,
-    out: Floats,
+    work: Floats2D,
+    out: Floats2D,
 ) -> None:
     """Fill the (steps, series) optimum from (steps, series then sums) means and variances.
 

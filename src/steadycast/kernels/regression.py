@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import kernel, leaf
 from steadycast.kernels.lanes import LANES, as_lanes, lane_array, splat
 
@@ -22,27 +22,27 @@ class Regression(NamedTuple):
     """What to regress, and where the answers go."""
 
     y: Floats
-    x: Floats
+    x: Floats2D
     starts: Ints
     stops: Ints
     seasons: Ints  # 0 for none
-    errors: Floats  # (windows, 4): ar1, ma1, sar1, sma1
-    means: Floats  # (windows, columns): what each slope is shrunk towards
-    weights: Floats  # the errors' variance over the slope's prior variance
+    errors: Floats2D  # (windows, 4): ar1, ma1, sar1, sma1
+    means: Floats2D  # (windows, columns): what each slope is shrunk towards
+    weights: Floats2D  # the errors' variance over the slope's prior variance
     # Written, where a column has an estimate
-    slopes: Floats
-    variances: Floats
+    slopes: Floats2D
+    variances: Floats2D
 
 
 class Space(NamedTuple):
     """Working space. The variables are the columns in use, a drift, and the series."""
 
     chosen: Ints
-    values: Floats  # lanes
-    filtered: Floats  # lanes: one run of rows for each eight variables
-    products: Floats
+    values: Floats2D  # lanes
+    filtered: Floats2D  # lanes: one run of rows for each eight variables
+    products: Floats2D
     diagonal: Floats
-    sums: Floats  # lanes
+    sums: Floats2D  # lanes
 
 
 def regression_space(rows: int, columns: int) -> Space:
@@ -180,7 +180,7 @@ def regress(task: Regression, space: Space) -> None:
 
 
 @kernel
-def add_effects(x: Floats, slopes: Floats, offsets: Ints, out: Floats) -> None:
+def add_effects(x: Floats2D, slopes: Floats2D, offsets: Ints, out: Floats) -> None:
     """Write each row's `x @ slopes`, leaving out the columns whose slope is NaN."""
     for window in range(len(slopes)):
         own, width = slopes[window], slopes.shape[1]
@@ -195,7 +195,7 @@ def add_effects(x: Floats, slopes: Floats, offsets: Ints, out: Floats) -> None:
 
 
 @kernel
-def add_weighted(x: Floats, weights: Floats, starts: Ints, stops: Ints, out: Floats) -> None:
+def add_weighted(x: Floats2D, weights: Floats, starts: Ints, stops: Ints, out: Floats2D) -> None:
     """Add to each row of `out` the weighted rows of one stretch of `x`."""
     for stretch in range(len(out)):
         total = out[stretch]
@@ -206,7 +206,7 @@ def add_weighted(x: Floats, weights: Floats, starts: Ints, stops: Ints, out: Flo
 
 
 @kernel
-def write_waves(positions: Floats, offsets: Ints, settings: Floats, out: Floats) -> None:
+def write_waves(positions: Floats, offsets: Ints, settings: Floats2D, out: Floats2D) -> None:
     """Write sines and cosines to the zeroed `out`. Settings are a period, then a flag for each."""
     for window in range(len(settings)):
         period, flags, count = settings[window, 0], settings[window, 1:], out.shape[1] // 2

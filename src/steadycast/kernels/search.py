@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Floats2D, Ints, Ints2D
 from steadycast.kernels.arma import (
     AR,
     CONSTANT,
@@ -52,11 +52,11 @@ _CONTENDER = 8.0  # a candidate this close to the best is worth a second start
 class Record(NamedTuple):
     """The candidates tried for one window."""
 
-    orders: Ints
+    orders: Ints2D
     values: Floats  # from `evaluate`
-    coef: Floats
+    coef: Floats2D
     units: Floats  # the size of each scaled coefficient in the data's units
-    scratch: Floats
+    scratch: Floats2D
 
 
 @leaf

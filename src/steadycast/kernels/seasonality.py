@@ -2,7 +2,7 @@
 
 import math
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import int64, kernel, leaf
 
 # Cycles spanned by the seasonal smoother, as in the test that R's auto.arima applies.
@@ -46,7 +46,7 @@ def _loess(y: Floats, n: int, span: int, linear: bool, beyond: int, out: Floats)
 
 
 @kernel
-def seasonal_strength(y: Floats, offsets: Ints, seasons: Ints, work: Floats, out: Floats) -> None:
+def seasonal_strength(y: Floats, offsets: Ints, seasons: Ints, work: Floats2D, out: Floats) -> None:
     """Write 1 - var(remainder) / var(remainder + season) for each window with over two cycles.
 
     `y` has no gaps. `work` has `WORK_ROWS` rows, two seasons longer than the longest window.

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats, Floats2D, Ints, Ints2D
 from steadycast.kernels.compiler import int64, kernel, leaf
 from steadycast.kernels.linalg import solve
 from steadycast.kernels.pilot import (
@@ -171,11 +171,11 @@ def _search(scan: Scan, n: int, terms: int, threshold: float, earliest: int, mos
 def find_shocks(
     y: Floats,
     known: Bools,
-    segments: Ints,
+    segments: Ints2D,
     thresholds: Floats,
     scan: Scan,
     stop: Ints,
-    out: Floats,
+    out: Floats2D,
 ) -> None:
     """Write each row's pulse to `out[PULSE]`, and its step to `out[STEP]`.
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools2D, Floats, Floats2D, Floats3D, Ints, Ints2D, Ints3D
 from steadycast.kernels.arma import (
     CONSTANT,
     DIFFERENCE_LAGS,
@@ -37,16 +37,16 @@ class Task(NamedTuple):
     """What to fit to each window, and where the answers go."""
 
     y: Floats
-    x: Floats
+    x: Floats2D
     offsets: Ints
     # d, D, the season, how many first rows the likelihood only conditions on, and after how many
     # the filter is taken to have settled: 0 for an exact likelihood
-    forms: Ints
-    bounds: Ints  # (windows, 2, 5): the lowest and the highest order
-    seeds: Ints  # (candidates, 5), each clipped to the bounds
-    moves: Ints  # (moves, 5)
-    penalties: Floats  # (windows, 6): the price of a coefficient of each kind, and of p times q
-    radii: Floats  # (windows, 4): a candidate is dropped unless its roots lie beyond these
+    forms: Ints2D
+    bounds: Ints3D  # (windows, 2, 5): the lowest and the highest order
+    seeds: Ints2D  # (candidates, 5), each clipped to the bounds
+    moves: Ints2D  # (moves, 5)
+    penalties: Floats2D  # (windows, 6): the price of a coefficient of each kind, and of p times q
+    radii: Floats2D  # (windows, 4): a candidate is dropped unless its roots lie beyond these
     small_sample: bool  # add the correction that turns AIC into AICc
     # As R does: also start a mixed model from zero, where it may climb another peak; drop one whose
     # conditional estimate explodes; and keep the constant next to the first seed, the empty model.
@@ -54,13 +54,13 @@ class Task(NamedTuple):
     tolerance: float  # the gain in -2 log L at which to stop; infinity only scores the start
     haste: Floats  # see `optimiser.minimise`
     # Read and written: a free coefficient's value is only a start. Those left out lose their flag.
-    coef: Floats
-    free: Bools
+    coef: Floats2D
+    free: Bools2D
     # Written
-    orders: Ints
-    totals: Floats
-    gradient: Floats
-    curvature: Floats
+    orders: Ints2D
+    totals: Floats2D
+    gradient: Floats2D
+    curvature: Floats3D
 
 
 @leaf

@@ -2,7 +2,7 @@
 
 import math
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import kernel
 
 # A series whose spread is below this share of its level is constant up to rounding.
@@ -10,7 +10,7 @@ _CONSTANT = 1e-13
 
 
 @kernel
-def kpss(y: Floats, offsets: Ints, lags: Ints, work: Floats, out: Floats) -> None:
+def kpss(y: Floats, offsets: Ints, lags: Ints, work: Floats, out: Floats2D) -> None:
     """Write to `out[window, d]` the statistic for level stationarity after d differences.
 
     A window with `lags[window] > 0` is first differenced at that lag. `y` has no gaps, and `work`

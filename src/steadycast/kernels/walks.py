@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints
+from steadycast.arrays import Floats, Floats2D, Floats3D, Ints
 from steadycast.kernels.compiler import kernel
 
 
 @kernel
 def last_known(
-    y: Floats, offsets: Ints, lags: Ints, work: Ints, past: Floats, future: Floats
+    y: Floats, offsets: Ints, lags: Ints, work: Ints, past: Floats2D, future: Floats3D
 ) -> None:
     """For each row and step ahead, find the latest earlier value a whole number of lags back.
 

@@ -2,7 +2,7 @@
 
 import math
 
-from steadycast.arrays import Bools, Floats, Ints
+from steadycast.arrays import Bools, Floats2D, Ints, Ints2D
 from steadycast.kernels.arma import CONSTANT, Arma
 from steadycast.kernels.compiler import kernel
 from steadycast.kernels.kalman import Kalman, run_kalman
@@ -12,12 +12,12 @@ from steadycast.kernels.projection import set_model
 
 @kernel
 def whiten(
-    values: Floats,
+    values: Floats2D,
     offsets: Ints,
-    forms: Ints,
-    orders: Ints,
+    forms: Ints2D,
+    orders: Ints2D,
     blocks: Ints,
-    coef: Floats,
+    coef: Floats2D,
     arma: Arma,
     kalman: Kalman,
     used: Bools,

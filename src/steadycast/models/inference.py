@@ -92,7 +92,7 @@ def _regression(fitted: FamilyFit, regressed: Batch) -> ArimaDynamics | None:
         return fitted.dynamics
     if not fitted.design.names:
         return None
-    return pilot_regression(regressed, drift=not fitted.design.has_trend).dynamics
+    return pilot_regression(regressed, drift=not fitted.design.has_trend)
 
 
 def _spreads(fitted: FamilyFit, dynamics: ArimaDynamics, regressed: Batch) -> Floats:

@@ -119,7 +119,7 @@ def _fit_stages(model: Recipe, batch: Batch, like: FamilyFit | None) -> tuple[Fa
     else:
         slopes = np.empty((len(batch), 0))
         if design.names:
-            slopes = pilot_regression(regressed, drift=not design.has_trend).dynamics.slopes()
+            slopes = pilot_regression(regressed, drift=not design.has_trend).slopes()
         rest = regressed.y - effect(regressed.x, slopes, regressed.lengths)
         dynamics = model.estimate(FamilyFit.core_of(model, seasoned, rest), kept)
     if design.names and (clash := set(design.names) & set(dynamics.coefficients())):

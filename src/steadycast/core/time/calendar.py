@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 UNIT, STEP, ANCHOR, ORIGIN, TIME_OF_DAY = range(5)
 _LAST_STAMP = int(np.datetime64("9999-12-31", "us").astype(np.int64))
 _POSITION_BITS = 32
+_SAMPLE = 420  # rows, which are whole weeks of any set of open days
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +94,14 @@ class Calendar(Stored):
 
     def frequency(self, series: int) -> Frequency:
         return Frequency(*self.grids[series, :ORIGIN].tolist())
+
+    @cached_property
+    def row_days(self) -> Floats:
+        """Each series' usual time from one row to the next, in days, or 0 without dates."""
+        series, first = np.arange(len(self)), np.zeros(len(self), dtype=np.int64)
+        if self.kind == "number":
+            return np.zeros(len(self))
+        return (self.stamps(series, first + _SAMPLE) - self.stamps(series, first)) / (_SAMPLE * DAY)
 
     def times(self, series: Ints, positions: Ints) -> pl.Series:
         """Return the time of each position, as dates, date-times or whole numbers."""

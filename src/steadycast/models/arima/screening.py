@@ -1,6 +1,5 @@
 """Rank the orders of costly windows on a cheaper stand-in, then fit the winners exactly."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -79,19 +78,12 @@ def _is_dear(batch: Batch) -> Bools:
 def refit_thriftily(batch: Batch, like: ArimaDynamics) -> Found:
     """Do as `refit` does, but on the latest rows where a long season makes each of them dear."""
     dear = _is_dear(batch)
-    if not dear.any():
-        return refit(batch, like, 0, RANKED)
     # A regressor may have moved only long ago.
-    values = np.where(
-        batch.used_columns.any(axis=1), batch.observed, _FITTED_SEASONS * batch.season
-    )
-    part = batch.latest(values)
-    settle = _EXACTLY_FITTED * part.season
-    found = _either(
-        dear,
-        lambda these: refit(part.take(these), like.take(these), settle[these], RANKED),
-        lambda these: refit(batch.take(these), like.take(these), 0, RANKED),
-    )
+    whole = ~dear | batch.used_columns.any(axis=1)
+    part = batch.latest(np.where(whole, batch.observed, _FITTED_SEASONS * batch.season))
+    found = refit(part, like, dear * _EXACTLY_FITTED * batch.season, RANKED)
+    if not dear.any():
+        return found
     # An MA root on the unit circle averages all that it is run on, the rows never fitted included.
     ma, seasonal_ma = found.dynamics.block(MA), found.dynamics.block(SMA)
     ma[dear] *= _LONGEST_MEMORY ** (np.arange(1, ma.shape[1] + 1) / batch.season[dear, None])
@@ -119,15 +111,6 @@ def mostly_filled(batch: Batch, settling: Ints) -> Batch:
     if not (fill := fill & (batch.observed >= (1 - _MOST_FILLED) * batch.lengths)).any():
         return batch
     return batch.but(y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
-
-
-def _either(chosen: Bools, first: Callable[[Ints], Found], other: Callable[[Ints], Found]) -> Found:
-    """Fit the chosen windows, of which there are some, in one way and the rest in another."""
-    windows, rest = np.flatnonzero(chosen), np.flatnonzero(~chosen)
-    found = first(windows)
-    if not len(rest):
-        return found
-    return found.take(np.cumsum(chosen) - 1).put(rest, other(rest))
 
 
 def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FINAL) -> Found:

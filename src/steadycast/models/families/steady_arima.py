@@ -45,8 +45,7 @@ _ONE_BURST = 2.0  # an unevenness that puts over 85% of the changes' variance in
 # A line is carried on for ever, and real ones bend, so it pays this many times the BIC price.
 _TREND_SHARE, _ROWS_FOR_TREND = 2.0, 30
 _CLEAR_PULL = 20.0  # rows * (1 - the sum of the AR coefficients): Dickey and Fuller's 1% point
-# A second difference needs this many rows, and a margin if seasonal.
-_ROWS_FOR_TWO, _SEASONAL_PRICE_OF_TWO = 50, 8.0
+_ROWS_FOR_TWO = 50  # before a second difference
 _ROWS_TO_SPARE = 50
 _MOVES = MOVES[np.abs(MOVES).sum(axis=1) == 1]  # Moving two orders at once gains nothing here.
 _SEEDS = [(0, 0, 0, 0, 0), (0, 0, 0, 0, 1), (0, 1, 0, 1, 1), (1, 0, 1, 0, 1), (1, 1, 1, 1, 1)]
@@ -197,7 +196,6 @@ class SteadyARIMA(ArimaFamily):
             found = found.put(windows, better(found.take(windows), rival))
         if len(windows := np.flatnonzero(twice)):
             rival = search(windows, np.full_like(windows, 2))
-            rival.score[:] += _SEASONAL_PRICE_OF_TWO * (batch.season[windows] > 1)
             scores[2, windows] = rival.score
             found = found.put(windows, better(found.take(windows), rival))
         rule = np.full(len(batch), LIKELIHOOD)

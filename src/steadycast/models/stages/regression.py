@@ -1,7 +1,5 @@
 """The regression stage, for families that do not estimate one, and for first estimates."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from steadycast.arrays import Floats, zeroed
@@ -17,21 +15,15 @@ __all__ = ["effect", "least_squares", "pilot_regression"]
 _MEAN_ONLY = np.array([0, 0, 0, 0, 1])
 
 
-class Pilot(NamedTuple):
-    """A regression with errors of a set form."""
-
-    dynamics: ArimaDynamics
-
-
 def least_squares(batch: Batch) -> Floats:
     """Return (windows, columns) ordinary least squares slopes, with an intercept."""
     plan = make_plan(batch, np.array([0, 0, 1]), _MEAN_ONLY, _MEAN_ONLY, (0, 0, 0, 0))
     return run_search(batch, plan).dynamics.slopes()
 
 
-def pilot_regression(batch: Batch, drift: bool = True) -> Pilot:
+def pilot_regression(batch: Batch, drift: bool = True) -> ArimaDynamics:
     """Regress with the errors of `pilot_plan`."""
-    return Pilot(around_held(batch, lambda rest, _: _pilot(rest, drift)))
+    return around_held(batch, lambda rest, _: _pilot(rest, drift))
 
 
 def _pilot(batch: Batch, drift: bool) -> ArimaDynamics:

@@ -16,7 +16,6 @@ EPOCH = date(1970, 1, 1)
 UNDATED, HOURLY, DAILY, WEEKLY, MONTHLY, YEARLY = range(6)
 A_WEEK, A_YEAR = 7, 12  # in days, and in months
 _LONGEST = (0.0, 0.99, 3.6, 20.0, 100.0)  # in days, on average, of each but the last
-_SAMPLE = 420  # rows, which are whole weeks of any set of open days
 
 
 class Spans(NamedTuple):
@@ -29,11 +28,7 @@ class Spans(NamedTuple):
 
 def row_days(batch: Batch) -> Floats:
     """Return the usual time from one row to the next, in days, or 0 without dates."""
-    if batch.calendar.kind == "number":
-        return np.zeros(len(batch))
-    positions = np.repeat([0, _SAMPLE], len(batch))
-    first, later = batch.calendar.stamps(np.tile(batch.series, 2), positions).reshape(2, -1)
-    return (later - first) / (_SAMPLE * DAY)
+    return batch.calendar.row_days[batch.series]
 
 
 def grains_of(batch: Batch) -> Ints:
@@ -60,9 +55,9 @@ def spans_of(batch: Batch) -> Spans:
     first = stamps // DAY
     after = first + 1
     in_months = calendar.grids[batch.series, UNIT] == MONTHS
-    if len(rows := batch.rows(np.flatnonzero((grains_of(batch) >= WEEKLY) & ~in_months))):
+    if (rows := batch.spread((grains_of(batch) >= WEEKLY) & ~in_months)).any():
         after[rows] = calendar.wall(series[rows], positions[rows] + 1) // DAY
-    if len(rows := batch.rows(np.flatnonzero(in_months))):
+    if (rows := batch.spread(in_months)).any():
         # Any day of a month or a quarter stands for all of it.
         months, step = month_of(first[rows]), calendar.grids[:, STEP][series[rows]]
         months -= np.where(A_YEAR % step == 0, months % step, 0)
