@@ -9,6 +9,8 @@ from dataclasses import fields, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import click
+
 from steadycast.cli import specs
 from steadycast.cli.options import bundle, choice, option
 from steadycast.cli.status import announcing_compilation
@@ -162,3 +164,12 @@ models_options = bundle("models", _with_names(" Repeatable."), _several)
 
 rivals_options = bundle("rivals", _with_names(" Repeatable.", default="none"), _beside)
 """Add the same options for a job that needs no model; the command gets `rivals`."""
+
+truth_option = click.option(
+    "--truth",
+    type=specs.fixed,
+    multiple=True,
+    callback=lambda _, __, groups: {name: x for group in groups for name, x in group.items()},
+    metavar="NAME=X",
+    help="A true coefficient to draw.",
+)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import signal
 import sys
 import warnings
@@ -149,6 +150,12 @@ window_option = click.option(
 future_option = click.option(
     "--future", type=INPUT_FILE, metavar="FILE", help="The regressors' values over the horizon."
 )
+
+
+def job_option(job: Command, flag: str, metavar: str, help: str, type: type = float) -> Decorator:
+    """Add an option for one of a job's arguments, with the job's own default."""
+    default = inspect.signature(job).parameters[flag[2:].replace("-", "_")].default
+    return click.option(flag, type=type, default=default, metavar=metavar, help=help)
 
 
 def horizon_option(default: int | None = None) -> Decorator:

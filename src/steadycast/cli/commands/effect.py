@@ -1,24 +1,22 @@
 """`steadycast effect`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from steadycast.checks.effect.check import effect
 from steadycast.cli.models import model_options
-from steadycast.cli.options import Source, data_options, threads_option
+from steadycast.cli.options import Source, data_options, job_option, threads_option
 from steadycast.cli.output import Output, output_options
 from steadycast.cli.status import Exit
-
-if TYPE_CHECKING:
-    from steadycast.models.model import Model
+from steadycast.models.choice import chosen
+from steadycast.models.model import Model
 
 
 @click.command("effect")
 @click.option("--start", required=True, metavar="TIME", help="The first time of the span.")
 @click.option("--end", metavar="TIME", help="Its last time. [default: the last value's]")
-@click.option("--level", default=95.0, metavar="PERCENT", help="Of intervals.")
+@job_option(effect, "--level", "PERCENT", "Of intervals.")
 @data_options
 @model_options
 @output_options
@@ -28,7 +26,4 @@ def command(source: Source, output: Output, model: Model | None, **settings: Any
 
     Tables: summary, path and placebos.
     """
-    from steadycast.checks.effect.check import effect
-    from steadycast.models.choice import chosen
-
     return output.show(effect(source.load(chosen(model)), model=model, **settings))

@@ -1,8 +1,6 @@
 """`steadycast explain`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -13,18 +11,15 @@ from steadycast.cli.options import (
     data_options,
     future_option,
     horizon_option,
+    job_option,
     threads_option,
 )
 from steadycast.cli.output import Output, output_options
 from steadycast.cli.status import Exit
 from steadycast.errors import InputError
-
-if TYPE_CHECKING:
-    from steadycast.models.model import Model
-
-
-def _threshold(flag: str, default: float, help: str) -> Any:
-    return click.option(flag, default=default, metavar="X", help=help)
+from steadycast.explanation.explain import explain
+from steadycast.models.choice import chosen
+from steadycast.models.model import Model
 
 
 @click.command("explain")
@@ -37,10 +32,10 @@ def _threshold(flag: str, default: float, help: str) -> Any:
     help="Regressor values to compare with. [default: the history]",
 )
 @click.option("--correlated", is_flag=True, help="Share credit among correlated regressors.")
-@click.option("--top-k", default=10, metavar="N", help="Regressors per date.")
-@_threshold("--trend-mod", 0.4, "The least modulus of a trend or seasonal root.")
-@_threshold("--trend-width", 0.035, "A trend root's greatest angle, in radians.")
-@_threshold("--seasonal-width", 0.035, "The same around each seasonal frequency.")
+@job_option(explain, "--top-k", "N", "Regressors per date.", int)
+@job_option(explain, "--trend-mod", "X", "The least modulus of a trend or seasonal root.")
+@job_option(explain, "--trend-width", "X", "A trend root's greatest angle, in radians.")
+@job_option(explain, "--seasonal-width", "X", "The same around each seasonal frequency.")
 @click.option("--date", metavar="TIME", help="The date of --plot's waterfall. [default: first]")
 @data_options
 @model_options
@@ -53,9 +48,6 @@ def command(
 
     Other tables: contributions, history, ranking, summary and missing_history.
     """
-    from steadycast.explanation.explain import explain
-    from steadycast.models.choice import chosen
-
     if date is not None and output.plot is None:
         raise InputError("--date chooses the date to draw; add --plot FILE.")
     result = explain(source.load(chosen(model)), model=model, **settings)

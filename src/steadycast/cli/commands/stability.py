@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from steadycast.cli.commands.stress import truth_option
-from steadycast.cli.models import models_options
+from steadycast.cli.models import models_options, truth_option
 from steadycast.cli.options import Source, data_options, start_option, threads_option, window_option
 from steadycast.cli.output import Output, output_options
 from steadycast.cli.status import Exit
