@@ -66,6 +66,29 @@ def test_pages_remarks_and_summaries_lose_no_row(file, rest):
     assert sc.read(file(VIEWS + rest))["y"].to_list() == [1, 2, 3, 4]
 
 
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "Year,Total\n2020,78\n",
+        "\nSummary\nYear,Views\n2020,78\n",
+        "\nHalf,Sum\n2020H1,21\n2020H2,57\n",
+    ],
+)
+def test_a_small_summary_over_time_is_skipped(file, summary):
+    path = file("month,Views\n" + rows(*range(1, 13)) + summary)
+
+    assert sc.read(path)["y"].to_list() == [*range(1, 13)]
+    assert "other tables" in load_panel(path).notes[0]
+
+
+@pytest.mark.parametrize("header", ["month,Total views", "date,Views"])
+def test_the_last_rows_under_a_renamed_header_are_no_summary(file, header):
+    path = file("month,Views\n" + rows(*range(1, 11)) + f"\n{header}\n" + rows(11, 12, first=11))
+
+    with pytest.raises(sc.InputError, match="2 tables"):
+        sc.read(path)
+
+
 def test_rows_that_look_like_periods_are_no_headers(file):
     dates = "".join(f"{shop},2020-0{n}-01,2019-12-31,{n}\n" for shop in "ab" for n in (1, 2, 3))
     years = "".join(f"{shop},2001,2002,2003,2004\n" for shop in "abc")

@@ -18,7 +18,8 @@ import steadycast as sc
 from steadycast.core.panel import TIME
 from steadycast.io.appending import append_rows
 from steadycast.io.formats.output import csv_text
-from steadycast.io.reader import load_future, load_panel
+from steadycast.io.future import load_future
+from steadycast.io.reader import load_panel
 
 ROUNDS = int(os.environ.get("STEADYCAST_FUZZ_ROUNDS", "150"))
 MONTHS = [f"2020-{month:02}-01" for month in range(1, 9)]

@@ -10,7 +10,8 @@ from numpy.testing import assert_array_equal
 
 from steadycast import InputError
 from steadycast.io import appending
-from steadycast.io.reader import load_future, load_panel
+from steadycast.io.future import load_future
+from steadycast.io.reader import load_panel
 
 
 def append_rows(*arguments, **options):

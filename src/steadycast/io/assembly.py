@@ -10,11 +10,10 @@ from steadycast.core.time import units
 from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import moments_of, stamp_text
-from steadycast.core.time.units import DAYS, ELAPSED, MONTHS, NUMBERS, Moments
-from steadycast.errors import InputError
+from steadycast.core.time.units import DAYS, ELAPSED, MONTHS, Moments
 from steadycast.io.bounds import on_wall
 from steadycast.io.rows import Rows
-from steadycast.io.time.inference import IRREGULAR, NEAR, frequencies_of, infer_grids
+from steadycast.io.time.inference import IRREGULAR, NEAR, even_calendar
 from steadycast.io.time.opening import with_opening_hours
 from steadycast.io.time.runs import Runs
 from steadycast.io.time.strays import LONG_SILENCE, ROWS_TO_SPOT_A_STRAY, at_closed_times
@@ -23,22 +22,8 @@ _STEPS_IN_A_YEAR = 3  # or fewer, and any long gap covers the date of a year bef
 
 
 def find_calendar(runs: Runs, given: Frequency | None) -> tuple[Calendar, Ints]:
-    """Return the calendar of rows without repeated times, and how each series sits on it."""
-    # Whole numbers cannot step by months, but freq="M" still tells their season.
-    step = given if given and is_step(given, runs.moments.kind) else None
-    if given and not step and runs.moments.kind != "number":
-        raise InputError(f"freq is {given.step}, but the times are dates; use Y, Q, M, W, D or h.")
-    grids, fit = infer_grids(runs, step)
-    frequencies, places = frequencies_of(grids)
-    seasons = np.array([(given if given and not step else f).seasons for f in frequencies])
-    kind = "datetime" if step and step.unit == ELAPSED else runs.moments.kind
-    calendar = Calendar(grids=grids, seasons=seasons[places], kind=kind, zone=runs.moments.zone)
-    return with_opening_hours(runs, calendar, fit, irregular_too=given is None)
-
-
-def is_step(frequency: Frequency, kind: str) -> bool:
-    """Tell whether times of this kind can step by a frequency."""
-    return (frequency.unit == NUMBERS) == (kind == "number")
+    """Do as `even_calendar`, with opening hours for the series that keep any."""
+    return with_opening_hours(runs, *even_calendar(runs, given), irregular_too=given is None)
 
 
 def usual_calendar(runs: Runs, given: Frequency | None) -> tuple[Calendar, Ints, Bools]:
@@ -63,15 +48,6 @@ def snap_to_periods(rows: Rows, chosen: Bools, frequency: Frequency) -> Rows:
     else:
         snapped = moments._replace(wall=wall, instant=moments.instant - (moments.wall - wall))
     return rows.moved(rows.spread(chosen), snapped)
-
-
-def period_calendar(rows: Rows, frequency: Frequency) -> Calendar:
-    """Return one calendar for all series of rows that are snapped to their periods."""
-    runs = Runs.single(rows.moments.take(np.unique(rows.instant, return_index=True)[1]))
-    grids, seasons = infer_grids(runs, frequency)[0], np.array([frequency.seasons])
-    kind = "datetime" if frequency.unit == ELAPSED else rows.moments.kind
-    calendar = Calendar(grids=grids, seasons=seasons, kind=kind, zone=rows.moments.zone)
-    return calendar.take(np.zeros(rows.n_series, dtype=np.int64))
 
 
 def assemble(
@@ -124,10 +100,8 @@ def assemble(
         calendar = calendar.with_moved(owners[near], positions[near], stamps[near])
         places, has_row = positions + offsets[owners], np.zeros(offsets[-1], dtype=bool)
         has_row[places] = True
-    values, regressors = (
-        np.full(offsets[-1], np.nan),
-        np.full((offsets[-1], len(names) - 1), np.nan),
-    )
+    values = np.full(offsets[-1], np.nan)
+    regressors = np.full((offsets[-1], len(names) - 1), np.nan)
     for target, column in zip([values, *regressors.T], rows.columns, strict=True):
         target[places] = column[kept]
     return Panel(

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Ints
+from steadycast.arrays import Ints
 from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.moments import in_zone
 from steadycast.core.time.periods import period_bounds
@@ -57,18 +57,11 @@ def first_from(calendar: Calendar, series: Ints, stamps: Ints | int) -> Ints:
 
 def within(rows: Rows, bounds: Bounds, notes: list[str]) -> Rows:
     """Leave out the rows beyond the bounds. There may be none left."""
-    if bounds.start is not None:
-        rows = _without(rows, rows.wall < bounds.start, "before since", notes)
-    if bounds.stop is not None:
-        rows = _without(rows, rows.wall >= bounds.stop, "after as_of", notes)
+    sides = (bounds.start, np.less, "before since"), (bounds.stop, np.greater_equal, "after as_of")
+    for stamp, is_beyond, where in sides:
+        if stamp is not None and (beyond := is_beyond(rows.wall, stamp)).any():
+            before, rows = rows.n_series, rows.keep(~beyond)
+            lost = before - rows.n_series
+            series = f", and with them {count(lost, 'series')}" if lost else ""
+            notes.append(f"Left out {count(beyond.sum(), 'row')} {where}{series}.")
     return rows
-
-
-def _without(rows: Rows, beyond: Bools, where: str, notes: list[str]) -> Rows:
-    if not beyond.any():
-        return rows
-    kept = rows.keep(~beyond)
-    lost = rows.n_series - kept.n_series
-    series = f", and with them {count(lost, 'series')}" if lost else ""
-    notes.append(f"Left out {count(beyond.sum(), 'row')} {where}{series}.")
-    return kept

@@ -1,7 +1,6 @@
 """The rows behind a panel, which an update reads again together with its own."""
 
 import numpy as np
-import polars as pl
 
 from steadycast.arrays import Bools, places
 from steadycast.core.panel import Panel, id_array, id_column
@@ -23,8 +22,8 @@ def hold(rows: Rows, series: Bools) -> Held | None:
         wall=rows.wall,
         instant=rows.instant,
         values=np.column_stack(rows.columns),
-        orders=None if rows.orders is None else rows.orders.to_numpy(),
-        order_name="" if rows.orders is None else rows.orders.name,
+        orders=rows.orders,
+        order_name=rows.order_name,
     )
 
 
@@ -38,7 +37,8 @@ def rows_of(panel: Panel) -> Rows:
         held.offsets,
         list(map(id_column, panel.id_names, held.ids)),
         list(held.values.T),
-        None if held.orders is None else pl.Series(held.order_name, held.orders),
+        held.orders,
+        held.order_name,
     )
     others = panel.lengths > 0
     owners = owners_of(panel, rows)

@@ -1,30 +1,39 @@
 """Matching a table's rows to the series and calendars of a panel."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Ints
+from steadycast.arrays import Floats, Ints
 from steadycast.core.panel import Panel
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import in_zone
 from steadycast.core.time.units import Moments
 from steadycast.errors import InputError
-from steadycast.io.assembly import is_step
 from steadycast.io.options import DataOptions, frequency_of
 from steadycast.io.orders import as_numbers
-from steadycast.io.parsing.dates import choose_reading, parse_iso
+from steadycast.io.parsing.dates import Reading, choose_reading, parse_iso
 from steadycast.io.parsing.numbers import parse_columns
 from steadycast.io.parsing.times import read_times
-from steadycast.io.rows import Rows, sort_rows
+from steadycast.io.rows import Rows, places_among, sort_rows
 from steadycast.io.source import read_ids
 from steadycast.io.table import Table, quoted
+from steadycast.io.time.inference import is_step
 from steadycast.io.weeks import renumbered
 
 
 def in_series(panel: Panel, series: int) -> str:
     return f" in series {quoted(panel.label(series))}" if panel.ids else ""
+
+
+def rows_in(
+    table: Table, ids: list[pl.Series], reading: Reading, columns: list[Floats], order_name: str
+) -> Rows:
+    """Return a table's sorted rows, from its parsed columns."""
+    moments, orders = reading.moments, as_numbers(table[order_name]) if order_name else None
+    offsets = np.array([0, table.frame.height])
+    return sort_rows(
+        ids, Rows(moments, offsets, [], columns, orders, order_name, reading.long_years)
+    )
 
 
 def parse_rows(
@@ -67,9 +76,8 @@ def parse_rows(
     reading = choose_reading(readings, landings, table[time])
     columns = parse_columns(table, names, options.get("decimal"), notes)
     numbered = panel.held and panel.held.order_name and table.find(panel.held.order_name)
-    orders = pl.Series(as_numbers(table[numbered])) if numbered else None
-    rows = sort_rows(keys, in_zone(reading.moments, calendar.zone), columns, orders)
-    return renumbered(replace(rows, long_years=reading.long_years), panel.long_years)
+    reading = reading._replace(moments=in_zone(reading.moments, calendar.zone))
+    return renumbered(rows_in(table, keys, reading, columns, numbered or ""), panel.long_years)
 
 
 def owners_of(panel: Panel, rows: Rows) -> Ints:
@@ -89,12 +97,9 @@ def series_of(panel: Panel, keys: list[pl.Series]) -> Ints:
     if all(own.equals(key, check_dtypes=True, null_equal=False) for own, key in pairs):
         return np.arange(len(panel))
     ours, theirs = {}, {}
-    for place, (own, key) in enumerate(pairs):
+    for own, key in pairs:
         common: pl.DataType = own.dtype if own.dtype == key.dtype else pl.String()
         if own.dtype.is_float() or (own.dtype.is_numeric() and key.dtype.is_float()):
             common = pl.Float64()
-        ours[str(place)], theirs[str(place)] = own.cast(common), key.cast(common, strict=False)
-    joined = pl.DataFrame(theirs).join(
-        pl.DataFrame(ours).with_row_index(), list(ours), "left", maintain_order="left"
-    )
-    return joined["index"].cast(pl.Int64).fill_null(-1).to_numpy()
+        ours[own.name], theirs[own.name] = own.cast(common), key.cast(common, strict=False)
+    return places_among(pl.DataFrame(ours), pl.DataFrame(theirs))

@@ -88,7 +88,7 @@ def _with_order_numbers(rows: Rows, is_new: Bools) -> Ints | None:
     """Number the groups of rows that share a series, a time and, where all have one, an order."""
     if rows.orders is None:
         return None
-    orders, times = rows.orders.to_numpy(), rows.groups(rows.instant)
+    orders, times = rows.orders, rows.groups(rows.instant)
     reused = (orders != 0) & np.isin(orders, np.intersect1d(orders[is_new], orders[~is_new]))
     if not are_orders(orders[reused], rows.instant[reused]):
         return None

@@ -54,8 +54,7 @@ def parse_new(
         rows = replace(rows, keys=list(panel.id_columns))
     elif any(key.dtype != own.dtype for key, own in zip(rows.keys, panel.id_columns, strict=True)):
         keys = list(map(_as_type_of, (key[rows.series] for key in rows.keys), panel.id_columns))
-        in_order = sort_rows(keys, rows.moments, rows.columns, rows.orders)
-        rows = replace(in_order, long_years=rows.long_years)
+        rows = sort_rows(keys, rows)
     keys = list(map(pl.Series.alias, rows.keys, panel.id_names))
     return replace(rows, keys=keys), options, table.was_wide
 

@@ -8,27 +8,23 @@ import polars as pl
 from steadycast.arrays import Ints
 from steadycast.core.time.units import Moments
 from steadycast.io.columns.roles import Roles
-from steadycast.io.table import Table, is_unnamed, name_key
+from steadycast.io.table import GLANCE, Table, is_unnamed, name_key
 
-_SAMPLE = 2_000  # rows
 _SHARE_AT_ONE_TIME = 0.9  # A long order may be keyed in over two minutes.
 _NAMES = re.compile("order|invoice|receipt|transaction|ticket|document")
 
 
-def order_column(table: Table, roles: Roles, moments: Moments) -> pl.Series | None:
-    """Return the unused column that numbers the orders, as numbers, if there is one."""
-    times, found = moments.instant[:_SAMPLE], {}
+def order_column(table: Table, roles: Roles, moments: Moments) -> str:
+    """Name the unused column that numbers the orders, if there is one."""
+    times, found = moments.instant[:GLANCE], {}
     for name in table.others(roles.columns):
-        cells = table[name].head(_SAMPLE)
+        cells = table[name].head(GLANCE)
         if cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical):
             numbers = as_numbers(cells)
             is_amount = cells.cast(pl.String).str.contains(r"^\W*\d+[.,]\d*[1-9]\d*$").any()
             if not (is_amount or is_unnamed(name)) and are_orders(numbers, times):
                 found[name] = bool(_NAMES.search(name_key(name))), len(np.unique(numbers))
-    if not found:
-        return None
-    name = max(found, key=found.__getitem__)
-    return pl.Series(name, as_numbers(table[name]))
+    return max(found, key=found.__getitem__, default="")
 
 
 def as_numbers(orders: pl.Series) -> Ints:

@@ -15,8 +15,6 @@ from steadycast.errors import InputError, NoSeriesLeft
 from steadycast.io.assembly import (
     assemble,
     find_calendar,
-    is_step,
-    period_calendar,
     snap_to_periods,
     usual_calendar,
 )
@@ -35,7 +33,8 @@ from steadycast.io.present import (
 from steadycast.io.rows import Rows, merge_rows, settle_repeats
 from steadycast.io.survey import shared_calendar, survey_rows, without_strays
 from steadycast.io.table import option, quoted_list
-from steadycast.io.time.inference import EXACT, IRREGULAR
+from steadycast.io.time.inference import EXACT, IRREGULAR, even_calendar, is_step
+from steadycast.io.time.runs import Runs
 from steadycast.wording import count
 
 
@@ -141,7 +140,9 @@ def _as_one(
             grouping = _starting_together(grouping)
         rows = _whole(grouping, np.ones(rows.n_series, dtype=bool), aggregate, notes)
         stop = given.start_of(grouping.last[:1] + 1)
-        return _Periods(rows, period_calendar(rows, given), np.full(rows.n_series, EXACT), stop)
+        calendar = even_calendar(Runs.of_times(rows.moments), given)[0]
+        fits = np.full(rows.n_series, EXACT)
+        return _Periods(rows, calendar.take(np.zeros_like(fits)), fits, stop)
     if fit == IRREGULAR:
         if (
             given is None
@@ -154,12 +155,12 @@ def _as_one(
             )
         return None
     rows = settle_repeats(rows, aggregate, notes.all)
-    on_grid = calendar.match(np.zeros(len(rows), dtype=np.int64), rows.moments)[1]
+    on_grid = calendar.match(np.zeros_like(rows.wall), rows.moments)[1]
     if not all_usual:
         rows = _at_open_times(rows, on_grid, notes)
         on_grid = on_grid[on_grid]
     fits = np.where(rows.all(on_grid) | (fit != EXACT), fit, IRREGULAR)
-    return _Periods(rows, calendar.take(np.zeros(rows.n_series, dtype=np.int64)), fits)
+    return _Periods(rows, calendar.take(np.zeros_like(fits)), fits)
 
 
 def _at_open_times(rows: Rows, usual: Bools, notes: Notes) -> Rows:

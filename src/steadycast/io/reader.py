@@ -20,8 +20,8 @@ from steadycast.io.bounds import bounds_of, within
 from steadycast.io.columns.roles import Roles, assign_roles
 from steadycast.io.description import describe, remarks
 from steadycast.io.formats.frames import library_of
-from steadycast.io.future import load_future
 from steadycast.io.labels import find_labels, indicator_names, with_indicators
+from steadycast.io.matching import rows_in
 from steadycast.io.notes import Notes
 from steadycast.io.options import DataOptions, frequency_of, remembered
 from steadycast.io.orders import order_column
@@ -29,7 +29,7 @@ from steadycast.io.parsing.dates import Reading, choose_reading, regularity
 from steadycast.io.parsing.numbers import parse_columns
 from steadycast.io.parsing.times import drop_summaries, read_times
 from steadycast.io.periods import to_panel
-from steadycast.io.rows import Rows, sort_rows
+from steadycast.io.rows import Rows
 from steadycast.io.source import (
     BLANK_ID,
     check_options,
@@ -42,8 +42,6 @@ from steadycast.io.source import (
 from steadycast.io.survey import survey_rows
 from steadycast.io.table import Table, free_name, is_unnamed, quoted_list
 from steadycast.parallel import refuse_after_fork, thread_count
-
-__all__ = ["load_future", "load_panel", "read", "survey_of"]
 
 # The options that later rows and future regressors are read with too.
 _REMEMBERED = ("encoding", "date_format", "decimal", "aggregate", "missing")
@@ -230,7 +228,6 @@ def _parse(data: Any, options: DataOptions) -> _Parsed:
     limits.check_size(len(roles.regressors), limits.MAX_REGRESSORS, "regressors")
     notes, names = Notes(list(table.notes)), [roles.target, *roles.regressors]
     columns = parse_columns(table, names, options.get("decimal"), notes.all)
-    orders = order_column(table, roles, reading.moments) if options.get("aggregate") else None
-    rows = sort_rows(read_ids(table, roles.ids), reading.moments, columns, orders)
-    rows = replace(rows, long_years=reading.long_years)
+    orders = order_column(table, roles, reading.moments) if options.get("aggregate") else ""
+    rows = rows_in(table, read_ids(table, roles.ids), reading, columns, orders)
     return _Parsed(table, roles, labels, given, reading.how, rows, notes)

@@ -1,6 +1,7 @@
 """A table's rows once parsed: grouped by id, put in order, and rid of repeated times."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import stamp_text
 from steadycast.core.time.units import Moments, naive
 from steadycast.errors import InputError
-from steadycast.io.table import option, quoted_list
+from steadycast.io.table import free_name, option, quoted_list
 from steadycast.io.time.runs import Runs
 from steadycast.wording import count
 
@@ -23,7 +24,8 @@ class Rows(Runs):
 
     keys: list[pl.Series]
     columns: list[Floats]
-    orders: pl.Series | None = None  # each row's order number, if the export has them
+    orders: Ints | None = None  # each row's order number, if the export has them
+    order_name: str = ""  # of that column
     long_years: tuple[int, ...] | None = None  # those with a week 53, if the rows number weeks
 
     @property
@@ -41,19 +43,21 @@ class Rows(Runs):
     def names(self, series: Ints) -> list[str]:
         return ["/".join(map(str, key)) for key in pl.DataFrame(self.keys)[series].iter_rows()]
 
+    def at(self, rows: Bools | Ints, lengths: Ints, **changed: Any) -> "Rows":
+        """Return these rows, as series of these lengths."""
+        taken: dict[str, Any] = {
+            "moments": self.moments.take(rows),
+            "columns": [column[rows] for column in self.columns],
+            "orders": None if self.orders is None else self.orders[rows],
+        }
+        return replace(self, offsets=offsets_of(lengths), **taken | changed)
+
     def keep(self, rows: Bools) -> "Rows":
         """Return the marked rows, and only the series that have any."""
         if rows.all():
             return self
         counts = self.count(rows)
-        return Rows(
-            self.moments.take(rows),
-            offsets_of(counts[counts > 0]),
-            [key.filter(counts > 0) for key in self.keys],
-            [column[rows] for column in self.columns],
-            None if self.orders is None else self.orders.filter(rows),
-            self.long_years,
-        )
+        return self.at(rows, counts[counts > 0], keys=[key.filter(counts > 0) for key in self.keys])
 
     def without_empty(self, notes: list[str]) -> "Rows":
         """In a wide layout an empty column is a placeholder, not a series that failed."""
@@ -89,22 +93,27 @@ class Rows(Runs):
 def number_series(ids: list[pl.Series]) -> tuple[list[pl.Series], Ints, Ints]:
     """Return the sorted distinct ids, and the series and length of each run of equal ids."""
     starts = run_starts(ids)
-    heads = pl.DataFrame({str(place): _plain(c[starts]) for place, c in enumerate(ids)})
+    heads = pl.DataFrame([_plain(column[starts]) for column in ids])
     first = heads.to_series()
-    if (first[1:] > first[:-1]).all():
+    if first.is_sorted() and first.n_unique() == len(first):
         keys, series = heads, np.arange(len(starts))
     else:
         keys = heads.unique().sort(heads.columns)
-        joined = heads.join(keys.with_row_index(), heads.columns, "left", maintain_order="left")
-        series = joined["index"].to_numpy().astype(np.int64)
-    named = [key.alias(column.name) for key, column in zip(keys, ids, strict=True)]
-    for key in named:
+        series = places_among(keys, heads)
+    for key in keys:
         if key.dtype == pl.String and max(map(len, map(str.encode, key))) > limits.MAX_ID_LENGTH:
             raise InputError(
                 f"The id column {key.name!r} has an entry past the limit of "
                 f"{limits.MAX_ID_LENGTH:,} bytes; is a quotation mark left open?"
             )
-    return named, series, np.diff(starts, append=len(ids[0]))
+    return keys.get_columns(), series, np.append(starts[1:], len(ids[0])) - starts
+
+
+def places_among(keys: pl.DataFrame, rows: pl.DataFrame) -> Ints:
+    """Return each row's place among the distinct keys, or -1."""
+    place = free_name("place", keys.columns)
+    joined = rows.join(keys.with_row_index(place), keys.columns, "left", maintain_order="left")
+    return joined[place].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def _plain(ids: pl.Series) -> pl.Series:
@@ -116,14 +125,12 @@ def _plain(ids: pl.Series) -> pl.Series:
     return ids.cast(pl.String)
 
 
-def sort_rows(
-    ids: list[pl.Series], moments: Moments, columns: list[Floats], orders: pl.Series | None = None
-) -> Rows:
-    """Order rows by id and time. Rows that tie keep their order."""
-    keys, series, lengths = (
-        number_series(ids) if ids else ([], np.zeros(1, int), np.array([len(moments.wall)]))
-    )
-    return _in_order(Rows(moments, offsets_of(lengths), keys, columns, orders), series)[0]
+def sort_rows(ids: list[pl.Series], rows: Rows) -> Rows:
+    """Divide rows among their ids, and order them by id and time. Ties keep their order."""
+    if not ids:
+        return _in_order(rows, rows.starts)[0]
+    keys, series, lengths = number_series(ids)
+    return _in_order(replace(rows, offsets=offsets_of(lengths), keys=keys), series)[0]
 
 
 def _in_order(runs: Rows, series: Ints) -> tuple[Rows, Ints | slice]:
@@ -134,14 +141,7 @@ def _in_order(runs: Rows, series: Ints) -> tuple[Rows, Ints | slice]:
         return runs, slice(None)
     else:  # Each series is one run, in order of time.
         order = ranges(runs.starts[by_id := series.argsort()], runs.lengths[by_id])
-    rows = replace(
-        runs,
-        moments=runs.moments.take(order),
-        offsets=offsets_of(np.bincount(series, runs.lengths).astype(np.int64)),
-        columns=[column[order] for column in runs.columns],
-        orders=None if runs.orders is None else runs.orders.gather(order),
-    )
-    return rows, order
+    return runs.at(order, np.bincount(series, runs.lengths).astype(np.int64)), order
 
 
 def merge_rows(old: Rows, new: Rows) -> tuple[Rows, Bools]:
@@ -154,12 +154,12 @@ def merge_rows(old: Rows, new: Rows) -> tuple[Rows, Bools]:
     wall = np.append(old.wall, new.wall) if old.moments.zone else instant
     kind = naive(wall).kind if old.moments.kind == "date" else old.moments.kind
     if orders is not None:
-        numbers = np.zeros(len(new), np.int64) if new.orders is None else new.orders
-        orders = pl.Series(orders.name, np.append(orders, numbers))
+        orders = np.append(orders, np.zeros_like(new.wall) if new.orders is None else new.orders)
     moments = Moments(wall, instant, kind, old.moments.zone)
     offsets = np.append(old.starts, new.offsets + len(old))
     columns = list(map(np.append, old.columns, new.columns))
-    rows, order = _in_order(Rows(moments, offsets, keys, columns, orders, old.long_years), series)
+    both = Rows(moments, offsets, keys, columns, orders, old.order_name, old.long_years)
+    rows, order = _in_order(both, series)
     return rows, np.arange(len(rows))[order] >= len(old)
 
 
@@ -210,11 +210,4 @@ def _combine(rows: Rows, aggregate: str) -> Rows:
     first = rows.changes(rows.instant)
     groups = table.group_by(pl.Series("group", np.cumsum(first)), maintain_order=True).agg(merges)
     columns = [groups[name].to_numpy() for name in table.columns]
-    return Rows(
-        rows.moments.take(first),
-        offsets_of(rows.count(first)),
-        rows.keys,
-        columns,
-        None,
-        rows.long_years,
-    )
+    return rows.at(first, rows.count(first), columns=columns, orders=None)

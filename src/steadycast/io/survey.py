@@ -18,11 +18,9 @@ from steadycast.io.rows import Rows
 from steadycast.io.table import option
 from steadycast.io.time.edges import is_even
 from steadycast.io.time.inference import IRREGULAR
-from steadycast.io.time.runs import Runs
+from steadycast.io.time.runs import ROWS_TO_SHOW_A_STEP, Runs
 from steadycast.io.time.strays import LONG_SILENCE, ROWS_TO_SPOT_A_STRAY, far_at_end
 from steadycast.wording import count
-
-_ROWS_TO_JUDGE = 3
 
 
 def survey_rows(rows: Rows) -> Survey | None:
@@ -36,7 +34,7 @@ def survey_rows(rows: Rows) -> Survey | None:
     survey = Survey(wall=wall, instant=instant, counts=counts, kind=kind, zone=zone)
     if len(rows.repeats()):
         return Survey.merged([replace(survey, repeats=True)])
-    judged = rows.lengths >= _ROWS_TO_JUDGE
+    judged = rows.lengths >= ROWS_TO_SHOW_A_STEP
     calendar, fit, usual = usual_calendar(rows, None)
     uneven = judged & ~is_even(rows.keep(usual), calendar, fit)
     return Survey.merged([replace(survey, uneven=int(uneven.sum()), judged=int(judged.sum()))])

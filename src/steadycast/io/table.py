@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -16,6 +16,9 @@ from steadycast.wording import listing
 
 TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _LISTED, _QUOTED = 12, 60  # names in a message, and characters of each
+# Choices go by part of a table: a sample that Python looks at cell by cell, a glance at the first
+# rows for Polars, and the columns on the left.
+SAMPLE, GLANCE, LEFT_COLUMNS = 60, 2_000, 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,9 +59,6 @@ class Table:
 
     def noting(self, note: str) -> "Table":
         return replace(self, notes=(*self.notes, note))
-
-    def noting_first(self, notes: list[str]) -> "Table":
-        return replace(self, notes=(*notes, *self.notes))
 
     def others(self, names: Iterable[str | None]) -> list[str]:
         """Return the columns that are not among these."""
@@ -112,7 +112,7 @@ def literal_name(name: str) -> str:
     return name + " " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
-def free_name(name: str, taken: list[str]) -> str:
+def free_name(name: str, taken: Container[str]) -> str:
     return free_name(name + "_", taken) if name in taken else name
 
 

@@ -19,15 +19,11 @@ _ID_NAME = re.compile(r"id|(series|store|shop|item|sku|product|station|ticker|sy
 def find_ids(table: Table, time: str, kinds: dict[str, str]) -> list[str]:
     """Return the columns, among those in `kinds`, that account for repeated times."""
     frame = table.frame
-    counts = frame[time].drop_nulls().unique_counts()
-    nearly_all = frame[time].count() * (1 - _PANEL_SHARE)
+    if frame[time].has_nulls() or frame[time].dtype == pl.String:  # Units and footers do not count.
+        frame = frame.filter(matches(frame[time], r"\d"))
+    counts, nearly_all = frame[time].unique_counts(), frame.height * (1 - _PANEL_SHARE)
     if len(counts) >= nearly_all:
-        timed = frame.drop_nulls(time) if frame[time].has_nulls() else frame
-        return [n for n in kinds if kinds[n] == TEXT and _names_series(timed[n])][:1]
-    if frame[time].has_nulls() or frame[time].dtype == pl.String:
-        times = frame[time].unique()
-        if not (is_dated := matches(times, r"\d")).all():
-            frame = frame.filter(frame[time].is_in(times.filter(is_dated).implode()))
+        return [n for n in kinds if kinds[n] == TEXT and _names_series(frame[n])][:1]
     labels, codes, patchy = list[str](), list[str](), list[str]()
     for name, kind in kinds.items():
         column = frame[name]

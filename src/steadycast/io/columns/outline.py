@@ -20,7 +20,7 @@ GROUP = "group"
 _YEAR = r"\b((?:19|20)\d\d)\b"
 _MOST_WRITTEN = 0.75  # as a share of rows; where more have a label, the others' are missing
 _GLANCE = 20  # rows, in which the first group's headings and members show
-_DEEPEST = 3  # levels of headings
+MOST_LEVELS = 4  # of a pivot table's rows or its header, the innermost included
 
 
 def level_of(cell: str | None) -> str | None:
@@ -120,7 +120,7 @@ def with_groups(table: Table, label: str, periods: list[str]) -> Table:
         if is_blank[0] and is_blank[: rows.max(initial=0)].sum() > 1
         else []
     )
-    for depth in range(_DEEPEST, 0, -1):
+    for depth in range(MOST_LEVELS - 1, 0, -1):
         if (is_heading := _headings(np.nan_to_num(block[rows]), depth)).sum() > 1:
             levels.append(rows[is_heading])
             rows = rows[~is_heading]

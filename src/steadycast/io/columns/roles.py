@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import polars as pl
 
@@ -22,7 +21,7 @@ from steadycast.io.columns.time_finder import (
     whole_numbers,
 )
 from steadycast.io.options import DataOptions, as_names
-from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, TOTAL, column_kind
+from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, TOTAL, column_kind, sample
 from steadycast.io.parsing.numbers import has_number
 from steadycast.io.parsing.spellings import part_name
 from steadycast.io.parsing.times import drop_untimed
@@ -38,6 +37,8 @@ from steadycast.io.table import (
 from steadycast.settings import first_repeated
 
 EVERY_COLUMN = "*"
+_INDEX_NAMES = {"id", "index", "row", *COUNTER_NAMES}
+_CODE = re.compile(r"\n0\d+$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -229,31 +230,17 @@ def _row_labels(table: Table, periods: Collection[str]) -> list[str]:
 
 
 def _is_label(column: pl.Series) -> bool:
-    """Tell digits that measure nothing: parts of the date, and row numbers."""
+    """Tell digits that measure nothing: parts of the date, row numbers, and codes such as 007."""
     if is_time_name(column.name):
         return whole_numbers(column) is not None
-    is_index = is_unnamed(column.name) or name_key(column.name) in {
-        "id",
-        "index",
-        "row",
-        *COUNTER_NAMES,
-    }
-    return is_index and counts_time(column)
-
-
-def _codes(frame: pl.DataFrame, names: list[str]) -> set[str]:
-    """Return the columns of text that hold codes such as 007."""
-    if not (names := [name for name in names if frame[name].dtype == pl.String]):
-        return set()
-    padded = wide.end_to_end(frame, names).str.contains(r"^0\d+$").fill_null(False)
-    return set(compress(names, padded.to_numpy().reshape(len(names), -1).sum(axis=1)))
+    if (is_unnamed(column.name) or name_key(column.name) in _INDEX_NAMES) and counts_time(column):
+        return True
+    return column.dtype == pl.String and bool(_CODE.search("\n".join(["", *sample(column)])))
 
 
 def _find_targets(table: Table, numeric: list[str], every: bool) -> list[str]:
     frame = table.frame
-    if len(numeric) > 1:
-        codes = _codes(frame, [name for name in numeric if not is_time_name(name)])
-        numeric = [n for n in numeric if n not in codes and not _is_label(frame[n])] or numeric
+    numeric = [name for name in numeric if not _is_label(frame[name])] or numeric
     if not numeric:
         raise InputError(
             f"No column of {quoted_list(frame.columns)} is left that holds numbers to forecast; "

@@ -15,6 +15,7 @@ from steadycast.io.parsing import cells
 from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, OTHER, TEXT, TIME_OF_DAY, column_kind
 from steadycast.io.parsing.spellings import FIRST_YEAR, LAST_YEAR, month_number, part_name
 from steadycast.io.table import Table, free_name, is_unnamed, name_key, option, quoted_list
+from steadycast.io.time.runs import ROWS_TO_SHOW_A_STEP
 
 
 def _keys(text: str) -> frozenset[str]:
@@ -143,7 +144,7 @@ def whole_numbers(column: pl.Series) -> np.ndarray | None:
 def counts_time(column: pl.Series, any_step: bool = False) -> bool:
     """Tell whether numbers without a telling name run like years, or like 1, 2, 3."""
     numbers = whole_numbers(column)
-    if numbers is None or len(distinct := np.unique(numbers)) < 3:
+    if numbers is None or len(distinct := np.unique(numbers)) < ROWS_TO_SHOW_A_STEP:
         return False
     steps = np.diff(distinct)
     is_years = distinct[0] >= FIRST_YEAR and distinct[-1] <= LAST_YEAR

@@ -10,16 +10,15 @@ from steadycast.errors import InputError
 from steadycast.io.columns.wide import end_to_end
 from steadycast.io.parsing.cells import TOTAL
 from steadycast.io.parsing.numbers import has_number, parse_numbers
-from steadycast.io.table import Table, matches, quoted_list
+from steadycast.io.table import SAMPLE, Table, matches, quoted_list
 
 ROUNDING = 0.01  # the share by which rounded parts may miss their total
 _WHOLE_ROUNDING = 0.05  # and the share by which whole numbers may miss it by 1
 _AGREEING = 0.75  # of the periods; in the rest a part may be missing or mistyped
 # Words that are too common to mark a total unless the numbers agree.
 _LABEL = rf"{TOTAL}|^\s*(all|alle|tous|todos|ensemble)\b|\b(overall|result|resultado|résultat)\b"
-_COMPARED = 50  # periods of a wide table
-_GLANCE = 10_000  # rows of a long one
-_PROBED = 8  # times of a long one
+_GLANCE = 10_000  # rows of a long table
+_PROBED = 8  # of its times
 _MOST_LEVELS = 32  # sets of columns that subtotals sum over
 
 
@@ -124,7 +123,7 @@ def numbers_in(table: Table, cells: pl.Series) -> Floats:
 
 def block_of(table: Table, columns: list[str]) -> Floats:
     """Return (rows, periods) numbers for some of these periods."""
-    some = columns[:: len(columns) // _COMPARED + 1]
+    some = columns[:: len(columns) // SAMPLE + 1]
     return numbers_in(table, end_to_end(table.frame, some)).reshape(len(some), -1).T
 
 
@@ -138,7 +137,7 @@ def without_total_columns(table: Table, columns: list[str]) -> list[str]:
     names = pl.Series(columns)
     if not is_labelled(names).any():
         return columns
-    some = table.frame.gather_every(table.frame.height // _COMPARED + 1)
+    some = table.frame.gather_every(table.frame.height // SAMPLE + 1)
     block = numbers_in(table, end_to_end(some, columns)).reshape(len(columns), -1)
     found = total_series(names.to_frame(), block)
     return names.filter(~found).to_list()

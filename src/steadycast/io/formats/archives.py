@@ -35,7 +35,7 @@ _LIKELY = (
 )
 
 
-def capped(file: IO[bytes] | io.BufferedIOBase, keep: bool = True) -> bytes:
+def capped(file: IO[bytes] | io.BufferedIOBase) -> bytes:
     """Read a stream whose size is not known, up to the limit."""
     chunks, size = [], 0
     while chunk := file.read(_CHUNK):
@@ -44,39 +44,35 @@ def capped(file: IO[bytes] | io.BufferedIOBase, keep: bool = True) -> bytes:
             raise InputError(
                 f"Unpacked, it passes the limit of {limits.MAX_FILE_BYTES:,} bytes; split it."
             )
-        if keep:
-            chunks.append(chunk)
+        chunks.append(chunk)
     return b"".join(chunks)
 
 
 def from_gzip(raw: bytes) -> bytes:
     try:
-        # Deflate shrinks by 1,032 times at most. What could pass the limit is measured first,
-        # so that refusing it takes no memory.
-        if len(raw) * 1032 > limits.MAX_FILE_BYTES:
-            capped(gzip.GzipFile(fileobj=io.BytesIO(raw)), keep=False)
         return capped(gzip.GzipFile(fileobj=io.BytesIO(raw)))
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Its gzip data are damaged ({error}); copy it again.") from None
 
 
-def from_zip(raw: bytes, sheet: str | int | None) -> tuple[bytes, str | int | None, list[str]]:
-    """Return a zip's table, `sheet` unless that chose it, and notes. A workbook stays packed."""
+def from_zip(
+    raw: bytes, sheet: str | int | None, notes: list[str]
+) -> tuple[bytes, str | int | None]:
+    """Return a zip's table, and `sheet` unless that chose it. A workbook stays packed."""
     try:
         with zipfile.ZipFile(io.BytesIO(raw)) as archive:
             if _OF_A_WORKBOOK.intersection(archive.namelist()):
-                return raw, sheet, []
+                return raw, sheet
             names = [name for name in archive.namelist() if not _LITTER.search(name)]
             likely = names
             for pattern in _LIKELY:
                 likely = [name for name in likely if re.match(pattern, name, re.I)] or likely
             if sheet is not None and (len(likely) > 1 or sheet in names):
                 likely, sheet = [named(names if sheet in names else likely, sheet, "file")], None
-            name, notes = sole(likely, names, "file")
+            name = sole(likely, names, "file", notes)
             size = archive.getinfo(name).file_size
             limits.check_size(size, limits.MAX_FILE_BYTES, "unpacked bytes")
-            with archive.open(name) as file:
-                return capped(file), sheet, notes
+            return archive.read(name), sheet
     except InputError:
         raise
     except DAMAGE as error:

@@ -23,26 +23,28 @@ _FIRST_THAT_DECODES: dict[str, Any] = {
 _SEPARATORS = ",;\t|"
 
 
-def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
-    """Return the text as UTF-8 with plain line ends, and a note if its encoding is a guess."""
-    if encoding is None:
-        match = from_bytes(raw, **_FIRST_THAT_DECODES).best()
-        if match is None:
-            raise InputError(
-                "It is not CSV text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet; if it "
-                f"is text, give {option('encoding')}."
-            )
-        text, guessed = str(match), match.encoding == "cp1252"
-    else:
+def to_utf8(raw: bytes, encoding: str | None, notes: list[str]) -> bytes:
+    """Return the text as UTF-8 with plain line ends. Note it if its encoding is a guess."""
+    if encoding is not None:
         try:
-            text, guessed = raw.decode(encoding).removeprefix("\ufeff"), False
+            text = raw.decode(encoding).removeprefix("\ufeff")
         except (LookupError, ValueError) as error:
             raise InputError(
                 f"Cannot read it as {encoding!r} ({error}); check {option('encoding')}."
             ) from None
-    note = f"Read it as Windows-1252; if names look wrong, give {option('encoding')}."
+    elif match := from_bytes(raw, **_FIRST_THAT_DECODES).best():
+        text = str(match)
+        if match.encoding == "cp1252":
+            notes.append(
+                f"Read it as Windows-1252; if names look wrong, give {option('encoding')}."
+            )
+    else:
+        raise InputError(
+            "It is not CSV text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet; if it "
+            f"is text, give {option('encoding')}."
+        )
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    return text.encode(errors="replace"), [note] if guessed else []
+    return text.encode(errors="replace")
 
 
 def read_grid(text: bytes) -> tuple[pl.DataFrame, str]:

@@ -32,12 +32,10 @@ _FORMULA = re.compile(
 _UNCOMPUTED = "0e-0"  # stands for a formula's value, and passes for a number in the layout
 
 
-def read_workbook(raw: bytes, options: DataOptions) -> Table:
+def read_workbook(raw: bytes, options: DataOptions, notes: list[str]) -> Table:
     """Return the table in the chosen sheet, with every cell as text."""
-    marked, notes = None, list[str]()
     try:
-        if raw.startswith(ZIP):
-            marked = _with_uncomputed_marked(_parts(raw))
+        marked = _with_uncomputed_marked(_parts(raw)) if raw.startswith(ZIP) else None
         book = fastexcel.read_excel(marked or raw)
         names = book.sheet_names
         if (sheet := options.get("sheet")) is not None:
@@ -45,16 +43,14 @@ def read_workbook(raw: bytes, options: DataOptions) -> Table:
         elif names[:2] == _PLAN_SHEETS:
             grid = _grid(book, names[0])
         else:
-            grids = {name: _grid(book, name) for name in names}
-            name, notes = fullest(grids, "sheet")
-            grid = grids[name]
+            grid = fullest({name: _grid(book, name) for name in names}, "sheet", notes)
     except InputError:
         raise
     except (fastexcel.FastExcelError, *DAMAGE) as error:
         raise InputError(
             f"It is not a readable Excel workbook ({cause(error)}); save it again."
         ) from None
-    table = choose_table(grid, options).noting_first(notes)
+    table = choose_table(grid, options)
     return _without_uncomputed(table, options) if marked else table
 
 

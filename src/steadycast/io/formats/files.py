@@ -23,14 +23,14 @@ _PARQUET, _WORKBOOKS = b"PAR1", (*ZIP, b"\xd0\xcf\x11\xe0")
 def read_file(path: str | os.PathLike[str], options: DataOptions) -> Table:
     raw, sheet, notes = _content(path), options.get("sheet"), list[str]()
     if raw.startswith(ZIP):
-        raw, sheet, notes = from_zip(raw, sheet)
-    table = _table(from_gzip(raw) if raw.startswith(GZIP) else raw, options | {"sheet": sheet})
-    return table.noting_first(notes)
+        raw, sheet = from_zip(raw, sheet, notes)
+    if raw.startswith(GZIP):
+        raw = from_gzip(raw)
+    table = _table(raw, options | {"sheet": sheet}, notes)
+    return replace(table, notes=(*notes, *table.notes))
 
 
-def _table(raw: bytes, options: DataOptions) -> Table:
-    if not raw or raw.isspace():
-        raise InputError("It is empty.")
+def _table(raw: bytes, options: DataOptions, notes: list[str]) -> Table:
     if raw.startswith(SAVED_MODEL):
         raise InputError("It is a saved model, not data; see sc.load, `forecast` and `update`.")
     if raw.startswith(_PARQUET):
@@ -38,12 +38,12 @@ def _table(raw: bytes, options: DataOptions) -> Table:
     if raw.startswith(_WORKBOOKS):
         from steadycast.io.formats.excel import read_workbook
 
-        return read_workbook(raw, options)
-    text, notes = to_utf8(raw, options.get("encoding"))
+        return read_workbook(raw, options, notes)
+    text = to_utf8(raw, options.get("encoding"), notes)
     if is_json(text):
-        return read_json(text, options.get("sheet")).noting_first(notes)
+        return read_json(text, options.get("sheet"), notes)
     grid, separator = read_grid(text)
-    return replace(choose_table(grid, options), separator=separator).noting_first(notes)
+    return replace(choose_table(grid, options), separator=separator)
 
 
 def _content(path: str | os.PathLike[str]) -> bytes:

@@ -10,14 +10,16 @@ import polars as pl
 from steadycast.arrays import Ints
 from steadycast.errors import InputError
 from steadycast.io.columns.levels import Level, stack_levels
-from steadycast.io.columns.outline import GROUP, level_of
+from steadycast.io.columns.outline import GROUP, MOST_LEVELS, level_of
 from steadycast.io.columns.time_finder import TIME_NAMES, is_time_name
 from steadycast.io.columns.wide import period_columns
 from steadycast.io.options import DataOptions, wanted_keys
 from steadycast.io.parsing.cells import DATE, NUMBER, TEXT, TIME_OF_DAY, cell_kind, column_kind
 from steadycast.io.parsing.spellings import part_name
 from steadycast.io.table import (
+    LEFT_COLUMNS,
     Table,
+    free_name,
     literal_name,
     matches,
     name_key,
@@ -27,9 +29,7 @@ from steadycast.io.table import (
     unnamed,
 )
 
-# The header is looked for in this many rows, and judged by this many columns.
-_TOP_ROWS, LEFT_COLUMNS = 200, 40
-_MOST_LEVELS = 4  # rows of one header
+REACH = 200  # rows in which a header is looked for
 Row = tuple[str | None, ...]
 
 
@@ -67,14 +67,14 @@ def find_table(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> Table:
 
 def find_levels(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> Table | None:
     """Return the table in long form, if it takes several rows to say what its columns hold."""
-    start = _first_values(grid[:_TOP_ROWS, :LEFT_COLUMNS].rows())
+    start = _first_values(grid[:REACH, :LEFT_COLUMNS].rows())
     if start < 2:
         return None
     above, body = grid[:start].rows(), grid[start:]
     heads = [[cell for cell in column if cell] for column in zip(*above, strict=True)]
     places = range(1, min(grid.width, LEFT_COLUMNS))
     first = next((p for p in places if len(heads[p]) > 1 and column_kind(body[:, p]) != TEXT), 0)
-    rows = [row for row in above if row[first]][-_MOST_LEVELS:]
+    rows = [row for row in above if row[first]][-MOST_LEVELS:]
     if not first or any(part_name(cell) for head in heads[1:first] for cell in head[-1:]):
         return None
     valued = [place for place in range(first, grid.width) if rows[-1][place]]
@@ -104,7 +104,10 @@ def _first_values(top: list[Row]) -> int:
     for number, row in enumerate(top):
         found = [cell for cell in row[1:] if cell and cell_kind(cell) == NUMBER and level_of(cell)]
         kinds = set(map(level_of, found))
-        counts = kinds == {"period"} and np.mean(np.diff([*map(int, found), 0]) == 1) > 0.5
+        counts = (
+            kinds == {"period"}
+            and np.mean(np.diff([*map(int, map(str.strip, found)), 0]) == 1) > 0.5
+        )
         if cell_kind(row[0]) == DATE or (
             found and kinds != {"year"} and not (counts and 0 < 2 * years <= len(found))
         ):
@@ -122,7 +125,7 @@ def _blank_to_null(cells: pl.Series) -> pl.Series:
 def _find_header(grid: pl.DataFrame, lines: Ints, options: DataOptions) -> tuple[int | None, int]:
     """Return the header's row, if there is one, and the row that the body starts on."""
     left = grid[:, :LEFT_COLUMNS]
-    top: list[Row] = left.head(_TOP_ROWS).rows()
+    top: list[Row] = left.head(REACH).rows()
     if {"ds", "y"} <= set(top[0]):
         return 0, 1
     kinds = [column_kind(cells) for cells in (left[1:] if left.height > 1 else left)]
@@ -197,8 +200,5 @@ def _names(written: list[str | None]) -> list[str]:
     unique: dict[str, None] = {}
     for place, name in enumerate(names, start=1):
         name = unnamed(place) if not name else name if counts[name] == 1 else f"{name} ({place})"
-        name = literal_name(name)
-        while name in unique:
-            name += "'"
-        unique[name] = None
+        unique[free_name(literal_name(name), unique)] = None
     return list(unique)

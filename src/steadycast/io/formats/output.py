@@ -5,10 +5,10 @@ from __future__ import annotations
 import io
 import os
 import re
-import secrets
 import shutil
 import signal
 import threading
+import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -67,7 +67,7 @@ def atomic_path(path: PathLike, inputs: Iterable[object] = ()) -> Iterator[Path]
             yield Path(path)  # a pipe or device must be written to, not replaced
             return
         target = Path(os.path.realpath(path))
-        draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
+        draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
         with _removing(draft):
             draft.touch(exist_ok=False)
             if target.exists():

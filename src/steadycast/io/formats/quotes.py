@@ -6,8 +6,7 @@ from collections import Counter
 from steadycast.errors import InputError
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
-_LONGEST_MENDED = 10_000  # bytes in a field, so that a line's cost stays linear
-SAMPLE_BYTES = 16_000
+SAMPLE_BYTES = 16_000  # also the longest field that is mended, so that the cost stays linear
 
 
 def mend_quotes(text: bytes, separator: bytes) -> bytes:
@@ -18,7 +17,7 @@ def mend_quotes(text: bytes, separator: bytes) -> bytes:
     inside = rb"[^%s\n]" % re.escape(separator)
     sound = re.compile(rb'(?:[^"]*+(?<!%s)%s(?!%s))*+' % (inside, _QUOTED, inside))
     padded = re.compile(rb" *(%s) *(?=%s|\Z)" % (_QUOTED, ends))
-    undoubled = re.compile(rb' *"([^\n]{0,%d}?)" *(?=%s|\Z)' % (_LONGEST_MENDED, ends))
+    undoubled = re.compile(rb' *"([^\n]{0,%d}?)" *(?=%s|\Z)' % (SAMPLE_BYTES, ends))
     bare = re.compile(rb"(%s*)" % inside)
     parts, done = [], 0
     while (match := sound.match(text, done)) and (quote := text.find(b'"', match.end())) >= 0:

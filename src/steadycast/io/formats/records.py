@@ -24,7 +24,7 @@ def is_json(text: bytes) -> bool:
     return bool(_START.match(text))
 
 
-def read_json(text: bytes, sheet: str | int | None) -> Table:
+def read_json(text: bytes, sheet: str | int | None, notes: list[str]) -> Table:
     """Return the records with every value as text, so that they are read as CSV's cells are."""
     try:
         tables = _tables(_decoded(text.decode()), "")
@@ -33,14 +33,11 @@ def read_json(text: bytes, sheet: str | int | None) -> Table:
         raise InputError("Its JSON is nested too deeply; give a list of records.") from None
     if not frames:
         raise InputError("Its JSON holds no records.")
-    name, notes = (
-        fullest(frames, "key") if sheet is None else (named(list(frames), sheet, "key"), [])
+    frame = (
+        fullest(frames, "key", notes) if sheet is None else frames[named([*frames], sheet, "key")]
     )
-    frame = frames[name]
     lines = np.arange(1, frame.height + 1)
-    return Table(
-        frame=frame, lines=lines, from_text=True, noun="record", separator=",", notes=tuple(notes)
-    )
+    return Table(frame=frame, lines=lines, from_text=True, noun="record", separator=",")
 
 
 def _decoded(text: str) -> Any:

@@ -1,5 +1,6 @@
 """Choose among tables that stand one below the other, each under a header of its own."""
 
+import re
 from functools import cache, cached_property
 from itertools import pairwise
 
@@ -9,16 +10,23 @@ import polars as pl
 from steadycast.arrays import Ints
 from steadycast.errors import InputError
 from steadycast.io.columns.outline import is_dated
-from steadycast.io.columns.time_finder import TIME_NAMES
+from steadycast.io.columns.time_finder import TIME_NAMES, YEAR_NAMES
 from steadycast.io.columns.wide import period_columns
-from steadycast.io.formats.layout import LEFT_COLUMNS, filled_rows, find_levels, find_table
+from steadycast.io.formats.layout import REACH, filled_rows, find_levels, find_table
 from steadycast.io.options import DataOptions, wanted_keys
-from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, TEXT, cell_kind
-from steadycast.io.table import Table, matches, name_key, numbered, option, quoted_list
+from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, TEXT, TOTAL, cell_kind
+from steadycast.io.table import (
+    GLANCE,
+    LEFT_COLUMNS,
+    Table,
+    matches,
+    name_key,
+    numbered,
+    option,
+    quoted_list,
+)
 
 _FEWEST_ROWS = 3  # of a table that has another below it; fewer are titles
-_REACH = 200  # rows that are searched around a header
-_MOST_BREAKS = 1_000  # empty lines after which a header of periods is looked for
 
 
 def choose_table(grid: pl.DataFrame, options: DataOptions) -> Table:
@@ -43,6 +51,8 @@ def choose_table(grid: pl.DataFrame, options: DataOptions) -> Table:
 
     best = max(map(merit, by_header))
     fitting = [by_header[keys] for keys in by_header if merit(keys) == best]
+    largest = max(fitting, key=_size)
+    fitting = [pages for pages in fitting if not _sums_up(pages, largest)]
     if len(fitting) > 1:
         shown = "; ".join(
             f"{quoted_list(first.frame.columns)} from {first.where(0)}" for first, *_ in fitting[:4]
@@ -53,6 +63,18 @@ def choose_table(grid: pl.DataFrame, options: DataOptions) -> Table:
             f"{option('id')}, or save it by itself."
         )
     return _joined(fitting[0], lines)
+
+
+def _size(pages: list[Table]) -> int:
+    return sum(page.frame.height * (page.frame.width - 1) for page in pages)
+
+
+def _sums_up(pages: list[Table], data: list[Table]) -> bool:
+    """Tell a small summary from more of the data. One sign alone may be a renamed column."""
+    label, *values = pages[0].frame.columns
+    by_year, by_other = name_key(label) in YEAR_NAMES, not data[0].find(label)
+    of_totals = all(re.search(TOTAL, name) for name in values)
+    return 2 * _size(pages) < _size(data) and by_year + by_other + of_totals > 1
 
 
 def _joined(tables: list[Table], lines: Ints) -> Table:
@@ -79,14 +101,14 @@ class _Sheet:
         cuts, previous = [0], self._keys(0)
         for header in self._suspects():
             start = header
-            while start > max(cuts[-1], header - _REACH) and not self._has_values(start - 1):
+            while start > max(cuts[-1], header - REACH) and not self._has_values(start - 1):
                 start -= 1
             if not self._is_header(header, start, previous):
                 continue
             is_repeat, previous = self._keys(header) == previous, self._keys(header)
             if is_repeat and start == header and not self._has_values(header):
                 continue  # Files that were pasted together: the row goes when times are read.
-            if start > cuts[-1] and (cuts[-1] or self._has_run(max(0, start - _REACH), start)):
+            if start > cuts[-1] and (cuts[-1] or self._has_run(max(0, start - REACH), start)):
                 cuts.append(start)
         return cuts[1:]
 
@@ -97,21 +119,21 @@ class _Sheet:
         """Return the rows that could be headers: all of words, or else of periods."""
         rows = np.arange(self.grid.height)
         for cells in self.grid.get_columns()[::-1]:
-            pattern = r"^\W*\d" if len(rows) > _MOST_BREAKS else r"^[\W\d]*\d[\W\d]*$"
+            pattern = r"^\W*\d" if len(rows) > GLANCE else r"^[\W\d]*\d[\W\d]*$"
             rows = rows[~matches(cells if len(rows) == len(cells) else cells[rows], pattern)]
         suspects = set(rows.tolist())
-        after_breaks = np.flatnonzero(np.diff(self.lines) > 1)[:_MOST_BREAKS] + 1
+        after_breaks = np.flatnonzero(np.diff(self.lines) > 1)[:GLANCE] + 1
         if self.grid.width > 2 and (first := self.first_periods) is not None:
             place = self._periods(first)[0]
             column = self.grid[:, place]
-            suspects |= {*(column == column[first]).arg_true().head(_MOST_BREAKS)}
+            suspects |= {*(column == column[first]).arg_true().head(GLANCE)}
             suspects |= {*after_breaks.tolist(), *(rows + 1).tolist()}
         return sorted(row for row in suspects if 0 < row < self.grid.height - 1)
 
     @cached_property
     def first_periods(self) -> int | None:
         """Return the header of a table with a column per period, if the grid starts with one."""
-        for row in range(min(_REACH, self.grid.height)):
+        for row in range(min(REACH, self.grid.height)):
             if places := self._periods(row):
                 is_named = row and all(self.kinds(row - 1)[place] == TEXT for place in places)
                 return None if is_named else row  # Under names, 2001, 2003, 2004 are values.

@@ -8,6 +8,7 @@ from datetime import date
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 import xlsxwriter
 
@@ -102,7 +103,7 @@ def _number_pattern(values: pl.Series) -> str:
         return "0.000E+00"
     if (sizes == sizes.round()).all() or (sizes.quantile(0.1) or 0) >= 1000:
         return "#,##0"
-    usual = sizes.quantile(0.5) or 0
+    usual = np.median(sizes)
     if usual >= 0.1:
         return "#,##0.00"
     return "0.0000" if usual >= 0.001 else "0.000E+00"
@@ -110,7 +111,8 @@ def _number_pattern(values: pl.Series) -> str:
 
 def _width(cells: pl.Series, heading: Any) -> int:
     if cells.dtype.is_float():
-        longest = len(f"{cells.abs().drop_nulls().to_numpy().max(initial=0):,.4f}"[:20])
+        largest = cells.abs().drop_nulls().to_numpy().max(initial=0)
+        longest = len(f"{min(largest, _EXACT_BELOW):,.4f}")
     else:
         longest = cells.cast(pl.String).str.len_chars().drop_nulls().to_numpy().max(initial=0)
     return min(max(_WIDTHS[0], longest, len(str(heading)) + 1), _WIDTHS[1]) + 2

@@ -9,7 +9,7 @@ import polars as pl
 
 from steadycast.io.parsing.numbers import DURATION, MISSING_WORDS, STATUS_SIGN
 from steadycast.io.parsing.spellings import CLOCK, DATE_AND_CLOCK, LONGEST, spell
-from steadycast.io.table import TEXT_TYPES
+from steadycast.io.table import SAMPLE, TEXT_TYPES
 
 BLANK, NUMBER, DATE, TIME_OF_DAY, TEXT = "blank", "number", "date", "time of day", "text"
 OTHER = "other"  # flags, lists and the like, which play no role unless named
@@ -21,7 +21,6 @@ TOTAL = (
     r"|razem|ogółem|celkem|összesen|végösszeg|yhteensä|i alt|(genel )?toplam|(общий )?итого?|всего"
     r"|σύνολο|ukupno|jumlah|разом|(ال)?(مجموع|إجمالي))\b|[合总總総小集][计計]|汇总|총?합계|소계"
 )
-_SAMPLE = 60  # cells, spread over the column
 _NUMBER = re.compile(
     r"[(+\-−–]?\s?([A-Z]{0,2}[$€£¥₹₵₦]|[A-Z]{3}\s)?\s?[+\-−–]?"
     r"(?:(\d[\d.,'’\s]*|[.,]\d+)([eE][+-]?\d+)?(\s[^\d\s]{1,12}|\s?[%$€£¥KMB])?|(?i:inf(inity)?))"
@@ -56,8 +55,8 @@ def cell_kind(cell: str | None) -> str:
 def sample(column: pl.Series) -> list:
     """Return some of a column's cells that are not null, first and last included."""
     known = column.drop_nulls() if column.null_count() else column  # Tables can be very wide.
-    if len(known) > _SAMPLE:
-        known = known.gather(np.linspace(0, len(known) - 1, _SAMPLE).astype(np.int64))
+    if len(known) > SAMPLE:
+        known = known.gather(np.linspace(0, len(known) - 1, SAMPLE).astype(np.int64))
     return known.to_list()
 
 

@@ -12,9 +12,8 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from steadycast.arrays import Ints
-from steadycast.core.time.calendar import Calendar
 from steadycast.core.time.days import MONTHS_IN_YEAR
-from steadycast.core.time.fiscal import MOST_WEEKS
+from steadycast.core.time.fiscal import MOST_PERIODS, MOST_WEEKS
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.moments import moments_of, offset_of, zone_at_offset
 from steadycast.core.time.units import DAY, HOUR, MINUTE, SECOND, Moments, naive
@@ -24,7 +23,7 @@ from steadycast.io.parsing.numbers import parse_numbers
 from steadycast.io.parsing.periods import in_context, sums_up_its_year
 from steadycast.io.parsing.spellings import DAY_FIRST, MONTH_FIRST, ORDERS, YEAR_FIRST, Spelling
 from steadycast.io.table import Table, matches, option, quoted, quoted_list
-from steadycast.io.time.inference import IRREGULAR, infer_grids
+from steadycast.io.time.inference import IRREGULAR, even_calendar
 from steadycast.io.time.runs import Runs
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d(?::?\d\d)?)?)?")
@@ -66,7 +65,7 @@ def parse_dates(
 
     def is_summary(years: Ints, parts: Ints) -> bool:
         if re.search(r"(?i)month|yyyymm", column.name):
-            return len(set(years[parts == 13])) > 1
+            return len(set(years[parts == MOST_PERIODS])) > 1
         numbers = (parse_numbers(table, name, None)[0] for name in values[:1])
         return any(sums_up_its_year(years[rows], parts[rows], each) for each in numbers)
 
@@ -123,7 +122,7 @@ def _stamped(wall: Ints, offsets: Ints | None) -> Moments:
 def packed_width(date_format: str) -> int:
     """Return how many digits a format such as %d%m%Y writes, or 0 if it writes anything else."""
     packed = re.fullmatch(r"(%[YymdjHMS])+", date_format)
-    return len(datetime(2000, 1, 1).strftime(date_format)) if packed else 0
+    return len(datetime.max.strftime(date_format)) if packed else 0
 
 
 def _by_format(text: pl.Series, date_format: str, refuse: Refusal) -> list[Reading]:
@@ -195,14 +194,13 @@ def _by_spelling(
 
 def _spelt_out(text: pl.Series) -> pl.Series:
     """Settle what 2020.1 means by its column: a quarter, or a date that lost a 0."""
-    if text.str.contains(r"^\d{4}[-./:]?[1-4]$").all():
-        years, parts = text.str.head(4), text.str.tail(1)
-        if years.n_unique() > 1 and (parts == "4").any():
-            return years + "Q" + parts
+    is_short = text.str.contains(r"^\d{4}[-./:]?[1-4]$").all()
+    if is_short and text.str.head(-1).n_unique() > 1 and text.str.ends_with("4").any():
+        return text.str.replace(r"\W?(\d)$", "Q${1}")
     if text.str.contains(r"^\d\d?\.\d{1,4}$").all() and text.str.contains(r"\.\d{4}").any():
         return text.str.replace(r"\.\d+", ".") + text.str.extract(r"\.(\d+)").str.pad_end(4, "0")
     if text.str.contains(r"^\d{4}\.\d\d?$").all() and text.str.contains(r"\.0\d").any():
-        return text.str.pad_end(7, "0")
+        return text.str.replace(r"(\.\d)$", "${1}0")
     return text
 
 
@@ -261,14 +259,11 @@ def _clocks(parts: pl.DataFrame, refuse: Refusal) -> tuple[Ints, Ints | None]:
 
 def regularity(moments: Moments, given: Frequency | None) -> float:
     """Return the share of its calendar that the distinct times fill; 0 if they have none."""
-    distinct = moments.take(np.unique(moments.instant, return_index=True)[1])
-    grids, fit = infer_grids(Runs.single(distinct), given)
+    times = Runs.of_times(moments)
+    calendar, fit = even_calendar(times, given)
     if fit[0] == IRREGULAR:
         return 0.0
-    calendar = Calendar(grids=grids, seasons=np.zeros((1, 2)), kind=moments.kind)
-    return len(distinct.wall) / (
-        calendar.nearest(np.array([0]), distinct.take(slice(-1, None)))[0] + 1
-    )
+    return len(times) / (calendar.nearest(times.starts, times.moments.take(times.lasts))[0] + 1)
 
 
 def choose_reading(

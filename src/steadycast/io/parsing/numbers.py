@@ -5,7 +5,16 @@ import polars as pl
 
 from steadycast.arrays import Bools, Floats
 from steadycast.errors import InputError
-from steadycast.io.table import TEXT_TYPES, Table, matches, option, quoted, quoted_list
+from steadycast.io.table import (
+    GLANCE,
+    LEFT_COLUMNS,
+    TEXT_TYPES,
+    Table,
+    matches,
+    option,
+    quoted,
+    quoted_list,
+)
 
 _MISSING = (
     "|-|--|---|–|—|.|..|...|…|:|?|x|na|n/a|n.a.|n.a|<na>|nan|nat|nd|n/d|n.d.|null|(null)|none|\\n"
@@ -28,7 +37,6 @@ _WELL_FORMED = {
 _MAYBE_THOUSANDS = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d{1,3})$"
 _MONTH = r"^(\d\d?\.(19|20)\d\d|(19|20)\d\d\.\d\d?)$"  # 01.2020 says nothing of decimals
 DURATION = r"^\s*(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?\s*$"
-_GLANCE = 500  # cells
 # Statistics offices mark a value as provisional, revised, a break and so on. A mark in brackets or
 # a footnote's sign is always a status. Bare letters are Eurostat's and Statistics Canada's.
 STATUS_SIGN = r"\s*(?:\([A-Za-z]{1,3}\)|\[[A-Za-z]{1,4}\]|[*†‡]{1,3})"
@@ -75,7 +83,7 @@ def has_number(column: pl.Series) -> Bools:
 
 def _may_group_with_points(column: pl.Series, separator: str | None) -> bool:
     """Tell whether the first numbers are all like 987 or 1.234, and any has a point."""
-    top = column.drop_nulls().head(_GLANCE)
+    top = column.drop_nulls().head(GLANCE)
     if not (top.str.contains(_MAYBE_THOUSANDS) | ~top.str.contains(r"\d")).all():
         return False
     if separator == ",":  # Here only the likes of 987 can show that a point groups thousands.
@@ -200,8 +208,10 @@ def _decimal_mark(table: Table, name: str, digits: pl.Series) -> tuple[str, list
     looks_grouped = has_hundreds and marked.str.ends_with("0").any()
     if mark == "." and table.separator == "," and not looks_grouped:
         return ".", []
-    others = table.frame.select(pl.selectors.string()).drop(name, strict=False).head(_GLANCE)
-    cells = pl.concat([pl.Series(dtype=pl.String), *others.get_columns()[:50]]).str.strip_chars()
+    others = table.frame.select(pl.selectors.string()).drop(name, strict=False).head(GLANCE)
+    cells = pl.concat(
+        [pl.Series(dtype=pl.String), *others.get_columns()[:LEFT_COLUMNS]]
+    ).str.strip_chars()
     point, comma = _votes(
         cells.filter(cells.str.contains(r"\d[.,]\d") & ~cells.str.contains(_MONTH))
     )

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import polars as pl
 
 from steadycast.arrays import Floats, Ints
 from steadycast.core.time.days import MONTHS_IN_YEAR
@@ -76,18 +75,13 @@ def _from_one(weeks: list[Spelling]) -> list[Spelling]:
 
 def sums_up_its_year(years: Ints, parts: Ints, values: Floats) -> bool:
     """Tell whether period 13 holds the mean or the sum of the others, but for rounding."""
-    value, is_last = pl.col("value"), pl.col("part") == MOST_PERIODS
-    rows = pl.DataFrame({"year": years, "part": parts, "value": values}).drop_nans()
-    whole = (
-        rows.group_by("year")
-        .agg(
-            last=value.filter(is_last).mean(),
-            rest=value.filter(~is_last).mean(),
-            share=is_last.mean(),
-        )
-        .filter(pl.col("share").is_close(1 / MOST_PERIODS))
+    known = np.isfinite(values)
+    years, is_last, values = years[known], parts[known] == MOST_PERIODS, values[known]
+    n_last, n_rest, last, rest = (
+        np.bincount(years, x) for x in (is_last, ~is_last, values * is_last, values * ~is_last)
     )
-    last, rest = whole["last"].to_numpy(), whole["rest"].to_numpy()
-    known = rows.filter(is_last)["value"].to_numpy()
-    unit = next((10.0**-n for n in range(9) if np.allclose(known.round(n), known, 0, 1e-11)), 1e-8)
-    return len(whole) > 0 and any((np.abs(last / n - rest) <= unit).all() for n in (1, 12))
+    if not (whole := (n_last > 0) & (n_rest == MONTHS_IN_YEAR * n_last)).any():
+        return False
+    last, rest = last[whole] / n_last[whole], rest[whole] / n_rest[whole]
+    decimals = max(len(np.format_float_positional(x).partition(".")[2]) for x in values[is_last])
+    return any(np.allclose(last / n, rest, atol=10**-decimals) for n in (1, MONTHS_IN_YEAR))

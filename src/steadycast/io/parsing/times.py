@@ -16,20 +16,20 @@ from steadycast.io.parsing import cells
 from steadycast.io.parsing.dates import Reading, packed_width, parse_dates, parse_iso, regularity
 from steadycast.io.parsing.numbers import MISSING_WORDS, has_number
 from steadycast.io.parsing.spellings import FIRST_YEAR, LAST_YEAR
-from steadycast.io.table import TEXT_TYPES, Table, matches, name_key, option, quoted
+from steadycast.io.table import GLANCE, TEXT_TYPES, Table, matches, name_key, option, quoted
 from steadycast.io.time.fiscal import FOUR_WEEKS
+from steadycast.io.time.runs import ROWS_TO_SHOW_A_STEP
 
 _MOST_WORDED_DATES = 200_000  # such as "Monday January 6, 2020"; five centuries of days
 _LONGEST_FOOTER = 100  # rows
 _LABEL = r"(?i)^(week|day|month|period|step|[wdpt])[ _]?"  # as in "Week 12"
 _LARGEST_TIME = 2**61  # so that differences fit in 64 bits
 _DATE_RANGE = np.array(["0001-01-01", "9999-12-31"], "M8[us]").view(np.int64)
-# Spreadsheets count days from 30 December 1899; these are the years 1927 to 2091.
-_SERIALS, _SERIAL_OF_1970 = (10_000, 70_000), 25_569
+# Spreadsheets count days from this one. These are the years 1927 to 2091.
+_SERIAL_0, _SERIALS = np.datetime64("1899-12-30", "us").astype(np.int64), (10_000, 70_000)
 _UNIX_SECONDS = (3e8, 4e9)  # the years 1979 to 2096
 # Dates without separators that are too much like counts, or like each other, to be guessed.
 _RARELY_PACKED = ("%y%m%d", "%d%m%Y", "%m%d%Y", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y%j")
-_PACKED_SAMPLE = 2000  # rows
 _PACKED_YEARS, _MOST_SAP_PERIODS = range(1800, LAST_YEAR), 16
 
 
@@ -129,16 +129,15 @@ def _from_numbers(
         if low >= FIRST_YEAR and high < LAST_YEAR + 1 and (written or not whole):
             return _from_years(numbers)
         if whole and _is_packed(numbers, low, high):
-            if (
-                high // 100 < LAST_YEAR and FOUR_WEEKS <= (numbers % 100).max() <= 31
-            ):  # 200131 is no 31st week
+            # 200131 is no 31st week.
+            if high // 100 < LAST_YEAR and FOUR_WEEKS <= (numbers % 100).max() <= 31:
                 _refuse_rarely_packed(column.name, numbers)
             return None
         if whole and high > _SERIALS[1] and not counts:
             _refuse_rarely_packed(column.name, numbers)
         if written and low >= _SERIALS[0] and high <= _SERIALS[1]:
-            seconds = np.rint((numbers - _SERIAL_OF_1970) * (DAY / SECOND)).astype(np.int64)
-            return Reading(naive(seconds * SECOND), "as spreadsheet day numbers")
+            seconds = np.rint(numbers * (DAY / SECOND)).astype(np.int64)
+            return Reading(naive(_SERIAL_0 + seconds * SECOND), "as spreadsheet day numbers")
         for scale in (1, 1000) if written and whole else ():
             if low >= _UNIX_SECONDS[0] * scale and high <= _UNIX_SECONDS[1] * scale:
                 return Reading(naive(numbers.astype(np.int64) * (SECOND // scale)), "as Unix time")
@@ -176,8 +175,8 @@ def _is_packed(numbers: np.ndarray, low: float, high: float) -> bool:
 
 def _refuse_rarely_packed(name: str, numbers: np.ndarray) -> None:
     """Stop at the likes of 240131, 240201: valid dates all, which jump where a count would not."""
-    distinct = np.unique(numbers[:_PACKED_SAMPLE]).astype(np.int64)
-    if len(distinct) < 3 or distinct[-1] - distinct[0] < len(distinct):
+    distinct = np.unique(numbers[:GLANCE]).astype(np.int64)
+    if len(distinct) < ROWS_TO_SHOW_A_STEP or distinct[-1] - distinct[0] < len(distinct):
         return
     fits = {pattern: _regularity_as(distinct, pattern) for pattern in _RARELY_PACKED}
     pattern = max(fits, key=fits.__getitem__)
@@ -197,7 +196,7 @@ def _regularity_as(numbers: np.ndarray, pattern: str) -> float:
             times.append(time := datetime.strptime(text, pattern))
         except ValueError:
             return -1
-        if not 1900 <= time.year <= LAST_YEAR or time.strftime(pattern) != text:
+        if time.year not in _PACKED_YEARS or time.strftime(pattern) != text:
             return -1
     return regularity(moments_of(pl.Series(times)), None)
 

@@ -21,10 +21,9 @@ from steadycast.core.time.units import (
 )
 from steadycast.io.assembly import usual_calendar
 from steadycast.io.bounds import first_from
-from steadycast.io.time.inference import IRREGULAR, MIN_ROWS_NEAR
+from steadycast.io.time.inference import IRREGULAR, MIN_OPEN_SHARE, MIN_ROWS_NEAR
 from steadycast.io.time.runs import Runs
 
-_EVEN_SHARE = 0.8  # of rows that follow the one before without a gap
 _FINEST_TILL_STEP = 5 * MINUTE  # Sales at closer times only look regular.
 _LATE_START = 0.02  # the share of a first period that may pass before its first row: New Year's Day
 
@@ -32,7 +31,7 @@ _LATE_START = 0.02  # the share of a first period that may pass before its first
 def is_even(runs: Runs, calendar: Calendar, fit: Ints) -> Bools:
     """Tell which series have a calendar, and rows that seldom skip a period of it."""
     adjacent = runs.count(runs.gaps(calendar.nearest(runs.series, runs.moments)) == 1)
-    return (fit != IRREGULAR) & (adjacent >= _EVEN_SHARE * (runs.lengths - 1))
+    return (fit != IRREGULAR) & (adjacent >= MIN_OPEN_SHARE * (runs.lengths - 1))
 
 
 @dataclass(frozen=True)

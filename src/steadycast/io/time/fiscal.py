@@ -24,7 +24,7 @@ _NEAREST, _LAST, _FIRST = -3, -6, 0
 
 def find_rules(runs: Runs, days: Ints) -> Ints:
     """Return the rule that each series' days follow, or -1."""
-    pending = (runs.lengths >= MIN_ROWS) & (runs.common_step(days) % DAYS_IN_WEEK == 0)
+    pending = (runs.lengths >= MIN_ROWS) & (runs.common_step(runs.gaps(days)) % DAYS_IN_WEEK == 0)
     pending &= runs.range(days) <= _LONGEST_MEAN_GAP * (runs.lengths - 1)
     return runs.rules(days, pending & ~_by_months(runs, days), _rule_of, follow)
 

@@ -3,6 +3,7 @@
 from calendar import THURSDAY
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,20 +41,24 @@ from steadycast.core.time.units import (
     WEEK,
     naive,
 )
+from steadycast.errors import InputError
 from steadycast.io.time import fiscal, halves
-from steadycast.io.time.runs import Runs
+from steadycast.io.time.runs import ROWS_TO_SHOW_A_STEP, Runs
 
 # How a series' stamps sit on its grid.
 IRREGULAR, EXACT, NEAR = range(3)
 
-# A week other than Monday to Friday needs three weeks of rows, with most open days present.
-MIN_WEEKS, MIN_OPEN_SHARE = 3, 0.8
+MIN_WEEKS = 3  # of rows, to show a week other than Monday to Friday
+MIN_OPEN_SHARE = 0.8  # of the rows that are due, for a series to count as regular
 # Fewer rows than this come near some grid by chance.
 MIN_ROWS_NEAR = 6
-_SHARES_OF_60, _SHARES_OF_24 = np.array([1, 2, 5, 10, 15, 20, 30]), np.array([1, 2, 3, 4, 6, 8, 12])
-_ROUND_STEPS = np.r_[
-    _SHARES_OF_60 * SECOND, _SHARES_OF_60 * MINUTE, _SHARES_OF_24 * HOUR, DAY, WEEK, 2 * WEEK
+_EVEN_PARTS = [  # of a minute, an hour, a day and a week
+    step
+    for unit, whole in pairwise([SECOND, MINUTE, HOUR, DAY, WEEK])
+    for step in range(unit, whole, unit)
+    if whole % step == 0
 ]
+_ROUND_STEPS = np.array([*_EVEN_PARTS, WEEK, 2 * WEEK])
 
 Guess = tuple[Bools, tuple[Ints | int, ...]]  # which series fit, and the five columns of grids
 
@@ -98,7 +103,7 @@ def _open_days(runs: Runs, days: Ints, seen: Ints) -> Ints:
     weeks = np.full_like(seen, EVERY_DAY)
     if (seen == EVERY_DAY).all():
         return weeks
-    span, daily = runs.range(days) + 1, runs.common_step(days) == 1
+    span, daily = runs.range(days) + 1, runs.common_step(runs.gaps(days)) == 1
     passes_weekend = weekday_of(days[runs.starts]) + span > DAYS_IN_WEEK
     weeks[daily & passes_weekend & (seen & ~MONDAY_TO_FRIDAY == 0)] = MONDAY_TO_FRIDAY
     well_filled = runs.lengths >= MIN_OPEN_SHARE * units.DAYS_OPEN[seen] * span / DAYS_IN_WEEK
@@ -232,10 +237,12 @@ def _own_grids(runs: Runs, given: Frequency | None) -> tuple[Ints, Ints]:
                 for column, values in enumerate(columns):
                     grids[found, column] = values if isinstance(values, int) else values[fits]
                 fit[found], closest[tried[fits]] = quality, -1
+                if closest.max() < 0:
+                    break
     return grids, fit
 
 
-def infer_grids(runs: Runs, given: Frequency | None = None) -> tuple[Ints, Ints]:
+def _grids(runs: Runs, given: Frequency | None) -> tuple[Ints, Ints]:
     """Return each series' row of `Calendar.grids`, and how its stamps sit on it.
 
     A series whose own rows do not settle its frequency takes the commonest one among the others,
@@ -249,7 +256,7 @@ def infer_grids(runs: Runs, given: Frequency | None = None) -> tuple[Ints, Ints]
     if runs.n_series == 1:
         return grids, fit
     within_week = (grids[:, UNIT] == DAYS) & (grids[:, STEP] == 1) & (runs.lengths <= 5)
-    unsure = (fit == IRREGULAR) | (runs.lengths < 3) | within_week
+    unsure = (fit == IRREGULAR) | (runs.lengths < ROWS_TO_SHOW_A_STEP) | within_week
     if (grids[:, UNIT] < NUMBERS).any():  # A stretch of such periods can look like even steps.
         unsure |= (runs.lengths < fiscal.MIN_ROWS) | (grids[:, UNIT] == DAYS) & (grids[:, STEP] > 1)
     witnesses = ~unsure if not unsure.all() else fit != IRREGULAR
@@ -261,6 +268,24 @@ def infer_grids(runs: Runs, given: Frequency | None = None) -> tuple[Ints, Ints]
         fits = borrowed_fit != IRREGULAR
         grids[borrowers[fits]], fit[borrowers[fits]] = borrowed[fits], borrowed_fit[fits]
     return grids, fit
+
+
+def even_calendar(runs: Runs, given: Frequency | None) -> tuple[Calendar, Ints]:
+    """Return the calendar of rows without repeated times, and how each series sits on it."""
+    # Whole numbers cannot step by months, but freq="M" still tells their season.
+    step = given if given and is_step(given, runs.moments.kind) else None
+    if given and not step and runs.moments.kind != "number":
+        raise InputError(f"freq is {given.step}, but the times are dates; use Y, Q, M, W, D or h.")
+    grids, fit = _grids(runs, step)
+    frequencies, places = frequencies_of(grids)
+    seasons = np.array([(given if given and not step else f).seasons for f in frequencies])
+    kind = "datetime" if step and step.unit == ELAPSED else runs.moments.kind
+    return Calendar(grids=grids, seasons=seasons[places], kind=kind, zone=runs.moments.zone), fit
+
+
+def is_step(frequency: Frequency, kind: str) -> bool:
+    """Tell whether times of this kind can step by a frequency."""
+    return (frequency.unit == NUMBERS) == (kind == "number")
 
 
 def frequencies_of(grids: Ints) -> tuple[list[Frequency], Ints]:

@@ -21,13 +21,13 @@ def with_opening_hours(
     runs: Runs, calendar: Calendar, fit: Ints, irregular_too: bool
 ) -> tuple[Calendar, Ints]:
     """Give a timetable to each series whose absent rows are the same every week."""
-    if runs.moments.kind != "datetime":
-        return calendar, fit
-    grids, spans = calendar.grids, runs.range(runs.wall)
+    grids, spans = calendar.grids, runs.spans
     even = (grids[:, UNIT] >= ELAPSED) & (fit == EXACT)
+    tried = even | (fit == IRREGULAR) & irregular_too
+    if runs.moments.kind != "datetime" or not tried.any():
+        return calendar, fit
     most_open = np.where(even, _MOST_OPEN * (spans // grids[:, STEP] + 1), np.inf)
-    tried = (runs.lengths < most_open) & (even | (fit == IRREGULAR) & irregular_too)
-    series = np.flatnonzero(tried & (runs.lengths >= 2 * _MIN_DAYS))
+    series = np.flatnonzero(tried & (runs.lengths < most_open) & (runs.lengths >= 2 * _MIN_DAYS))
     if not len(series):
         return calendar, fit
     own = runs.take(series)
@@ -44,7 +44,7 @@ def with_opening_hours(
     )
     if not found.any():
         return calendar, fit
-    steps = own.common_step(own.wall)
+    steps = own.common_step(own.gaps(own.wall))
     grids, seasons, fit = grids.copy(), calendar.seasons.copy(), fit.copy()
     chosen = series[found]
     grids[chosen] = 0

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from steadycast.arrays import Bools, Ints, offsets_of, ranges
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.units import DAY, Moments, naive
 
+ROWS_TO_SHOW_A_STEP = 3  # Any two are some step apart.
 # Any dates lie on a daily grid. It is believed only if this share of neighbours is one step apart.
 MIN_ADJACENT_SHARE = 0.2
 # Work goes in blocks of about this many rows, so that temporaries stay in the processor's cache.
@@ -25,8 +27,13 @@ class Runs:
     offsets: Ints
 
     @classmethod
-    def single(cls, moments: Moments) -> "Runs":
+    def single(cls, moments: Moments) -> Self:
         return cls(moments, np.array([0, len(moments.wall)]))
+
+    @classmethod
+    def of_times(cls, moments: Moments) -> Self:
+        """Return the distinct times, in order, as one series."""
+        return cls.single(moments.take(np.unique(moments.instant, return_index=True)[1]))
 
     def __len__(self) -> int:
         return len(self.moments.wall)
@@ -55,6 +62,11 @@ class Runs:
     def series(self) -> Ints:
         """Each row's series."""
         return self.spread(np.arange(self.n_series))
+
+    @property
+    def spans(self) -> Ints:
+        """The time on the wall from each series' first row to its last."""
+        return self.wall[self.lasts] - self.wall[self.starts]
 
     @cached_property
     def lengths(self) -> Ints:
@@ -103,8 +115,9 @@ class Runs:
     def range(self, values: Ints) -> Ints:
         return self.max(values) - np.minimum.reduceat(values, self.starts)
 
-    def common_step(self, values: Ints) -> Ints:
-        return np.gcd.reduceat(self.gaps(values), self.starts)
+    def common_step(self, gaps: Ints) -> Ints:
+        turns = self.changes(gaps).nonzero()[0]  # Dividing is slow, and most gaps repeat the last.
+        return np.gcd.reduceat(gaps[turns], turns.searchsorted(self.starts))
 
     def count(self, flags: Bools) -> Ints:
         return np.add.reduceat(flags, self.starts, dtype=np.int64)
@@ -145,7 +158,7 @@ class Runs:
     def steps(self, indexes: Ints, given: Frequency | None) -> tuple[Ints, Bools, Bools]:
         """Return each series' step, whether its rows are whole steps apart, and often one."""
         gaps = self.gaps(indexes)
-        steps = np.gcd.reduceat(gaps, self.starts)
+        steps = self.common_step(gaps)
         whole = self.count(gaps > 0) == self.lengths - 1
         if given:
             whole &= steps % given.step == 0

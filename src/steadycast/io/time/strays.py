@@ -28,7 +28,7 @@ def at_closed_times(runs: Runs, calendar: Calendar) -> Bools:
     if not (tried := by_day | (unit >= ELAPSED)).any():
         return stray
     spans = calendar.nearest(np.arange(runs.n_series), runs.moments.take(runs.lasts)) + 1
-    weeks = runs.range(wall) // WEEK
+    weeks = runs.spans // WEEK
     # A closed time that is taken for open leaves a gap in most weeks.
     tried &= (spans - runs.lengths > weeks / 2) & (weeks > 0)
     if (by_day & tried).any():  # Most series with gaps are seen at once to have no rare weekday.
