@@ -35,7 +35,7 @@ _LIKELY = (
 )
 
 
-def capped(file: IO[bytes] | io.BufferedIOBase) -> bytes:
+def capped(file: IO[bytes] | io.BufferedIOBase, keep: bool = True) -> bytes:
     """Read a stream whose size is not known, up to the limit."""
     chunks, size = [], 0
     while chunk := file.read(_CHUNK):
@@ -44,12 +44,17 @@ def capped(file: IO[bytes] | io.BufferedIOBase) -> bytes:
             raise InputError(
                 f"Unpacked, it passes the limit of {limits.MAX_FILE_BYTES:,} bytes; split it."
             )
-        chunks.append(chunk)
+        if keep:
+            chunks.append(chunk)
     return b"".join(chunks)
 
 
 def from_gzip(raw: bytes) -> bytes:
     try:
+        # Deflate shrinks by 1,032 times at most. What could pass the limit is measured first,
+        # so that refusing it takes no memory.
+        if len(raw) * 1032 > limits.MAX_FILE_BYTES:
+            capped(gzip.GzipFile(fileobj=io.BytesIO(raw)), keep=False)
         return capped(gzip.GzipFile(fileobj=io.BytesIO(raw)))
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Its gzip data are damaged ({error}); copy it again.") from None
@@ -72,7 +77,8 @@ def from_zip(
             name = sole(likely, names, "file", notes)
             size = archive.getinfo(name).file_size
             limits.check_size(size, limits.MAX_FILE_BYTES, "unpacked bytes")
-            return archive.read(name), sheet
+            with archive.open(name) as file:
+                return capped(file), sheet
     except InputError:
         raise
     except DAMAGE as error:
