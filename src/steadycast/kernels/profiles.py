@@ -187,14 +187,15 @@ def regress(
             for t in range(len(values) - 1 - step, max(2 * own[CYCLE], 4) - 2, -1):
                 if values[t + step] == values[t + step] and n < errors.shape[2]:
                     _describe(s, own, t, step, x, n)
-                    target[n] = (values[t + step] - x[BASE, n]) / x[SCALE, n]
-                    for i in range(FEATURES):
-                        x[i, n] /= x[SCALE, n]
+                    weight[n] = 1 / x[SCALE, n]
+                    target[n] = (values[t + step] - x[BASE, n]) * weight[n]
                     age[n] = fading = fading * (1 - 1 / (_MEMORY * own[SPAN]))
                     n += 1
             prior, left = slopes[window, k], errors[window, k]
             for i in range(FEATURES):
                 solution[i] = prior[i]
+                for t in range(n):
+                    x[i, t] *= weight[t]
             for rounds in range(_ROUNDS + 1):
                 for t in range(n):
                     left[t] = target[t]
@@ -210,9 +211,10 @@ def regress(
                 for i in range(FEATURES):
                     for t in range(n):
                         weighted[t] = weight[t] * x[i, t]
-                    for j in range(i + 1):
-                        gram[i, j] = dot(weighted[:n], x[j, :n])
-                    gram[i, i] += price
+                    gram[i, i] = dot(weighted[:n], x[i, :n]) + price
+                    for j in range(i):  # Many features are zero for want of a cycle or a year.
+                        both = min(gram[i, i], gram[j, j]) > price
+                        gram[i, j] = dot(weighted[:n], x[j, :n]) if both else 0.0
                     solution[i] = dot(weighted[:n], target[:n]) + price * prior[i]
                 solve(gram, solution, int64(FEATURES))
             for i in range(FEATURES):
