@@ -17,6 +17,9 @@ Ints2D = Annotated[Ints, 2]
 Ints3D = Annotated[Ints, 3]
 Bools2D = Annotated[Bools, 2]
 
+# Shares of a value. Figures closer than the first are alike, and the second is lost in arithmetic.
+ROUNDING, PRECISION = 1e-9, 1e-12
+
 
 def zeroed(values: Floats) -> Floats:
     """Return the values with 0 in place of NaN."""

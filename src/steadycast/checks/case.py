@@ -17,7 +17,7 @@ from steadycast.checks.finding import Findings, skipped
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.panel import Panel
-from steadycast.core.readout import Readout
+from steadycast.core.readout import LEVELS, Readout
 from steadycast.errors import NoSeriesLeft, SeriesWarning
 from steadycast.evaluation.comparison import compare
 from steadycast.evaluation.origins import (
@@ -29,7 +29,6 @@ from steadycast.evaluation.origins import (
     spread,
     starting_at,
 )
-from steadycast.evaluation.record import LEVELS
 from steadycast.evaluation.recording import Predict, with_realised
 from steadycast.evaluation.significance import FEWEST_ORIGINS
 from steadycast.evaluation.thresholds import SIGNIFICANCE, TIE

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_rms
+from steadycast.arrays import PRECISION, Floats, run_rms
 from steadycast.core.batch import Batch
-from steadycast.evaluation.thresholds import NEGLIGIBLE, PRECISION, TINY
+from steadycast.evaluation.thresholds import NEGLIGIBLE, TINY
 from steadycast.models.copies import spread_of
 from steadycast.models.fitted import Fitted
 from steadycast.models.stages.seasons import divide_seasons

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import exprel
 
-from steadycast.arrays import Floats, Ints, run_means
+from steadycast.arrays import PRECISION, ROUNDING, Floats, Ints, run_means
 from steadycast.evaluation.record import Record
 from steadycast.evaluation.scores import extra_loss
 from steadycast.evaluation.significance import FEWEST_ORIGINS, Mean, mean_of
-from steadycast.evaluation.thresholds import PRECISION, ROUNDING, TINY
+from steadycast.evaluation.thresholds import TINY
 from steadycast.wording import COUNTLESS, number, percent
 
 # Errors below this share of a series' usual change count as none, as when it has stopped.

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_sums
-from steadycast.evaluation.thresholds import ROUNDING, SIGNIFICANCE
+from steadycast.arrays import ROUNDING, Bools, Floats, Ints, run_sums
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 from steadycast.kernels.orthogonal import back_substitute, hc3_middle, orthogonalise
 from steadycast.probability import t_critical, t_p_value
 

@@ -11,6 +11,8 @@ from steadycast.core.distribution import Distribution, Point, ends_of_interval
 from steadycast.errors import InputError
 from steadycast.settings import check_choice, check_levels
 
+LEVELS = (80, 95)  # of the intervals, unless others are asked for
+
 
 class Readout(NamedTuple):
     """A point, central intervals and quantiles."""

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import ROUNDING, Floats
 from steadycast.evaluation.record import Record
 from steadycast.evaluation.scores import rmse_of, versus
-from steadycast.evaluation.thresholds import ROUNDING
 
 
 class Baseline(NamedTuple):

@@ -22,7 +22,6 @@ from steadycast.wording import Reason
 
 Outcome = TypeVar("Outcome")
 _CELL_COST = 0.25  # of scoring a forecast, in the rows by which work is cut into pieces
-LEVELS = (80, 95)  # of the intervals that are scored, unless others are asked for
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, run_sums
+from steadycast.arrays import PRECISION, ROUNDING, Bools, Floats, run_sums
 from steadycast.evaluation.record import Record
 from steadycast.evaluation.rules import NAIVE
 from steadycast.evaluation.significance import diebold_mariano, pesaran_timmermann
-from steadycast.evaluation.thresholds import PRECISION, ROUNDING, SIGNIFICANCE
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 
 Scores = dict[str, Floats]
 

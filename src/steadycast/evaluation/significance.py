@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import dct
 
-from steadycast.arrays import Floats, Ints, groups_of, offsets_of, places, run_sums
-from steadycast.evaluation.thresholds import ROUNDING, SIGNIFICANCE
+from steadycast.arrays import ROUNDING, Floats, Ints, groups_of, offsets_of, places, run_sums
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 from steadycast.probability import normal_cdf, t_cdf, t_critical
 
 FEWEST_ORIGINS = 8

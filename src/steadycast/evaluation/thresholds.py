@@ -1,7 +1,5 @@
-"""What every check counts as rounding, as beyond chance, and as large enough to matter."""
+"""What every check counts as negligible, as beyond chance, and as large enough to matter."""
 
-# Shares of a value. Figures closer than the first are alike, and the second is lost in arithmetic.
-ROUNDING, PRECISION = 1e-9, 1e-12
 NEGLIGIBLE = 1e-6  # a share that a fit's convergence, or writing to a file, may leave over
 TINY = 1e-150  # stands in for zero where its square must still be positive
 

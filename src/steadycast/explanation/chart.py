@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from steadycast.arrays import Floats
+from steadycast.arrays import ROUNDING, Floats
 from steadycast.charts.figure import Chart, new_chart, shorten
 from steadycast.charts.marks import band, guide, line
 from steadycast.charts.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY
-from steadycast.explanation.parts import ROUNDING
 from steadycast.explanation.verdict import DIGITS, signed
 from steadycast.wording import number
 

@@ -18,7 +18,6 @@ FLAGS = [
     (kind, bool)
     for kind in ("regrouped", "unsplit", "partless", "news", "shifts", "imprecise", "approximate")
 ]
-ROUNDING = 1e-9  # A part that is this share of the whole is only rounding error.
 # Over a shorter stretch of the transformed scale, a secant would lose its digits.
 _SHORTEST_SECANT = 1e-7
 

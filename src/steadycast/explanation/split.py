@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import ROUNDING, Floats
 from steadycast.core.forecaster import Can
 from steadycast.explanation.arima_forecast import arima_forecast
 from steadycast.explanation.blend import blended_parts, with_peers
 from steadycast.explanation.history import arima_history, decompositions
-from steadycast.explanation.parts import FLAGS, ROUNDING, Parts, windows_of
+from steadycast.explanation.parts import FLAGS, Parts, windows_of
 from steadycast.explanation.regressors import Comparison, closure_parts, regression_parts
 from steadycast.explanation.roots import Thresholds
 from steadycast.models.arima.dynamics import ArimaDynamics

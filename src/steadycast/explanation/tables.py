@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, run_means
+from steadycast.arrays import ROUNDING, Floats, Ints, run_means
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODES, Tabulated
 from steadycast.core.panel import TIME, Panel
 from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows
-from steadycast.explanation.parts import COMPONENTS, ROUNDING, sum_known
+from steadycast.explanation.parts import COMPONENTS, sum_known
 from steadycast.explanation.regressors import calendar_effects
 from steadycast.explanation.split import Splitter
 from steadycast.forecasting.tables import TableRows

@@ -13,6 +13,7 @@ import polars as pl
 from steadycast.arrays import Ints
 from steadycast.core.batch import Batch
 from steadycast.core.panel import Panel
+from steadycast.core.readout import LEVELS
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.forecasting import tables
@@ -142,7 +143,7 @@ class Fits:
     def forecast(
         self,
         horizon: int,
-        level: Any = (80, 95),
+        level: Any = LEVELS,
         future: Any = None,
         quantiles: Any = None,
         point: Literal["mean", "median"] | None = None,

@@ -6,6 +6,7 @@ from typing import Any, Literal, Unpack
 import polars as pl
 
 from steadycast.core.panel import TIME
+from steadycast.core.readout import LEVELS
 from steadycast.core.windows import Windows, replay
 from steadycast.distributed import Columns, distribute, engine_of
 from steadycast.forecasting.fits import Fits
@@ -78,7 +79,7 @@ def forecast(
     data: Any,
     horizon: int,
     model: Model | str | None = None,
-    level: Any = (80, 95),
+    level: Any = LEVELS,
     future: Any = None,
     quantiles: Any = None,
     point: Literal["mean", "median"] | None = None,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from steadycast.core.limits import check_horizon, check_size
-from steadycast.core.readout import Readout
+from steadycast.core.readout import LEVELS, Readout
 from steadycast.errors import InputError
 from steadycast.forecasting.spans import TOTALS
 from steadycast.settings import check_choice
@@ -31,7 +31,7 @@ class Request:
     def of(
         cls,
         horizon: int,
-        level: Any = (80, 95),
+        level: Any = LEVELS,
         future: Any = None,
         quantiles: Any = None,
         point: Any = None,

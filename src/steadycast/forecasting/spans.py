@@ -10,6 +10,7 @@ import polars as pl
 from steadycast.arrays import Bools, Floats, Ints, places
 from steadycast.core.panel import Panel
 from steadycast.core.time.calendar import ANCHOR, UNIT, Calendar
+from steadycast.core.time.days import FOUR_WEEKS
 from steadycast.core.time.fiscal import Rule
 from steadycast.core.time.units import DAY, FISCAL
 from steadycast.errors import InputError
@@ -68,7 +69,7 @@ def check_period(panel: Panel, total_by: str | None) -> None:
     series = np.flatnonzero(panel.lengths)
     first, second = (calendar.stamps(series, panel.lengths[series] + step) for step in (0, 1))
     # A financial period stands for a month, though it may have five or six weeks.
-    steps = np.where(calendar.grids[series, UNIT] == FISCAL, 28 * DAY, second - first)
+    steps = np.where(calendar.grids[series, UNIT] == FISCAL, FOUR_WEEKS * DAY, second - first)
     if len(coarse := series[steps > period.most_days * DAY]):
         raise InputError(
             f"Totals by {period.noun} need steps no longer than that, but series "

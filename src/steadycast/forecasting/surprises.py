@@ -5,7 +5,7 @@ Updates and the audit share this test.
 
 import numpy as np
 
-from steadycast.arrays import Bools, Ints, run_rms, run_sums
+from steadycast.arrays import ROUNDING, Bools, Ints, run_rms, run_sums
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.models.fitted import Fitted
@@ -15,7 +15,6 @@ from steadycast.probability import student_quantile
 _FALSE_ALARMS = 1e-4  # per new value and sign
 _FEWEST_ERRORS = 6  # to judge a new one by
 _LUMPY_MARGIN = 3.0  # times its largest error so far, for a series that is often zero or blank
-_ROUNDING = 1e-9
 
 
 def event_rows(fitted: Fitted, firsts: Ints) -> Ints:
@@ -47,4 +46,4 @@ def surprises(fitted: Fitted, batch: Batch, fresh: Bools) -> Bools:
     known = np.flatnonzero(~np.isnan(batch.y))
     allowed = batch.spread(limits)
     allowed[known[1:]] *= np.sqrt(np.diff(known))
-    return fresh & (errors > allowed + _ROUNDING * abs(run.fitted.transform.forward(batch)))
+    return fresh & (errors > allowed + ROUNDING * abs(run.fitted.transform.forward(batch)))

@@ -14,6 +14,7 @@ from steadycast.kernels.compiler import leaf
 from steadycast.kernels.lanes import as_lanes, lane_array, lowest, splat
 
 AR, MA, SAR, SMA, CONSTANT, REGRESSORS = range(6)
+ORDER_SIZE = CONSTANT + 1
 
 # Rows of `Arma.lags`
 AR_LAGS, MA_LAGS, DIFFERENCE_LAGS = range(3)

@@ -33,11 +33,10 @@ from steadycast.kernels.ets_filter import (
     run_filter,
 )
 from steadycast.kernels.lanes import LANES, as_lanes, lane, lane_array, splat
+from steadycast.kernels.linalg import VAST
 
 # Errors this small in data of size 1 are rounding: all exact fits tie, and the simplest wins.
 EXACT = 1e-26
-# A running product goes into the sum of logarithms before it can overflow or vanish.
-_PRODUCT_RANGE = 1e100
 
 
 class Form(NamedTuple):
@@ -102,7 +101,7 @@ def deviance(y: Floats, point: Floats, form: Form, work: Work) -> tuple[float, f
             gap += 1.0
             continue
         divisor = tape[t, PREDICTION] if form.relative else 1.0
-        if not divisor * _PRODUCT_RANGE > 1.0 or (form.ratios and tape[t, OLD_SEASON] <= 0.0):
+        if not divisor * VAST > 1.0 or (form.ratios and tape[t, OLD_SEASON] <= 0.0):
             return inf, inf
         errors[t, 2] = 0.0
         if gap > 0.0:
@@ -115,7 +114,7 @@ def deviance(y: Floats, point: Floats, form: Form, work: Work) -> tuple[float, f
         squares += error * error
         count += 1.0
         product *= divisor
-        if not 1.0 / _PRODUCT_RANGE < product < _PRODUCT_RANGE:
+        if not 1.0 / VAST < product < VAST:
             logs += log(product)
             product = 1.0
     mse = squares / count + EXACT

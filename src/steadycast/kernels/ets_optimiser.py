@@ -9,8 +9,9 @@ from steadycast.kernels.ets_likelihood import Form, Work, deviance, linearise
 from steadycast.kernels.linalg import solve
 
 # The usual bounds on alpha, the shares of beta and gamma, and phi.
-_LOWEST = (1e-4, 1e-4, 1e-4, 0.8)
-_HIGHEST = (0.9999, 1.0, 1.0, 0.98)
+_EDGE = 1e-4
+_LOWEST = (_EDGE, _EDGE, _EDGE, 0.8)
+_HIGHEST = (1 - _EDGE, 1.0, 1.0, 0.98)
 # Added to -2 log L per unit of beta / alpha: an exponential prior with a mean of 0.1. Without it,
 # a few turns in a short series pass for a slope that changes at every step.
 SLOPE_PENALTY = 20.0

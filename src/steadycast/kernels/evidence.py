@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from steadycast.arrays import Floats, Floats2D, Ints, Ints2D
 from steadycast.kernels.compiler import leaf
+from steadycast.kernels.linalg import TINY
+from steadycast.kernels.selection import MEAN_TO_SD
 
 # An effect is these five numbers. It marks the days from FIRST to LAST after each day of its
 # anchor, or, if it has WAVES, gives all the days from one to the next a shape of so many harmonics.
@@ -25,7 +27,6 @@ OUTLYING = 4.0  # standard deviations
 SLOWEST = 0.1
 _LEVEL_GAINS = (1.0, 0.6, 0.3, SLOWEST)
 _FREEDOM, _T_SQUARE = 4, 2.56  # Student's t, and its squared scale times that, in variances
-_NORMAL = 1.25  # a standard deviation over a mean size
 # Limits to a weekday's noise, as a share of the usual. What seems louder may be an effect.
 _QUIETEST, _LOUDEST = 0.3, 1.3
 _EXACT = 1e-7  # errors under this share of the series' size are rounding
@@ -189,13 +190,13 @@ def weigh(w: Window, gain: float, count: int, often: int, needed: float) -> Evid
     whiten(w, w.column, gain, w.filtered)
     products, squares, product, square = w.sums[0], w.sums[1], 0.0, 0.0
     for j in range(count):
-        a, b = 0.0, 1e-300
+        a, b = 0.0, TINY
         for t in range(w.cuts[j], w.cuts[j + 1]):
             a += w.filtered[t] * w.errors[t]
             b += w.filtered[t] * w.filtered[t]
         product, square = product + a, square + b
         products[j], squares[j] = a / math.sqrt(b), math.sqrt(b)
-    slope = product / max(square, 1e-300)
+    slope = product / max(square, TINY)
     share, sharper = slope * product, 1.0
     if w.row_length > 1.0 and share > 0.0:
         # In few rows an effect is much of what passes for noise, which would blunt the choice.
@@ -217,7 +218,7 @@ def weigh(w: Window, gain: float, count: int, often: int, needed: float) -> Evid
     for j in range(count):
         miss = products[j] - slope * squares[j]
         student += math.log((_T_SQUARE + products[j] * products[j]) / (_T_SQUARE + miss * miss))
-        scatter += _NORMAL * abs(miss) / count
+        scatter += MEAN_TO_SD * abs(miss) / count
     explained = slope * (product - slope * square / 2)
     recurring = min(explained, (_FREEDOM + 1) / 2 * student) if often else explained
     if count >= often:
@@ -274,7 +275,7 @@ def average_shape(w: Window, anchors: Anchors, effect: Ints, out: Floats) -> Non
                     products[k] += weight * detrended[t]
                     squares[k] += weight * scale
                     total, count = total + miss, count + 1
-        noise = _NORMAL * total / max(count, 1)
+        noise = MEAN_TO_SD * total / max(count, 1)
         for k in range(period):
             out[k] = products[k] / squares[k] if squares[k] > 0.0 else 0.0
 
@@ -291,7 +292,7 @@ def smooth_shape(raw: Floats, period: int, waves: int, out: Floats) -> None:
             total, phase = total + raw[k] * phase.conjugate(), phase * turn
         for k in range(period):
             out[k], total = out[k] + total.real, total * turn
-    square = 1e-300
+    square = TINY
     for k in range(period):
         square += out[k] * out[k] / period
     for k in range(period):

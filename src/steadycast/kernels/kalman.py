@@ -19,6 +19,7 @@ from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.arma import AR_LAGS, DIFFERENCE_LAGS, MA_LAGS, Arma
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.lanes import as_lanes, lane, lane_array, splat, sqrt
+from steadycast.kernels.linalg import VAST
 
 # The covariance has settled once the excess of its trace is down to rounding.
 _SETTLED = 1e-12
@@ -180,9 +181,9 @@ def run_kalman(
         e[t] = error * root if ordinary else splat(0.0)
         if ordinary and t >= first and not settled:
             determinant *= variance
-            if lane(determinant, 0) > 1e100:
-                determinant *= 1e-100
-                log_determinant += math.log(1e100)
+            if lane(determinant, 0) > VAST:
+                determinant /= VAST
+                log_determinant += math.log(VAST)
         for i in range(size):
             state[i] = state[i + 1] + phi[i] * value - u[i] * error
         if settled:

@@ -26,6 +26,7 @@ from steadycast.kernels.arma import (
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.kalman import Kalman, run_kalman, state_size
 from steadycast.kernels.lanes import LANES, as_lanes, lane, splat, sqrt
+from steadycast.kernels.linalg import VAST
 
 # Entries of `Problem.sizes`
 ROWS, FIRST, SEASON, GAPS, CARRY, FREE, EXACT_ROWS, SETTLED, USED = range(9)
@@ -66,50 +67,49 @@ def _chandrasekhar(problem: Problem, arma: Arma, out: Floats, record: bool) -> f
     `state[0]` is left holding each lane's determinant, in units of some common factor. With
     `record`, lane 0's gains are kept for `_with_recorded_gains`.
     """
-    u, e, s = as_lanes(problem.series), as_lanes(out), as_lanes(problem.state)
+    u, e = as_lanes(problem.series), as_lanes(out)
     ar, gamma, sizes = as_lanes(arma.ar), as_lanes(arma.gamma), problem.sizes
     lags, ar_terms = arma.lags, arma.terms[AR_LAGS]
     p, q, t = arma.degrees[AR_LAGS], arma.degrees[MA_LAGS], arma.degrees[DIFFERENCE_LAGS]
     n, first, r = sizes[ROWS], sizes[FIRST], max(p, q, 1)
 
-    # Rows 3i, 3i + 1 and 3i + 2 hold element i of the state a, the gain K and its increment L.
+    state, gain = as_lanes(problem.state), as_lanes(problem.state[r + 1 :])
+    increment = as_lanes(problem.state[2 * (r + 1) :])  # of the gain
     for i in range(r):
-        s[3 * i] = splat(0.0)
-        s[3 * i + 1] = s[3 * i + 2] = gamma[i + 1]
+        state[i] = splat(0.0)
+        gain[i] = increment[i] = gamma[i + 1]
     variance, determinant, log_determinant = gamma[0], splat(1.0), 0.0
     stop, earliest = n, t + p
     while t < stop and not arma.stop[0]:
         inverse = 1.0 / variance
-        error = u[t] - s[0]
+        error = u[t] - state[0]
         e[t] = error * sqrt(inverse)
         if record:
             problem.gains[t * (r + 1) + r] = lane(inverse, 0)
             for i in range(r):
-                problem.gains[t * (r + 1) + i] = s[3 * i + 1, 0]
+                problem.gains[t * (r + 1) + i] = gain[i, 0]
         if t >= first:
             determinant *= variance
-        if lane(determinant, 0) > 1e100:
-            determinant *= 1e-100
-            log_determinant += math.log(1e100)
+        if lane(determinant, 0) > VAST:
+            determinant /= VAST
+            log_determinant += math.log(VAST)
         if stop == n and (lane(variance, 0) - 1.0 < _CONVERGED or t >= sizes[EXACT_ROWS]):
             stop = min(n, max(earliest, t + q) + 1)
         error *= inverse
-        c = s[2] * inverse
-        variance -= c * s[2]
-        last_a = last_l = splat(0.0)
+        c = increment[0] * inverse
+        variance -= c * increment[0]
+        last_state = last_increment = splat(0.0)
         for j in range(ar_terms):
-            row = 3 * (r - lags[AR_LAGS, j])
-            last_a += ar[j] * s[row]
-            last_l += ar[j] * s[row + 2]
-        s[3 * r], s[3 * r + 2] = last_a, last_l
+            last_state += ar[j] * state[r - lags[AR_LAGS, j]]
+            last_increment += ar[j] * increment[r - lags[AR_LAGS, j]]
+        state[r], increment[r] = last_state, last_increment
         for i in range(r):
-            gain, shifted = s[3 * i + 1], s[3 * i + 5]
-            s[3 * i] = s[3 * i + 3] + gain * error
-            s[3 * i + 1] = gain - c * shifted
-            s[3 * i + 2] = shifted - c * gain
+            old, shifted = gain[i], increment[i + 1]
+            state[i] = state[i + 1] + old * error
+            gain[i], increment[i] = old - c * shifted, shifted - c * old
         t += 1
 
-    s[0], sizes[SETTLED] = determinant, stop
+    state[0], sizes[SETTLED] = determinant, stop
     return log_determinant + math.log(lane(determinant, 0))
 
 

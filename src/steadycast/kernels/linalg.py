@@ -4,6 +4,8 @@ from steadycast.arrays import Floats
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.lanes import LANES, across, as_lanes, splat
 
+VAST = 1e100  # A running product goes into its sum of logarithms here, before it can overflow.
+TINY = 1e-300  # keeps a divisor above zero
 # A column with less than this share of its square left after the earlier ones repeats them.
 _ALIASED = 1e-11
 

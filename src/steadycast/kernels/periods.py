@@ -4,7 +4,7 @@ import math
 
 from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.compiler import int64, kernel, leaf
-from steadycast.kernels.linalg import dot
+from steadycast.kernels.linalg import TINY, dot
 
 WORK_ROWS = 4
 _SMOOTH_HARMONICS = 2  # of the smooth pattern that a long season is also tried with
@@ -48,7 +48,7 @@ def score_periods(
     """
     rest, pattern, smooth = work[1], work[2], work[3]
     for window in range(len(starts)):
-        values, level = y[starts[window] : stops[window]], 1e-300
+        values, level = y[starts[window] : stops[window]], TINY
         n = len(values)
         for t in range(n):
             level = max(level, abs(values[t]))

@@ -37,6 +37,7 @@ from steadycast.kernels.evidence import (
     weigh,
     whiten,
 )
+from steadycast.kernels.linalg import TINY
 
 SLOPE, SPREAD, WORTH = range(3)
 
@@ -151,7 +152,7 @@ def _screen_shape(w: Window, s: Screen, anchors: Anchors, anchor: int, square: f
 @leaf
 def _screen(w: Window, s: Screen, anchors: Anchors) -> None:
     """Score each anchor's best window, among those that pay their price with outliers capped."""
-    days, count, square = len(w.row_of), len(anchors.prices), 1e-300
+    days, count, square = len(w.row_of), len(anchors.prices), TINY
     for day in range(days):
         square += s.by_day[day] * s.by_day[day]
     tied = 0
@@ -262,7 +263,7 @@ def _beyond_peaks(raw: Floats, period: int, work: Floats) -> float:
     """Return the share of a shape's variance that is left without its most extreme days."""
     for k in range(period):
         work[k] = 1.0
-    whole = left = 1e-300
+    whole = left = TINY
     for dropped in range(_PEAKS + 1):
         mean, left, farthest, largest = 0.0, 0.0, 0, 0.0
         for k in range(period):

@@ -14,6 +14,7 @@ from steadycast.kernels.arma import (
     AR,
     CONSTANT,
     MA,
+    ORDER_SIZE,
     SAR,
     SMA,
     Arma,
@@ -135,7 +136,7 @@ def search(
 
         # Least squares, as the model without ARMA terms, starts the regression and finds aliases.
         order, coef, step = record.orders[0], record.coef[0], solver.vectors[0]
-        for i in range(CONSTANT + 1):
+        for i in range(ORDER_SIZE):
             order[i] = highest[i] if i == CONSTANT else 0
         for i in range(width):
             coef[i] = start[i]
@@ -158,11 +159,11 @@ def search(
             order, coef = record.orders[tried], record.coef[tried]
             new = True
             if seed < len(task.seeds):
-                for i in range(CONSTANT + 1):
+                for i in range(ORDER_SIZE):
                     order[i] = min(max(task.seeds[seed, i], lowest[i]), highest[i])
                 seed += 1
             elif best >= 0 and move < len(task.moves):
-                for i in range(CONSTANT + 1):
+                for i in range(ORDER_SIZE):
                     order[i] = record.orders[best, i] + task.moves[move, i]
                     if i == CONSTANT and best == 0 and task.like_r:
                         order[i] = highest[i]
@@ -175,7 +176,7 @@ def search(
             origin, origin_value = start, np.inf
             for other in range(tried if new else 0):
                 nested = same = True
-                for i in range(CONSTANT + 1):
+                for i in range(ORDER_SIZE):
                     nested &= record.orders[other, i] <= order[i]
                     same &= record.orders[other, i] == order[i]
                 new &= not same
@@ -190,7 +191,7 @@ def search(
             _select(problem, order, free, coef)
             k = problem.sizes[FREE] + 1
             penalty = task.penalties[window, MIXED] * order[AR] * order[MA]
-            for i in range(CONSTANT + 1):
+            for i in range(ORDER_SIZE):
                 penalty += task.penalties[window, i] * order[i]
             cutoff = best_score - penalty
             value = minimise(problem, arma, kalman, solver, coef, ranking, cutoff, haste, passes)
@@ -236,7 +237,7 @@ def search(
         totals[LOGLIK] = -0.5 * (value + in_units + n * (1.0 + math.log(2.0 * math.pi)))
         totals[SUM_OF_SQUARES] = squares * scale * scale if squares > n * EXACT else 0.0
         totals[N_USED], totals[N_PARAMS] = n, problem.sizes[FREE]
-        for i in range(CONSTANT + 1):
+        for i in range(ORDER_SIZE):
             task.orders[window, i] = problem.order[i]
         for i in range(width):
             start[i], free[i] = coef[i] * units[i], False

@@ -1,13 +1,16 @@
 """Order statistics, for kernels. None compares by a branch, which could not be predicted."""
 
-from math import inf
+from math import inf, pi, sqrt
 from typing import Any
 
 from steadycast.arrays import Floats
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.lanes import inserted, splat
 
-MAD_TO_SD = 1.4826
+MAD_TO_SD, MEAN_TO_SD = (
+    1.4826,
+    sqrt(pi / 2),
+)  # for the median and the mean of Gaussian errors' sizes
 
 
 @leaf

@@ -20,7 +20,7 @@ from steadycast.kernels.pilot import (
     match_patterns,
     overlap,
 )
-from steadycast.kernels.selection import MAD_TO_SD, median
+from steadycast.kernels.selection import MAD_TO_SD, MEAN_TO_SD, median
 
 # Columns of `segments`: the rows searched, those whose events count, the pilot's lags, and how
 # many events to take.
@@ -34,7 +34,6 @@ _FAINTEST = 0.25
 _TRIAL, _REVERTING = 1.5, 0.8
 _FEW = 4  # events, beyond which none goes on trial and one round of estimation is enough
 _NEAR, _FEWEST_NEAR = 24, 10  # the rows, or the cycles, either side that give a local scale
-_MEAN_TO_SD = math.sqrt(math.pi / 2)
 _TOO_LONG_TO_BEND = 500  # rows: here a pulse stands out long before it moves the pilot
 _OPENING = 300  # rows, beyond a few times the longest lag, that the second look takes in
 
@@ -53,7 +52,7 @@ def _local_scale(scan: Scan, n: int, first: int, count: int, event: int, stride:
         strides, rest = divmod(scan.events[0, i] - time, stride)
         if scan.events[1, i] == PULSE and 0 < strides <= _NEAR and rest == 0:
             total += min(abs(scan.sizes[i]), abs(scan.sizes[event]))
-    return _MEAN_TO_SD * total / rows if rows >= _FEWEST_NEAR else 0.0
+    return MEAN_TO_SD * total / rows if rows >= _FEWEST_NEAR else 0.0
 
 
 @leaf

@@ -16,7 +16,7 @@ from steadycast.core.distribution import Point
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import check_horizon, check_size
 from steadycast.core.panel import Panel
-from steadycast.core.readout import Readout
+from steadycast.core.readout import LEVELS, Readout
 from steadycast.core.windows import Windows
 from steadycast.errors import InputError
 from steadycast.models.arima.dynamics import ArimaDynamics
@@ -137,7 +137,7 @@ class Fit:
         self,
         horizon: int,
         X: Any = None,
-        level: Any = (80, 95),
+        level: Any = LEVELS,
         quantiles: Any = None,
         point: Point | None = None,
     ) -> Forecast:

@@ -8,7 +8,7 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.core.time.calendar import Calendar
-from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR
+from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_QUARTER, MONTHS_IN_YEAR
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.units import (
     DAYS,
@@ -25,7 +25,7 @@ from steadycast.wording import count, moment
 
 _NOUNS = {
     (MONTHS, MONTHS_IN_YEAR): "year",
-    (MONTHS, 3): "quarter",
+    (MONTHS, MONTHS_IN_QUARTER): "quarter",
     (MONTHS, 1): "month",
     (DAYS, DAYS_IN_WEEK): "week",
     (DAYS, 1): "day",
@@ -90,7 +90,7 @@ def _spoken(time: object, frequency: Frequency, short: bool) -> str:
     if noun(frequency) == "year":
         return str(time.year)
     if noun(frequency) == "quarter":
-        return f"Q{(time.month + 2) // 3} {time.year}"
+        return f"Q{(time.month + 2) // MONTHS_IN_QUARTER} {time.year}"
     month = f"{time:%b} {time.year}" if short else f"{time:%B} {time.year}"
     if frequency.unit == MONTHS:
         return month

@@ -12,9 +12,9 @@ import numpy as np
 from steadycast.checks.case import Case
 from steadycast.checks.latest.overdue import overdue
 from steadycast.core.panel import Panel
+from steadycast.core.readout import LEVELS
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError, LeftOutWarning, SeriesWarning
-from steadycast.evaluation.record import LEVELS
 from steadycast.evaluation.stacking import stacked
 from steadycast.forecasting.fits import Fits
 from steadycast.forecasting.forecasts import Forecasts

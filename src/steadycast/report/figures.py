@@ -7,8 +7,8 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
 from steadycast.checks.case import Case
+from steadycast.core.readout import LEVELS
 from steadycast.core.time.frequency import Frequency
-from steadycast.evaluation.record import LEVELS
 from steadycast.evaluation.rules import lagged
 from steadycast.page.dates import noun, periods, periods_in_year
 from steadycast.wording import amount, percent

@@ -14,7 +14,7 @@ from markupsafe import escape
 from steadycast.checks.finding import FLAGS, SKIPPED
 from steadycast.checks.registry import checks
 from steadycast.core.forecaster import Can
-from steadycast.evaluation.record import LEVELS
+from steadycast.core.readout import LEVELS
 from steadycast.io.formats.output import safe_text
 from steadycast.io.table import free_name
 from steadycast.page.dates import noun, periods, spoken

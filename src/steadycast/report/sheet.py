@@ -10,7 +10,7 @@ from steadycast.charts.thinning import as_array, outline, rows_shown
 from steadycast.checks.case import Case
 from steadycast.checks.finding import Card
 from steadycast.checks.shocks.story import Told
-from steadycast.evaluation.record import LEVELS
+from steadycast.core.readout import LEVELS
 from steadycast.forecasting.tables import summary_rows
 from steadycast.page.dates import periods
 from steadycast.page.plot import Plot, Span, Trace

@@ -7,10 +7,9 @@ effect that merely comes late is mistaken for the other kind.
 
 import numpy as np
 
-from steadycast.arrays import Bools
+from steadycast.arrays import ROUNDING, Bools
 from steadycast.checks.asymmetry.cochrane_orcutt import condense, filtered_triangles, fit_filter
 from steadycast.checks.asymmetry.sample import Sample
-from steadycast.evaluation.thresholds import ROUNDING
 
 # Periods over which an effect may arrive; fewer where the rows would not carry that many.
 _PERIODS = 4

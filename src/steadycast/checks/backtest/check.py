@@ -19,10 +19,10 @@ from steadycast.checks.backtest.verdict import verdict
 from steadycast.core.distribution import Point
 from steadycast.core.forecaster import Can
 from steadycast.core.limits import check_horizon
-from steadycast.core.readout import Readout
+from steadycast.core.readout import LEVELS, Readout
 from steadycast.distributed import distribute, engine_of
 from steadycast.errors import InputError
-from steadycast.evaluation.record import LEVELS, Forecasts
+from steadycast.evaluation.record import Forecasts
 from steadycast.evaluation.scores import Scores
 from steadycast.io.labels import source_names
 from steadycast.io.options import DataOptions

@@ -10,7 +10,7 @@ from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.case import Case, origins_of, reach_of
 from steadycast.checks.finding import FAIL, OK, UNCLEAR, WARN, Finding, Findings, skipped
 from steadycast.checks.registry import Check
-from steadycast.evaluation.record import LEVELS
+from steadycast.core.readout import LEVELS
 from steadycast.evaluation.rules import is_sparse
 from steadycast.evaluation.scores import covered
 from steadycast.evaluation.significance import diebold_mariano

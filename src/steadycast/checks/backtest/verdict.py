@@ -6,6 +6,7 @@ from math import isnan
 
 import numpy as np
 
+from steadycast.arrays import ROUNDING
 from steadycast.checks.backtest.trial import Trial
 from steadycast.checks.gain import gap
 from steadycast.core.forecaster import Can
@@ -14,7 +15,7 @@ from steadycast.evaluation.recording import with_realised
 from steadycast.evaluation.rules import NAIVE, RULES, SEASONAL_NAIVE, is_sparse
 from steadycast.evaluation.scores import Scores, pool, tally
 from steadycast.evaluation.significance import FEWEST_ORIGINS
-from steadycast.evaluation.thresholds import ROUNDING, SIGNIFICANCE
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 from steadycast.io.labels import source_names
 from steadycast.models.inputs import realised_columns
 from steadycast.wording import Row, amount, count, listing, number, p_value, percent

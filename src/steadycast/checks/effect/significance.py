@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, run_means, run_sums
+from steadycast.arrays import ROUNDING, Bools, Floats, Ints, run_means, run_sums
 from steadycast.checks.effect.spans import Totals
-from steadycast.evaluation.thresholds import ROUNDING
 from steadycast.probability import t_critical, t_p_value
 
 FEWEST_PLACEBOS = 3

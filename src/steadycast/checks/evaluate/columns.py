@@ -10,9 +10,8 @@ import polars as pl
 
 from steadycast.arrays import Ints
 from steadycast.core.panel import Panel
-from steadycast.core.readout import Readout
+from steadycast.core.readout import LEVELS, Readout
 from steadycast.errors import InputError
-from steadycast.evaluation.record import LEVELS
 from steadycast.io.matching import series_of
 from steadycast.io.options import DataOptions, as_names
 from steadycast.io.parsing.cells import BLANK, DATE, NUMBER, TEXT, column_kind

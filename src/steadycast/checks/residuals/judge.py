@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from steadycast.arrays import Bools, run_rms
+from steadycast.arrays import ROUNDING, Bools, run_rms
 from steadycast.charts.thinning import outline
 from steadycast.checks.advice import Candidate
 from steadycast.checks.case import Case
@@ -22,7 +22,7 @@ from steadycast.checks.residuals.measures import (
 )
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
-from steadycast.evaluation.thresholds import GROSS, ROUNDING, SIGNIFICANCE, STRICT
+from steadycast.evaluation.thresholds import GROSS, SIGNIFICANCE, STRICT
 from steadycast.forecasting.tables import TableRows
 from steadycast.models.fitted import Fitted
 from steadycast.page.parts import Evidence, grid

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, places, run_means, run_sums
+from steadycast.arrays import ROUNDING, Floats, Ints, places, run_means, run_sums
 from steadycast.checks.distance import on_scale_of, residual_sd, rounding
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.windows import Windows, replay
-from steadycast.evaluation.thresholds import ROUNDING, SIGNIFICANCE
+from steadycast.evaluation.thresholds import SIGNIFICANCE
 from steadycast.models.copies import over_copies, simulate_copies
 from steadycast.models.fitted import Fitted
 from steadycast.models.model import Model

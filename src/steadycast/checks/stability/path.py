@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, equal_runs, run_means, run_rms
+from steadycast.arrays import PRECISION, Floats, Ints, equal_runs, run_means, run_rms
 from steadycast.checks.distance import forget_pulses, residual_sd, without_pulses
 from steadycast.checks.members import frozen, member_run
 from steadycast.checks.terms import importances, selectable
@@ -20,7 +20,6 @@ from steadycast.core.rows import Rows
 from steadycast.core.windows import Windows, replay
 from steadycast.evaluation.recording import play
 from steadycast.evaluation.stacking import Named, join_records
-from steadycast.evaluation.thresholds import PRECISION
 from steadycast.models.fitted import Fitted
 from steadycast.models.inputs import realised_columns
 from steadycast.models.model import Model

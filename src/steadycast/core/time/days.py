@@ -7,6 +7,7 @@ import numpy as np
 from steadycast.arrays import Ints
 
 DAYS_IN_WEEK, MONTHS_IN_QUARTER, MONTHS_IN_YEAR = 7, 3, 12
+FORTNIGHT, FOUR_WEEKS = 2 * DAYS_IN_WEEK, 4 * DAYS_IN_WEEK
 # By weekday, the days that it takes to leave a weekend: not at all, for Friday, or for Monday.
 OFF_WEEKENDS = np.array([[0, 0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, -1, -2], [0, 0, 0, 0, 0, 2, 1]])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from steadycast.arrays import Ints
 from steadycast.core.time import fiscal, units
-from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_QUARTER, MONTHS_IN_YEAR
+from steadycast.core.time.days import DAYS_IN_WEEK, FOUR_WEEKS, MONTHS_IN_QUARTER, MONTHS_IN_YEAR
 from steadycast.core.time.units import (
     CLOCK,
     DAY,
@@ -54,7 +54,7 @@ class Frequency(NamedTuple):
             cycles = (int(fiscal.PERIODS[self._layout]),)
         elif self.unit in (PARTS, HALVES):
             cycles = (self.anchor if self.unit == PARTS else 2 * MONTHS_IN_YEAR,)
-        elif self == (DAYS, 28, EVERY_DAY):  # a year of 13 periods
+        elif self == (DAYS, FOUR_WEEKS, EVERY_DAY):  # a year of 13 periods
             cycles = (fiscal.YEAR,)
         elif self.unit == DAYS and self.anchor != EVERY_DAY:
             cycles = (int(units.DAYS_OPEN[self.anchor]),)

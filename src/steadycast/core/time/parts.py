@@ -5,6 +5,7 @@ import numpy as np
 from steadycast.arrays import Ints
 from steadycast.core.time.days import (
     DAYS_IN_WEEK,
+    FOUR_WEEKS,
     OFF_WEEKENDS,
     first_day_of,
     month_of,
@@ -39,7 +40,7 @@ def day_of_part(parts: Ints, anchors: Ints) -> Ints:
 
 
 def days_in(anchors: Ints) -> Ints:
-    return np.where(anchors == PARTS_IN_A_YEAR[0], 28, DAYS_IN_WEEK)
+    return np.where(anchors == PARTS_IN_A_YEAR[0], FOUR_WEEKS, DAYS_IN_WEEK)
 
 
 def part_of(days: Ints, anchors: Ints) -> Ints:

@@ -19,6 +19,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = DAYS_IN_WEEK * DAY
 DAYS_IN_YEAR = 365.25
+PLAIN_YEAR = int(DAYS_IN_YEAR)  # in days, without a leap day
 # A stamp may miss its place by two days in a week, which covers long holiday weekends.
 MAX_DRIFT = 0.3
 HOLIDAY_MOVE = 4  # days, by which Easter can move a pay day

@@ -7,12 +7,13 @@ import polars as pl
 
 from steadycast.arrays import Bools, Ints, known_lengths, ranges
 from steadycast.core.panel import Panel
+from steadycast.core.time.days import FOUR_WEEKS
 from steadycast.core.time.units import DAY
 from steadycast.io.columns.totals import is_labelled, total_rows
 from steadycast.io.source import BLANK_ID
 
 # A series whose latest values are missing for no longer than either of these is merely late.
-_LATE_PERIODS, _LATE_TIME = 3, 28 * DAY
+_LATE_PERIODS, _LATE_TIME = 3, FOUR_WEEKS * DAY
 
 
 def totals_in(panel: Panel) -> Ints:

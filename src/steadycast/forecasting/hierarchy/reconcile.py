@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, run_sums
+from steadycast.arrays import PRECISION, Floats, run_sums
 from steadycast.core.distribution import ends_of_interval
 from steadycast.core.panel import Panel
 from steadycast.forecasting.hierarchy.tree import Tree
@@ -22,7 +22,6 @@ from steadycast.parallel import run_pieces, split
 from steadycast.probability import normal_quantile
 
 _WIDTH = float(np.ptp(normal_quantile(ends_of_interval(WEIGHING_LEVEL))))  # in standard deviations
-_ROUNDING = 1e-12
 
 
 class Limits(NamedTuple):
@@ -95,7 +94,7 @@ def follow(
     )
     silent = np.isnan(base) & ~np.isnan(mean)
     lower, upper = (tree.add_up(bound.reshape(n, -1)) for bound in limits)
-    near = _ROUNDING * np.abs(np.nan_to_num(lower))
+    near = PRECISION * np.abs(np.nan_to_num(lower))
     whole = np.ones(len(base), dtype=bool)
     found = np.empty_like(quantiles)
     for own, moved in zip(np.moveaxis(quantiles, 2, 0), np.moveaxis(found, 2, 0), strict=True):

@@ -42,6 +42,8 @@ _WITHOUT_CLASS = (
     "dynamics.blend", "blend.model", "blend.median-regression", "blend.autoregression",
     "blend.recent-values", "term.recurring",
 )  # fmt: skip
+# The combiner weighs a member that the default no longer has as it would the most similar one.
+_ROLES = {"naive": "drift", "theta": "auto-ets", "recent-values": "intermittent"}
 _KINDS_OF_WEEKS = {4: DATE, 5: MONTH_DAY, 6: EASTER}  # Weekly data had codes of its own for these.
 
 
@@ -164,8 +166,7 @@ def _blend_of_format_2(stored: Fields) -> Blended:
 def _member(stored: Fields, first: FamilyFit) -> Member:
     key, name, ok = stored["key"], stored["name"], stored["ok"]
     if key == "blend.model":
-        role = "drift" if name == "naive" else ""
-        return Member(name=name, view=CLEANED, fitted=stored["fitted"], role=role)
+        return Member(name=name, view=CLEANED, fitted=stored["fitted"], role=_ROLES.get(name, ""))
     none, ones = np.full(len(ok), np.nan), np.ones(len(ok))
     failure = np.where(ok, "", "it was not tried").astype(object)
     model: Model = Intermittent(lower=None)
@@ -198,4 +199,4 @@ def _member(stored: Fields, first: FamilyFit) -> Member:
         dynamics=dynamics,
         widening=no_widening(len(ok)),
     )
-    return Member(name=name, view=EVERYDAY, fitted=fitted)
+    return Member(name=name, view=EVERYDAY, fitted=fitted, role=_ROLES.get(name, ""))

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from steadycast.arrays import Bools, Floats
-from steadycast.core.time.days import MONTHS_IN_YEAR, first_day_of
+from steadycast.core.time.days import FOUR_WEEKS, MONTHS_IN_YEAR, first_day_of
 from steadycast.core.time.fiscal import MOST_WEEKS
 from steadycast.core.time.moments import moments_of
 from steadycast.core.time.units import DAY, SECOND, naive
@@ -17,7 +17,6 @@ from steadycast.io.parsing.dates import Reading, packed_width, parse_dates, pars
 from steadycast.io.parsing.numbers import MISSING_WORDS, has_number
 from steadycast.io.parsing.spellings import FIRST_YEAR, LAST_YEAR
 from steadycast.io.table import GLANCE, TEXT_TYPES, Table, matches, name_key, option, quoted
-from steadycast.io.time.fiscal import FOUR_WEEKS
 from steadycast.io.time.runs import ROWS_TO_SHOW_A_STEP
 
 _MOST_WORDED_DATES = 200_000  # such as "Monday January 6, 2020"; five centuries of days

@@ -7,6 +7,7 @@ import numpy as np
 from steadycast.arrays import Bools, Ints
 from steadycast.core.time.days import (
     DAYS_IN_WEEK,
+    FOUR_WEEKS,
     MONTHS_IN_YEAR,
     first_day_of,
     month_of,
@@ -17,7 +18,7 @@ from steadycast.io.time.runs import Runs
 
 # Fewer rows than this fit some rule by chance.
 MIN_ROWS = 8
-FOUR_WEEKS, _LONGEST_MEAN_GAP = 28, 38  # days; the second allows for a few absent periods
+_LONGEST_MEAN_GAP = 38  # days, which allows for a few absent periods
 # Years end on the weekday nearest a month's end or on the last in it, or start on the first in it.
 _NEAREST, _LAST, _FIRST = -3, -6, 0
 

@@ -10,7 +10,7 @@ import numpy as np
 from steadycast.arrays import Bools, Ints
 from steadycast.core.time import units
 from steadycast.core.time.calendar import ANCHOR, ORIGIN, STEP, UNIT, Calendar
-from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR, weekday_of
+from steadycast.core.time.days import DAYS_IN_WEEK, FOUR_WEEKS, MONTHS_IN_YEAR, weekday_of
 from steadycast.core.time.fiscal import PERIODS, Rule
 from steadycast.core.time.frequency import Frequency
 from steadycast.core.time.parts import (
@@ -207,8 +207,8 @@ def _near_steps(runs: Runs, given: Frequency | None) -> Guess:
 # In order of preference: the guess, the units of `freq=` that it serves, how well it fits, and the
 # fewest days between two rows that it allows.
 _DATE_GUESSES: list[tuple[Callable[..., Guess], tuple[int, ...], int, int]] = [
-    (_months, (MONTHS,), EXACT, fiscal.FOUR_WEEKS),
-    (_fiscal, (FISCAL, MONTHS), EXACT, fiscal.FOUR_WEEKS),
+    (_months, (MONTHS,), EXACT, FOUR_WEEKS),
+    (_fiscal, (FISCAL, MONTHS), EXACT, FOUR_WEEKS),
     (_days, (DAYS,), EXACT, 1),
     *((partial(_parts, count), (PARTS, DAYS), EXACT, 1) for count in PARTS_IN_A_YEAR),
     (partial(_halves, True), (HALVES,), EXACT, 1),
@@ -227,7 +227,7 @@ def _own_grids(runs: Runs, given: Frequency | None) -> tuple[Ints, Ints]:
     guesses = _NUMBER_GUESSES if runs.moments.kind == "number" else _DATE_GUESSES
     for series, block in runs.blocks():
         gaps = abs(block.gaps(block.wall))
-        gaps[block.starts] = fiscal.FOUR_WEEKS * DAY
+        gaps[block.starts] = FOUR_WEEKS * DAY
         closest = np.minimum.reduceat(gaps, block.starts) // DAY  # or -1, once a series has a grid
         for guess, serves, quality, fewest in guesses:
             tried = (closest >= fewest).nonzero()[0]

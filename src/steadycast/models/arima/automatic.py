@@ -30,4 +30,4 @@ def automatic_plan(
     plain = np.minimum(widths[:2], np.where(seasonal > 0, np.minimum(third, season - 1), third))
     highest = np.column_stack([plain, seasonal, d + seasonal_d < 2])
     forms = np.column_stack([d, seasonal_d, batch.season])
-    return make_plan(batch, forms, np.zeros(5, dtype=np.int64), highest, widths, equation)
+    return make_plan(batch, forms, np.zeros_like(highest), highest, widths, equation)

@@ -7,7 +7,8 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, among, ranges, run_sums
 from steadycast.core.batch import Batch
-from steadycast.core.time.days import weekday_of
+from steadycast.core.time.days import DAYS_IN_WEEK, weekday_of
+from steadycast.core.time.units import DAYS_IN_YEAR, PLAIN_YEAR
 from steadycast.kernels.evidence import ANCHOR, FIRST, FORM, LAST, WAVES, WIDEST, Anchors, Window
 from steadycast.kernels.pursuit import SLOPE, SPREAD, WORTH, Screen, Search, pursue
 from steadycast.models.terms import usual
@@ -36,11 +37,11 @@ from steadycast.models.terms.spans import (
     years_of,
 )
 
-_SHORTEST, _SHORTEST_IN_MONTHS = 110, 3 * 365  # days of data
-_LONGEST, _LONGEST_IN_MONTHS = 12 * 365, 25 * 365  # The latest days of a longer window are enough.
+_SHORTEST, _SHORTEST_IN_MONTHS = 110, 3 * PLAIN_YEAR  # days of data
+# The latest days of a longer window are enough.
+_LONGEST, _LONGEST_IN_MONTHS = 12 * PLAIN_YEAR, 25 * PLAIN_YEAR
 _MOST_ZEROS = 0.2
 _MOST_EFFECTS = 32
-_WEEK = 7
 _SLIP = 6.0  # times any other value
 
 
@@ -89,7 +90,7 @@ def find_calendar(
 
     # A daily series' holidays have their own columns, and would hide other days. Those that follow
     # the moon stay, to tell where a festival ends.
-    if holidays := [day for each in festivals if each.swing <= _WEEK for day in each.dates]:
+    if holidays := [day for each in festivals if each.swing <= DAYS_IN_WEEK for day in each.dates]:
         rest[part.spread(grains == DAILY) & np.isin(spans.first, holidays)] = np.nan
 
     # In logs every effect scales already. Otherwise it may, if the values are amounts.
@@ -138,7 +139,11 @@ def _task(
     """Set up the search of these windows, which share a grain."""
     rows, part = batch.rows(windows), batch.take(windows)
     first, owners, grain = spans.first[rows], part.spread(windows), grains_at(lengths[windows])[0]
-    year = np.rint(365.25 / lengths).astype(np.int64) if grain == MONTHLY else np.ones_like(scaling)
+    year = (
+        np.rint(DAYS_IN_YEAR / lengths).astype(np.int64)
+        if grain == MONTHLY
+        else np.ones_like(scaling)
+    )
     room = len(windows), _MOST_EFFECTS
     return Search(
         y=part.y,
@@ -149,8 +154,8 @@ def _task(
         scales=usual.scales_of(usuals, owners, first),
         forms=1 + scaling[windows],
         counts=np.zeros(len(windows), dtype=np.int64),
-        effects=np.zeros((*room, 5), dtype=np.int64),
-        sizes=np.zeros((*room, 3)),
+        effects=np.zeros((*room, WAVES + 1), dtype=np.int64),
+        sizes=np.zeros((*room, WORTH + 1)),
         shapes=np.zeros((*room, LONGEST_CYCLE)),
     )
 
@@ -187,7 +192,7 @@ def _search(task: Search, codes: Ints, anchors: Anchors) -> Effects:
         worths=np.empty(len(codes)),
         discount=np.empty(1),
         windows=np.zeros((len(codes), 2), dtype=np.int64),
-        trial=np.empty(5, dtype=np.int64),
+        trial=np.empty(WAVES + 1, dtype=np.int64),
         raw=np.empty(LONGEST_CYCLE),
     )
     pursue(task, anchors, space, screen)

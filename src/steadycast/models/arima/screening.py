@@ -6,7 +6,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Ints, offsets_of, run_sums
 from steadycast.core.batch import Batch
-from steadycast.kernels.arma import MA, REGRESSORS, SMA
+from steadycast.kernels.arma import CONSTANT, MA, REGRESSORS, SAR, SMA
 from steadycast.kernels.task import SETTLE
 from steadycast.models.arima.dynamics import ArimaDynamics
 from steadycast.models.arima.search import (
@@ -116,7 +116,7 @@ def mostly_filled(batch: Batch, settling: Ints) -> Batch:
 def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FINAL) -> Found:
     """Search as `run_search` does. The winners' likelihoods are exact, and of all the rows."""
     gaps = batch.lengths - batch.observed
-    size = (plan.bounds[:, 1, 2:4].max(axis=1) + plan.forms[:, 1]) * plan.forms[:, 2]
+    size = (plan.bounds[:, 1, SAR:CONSTANT].max(axis=1) + plan.forms[:, 1]) * plan.forms[:, 2]
     rare = (gaps <= _FEW_GAPS * batch.lengths) | (batch.lengths * size**2 > _COSTLY_PASS)
     fill = (gaps > 0) & (size > 0) & rare
     start = plan.blocks[REGRESSORS]

@@ -8,7 +8,7 @@ import numpy as np
 from steadycast.arrays import Bools, Floats, Ints, offsets_of
 from steadycast.core.batch import Batch
 from steadycast.core.rows import Rows
-from steadycast.kernels.arma import CONSTANT, REGRESSORS
+from steadycast.kernels.arma import CONSTANT, ORDER_SIZE, REGRESSORS
 from steadycast.kernels.lanes import LANES, lane_array
 from steadycast.kernels.likelihood import CARRY, MOST_GAINS, PER_PASS, USED, Problem
 from steadycast.kernels.optimiser import solver_space
@@ -27,7 +27,7 @@ from steadycast.kernels.task import (
 from steadycast.models.arima.dynamics import ArimaDynamics, filter_space
 from steadycast.parallel import raise_if_stopped
 
-NO_ORDERS = np.zeros((0, 5), dtype=np.int64)
+NO_ORDERS = np.zeros((0, ORDER_SIZE), dtype=np.int64)
 _USUAL_HASTE = 0.02
 _MOST_STEPS = 94  # candidates in a stepwise walk, as in R
 
@@ -108,7 +108,7 @@ class Route(NamedTuple):
     like_r: bool = False
 
 
-ONE_ORDER = Route(np.zeros((1, 5), dtype=np.int64))
+ONE_ORDER = Route(np.zeros((1, ORDER_SIZE), dtype=np.int64))
 
 
 def make_plan(
@@ -124,15 +124,15 @@ def make_plan(
     `forms` holds d, D and the season. `widths` is the room for each kind of ARMA coefficient.
     """
     n, blocks = len(batch), offsets_of(np.array([*widths, 1, batch.x.shape[1]]))
-    bounds = np.empty((n, 2, 5), dtype=np.int64)
+    bounds = np.empty((n, 2, ORDER_SIZE), dtype=np.int64)
     bounds[:, 0], bounds[:, 1] = lowest, highest
     padded = np.zeros((n, SETTLE + 1), dtype=np.int64)
-    padded[:, :3] = forms
+    padded[:, :SKIP] = forms
     return Plan(
         forms=padded,
         bounds=bounds,
         penalties=np.zeros((n, MIXED + 1)),
-        radii=np.zeros((n, 4)),
+        radii=np.zeros((n, CONSTANT)),
         haste=np.full(n, _USUAL_HASTE),
         coef=np.zeros((n, blocks[-1])),
         free=np.ones((n, blocks[-1]), dtype=bool),
@@ -161,7 +161,7 @@ def run_search(
         data=np.empty((2 + batch.x.shape[1], rows)),
         sizes=sizes,
         blocks=np.array(plan.blocks),
-        order=np.zeros(5, dtype=np.int64),
+        order=np.zeros(ORDER_SIZE, dtype=np.int64),
         free=np.zeros(width, dtype=np.int64),
         sums=np.zeros(1),
         gradient=np.zeros(width),
@@ -174,7 +174,7 @@ def run_search(
     )
     room = len(route.seeds) + (_MOST_STEPS if len(route.moves) else 0)
     record = Record(
-        orders=np.empty((room + 1, 5), dtype=np.int64),
+        orders=np.empty((room + 1, ORDER_SIZE), dtype=np.int64),
         values=np.empty(room + 1),
         coef=np.empty((room + 1, width)),
         units=np.ones(width),
@@ -196,7 +196,7 @@ def run_search(
         haste=plan.haste,
         coef=plan.coef.copy(),
         free=plan.free.copy(),
-        orders=np.zeros((n, 5), dtype=np.int64),
+        orders=np.zeros((n, ORDER_SIZE), dtype=np.int64),
         totals=np.zeros((n, N_PARAMS + 1)),
         gradient=np.zeros((n, width)),
         curvature=np.zeros((n, width, width)),
@@ -221,7 +221,7 @@ def _read(task: Task, plan: Plan) -> Found:
         loglik=totals[:, LOGLIK].copy(),
         n_used=totals[:, N_USED].astype(np.int64),
         n_params=totals[:, N_PARAMS].astype(np.int64),
-        forms=plan.forms[:, :3].copy(),
+        forms=plan.forms[:, :SKIP].copy(),
         orders=task.orders,
         coef=task.coef,
         estimated=task.free,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Floats, Ints, run_means, run_rms, zeroed
+from steadycast.arrays import ROUNDING, Floats, Ints, run_means, run_rms, zeroed
 from steadycast.core.batch import Batch
 from steadycast.models.arima.differencing import fit_lines
 from steadycast.models.arima.grounds import has_plateau
@@ -24,7 +24,6 @@ _FAR_BEHIND = 0.3  # the log of a member's loss over that of the best ones
 _STRIDES = np.array([1, 1, 3, 5, 17])
 _CALMEST = 0.1  # of the mean error, added to that of each origin
 _NOTHING = 0.1  # of the highest value
-_ROUNDING = 1e-9  # errors this small, relative to the values, are an exact fit
 OF_PEERS = ("peers", "peers' fit", "peers' seniority")  # features that are 0 without them
 _YOUTH = 3.5  # what the log odds of older peers gain for a series that has not seen its season
 _SHORTEST_SPAN, _HALF_TRUSTED = 4, 30  # rows
@@ -53,7 +52,7 @@ def gather(preparation: Preparation, views: Sequence[str], runs: Sequence[Run]) 
     typical += _CALMEST * typical.mean(axis=1, keepdims=True)
     say = 0.5 ** (np.arange(_ORIGINS) / _HALF_LIFE) / np.sqrt(np.where(typical > 0, typical, 1.0))
     level = zeroed(run_means(np.abs(batch.y), batch.offsets))
-    exact = _ROUNDING * level + np.finfo(float).tiny
+    exact = ROUNDING * level + np.finfo(float).tiny
     terms = np.array([np.einsum("mwso,wo->mws", a, say) for a in (sizes, sizes[0] * known, known)])
     if isinstance(last := runs[-1], BorrowedRun):  # Among noisy peers, a few exact hits are luck.
         exact += level * np.sqrt(last.fitted.loan.level_doubt(batch.observed)) * last.fitted.ok

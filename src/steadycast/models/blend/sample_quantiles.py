@@ -5,7 +5,7 @@ import numpy as np
 from steadycast.arrays import Floats, Ints, picked
 from steadycast.probability import normal_cdf
 
-SCORES = np.array([-2.25, -1.75, -1.25, -0.75, -0.25, 0.0, 0.25, 0.75, 1.25, 1.75, 2.25])
+SCORES = np.union1d(np.arange(-2.25, 2.5, 0.5), 0)
 _SHARES = normal_cdf(SCORES)
 
 

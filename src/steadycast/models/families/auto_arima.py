@@ -126,7 +126,9 @@ class AutoARIMA(ArimaFamily):
         if self.search == "stepwise":
             return _STEPWISE
         spans = (range(min(most, self.max_order) + 1) for most in self._widths)
-        grid = [order for order in product(*spans, (0, 1)) if sum(order[:4]) <= self.max_order]
+        grid = [
+            order for order in product(*spans, (0, 1)) if sum(order[:CONSTANT]) <= self.max_order
+        ]
         return Route(np.array(grid))
 
     @property

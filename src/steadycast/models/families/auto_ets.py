@@ -36,6 +36,7 @@ _CHOICES = {
 _FORMS = np.array(
     [(e, t, s) for s in _CHOICES["season"] for t in _CHOICES["trend"] for e in _CHOICES["error"]]
 )
+_BETA, _GAIN, _PHI = 0.01, 0.1, 0.95  # where the search starts
 _SIMPLEST_SIZE = 2  # alpha and the level
 
 
@@ -152,7 +153,7 @@ def _fit(sample: Sample, windows: Ints, forms: Ints, quick: bool) -> Candidates:
     mean, time, slope = (values[group] for values in seasons.opening(sample))
     slope *= trended
     points = first_points(seasons.indices[group], mean - slope * time, slope)
-    points[trended, BETA], points[seasonal, GAMMA], points[damped, PHI] = 0.01, 0.1, 0.95
+    points[trended, BETA], points[seasonal, GAMMA], points[damped, PHI] = _BETA, _GAIN, _PHI
     always = np.ones(len(forms), dtype=bool)
     is_free = np.column_stack(
         [always, trended, seasonal, damped, always, trended, seasonal & (not quick)]
@@ -166,7 +167,7 @@ def _fit(sample: Sample, windows: Ints, forms: Ints, quick: bool) -> Candidates:
         neutral = np.zeros_like(seasons.indices[group[again]]) + ratios
         level = sample.y[sample.begins[windows[again]]]
         points = first_points(neutral, level, np.zeros(len(again)))
-        points[:, ALPHA], points[damped[again], PHI] = 0.1, 0.95
+        points[:, ALPHA], points[damped[again], PHI] = _GAIN, _PHI
         refits = fit_forms(sample, windows[again], forms[again], points, is_free[again])
         fits = fits.put(again, refits)
     return fits

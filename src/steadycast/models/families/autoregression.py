@@ -13,6 +13,7 @@ from steadycast.core.forecaster import Can
 from steadycast.core.limits import MAX_SEASON_LENGTH
 from steadycast.core.marginals import Mapped, Normal
 from steadycast.core.soundness import check_array
+from steadycast.core.time.days import DAYS_IN_WEEK
 from steadycast.kernels.burg import burg
 from steadycast.kernels.polynomials import divide
 from steadycast.models.arima.polynomials import expand, multiply, used_width
@@ -22,7 +23,6 @@ from steadycast.models.stages.gaps import without_gaps
 from steadycast.models.stages.transforms import Transform, square_roots
 
 _ROWS, _MOST_ORDER, _ROWS_PER_LAG = 2_000, 340, 4
-_DAYS = 7
 _SD_PER_MEAN_ERROR = 1.35  # 1.25 for Gaussian errors out of sample
 
 
@@ -45,7 +45,7 @@ class BurgDynamics(Dynamics):
         centres = values[~past].reshape(len(seen), horizon) + centre[:, None]
         usual, recent = (
             run_means(np.where(rows, np.abs(innovations), np.nan), seen.offsets)
-            for rows in (self._started(seen), seen.ages < seen.spread(_DAYS * self.day))
+            for rows in (self._started(seen), seen.ages < seen.spread(DAYS_IN_WEEK * self.day))
         )
         piled = np.sqrt(np.cumsum(self.psi(horizon) ** 2, axis=1))
         normal = Normal(centres, _SD_PER_MEAN_ERROR * (usual + recent)[:, None] / 2 * piled)
@@ -97,7 +97,7 @@ class Autoregression(Model):
         day, transform = batch.season, square_roots(batch)
         seen, _ = _centred(batch, day, transform)
         orders = np.minimum(
-            np.minimum(_DAYS * day + 2, _MOST_ORDER), seen.observed // _ROWS_PER_LAG
+            np.minimum(DAYS_IN_WEEK * day + 2, _MOST_ORDER), seen.observed // _ROWS_PER_LAG
         )
         orders *= (orders > day) & (batch.observed > 0)
         polynomials = np.zeros((len(batch), 1 + _MOST_ORDER))
@@ -115,6 +115,6 @@ def _centred(batch: Batch, day: Ints, transform: Transform) -> tuple[Batch, Floa
     seen = batch.latest(_ROWS)
     seen = seen.but(y=transform.forward(seen), seasons=day[:, None].astype(float))
     seen = without_gaps(seen)
-    lately = seen.latest(2 * _DAYS * day)
+    lately = seen.latest(2 * DAYS_IN_WEEK * day)
     centre = run_means(lately.y, lately.offsets)
     return seen.with_values(seen.y - seen.spread(centre)), centre

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import chain
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from steadycast.arrays import Floats, Ints, zeroed
+from steadycast.arrays import ROUNDING, Floats, Ints, zeroed
 from steadycast.core.batch import Batch
 from steadycast.core.forecaster import Can
 from steadycast.core.marginals import NODES, Tabulated
 from steadycast.core.soundness import check_array, require
+from steadycast.core.time.days import DAYS_IN_WEEK
 from steadycast.models.blend.sample_quantiles import SCORES, sample_quantiles
 from steadycast.models.dynamics import Dynamics, Projection
 from steadycast.models.model import Model
 from steadycast.models.stages.design import hold_known
 from steadycast.models.stages.gaps import without_gaps
 
-_WEEK, _FEWEST_DAYS, _MOST_DAYS, _LONGEST_DAY = 7, 18, 371, 96
+_FEWEST_DAYS, _MOST_DAYS, _LONGEST_DAY = 18, 371, 96
 _HALF_LIFE = 300  # days
 _OWN_FEATURES, _PER_REGRESSOR, _SURPRISES = 22, 7, 3
 # The days that each hour's pull to the slopes of all hours is worth, and the rounds of reweighting.
@@ -63,7 +65,7 @@ class PeriodicDynamics(Dynamics):
             centre, surprises = self._paths(window, series, np.array([end]), horizon)
             spread = self.spreads[window, (series.start + end + steps) % day]
             spread = spread * self.carried[window, np.minimum(steps, day - 1), -1]
-            spread *= np.sqrt((1 + np.abs(surprises[-_WEEK * day :]).mean() ** 2) / 2)
+            spread *= np.sqrt((1 + np.abs(surprises[-DAYS_IN_WEEK * day :]).mean() ** 2) / 2)
             spread *= (1 + steps // day) ** 0.25
             shape = Tabulated(SCORES, self.errors[window, None, None]).at(NODES)[0]
             table[window] = self._in_units(window, centre[0, :, None] + spread[:, None] * shape)
@@ -77,7 +79,7 @@ class PeriodicDynamics(Dynamics):
             series = self.given(None)._series(
                 batch, window, _FEWEST_DAYS + back.max() // day, steps
             )
-            if (usable := len(series.z) - back >= (_WEEK + 2) * day).any():
+            if (usable := len(series.z) - back >= (DAYS_IN_WEEK + 2) * day).any():
                 paths = self._paths(window, series, len(series.z) - back[usable], steps)[0]
                 found[window, usable] = self._in_units(window, paths)
         return found
@@ -94,7 +96,7 @@ class PeriodicDynamics(Dynamics):
         self, window: int, series: _Series, origins: Ints, steps: int
     ) -> tuple[Floats, Floats]:
         """Return the (origins, steps) forecasts, and each row's error in units of its spread."""
-        day, week, rows = self.day[window], _WEEK * self.day[window], len(series.z)
+        day, week, rows = self.day[window], DAYS_IN_WEEK * self.day[window], len(series.z)
         weights, spreads = self.weights[window], self.spreads[window]
 
         def regression(z: Floats, targets: Ints) -> Floats:
@@ -212,16 +214,25 @@ def _features(z: Floats, series: _Series, targets: Ints, day: int) -> list[Float
     """Return (paths, steps) features for the rows `targets` of a series, that end paths `z`."""
     steps = targets.shape[1]
     stop = z.shape[1] - day
-    earlier = [z[:, stop - back * day - steps : stop - back * day] for back in range(_WEEK)]
+    earlier = [z[:, stop - back * day - steps : stop - back * day] for back in range(DAYS_IN_WEEK)]
     days = z[:, stop - steps - day + 1 : stop]
     beside = z[:, stop - steps - 1 : stop - 1]
     total, lowest, highest = (_running(f, days, day) for f in (np.add, np.minimum, np.maximum))
-    own = [earlier[0], earlier[1], earlier[-1], sum(earlier) / _WEEK, beside, total / day]
-    weekday = (series.start + targets) // day % _WEEK == np.arange(_WEEK)[:, None, None]
+    own = [
+        earlier[0],
+        earlier[1],
+        earlier[-1],
+        reduce(np.add, earlier) / DAYS_IN_WEEK,
+        beside,
+        total / day,
+    ]
+    weekday = (series.start + targets) // day % DAYS_IN_WEEK == np.arange(DAYS_IN_WEEK)[
+        :, None, None
+    ]
     # On a Monday, last Monday says more than yesterday does.
     by_weekday = weekday * (_BY_WEEKDAY * (earlier[-1] - earlier[0]))
     x, sums = series.x.T.copy(), series.x.T.cumsum(axis=1) / day
-    driven = [x.take(targets - lag, axis=1) for lag in (0, 1, day, _WEEK * day)]
+    driven = [x.take(targets - lag, axis=1) for lag in (0, 1, day, DAYS_IN_WEEK * day)]
     totals = [sums.take(targets - back * day, axis=1) for back in (0, 1, 2)]
     driven += [totals[0] - totals[1], totals[1] - totals[2], driven[0] ** 2]
     return [*own, lowest, highest, *weekday, *by_weekday, *chain(*driven)]
@@ -238,7 +249,7 @@ def _running(combine: np.ufunc, values: Floats, span: int) -> Floats:
 
 def _regress(series: _Series, day: int) -> tuple[Floats, Floats, Floats]:
     """Return each hour's slopes and spread, and each row's error in units of that; NaN at gaps."""
-    targets = np.arange((_WEEK + 1) * day, len(series.z))
+    targets = np.arange((DAYS_IN_WEEK + 1) * day, len(series.z))
     features = _features(series.z[None], series, targets[None], day)
     # (hours, features and the value, days)
     both = np.empty((day, len(features) + 1, len(targets) // day))
@@ -256,7 +267,7 @@ def _regress(series: _Series, day: int) -> tuple[Floats, Floats, Floats]:
         slopes = np.linalg.solve(gram + pull * identity, moments + pull * shared).mT
         errors = y - slopes @ x
         spreads = (np.abs(errors) * fading).sum(axis=2) / np.maximum(fading.sum(axis=2), 1)
-        spreads += 0.1 * spreads.mean() + 1e-9
+        spreads += 0.1 * spreads.mean() + ROUNDING
         say = fading / np.maximum(np.abs(errors) / spreads[:, None], 1)
     surprises = np.where(known, errors / spreads[:, None], np.nan).T.ravel()
     spreads *= 1 + 2 * len(features) / sum(x.shape[1:])  # Errors within the sample are too small.
@@ -278,4 +289,4 @@ def _carry(surprises: Floats, day: int) -> Floats:
     inverse = np.linalg.inv(latest @ latest.T + day * np.eye(_SURPRISES))
     slopes = [inverse @ (latest @ later) for later in steps]
     left = [np.abs(later - own @ latest).sum() for later, own in zip(steps, slopes, strict=True)]
-    return np.column_stack([slopes, left / (np.abs(steps[0]).sum() + 1e-9)])
+    return np.column_stack([slopes, left / (np.abs(steps[0]).sum() + ROUNDING)])

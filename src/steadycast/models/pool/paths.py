@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, zeroed
+from steadycast.arrays import ROUNDING, Bools, Floats, zeroed
 from steadycast.core.time.days import MONTHS_IN_YEAR
+from steadycast.kernels.selection import MEAN_TO_SD
 from steadycast.models.pool.means import (
     PRIOR_ROWS,
     TINY,
@@ -43,7 +44,6 @@ _WILD = 2.5  # mean absolute deviations: a value moves the level as if it lay no
 _ODD = 3.5  # median gaps between the years
 _REACHES = 16  # of history, to judge the gains by
 _ERROR_GROWTH = 1.7
-_SD_PER_ERROR = np.sqrt(np.pi / 2)
 
 
 class Cycles(NamedTuple):
@@ -126,7 +126,7 @@ def _week(values: Floats, week: int) -> Floats:
     repeats = np.minimum((~np.isnan(found)).sum(axis=1) / week, 2 / (1 - _WEEK_DECAY)) - 1
     noise = mean((weeks - shape[..., None]).reshape(len(found), -1) ** 2)
     signal = (shape**2).mean(axis=1) * np.maximum(repeats, 0)
-    return shape * (signal / (signal + noise + 1e-18))[:, None]
+    return shape * (signal / (signal + noise + TINY))[:, None]
 
 
 def _year(values: Floats, cycles: Cycles, horizon: int, trust: Trust) -> tuple[Floats, Bools]:
@@ -187,13 +187,13 @@ def _level(
         judged = np.arange(steps, values.shape[1])[-_REACHES * reach :]
         errors = values.take(judged, axis=1)[:, None] - smoothed.take(judged - steps + 1, axis=2)
         count = (~np.isnan(errors[:, 0])).sum(axis=1)
-        losses = np.log(zeroed(np.abs(errors)).sum(axis=2) + 1e-9)
+        losses = np.log(zeroed(np.abs(errors)).sum(axis=2) + ROUNDING)
         prior = np.log(_GAINS * np.sqrt(reach) * steps**0.3 / _USUAL_GAIN) ** 2 / 2
         costs = (count[:, None] / np.sqrt(steps)) ** 0.75 * losses + prior
         weights = np.exp(costs.min(axis=1, keepdims=True) - costs)
         weights = (weights / weights.sum(axis=1, keepdims=True))[..., None]
         paths.append((weights * (smoothed if steps == 1 else smoothed[..., -1:])).sum(axis=1))
-        variances.append((_SD_PER_ERROR * mean(np.abs((weights * errors).sum(axis=1)))) ** 2)
+        variances.append((MEAN_TO_SD * mean(np.abs((weights * errors).sum(axis=1)))) ** 2)
         counts.append(count)
     near, far = variances
     near = (near * counts[0] + PRIOR_ROWS * spread) / (counts[0] + PRIOR_ROWS)

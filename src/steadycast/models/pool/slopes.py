@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, zeroed
+from steadycast.arrays import ROUNDING, Bools, Floats, zeroed
 from steadycast.core.rows import Rows
 from steadycast.models.pool.means import (
     PRIOR_ROWS,
@@ -23,7 +23,6 @@ from steadycast.models.pool.terms import DECAY
 _SHARE_APART, _APART, _PANEL_APART = 0.4, 0.03, 0.5
 _HALF_OWN = 20  # rows
 _CLEAR = 4.0  # standard errors
-_SLIGHT = 1e-9
 _FARTHEST = 1.0  # beyond a regressor's own range, in logs or in its unit
 
 
@@ -50,7 +49,7 @@ class Slopes(Rows):
         """Take the peers' slopes for (windows, regressors, dates) values, given `Peers.moments`."""
         squares, crosses, (plain, units) = moments[..., 1:, 1:], moments[..., 1:, 0], scales
         # A slope means something only on the scale that most of its lenders had.
-        lent_plain = 2 * plain > squares[:, 0].diagonal(axis1=1, axis2=2) + _SLIGHT
+        lent_plain = 2 * plain > squares[:, 0].diagonal(axis1=1, axis2=2) + ROUNDING
         logged = ~(lent_plain | (x <= 0).any(axis=2))
         usual_unit = np.exp(units / np.where(lent_plain, plain, np.inf))
         unit = np.fmax(np.fmax.reduce(np.abs(x), axis=2), usual_unit)
@@ -75,7 +74,9 @@ class Slopes(Rows):
             se=np.sqrt(apart + doubt),
             pooled=np.ones_like(unit),
             clear=(1 - _CLEAR**2 * doubt / (panel**2 + TINY)).clip(0),
-            explained=((panel * crosses[:, 0]).sum(1) / (moments[:, 0, 0, 0] + _SLIGHT)).clip(0, 1),
+            explained=((panel * crosses[:, 0]).sum(1) / (moments[:, 0, 0, 0] + ROUNDING)).clip(
+                0, 1
+            ),
         )
 
     def updated(self, z: Floats, x: Floats, lag: int, spread: Floats) -> Self:
@@ -85,11 +86,11 @@ class Slopes(Rows):
         rows, found = (~np.isnan(found[:, 0])).sum(axis=1), zeroed(found)
         sums, prior = products(found, found), diagonal(self.se**-2)
         # The more rows it has, the less may a slope of its own pass for noise.
-        near = prior * (spread + _SLIGHT)[:, None, None]
+        near = prior * (spread + ROUNDING)[:, None, None]
         apart = shrunk(sums[:, 1:, 1:], sums[:, 1:, 0], self.of_peers, near) - self.of_peers
         rough = self.of_peers + apart * (rows**2 / (rows**2 + _HALF_OWN**2))[:, None]
         errors = found[:, 0] - (rough[:, :, None] * found[:, 1:]).sum(axis=1)
-        noise = ((errors**2).sum(axis=1) + PRIOR_ROWS * spread) / (rows + PRIOR_ROWS) + _SLIGHT
+        noise = ((errors**2).sum(axis=1) + PRIOR_ROWS * spread) / (rows + PRIOR_ROWS) + ROUNDING
         own = sums / noise[:, None, None]
         variance = np.linalg.inv(own[:, 1:, 1:] + prior).diagonal(axis1=1, axis2=2)
         estimate = shrunk(own[:, 1:, 1:], own[:, 1:, 0], self.of_peers, prior)

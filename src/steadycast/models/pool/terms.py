@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, groups_of, offsets_of, zeroed
+from steadycast.arrays import ROUNDING, Bools, Floats, Ints, groups_of, offsets_of, zeroed
 from steadycast.core.batch import Batch
 from steadycast.models.pool.means import deviations, running_sums
 
@@ -15,7 +15,6 @@ _FARTHEST = 3.0  # deviation in logs
 _FIRST_VARIANCE, _LEAST_VARIANCE = 0.1, 0.003
 _INDEX_VARIANCE = 0.04  # the same in the index, which a calm series must not take over
 _MATURITY = 3  # the power of the share of its level's weights that a series has filled
-_FLAT = 1e-9
 
 
 def regressors_of(batch: Batch, x: Floats | None = None) -> Floats:
@@ -104,7 +103,7 @@ class Terms:
     @cached_property
     def _variance(self) -> tuple[Floats, Floats]:
         """The mean squared deviation so far, and how many there were. A flat row has no say."""
-        known = np.abs(self._plain[0]) > _FLAT
+        known = np.abs(self._plain[0]) > ROUNDING
         squares, count = self._so_far(np.array([zeroed(self._plain[0]) ** 2, known]))
         return np.where(known, (squares + _FIRST_VARIANCE) / np.maximum(count, 1), np.inf), count
 

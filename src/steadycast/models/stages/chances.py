@@ -7,8 +7,8 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
-from steadycast.core.time.days import first_day_of, month_of
-from steadycast.core.time.units import DAY
+from steadycast.core.time.days import MONTHS_IN_YEAR, first_day_of, month_of
+from steadycast.core.time.units import DAY, PLAIN_YEAR
 from steadycast.models.dynamics import Dynamics
 from steadycast.models.stages.causes import BRIEF
 from steadycast.models.stages.episodes import SLIP
@@ -26,7 +26,7 @@ _UNLIKELY, _MOST_PULL = 0.12, 0.6
 _SEASONAL = 0.2  # the chance that a move at a time of year that was seen only once belongs to it
 _UNSEASONAL = 15.0  # times the usual value: so large a peak is as likely a keying error
 # Several days that looked like the day of rest were holidays, of which half keep their date.
-_FEWEST_HOLIDAYS, _HOLIDAY, _YEAR = 3, 0.5, 365
+_FEWEST_HOLIDAYS, _HOLIDAY = 3, 0.5
 _CEASED = 0.01  # the odds that spikes have stopped coming, before the wait for one counts
 
 
@@ -69,7 +69,7 @@ def weighed(
         rates += _rates(shocks, spikes, np.abs(usual), batch)
     excess = np.divide(moves, usual, out=np.full_like(moves, np.inf), where=np.abs(usual) > 0)
     returns /= 1 + (excess / _UNSEASONAL) ** 4
-    if ((dips := (moves < 0) & (cycle == _YEAR) & (shocks.lengths <= BRIEF)) & once).any():
+    if ((dips := (moves < 0) & (cycle == PLAIN_YEAR) & (shocks.lengths <= BRIEF)) & once).any():
         weeks = batch.at(rows[..., None] + np.r_[-10:-3, 4:11], batch.y)
         rest = np.sort(weeks)[..., 1]  # the higher of two weeks' lowest days
         restful = dips & (np.abs(actual - rest) < (usual - rest) / 2)
@@ -88,11 +88,11 @@ def weighed(
 def a_cycle_on(batch: Batch, positions: Ints, cycles: Floats) -> Ints:
     """Return (windows, events) positions a longest cycle later. Days keep their dates."""
     cycle = np.rint(cycles.max(axis=1, keepdims=True)).astype(np.int64)
-    if batch.calendar.kind == "number" or _YEAR not in cycle:
+    if batch.calendar.kind == "number" or PLAIN_YEAR not in cycle:
         return positions + cycle
     days = batch.calendar.wall(batch.series.repeat(positions.shape[1]), positions.ravel()) // DAY
-    year = first_day_of(month_of(days) + 12) - first_day_of(month_of(days))
-    return positions + np.where(cycle == _YEAR, year.reshape(positions.shape), cycle)
+    year = first_day_of(month_of(days) + MONTHS_IN_YEAR) - first_day_of(month_of(days))
+    return positions + np.where(cycle == PLAIN_YEAR, year.reshape(positions.shape), cycle)
 
 
 def with_and_without(shocks: Shocks, transform: Transform, batch: Batch) -> tuple[Floats, Floats]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, run_means, run_sums, zeroed
 from steadycast.core.batch import Batch
+from steadycast.core.time.days import FORTNIGHT
 from steadycast.kernels.episodes import CLIMB, STEP, USUAL, VAST, find_episodes
 from steadycast.models.stages.causes import BRIEF, Runs, recurs
 from steadycast.models.terms.spans import DAILY, MONTHLY, grains_of
@@ -17,7 +18,6 @@ from steadycast.models.terms.spans import DAILY, MONTHLY, grains_of
 MOST_GAPS = 0.25  # beyond this share, the shock search would describe the filling, not the data
 SLIP = 4.0  # a lone amount this many times too large or too small is likely a keying error
 _FEWEST_FOR_SLIP, _FEWEST_VALUES = 6, 12
-_FORTNIGHT = 14
 _LONGEST_SEASON = 168  # a week of hours; a year of days has too few cycles for an index
 
 
@@ -71,7 +71,7 @@ def learn_episodes(batch: Batch, cycles: Floats) -> Episodes:
     if len((runs := Runs.of(batch, ~np.isnan(usual))).rows):
         false = recurs(batch, cycles, runs, zeroed(batch.y - usual))
         # Days may be out of stock in the same weeks of two years. The calendar's search can tell.
-        spell = (runs.lengths > BRIEF) & (runs.lengths <= _FORTNIGHT)
+        spell = (runs.lengths > BRIEF) & (runs.lengths <= FORTNIGHT)
         false &= ~(spell & (grains_of(batch) == DAILY)[runs.windows])
         # Interruptions are the exception: beside the longest, they take few of the rows.
         longest = np.zeros(len(batch), dtype=np.int64)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadycast.arrays import Floats
+from steadycast.arrays import ROUNDING, Floats
 from steadycast.core.marginals import NODES, Marginals, Tabulated, probability_of
 
 _HALVINGS = 18
@@ -22,7 +22,7 @@ def mix(first: Floats, second: Floats, chance: Floats) -> Tabulated:
         (values[:, :, middle + 4] - values[:, :, middle - 4]) / (2 * NODES[middle + 4])
         for values in (first, second)
     )
-    least = 1e-9 * np.abs(gap) + np.finfo(float).tiny
+    least = ROUNDING * np.abs(gap) + np.finfo(float).tiny
     far_first, far_second = (gap / np.fmax(sd[:, :, None], least) for sd in spreads)
     wanted, share = probability_of(NODES), np.full(gap.shape, 0.5)
     for halving in range(2, _HALVINGS):

@@ -7,7 +7,17 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from steadycast.arrays import Bools, Floats, Ints, offsets_of, ranges, run_means, run_sums, zeroed
+from steadycast.arrays import (
+    PRECISION,
+    Bools,
+    Floats,
+    Ints,
+    offsets_of,
+    ranges,
+    run_means,
+    run_sums,
+    zeroed,
+)
 from steadycast.core.batch import Batch
 from steadycast.core.marginals import NODE_WEIGHTS, NODES, Marginals, Normal, SplitNormal
 from steadycast.core.rows import Rows
@@ -30,7 +40,6 @@ _ROWS_FOR_LOGS = 50  # logs turn a trend into exponential growth, which seldom l
 _SEASONAL_SPREAD = 1.3
 MOST_SKEW = 0.1  # how far a mean may rise above its median, unless it starts out farther
 _HALVINGS = 12
-_EXACT = 1e-12  # changes that vary less than this, relative to the level, differ only by rounding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -285,7 +294,7 @@ def _likeliest(logs: Batch, prices: tuple[float, float]) -> Floats:
     for power, z in scales:
         changes = z - logs.earlier(z, 1)
         size = spread(changes - weight * logs.earlier(changes, lags))
-        scores.append(2 * n * (np.log(np.maximum(size, _EXACT)) + (1 - power) * jacobian))
+        scores.append(2 * n * (np.log(np.maximum(size, PRECISION)) + (1 - power) * jacobian))
     asked = np.tile([0.0, *prices], (len(logs), 1))
     asked[logs.observed < _ROWS_FOR_LOGS, 2] = np.inf
     best = (np.nan_to_num(np.column_stack(scores)) + asked[:, : len(scales)]).argmin(axis=1)

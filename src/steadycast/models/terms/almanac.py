@@ -12,8 +12,16 @@ import numpy as np
 from dateutil.easter import easter
 
 from steadycast.arrays import Floats, Ints
-from steadycast.core.time.days import first_day_of, month_of, weekday_of
-from steadycast.models.terms.spans import A_WEEK, A_YEAR, EPOCH, year_of
+from steadycast.core.time.days import (
+    DAYS_IN_WEEK,
+    FOUR_WEEKS,
+    MONTHS_IN_QUARTER,
+    MONTHS_IN_YEAR,
+    first_day_of,
+    month_of,
+    weekday_of,
+)
+from steadycast.models.terms.spans import EPOCH, year_of
 from steadycast.wording import count
 
 KINDS = 512
@@ -25,11 +33,10 @@ _PLACES = ["first", "second", "third", "fourth", "last"]
 LAST_DAY, FIRST_WORKING_DAY, LAST_WORKING_DAY, QUARTER = range(A_MONTH, 35)
 LEAP_DAY, EASTER_TIME, WORKING_DAYS = range(3)
 EASTER_SUNDAY = 100  # its number; those of the other days count from it
-WEEKDAYS_OF_MONTH = len(_PLACES) * A_WEEK
-BLACK_FRIDAY = A_YEAR * WEEKDAYS_OF_MONTH  # follows the numbers of the other weekdays
+WEEKDAYS_OF_MONTH = len(_PLACES) * DAYS_IN_WEEK
+BLACK_FRIDAY = MONTHS_IN_YEAR * WEEKDAYS_OF_MONTH  # follows the numbers of the other weekdays
 LONGEST_CYCLE = 92  # a quarter
 
-_FOUR_WEEKS = 28
 _DECADE = 10
 _LEAP_YEAR = np.datetime64("1972-01")
 # Easter time is the eight days to Easter Monday. This share of it falls in March in the long run.
@@ -74,12 +81,12 @@ def name_of(code: int, first: int = 0, last: int = 0) -> str:
         ends = (_LEAP_YEAR + month).astype("M8[D]") + day + np.array([first, last])
         dates = [f"{end.day} {_MONTHS[end.month - 1]}" for end in ends.tolist()]
         return " to ".join(dict.fromkeys(dates))
-    if kind == CYCLE and number == A_WEEK:
+    if kind == CYCLE and number == DAYS_IN_WEEK:
         ends = weekday_of(np.array([first, last]))
         return " to ".join(dict.fromkeys(f"{_WEEKDAYS[day]}s" for day in ends))
-    if kind == CYCLE and number % A_WEEK == 0 and first == last:
+    if kind == CYCLE and number % DAYS_IN_WEEK == 0 and first == last:
         weekday = _WEEKDAYS[weekday_of(np.array(first))]
-        return f"{weekday} of week {first // A_WEEK + 1} in {number // A_WEEK}"
+        return f"{weekday} of week {first // DAYS_IN_WEEK + 1} in {number // DAYS_IN_WEEK}"
     if kind == CYCLE:
         return f"{_numbered(first, last)} of a cycle of {number} days"
     if kind == MONTH_DAY and number + last < LAST_DAY:
@@ -100,7 +107,7 @@ def _plain_name(kind: int, number: int) -> str:
         return f"day {number + 1} of the month or the working day {side}"
     if number == BLACK_FRIDAY:
         return "Black Friday"
-    month, place, weekday = np.unravel_index(number, (A_YEAR, len(_PLACES), A_WEEK))
+    month, place, weekday = np.unravel_index(number, (MONTHS_IN_YEAR, len(_PLACES), DAYS_IN_WEEK))
     where = _MONTHS[month] if kind == WEEKDAY else "the month"
     return f"{_PLACES[place]} {_WEEKDAYS[weekday]} of {where}"
 
@@ -148,7 +155,7 @@ _Lists = list[tuple[Ints, Ints | int, Floats | float]]
 @lru_cache(maxsize=64)
 def _of_kind(kind: int, first_year: int, last_year: int) -> tuple[Ints, Floats, list[int]]:
     """Return the days of one kind and their weights, and where those of each number start."""
-    edges = first_day_of(A_YEAR * (np.array([first_year, last_year + 1]) - EPOCH.year))
+    edges = first_day_of(MONTHS_IN_YEAR * (np.array([first_year, last_year + 1]) - EPOCH.year))
     lists = _listed(kind, np.arange(*edges))
     each = [[a.ravel() for a in np.broadcast_arrays(*entry)] for entry in lists]
     days, numbers, weights = map(np.concatenate, zip(*each, strict=True))
@@ -161,7 +168,7 @@ def _listed(kind: int, days: Ints) -> _Lists:
         return [(days[days % n == 0], n, 1.0) for n in range(2, LONGEST_CYCLE + 1)]
     months = month_of(days)
     month, day, left = (
-        months % A_YEAR,
+        months % MONTHS_IN_YEAR,
         days - first_day_of(months),
         first_day_of(months + 1) - 1 - days,
     )
@@ -170,11 +177,11 @@ def _listed(kind: int, days: Ints) -> _Lists:
         return [(days, A_MONTH * month + day, 1.0)]
     if kind in (WEEKDAY, MONTH_WEEKDAY):
         number = WEEKDAYS_OF_MONTH * month * (kind == WEEKDAY) + weekday_of(days)
-        early, late = day < _FOUR_WEEKS, left < A_WEEK
-        novembers = firsts[_MONTHS.index("November") :: A_YEAR]
+        early, late = day < FOUR_WEEKS, left < DAYS_IN_WEEK
+        novembers = firsts[_MONTHS.index("November") :: MONTHS_IN_YEAR]
         return [
-            (days[early], (number + day - day % A_WEEK)[early], 1.0),
-            (days[late], number[late] + _FOUR_WEEKS, 1.0),
+            (days[early], (number + day - day % DAYS_IN_WEEK)[early], 1.0),
+            (days[late], number[late] + FOUR_WEEKS, 1.0),
             (_working(novembers, "forward", 3, "Thu") + 1, BLACK_FRIDAY, 1.0),
         ]
     if kind == MONTH_DAY:
@@ -183,26 +190,26 @@ def _listed(kind: int, days: Ints) -> _Lists:
             (lasts, LAST_DAY, 1.0),
             (_working(firsts, "forward"), FIRST_WORKING_DAY, 1.0),
             (_working(lasts, "backward"), LAST_WORKING_DAY, 1.0),
-            (firsts[::3], QUARTER, 1.0),
+            (firsts[::MONTHS_IN_QUARTER], QUARTER, 1.0),
         ]
     if kind in (MOVED_BACK, MOVED_ON):
         numbers, roll = np.arange(A_MONTH), "backward" if kind == MOVED_BACK else "forward"
         return [
             (_working(np.minimum(firsts[:, None] + numbers, lasts[:, None]), roll), numbers, 1.0)
         ]
-    januaries, februaries, marches, aprils, *_ = firsts.reshape(-1, A_YEAR).T
+    januaries, februaries, marches, aprils, *_ = firsts.reshape(-1, MONTHS_IN_YEAR).T
     easters = easter_sundays(year_of(januaries))[:, None]
     if kind == EASTER:
         numbers = np.arange(2 * EASTER_SUNDAY)
         return [(easters + numbers - EASTER_SUNDAY, numbers, 1.0)]
     # Each of these sums to nothing over the years in every month, so it is no part of the season.
-    extra = day >= _FOUR_WEEKS  # The first four weeks hold the same working days in every month.
+    extra = day >= FOUR_WEEKS  # The first four weeks hold the same working days in every month.
     return [
         (days[extra & (month == 1)], LEAP_DAY, 1.0),
-        (februaries + _FOUR_WEEKS - 1, LEAP_DAY, -0.25),
+        (februaries + FOUR_WEEKS - 1, LEAP_DAY, -0.25),
         (easters + _EASTER_TIME, EASTER_TIME, 1 / len(_EASTER_TIME)),
-        (marches + _FOUR_WEEKS - 1, EASTER_TIME, -_EASTER_IN_MARCH),
-        (aprils + A_WEEK, EASTER_TIME, _EASTER_IN_MARCH - 1),
+        (marches + FOUR_WEEKS - 1, EASTER_TIME, -_EASTER_IN_MARCH),
+        (aprils + DAYS_IN_WEEK, EASTER_TIME, _EASTER_IN_MARCH - 1),
         (days[extra], WORKING_DAYS, np.where(np.is_busday(days[extra].view("M8[D]")), 1.0, -2.5)),
     ]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadycast.arrays import Ints, offsets_of
-from steadycast.core.time.days import THURSDAY
+from steadycast.core.time.days import DAYS_IN_WEEK, FORTNIGHT, MONTHS_IN_YEAR, THURSDAY
 from steadycast.kernels.evidence import Anchors
 from steadycast.models.terms.almanac import (
     A_MONTH,
@@ -36,15 +36,15 @@ from steadycast.models.terms.almanac import (
 )
 from steadycast.models.terms.holiday_dates import Festival
 from steadycast.models.terms.patterns import anchor_days
-from steadycast.models.terms.spans import A_WEEK, A_YEAR, DAILY, MONTHLY, WEEKLY
+from steadycast.models.terms.spans import DAILY, MONTHLY, WEEKLY
 
 # A pattern must add this to the log likelihood, plus the log of the number of patterns like it.
 _PRICE = 3.8
 _HOLIDAYS = 15  # about as many as a country has
-_FORTNIGHT, _LONG_WEEKEND = 14, 4  # days
+_LONG_WEEKEND = 4  # days
 _LENT, _HALF_YEAR = 46, 183  # days: the longest festival, and the longest selling season
 _OFTEN = 4  # the sightings that a pattern needs if it comes more often than yearly
-_CHRISTMAS_EVE = (A_YEAR - 1) * A_MONTH + 23
+_CHRISTMAS_EVE = (MONTHS_IN_YEAR - 1) * A_MONTH + 23
 
 
 class Family(NamedTuple):
@@ -72,24 +72,26 @@ def _codes(kind: int, *numbers: int) -> list[int]:
 def _families(grain: int, holidays: list[int], moving: list[int]) -> list[Family]:
     # Months cannot tell most of a festival's stretches apart.
     size = 1 if grain == MONTHLY else _HOLIDAYS
-    festivals = Family(moving, 2, (-_LENT, _FORTNIGHT), _LENT, size=size)
+    festivals = Family(moving, 2, (-_LENT, FORTNIGHT), _LENT, size=size)
     if grain == MONTHLY:
         return [
             Family(_codes(WHOLE_MONTH, LEAP_DAY, EASTER_TIME, WORKING_DAYS), 2),
-            Family(_codes(CYCLE, A_WEEK), _OFTEN, (-THURSDAY, A_WEEK - 1), _LONG_WEEKEND),
-            Family(_codes(CYCLE, _FORTNIGHT), _OFTEN, (0, _FORTNIGHT - 1), size=LONGEST_CYCLE),
+            Family(
+                _codes(CYCLE, DAYS_IN_WEEK), _OFTEN, (-THURSDAY, DAYS_IN_WEEK - 1), _LONG_WEEKEND
+            ),
+            Family(_codes(CYCLE, FORTNIGHT), _OFTEN, (0, FORTNIGHT - 1), size=LONGEST_CYCLE),
             festivals,
         ]
-    easter, dates = _codes(EASTER, EASTER_SUNDAY), _codes(DATE, *range(A_YEAR * A_MONTH))
-    black_friday, step = _codes(WEEKDAY, BLACK_FRIDAY), 1 if grain == DAILY else A_WEEK
-    cycles = [n for n in range(2, LONGEST_CYCLE + 1) if n != A_WEEK and n % step == 0]
+    easter, dates = _codes(EASTER, EASTER_SUNDAY), _codes(DATE, *range(MONTHS_IN_YEAR * A_MONTH))
+    black_friday, step = _codes(WEEKDAY, BLACK_FRIDAY), 1 if grain == DAILY else DAYS_IN_WEEK
+    cycles = [n for n in range(2, LONGEST_CYCLE + 1) if n != DAYS_IN_WEEK and n % step == 0]
     families = [
         festivals,
-        Family(easter, 2, (-52, 60), _FORTNIGHT),
-        Family(dates, 2, widest=_FORTNIGHT),
-        Family(_codes(MONTH_DAY, *range(LAST_DAY + 1)), _OFTEN, widest=A_WEEK),
+        Family(easter, 2, (-52, 60), FORTNIGHT),
+        Family(dates, 2, widest=FORTNIGHT),
+        Family(_codes(MONTH_DAY, *range(LAST_DAY + 1)), _OFTEN, widest=DAYS_IN_WEEK),
         Family(_codes(MONTH_DAY, 0), _OFTEN, period=A_MONTH),
-        Family(_codes(MONTH_DAY, QUARTER), _OFTEN, (-A_WEEK, 0), A_WEEK, LONGEST_CYCLE),
+        Family(_codes(MONTH_DAY, QUARTER), _OFTEN, (-DAYS_IN_WEEK, 0), DAYS_IN_WEEK, LONGEST_CYCLE),
         *(Family(_codes(CYCLE, n), _OFTEN, (0, n - 1), n // 2, n, len(cycles)) for n in cycles),
     ]
     # The turn of the year, Easter and Black Friday matter to so many that one sighting will do.

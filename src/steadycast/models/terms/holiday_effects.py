@@ -1,6 +1,7 @@
 """What to expect of each holiday, by pooling them: empirical Bayes on the deviations."""
 
 import math
+from calendar import SUNDAY, WEDNESDAY
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from steadycast.arrays import Bools, Floats, Ints, run_rms
 from steadycast.core.batch import Batch
-from steadycast.core.time.days import weekday_of
-from steadycast.core.time.units import DAY, DAYS_IN_YEAR, HOUR
+from steadycast.core.time.days import DAYS_IN_WEEK, weekday_of
+from steadycast.core.time.units import DAY, DAYS_IN_YEAR, HOUR, PLAIN_YEAR
+from steadycast.kernels.selection import MEAN_TO_SD
 from steadycast.models.terms.dated import means_by, sums_by
 from steadycast.models.terms.deviations import deviations, usual_size
+from steadycast.models.terms.holiday_dates import YEARS_AHEAD
 from steadycast.models.terms.spans import (
-    A_WEEK,
     DAILY,
     MONTHLY,
     WEEKLY,
@@ -27,11 +29,9 @@ from steadycast.models.terms.spans import (
 OFFSETS = ((0, "day"), (-2, "day"), (-1, "day"), (1, "day"), (2, "day"), (-1, "week"), (1, "week"))
 REACH = max(distance for distance, unit in OFFSETS if unit == "day")
 _HOURS = DAY // HOUR
-HOURS_IN_WEEK = A_WEEK * _HOURS
+HOURS_IN_WEEK = DAYS_IN_WEEK * _HOURS
 
-_WEDNESDAY, _SUNDAY = 2, 6
 _FEWEST_VALUES = 20
-_NORMAL = 1.25  # a standard deviation over a mean size
 _VALUES_A_DAY = 3  # The hours of one day go together, and count as this many independent values.
 _FLAT = 0.25  # a pattern under this many standard deviations says little about the shape
 _MOST_SHARE = 4.0
@@ -56,7 +56,7 @@ def shares_at(shares: Floats, slots: Ints, working: Bools) -> Floats:
 
     A weekend that is worked undoes what a holiday does to a day in midweek.
     """
-    midweek = slots - slots % HOURS_IN_WEEK + _HOURS * _WEDNESDAY + slots % _HOURS
+    midweek = slots - slots % HOURS_IN_WEEK + _HOURS * WEDNESDAY + slots % _HOURS
     return shares.ravel()[slots] - working * shares.ravel()[midweek]
 
 
@@ -73,7 +73,7 @@ def learn(
     on_holiday[marks.rows[marks.columns % len(OFFSETS) == 0]] = True
     ordinary = np.where(on_holiday & batch.spread(grains <= DAILY), np.nan, batch.y)
     found = deviations(batch, ordinary, rows_per_week(batch))
-    noise = _NORMAL * usual_size(batch, np.where(np.isnan(ordinary), np.nan, found))
+    noise = MEAN_TO_SD * usual_size(batch, np.where(np.isnan(ordinary), np.nan, found))
     # Where ordinary days repeat exactly, any unit that is small beside the effects will do.
     noise = np.fmax(noise, 1e-6 * run_rms(found, batch.offsets))
     z = found / batch.spread(np.where(noise > 0, noise, np.nan))
@@ -81,7 +81,7 @@ def learn(
 
     slots = window_of * HOURS_IN_WEEK + hour_of_week(spans.stamps)
     usual = (batch.y - found) / batch.spread(np.where(noise > 0, noise, 1))
-    usual = means_by(slots, usual, len(batch) * HOURS_IN_WEEK).reshape(-1, A_WEEK, _HOURS)
+    usual = means_by(slots, usual, len(batch) * HOURS_IN_WEEK).reshape(-1, DAYS_IN_WEEK, _HOURS)
     gaps = _gaps_to_rest(usual, weekend)
     seen = on_holiday & ~np.isnan(z)
     seen[marks.rows[marks.working]] = False
@@ -115,7 +115,7 @@ def _gaps_to_rest(usual: Floats, weekend: list[int]) -> Floats:
     That is Sunday or, in a weekend without one, its quieter day. Where it has no rows itself, the
     quietest hour stands for it.
     """
-    days = usual[:, [_SUNDAY] if _SUNDAY in weekend else weekend]
+    days = usual[:, [SUNDAY] if SUNDAY in weekend else weekend]
     rest = days[np.arange(len(days)), np.nansum(days, axis=2).argmin(axis=1)]
     quietest = np.fmin.reduce(usual, axis=(1, 2))[:, None]
     return (np.where(np.isnan(rest), quietest, rest)[:, None] - usual).reshape(-1, HOURS_IN_WEEK)
@@ -178,7 +178,10 @@ def applies(grains: Ints) -> Bools:
 
 def _current(batch: Batch, spans: Spans, dates: Sequence[Sequence[int]]) -> Bools:
     """Return (windows, holidays): which fall in a window or in the years just after it."""
-    first, last = spans.first[batch.offsets[:-1]], spans.after[batch.offsets[1:] - 1] + 9 * 365
+    first, last = (
+        spans.first[batch.offsets[:-1]],
+        spans.after[batch.offsets[1:] - 1] + (YEARS_AHEAD - 1) * PLAIN_YEAR,
+    )
     inside = [np.searchsorted(days, last) > np.searchsorted(days, first) for days in dates]
     return np.array(inside, dtype=bool).reshape(len(dates), len(batch)).T
 

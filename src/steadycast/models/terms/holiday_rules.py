@@ -3,9 +3,9 @@
 import numpy as np
 
 from steadycast.arrays import Ints
-from steadycast.core.time.days import first_day_of, month_of
+from steadycast.core.time.days import DAYS_IN_WEEK, MONTHS_IN_YEAR, first_day_of, month_of
 from steadycast.models.terms.almanac import easter_sundays
-from steadycast.models.terms.spans import A_WEEK, A_YEAR, year_of
+from steadycast.models.terms.spans import year_of
 
 YEAR, _MOON = 365.2425, 29.530589  # days
 
@@ -13,7 +13,7 @@ YEAR, _MOON = 365.2425, 29.530589  # days
 def beginnings(days: list[int]) -> Ints:
     """Return the first day of each festival. Sorted days up to a week apart are one festival."""
     listed = np.array(days, dtype=np.int64)
-    return listed[np.diff(listed, prepend=-np.inf) > A_WEEK]
+    return listed[np.diff(listed, prepend=-np.inf) > DAYS_IN_WEEK]
 
 
 def foretell(days: list[int], year: int) -> list[int]:
@@ -30,7 +30,9 @@ def foretell(days: list[int], year: int) -> list[int]:
 def _rules(starts: Ints, years: Ints) -> list[Ints]:
     """Return its days over these years if it kept a date, a weekday, Easter or the moon."""
     last, later = starts[-1:], years - year_of(starts[-1:])
-    dated = first_day_of(month_of(last) + A_YEAR * later) + last - first_day_of(month_of(last))
+    dated = (
+        first_day_of(month_of(last) + MONTHS_IN_YEAR * later) + last - first_day_of(month_of(last))
+    )
     early = (starts - last + YEAR / 2) % YEAR - YEAR / 2
     middle = dated + (early.min() + early.max()) / 2 - last
     lunar_years = np.arange(2 * later[0], 2 * later[-1] + 1)
@@ -39,7 +41,7 @@ def _rules(starts: Ints, years: Ints) -> list[Ints]:
         easter_sundays(years) + last - easter_sundays(year_of(last)),
         *(
             last + np.rint(np.rint(middle / step) * step).astype(np.int64)
-            for step in (A_WEEK, _MOON)
+            for step in (DAYS_IN_WEEK, _MOON)
         ),
-        last + np.rint(A_YEAR * _MOON * lunar_years).astype(np.int64),
+        last + np.rint(MONTHS_IN_YEAR * _MOON * lunar_years).astype(np.int64),
     ]

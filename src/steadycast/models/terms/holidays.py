@@ -9,6 +9,7 @@ import numpy as np
 
 from steadycast.arrays import Floats
 from steadycast.core.batch import Batch
+from steadycast.core.time.days import DAYS_IN_WEEK
 from steadycast.errors import InputError
 from steadycast.models.terms import holiday_effects
 from steadycast.models.terms.almanac import away
@@ -29,15 +30,7 @@ from steadycast.models.terms.holiday_effects import (
     hour_of_week,
     shares_at,
 )
-from steadycast.models.terms.spans import (
-    A_WEEK,
-    WEEKLY,
-    Spans,
-    falling_in,
-    grains_of,
-    spans_of,
-    years_of,
-)
+from steadycast.models.terms.spans import WEEKLY, Spans, falling_in, grains_of, spans_of, years_of
 from steadycast.models.terms.term import Term
 
 
@@ -163,7 +156,7 @@ def _marks(
     applying, found = batch.spread(holiday_effects.applies(grains_of(batch))), []
     for offset, (distance, unit) in enumerate(OFFSETS):
         rows = np.flatnonzero(applying[:, offset])
-        moved = days + distance * (A_WEEK if unit == "week" else 1)
+        moved = days + distance * (DAYS_IN_WEEK if unit == "week" else 1)
         alone = (~np.isin(moved, days) | (unit == "week")) & ~working[holidays]
         free = np.flatnonzero(alone | (distance == 0))
         order = free[np.argsort(moved[free], kind="stable")]

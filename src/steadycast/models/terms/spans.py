@@ -8,13 +8,12 @@ import numpy as np
 from steadycast.arrays import Floats, Ints, ranges
 from steadycast.core.batch import Batch
 from steadycast.core.time.calendar import STEP, UNIT
-from steadycast.core.time.days import first_day_of, month_of
+from steadycast.core.time.days import MONTHS_IN_YEAR, first_day_of, month_of
 from steadycast.core.time.units import DAY, MONTHS, WEEK, Moments
 
 EPOCH = date(1970, 1, 1)
 # How long a window's rows are. Months stand for quarters and financial periods too.
 UNDATED, HOURLY, DAILY, WEEKLY, MONTHLY, YEARLY = range(6)
-A_WEEK, A_YEAR = 7, 12  # in days, and in months
 _LONGEST = (0.0, 0.99, 3.6, 20.0, 100.0)  # in days, on average, of each but the last
 
 
@@ -60,7 +59,7 @@ def spans_of(batch: Batch) -> Spans:
     if (rows := batch.spread(in_months)).any():
         # Any day of a month or a quarter stands for all of it.
         months, step = month_of(first[rows]), calendar.grids[:, STEP][series[rows]]
-        months -= np.where(A_YEAR % step == 0, months % step, 0)
+        months -= np.where(MONTHS_IN_YEAR % step == 0, months % step, 0)
         first[rows], after[rows] = first_day_of(months), first_day_of(months + step)
     return Spans(first, after, stamps)
 
@@ -86,4 +85,4 @@ def years_of(spans: Spans) -> tuple[int, int]:
 
 
 def year_of(days: Ints) -> Ints:
-    return EPOCH.year + month_of(days) // A_YEAR
+    return EPOCH.year + month_of(days) // MONTHS_IN_YEAR

@@ -9,19 +9,20 @@ import numpy as np
 
 from steadycast.arrays import Floats, Ints, run_means, run_rms
 from steadycast.core.batch import Batch
-from steadycast.core.time.days import weekday_of
+from steadycast.core.time.days import DAYS_IN_WEEK, weekday_of
+from steadycast.core.time.units import PLAIN_YEAR
 from steadycast.models.terms.dated import means_by
-from steadycast.models.terms.spans import A_WEEK, DAILY
+from steadycast.models.terms.spans import DAILY
 
-_LEVELS, _YEAR = 8, 365
-WIDTH = 2 + _LEVELS + A_WEEK
+_LEVELS = 8
+WIDTH = 2 + _LEVELS + DAYS_IN_WEEK
 
 
 def learn_usual(batch: Batch, days: Ints, grains: Ints, amounts: np.ndarray) -> Floats:
     """Return (windows, WIDTH). Only the windows that hold `amounts` above zero get a level."""
     windows, last = batch.spread(np.arange(len(batch))), days[batch.offsets[1:] - 1]
     span = last - days[batch.offsets[:-1]] + 1
-    step = _YEAR * np.ceil(span / (_YEAR * _LEVELS))
+    step = PLAIN_YEAR * np.ceil(span / (PLAIN_YEAR * _LEVELS))
     oldest = np.maximum(np.rint(span / step).astype(np.int64), 1) - 1
     blocks = np.minimum((last[windows] - days) // step.astype(np.int64)[windows], oldest[windows])
     levels = means_by(_LEVELS * windows + blocks, batch.y, _LEVELS * len(batch))
@@ -29,20 +30,22 @@ def learn_usual(batch: Batch, days: Ints, grains: Ints, amounts: np.ndarray) -> 
     levels = np.take_along_axis(levels, np.minimum(np.arange(_LEVELS), oldest[:, None]), axis=1)
     amounts = amounts & (levels > 0).all(axis=1)
     logs = np.log(np.where(amounts[:, None], levels, 1.0))
-    usual = np.column_stack([last, step, logs - logs[:, :1], np.ones((len(batch), A_WEEK))])
+    usual = np.column_stack([last, step, logs - logs[:, :1], np.ones((len(batch), DAYS_IN_WEEK))])
     if (grains != DAILY).all():
         return usual
 
     own = levels[windows, blocks]
     spread = run_rms(batch.y - own, batch.offsets)
     unit = np.where(amounts[windows], own, np.where(spread > 0, spread, 1.0)[windows])
-    values, slots = (batch.y - own) / unit, A_WEEK * windows + weekday_of(days)
-    means = means_by(slots, values, A_WEEK * len(batch))
+    values, slots = (batch.y - own) / unit, DAYS_IN_WEEK * windows + weekday_of(days)
+    means = means_by(slots, values, DAYS_IN_WEEK * len(batch))
     # Capped, so that a pay day does not pass for a part of its weekday.
     misses = values - means[slots]
     cap = run_means(np.abs(misses), batch.offsets)[windows]
     means += means_by(slots, misses.clip(-cap, cap), len(means))
-    usual[grains == DAILY, -A_WEEK:] += np.nan_to_num(means).reshape(-1, A_WEEK)[grains == DAILY]
+    usual[grains == DAILY, -DAYS_IN_WEEK:] += np.nan_to_num(means).reshape(-1, DAYS_IN_WEEK)[
+        grains == DAILY
+    ]
     return usual
 
 
@@ -52,5 +55,5 @@ def scales_of(usual: Floats, windows: Ints, days: Ints) -> Floats:
     place, logs = back.clip(0, _LEVELS - 2).astype(np.int64), usual[:, 2:]
     near, far = logs[windows, place], logs[windows, place + 1]
     level = np.exp(near + (far - near) * np.minimum(back - place, 1))
-    share = usual[windows, WIDTH - A_WEEK + weekday_of(days)]
+    share = usual[windows, WIDTH - DAYS_IN_WEEK + weekday_of(days)]
     return np.column_stack([np.ones(len(days)), level * share, level * (share - 1)])
