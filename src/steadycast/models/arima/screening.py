@@ -28,7 +28,7 @@ MANY_REGRESSORS = 5
 _FEW_GAPS = 0.05
 _COSTLY_PASS = 2e7
 # A longer window is ranked on its latest rows: this many, or this many seasons if that is more.
-_ENOUGH_ROWS, _ENOUGH_SEASONS = 5_000, 30
+ENOUGH_ROWS, _ENOUGH_SEASONS = 5_000, 30
 _GAPS_THRIFT, _SPARE_ROWS = 4, 40
 # A rough search ranks seasonal models on fewer values, and fills gaps up to this share.
 _ROUGH_VALUES, _MOST_FILLED = 500, 0.25
@@ -64,11 +64,6 @@ def latest_stretch(batch: Batch, values: Ints | int = _ROUGH_VALUES) -> Batch:
     kept = ~(missing & long) | (rows - start <= (end - start - 1) % season)
     offsets = offsets_of(run_sums(kept, batch.offsets).astype(np.int64))
     return batch.but(y=batch.y[kept], x=batch.x[kept], offsets=offsets)
-
-
-def telling_rows(batch: Batch) -> Ints:
-    """Return how many of its latest values are enough to choose a window's differences."""
-    return np.where(_is_dear(batch), _FITTED_SEASONS * batch.season, _ENOUGH_ROWS)
 
 
 def _is_dear(batch: Batch) -> Bools:
@@ -128,7 +123,7 @@ def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FIN
     hold = (columns + thrift - 1 > MANY_REGRESSORS) & (
         batch.observed > columns + size + _SPARE_ROWS
     )
-    enough = np.maximum(_ENOUGH_ROWS // thrift, _ENOUGH_SEASONS * batch.season)
+    enough = np.maximum(ENOUGH_ROWS // thrift, _ENOUGH_SEASONS * batch.season)
     cut = batch.observed > enough
     if not (screened := fill | hold | cut).any():
         return run_search(batch, plan, route, tolerance)

@@ -23,7 +23,7 @@ from steadycast.models.arima.grounds import (
     lead,
 )
 from steadycast.models.arima.held import less_first_estimate
-from steadycast.models.arima.screening import rank_roughly, telling_rows
+from steadycast.models.arima.screening import ENOUGH_ROWS, rank_roughly
 from steadycast.models.arima.search import Found, Plan, Route, better
 from steadycast.models.arima.selection import idle_regressors
 from steadycast.models.dynamics import Dynamics
@@ -135,7 +135,7 @@ class SteadyARIMA(ArimaFamily):
     def _search(self, whole: Batch, widths: tuple[int, ...]) -> Found:
         """Search with one difference, and let a mean or a trend, and two, challenge the winner."""
         held = _has_rows_to_spare(whole) & (self.regression == "errors")
-        ranked, batch = less_first_estimate(whole, held), whole.latest(telling_rows(whole))
+        ranked, batch = less_first_estimate(whole, held), whole.latest(ENOUGH_ROWS)
         tested = differencing.series_to_test(batch)
         strength = differencing.strength_of_season(batch, tested)
         strength = np.maximum(strength, differencing.early_strength(batch))

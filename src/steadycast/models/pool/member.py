@@ -22,7 +22,6 @@ from steadycast.models.run import FamilyRun, Run
 from steadycast.models.stages.transforms import MOST_SKEW
 
 NAME = "peers"
-_ENOUGH_ALONE = 2_500  # values: a longer series gains nothing from its peers but their cost
 _NO_ORDERS = "A series' peers have no orders and no likelihood."
 _RETURNS = 0.5  # of the mean: a series that goes further below zero is no amount, and has no log
 _SCORES = 0.88 * NODES * (1 + 0.07 * NODES**2)  # of errors, with tails like Student's t
@@ -49,7 +48,6 @@ class Borrowed(Fitted):
         size = run_means(batch.y, batch.offsets)
         lowest = np.fmin.reduceat(batch.y, batch.offsets[:-1])
         usable = first.ok & (size > 0) & (lowest >= -_RETURNS * size)
-        usable &= batch.observed < _ENOUGH_ALONE
         usable &= 2 * run_sums(_has_terms(first, run.columns), batch.offsets) <= batch.lengths
         loan, ok = None, np.zeros(len(batch), dtype=bool)
         for windows, view in views(batch, first.cycles, usable):
