@@ -47,6 +47,12 @@ def growth(rng, n, season):
     return np.exp(rng.uniform(1, 6) * np.arange(n) / n + rng.normal(0, 0.05, n))
 
 
+def compounding(rng, n, season):
+    """Growth so fast and steady that only a model in logs keeps up with it."""
+    rate = min(rng.uniform(0.02, 0.07), 10 / n)
+    return np.exp(rate * np.arange(n) + rng.normal(0, rng.uniform(0.02, 0.08), n))
+
+
 def cycle(rng, n, season):
     if season == 12 and rng.random() < 0.5:
         return 500 + arima(rng, n, ma=AIRLINE_MA, d=1, season=12)
@@ -98,7 +104,7 @@ def short_season(rng, n, season):
 
 KINDS = (
     *(autoregression, shocked, walk, price, drifting, line, faint_line, growth),
-    *(cycle, short_season, counts, bulk_orders),
+    *(cycle, short_season, counts, bulk_orders, compounding),
 )
 # The dates' frequency, the season, the range of lengths, and the horizon.
 PACES = {

@@ -86,10 +86,10 @@ def test_weight_goes_to_the_members_that_would_have_been_right():
     rng = np.random.default_rng(3)
 
     seasonal = weights_of(sales(rng), season_length=12)
-    flat = weights_of(rng.normal(100, 5, 40), season_length=12)
+    drifting = weights_of(100 + rng.normal(1, 2, 40).cumsum(), season_length=12)
     sparse = weights_of(rng.poisson(0.4, 96).astype(float), season_length=12)
 
-    assert seasonal["drift"] < 0.01 < 0.03 < flat["recent-values"]
+    assert seasonal["drift"] < 0.01 < 0.03 < drifting["drift"]
     assert sparse.keys() == {"steady-arima", "intermittent"} and sparse["intermittent"] > 0.3
 
 
@@ -203,9 +203,12 @@ def test_a_slip_is_taken_out_for_every_member():
 
 def test_exponential_growth_goes_on():
     truth = np.exp(0.05 * np.arange(132))
-    y = truth[:120] * np.exp(0.05 * np.random.default_rng(13).normal(size=120))
+    copies = truth[:120] * np.exp(0.05 * np.random.default_rng(13).normal(size=(9, 120)))
 
-    assert_allclose(sc.Blend().fit(y).forecast(12).point, truth[120:], rtol=0.08)
+    ratios = [sc.Blend().fit(y).forecast(12).point / truth[120:] for y in copies]
+
+    assert_allclose(ratios, 1, rtol=0.08)
+    assert_allclose(np.median(ratios, axis=0), 1, rtol=0.04)
 
 
 def test_given_members_are_averaged_at_the_given_weights():

@@ -408,7 +408,8 @@ def test_a_young_series_trend_starts_at_its_level():
         .unique("item", keep="first")
     )
 
-    assert (first["irregular"].abs() < 0.2 * first["actual"]).all()
+    assert (first["irregular"].abs() < 0.12 * first["actual"]).all()
+    assert (first["trend"] / first["actual"]).is_between(0.5, 2).all()
 
 
 def test_a_total_follows_the_slope_that_its_largest_product_borrows():

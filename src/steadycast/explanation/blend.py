@@ -68,7 +68,10 @@ def with_peers(parts: Parts, run: Run, comparison: Comparison, ahead: bool) -> P
         usual = loan.slopes.departures(credit.mean[:, : len(names), None])[..., 0]
         usual = usual * loan.slopes.estimate
     logs = Parts(zip(map(Regressor, names), found.effects[:, rows] - usual[windows].T, strict=True))
-    logs["trend"] = (found.level + found.growth)[rows] + usual.sum(axis=1)[windows]
+    level = found.level[rows]
+    if not ahead:  # Nothing predicts a first value, so it gets the level that it set.
+        level = np.where(np.isnan(level) & (run.batch.ages > 0), np.roll(level, -1), level)
+    logs["trend"] = level + found.growth[rows] + usual.sum(axis=1)[windows]
     logs["seasonal"] = np.where(found.season[rows], found.season[rows], np.nan)
     ones = np.ones(len(run.batch))
     theirs = logs.in_units(Transform(power=0 * ones, unit=ones), windows)
