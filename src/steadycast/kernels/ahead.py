@@ -23,12 +23,13 @@ from steadycast.parallel import run_pieces, thread_count
 _OWN_HALF = (
     "search.search", "projection.project", "ets_optimiser.minimise", "ets_filter.project_windows",
     "ets_start.seasonal_indices", "ets_start.adjusted_lines", "seasonality.seasonal_strength",
-    "unit_roots.kpss", "spreads.capped_spreads", "walks.last_known", "polynomials.add_products",
-    "polynomials.divide", "polynomials.undo_news", "regression.add_effects",
+    "unit_roots.kpss", "walks.last_known", "polynomials.add_products", "polynomials.divide",
+    "polynomials.undo_news",
 )  # fmt: skip
 _OTHER_HALF = (
     "pursuit.pursue", "shocks.find_shocks", "episodes.find_episodes", "profiles.regress",
-    "profiles.predict", "regression.regress",
+    "profiles.predict", "regression.regress", "regression.add_effects", "gaps.fill_gaps",
+    "spreads.capped_spreads",
 )  # fmt: skip
 _IN_HELPER = "STEADYCAST_COMPILING_AHEAD"
 

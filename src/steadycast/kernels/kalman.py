@@ -17,7 +17,7 @@ import numpy as np
 
 from steadycast.arrays import Floats, Floats2D, Ints
 from steadycast.kernels.arma import AR_LAGS, DIFFERENCE_LAGS, MA_LAGS, Arma
-from steadycast.kernels.compiler import leaf
+from steadycast.kernels.compiler import int64, leaf
 from steadycast.kernels.lanes import as_lanes, lane, lane_array, splat, sqrt
 from steadycast.kernels.linalg import VAST
 
@@ -147,7 +147,7 @@ def run_kalman(
     determinant, log_determinant, inverse, root = splat(1.0), 0.0, splat(1.0), splat(1.0)
     for t in range(n):
         value, variance, missing = y[t], cov[0], y[t, 0] != y[t, 0]
-        pivot, largest = -1, _CANCELLED
+        pivot, largest = int64(-1), _CANCELLED
         for i in range(unknown):
             if abs(diffuse[i, 0]) > largest:
                 pivot, largest = i, abs(diffuse[i, 0])

@@ -183,7 +183,7 @@ def regress(
         values, own = y[offsets[window] : offsets[window + 1]], cycles[window]
         _summarise(values, own, s)
         for k in range(steps.shape[1]):
-            step, n, fading = steps[window, k], 0, 1.0
+            step, n, fading = steps[window, k], int64(0), 1.0
             for t in range(len(values) - 1 - step, max(2 * own[CYCLE], 4) - 2, -1):
                 if values[t + step] == values[t + step] and n < errors.shape[2]:
                     _describe(s, own, t, step, x, n)

@@ -132,12 +132,13 @@ def search_orders(batch: Batch, plan: Plan, route: Route, tolerance: float = FIN
     if fill.any():
         stand_in = batch.but(y=np.where(batch.spread(fill), without_gaps(batch).y, batch.y))
     stand_in = stand_in.latest(enough) if cut.any() else stand_in
-    screening, held = plan, np.flatnonzero(hold)
+    screening, held = replace(plan, forms=plan.forms.copy()), np.flatnonzero(hold)
+    screening.forms[:, SETTLE] = hold * settling_rows(stand_in)
     if len(held):
-        own = plan.take(held)
+        own = screening.take(held)
         pilot = own.only(np.minimum(own.bounds[:, 1], 1))
         first = run_search(stand_in.take(held), pilot, tolerance=ROUGH)
-        screening = plan.put(held, own.holding(first.dynamics.block(REGRESSORS)))
+        screening = screening.put(held, own.holding(first.dynamics.block(REGRESSORS)))
     found = run_search(stand_in, screening, route, tolerance)
     again = np.flatnonzero(screened & (found.score < np.inf))
     if not len(again):
