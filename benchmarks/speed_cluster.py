@@ -112,11 +112,16 @@ def on_spark(root: Path, cores: int) -> float:
         return after_warm_up(job, root, "spark")
 
 
-def same_as_local(root: Path, name: str) -> bool:
+def gap_to_local(root: Path, name: str) -> float:
+    """Return the largest difference from the local run, relative to the numbers in its row."""
     import polars as pl
 
     found = pl.read_parquet(root / name / "*.parquet").sort("unique_id", "ds")
-    return found.equals(pl.read_parquet(root / "local"))
+    local, keys = pl.read_parquet(root / "local"), ["unique_id", "ds"]
+    if not found.select(keys).equals(local.select(keys)):
+        return np.inf
+    ours, theirs = found.drop(keys).to_numpy(), local.drop(keys).to_numpy()
+    return float((np.abs(ours - theirs).max(axis=1) / np.abs(theirs).max(axis=1)).max())
 
 
 def saved_model(root: Path) -> None:
@@ -158,7 +163,7 @@ def main() -> None:
             print(f"| local | {duration(local)} | |", flush=True)
             for name in names:
                 took = engines[name](root, cores)
-                agrees = "the same bits" if same_as_local(root, name) else "OTHER RESULTS"
+                agrees = f"differs by {gap_to_local(root, name):.0e}"
                 print(f"| {name} | {duration(took)} | {took / local:.2f}x, {agrees} |", flush=True)
         if "saved" in parts:
             saved_model(root)
