@@ -18,10 +18,8 @@ from numba.core.compiler import Compiler
 from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 
-_NEEDLESS = (
-    InlineClosureLikes,
-    NopythonRewrites,
-)  # Kernels have no closures, and no array algebra.
+# Kernels have no closures, and no array algebra.
+_NEEDLESS = (InlineClosureLikes, NopythonRewrites)
 
 
 class _KernelCode(JITCodeLibrary):

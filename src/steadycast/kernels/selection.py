@@ -7,10 +7,8 @@ from steadycast.arrays import Floats
 from steadycast.kernels.compiler import leaf
 from steadycast.kernels.lanes import inserted, splat
 
-MAD_TO_SD, MEAN_TO_SD = (
-    1.4826,
-    sqrt(pi / 2),
-)  # for the median and the mean of Gaussian errors' sizes
+# For the median and the mean of Gaussian errors' sizes.
+MAD_TO_SD, MEAN_TO_SD = 1.4826, sqrt(pi / 2)
 
 
 @leaf
